@@ -1,0 +1,17 @@
+"""Sizes past which input is refused at once. Each lies well above real use."""
+
+from demarcate.errors import DemarcateError
+
+MAX_COLUMNS = 2_000
+MAX_FEATURES = 500
+MAX_CLASSES = 250
+MAX_PARAMETERS = 1_000_000
+MAX_LAYERS = 50
+MAX_SKETCH_VERTICES = 2_000
+MAX_JSON_BYTES = 100 * 2**20
+
+
+def check_limit(count: int, limit: int, what: str, advice: str) -> None:
+    """Refuse `count` things of the kind `what` (a plural) when that is more than `limit`."""
+    if count > limit:
+        raise DemarcateError(f"{count:,} {what} are more than the limit of {limit:,}. {advice}")
