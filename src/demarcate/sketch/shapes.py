@@ -1,0 +1,306 @@
+"""The shapes of a sketch. Each claims part of the plane of two columns for one label."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import MISSING, asdict, dataclass, fields
+from functools import cache, cached_property
+from operator import length_hint
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StrictBool,
+    StrictStr,
+    create_model,
+)
+
+from demarcate.errors import DemarcateError
+from demarcate.limits import MAX_SKETCH_VERTICES, check_limit
+from demarcate.sketch import geometry, pieces
+from demarcate.sketch.geometry import Array
+from demarcate.storage import validated
+
+# Within this range, products of two lengths neither overflow nor vanish.
+_LARGEST = 1e100
+
+
+def _moderate(number: float) -> float:
+    if abs(number) > _LARGEST:
+        raise ValueError(f"a number may be at most {_LARGEST:g} in size")
+    return number
+
+
+def _few(points: object) -> object:
+    check_limit(length_hint(points), MAX_SKETCH_VERTICES, "vertices", "Simplify the polygon.")
+    return points
+
+
+def _label(label: object) -> object:
+    label = label.item() if isinstance(label, np.generic) else label
+    number = isinstance(label, int) or (isinstance(label, float) and math.isfinite(label))
+    if not (number or (isinstance(label, str) and label.strip())):
+        raise ValueError("a label must be a finite number or some text")
+    return label
+
+
+Label = Annotated[str | int | float, PlainValidator(_label)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False), AfterValidator(_moderate)]
+Pair = tuple[Number, Number]
+
+
+@dataclass(frozen=True)
+class Shape(ABC):
+    """What polygons, ellipses and lines share. All numbers are in the data's units.
+
+    Methods take `points` of shape (rows, 2), whose columns are the shape's two `features`.
+    """
+
+    kind: ClassVar[str]
+    label: Label
+    features: tuple[StrictStr, StrictStr]
+
+    def __post_init__(self) -> None:
+        # Validation also turns lists and arrays into tuples, so that shapes compare and hash.
+        vars(self).update(validated(_schema(type(self)), vars(self), self.name))
+        if self.features[0] == self.features[1]:
+            raise self._fault(f'it uses the column "{self.features[0]}" twice. Name two columns')
+        self._check_geometry()
+
+    @property
+    def name(self) -> str:
+        """How messages call the shape, such as 'polygon "a"'."""
+        return _name(self.kind, self.label)
+
+    @property
+    def n_vertices(self) -> int:
+        """What the shape counts toward a sketch's limit on vertices."""
+        return len(self.outline())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the shape's entry in a sketch file."""
+        entry = {"kind": self.kind, **asdict(self)}
+        entry |= {k: np.array(v).tolist() for k, v in entry.items() if isinstance(v, tuple)}
+        if not entry["locked"]:
+            del entry["locked"]
+        return entry
+
+    def bounds(self) -> Array:
+        """Return [[lowest x, lowest y], [highest x, highest y]] of the outline."""
+        outline = self.outline()
+        return np.array([outline.min(axis=0), outline.max(axis=0)])
+
+    def contains(self, points: ArrayLike) -> NDArray[np.bool_]:
+        """Return which points the shape claims. Those on its outline belong to it."""
+        return self._contains(np.asarray(points, dtype=float))
+
+    def distance(self, points: ArrayLike, units: ArrayLike = (1.0, 1.0)) -> Array:
+        """Return each point's distance to the shape, 0 inside, with a column in its `units`."""
+        rows = np.asarray(points, dtype=float)
+        outside = ~self._contains(rows)
+        distances = np.zeros(len(rows))
+        distances[outside] = self._distance(rows[outside], np.asarray(units, dtype=float))
+        return distances
+
+    @abstractmethod
+    def outline(self) -> Array:
+        """Return a path of shape (points, 2) with the shape on its left; closed, but for a line."""
+
+    @abstractmethod
+    def _check_geometry(self) -> None: ...
+
+    @abstractmethod
+    def _contains(self, points: Array) -> NDArray[np.bool_]: ...
+
+    @abstractmethod
+    def _distance(self, outside: Array, units: Array) -> Array: ...
+
+    def _fault(self, problem: str) -> DemarcateError:
+        return DemarcateError(f"{self.name}: {problem}.")
+
+
+@dataclass(frozen=True)
+class Polygon(Shape):
+    """A polygon, convex or not, whose edges neither cross nor touch.
+
+    Parameters
+    ----------
+    label : str or number
+    features : (str, str)
+        The columns on the horizontal and the vertical axis.
+    points : array-like of shape (vertices, 2)
+        In either direction. Repeated, closing and collinear vertices do no harm.
+    locked : bool
+        Whether training must leave the shape as it is.
+    """
+
+    kind = "polygon"
+    points: Annotated[tuple[Pair, ...], BeforeValidator(_few)]
+    locked: StrictBool = False
+
+    @property
+    def n_vertices(self) -> int:
+        return len(self.points)
+
+    @property
+    def corners(self) -> Array:
+        """The vertices at which the outline turns, anticlockwise, of shape (corners, 2)."""
+        ring = np.array(self.points)[self._turning]
+        return ring if geometry.signed_area(geometry.to_unit_square(ring)) > 0 else ring[::-1]
+
+    def convex_pieces(self) -> list[Array]:
+        """Return convex polygons, each anticlockwise and of shape (corners, 2), that tile this one.
+
+        Their corners are among `corners`, and the cuts do not depend on the columns' units.
+        """
+        return pieces.convex_pieces(self.corners)
+
+    def outline(self) -> Array:
+        corners = self.corners
+        return np.vstack([corners, corners[:1]])
+
+    @cached_property
+    def _turning(self) -> list[int]:
+        return geometry.turning_points(geometry.to_unit_square(np.array(self.points)))
+
+    def _check_geometry(self) -> None:
+        if len(self.points) < 3 or len(self._turning) < 3:
+            raise self._fault("it has no area. Give at least three points that are not on one line")
+        ring = geometry.to_unit_square(np.array(self.points))[self._turning]
+        if crossing := geometry.first_crossing(ring):
+            first, second = (self._turning[edge] + 1 for edge in crossing)
+            raise self._fault(
+                f"it crosses or touches itself, at the edges from point {first} and from point "
+                f"{second}. Move those points, or draw two polygons"
+            )
+
+    def _contains(self, points: Array) -> NDArray[np.bool_]:
+        return geometry.inside_ring(self.corners, points)
+
+    def _distance(self, outside: Array, units: Array) -> Array:
+        corners = self.corners
+        origin = corners[0]
+        return geometry.distance_to_ring((corners - origin) / units, (outside - origin) / units)
+
+
+@dataclass(frozen=True)
+class Ellipse(Shape):
+    """An ellipse. To a mixture it is a Gaussian's 2σ contour.
+
+    Parameters
+    ----------
+    label, features, locked
+        As for `Polygon`.
+    center, radii : (float, float)
+    angle : float
+        Degrees anticlockwise from the first column's axis to the first radius, in data units.
+    """
+
+    kind = "ellipse"
+    center: Pair
+    radii: Pair
+    angle: Number = 0.0
+    locked: StrictBool = False
+
+    @property
+    def n_vertices(self) -> int:
+        return 4
+
+    @property
+    def semi_axes(self) -> Array:
+        """The 2 × 2 matrix A whose columns are the two radii as vectors: x = center + A u."""
+        return self._rotation() * self.radii
+
+    def bounds(self) -> Array:
+        return self.center + np.outer([-1, 1], np.hypot(*self.semi_axes.T))
+
+    def outline(self) -> Array:
+        turn = np.arange(361) % 360 * np.pi / 180
+        return self.center + np.column_stack([np.cos(turn), np.sin(turn)]) @ self.semi_axes.T
+
+    def _rotation(self) -> Array:
+        # Quarter turns are taken exactly: cos 90° = 6e-17 shows when the radii differ by 1e12.
+        rest = math.remainder(self.angle, 90)
+        turn = 1j ** (round((self.angle - rest) / 90) % 4) * np.exp(1j * math.radians(rest))
+        return np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
+
+    def _check_geometry(self) -> None:
+        if min(self.radii) < 1 / _LARGEST:
+            raise self._fault(f"it has a radius of {min(self.radii):g}. Make both radii positive")
+
+    def _contains(self, points: Array) -> NDArray[np.bool_]:
+        return np.hypot(*((points - self.center) @ self._rotation() / self.radii).T) <= 1
+
+    def _distance(self, outside: Array, units: Array) -> Array:
+        scaled = (outside - self.center) / units
+        return geometry.distance_to_ellipse(self.semi_axes / units[:, None], scaled)
+
+
+@dataclass(frozen=True)
+class Line(Shape):
+    """A line, which claims everything on the left when going from its first point to its second.
+
+    Parameters
+    ----------
+    label, features, locked
+        As for `Polygon`.
+    points : array-like of shape (2, 2)
+    """
+
+    kind = "line"
+    points: tuple[Pair, Pair]
+    locked: StrictBool = False
+
+    def outline(self) -> Array:
+        return np.array(self.points)
+
+    def _check_geometry(self) -> None:
+        if self.points[0] == self.points[1]:
+            raise self._fault("its two points are the same. Move one of them")
+
+    def _contains(self, points: Array) -> NDArray[np.bool_]:
+        start, end = self.outline()
+        return geometry.cross(end - start, points - start) >= 0
+
+    def _distance(self, outside: Array, units: Array) -> Array:
+        start, end = self.outline()
+        along = (end - start) / units
+        return abs(geometry.cross(along, (outside - start) / units)) / np.hypot(*along)
+
+
+_KINDS: dict[str, type[Shape]] = {"polygon": Polygon, "ellipse": Ellipse, "line": Line}
+
+
+def shape_from_dict(entry: object, number: int) -> Shape:
+    """Build shape `number` (counted from 1) of a sketch file from its entry."""
+    kind = entry.get("kind") if isinstance(entry, dict) else None
+    if not (isinstance(entry, dict) and isinstance(kind, str) and kind in _KINDS):
+        raise DemarcateError(f'shape {number}: it needs a "kind", one of: {", ".join(_KINDS)}.')
+    settings = {key: value for key, value in entry.items() if key != "kind"}
+    name = _name(kind, entry.get("label"))
+    known = {field.name: field.default for field in fields(_KINDS[kind])}
+    unknown = [key for key in settings if key not in known]
+    missing = [key for key, default in known.items() if default is MISSING and key not in settings]
+    try:
+        if unknown or missing:
+            problem = f'"{unknown[0]}" is unknown' if unknown else f'"{missing[0]}" is missing'
+            raise DemarcateError(f"{problem}. Its keys are: kind, {', '.join(known)}.")
+        return _KINDS[kind](**settings)
+    except DemarcateError as error:
+        problem = str(error).removeprefix(f"{name}: ")
+        raise DemarcateError(f"shape {number} ({name}): {problem}") from error
+
+
+def _name(kind: str, label: object) -> str:
+    return kind if label is None else f'{kind} "{str(label)[:80]}"'
+
+
+@cache
+def _schema(shape: type) -> type[BaseModel]:
+    annotations: dict[str, Any] = {field.name: (field.type, ...) for field in fields(shape)}
+    return create_model(shape.__name__, **annotations)
