@@ -9,6 +9,10 @@ MAX_PARAMETERS = 1_000_000
 MAX_LAYERS = 50
 MAX_SKETCH_VERTICES = 2_000
 MAX_JSON_BYTES = 100 * 2**20
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_CELLS = 500_000_000
+MAX_UNPACKED_BYTES = 64 * 2**20  # or MAX_PACKING_RATIO times the file, if that is more
+MAX_PACKING_RATIO = 100
 
 
 def check_limit(count: int, limit: int, what: str, advice: str) -> None:

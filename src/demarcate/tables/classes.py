@@ -1,0 +1,70 @@
+"""Turning the spellings in a label column into classes."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from demarcate.errors import DemarcateError
+from demarcate.labels import label_key, label_positions
+from demarcate.limits import MAX_CLASSES, check_limit
+from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, is_number, listed, quoted
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+
+
+def find_gaps(spellings: list[str], na_label: str | None, feature_gaps: set[str]) -> set[str]:
+    """Return the spellings among some labels that mean "no label"."""
+    if na_label == "class":
+        return {""}
+    others = [text for text in spellings if text not in GAPS]
+    if others and all(map(is_number, others)):
+        return set(GAPS)
+    doubtful = [text for text in spellings if text in DOUBTFUL_GAPS]
+    codes = any(len(text) == 2 and text.isupper() for text in others)  # NA beside EU and AS
+    if doubtful and others and na_label is None and (codes or set(doubtful) - feature_gaps):
+        raise DemarcateError(
+            f"The label {quoted(doubtful[0])} can be a class or a missing label. "
+            "Say which with --na-label class or --na-label gap."
+        )
+    return set(SURE_GAPS | DOUBTFUL_GAPS)
+
+
+def own_classes(counts: dict[str, int], gaps: set[str]) -> list[Any]:
+    """Return the class of each spelling in `counts`, None for a gap.
+
+    Spellings of one number are one class, which is spelled as most of its rows spell it.
+    """
+    usual: dict[Hashable, str] = {}
+    for text, _ in Counter(counts).most_common():
+        if text not in gaps:
+            # 1.0000000e+00 is how MATLAB and NumPy print, not something anybody typed.
+            usual.setdefault(_key(text), repr(float(text)) if _SCIENTIFIC.fullmatch(text) else text)
+    check_limit(len(usual), MAX_CLASSES, "classes", "Name the label column with --label.")
+    spell = int if all(map(_INTEGER.fullmatch, usual.values())) else str
+    return [None if text in gaps else spell(usual[_key(text)]) for text in counts]
+
+
+def _key(text: str) -> Hashable:
+    text = text.replace("−", "-")
+    return label_key(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+
+
+def model_classes(spellings: list[str], classes: Sequence[Any]) -> list[Any]:
+    """Return the model's class for each spelling: None for a gap, the text for an unknown one."""
+    known = [label.item() if hasattr(label, "item") else label for label in classes]
+    positions = label_positions(map(_key, spellings), (_key(str(label)) for label in known))
+    return [
+        known[position] if position >= 0 else None if text in GAPS - {"none", "None"} else text
+        for text, position in zip(spellings, positions, strict=True)
+    ]
+
+
+def lookalike_note(classes: list[Any]) -> list[str]:
+    """Point out classes that differ only in case, spacing or a full stop."""
+    folded = {label: "".join(str(label).casefold().split()).rstrip(".") for label in classes}
+    counts = Counter(folded.values())
+    alike = [str(label) for label, text in folded.items() if counts[text] > 1]
+    return [f"These labels look alike but count as different: {listed(alike)}."] if alike else []
