@@ -1,0 +1,33 @@
+"""Figures of data, models and sketches.
+
+`plot_*` functions take and return Matplotlib axes. `*_figure` functions return a whole figure,
+made without pyplot. Nothing here changes Matplotlib's settings or backend.
+"""
+
+from demarcate.plots.data import plot_data
+from demarcate.plots.figures import (
+    data_figure,
+    figure_format,
+    fit_figure,
+    gallery_figure,
+    save_figure,
+)
+from demarcate.plots.history import plot_history
+from demarcate.plots.regions import plot_regions
+from demarcate.plots.sketches import plot_sketch
+from demarcate.plots.style import class_colors
+from demarcate.plots.tracing import regions_to_sketch
+
+__all__ = [
+    "class_colors",
+    "data_figure",
+    "figure_format",
+    "fit_figure",
+    "gallery_figure",
+    "plot_data",
+    "plot_history",
+    "plot_regions",
+    "plot_sketch",
+    "regions_to_sketch",
+    "save_figure",
+]

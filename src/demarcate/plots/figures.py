@@ -1,0 +1,139 @@
+"""Whole figures, made without pyplot, and saving them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from demarcate.errors import DemarcateError
+from demarcate.plots import style
+from demarcate.plots.data import density_note, draw_histograms, draw_rows, plot_data, row_entries
+from demarcate.plots.history import has_history, plot_history
+from demarcate.plots.points import plot_limits, read_points
+from demarcate.plots.regions import draw_model, plot_regions, slice_note
+from demarcate.plots.slices import slice_through
+from demarcate.storage import PathLike, atomic_write
+
+_FORMATS = ("png", "svg", "pdf")
+_SINGLE = (7.0, 5.2)
+_SMALL_MARKERS = 0.5
+
+
+def figure_format(path: PathLike) -> str:
+    """Return the format that a file's name asks for. Call it early to refuse before any work."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in _FORMATS:
+        raise DemarcateError(f"Cannot save a figure as {path}. End the name in .png, .svg or .pdf.")
+    return suffix
+
+
+def save_figure(figure: Figure | Axes, path: PathLike, dpi: float = 150) -> None:
+    """Save a figure, or the figure of some axes, atomically as PNG, SVG or PDF."""
+    kind = figure_format(path)
+    whole = figure if isinstance(figure, Figure) else figure.figure.figure
+    with atomic_write(path) as file:
+        whole.savefig(file, format=kind, dpi=dpi)
+
+
+def fit_figure(clf: Any, X: Any = None, y: Any = None, *args: Any, **options: Any) -> Figure:
+    """Return a model's regions, beside its loss curve if it has one.
+
+    The arguments are those of `plot_regions`.
+    """
+    if has_history(clf):
+        figure = Figure((11.0, _SINGLE[1]), layout="constrained")
+        ax, beside = figure.subplots(1, 2, width_ratios=[1.45, 1])
+        plot_history(clf, ax=beside)
+    else:
+        figure = Figure(_SINGLE, layout="constrained")
+        ax = figure.subplots()
+    plot_regions(clf, X, y, *args, ax=ax, **options)
+    return figure
+
+
+def data_figure(
+    X: Any, y: Any = None, features: Sequence[str] | None = None, *, max_columns: int = 6
+) -> Figure:
+    """Return a picture of a table: `plot_data` for one or two columns, a pair grid for more.
+
+    Unless `features` names them, the grid shows the `max_columns` columns that best separate
+    the classes, and says so.
+    """
+    points = read_points(X, y)
+    shown = points.telling_features(max_columns) if features is None else list(features)
+    if len(shown) <= 2:
+        figure = Figure(_SINGLE, layout="constrained")
+        plot_data(X, y, shown, ax=figure.subplots())
+        return figure
+
+    values = points.columns(shown)
+    limits = plot_limits(values)
+    side = 2.5 + 1.25 * len(shown)
+    figure = Figure((side, side), layout="constrained")
+    grid = figure.add_gridspec(len(shown), len(shown))
+    for row, column in np.transpose(np.tril_indices(len(shown))).tolist():
+        ax, pair = figure.add_subplot(grid[row, column]), [column, row]
+        if row == column:
+            draw_histograms(ax, values[:, row], points.codes, limits[row])
+        else:
+            draw_rows(ax, values[:, pair], points.codes, limits[pair], _SMALL_MARKERS)
+        names = [shown[column], shown[row]]
+        style.frame(ax, names, None if row == column else limits[pair], width=17)
+        ax.locator_params(nbins=4)
+        if row == column:
+            ax.set(yticks=[], ylabel="")
+            ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.label_outer()
+    figure.align_labels()
+    note = density_note(points)
+    if features is None and len(shown) < len(points.features):
+        which = "best separate the classes" if len(points.classes) > 1 else "come first and vary"
+        note = f"Showing the {len(shown)} of {len(points.features)} columns that {which}. {note}"
+    style.add_note(figure, note, width=130)
+    corner = figure.add_subplot(grid[:2, -1], frameon=False, xticks=[], yticks=[])
+    corner.set_in_layout(False)
+    style.add_legend(corner, row_entries(points), points.label_name, inside=True)
+    return figure
+
+
+def gallery_figure(
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any = None,
+    features: str | Sequence[str] | None = None,
+    *,
+    held: Mapping[str, float] | None = None,
+    limits: ArrayLike | None = None,
+) -> Figure:
+    """Return the regions of several models side by side, on one slice and with one legend.
+
+    `models` maps each panel's title to a fitted model; all must have the same columns and
+    classes. The titles and the other parameters are as for `plot_regions`.
+    """
+    kinds = {(tuple(clf.features_), tuple(clf.classes_)) for clf in models.values()}
+    if len(kinds) != 1:
+        raise DemarcateError(
+            "A gallery needs one or more models with the same columns and classes."
+        )
+    points = read_points(X, y, next(iter(models.values())))
+    plane = slice_through(points, points.shown_features(features), held)
+    box = plot_limits(points.columns(plane.shown), limits)
+    columns = len(models) if len(models) < 4 else math.ceil(math.sqrt(len(models)))
+    rows = math.ceil(len(models) / columns)
+    figure = Figure((3.1 * columns + 1.6, 2.9 * rows + 0.7), layout="constrained")
+    marks: style.Entries = []
+    for place, (title, clf) in enumerate(models.items()):
+        ax = figure.add_subplot(rows, columns, place + 1)
+        marks = draw_model(ax, clf, points, plane, box, title, size=_SMALL_MARKERS) or marks
+        if place % columns:
+            ax.set(ylabel="", yticklabels=[])
+        if place + columns < len(models):
+            ax.set(xlabel="", xticklabels=[])
+    style.add_note(figure, slice_note(points, plane), width=50 * columns)
+    style.add_legend(figure, row_entries(points) + marks, points.label_name)
+    return figure

@@ -1,0 +1,75 @@
+"""The loss curve of a fit."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from demarcate.errors import DemarcateError
+from demarcate.plots import style
+
+_CURVES = {"loss": ("training", style.INK), "validation_loss": ("validation", "#d55e00")}
+
+
+def has_history(clf: Any) -> bool:
+    """Return whether a model remembers any training step."""
+    return len(getattr(clf, "history_", {}).get("loss", ())) > 0
+
+
+def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) -> Axes:
+    """Plot the loss against the step, with the validation loss if there is one.
+
+    The curve breaks between stages, since each may have a loss of its own. The scale is
+    logarithmic when the loss is positive and spans more than a factor of 30.
+    """
+    if not has_history(clf):
+        raise DemarcateError(
+            "This model has no loss curve. Only a network or a mixture that has just been trained "
+            "has one; a loaded or blended model does not."
+        )
+    ax = style.axes_or_new(ax)
+    stages = np.asarray(clf.history_["stage"])
+    steps = np.arange(1, len(stages) + 1)
+    starts = [0, *(np.flatnonzero(stages[1:] != stages[:-1]) + 1), len(stages)]
+    curves = {key: np.asarray(clf.history_[key]) for key in _CURVES if key in clf.history_}
+    entries: style.Entries = []
+    for key, values in curves.items():
+        name, color = _CURVES[key]
+        for start, end in pairwise(starts):
+            known = start + np.flatnonzero(np.isfinite(values[start:end]))
+            marker = "." if len(known) < 30 else ""
+            (curve,) = ax.plot(steps[known], values[known], color=color, lw=1.3, marker=marker)
+        entries.append((curve, name))
+    style.frame(ax, ["step", "loss"])
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    if len(starts) > 2:
+        _mark_stages(ax, starts)
+
+    losses = np.concatenate(list(curves.values()))
+    if 0 < 30 * np.nanmin(losses) < np.nanmax(losses):
+        ax.set_yscale("log")
+    ax.grid(axis="y", color="#e6e6e6", linewidth=0.6)
+    ax.set_axisbelow(True)
+    style.add_title(ax, f"Final loss {curves['loss'][-1]:.4g}" if title is None else title)
+    if len(entries) > 1:
+        ax.legend(*zip(*entries, strict=True), fontsize="small", frameon=False, loc="center right")
+    return ax
+
+
+def _mark_stages(ax: Axes, starts: list[int]) -> None:
+    ax.margins(y=0.1)
+    for number, (start, end) in enumerate(pairwise(starts), 1):
+        if number % 2 == 0:
+            ax.axvspan(start + 0.5, end + 0.5, color="#f0f0f0", linewidth=0, zorder=0)
+        ax.text(
+            (start + end + 1) / 2,
+            0.985,
+            f"stage {number}" if end - start > 0.15 * starts[-1] else str(number),
+            transform=ax.get_xaxis_transform(),
+            ha="center",
+            va="top",
+            fontsize="small",
+            color=style.MUTED,
+        )

@@ -1,0 +1,168 @@
+"""A model's regions, with the rows that it gets right and wrong."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
+
+from demarcate.labels import label_positions
+from demarcate.plots import style
+from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries
+from demarcate.plots.internals import draw_ellipses, draw_lines
+from demarcate.plots.points import Array, Points, plot_limits, read_points
+from demarcate.plots.sketches import draw_outlines, hidden_note
+from demarcate.plots.slices import RegionMap, Slice, map_regions, predicted_codes, slice_through
+from demarcate.sketch import Sketch
+
+_GRID = 320
+# With one column, probabilities fill the height and the rows lie in a strip below zero.
+_STRIP = (-0.3, 1.05)
+
+
+def plot_regions(
+    clf: Any,
+    X: Any = None,
+    y: Any = None,
+    features: str | Sequence[str] | None = None,
+    *,
+    held: Mapping[str, float] | None = None,
+    lines: bool = False,
+    ellipses: bool = False,
+    sketch: Sketch | None = None,
+    limits: ArrayLike | None = None,
+    title: str | None = None,
+    legend: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot where a fitted model predicts each class, paler where it is less sure.
+
+    Mistakes are ringed and the error is in the title. Both come from all of a row's columns,
+    also when the plot is a slice that shows only two. With one column, the plot shows each
+    class's probability.
+
+    Parameters
+    ----------
+    clf : a fitted classifier of this package
+    X, y, features, limits, legend, ax
+        As for `plot_data`. X may be left out if `limits` and `held` say where to look.
+    held : mapping of column name to value, optional
+        Where to hold the columns that are not shown. By default, at their medians in X.
+    lines : bool
+        Draw the lines on which a network's first-layer units switch.
+    ellipses : bool
+        Draw the 2σ contours of a mixture's Gaussians, projected onto the shown columns.
+    sketch : Sketch, optional
+        Outline a drawing, and give its error beside the model's.
+    title : str, optional
+        Replaces the default title. "{error}" in it stands for the error, as in "4.2%".
+    """
+    points = read_points(X, y, clf, sketch)
+    if features is None and sketch is not None:
+        features = sketch.shapes[0].features
+    plane = slice_through(points, points.shown_features(features), held)
+    box = plot_limits(points.columns(plane.shown), limits)
+    ax = style.axes_or_new(ax)
+    entries = draw_model(ax, clf, points, plane, box, title, sketch)
+    if lines:
+        entries += draw_lines(ax, clf, plane, np.array([ax.get_xlim(), ax.get_ylim()]))
+    if ellipses:
+        entries += draw_ellipses(ax, clf, plane)
+    hidden = "" if sketch is None else hidden_note(sketch, plane.shown)
+    style.add_note(ax, f"{slice_note(points, plane)} {hidden}".strip())
+    if legend:
+        style.add_legend(ax, row_entries(points) + entries, points.label_name)
+    return ax
+
+
+def draw_model(
+    ax: Axes,
+    clf: Any,
+    points: Points,
+    plane: Slice,
+    limits: Array,
+    title: str | None,
+    sketch: Sketch | None = None,
+    size: float = 1.0,
+) -> style.Entries:
+    """Draw regions, rows and title. Return the legend's entries other than the classes."""
+    xy = points.columns(plane.shown)
+    ticks = [np.linspace(low, high, _GRID) for low, high in limits]
+    if len(plane.shown) == 1:
+        limits = np.vstack([limits, _STRIP])
+        ticks.append(limits[1])
+        xy = np.column_stack([xy, _strip_heights(points)])
+        _draw_probabilities(ax, clf, plane, ticks[0])
+    _draw_regions(ax, map_regions(clf, plane, ticks), len(clf.classes_))
+    draw_rows(ax, xy, points.codes, limits, size)
+
+    labelled = points.codes >= 0
+    wrong = np.zeros(len(xy), dtype=bool)
+    if labelled.any():
+        wrong[labelled] = predicted_codes(clf, points.values[labelled]) != points.codes[labelled]
+    entries = draw_mistakes(ax, xy, wrong, size)
+    if sketch is not None:
+        entries += draw_outlines(ax, sketch, plane.shown, points.classes, limits, "dashed")
+    style.frame(ax, [*plane.shown, "probability"][:2], limits)
+    if len(plane.shown) == 1:
+        ax.set_yticks([0, 0.25, 0.5, 0.75, 1])
+    if title is None:
+        title = _error_title(points, wrong[labelled], sketch)
+    title = title.replace("{error}", _percent(wrong[labelled]))
+    style.add_title(ax, title, width=round(56 * size**0.7))
+    return entries
+
+
+def slice_note(points: Points, plane: Slice) -> str:
+    """Say what a reader must know about a slice, and about rows drawn as a density."""
+    statement = plane.statement()
+    if statement and (points.codes >= 0).any():
+        statement += " Mistakes are judged on all columns."
+    return f"{statement} {density_note(points)}".strip()
+
+
+def _draw_regions(ax: Axes, regions: RegionMap, classes: int) -> None:
+    strength = 0.07 + 0.25 * regions.confidence[..., None]
+    image = 1 - strength * style.tints(classes)[regions.winner]
+    extent = (regions.x[0], regions.x[-1], regions.y[0], regions.y[-1])
+    ax.imshow(image, extent=extent, origin="lower", aspect="auto", zorder=0, gid="regions")
+    # The last class's boundary is already drawn by its neighbours.
+    for position in np.unique(regions.winner)[:-1]:
+        margin = regions.margin(position)
+        ax.contour(regions.x, regions.y, margin, [0], colors=style.INK, linewidths=1, zorder=3.5)
+
+
+def _draw_probabilities(ax: Axes, clf: Any, plane: Slice, x: Array) -> None:
+    curves = np.vstack(list(plane.probabilities(clf, x[:, None]))).T
+    for curve, color in zip(curves, style.class_colors(len(curves)), strict=True):
+        ax.plot(x, curve, color=color, linewidth=1.8)
+
+
+def _strip_heights(points: Points) -> Array:
+    """Give each class a lane of the strip, and spread its rows over the lane at random."""
+    present, lanes = np.unique(points.codes, return_inverse=True)
+    spread = np.random.default_rng(0).uniform(0.15, 0.85, len(lanes))
+    return -0.03 - 0.25 * (lanes + spread) / max(len(present), 1)
+
+
+def _error_title(points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None) -> str:
+    if not len(wrong):
+        return ""
+    rows = f"{len(wrong):,} {'rows' if len(wrong) == len(points.codes) else 'labelled rows'}"
+    if sketch is None:
+        return f"Error {_percent(wrong)} ({wrong.sum():,} of these {rows})"
+    labelled = points.codes >= 0
+    codes = np.array(label_positions(sketch.labels, points.classes))
+    drawn = codes[sketch.predict_index(points.values[labelled], points.features)]
+    before = _percent(drawn != points.codes[labelled])
+    return f"Error on {rows}: drawing {before}, model {_percent(wrong)}"
+
+
+def _percent(wrong: NDArray[np.bool_]) -> str:
+    if not len(wrong):
+        return "unknown"
+    percent = 100 * wrong.mean()
+    # A few mistakes among many rows must not read as none.
+    decimals = 1 if percent == 0 else max(1, -int(np.floor(np.log10(percent))))
+    return f"{percent:.{decimals}f}%"

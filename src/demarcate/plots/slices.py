@@ -1,0 +1,120 @@
+"""What a model says over one or two of its columns. Nothing is drawn here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from demarcate.errors import DemarcateError
+from demarcate.plots.points import Array, Codes, Points, encode, positions
+from demarcate.plots.style import shorten
+
+_CHUNK_ROWS = 20_000
+_STATED_VALUES = 30
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A line or plane in a model's input space, along the `shown` columns and through `anchor`."""
+
+    features: list[str]
+    shown: list[str]
+    anchor: Array  # zero in the shown columns
+    given: list[str]
+
+    @property
+    def axes(self) -> list[int]:
+        """The positions of the shown columns."""
+        return positions(self.shown, self.features)
+
+    def probabilities(self, clf: Any, places: Array) -> Iterator[Array]:
+        """Yield, a chunk at a time, the class probabilities at `places` of shape (rows, shown)."""
+        for chunk in _chunks(places):
+            rows = np.tile(self.anchor, (len(chunk), 1))
+            rows[:, self.axes] = chunk
+            yield clf.predict_proba(_as_fitted(clf, rows))
+
+    def statement(self) -> str:
+        """Say at which values the other columns are held, if there are any."""
+        medians = [name for name in self.features if name not in self.shown + self.given]
+        parts = [self._values(self.given)] if self.given else []
+        if medians:
+            parts.append(f"the median{'s' * (len(medians) > 1)} {self._values(medians)}")
+        return f"Regions on the slice at {' and '.join(parts)}." if parts else ""
+
+    def _values(self, names: list[str]) -> str:
+        value = dict(zip(self.features, self.anchor, strict=True))
+        stated = [f"{shorten(name, 20)}\xa0=\xa0{value[name]:.6g}" for name in names]
+        if len(stated) > _STATED_VALUES:
+            stated[_STATED_VALUES:] = [f"and {len(stated) - _STATED_VALUES} more"]
+        return ", ".join(stated)
+
+
+def slice_through(points: Points, shown: list[str], held: Mapping[str, float] | None) -> Slice:
+    """Hold each column that is not shown at its value in `held`, or else at the rows' median."""
+    given = dict(held or {})
+    positions(given, points.features)
+    anchor = np.zeros(len(points.features))
+    for position, name in enumerate(points.features):
+        if name in given:
+            if name in shown or not np.isfinite(given[name]):
+                raise DemarcateError(
+                    f"{name} cannot be held at {given[name]}. Hold only columns that the plot "
+                    f"does not show (it shows {' and '.join(shown)}), at finite values."
+                )
+            anchor[position] = given[name]
+        elif name not in shown:
+            if not len(points.values):
+                raise DemarcateError(f"Give X, or a value at which to hold the column {name}.")
+            anchor[position] = np.median(points.values[:, position])
+    return Slice(points.features, shown, anchor, list(given))
+
+
+@dataclass(frozen=True)
+class RegionMap:
+    """A model's answers on a grid. Arrays have the shape (len(y), len(x))."""
+
+    x: Array
+    y: Array
+    winner: Codes
+    confidence: Array  # from 0 at chance to 1 at certainty
+    lead: Array  # the log odds of the winner against the runner-up, always positive
+
+    def margin(self, position: int) -> Array:
+        """Return a field that is positive in one class's region and zero on its boundary."""
+        return np.where(self.winner == position, self.lead, -self.lead)
+
+
+def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
+    """Evaluate a model on a grid. Only the two best classes are kept, however many there are."""
+    x, y = ticks
+    places = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)[:, : len(plane.shown)]
+    winners, best_two = [], []
+    for probabilities in plane.probabilities(clf, places):
+        winners.append(probabilities.argmax(axis=1))
+        best_two.append(np.sort(probabilities, axis=1)[:, -2:].copy())
+    second, first = np.concatenate(best_two).T.reshape(2, len(y), len(x))
+    # Log odds are close to linear across a boundary, so contours land well between grid points.
+    lead = np.log(first / np.maximum(second, 1e-12))
+    # Ties would put contours through grid points, where neighbouring ones could touch.
+    lead = np.maximum(lead, 1e-5 * (lead.max() or 1))
+    chance = 1 / len(clf.classes_)
+    winner = np.concatenate(winners).reshape(lead.shape)
+    return RegionMap(x, y, winner, (first - chance) / (1 - chance), lead)
+
+
+def predicted_codes(clf: Any, values: Array) -> Codes:
+    """Return the position in `classes_` of the model's prediction for each row."""
+    labels = np.concatenate([clf.predict(_as_fitted(clf, chunk)) for chunk in _chunks(values)])
+    return encode(labels, clf.classes_, len(labels))[0]
+
+
+def _chunks(rows: Array) -> Iterator[Array]:
+    return (rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS))
+
+
+def _as_fitted(clf: Any, rows: Array) -> Any:
+    """Name the columns only if they were named in training, as scikit-learn expects."""
+    return pd.DataFrame(rows, columns=clf.features_) if hasattr(clf, "feature_names_in_") else rows

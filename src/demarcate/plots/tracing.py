@@ -1,0 +1,159 @@
+"""The way back from a model to a drawing: its regions traced as polygons."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from contourpy import FillType, contour_generator
+from numpy.typing import ArrayLike
+
+from demarcate.errors import DemarcateError
+from demarcate.limits import MAX_SKETCH_VERTICES
+from demarcate.plots.points import Array, Codes, plot_limits, read_points, some
+from demarcate.plots.slices import RegionMap, map_regions, predicted_codes, slice_through
+from demarcate.sketch import Polygon, Sketch, geometry
+
+_GRID = 500
+_AGREEMENT = 0.998
+_CLASS_AGREEMENT = 0.99
+_PROBES = 10_000
+# Distances by which a polygon may stray from the boundary, as shares of the plot's sides.
+_TOLERANCES = 0.5 ** np.arange(6, 20, 0.5)
+
+
+@dataclass(frozen=True)
+class _Region:
+    """The outer edge of a connected region, and the tolerance below which each vertex is needed."""
+
+    position: int
+    ring: Array
+    importance: Array
+    reaches_frame: bool
+
+    def simplified(self, tolerance: float) -> Array:
+        """Return the vertices that matter, with as many more as keep the ring from crossing."""
+        kept = self.importance > tolerance
+        while kept.sum() > 3:
+            crossing = geometry.first_crossing(geometry.to_unit_square(self.ring[kept]))
+            edge_of = np.cumsum(kept) - 1
+            spare = np.flatnonzero(~kept & np.isin(edge_of, crossing or ()))
+            if not spare.size:
+                break
+            kept[spare[self.importance[spare].argmax()]] = True
+        return self.ring[kept]
+
+
+def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = None) -> Sketch:
+    """Trace the regions of a fitted two-column model as polygons.
+
+    Polygons get more vertices until the sketch agrees with the model on 99.8% of the traced
+    area and of the rows of X, and on 99% of each class's rows, or until a sketch may have no
+    more. A region is painted after any that surrounds it, which gives holes and islands.
+    Outside the traced area the sketch need not agree with the model.
+
+    Parameters
+    ----------
+    clf : a fitted classifier of this package
+    X : DataFrame or array-like of shape (rows, 2), optional
+        Their range, with a margin, is traced, and most finely where they are dense.
+    limits : array-like of shape (2, 2), optional
+        (low, high) for each column, in place of that range.
+    """
+    points = read_points(X, None, clf)
+    if len(points.features) != 2:
+        raise DemarcateError(
+            "Only a model of two columns can be traced as a sketch, and this one has "
+            f"{len(points.features)}. Fit it on two."
+        )
+    box = plot_limits(points.values, limits)
+    rows = points.values[((points.values > box[:, 0]) & (points.values < box[:, 1])).all(axis=1)]
+    ticks = [_ticks(values, *ends) for values, ends in zip(rows.T, box, strict=True)]
+    regions = _trace(map_regions(clf, slice_through(points, points.features, None), ticks), box)
+
+    # Between two classes one outline is enough. Among more, the hairline gaps between polygons
+    # must go to the nearest of them, so there is no background.
+    background = None
+    if len({region.position for region in regions}) == 2:
+        background = regions[0].position
+        regions = [r for r in regions if not (r.position == background and r.reaches_frame)]
+    labels = [label.item() if isinstance(label, np.generic) else label for label in clf.classes_]
+    otherwise = None if background is None else labels[background]
+
+    probes = list(_probes(clf, rows, box))
+    pair = points.features[0], points.features[1]
+    sketch = None
+    for tolerance in _TOLERANCES:
+        rings = [(labels[region.position], region.simplified(tolerance)) for region in regions]
+        rings = [(label, ring) for label, ring in rings if len(ring) > 2]
+        if sum(len(ring) for _, ring in rings) > MAX_SKETCH_VERTICES:
+            break
+        if rings:
+            shapes = [Polygon(label, pair, ring.tolist()) for label, ring in rings]
+            sketch = Sketch(shapes, otherwise)
+            codes = np.array([labels.index(label) for label in sketch.labels])
+            if all(
+                np.mean(codes[sketch.predict_index(places, pair)] == wanted) >= share
+                for places, wanted, share in probes
+            ):
+                break
+    if sketch is None:
+        raise DemarcateError("The regions are too fine to trace. Give narrower limits.")
+    return sketch
+
+
+def _probes(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes, float]]:
+    """Yield places, the model's answers there, and the share of them that a sketch must match."""
+    area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_PROBES, 2))
+    yield area, predicted_codes(clf, area), _AGREEMENT
+    if len(rows):
+        codes = predicted_codes(clf, rows)
+        chosen = some(np.arange(len(rows)), _PROBES)
+        yield rows[chosen], codes[chosen], _AGREEMENT
+        # A rare class would vanish in the total, so each class's rows are also judged alone.
+        for code in np.unique(codes):
+            chosen = some(np.flatnonzero(codes == code), _PROBES)
+            yield rows[chosen], codes[chosen], _CLASS_AGREEMENT
+
+
+def _ticks(values: Array, low: float, high: float) -> Array:
+    """Space grid lines half by distance and half by rank, so that skewed data is resolved."""
+    knots = np.unique([low, *some(values, _GRID), high])
+    share = ((knots - low) / (high - low) + np.linspace(0, 1, len(knots))) / 2
+    return np.interp(np.linspace(0, 1, _GRID), share, knots)
+
+
+def _trace(grid: RegionMap, box: Array) -> list[_Region]:
+    """Return every connected region, largest first."""
+    regions = []
+    for position in np.unique(grid.winner):
+        tracer = contour_generator(
+            grid.x, grid.y, grid.margin(position), fill_type=FillType.OuterOffset
+        )
+        outlines: Any = tracer.filled(0, np.inf)
+        for vertices, offsets in zip(*outlines, strict=True):
+            ring = vertices[: offsets[1] - 1]
+            unit = (ring - box[:, 0]) / (box[:, 1] - box[:, 0])
+            # Starting at an extreme vertex spends none on a point in the middle of an edge.
+            first = unit.sum(axis=1).argmin()
+            ring, unit = np.roll(ring, -first, axis=0), np.roll(unit, -first, axis=0)
+            reaches_frame = bool((ring[..., None] == box).any())
+            regions.append(_Region(position, ring, _importance(unit), reaches_frame))
+    return sorted(regions, key=lambda region: -abs(geometry.signed_area(region.ring)))
+
+
+def _importance(ring: Array) -> Array:
+    """Run Douglas and Peucker's simplification once, for all tolerances at the same time."""
+    path = np.vstack([ring, ring[:1]])
+    importance = np.zeros(len(ring))
+    importance[0] = np.inf
+    spans = [(0, len(ring), np.inf)]
+    while spans:
+        start, end, ceiling = spans.pop()
+        if end - start > 1:
+            distances = geometry.distance_to_ring(path[[start, end]], path[start + 1 : end])
+            if distances.max() > geometry.TOLERANCE:
+                split = start + 1 + int(distances.argmax())
+                importance[split] = min(distances.max(), ceiling)
+                spans += [(start, split, importance[split]), (split, end, importance[split])]
+    return importance
