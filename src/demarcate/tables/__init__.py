@@ -1,6 +1,19 @@
 """Reading data files as people save them, and writing predictions beside their rows."""
 
+from demarcate.tables.batches import Batch, read_batches
 from demarcate.tables.dataset import Dataset, read_dataset, read_for_model
+from demarcate.tables.predictions import PredictionReport, write_predictions
 from demarcate.tables.sources import Source
+from demarcate.tables.writers import write_table
 
-__all__ = ["Dataset", "Source", "read_dataset", "read_for_model"]
+__all__ = [
+    "Batch",
+    "Dataset",
+    "PredictionReport",
+    "Source",
+    "read_batches",
+    "read_dataset",
+    "read_for_model",
+    "write_predictions",
+    "write_table",
+]

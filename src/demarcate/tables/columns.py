@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from demarcate.errors import DemarcateError
 from demarcate.labels import label_key
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
 from demarcate.tables.cells import GAPS, are_booleans, listed, to_numbers, to_texts
-from demarcate.tables.table import Chunk, Table, find_name
+from demarcate.tables.table import Chunk, ColumnRef, Table, find_column, find_name
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES
 _WORDS_KEPT = 5
@@ -123,6 +123,14 @@ class Columns:
         self.rows = 0
         self.short: list[str] = []  # the places of rows that ended early
 
+    def get(self, column: ColumnRef, option: str) -> Column:
+        """Return the column that the user gave to `option`."""
+        return self.all[find_column(column, self.names, option)]
+
+    def features(self, given: Sequence[ColumnRef] | None) -> list[Column]:
+        """Return the columns that the user gave as features, each once."""
+        return list(dict.fromkeys(self.get(column, "--features") for column in given or ()))
+
     def read(self, table: Table, prefix: str = "") -> None:
         """Append a table's rows. `prefix` names its file in notes."""
         columns = self._in_order_of(table)
@@ -144,6 +152,7 @@ class Columns:
         place = prefix + table.row_word
         if short := cells.index.intersection(chunk.short).tolist():
             self.short += [f"{place} {row:,}" for row in short]
+            cells = cells.copy()
             cells.loc[short] = ""
         words = [
             column.add(cells[position], table.decimal, place)

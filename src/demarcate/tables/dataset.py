@@ -18,11 +18,10 @@ from demarcate.tables.columns import Column, Columns
 from demarcate.tables.matching import Fitted, match_features, model_label
 from demarcate.tables.roles import find_features, find_label
 from demarcate.tables.sources import Source, open_table, reading, source_name
-from demarcate.tables.table import find_column, find_name
+from demarcate.tables.table import ColumnRef, find_name
 
 #: The label's name when each file is a class. `--label file` asks for that.
 BY_FILE = "file"
-ColumnRef = str | int
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def read_dataset(
         raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
     files = _Files(sources, decimal, header, group)
     columns = files.columns
-    chosen = files.chosen(features)
+    chosen = columns.features(features)
     free = [column for column in columns.all if column not in [*chosen, files.group]]
     target = None if no_label else files.label(label, free, "--no-label", require_label)
     if target is not None and target in [*chosen, files.group]:
@@ -171,7 +170,7 @@ def read_for_model(
     files = _Files(sources, decimal, header, width=len(model.features_))
     columns = files.columns
     given = None if label is None else files.label(label, [], "", required=True)
-    chosen = match_features(columns, model, files.chosen(features), given, files.notes)
+    chosen = match_features(columns, model, columns.features(features), given, files.notes)
     free = [column for column in columns.all if column not in chosen]
     target = given or model_label(columns, model, free)
     if target is None and model.label_name_ == BY_FILE and files.named_as(model.classes_):
@@ -216,7 +215,7 @@ class _Files:
                 if not self.sizes:
                     self.columns = Columns(table)
                     if group is not None:
-                        self.group = self._column(group, "--group")
+                        self.group = self.columns.get(group, "--group")
                         self.group.most_spellings = np.inf
                 before = self.columns.rows
                 self.columns.read(table, prefix)
@@ -225,13 +224,6 @@ class _Files:
             self.sizes.append((name, self.columns.rows - before))
             self.notes += [prefix + note for note in table.choices + table.skipped]
 
-    def _column(self, column: ColumnRef, option: str) -> Column:
-        return self.columns.all[find_column(column, self.columns.names, option)]
-
-    def chosen(self, features: Sequence[ColumnRef] | None) -> list[Column]:
-        """Return the columns that the user named as features."""
-        return [self._column(column, "--features") for column in dict.fromkeys(features or ())]
-
     def label(
         self, given: ColumnRef | None, free: list[Column], other_way: str, required: bool
     ) -> Column | None:
@@ -239,7 +231,7 @@ class _Files:
         if given == BY_FILE and find_name(BY_FILE, self.columns.names) is None:
             return self.by_file()
         if given is not None:
-            return self._column(given, "--label")
+            return self.columns.get(given, "--label")
         several = len(self.sizes) > 1
         other_way = f"--label {BY_FILE} if each file is a class" if several else other_way
         advice = "Name it with --label" + (f", or pass {other_way}." if other_way else ".")

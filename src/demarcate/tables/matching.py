@@ -30,7 +30,7 @@ def match_features(
     """Return the column of each of a model's features, adding to `notes` if order decided."""
     wanted = list(model.features_)
     if given:
-        if len(set(given)) != len(wanted):
+        if len(given) != len(wanted):
             raise DemarcateError(f"Give --features one column for each of {listed(wanted)}.")
         return given
     if columns.named:

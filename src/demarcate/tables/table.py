@@ -13,6 +13,8 @@ from demarcate.limits import MAX_COLUMNS, check_limit
 from demarcate.tables.cells import listed, quoted
 
 CHUNK_CELLS = 250_000
+#: A column as users give it: a name or a 1-based position.
+ColumnRef = str | int
 
 
 class Chunk(NamedTuple):
@@ -77,7 +79,7 @@ def find_name(name: str, names: list[str]) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def find_column(column: str | int, names: list[str], option: str) -> int:
+def find_column(column: ColumnRef, names: list[str], option: str) -> int:
     """Return the position of a column that the user gave by name or by 1-based position."""
     position = find_name(column, names) if isinstance(column, str) else None
     if position is not None:

@@ -27,10 +27,19 @@ Opener = Callable[[], TextIO]
 
 def text_opener(path: Path) -> Opener:
     """Return a function that opens a file as text, with its line ends made uniform."""
-    match = from_bytes(_telling_bytes(path)).best()
+    # Letter statistics mean little in a table of numbers, and take UTF-8 signs such as ≥ for
+    # other encodings. Weighing one character leaves the choice to which encoding is valid.
+    match = from_bytes(
+        _telling_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
-        raise DemarcateError("It is not text, nor a format that can be read. Save it as CSV.")
-    encoding = "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
+        raise DemarcateError("Its format or its encoding cannot be read. Save it as UTF-8 CSV.")
+    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
     return partial(path.open, "r", encoding=encoding)
 
 
@@ -128,7 +137,6 @@ class _Reader:
                 header=None,
                 dtype={p: object for p in range(self.width + 1) if p not in parsed},
                 decimal=layout.decimal or ".",
-                float_precision="round_trip",
                 keep_default_na=False,
                 na_values=dict.fromkeys(parsed, GAPS),
                 skipinitialspace=True,

@@ -1,0 +1,109 @@
+"""Writing a model's answers beside the rows of a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from demarcate.storage import PathLike, check_output
+from demarcate.tables.batches import Batch, read_batches
+from demarcate.tables.matching import Fitted
+from demarcate.tables.sources import Source
+from demarcate.tables.table import ColumnRef, distinct
+from demarcate.tables.writers import output_format, write_table
+
+
+class Predictor(Fitted, Protocol):
+    """A fitted classifier."""
+
+    def predict_proba(self, X: Any) -> np.ndarray: ...
+
+
+@dataclass
+class PredictionReport:
+    """What `write_predictions` did: the rows written, those without an answer, and remarks."""
+
+    rows: int = 0
+    unanswered: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def write_predictions(
+    source: Source,
+    model: Predictor,
+    output: PathLike | None = None,
+    features: Sequence[ColumnRef] | None = None,
+    *,
+    decimal: str | None = None,
+    header: bool | None = None,
+) -> PredictionReport:
+    """Write every row of a source with the model's answer, in constant memory.
+
+    The new columns are "prediction", "p_<class>" for each class, and "reason", which says why
+    a row has no answer. An input column of such a name becomes "<name> (input)".
+
+    Parameters
+    ----------
+    source, model, features, decimal, header
+        As in `read_for_model`. The model also needs `predict_proba`.
+    output : path or None
+        As in `write_table`. It may not be the source.
+
+    Returns
+    -------
+    PredictionReport
+    """
+    typed = output_format(output) in (".xlsx", ".parquet")
+    if output is not None and output != "-":
+        check_output(output, [] if isinstance(source, tuple) else [source])
+    report = PredictionReport()
+
+    def frames() -> Iterator[pd.DataFrame]:
+        first = ""
+        for batch in read_batches(
+            source, model, features, decimal=decimal, header=header, notes=report.notes
+        ):
+            faulty = np.flatnonzero(batch.reasons != "")
+            if len(faulty) and not first:
+                first = f"The first is row {report.rows + faulty[0] + 1:,} of the output"
+                first += f": {batch.reasons[faulty[0]]}."
+            report.rows += len(batch.cells)
+            report.unanswered += len(faulty)
+            cells = _with_numbers(batch) if typed else batch.cells
+            yield _side_by_side(cells, _answers(batch, model))
+        if first:
+            report.notes.append(f"Rows without an answer: {report.unanswered:,}. {first}")
+
+    write_table(frames(), output)
+    return report
+
+
+def _answers(batch: Batch, model: Predictor) -> pd.DataFrame:
+    complete = batch.reasons == ""
+    probabilities = np.full((len(complete), len(model.classes_)), np.nan)
+    if complete.any():
+        probabilities[complete] = model.predict_proba(batch.X[complete])
+    winners = np.where(complete, probabilities.argmax(axis=1), -1)
+    classes = pd.array(np.asarray(model.classes_).tolist())
+    answers = {
+        "prediction": classes.take(winners, allow_fill=True),
+        **{f"p_{label}": p for label, p in zip(model.classes_, probabilities.T, strict=True)},
+        "reason": pd.Series(batch.reasons, index=batch.cells.index, dtype=object),
+    }
+    return pd.DataFrame(answers, index=batch.cells.index)
+
+
+def _with_numbers(batch: Batch) -> pd.DataFrame:
+    """Return the cells with features that were text as numbers. "reason" quotes any word."""
+    cells = batch.cells.copy()
+    for position, (_, values) in zip(batch.positions, batch.X.items(), strict=True):
+        if cells.dtypes.iloc[position] == "object":
+            cells.isetitem(position, values)
+    return cells
+
+
+def _side_by_side(cells: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    names = distinct(f"{name} (input)" if name in answers else name for name in cells.columns)
+    return pd.concat([cells.set_axis(names, axis=1), answers], axis=1)
