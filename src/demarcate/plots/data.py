@@ -160,5 +160,5 @@ def _draw_density(ax: Axes, xy: Array, groups: Codes, colors: list[str], limits:
     table[..., 0] = 0
     image = to_rgba_array(colors)[table.argmax(axis=2)]
     image[..., 3] = (total > 0) * (0.35 + 0.65 * np.log1p(total) / np.log1p(max(total.max(), 1)))
-    extent = limits.ravel().tolist()
+    extent = (limits[0, 0], limits[0, 1], limits[1, 0], limits[1, 1])
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="none", zorder=1)

@@ -74,7 +74,7 @@ def data_figure(
     values = points.columns(shown)
     limits = plot_limits(values)
     side = 2.5 + 1.25 * len(shown)
-    figure = Figure((side, side), layout="constrained")
+    figure = Figure((side + 1, side), layout="constrained")
     grid = figure.add_gridspec(len(shown), len(shown))
     for row, column in np.transpose(np.tril_indices(len(shown))).tolist():
         ax, pair = figure.add_subplot(grid[row, column]), [column, row]
@@ -95,9 +95,7 @@ def data_figure(
         which = "best separate the classes" if len(points.classes) > 1 else "come first and vary"
         note = f"Showing the {len(shown)} of {len(points.features)} columns that {which}. {note}"
     style.add_note(figure, note, width=130)
-    corner = figure.add_subplot(grid[:2, -1], frameon=False, xticks=[], yticks=[])
-    corner.set_in_layout(False)
-    style.add_legend(corner, row_entries(points), points.label_name, inside=True)
+    style.add_legend(figure, row_entries(points), points.label_name)
     return figure
 
 
@@ -121,7 +119,7 @@ def gallery_figure(
             "A gallery needs one or more models with the same columns and classes."
         )
     points = read_points(X, y, next(iter(models.values())))
-    plane = slice_through(points, points.shown_features(features), held)
+    plane = slice_through(points, features, held)
     box = plot_limits(points.columns(plane.shown), limits)
     columns = len(models) if len(models) < 4 else math.ceil(math.sqrt(len(models)))
     rows = math.ceil(len(models) / columns)

@@ -61,7 +61,7 @@ def plot_regions(
     points = read_points(X, y, clf, sketch)
     if features is None and sketch is not None:
         features = sketch.shapes[0].features
-    plane = slice_through(points, points.shown_features(features), held)
+    plane = slice_through(points, features, held)
     box = plot_limits(points.columns(plane.shown), limits)
     ax = style.axes_or_new(ax)
     entries = draw_model(ax, clf, points, plane, box, title, sketch)

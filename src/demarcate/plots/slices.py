@@ -1,7 +1,7 @@
 """What a model says over one or two of its columns. Nothing is drawn here."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,10 +52,16 @@ class Slice:
         return ", ".join(stated)
 
 
-def slice_through(points: Points, shown: list[str], held: Mapping[str, float] | None) -> Slice:
+def slice_through(
+    points: Points, features: str | Sequence[str] | None, held: Mapping[str, float] | None
+) -> Slice:
     """Hold each column that is not shown at its value in `held`, or else at the rows' median."""
     given = dict(held or {})
     positions(given, points.features)
+    free = [name for name in points.features if name not in given]
+    if features is None and given and free:
+        features = replace(points, values=points.columns(free), features=free).telling_features(2)
+    shown = points.shown_features(features)
     anchor = np.zeros(len(points.features))
     for position, name in enumerate(points.features):
         if name in given:

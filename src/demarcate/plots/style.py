@@ -121,9 +121,7 @@ def add_note(place: Axes | Figure, note: str, width: int = 84) -> None:
         place.annotate(text, (0.5, 0), (0, -6), ha="center", va="top", **style)
 
 
-def add_legend(
-    place: Axes | Figure, entries: Entries, title: object = None, inside: bool = False
-) -> None:
+def add_legend(place: Axes | Figure, entries: Entries, title: object = None) -> None:
     """Add a legend: beside the plot where a layout engine makes room for it, else inside."""
     if not entries:
         return
@@ -132,8 +130,8 @@ def add_legend(
         entries = [*entries[: _LEGEND_ENTRIES - 4], left_out, *entries[-3:]]
     style: dict[str, Any] = {"loc": "upper right"}
     if isinstance(place, Figure):
-        style = {"loc": "outside right center", "frameon": False}
-    elif not inside and place.figure.figure.get_layout_engine() is not None:
+        style = {"loc": "outside right upper", "frameon": False}
+    elif place.figure.figure.get_layout_engine() is not None:
         style = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     columns = -(-len(entries) // _LEGEND_ROWS)
     # The words go in afterwards, because Matplotlib may drop those that begin with an underscore.
