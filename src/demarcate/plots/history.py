@@ -45,7 +45,7 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
     style.frame(ax, ["step", "loss"])
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     if len(starts) > 2:
-        _mark_stages(ax, starts)
+        _mark_stages(ax, starts, stages[starts[:-1]] + 1)
 
     losses = np.concatenate(list(curves.values()))
     if 0 < 30 * np.nanmin(losses) < np.nanmax(losses):
@@ -58,9 +58,9 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
     return ax
 
 
-def _mark_stages(ax: Axes, starts: list[int]) -> None:
+def _mark_stages(ax: Axes, starts: list[int], numbers: np.ndarray) -> None:
     ax.margins(y=0.1)
-    for number, (start, end) in enumerate(pairwise(starts), 1):
+    for number, (start, end) in zip(numbers, pairwise(starts), strict=True):
         if number % 2 == 0:
             ax.axvspan(start + 0.5, end + 0.5, color="#f0f0f0", linewidth=0, zorder=0)
         ax.text(

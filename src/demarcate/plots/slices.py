@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from demarcate.errors import DemarcateError
 from demarcate.plots.points import Array, Codes, Points, encode, positions
@@ -34,7 +33,7 @@ class Slice:
         for chunk in _chunks(places):
             rows = np.tile(self.anchor, (len(chunk), 1))
             rows[:, self.axes] = chunk
-            yield clf.predict_proba(_as_fitted(clf, rows))
+            yield clf.predict_proba(rows)
 
     def statement(self) -> str:
         """Say at which values the other columns are held, if there are any."""
@@ -113,14 +112,9 @@ def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
 
 def predicted_codes(clf: Any, values: Array) -> Codes:
     """Return the position in `classes_` of the model's prediction for each row."""
-    labels = np.concatenate([clf.predict(_as_fitted(clf, chunk)) for chunk in _chunks(values)])
+    labels = np.concatenate([clf.predict(chunk) for chunk in _chunks(values)])
     return encode(labels, clf.classes_, len(labels))[0]
 
 
 def _chunks(rows: Array) -> Iterator[Array]:
     return (rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS))
-
-
-def _as_fitted(clf: Any, rows: Array) -> Any:
-    """Name the columns only if they were named in training, as scikit-learn expects."""
-    return pd.DataFrame(rows, columns=clf.features_) if hasattr(clf, "feature_names_in_") else rows

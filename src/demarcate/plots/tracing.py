@@ -17,6 +17,7 @@ from demarcate.sketch import Polygon, Sketch, geometry
 _GRID = 500
 _AGREEMENT = 0.998
 _CLASS_AGREEMENT = 0.99
+_LEAST_AGREEMENT = 0.98
 _PROBES = 10_000
 # Distances by which a polygon may stray from the boundary, as shares of the plot's sides.
 _TOLERANCES = 0.5 ** np.arange(6, 20, 0.5)
@@ -49,8 +50,9 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
 
     Polygons get more vertices until the sketch agrees with the model on 99.8% of the traced
     area and of the rows of X, and on 99% of each class's rows, or until a sketch may have no
-    more. A region is painted after any that surrounds it, which gives holes and islands.
-    Outside the traced area the sketch need not agree with the model.
+    more; one that then agrees on less than 98% is refused. A region is painted after any that
+    surrounds it, which gives holes and islands. Outside the traced area the sketch need not
+    agree with the model.
 
     Parameters
     ----------
@@ -82,7 +84,7 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
 
     probes = list(_probes(clf, rows, box))
     pair = points.features[0], points.features[1]
-    sketch = None
+    sketch, overall = None, 0.0
     for tolerance in _TOLERANCES:
         rings = [(labels[region.position], region.simplified(tolerance)) for region in regions]
         rings = [(label, ring) for label, ring in rings if len(ring) > 2]
@@ -92,28 +94,30 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
             shapes = [Polygon(label, pair, ring.tolist()) for label, ring in rings]
             sketch = Sketch(shapes, otherwise)
             codes = np.array([labels.index(label) for label in sketch.labels])
-            if all(
-                np.mean(codes[sketch.predict_index(places, pair)] == wanted) >= share
-                for places, wanted, share in probes
-            ):
+            shares = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in probes]
+            overall = min(shares[:2])
+            if overall >= _AGREEMENT and min(shares) >= _CLASS_AGREEMENT:
                 break
-    if sketch is None:
-        raise DemarcateError("The regions are too fine to trace. Give narrower limits.")
+    if sketch is None or overall < _LEAST_AGREEMENT:
+        raise DemarcateError(
+            f"The regions are too intricate for a sketch of {MAX_SKETCH_VERTICES:,} vertices. "
+            "Trace a smaller range, or fit a smoother model."
+        )
     return sketch
 
 
-def _probes(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes, float]]:
-    """Yield places, the model's answers there, and the share of them that a sketch must match."""
+def _probes(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
+    """Yield places and the model's answers there: over the area, all rows, then each class's."""
     area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_PROBES, 2))
-    yield area, predicted_codes(clf, area), _AGREEMENT
+    yield area, predicted_codes(clf, area)
     if len(rows):
         codes = predicted_codes(clf, rows)
         chosen = some(np.arange(len(rows)), _PROBES)
-        yield rows[chosen], codes[chosen], _AGREEMENT
+        yield rows[chosen], codes[chosen]
         # A rare class would vanish in the total, so each class's rows are also judged alone.
         for code in np.unique(codes):
             chosen = some(np.flatnonzero(codes == code), _PROBES)
-            yield rows[chosen], codes[chosen], _CLASS_AGREEMENT
+            yield rows[chosen], codes[chosen]
 
 
 def _ticks(values: Array, low: float, high: float) -> Array:
