@@ -22,6 +22,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise DemarcateError(
-            f"This needs the package {module}. "
-            f"In demarcate's folder, run: pip install '.[{extra}]'"
+            f"This needs the package {module}. In demarcate's folder, run: pip install '.[{extra}]'"
         ) from error

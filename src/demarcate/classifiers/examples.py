@@ -1,0 +1,224 @@
+"""The labels and weights of a fit, checked and turned into numbers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+from demarcate.errors import DemarcateError
+from demarcate.labels import label_positions
+from demarcate.limits import MAX_CLASSES, check_limit
+from demarcate.rows import UNLABELLED, Rows, row_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Some of the rows of a table, with their class numbers and weights.
+
+    Attributes
+    ----------
+    X : ndarray of shape (rows, features)
+        The whole table, in the data's units. It is never copied.
+    labels : ndarray of shape (rows,)
+        Positions in `classes`, or `UNLABELLED`.
+    weights : ndarray of shape (rows,), or None for equal weights
+    order : ndarray of int
+        The rows that count, sorted by label. Their weights are positive and average 1.
+    """
+
+    X: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray | None
+    classes: np.ndarray
+    order: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        return np.searchsorted(self.labels[self.order], np.arange(-1, len(self.classes) + 1))
+
+    def of_class(self, label: int) -> np.ndarray:
+        """Return the rows of one class, or the `UNLABELLED` ones."""
+        return self.order[self._bounds[label + 1] : self._bounds[label + 2]]
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of rows in each class."""
+        return np.diff(self._bounds)[1:]
+
+    @property
+    def class_mass(self) -> np.ndarray:
+        """The total weight of each class."""
+        if self.weights is None:
+            return self.counts.astype(float)
+        return np.array([self.weights[self.of_class(c)].sum() for c in range(len(self.classes))])
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
+        """Return the weights of some rows."""
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    def labelled(self) -> Self:
+        """Return the examples that have a label."""
+        return replace(self, order=self.order[self._bounds[1] :])
+
+    def subset(self, chosen: np.ndarray) -> Self:
+        """Return the examples that a mask or sorted positions choose."""
+        return replace(self, order=self.order[chosen])
+
+    def sample(self, most: int, rng: np.random.Generator, least: int = 0) -> Self:
+        """Return about `most` examples in the classes' proportions, but `least` or all of each.
+
+        The weights make up for the rows of a class being over-represented.
+        """
+        if len(self) <= most:
+            return self
+        groups = [self.of_class(c) for c in range(UNLABELLED, len(self.classes))]
+        sizes = [min(len(g), max(-(-most * len(g) // len(self)), least)) for g in groups]
+        picks = [
+            np.sort(rng.choice(g, n, replace=False)) for g, n in zip(groups, sizes, strict=True)
+        ]
+        rows = np.concatenate(picks)
+        shares = np.repeat([len(g) / max(n, 1) for g, n in zip(groups, sizes, strict=True)], sizes)
+        weights = self.weights_of(rows) * shares
+        order = np.arange(len(rows))
+        return type(self)(
+            self.X[rows], self.labels[rows], weights / weights.mean(), self.classes, order
+        )
+
+    def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return a fold number for each example, with every class spread evenly over the folds."""
+        folds = (np.arange(len(self)) % count).astype(np.int32)
+        for start, stop in zip(self._bounds[:-1], self._bounds[1:], strict=True):
+            rng.shuffle(folds[start:stop])
+        return folds
+
+    def pack(self, transform: Any, dtype: Any = np.float64) -> Rows:
+        """Return the examples as the kernels read them."""
+        options = {"dtype": dtype, "order": self.order, "transform": transform}
+        return Rows.pack(self.X, self.labels, self.weights, **options)
+
+
+def make_examples(
+    X: np.ndarray, y: Any, sample_weight: Any, class_weight: Any, drawn: list[Any]
+) -> Examples:
+    """Check and encode the arguments of `fit`. `drawn` lists a sketch's labels."""
+    found: list[Any] = []
+    if y is None:
+        labels = np.full(len(X), UNLABELLED, np.int16)
+    else:
+        found, labels = _encode(_label_column(y, len(X)))
+    positions = label_positions(drawn, found)
+    classes = _as_classes(
+        [*found, *(d for d, p in zip(drawn, positions, strict=True) if p < 0)], found
+    )
+    ranks = np.argsort(np.argsort(classes)).astype(np.int16)
+    labels, classes = np.append(ranks, np.int16(UNLABELLED))[labels], np.sort(classes)
+
+    weights = _sample_weights(sample_weight, len(X))
+    if class_weight is not None:
+        mass = np.bincount(labels + 1, weights, len(classes) + 1)[1:]
+        factors = np.append(_class_factors(class_weight, classes, mass), 1.0)[labels]
+        weights = factors if weights is None else weights * factors
+    order = np.argsort(labels, kind="stable")
+    if weights is not None:
+        order = order[weights[order] > 0]
+        if not len(order):
+            raise DemarcateError("All sample weights are zero. At least some must be above zero.")
+        weights = weights / weights.max()
+        weights *= len(order) / weights.sum()
+    examples = Examples(X, labels, weights, classes, order.astype(np.min_scalar_type(-len(X))))
+    present = len(classes) if drawn else np.count_nonzero(examples.counts)
+    if present < 2:
+        problem = (
+            f"only one class, {classes.tolist()[np.argmax(examples.counts)]!r}"
+            if present
+            else "no labels"
+        )
+        raise DemarcateError(
+            f"The data has {problem}. A boundary needs rows of two or more classes."
+        )
+    return examples
+
+
+def _label_column(y: Any, rows: int) -> np.ndarray:
+    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
+        y = y.astype(object)  # NumPy would turn whole numbers with gaps into floats.
+    column = np.asarray(y)
+    if column.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        column = np.asarray(y, dtype=object)  # NumPy would spell a NaN among text as "nan".
+    column = column if column.ndim == 1 else column_or_1d(column, warn=True)
+    if len(column) != rows:
+        raise DemarcateError(f"X has {rows} rows but y has {len(column)} labels. They must match.")
+    if column.dtype.kind == "f" and not np.isfinite(column).all():
+        raise DemarcateError(
+            "Input y contains NaN or infinity. Mark an unlabelled row with None, in a list or an "
+            "array of dtype object."
+        )
+    return column
+
+
+def _encode(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    """Return the labels in order of appearance, and each row's position among them."""
+    positions: dict[Any, int] = {}
+    labels = np.empty(len(column), np.int16)
+    for block in row_blocks(len(column)):
+        codes, found = pd.factorize(column[block])
+        if any(isinstance(label, float | np.floating) and label % 1 for label in found):
+            raise DemarcateError(
+                "Unknown label type: continuous. Labels name classes, so they must be whole "
+                "numbers or text. Check that y is the label column."
+            )
+        known = [positions.setdefault(label, len(positions)) for label in found]
+        check_limit(len(positions), MAX_CLASSES, "classes", "Check that y is the label column.")
+        labels[block] = np.array([*known, UNLABELLED])[codes]
+    return list(positions), labels
+
+
+def _as_classes(labels: list[Any], found: list[Any]) -> np.ndarray:
+    if len({isinstance(label, str) for label in found}) > 1:
+        raise DemarcateError("The labels mix text and numbers. Make them all text or all numbers.")
+    return np.array(labels)
+
+
+def _sample_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise DemarcateError(f"sample_weight has shape {weights.shape}, but X has {rows} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise DemarcateError("Every sample_weight must be a finite number, zero or above.")
+    return weights
+
+
+def _class_factors(class_weight: Any, classes: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    if isinstance(class_weight, Mapping):
+        factors = per_class(class_weight, classes, "class_weight", default=1.0)
+        if (np.isfinite(factors) & (factors >= 0)).all():
+            return factors
+    elif class_weight == "balanced":
+        return np.divide(mass.mean(), mass, out=np.ones(len(mass)), where=mass > 0)
+    raise DemarcateError(
+        'class_weight must be "balanced", or map labels to numbers, zero or above.'
+    )
+
+
+def per_class(
+    values: Mapping[Any, Any], classes: np.ndarray, name: str, default: float
+) -> np.ndarray:
+    """Turn the setting `name`, which maps labels to numbers, into an array in class order."""
+    result = np.full(len(classes), float(default))
+    for label, position in zip(values, label_positions(values, classes), strict=True):
+        if position < 0:
+            raise DemarcateError(
+                f"{name} names the class {label!r}, but the classes are {classes.tolist()}."
+            )
+        result[position] = values[label]
+    return result

@@ -1,0 +1,279 @@
+"""The Gaussian mixture classifier."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from demarcate.classifiers.examples import Examples, per_class
+from demarcate.classifiers.mixture_starts import ClassSamples, Gaussians, mixture_problem
+from demarcate.classifiers.network_starts import finite_array
+from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.trainable import Start, TrainableClassifier
+from demarcate.classifiers.training import Problem, Stage
+from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.models.mixture import Mixture, check_size
+from demarcate.models.mixture_objective import Shrinkage
+from demarcate.rows import UNLABELLED, Rows
+from demarcate.trainers import EM, Setting
+from demarcate.trainers.base import POSITIVE
+
+_SETTINGS = (
+    Setting("covariance", str, "full", ("full", "diagonal"), "", (0, 0)),
+    Setting("shared", int, 0, (), "", (0, np.inf)),
+    Setting("variance_floor", float, None, (), "", (POSITIVE, np.inf)),
+)
+_SHRINKAGE = Setting("shrinkage", float, "auto", (), "", (0, np.inf))
+_START_ROWS = 2000
+
+
+class MixtureClassifier(TrainableClassifier):
+    """A mixture of Gaussians for each class, joined by Bayes' rule.
+
+    Parameters
+    ----------
+    components : int, dict or "auto"
+        The Gaussians of each class, or a count for each label. "auto" chooses each class's by
+        the Bayesian information criterion.
+    covariance : {"full", "diagonal"}
+    shared : int
+        Further Gaussians that all classes share, each class with a weight of its own.
+    init : Gaussians or Sketch, optional
+        The start; by default k-means within each class. Given Gaussians set the sizes; beside a
+        sketch, `components` is spare capacity.
+    trainer : Trainer or list of Trainer, optional
+        The stages, `EM()` by default. An empty list keeps the start as it is.
+    priors : "empirical", "equal", dict or sequence
+    shrinkage : float or "auto"
+        Each Gaussian counts this many imagined rows with the pooled covariance, which steadies
+        those with few rows. "auto" is the number of features; 0 is plain maximum likelihood.
+    variance_floor : float, optional
+        The least variance, in the data's units. By default a millionth of the pooled variance.
+    frozen : sequence of str
+        Parameters that no stage moves: "means", "variances", "weights".
+
+    The other parameters are those of `NetworkClassifier`. A mixture always trains in float64.
+
+    Examples
+    --------
+    >>> from demarcate.datasets import sample
+    >>> X, y = sample("iris")
+    >>> MixtureClassifier(components=1).fit(X, y).means_.shape
+    (3, 4)
+    """
+
+    _family = Mixture
+    _default_trainer = EM()
+
+    def __init__(
+        self,
+        components: int | str | Mapping[Any, int] = "auto",
+        covariance: str = "full",
+        *,
+        shared: int = 0,
+        init: Any = None,
+        trainer: Any = None,
+        priors: Any = "empirical",
+        shrinkage: float | str = "auto",
+        variance_floor: float | None = None,
+        frozen: Sequence[str] = (),
+        restarts: int = 1,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.2,
+        patience: int = 50,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        scale: bool = True,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.components = components
+        self.covariance = covariance
+        self.shared = shared
+        self.init = init
+        self.trainer = trainer
+        self.priors = priors
+        self.shrinkage = shrinkage
+        self.variance_floor = variance_floor
+        self.frozen = frozen
+        self.restarts = restarts
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.warm_start = warm_start
+        self.class_weight = class_weight
+        self.scale = scale
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def means_(self) -> np.ndarray:
+        """The Gaussians' means in the data's units, shape (K, features)."""
+        scaled, scaling = self._mixture.views(self._member.parameters).means, self._member.scaling
+        means = scaled * scaling.scale + scaling.center
+        given = finite_array(self.init.means if isinstance(self.init, Gaussians) else (), "means")
+        # A given mean that has not moved comes back exactly, not rounded by the scaling.
+        return (
+            np.where(scaling(given) == scaled, given, means)
+            if given.shape == means.shape
+            else means
+        )
+
+    @property
+    def covariances_(self) -> np.ndarray:
+        """The covariances in the data's units, shape (K, features, features), diagonal ones too."""
+        scale = self._member.scaling.scale
+        return self._mixture.covariances(self._member.parameters) * np.outer(scale, scale)
+
+    @property
+    def weights_(self) -> np.ndarray:
+        """Each Gaussian's weight in each class, shape (K, classes). Columns sum to 1."""
+        return self._mixture.weights(self._member.parameters)[:, : len(self.classes_)]
+
+    @property
+    def priors_(self) -> np.ndarray:
+        """The classes' priors, shape (classes,)."""
+        return self._mixture.priors(self._member.parameters)[: len(self.classes_)]
+
+    def log_densities(self, X: Any) -> np.ndarray:
+        """Return ln p(x | class) in the data's units, shape (rows, classes)."""
+        member = self._member
+        log_priors = log_softmax(self._mixture.views(member.parameters).prior_logits)
+        scores = self._by_block(X, member.scores) - log_priors - np.log(member.scaling.scale).sum()
+        return scores[:, : len(self.classes_)]
+
+    @property
+    def _mixture(self) -> Mixture:
+        assert isinstance(self._member.model, Mixture)
+        return self._member.model
+
+    def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
+        return examples.pack(scaling)
+
+    def _starts(
+        self,
+        examples: Examples,
+        scaling: Scaling,
+        stages: Sequence[Stage],
+        rng: np.random.Generator,
+    ) -> Iterator[Start]:
+        for setting in _SETTINGS:
+            setting.check(getattr(self, setting.name), type(self).__name__)
+        samples = ClassSamples(examples, scaling, _START_ROWS, rng)
+        if isinstance(self.init, Gaussians):
+            starts: Iterator[Start] = repeat(self._given_start(examples, scaling, samples))
+        elif self.init is None:
+            starts = self._cluster_starts(examples, samples, rng)
+        else:
+            raise DemarcateError(f"init must be Gaussians or a Sketch, not {self.init!r}.")
+        if self.variance_floor is None:
+            return starts
+        floor = self.variance_floor / scaling.scale**2
+        return (replace(start, model=replace(start.model, floor=floor)) for start in starts)
+
+    def _given_start(self, examples: Examples, scaling: Scaling, samples: ClassSamples) -> Start:
+        means, covariances, weights = self.init.arrays(scaling, examples.classes)
+        full = self.covariance == "full"
+        if not full and np.count_nonzero(covariances) > means.size:
+            raise DemarcateError('The given covariances are not diagonal. Use covariance="full".')
+        target, floor = samples.spread_around(means, weights > 0)
+        # The floor gives way to a narrower Gaussian, so that the start is what was given.
+        whitened = covariances / np.sqrt(np.outer(floor, floor))
+        floor = floor * min(np.linalg.eigvalsh(whitened).min() / 2, 1)
+        mixture = Mixture(weights > 0, full, floor)
+        return Start(
+            mixture, mixture.pack(means, covariances, weights, self._priors(examples)), target
+        )
+
+    def _cluster_starts(
+        self, examples: Examples, samples: ClassSamples, rng: np.random.Generator
+    ) -> Iterator[Start]:
+        full, priors, features = (
+            self.covariance == "full",
+            self._priors(examples),
+            len(self.features_),
+        )
+        if self.components == "auto":
+            counts = samples.choose_counts(full, self._shrinkage(), rng)
+        else:
+            counts = self._counts(examples.classes)
+        check_size(int(np.minimum(counts, examples.counts).sum()) + self.shared, features, full)
+        mixture, parameters, target = samples.start(counts, self.shared, full, priors, rng)
+        self._warn_of_few_rows(examples, counts, mixture)
+        while True:
+            yield Start(mixture, parameters, target)
+            # The first target serves every restart, so that their losses can be compared.
+            mixture, parameters, _ = samples.start(counts, self.shared, full, priors, rng)
+
+    def _counts(self, classes: np.ndarray) -> np.ndarray:
+        counts = np.full(len(classes), np.nan)
+        if isinstance(self.components, Mapping):
+            counts = per_class(self.components, classes, "components", default=1)
+        elif isinstance(self.components, int | np.integer):
+            counts[:] = self.components
+        if not ((counts % 1 == 0) & (counts >= (0 if self.shared else 1))).all():
+            raise DemarcateError(
+                'components must be "auto", a whole number of at least 1, or a dict of such '
+                f"numbers by label, not {self.components!r}."
+            )
+        return np.minimum(counts, 2**31).astype(int)
+
+    def _warn_of_few_rows(self, examples: Examples, asked: np.ndarray, mixture: Mixture) -> None:
+        got = mixture.members[mixture.members.sum(axis=1) == 1].sum(axis=0)
+        notes = []
+        for label, rows, wanted, count in zip(
+            examples.classes.tolist(), examples.counts, asked, got, strict=True
+        ):
+            subject = f"class {label!r} has only {rows} row{'' if rows == 1 else 's'}"
+            if count < wanted:
+                notes.append(f"{subject}, so it gets fewer Gaussians ({count}, not {wanted})")
+            elif 0 < rows <= (mixture.features if mixture.full else 1) and self._shrinkage():
+                notes.append(f"{subject}, so its covariance is shrunk toward the pooled one")
+        if notes:
+            warnings.warn(f"Few rows: {'; '.join(notes)}.", DemarcateWarning, stacklevel=2)
+
+    def _priors(self, examples: Examples) -> np.ndarray:
+        classes = examples.classes
+        if isinstance(self.priors, str):
+            named = {"empirical": examples.class_mass, "equal": np.ones(len(classes))}
+            priors = named.get(self.priors, np.empty(0))
+        elif isinstance(self.priors, Mapping):
+            priors = per_class(self.priors, classes, "priors", default=np.nan)
+        else:
+            priors = finite_array(self.priors, "priors")
+        if priors.shape != classes.shape or not ((priors >= 0).all() and priors.sum() > 0):
+            raise DemarcateError(
+                'priors must be "empirical", "equal", or a number, zero or above, for each of the '
+                f"classes {classes.tolist()}."
+            )
+        return priors / priors.sum()
+
+    def _shrinkage(self) -> float:
+        if isinstance(self.shrinkage, str) and self.shrinkage == "auto":
+            return float(len(self.features_))
+        _SHRINKAGE.check(self.shrinkage, type(self).__name__)
+        return float(self.shrinkage)
+
+    def _problem(
+        self,
+        start: Start,
+        examples: Examples,
+        scaling: Scaling,
+        rows: Rows,
+        rng: np.random.Generator,
+    ) -> Problem:
+        mixture, target = start.model, start.anchor
+        assert isinstance(mixture, Mixture)
+        if target is None:
+            samples = ClassSamples(examples, scaling, _START_ROWS, rng)
+            target, _ = samples.spread_around(
+                mixture.views(start.parameters).means, mixture.members
+            )
+        # With unlabelled rows, the labels alone no longer tell how common each class is.
+        learns_priors = len(examples.of_class(UNLABELLED)) and str(self.priors) == "empirical"
+        frozen = () if learns_priors else "priors"
+        return mixture_problem(mixture, rows, Shrinkage(target, self._shrinkage()), frozen)

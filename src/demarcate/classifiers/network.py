@@ -1,0 +1,211 @@
+"""The neural network classifier."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.network_starts import RandomWeights, Weights
+from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.trainable import Start, TrainableClassifier
+from demarcate.classifiers.training import Problem, Stage
+from demarcate.errors import DemarcateError
+from demarcate.models.network import TANH_OUTPUT_GAIN, Network, NetworkObjective
+from demarcate.objective import Penalty
+from demarcate.rows import Rows
+from demarcate.trainers import LBFGS, Setting
+
+DEFAULT_HIDDEN = (32, 32)
+_L2 = Setting("l2", float, "auto", (), "", (0, np.inf))
+
+
+class NetworkClassifier(TrainableClassifier):
+    """A small, fully connected neural network.
+
+    Parameters
+    ----------
+    hidden : sequence of int, optional
+        The widths of the hidden layers; (32, 32) by default, and () for a linear model.
+    activation : {"tanh", "relu", "sigmoid", "silu"}
+    init : RandomWeights, Weights or Sketch, optional
+        The start. Given weights set the sizes; beside a sketch, `hidden` is spare capacity.
+    trainer : Trainer or list of Trainer, optional
+        The stages, `LBFGS()` by default. An empty list keeps the start as it is.
+    l2 : float or "auto"
+        Adds l2 · ½ Σ W² (weights on scaled inputs; not biases) to the mean loss. "auto" is
+        heavier the fewer rows there are and the more the classes overlap.
+    frozen : sequence of str
+        Parameters that no stage moves: "weights", "biases", "layer1", "layer2" and so on.
+    restarts : int
+        Train from this many starts, and keep the one that ends with the lowest loss.
+    early_stopping : bool
+        Hold out `validation_fraction` of the rows (5,000 at most), end a stage when their loss
+        has not fallen for `patience` steps, and go back to where it was lowest.
+    warm_start : bool
+        Let `fit` carry on from the last fit, with its sizes, scaling and trainer's state.
+    class_weight : "balanced" or dict, optional
+    scale : bool
+        Whether to standardise the columns. Turn it off only to reproduce a recipe.
+    dtype : {"float32", "float64"}
+        The precision of training. Predictions are always computed in float64.
+    n_jobs : int
+        The number of threads; -1 for all cores. The result does not depend on it.
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> from demarcate.datasets import spirals
+    >>> X, y = spirals()
+    >>> NetworkClassifier(random_state=0).fit(X, y).score(X, y)
+    1.0
+    """
+
+    _family = Network
+    _default_trainer = LBFGS()
+
+    def __init__(
+        self,
+        hidden: Sequence[int] | None = None,
+        activation: str = "tanh",
+        *,
+        init: Any = None,
+        trainer: Any = None,
+        l2: float | str = "auto",
+        frozen: Sequence[str] = (),
+        restarts: int = 1,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.2,
+        patience: int = 50,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        scale: bool = True,
+        dtype: Any = "float32",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.init = init
+        self.trainer = trainer
+        self.l2 = l2
+        self.frozen = frozen
+        self.restarts = restarts
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.warm_start = warm_start
+        self.class_weight = class_weight
+        self.scale = scale
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def weights_(self) -> list[np.ndarray]:
+        """Each layer's weights, shape (inputs, units), for inputs in the data's units."""
+        first, *rest = (weights.copy() for weights, _ in self._layers())
+        return [first / self._member.scaling.scale[:, None], *rest]
+
+    @property
+    def biases_(self) -> list[np.ndarray]:
+        """Each layer's biases, shape (units,), for inputs in the data's units."""
+        first, *rest = (biases.copy() for _, biases in self._layers())
+        return [first - self._member.scaling.center @ self.weights_[0], *rest]
+
+    def hidden_activations(self, X: Any) -> list[np.ndarray]:
+        """Return each hidden layer's outputs, shape (rows, units)."""
+        network, member = self._network, self._member
+        rows = Rows.pack(self._table(X, reset=False), transform=member.inputs)
+        activate = {
+            "relu": partial(np.maximum, 0),
+            "tanh": np.tanh,
+            "sigmoid": expit,
+            "silu": lambda sums: sums * expit(sums),
+        }[network.activation]
+        return [activate(sums) for sums in network.hidden_sums(member.parameters, rows)]
+
+    @property
+    def _network(self) -> Network:
+        assert isinstance(self._member.model, Network)
+        return self._member.model
+
+    def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self._network.layers(self._member.parameters)
+
+    def _gain(self, stage: Stage | None) -> float:
+        return TANH_OUTPUT_GAIN if stage and stage.loss.name == "squared" else 1.0
+
+    def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
+        if self.dtype not in ("float32", "float64", np.float32, np.float64):
+            raise DemarcateError(f'dtype must be "float32" or "float64", not {self.dtype!r}.')
+        return examples.labelled().pack(scaling, self.dtype)
+
+    def _widths(self, default: tuple[int, ...]) -> tuple[int, ...]:
+        widths = np.atleast_1d(default if self.hidden is None else self.hidden)
+        if widths.size and (widths.ndim > 1 or widths.dtype.kind not in "iu" or widths.min() < 1):
+            raise DemarcateError(
+                f"hidden must list widths of 1 or more, such as (32, 32), not {self.hidden!r}."
+            )
+        return tuple(widths.tolist())
+
+    def _starts(
+        self,
+        examples: Examples,
+        scaling: Scaling,
+        stages: Sequence[Stage],
+        rng: np.random.Generator,
+    ) -> Iterator[Start]:
+        init, classes = RandomWeights() if self.init is None else self.init, len(examples.classes)
+        if isinstance(init, Weights):
+            return repeat(Start(*init.build(scaling, classes, self.activation)))
+        if isinstance(init, RandomWeights):
+            hidden = self._widths(DEFAULT_HIDDEN)
+            network = Network.for_classes(len(self.features_), hidden, classes, self.activation)
+            return (Start(network, init.draw(network, rng)) for _ in repeat(None))
+        raise DemarcateError(f"init must be RandomWeights, Weights or a Sketch, not {init!r}.")
+
+    def _problem(
+        self,
+        start: Start,
+        examples: Examples,
+        scaling: Scaling,
+        rows: Rows,
+        rng: np.random.Generator,
+    ) -> Problem:
+        assert isinstance(start.model, Network)
+        if isinstance(self.l2, str) and self.l2 == "auto":
+            self.l2_ = automatic_l2(examples.labelled(), scaling, rng)
+        else:
+            _L2.check(self.l2, type(self).__name__)
+            self.l2_ = float(self.l2)
+        return network_problem(start.model, rows, self.l2_)
+
+
+def network_problem(network: Network, rows: Rows, l2: float) -> Problem:
+    """Return the problem of fitting `network` with its weights, but not its biases, decayed."""
+    penalty = Penalty.none(network.size)
+    for weights, _ in network.layers(penalty.decay):
+        weights[:] = l2
+    objective = partial(NetworkObjective, network=network)
+    return Problem(network, objective, rows, penalty, np.ones(network.size, bool))
+
+
+def automatic_l2(examples: Examples, scaling: Scaling, rng: np.random.Generator) -> float:
+    """Choose the decay from the share of rows whose nearest neighbour is of another class.
+
+    Classes that overlap need a smooth boundary; classes that do not can afford a sharp one.
+    """
+    if len(examples) < 2:
+        return 1.0
+    known = np.sort(examples.order)
+    known = rng.choice(known, min(len(known), 2000), replace=False)
+    inputs, labels = scaling(examples.X[known]), examples.labels[known]
+    distances = cdist(inputs[:200], inputs, "sqeuclidean")
+    np.fill_diagonal(distances, np.inf)
+    overlap = np.mean(labels[distances.argmin(axis=1)] != labels[:200])
+    return float(0.01 + 3 * overlap) / len(examples)

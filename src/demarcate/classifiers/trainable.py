@@ -1,0 +1,269 @@
+"""What the network and the mixture classifier share: from a start, through stages, to a model."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from demarcate.classifiers.base import Classifier
+from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.member import Member, Model
+from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.tasks import Cancellation, started
+from demarcate.classifiers.training import (
+    Problem,
+    Progress,
+    Run,
+    Stage,
+    free_parameters,
+    plan_stages,
+)
+from demarcate.errors import DemarcateError
+from demarcate.rows import Rows
+from demarcate.sketch import Sketch
+from demarcate.trainers import Setting, Trainer
+from demarcate.trainers.optima import OptimaRecord
+
+_MOST_VALIDATION_ROWS = 5000
+_SETTINGS = (
+    Setting("restarts", int, 1, (), "", (1, 10_000)),
+    Setting("patience", int, 50, (), "", (1, np.inf)),
+    Setting("validation_fraction", float, 0.2, (), "", (0.001, 0.51)),
+)
+# Each use of randomness has a stream of its own, so that one setting does not shift another's.
+_SPLIT, _PROBLEM, _START, _TRAINING = range(4)
+
+
+@dataclass(frozen=True)
+class Start:
+    """A model's first parameters, and what training has to remember about them.
+
+    Attributes
+    ----------
+    anchor : optional
+        What regularisation pulls toward; the model's classifier knows its form.
+    locked : ndarray of bool, optional
+        Parameters that the start itself freezes.
+    """
+
+    model: Model
+    parameters: np.ndarray
+    anchor: Any = None
+    locked: np.ndarray | None = None
+
+
+class TrainableClassifier(Classifier):
+    """A classifier of one model, with a start and trainers of the user's choice.
+
+    Attributes
+    ----------
+    history_ : dict of ndarray
+        For each step its "loss" and "stage", and what else was reported: "validation_loss",
+        "temperature", "acceptance". It is empty for a loaded model.
+    n_iter_ : int
+        The steps taken, those before a warm start included.
+    stop_reason_ : str
+        Why the last stage ended: "steps", "converged", "cooled", "early_stopping" or
+        "interrupted"; "untrained" if there was none.
+    """
+
+    init: Any
+    trainer: Any
+    frozen: Any
+    restarts: int
+    early_stopping: bool
+    validation_fraction: float
+    patience: int
+    warm_start: bool
+    scale: bool
+    _fit_seed: int
+    _family: ClassVar[type[Model]]
+    _default_trainer: ClassVar[Trainer]
+
+    def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
+        raise NotImplementedError
+
+    def _starts(
+        self,
+        examples: Examples,
+        scaling: Scaling,
+        stages: Sequence[Stage],
+        rng: np.random.Generator,
+    ) -> Iterator[Start]:
+        """Yield a start for each restart, without end."""
+        raise NotImplementedError
+
+    def _problem(
+        self,
+        start: Start,
+        examples: Examples,
+        scaling: Scaling,
+        rows: Rows,
+        rng: np.random.Generator,
+    ) -> Problem:
+        raise NotImplementedError
+
+    def _gain(self, stage: Stage | None) -> float:
+        return 1.0
+
+    def iter_fit(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> Generator[Progress, None, None]:
+        """Do what `fit` does, yielding a `Progress` after each step.
+
+        Between steps the classifier predicts with its current parameters. Closing the generator
+        early leaves it with the best ones so far.
+        """
+        for setting in _SETTINGS:
+            setting.check(getattr(self, setting.name), type(self).__name__)
+        resuming = self.warm_start and self.__sklearn_is_fitted__()
+        sketch = self.init if isinstance(self.init, Sketch) else None
+        examples = self._examples(X, y, sample_weight, sketch, reset=not resuming)
+        trainers = self._default_trainer if self.trainer is None else self.trainer
+        stages = plan_stages(
+            trainers if isinstance(trainers, list | tuple) else [trainers],
+            self._family.default_loss,
+        )
+        attempts, scaling = self._attempts(examples, stages, resuming)
+        (start, problem, run), *others = attempts
+        try:
+            self._adopt(start, run, scaling)
+            with ExitStack() as stack:
+                finished: Iterator[Run] = iter(())
+                if others:
+                    jobs = [(problem, run, stages) for _, problem, run in others]
+                    finished = stack.enter_context(started(_finish, jobs, self.n_jobs))
+                steps = run.steps(problem, stages, 1 if others else self._threads())
+                for progress in stack.enter_context(closing(steps)):
+                    self.members_[0].gain = self._gain(run.last_stage)
+                    yield progress
+                for (other_start, _, _), other in zip(others, finished, strict=True):
+                    if other.score < self._run.score:
+                        self._adopt(other_start, other, scaling)
+        except DemarcateError:
+            if not resuming:
+                del self.members_
+            raise
+
+    def _attempts(
+        self, examples: Examples, stages: Sequence[Stage], resuming: bool
+    ) -> tuple[list[tuple[Start, Problem, Run]], Scaling]:
+        """Prepare every restart, or the one run that a warm start carries on."""
+        carries_on = resuming and hasattr(self, "_run")
+        seed = self._fit_seed = self._fit_seed if carries_on else self._seed()
+
+        def rng(*purpose: int) -> np.random.Generator:
+            return np.random.default_rng([seed, *purpose])
+
+        if resuming:
+            scaling = self.members_[0].scaling
+        else:
+            features = examples.X.shape[1]
+            scaling = Scaling.standard(examples.X) if self.scale else Scaling.identity(features)
+        validation = None
+        if self.early_stopping:
+            examples, held_out = self._split(examples, rng(_SPLIT))
+            validation = self._pack(held_out, scaling)
+        rows = self._pack(examples, scaling)
+
+        if resuming:
+            member = self.members_[0]
+            starts = iter([self._start if carries_on else Start(member.model, member.parameters)])
+        else:
+            starts = self._starts(examples, scaling, stages, rng(_START))
+        attempts = []
+        for number in range(1 if resuming else self.restarts):
+            start = next(starts)
+            problem = self._problem(start, examples, scaling, rows, rng(_PROBLEM))
+            free = problem.free & free_parameters(start.model, self.frozen)
+            free = free if start.locked is None else free & ~start.locked
+            problem = replace(problem, free=free, validation=validation, patience=self.patience)
+            run = self._run if carries_on else Run(start.parameters.copy(), rng(_TRAINING, number))
+            attempts.append((start, problem, run))
+        return attempts, scaling
+
+    def _split(self, examples: Examples, rng: np.random.Generator) -> tuple[Examples, Examples]:
+        """Hold out rows for early stopping, evenly over the classes, but never a class's last."""
+        share = min(self.validation_fraction, _MOST_VALIDATION_ROWS / len(examples))
+        # Drawn in the rows' own order, so that renaming the labels cannot change the split.
+        lots = rng.random(len(examples.X), np.float32)[examples.order]
+        held = np.zeros(len(examples), bool)
+        sizes = [len(examples) - examples.counts.sum(), *examples.counts]
+        for size, end in zip(sizes, np.cumsum(sizes), strict=True):
+            count = min(round(share * size), size - 1)
+            if count > 0:
+                held[end - size + np.argpartition(lots[end - size : end], count)[:count]] = True
+        if not held.any():
+            raise DemarcateError(
+                "There are too few rows to hold some out. Turn early_stopping off."
+            )
+        return examples.subset(~held), examples.subset(held)
+
+    def _adopt(self, start: Start, run: Run, scaling: Scaling) -> None:
+        self._start: Start = start
+        self._run: Run = run
+        self.members_ = [
+            Member(start.model, run.parameters, scaling, gain=self._gain(run.last_stage))
+        ]
+
+    def _restore(self, members: list[Member], report: Any) -> None:
+        if len(members) > 1 or members[0].warp or not isinstance(members[0].model, self._family):
+            raise DemarcateError(f"its members do not make a {type(self).__name__}")
+        self.members_ = members
+
+    @property
+    def _member(self) -> Member:
+        check_is_fitted(self)
+        return self.members_[0]
+
+    @property
+    def _last_run(self) -> Run:
+        """The run that made the model. A loaded model has an empty one."""
+        parameters = self._member.parameters
+        return getattr(self, "_run", None) or Run(
+            parameters, np.random.default_rng(0), [], "loaded"
+        )
+
+    @property
+    def history_(self) -> dict[str, np.ndarray]:
+        check_is_fitted(self)
+        return self._run.history() if hasattr(self, "_run") else {}
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self._last_run.entries)
+
+    @property
+    def stop_reason_(self) -> str:
+        return self._last_run.stop_reason
+
+    @property
+    def optima_(self) -> OptimaRecord | None:
+        """The local optima and the best and last states of the last annealing stage, if any."""
+        return self._last_run.state.get("optima")
+
+    @property
+    def parameters_(self) -> np.ndarray:
+        """A copy of the flat parameter vector, in the model's own standard units."""
+        return self._member.parameters.copy()
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """Return a copy of the classifier in another state, such as one from `optima_`."""
+        if np.shape(parameters) != self._member.parameters.shape:
+            raise DemarcateError(f"This model has {self.n_parameters_} parameters.")
+        other = copy(self)
+        other.__dict__.pop("_run", None)
+        other.members_ = [replace(self._member, parameters=np.array(parameters, np.float64))]
+        return other
+
+
+def _finish(problem: Problem, run: Run, stages: Sequence[Stage], cancellation: Cancellation) -> Run:
+    with closing(run.steps(problem, stages)) as steps:
+        for _ in steps:
+            if cancellation.is_set():
+                break
+    return run

@@ -1,0 +1,1 @@
+"""Compiled arithmetic on arrays and scalars. Nothing here checks its arguments' shapes."""

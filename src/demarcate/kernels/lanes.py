@@ -1,0 +1,325 @@
+"""Explicit SIMD vectors for Numba.
+
+A `Vector` holds one number for each of a strip of rows, so a kernel reads like the arithmetic
+for a single row. It supports ``+ - * /``, `max`, `min` and comparisons, also with scalars.
+A `Pointer` indexes vectors or scalars without bounds checks or reference counts.
+LLVM maps the vectors to whatever registers the processor has.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, extending, types
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+Vector = Any
+Pointer = Any
+
+# Eight accumulators must fit in registers: two each of AVX-512's 32, one each of AVX2's 16.
+_CHOSEN_FEATURES = getattr(config, "CPU_FEATURES", None)
+_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 32
+
+# Callers leave out an intrinsic's first argument, which a type checker cannot know.
+intrinsic: Callable[..., Any] = extending.intrinsic
+
+_INT32 = ir.IntType(32)
+
+
+def lane_count(dtype: np.dtype | type) -> int:
+    """Return the number of rows in a strip."""
+    return VECTOR_BYTES // np.dtype(dtype).itemsize
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+class _VectorType(types.Type):
+    def __init__(self, scalar: Any, is_mask: bool = False) -> None:
+        self.scalar, self.is_mask = scalar, is_mask
+        self.count = VECTOR_BYTES * 8 // scalar.bitwidth
+        super().__init__(f"{'Mask' if is_mask else 'Vector'}({scalar})")
+
+
+class _PointerType(types.Type):
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(f"Pointer({target})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        element = ir.IntType(1) if kind.is_mask else manager.lookup(kind.scalar).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+
+
+@register_model(_PointerType)
+class _PointerModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _PointerType) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    order = ir.Constant(ir.VectorType(_INT32, len(picks)), list(picks))
+    return builder.shuffle_vector(first, second, order)
+
+
+def _as(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    """Convert a value to the type `wanted`, copying a scalar to every lane of a vector."""
+    if not isinstance(wanted, _VectorType) or isinstance(given, _VectorType):
+        return context.cast(builder, value, given, wanted)
+    blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    first = builder.insert_element(
+        blank, context.cast(builder, value, given, wanted.scalar), _INT32(0)
+    )
+    return _shuffle(builder, first, blank, [0] * wanted.count)
+
+
+def _vector_among(*kinds: Any) -> _VectorType | None:
+    return next((kind for kind in kinds if isinstance(kind, _VectorType)), None)
+
+
+def _define_operator(symbol: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        vector = _vector_among(left, right)
+        return _VectorType(vector.scalar, compares) if vector else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _vector_among(*signature.args)
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_as(context, builder, *pair, vector) for pair in pairs))
+
+    type_callable(symbol)(lambda _: result_type)
+    lower_builtin(symbol, _VectorType, _VectorType)(lower)
+    lower_builtin(symbol, _VectorType, types.Number)(lower)
+    lower_builtin(symbol, types.Number, _VectorType)(lower)
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
+
+
+def _keeping_unless(sign: str) -> Callable[..., Any]:
+    # An ordered comparison is false for NaN, so a NaN in the first argument comes through.
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, b, a), b, a)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _arithmetic(_instruction))
+    _define_operator(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
+for _name, _sign in {"lt": "<", "gt": ">", "eq": "=="}.items():
+    _define_operator(getattr(operator, _name), _comparison(_sign), compares=True)
+_define_operator(max, _keeping_unless(">"))
+_define_operator(min, _keeping_unless("<"))
+
+
+@type_callable(operator.neg)
+def _type_negation(_: Any) -> Any:
+    return lambda value: _vector_among(value)
+
+
+@lower_builtin(operator.neg, _VectorType)
+def _negate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.fneg(values[0])
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """Take `chosen` in the lanes where `mask` holds, and `other` in the rest."""
+    vector = _VectorType(mask.scalar)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, second = (
+            _as(context, builder, values[i], signature.args[i], vector) for i in (1, 2)
+        )
+        return builder.select(values[0], first, second)
+
+    return vector(mask, chosen, other), lower
+
+
+@intrinsic
+def filled(_: Any, like: Any, value: Any) -> Any:
+    """Return `value` in every lane of the kind of vector that the pointer `like` points to."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as(context, builder, values[1], value, like.target)
+
+    return like.target(like, value), lower
+
+
+def _fold(builder: Any, packed: Any, groups: int) -> Any:
+    """Halve each of the equal groups of lanes by adding its second half to its first."""
+    width = packed[0].type.count * len(packed) // groups
+    low = [group * width + lane for group in range(groups) for lane in range(width // 2)]
+    high = [lane + width // 2 for lane in low]
+    return builder.fadd(*(_shuffle(builder, packed[0], packed[-1], part) for part in (low, high)))
+
+
+@intrinsic
+def add_totals(_: Any, target: Any, vectors: Any) -> Any:
+    """Add the sum of the lanes of ``vectors[i]`` to ``target[i]``, for 1, 2, 4 or 8 vectors.
+
+    Summing several at once shares the shuffles between them.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [builder.extract_value(values[1], i) for i in range(vectors.count)]
+        parts, groups = [_fold(builder, [part], 1) for part in parts], 1
+        while len(parts) > 1:
+            groups *= 2
+            if parts[0].type.count * 2 > groups:
+                parts = [_fold(builder, parts[i : i + 2], groups) for i in range(0, len(parts), 2)]
+            else:
+                parts = [
+                    _shuffle(builder, parts[i], parts[i + 1], range(groups))
+                    for i in range(0, len(parts), 2)
+                ]
+        (sums,) = parts
+        while sums.type.count > groups:
+            sums = _fold(builder, [sums], groups)
+        wide = ir.VectorType(context.get_value_type(target.target), groups)
+        address = builder.bitcast(values[0], wide.as_pointer())
+        sums = sums if sums.type == wide else builder.fpext(sums, wide)
+        builder.store(builder.fadd(builder.load(address, align=4), sums), address, align=4)
+
+    return types.void(target, vectors), lower
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """Return the sum of the lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (sums,) = values
+        while sums.type.count > 1:
+            sums = _fold(builder, [sums], 1)
+        lane = builder.extract_element(sums, _INT32(0))
+        return context.cast(builder, lane, vector.scalar, types.float64)
+
+    return types.float64(vector), lower
+
+
+def _pointer_into(array: Any, target: Any) -> Any:
+    pointer = _PointerType(target)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.bitcast(data, context.get_value_type(pointer))
+
+    return (pointer(array), lower) if array.layout == "C" else None
+
+
+@intrinsic
+def vectors(_: Any, array: Any) -> Any:
+    """Point to a contiguous array as a run of vectors."""
+    return _pointer_into(array, _VectorType(array.dtype))
+
+
+@intrinsic
+def scalars(_: Any, array: Any) -> Any:
+    """Point to a contiguous array as a run of numbers."""
+    return _pointer_into(array, array.dtype)
+
+
+def _pointer_typer(symbol: Any, result: Callable[[_PointerType], Any]) -> None:
+    def typer(pointer: Any, index: Any, value: Any = None) -> Any:
+        fits = isinstance(pointer, _PointerType) and isinstance(index, types.Integer)
+        return result(pointer) if fits else None
+
+    type_callable(symbol)(lambda _: typer)
+
+
+_pointer_typer(operator.add, lambda pointer: pointer)
+_pointer_typer(operator.iadd, lambda pointer: pointer)
+_pointer_typer(operator.getitem, lambda pointer: pointer.target)
+_pointer_typer(operator.setitem, lambda _: types.void)
+
+
+@lower_builtin(operator.add, _PointerType, types.Integer)
+@lower_builtin(operator.iadd, _PointerType, types.Integer)
+def _advance(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(values[0], [values[1]], inbounds=True)
+
+
+@lower_builtin(operator.getitem, _PointerType, types.Integer)
+def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_advance(context, builder, signature, values), align=4)
+
+
+@lower_builtin(operator.setitem, _PointerType, types.Integer, types.Any)
+def _write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer, _, given = signature.args
+    value = _as(context, builder, values[2], given, pointer.target)
+    builder.store(value, _advance(context, builder, signature, values), align=4)
+    return context.get_dummy_value()
+
+
+@intrinsic
+def is_single(_: Any, vector: Any) -> Any:
+    """Tell, at compile time, whether the lanes are float32."""
+    return types.boolean(vector), lambda *_: ir.IntType(1)(vector.scalar == types.float32)
+
+
+def _bit_layout(vector: _VectorType) -> tuple[Any, int, int]:
+    """Return a maker of integer vectors as wide as the floats, their mantissa bits and bias."""
+    integers = ir.VectorType(ir.IntType(vector.scalar.bitwidth), vector.count)
+    mantissa, bias = (23, 127) if vector.scalar == types.float32 else (52, 1023)
+    return (lambda value: ir.Constant(integers, [value] * vector.count)), mantissa, bias
+
+
+@intrinsic
+def power_of_two(_: Any, shifted: Any) -> Any:
+    """Return 2ⁿ, given a float whose lowest mantissa bits hold the whole number n."""
+    constant, mantissa, bias = _bit_layout(shifted)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.add(builder.bitcast(values[0], constant(0).type), constant(bias))
+        return builder.bitcast(builder.shl(bits, constant(mantissa)), values[0].type)
+
+    return shifted(shifted), lower
+
+
+@intrinsic
+def binary_exponent(_: Any, vector: Any) -> Any:
+    """Return ⌊log₂ x⌋ for positive x."""
+    constant, mantissa, bias = _bit_layout(vector)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.lshr(builder.bitcast(values[0], constant(0).type), constant(mantissa))
+        return builder.sitofp(builder.sub(bits, constant(bias)), values[0].type)
+
+    return vector(vector), lower
+
+
+def polynomial(single: Sequence[float], double: Sequence[float] = ()) -> Any:
+    """Make a polynomial of a vector, with coefficients (constant first) for each precision."""
+
+    @intrinsic
+    def evaluate(_: Any, vector: Any) -> Any:
+        coefficients = double if double and vector.scalar == types.float64 else single
+
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            kind = values[0].type
+            result, *rest = (ir.Constant(kind, [c] * kind.count) for c in reversed(coefficients))
+            for coefficient in rest:
+                product = _arithmetic("fmul")(builder, result, values[0])
+                result = _arithmetic("fadd")(builder, product, coefficient)
+            return result
+
+        return vector(vector), lower
+
+    return evaluate

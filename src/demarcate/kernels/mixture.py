@@ -1,0 +1,232 @@
+"""A mixture's class scores, and the weighted moments that give both EM and the gradient.
+
+A term is one Gaussian in one class; a shared Gaussian has a term in each of its classes.
+Shared arguments:
+
+strips : (strips, features + 2, lanes)
+    The rows: their features, then label and weight.
+terms : (terms, 1 + 2 · features + shears)
+    Each term's log-density at its mean (with weight and prior), its mean, its precisions and,
+    for full covariance, its shears: the lower triangle T of Σ⁻¹ = Tᵀ diag(precisions) T.
+bounds : (classes + 1,) integers
+    Class c owns the terms from bounds[c] up to bounds[c + 1].
+"""
+
+import math
+
+import numpy as np
+
+from demarcate.kernels.compilation import inlined, kernel, routine
+from demarcate.kernels.elementary import exp, log
+from demarcate.kernels.lanes import Pointer, Vector, add_totals, filled, scalars, total, vectors
+from demarcate.kernels.loss import LIKELIHOOD, strip_loss
+from demarcate.kernels.products import dot
+
+
+@routine
+def _log_total(logits: Pointer, count: int) -> float:
+    top, whole = -math.inf, 0.0
+    for k in range(count):
+        top = max(top, logits[k])
+    for k in range(count):
+        whole += math.exp(logits[k] - top)
+    return top + math.log(whole)
+
+
+@kernel
+def build_terms(
+    parameters: np.ndarray,
+    gaussians: np.ndarray,
+    bounds: np.ndarray,
+    log_floor: np.ndarray,
+    target: np.ndarray,
+    terms: np.ndarray,
+) -> float:
+    """Fill `terms`, of which term k uses Gaussian ``gaussians[k]``.
+
+    The parameters are each Gaussian's means, log-variances and shears, then each term's weight
+    logit, then each class's prior logit. Returns the sum over terms of ½ (tr Σ⁻¹Ψ + ln det Σ),
+    where Ψ is `target`: the cost that shrinkage puts on the covariances.
+    """
+    (count, size), classes, features = terms.shape, len(bounds) - 1, len(log_floor)
+    priors = scalars(parameters) + (len(parameters) - classes)
+    logits, cost = priors + -count, 0.0
+    prior_total = _log_total(priors, classes)
+    for c in range(classes):
+        offset = priors[c] - prior_total - _log_total(logits + bounds[c], bounds[c + 1] - bounds[c])
+        for k in range(bounds[c], bounds[c + 1]):
+            term, gaussian = (
+                scalars(terms) + k * size,
+                scalars(parameters) + gaussians[k] * (size - 1),
+            )
+            for i in range(size - 1):
+                term[1 + i] = gaussian[i]
+            shears, log_volume = term + 1 + 2 * features, 0.0
+            for i in range(features):
+                log_variance = max(gaussian[features + i], log_floor[i])
+                term[1 + features + i] = precision = math.exp(-log_variance)
+                spread = target[i, i]
+                for j in range(i if size > 1 + 2 * features else 0):
+                    across = target[i, j] + shears[j] * target[j, j] / 2
+                    for n in range(j):
+                        across += shears[n] * target[j, n]
+                    spread += 2 * shears[j] * across
+                shears += i
+                log_volume += log_variance
+                cost += precision * spread + log_variance
+            term[0] = logits[k] + offset - (log_volume + features * math.log(2 * math.pi)) / 2
+    return cost / 2
+
+
+@inlined
+def term_score(term: Pointer, features: int, full: bool, row: Pointer, spare: Pointer) -> Vector:
+    """Return a term's log-density for one strip."""
+    mean, precisions, shears = term + 1, term + 1 + features, term + 1 + 2 * features
+    distance = filled(row, 0)
+    for i in range(features):
+        residual = row[i] - mean[i]
+        if full:
+            spare[i] = residual
+            for j in range(i):
+                residual += spare[j] * shears[j]
+            shears += i
+        distance += residual * precisions[i] * residual
+    return term[0] - 0.5 * distance
+
+
+@inlined
+def log_sum_exp(values: Pointer, shares: Pointer, count: int) -> Vector:
+    """Return ln Σ exp(values), and store each value's share of the sum."""
+    top = values[0]
+    if count == 1:
+        shares[0] = 1
+        return top
+    for k in range(1, count):
+        top = max(values[k], top)
+    whole = filled(values, 0)
+    for k in range(count):
+        shares[k] = exp(values[k] - top)
+        whole += shares[k]
+    per_whole = 1 / whole
+    for k in range(count):
+        shares[k] = shares[k] * per_whole
+    return top + log(whole)
+
+
+@routine
+def _class_score(
+    terms: Pointer,
+    count: int,
+    size: int,
+    features: int,
+    row: Pointer,
+    shares: Pointer,
+    spare: Pointer,
+) -> Vector:
+    for k in range(count):
+        shares[k] = term_score(terms + k * size, features, size > 1 + 2 * features, row, spare)
+    return log_sum_exp(shares, shares, count)
+
+
+@kernel
+def mixture_scores(
+    terms: np.ndarray, bounds: np.ndarray, strips: np.ndarray, work: np.ndarray, result: np.ndarray
+) -> None:
+    """Fill `result` (strips, classes, lanes) with ln p(x, class).
+
+    `work` holds features + terms vectors.
+    """
+    size, classes, features = terms.shape[1], len(bounds) - 1, strips.shape[1] - 2
+    spare = vectors(work)
+    for strip in range(len(strips)):
+        row = vectors(strips) + strip * (features + 2)
+        for c in range(classes):
+            own, count = scalars(terms) + bounds[c] * size, bounds[c + 1] - bounds[c]
+            score = _class_score(own, count, size, features, row, spare + features, spare)
+            vectors(result)[strip * classes + c] = score
+
+
+@kernel
+def mixture_loss(
+    terms: np.ndarray,
+    bounds: np.ndarray,
+    loss: int,
+    slope: float,
+    strips: np.ndarray,
+    work: np.ndarray,
+    moments: np.ndarray,
+) -> float:
+    """Return the summed loss, and add to `moments` unless that is empty.
+
+    With g the loss's derivative by a term's log-density and r = x − mean, a term's row of
+    `moments`, shaped like `terms`, gets Σ g, Σ g rᵢ, Σ g rᵢ² and, for full covariance, Σ g rᵢ rⱼ.
+    `work` is (strips of a tile, terms + 2 · classes + 2 · features or more, lanes).
+    Rows are sorted by label, so that the likelihood can skip the classes absent from a tile.
+    """
+    size, features, stride = terms.shape[1], strips.shape[1] - 2, work.shape[1]
+    value = 0.0
+    for start in range(0, len(strips), len(work)):
+        count = min(len(work), len(strips) - start)
+        rows = vectors(strips) + start * (features + 2)
+        first, classes = 0, len(bounds) - 1
+        if loss == LIKELIHOOD and strips[start, features, 0] >= 0:
+            first = int(strips[start, features, 0])
+            classes = int(strips[start + count - 1, features, -1]) + 1 - first
+        owners = scalars(bounds) + first
+        losses = filled(rows, 0)
+        for strip in range(count):
+            row, spare = rows + strip * (features + 2), vectors(work) + strip * stride
+            shares = spare + 2 * features
+            scores = shares + len(terms)
+            derivatives = scores + classes
+            for c in range(classes):
+                own, many = scalars(terms) + owners[c] * size, owners[c + 1] - owners[c]
+                scores[c] = _class_score(own, many, size, features, row, shares + owners[c], spare)
+            label, weight = row[features] - first, row[features + 1]
+            if classes == 1:
+                losses -= weight * scores[0]
+                derivatives[0] = -weight
+            else:
+                losses += strip_loss(loss, slope, scores, derivatives, classes, label, weight)
+            for c in range(classes):
+                for k in range(owners[c], owners[c + 1]):
+                    shares[k] = shares[k] * derivatives[c]
+        value += total(losses)
+        for k in range(owners[0], owners[classes] if len(moments) else 0):
+            term, target = scalars(terms) + k * size, scalars(moments) + k * size
+            pulls = vectors(work) + 2 * features + k
+            _add_moments(term, size, features, rows, pulls, vectors(work), count, stride, target)
+    return value
+
+
+@routine
+def _add_moments(
+    term: Pointer,
+    size: int,
+    features: int,
+    rows: Pointer,
+    pulls: Pointer,
+    spare: Pointer,
+    strips: int,
+    stride: int,
+    target: Pointer,
+) -> None:
+    full, crosses = size > 1 + 2 * features, target + 1 + 2 * features
+    for i in range(features):
+        mass = first = second = filled(rows, 0)
+        for strip in range(strips):
+            residual = rows[strip * (features + 2) + i] - term[1 + i]
+            pulled = pulls[strip * stride] * residual
+            mass += pulls[strip * stride]
+            first += pulled
+            second += pulled * residual
+            if full:
+                spare[strip * stride + i] = residual
+                spare[strip * stride + features] = pulled
+        if i == 0:
+            add_totals(target, (mass,))
+        add_totals(target + 1 + i, (first,))
+        add_totals(target + 1 + features + i, (second,))
+        for j in range(i if full else 0):
+            add_totals(crosses + j, (dot(spare + features, spare + j, strips, stride),))
+        crosses += i

@@ -1,0 +1,111 @@
+"""A mixture's start from the data: k-means within each class, and the spread that it finds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from demarcate.models.mixture import Mixture, check_size
+from demarcate.models.mixture_objective import floored
+
+_LLOYD_STEPS = 6
+# Relative to the spread within a cluster, and at the least to that of the whole column.
+_RELATIVE_FLOOR = 1e-6
+_LEAST_FLOOR = 1e-18
+
+
+class Cluster(NamedTuple):
+    """The total weight of some rows, their mean, and their weighted sum of squares about it."""
+
+    mass: float
+    mean: np.ndarray
+    scatter: np.ndarray
+
+
+def cluster_of(X: np.ndarray, weights: np.ndarray) -> Cluster:
+    """Summarise rows of positive weight."""
+    mass = float(weights.sum())
+    mean = np.einsum("r,ri->i", weights, X) / mass
+    residuals = X - mean
+    return Cluster(mass, mean, np.einsum("ri,rj->ij", residuals * weights[:, None], residuals))
+
+
+def nearest_clusters(X: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> list[Cluster]:
+    """Group the rows by their nearest centre. A centre that no row is nearest to is dropped."""
+    nearest = _nearest(X, centres)
+    return [cluster_of(X[nearest == k], weights[nearest == k]) for k in np.unique(nearest)]
+
+
+def _nearest(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return np.argmin((centres**2).sum(axis=1) / 2 - X @ centres.T, axis=1)
+
+
+def k_means(
+    X: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> list[Cluster]:
+    """Return `count` clusters, or fewer if there are too few distinct rows."""
+    if count <= 1:
+        return [cluster_of(X, weights)][:count]
+    centres: list[np.ndarray] = []
+    chances, distances = weights, np.full(len(X), np.inf)
+    while len(centres) < count and chances.sum() > 0:
+        # Greedy k-means++: of three draws, keep the one that brings the rows closest.
+        draws = np.searchsorted(np.cumsum(chances), rng.random(3) * chances.sum() * (1 - 1e-12))
+        offsets = X.T[None] - X[draws, :, None]
+        closer = np.minimum(distances, np.einsum("kir,kir->kr", offsets, offsets))
+        best = np.argmin(np.einsum("kr,r->k", closer, weights))
+        centres.append(X[draws[best]])
+        distances = closer[best]
+        chances = weights * distances
+    means = np.array(centres)
+    for _ in range(_LLOYD_STEPS):
+        nearest = _nearest(X, means)
+        mass = np.bincount(nearest, weights, len(means))[:, None]
+        sums = np.column_stack([np.bincount(nearest, weights * x, len(means)) for x in X.T])
+        np.divide(sums, mass, out=means, where=mass > 0)
+    return nearest_clusters(X, weights, means)
+
+
+def pooled_spread(
+    clusters: Sequence[Cluster], variances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the covariance within clusters, and a variance floor relative to it.
+
+    `variances` are those of the whole columns; weights are taken to average 1.
+    With few rows the correlations are damped, so that the result is always invertible.
+    """
+    freedom = sum(cluster.mass for cluster in clusters) - len(clusters)
+    features, constant = len(variances), variances == 0
+    if freedom < 1:
+        pooled = np.diag(variances / len(clusters) ** 2)
+    else:
+        pooled = np.sum([cluster.scatter for cluster in clusters], axis=0) / freedom
+        damping = features / (features + freedom)
+        pooled = (1 - damping) * pooled + damping * np.diag(np.diag(pooled))
+    # In a constant column every Gaussian sits on the same floor, so it favours no class.
+    floor = np.maximum(_RELATIVE_FLOOR * np.diag(pooled), _LEAST_FLOOR * variances)
+    floor[constant] = 1.0
+    return pooled + np.diag(floor), floor
+
+
+def from_clusters(
+    owned: Sequence[Sequence[Cluster]],
+    shared: Sequence[Cluster],
+    full: bool,
+    spread: tuple[np.ndarray, np.ndarray],
+    priors: np.ndarray,
+) -> tuple[Mixture, np.ndarray]:
+    """Return a mixture with a Gaussian on each class's clusters and on each shared one."""
+    (target, floor), clusters = spread, [*(c for group in owned for c in group), *shared]
+    check_size(len(clusters), len(floor), full)
+    owners = np.repeat(np.arange(len(owned)), [len(group) for group in owned])
+    members = np.ones((len(clusters), len(owned)), bool)
+    members[: len(owners)] = owners[:, None] == np.arange(len(owned))
+    mass = np.array([cluster.mass for cluster in clusters])
+    weights = members * mass[:, None]
+    weights[len(owners) :] *= priors
+    scatters = np.array([cluster.scatter for cluster in clusters])
+    covariances = floored((scatters + target) / (mass[:, None, None] + 1), floor, full)
+    mixture = Mixture(members, full, floor)
+    means = np.array([cluster.mean for cluster in clusters])
+    return mixture, mixture.pack(means, covariances, weights / weights.sum(axis=0), priors)

@@ -1,0 +1,195 @@
+"""The mixture family: Gaussians, each owned by one class or shared by several."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from demarcate.kernels.lanes import aligned_zeros
+from demarcate.kernels.mixture import build_terms, mixture_scores
+from demarcate.limits import MAX_PARAMETERS, check_limit
+from demarcate.rows import Rows, from_strips
+
+# Stands in for a weight of zero, whose logit would not be a finite parameter.
+_TINY_WEIGHT = 1e-300
+
+
+class MixtureViews(NamedTuple):
+    """Views of the flat parameter vector. Any values make a valid mixture.
+
+    A covariance is Σ = T⁻¹ diag(exp log_variances) T⁻ᵀ, with ones on the diagonal of T and the
+    shears below it. So a log-variance is that of a column given the columns before it.
+    """
+
+    means: np.ndarray
+    log_variances: np.ndarray
+    shears: np.ndarray
+    logits: np.ndarray
+    prior_logits: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The shape of a mixture.
+
+    Attributes
+    ----------
+    members : ndarray of bool, shape (Gaussians, classes)
+        Which Gaussians each class uses. The other weights are not parameters, so they stay zero.
+    floor : ndarray of shape (features,)
+        The least variance in each column.
+    """
+
+    members: np.ndarray
+    full: bool
+    floor: np.ndarray
+
+    default_loss: ClassVar[str] = "likelihood"
+
+    def __post_init__(self) -> None:
+        check_size(len(self.members), self.features, self.full)
+
+    @property
+    def features(self) -> int:
+        """The number of columns."""
+        return len(self.floor)
+
+    @property
+    def classes(self) -> int:
+        """The number of class scores."""
+        return self.members.shape[1]
+
+    @cached_property
+    def width(self) -> int:
+        """The number of parameters of one Gaussian."""
+        return _gaussian_width(self.features, self.full)
+
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return len(self.members) * self.width + len(self.owners) + self.classes
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """Each term's class. A term is one Gaussian in one class; terms are sorted by class."""
+        return np.nonzero(self.members.T)[0]
+
+    @cached_property
+    def gaussians(self) -> np.ndarray:
+        """Each term's Gaussian."""
+        return np.ascontiguousarray(np.nonzero(self.members.T)[1], np.int64)
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Where each class's terms start, and where the last ends."""
+        return np.searchsorted(self.owners, np.arange(self.classes + 1)).astype(np.int64)
+
+    @cached_property
+    def below(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row and column of each shear."""
+        rows, columns = np.tril_indices(self.features if self.full else 0, -1)
+        return rows, columns
+
+    def views(self, parameters: np.ndarray) -> MixtureViews:
+        """Return named views of a parameter vector, or of anything shaped like one."""
+        d, end = self.features, len(self.members) * self.width
+        table, logits = parameters[:end].reshape(-1, self.width), parameters[end : -self.classes]
+        return MixtureViews(
+            table[:, :d],
+            table[:, d : 2 * d],
+            table[:, 2 * d :],
+            logits,
+            parameters[-self.classes :],
+        )
+
+    def groups(self) -> dict[str, np.ndarray]:
+        """Return the positions of the parameters that each name freezes."""
+        views = self.views(np.arange(self.size))
+        return {
+            "means": views.means.ravel(),
+            "variances": np.append(views.log_variances, views.shears),
+            "weights": views.logits,
+            "priors": views.prior_logits,
+        }
+
+    def describe(self) -> str:
+        """Return the shape in a few words."""
+        return f"mixture of {len(self.members)} {'full' if self.full else 'diagonal'} Gaussians"
+
+    def pack(
+        self, means: np.ndarray, covariances: np.ndarray, weights: np.ndarray, priors: np.ndarray
+    ) -> np.ndarray:
+        """Return the parameters for means (K, d), covariances (K, d, d), weights (K, classes)."""
+        parameters = np.empty(self.size)
+        views = self.views(parameters)
+        views.means[:] = means
+        if self.full:
+            factors = np.linalg.cholesky(covariances)
+            deviations = np.diagonal(factors, axis1=1, axis2=2)
+            views.log_variances[:] = 2 * np.log(deviations)
+            views.shears[:] = np.linalg.inv(factors / deviations[:, None])[:, *self.below]
+        else:
+            views.log_variances[:] = np.log(np.diagonal(covariances, axis1=1, axis2=2))
+        views.logits[:] = np.log(np.maximum(weights[self.gaussians, self.owners], _TINY_WEIGHT))
+        views.prior_logits[:] = np.log(np.maximum(priors, _TINY_WEIGHT))
+        return parameters
+
+    def factors(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return T (K, d, d) and the precisions p (K, d) of Σ⁻¹ = Tᵀ diag(p) T."""
+        views = self.views(parameters)
+        triangles = np.tile(np.eye(self.features), (len(self.members), 1, 1))
+        triangles[:, *self.below] = views.shears
+        return triangles, np.exp(-np.maximum(views.log_variances, np.log(self.floor)))
+
+    def whiteners(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the matrices W (K, d, d) for which |W (x − mean)| is the Mahalanobis distance."""
+        triangles, precisions = self.factors(parameters)
+        return triangles * np.sqrt(precisions)[:, :, None]
+
+    def covariances(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the covariances, shape (K, d, d)."""
+        triangles, precisions = self.factors(parameters)
+        roots = np.linalg.inv(triangles) / np.sqrt(precisions)[:, None]
+        return roots @ roots.swapaxes(1, 2)
+
+    def weights(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the weights, shape (K, classes); each column sums to 1."""
+        logits = np.full(self.members.shape, -np.inf)
+        logits[self.gaussians, self.owners] = self.views(parameters).logits
+        weights = np.exp(logits - logits.max(axis=0))
+        return weights / weights.sum(axis=0)
+
+    def priors(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the class priors."""
+        return softmax(self.views(parameters).prior_logits)
+
+    def terms(
+        self, parameters: np.ndarray, target: np.ndarray | None = None
+    ) -> tuple[np.ndarray, float]:
+        """Return the table that `kernels.mixture` describes, and the cost of shrinkage."""
+        terms = np.empty((len(self.owners), 1 + self.width))
+        target = np.eye(self.features) if target is None else target
+        cost = build_terms(
+            parameters, self.gaussians, self.bounds, np.log(self.floor), target, terms
+        )
+        return terms, cost
+
+    def scores(self, parameters: np.ndarray, rows: Rows) -> np.ndarray:
+        """Return ln p(x, class), shape (rows, classes)."""
+        strips, lanes = rows.strips, rows.strips.shape[2]
+        result = aligned_zeros((len(strips), self.classes, lanes), np.float64)
+        work = aligned_zeros((self.features + len(self.owners), lanes), np.float64)
+        mixture_scores(self.terms(parameters)[0], self.bounds, strips, work, result)
+        return from_strips(result, rows.count)
+
+
+def _gaussian_width(features: int, full: bool) -> int:
+    return 2 * features + (features * (features - 1) // 2 if full else 0)
+
+
+def check_size(gaussians: int, features: int, full: bool) -> None:
+    """Refuse a mixture with too many parameters."""
+    size = gaussians * _gaussian_width(features, full)
+    check_limit(size, MAX_PARAMETERS, "parameters", "Use fewer Gaussians or diagonal covariance.")

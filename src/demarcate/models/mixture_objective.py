@@ -1,0 +1,160 @@
+"""A mixture's loss, with the gradient and the EM step that both follow from its moments."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from demarcate.kernels.lanes import aligned_zeros
+from demarcate.kernels.mixture import mixture_loss
+from demarcate.kernels.sweeps import mixture_sweep
+from demarcate.models.mixture import Mixture
+from demarcate.objective import Objective
+from demarcate.rows import summed
+
+_TILE_STRIPS = 16
+
+
+class Shrinkage(NamedTuple):
+    """Each Gaussian counts `strength` more rows, spread about its mean with covariance `target`."""
+
+    target: np.ndarray
+    strength: float
+
+
+class _Moments(NamedTuple):
+    """Sums over rows of minus the loss's derivative by a log-density: for EM, responsibilities."""
+
+    term_mass: np.ndarray
+    mass: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+
+@dataclass(eq=False)
+class MixtureObjective(Objective):
+    """A loss of a mixture. The rows are float64 and sorted by label."""
+
+    mixture: Mixture
+    shrinkage: Shrinkage
+
+    def __post_init__(self) -> None:
+        mixture, target = self.mixture, self.shrinkage.target
+        self._strength = float(self.shrinkage.strength) if self.loss.has_gradient else 0.0
+        # For a mixture the scores are log-densities, which the squared loss should not rescale.
+        self._setting = self.loss.code, float(self.loss.slope) if self.loss.name == "mce" else 1.0
+        terms = len(mixture.owners)
+        self._chunks = self.rows.chunks(terms * (30 + 4 * mixture.width))
+        self._stride = (terms + 2 * mixture.classes + 2 * mixture.features) | 1
+        self._copies = mixture.members.sum(axis=1)
+        log_volume = np.linalg.slogdet(target)[1] if mixture.full else np.log(np.diag(target)).sum()
+        self._least_cost = terms * (mixture.features + log_volume) / 2
+        self._cache: np.ndarray | None = None
+
+    def _evaluate(self, parameters: np.ndarray, with_moments: bool) -> tuple[float, np.ndarray]:
+        terms, cost = self.mixture.terms(parameters, self.shrinkage.target)
+
+        def on_chunk(strips: np.ndarray) -> tuple[float, np.ndarray]:
+            work = aligned_zeros((_TILE_STRIPS, self._stride, strips.shape[2]), np.float64)
+            moments = np.zeros((len(terms) if with_moments else 0, terms.shape[1]))
+            value = mixture_loss(terms, self.mixture.bounds, *self._setting, strips, work, moments)
+            return value, moments
+
+        value, moments = summed(self.crew.map(on_chunk, self._chunks))
+        return value + self._strength * (cost - self._least_cost), moments
+
+    def _by_gaussian(self, by_term: np.ndarray) -> _Moments:
+        mixture, d = self.mixture, self.mixture.features
+        table = np.zeros((len(mixture.members), by_term.shape[1]))
+        np.subtract.at(table, mixture.gaussians, by_term)
+        second = np.zeros((len(table), d, d))
+        second[:, range(d), range(d)] = table[:, 1 + d : 1 + 2 * d]
+        second[:, *mixture.below] = second[:, *mixture.below[::-1]] = table[:, 1 + 2 * d :]
+        return _Moments(-by_term[:, 0], table[:, 0], table[:, 1 : 1 + d], second)
+
+    def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:
+        value, by_term = self._evaluate(parameters, with_gradient)
+        if not with_gradient:
+            return value, np.empty(0)
+        mixture, gradient = self.mixture, np.empty(len(parameters))
+        term_mass, mass, first, second = self._by_gaussian(by_term)
+        extra = self._strength * self._copies
+        triangles, precisions = mixture.factors(parameters)
+        sheared = triangles @ (second + extra[:, None, None] * self.shrinkage.target)
+        spreads = np.einsum("kij,kij->ki", sheared, triangles)
+        pulls = precisions * np.einsum("kij,kj->ki", triangles, first)
+        above_floor = mixture.views(parameters).log_variances >= np.log(mixture.floor)
+        class_mass = np.bincount(mixture.owners, term_mass)
+        weights = mixture.weights(parameters)[mixture.gaussians, mixture.owners]
+
+        views = mixture.views(gradient)
+        views.means[:] = -np.einsum("kij,ki->kj", triangles, pulls)
+        views.log_variances[:] = ((mass + extra)[:, None] - precisions * spreads) / 2 * above_floor
+        views.shears[:] = (precisions[:, :, None] * sheared)[:, *mixture.below]
+        views.logits[:] = weights * class_mass[mixture.owners] - term_mass
+        views.prior_logits[:] = mixture.priors(parameters) * class_mass.sum() - class_mass
+        return value, gradient
+
+    def em_step(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the objective at `parameters`, and the parameters after one step of EM."""
+        mixture = self.mixture
+        value, by_term = self._evaluate(parameters, True)
+        if not np.isfinite(value):
+            return value, parameters
+        term_mass, mass, first, second = self._by_gaussian(by_term)
+        # A Gaussian that no row chose has nothing to learn from, so it stays as it is.
+        idle = mass < 1e-12 * self.rows.weight / self.rows.count
+        movable = self.free.copy()
+        free = mixture.views(movable)
+        free.means[idle] = free.log_variances[idle] = free.shears[idle] = False
+        mass = np.where(idle, 1.0, mass)
+
+        shift = first / mass[:, None] * free.means
+        across = shift[:, :, None] * (first - mass[:, None] * shift / 2)[:, None, :]
+        extra = (self._strength * self._copies)[:, None, None]
+        scatter = second - across - across.swapaxes(1, 2) + extra * self.shrinkage.target
+        covariances = floored(scatter / (mass[:, None, None] + extra), mixture.floor, mixture.full)
+        weights = np.zeros(mixture.members.shape)
+        weights[mixture.gaussians, mixture.owners] = term_mass
+        class_mass = np.maximum(weights.sum(axis=0), 1e-300)
+        means = mixture.views(parameters).means + shift
+        stepped = mixture.pack(means, covariances, weights / class_mass, class_mass / mass.sum())
+        return value / self.rows.weight, np.where(movable, stepped, parameters)
+
+    def _try_moves(
+        self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
+    ) -> np.ndarray:
+        mixture, strips = self.mixture, self.rows.strips
+        if self._cache is None:
+            self._cache = aligned_zeros(
+                (len(strips) + 2, self._stride, strips.shape[2]), np.float64
+            )
+        shape = mixture.gaussians, mixture.bounds, np.log(mixture.floor), self.shrinkage.target
+        rooms = np.zeros((2, len(mixture.owners), 1 + mixture.width)), self._cache
+        rises = np.empty(len(indices))
+        for part in self.rows.move_batches(len(indices), 30 * len(mixture.owners) + mixture.size):
+            moves = indices[part], values[part], slack[part], rises[part]
+            mixture_sweep(
+                parameters, *shape, self._strength, *self._setting, strips, *rooms, *moves
+            )
+        return rises
+
+
+def floored(covariances: np.ndarray, floor: np.ndarray, full: bool) -> np.ndarray:
+    """Return the likeliest covariances (K, d, d) that are at least diag(floor) in any direction.
+
+    Clipping, unlike adding the floor, is the exact M-step under that constraint, so that EM still
+    never lowers the likelihood.
+    """
+    if not full:
+        variances = np.maximum(np.diagonal(covariances, axis1=1, axis2=2), floor)
+        return variances[:, :, None] * np.eye(len(floor))
+    try:
+        np.linalg.cholesky(covariances - np.diag(floor))
+    except np.linalg.LinAlgError:
+        units = np.sqrt(np.outer(floor, floor))
+        values, axes = np.linalg.eigh(covariances / units)
+        # Beyond this ratio of axes, float64 can no longer factorise the matrix.
+        values = np.maximum(values, np.maximum(1, 1e-13 * values[:, -1:]))
+        return (axes * values[:, None, :]) @ axes.swapaxes(1, 2) * units
+    return covariances

@@ -1,0 +1,182 @@
+"""The network family: fully connected layers that end in class scores."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+
+from demarcate.errors import DemarcateError
+from demarcate.kernels.elementary import ACTIVATIONS
+from demarcate.kernels.lanes import VECTOR_BYTES, aligned_zeros
+from demarcate.kernels.network import SLOT, network_loss, network_sums
+from demarcate.kernels.sweeps import network_sweep
+from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
+from demarcate.objective import Objective
+from demarcate.rows import Rows, from_strips, summed
+
+# The squared loss has a tanh output, and (1 + tanh s) / 2 is the sigmoid of 2s.
+TANH_OUTPUT_GAIN = 2.0
+# A tile's outputs and sums should fit in the second-level cache.
+_TILE_BYTES = 480 * 2**10
+_TILE_STRIPS = 16
+
+
+@dataclass(frozen=True)
+class Network:
+    """The shape of a network.
+
+    Attributes
+    ----------
+    sizes : tuple of int
+        The widths of the input, the hidden layers and the output. Two classes have one output,
+        the second class's logit; more have one each.
+    """
+
+    sizes: tuple[int, ...]
+    activation: str
+
+    default_loss: ClassVar[str] = "cross_entropy"
+
+    def __post_init__(self) -> None:
+        if self.activation not in ACTIVATIONS:
+            raise DemarcateError(
+                f"Unknown activation {self.activation!r}. Choose from: {', '.join(ACTIVATIONS)}."
+            )
+        check_limit(len(self.sizes) - 2, MAX_LAYERS, "hidden layers", "Use fewer.")
+        check_limit(self.size, MAX_PARAMETERS, "parameters", "Use narrower or fewer layers.")
+
+    @classmethod
+    def for_classes(
+        cls, features: int, hidden: tuple[int, ...], classes: int, activation: str
+    ) -> "Network":
+        """Return the network with as many outputs as `classes` need."""
+        return cls((features, *hidden, classes if classes > 2 else 1), activation)
+
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
+
+    @property
+    def classes(self) -> int:
+        """The number of class scores."""
+        return max(self.sizes[-1], 2)
+
+    @cached_property
+    def layout(self) -> np.ndarray:
+        """The table that `kernels.network` describes."""
+        widths = np.array(self.sizes)
+        slots = np.concatenate([[0], np.cumsum(widths[:-1] + 1)])
+        slots[-1] += self.classes - widths[-1]
+        ends = np.cumsum((widths[:-1] + 1) * widths[1:])
+        return np.column_stack([widths, slots, [0, 0, *ends[:-1]]]).astype(np.int64)
+
+    @property
+    def slots(self) -> int:
+        """The number of slots in the layout."""
+        return int(self.layout[-1, SLOT]) + self.sizes[-1]
+
+    def layers(self, parameters: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return views of each layer's weights (inputs, units) and biases (units,)."""
+        views, start = [], 0
+        for inputs, units in pairwise(self.sizes):
+            matrix = parameters[start : start + (inputs + 1) * units].reshape(-1, units)
+            views.append((matrix[:-1], matrix[-1]))
+            start += matrix.size
+        return views
+
+    def groups(self) -> dict[str, np.ndarray]:
+        """Return the positions of the parameters that each name freezes."""
+        layers = self.layers(np.arange(self.size))
+        return {
+            "weights": np.concatenate([weights.ravel() for weights, _ in layers]),
+            "biases": np.concatenate([biases for _, biases in layers]),
+            **{f"layer{n}": np.append(*layer) for n, layer in enumerate(layers, 1)},
+        }
+
+    def describe(self) -> str:
+        """Return the shape in a few words."""
+        kind = f"{self.activation} network" if len(self.sizes) > 2 else "linear model"
+        return f"{'-'.join(map(str, self.sizes))} {kind}"
+
+    def scores(self, parameters: np.ndarray, rows: Rows) -> np.ndarray:
+        """Return the class logits, shape (rows, classes)."""
+        return self._sums(parameters, rows, self.slots - self.classes)
+
+    def hidden_sums(self, parameters: np.ndarray, rows: Rows) -> list[np.ndarray]:
+        """Return what enters each hidden layer's activation, each of shape (rows, units)."""
+        sums = self._sums(parameters, rows, 0)
+        return [sums[:, slot : slot + width] for width, slot, _ in self.layout[1:-1]]
+
+    def _sums(self, parameters: np.ndarray, rows: Rows, first_slot: int) -> np.ndarray:
+        strips = rows.strips
+        result = aligned_zeros(
+            (len(strips), self.slots - first_slot, strips.shape[2]), strips.dtype
+        )
+        weights, work = parameters.astype(strips.dtype), self.workspace(strips, 1)
+        activation = ACTIVATIONS.index(self.activation)
+        network_sums(weights, self.layout, activation, strips, work, first_slot, result)
+        return from_strips(result, rows.count)
+
+    def workspace(self, strips: np.ndarray, count: int) -> np.ndarray:
+        """Return room for `count` strips' outputs and sums."""
+        # An odd stride spreads one slot of successive strips over the cache's sets.
+        stride = (2 * self.slots + max(*self.sizes, 2)) | 1
+        return aligned_zeros((count, stride, strips.shape[2]), strips.dtype)
+
+
+@dataclass(eq=False)
+class NetworkObjective(Objective):
+    """A loss of a network."""
+
+    network: Network
+
+    def __post_init__(self) -> None:
+        if self.loss.name == "likelihood":
+            raise DemarcateError(
+                "The likelihood loss (and so EM) fits densities, which only a mixture has. "
+                "Train a network on cross_entropy with LBFGS, Adam or GradientDescent."
+            )
+        network = self.network
+        slope = TANH_OUTPUT_GAIN if self.loss.name == "squared" else float(self.loss.slope)
+        self._setting = (
+            network.layout,
+            ACTIVATIONS.index(network.activation),
+            self.loss.code,
+            slope,
+        )
+        self._chunks = self.rows.chunks(3 * network.size + 20 * network.slots)
+        self._tile = min(max(_TILE_BYTES // (2 * network.slots * VECTOR_BYTES), 2), _TILE_STRIPS)
+        self._idle_rooms: list[tuple[np.ndarray, np.ndarray]] = []
+        self._sweep_state: tuple[np.ndarray, np.ndarray] | None = None
+
+    def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:
+        size = len(parameters) if with_gradient else 0
+
+        def on_chunk(strips: np.ndarray) -> tuple[float, np.ndarray]:
+            try:
+                room = self._idle_rooms.pop()
+            except IndexError:
+                tile = min(self._tile, len(self._chunks[0]))
+                room = np.empty(len(parameters), strips.dtype), self.network.workspace(strips, tile)
+            gradient = np.zeros(size)
+            value = network_loss(parameters, *self._setting, strips, *room, gradient)
+            self._idle_rooms.append(room)
+            return value, gradient
+
+        return summed(self.crew.map(on_chunk, self._chunks))
+
+    def _try_moves(
+        self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
+    ) -> np.ndarray:
+        strips = self.rows.strips
+        if self._sweep_state is None:
+            weights = np.empty(len(parameters), strips.dtype)
+            self._sweep_state = weights, self.network.workspace(strips, len(strips) + 1)
+        rises = np.empty(len(indices))
+        for part in self.rows.move_batches(len(indices), self.network.size):
+            moves = indices[part], values[part], slack[part], rises[part]
+            network_sweep(parameters, *self._setting, strips, *self._sweep_state, *moves)
+        return rises

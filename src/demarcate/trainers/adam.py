@@ -1,0 +1,51 @@
+"""Adam."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from demarcate.kernels.updates import adam_update
+from demarcate.trainers.base import POSITIVE, State, setting
+from demarcate.trainers.first_order import FirstOrderTrainer
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Adam(FirstOrderTrainer):
+    """Scale each parameter's step by the running size of its gradient g (Kingma and Ba, 2015).
+
+    m ← β₁ m + (1 − β₁) g,  v ← β₂ v + (1 − β₂) g²,  θ ← θ − rate · m̂ / (√v̂ + ε)
+
+    Parameters
+    ----------
+    beta1, beta2, epsilon : float
+    bias_correction : bool
+        Whether m̂ = m / (1 − β₁ᵗ) and v̂ = v / (1 − β₂ᵗ), or plainly m and v.
+
+    The other settings are those of `FirstOrderTrainer` and `Trainer`.
+
+    Examples
+    --------
+    >>> Adam(steps=500, bias_correction=False).spec()
+    'adam:steps=500,bias_correction=false'
+    """
+
+    name = "adam"
+
+    learning_rate: float = setting(0.01, "Size of a step", low=POSITIVE)
+    beta1: float = setting(0.9, "Memory of the gradient's mean", below=1)
+    beta2: float = setting(0.999, "Memory of the gradient's square", below=1)
+    epsilon: float = setting(1e-8, "Added to the root, to avoid dividing by 0", low=POSITIVE)
+    bias_correction: bool = setting(True, "Correct the averages for their start at 0")
+
+    def _update(
+        self, parameters: np.ndarray, gradient: np.ndarray, rate: float, state: State
+    ) -> None:
+        if "averages" not in state:
+            state["averages"] = np.zeros(len(parameters)), np.zeros(len(parameters))
+        beta1, beta2, epsilon = float(self.beta1), float(self.beta2), float(self.epsilon)
+        if self.bias_correction:
+            step = state["taken"] + 1
+            root = math.sqrt(1 - beta2**step)
+            rate, epsilon = rate * root / (1 - beta1**step), epsilon * root
+        adam_update(parameters, gradient, *state["averages"], beta1, beta2, rate, epsilon)

@@ -1,0 +1,28 @@
+"""Plain gradient descent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from demarcate.trainers.base import State
+from demarcate.trainers.first_order import FirstOrderTrainer
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientDescent(FirstOrderTrainer):
+    """Step against the gradient g: θ ← θ − rate · g.
+
+    The settings are those of `FirstOrderTrainer` and `Trainer`.
+
+    Examples
+    --------
+    >>> GradientDescent(learning_rate=0.5, schedule="halving").spec()
+    'gradient-descent:learning_rate=0.5,schedule=halving'
+    """
+
+    name = "gradient-descent"
+
+    def _update(
+        self, parameters: np.ndarray, gradient: np.ndarray, rate: float, state: State
+    ) -> None:
+        parameters -= rate * gradient

@@ -1,0 +1,85 @@
+"""What gradient descent and Adam share: batches, rate schedules and the tolerance."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, repeat
+
+import numpy as np
+
+from demarcate.objective import Objective
+from demarcate.trainers.base import POSITIVE, GradientTrainer, State, Steps, setting
+
+_PATIENCE = 20
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FirstOrderTrainer(GradientTrainer):
+    """A trainer that takes one step for each gradient.
+
+    Parameters
+    ----------
+    learning_rate : float
+    schedule : {"constant", "halving", "inverse", "cosine"}
+        After t steps the rate is multiplied by 1, by 2^−⌊t / period⌋, by 1 / (1 + t / period),
+        or by a half cosine that falls to 0 at the last step.
+    batch_size : int, optional
+        Rows in each step, drawn without replacement. By default every step uses all rows.
+    tol : float
+        If above 0, stop when 20 passes over the rows have not lowered the loss by this much.
+    """
+
+    learning_rate: float = setting(0.1, "Size of a step", low=POSITIVE)
+    schedule: str = setting(
+        "constant", "How the rate falls", choices=("constant", "halving", "inverse", "cosine")
+    )
+    period: int = setting(1000, "Steps until the rate has halved", low=1)
+    batch_size: int | None = setting(None, "Rows in each step; all if empty", int, low=1)
+    tol: float = setting(0.0, "Stop when the loss falls by less than this")
+
+    def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
+        """Move `parameters` in place, yielding the loss on the batch of the next step."""
+        state.setdefault("taken", 0)
+        per_pass = math.ceil(objective.rows.count / (self.batch_size or objective.rows.count))
+        batches = self._batches(objective, per_pass, state) if per_pass > 1 else repeat(objective)
+        value, gradient = next(batches).value_and_gradient(parameters)
+        yield value, {}
+        lowest, lowest_at, pass_total = math.inf, 0, 0.0
+        for step in range(1, self.steps + 1):
+            self._update(parameters, gradient, self._rate(state["taken"], step), state)
+            state["taken"] += 1
+            value, gradient = next(batches).value_and_gradient(parameters)
+            yield value, {}
+            pass_total += value
+            if self.tol and step % per_pass == 0:
+                if pass_total / per_pass < lowest - self.tol:
+                    lowest, lowest_at = pass_total / per_pass, step
+                elif step - lowest_at >= _PATIENCE * per_pass:
+                    return "converged"
+                pass_total = 0.0
+        return "steps"
+
+    def _update(
+        self, parameters: np.ndarray, gradient: np.ndarray, rate: float, state: State
+    ) -> None:
+        raise NotImplementedError
+
+    def _rate(self, taken: int, step: int) -> float:
+        if self.schedule == "halving":
+            return self.learning_rate * 0.5 ** (taken // self.period)
+        if self.schedule == "inverse":
+            return self.learning_rate / (1 + taken / self.period)
+        if self.schedule == "cosine":
+            return self.learning_rate * (1 + math.cos(math.pi * (step - 1) / self.steps)) / 2
+        return float(self.learning_rate)
+
+    @staticmethod
+    def _batches(objective: Objective, per_pass: int, state: State) -> Iterator[Objective]:
+        # The step number alone decides the batch, so a warm start carries on with the same ones.
+        seed = state.setdefault("batch_seed", int(state["rng"].integers(2**63)))
+        first_pass, position = divmod(state["taken"], per_pass)
+        for number in count(first_pass):
+            order = np.random.default_rng([seed, number]).permutation(objective.rows.count)
+            for batch in range(position, per_pass):
+                yield objective.on_rows(order[batch::per_pass])
+            position = 0

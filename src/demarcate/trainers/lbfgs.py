@@ -1,0 +1,108 @@
+"""Limited-memory BFGS."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from demarcate.kernels.updates import inner, lbfgs_direction
+from demarcate.objective import Objective
+from demarcate.trainers.base import GradientTrainer, State, Steps, setting
+
+_TOLERANCE_STEPS = 10
+_MOST_TRIALS = 25
+_ENOUGH_FALL = 1e-4
+_ENOUGH_FLATTENING = 0.9
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LBFGS(GradientTrainer):
+    """Step along −H g, where H estimates the inverse Hessian from the last few steps.
+
+    A line search sets the length, so there is no learning rate, and the loss never rises
+    (Liu and Nocedal, 1989). Every step uses all rows.
+
+    Parameters
+    ----------
+    memory : int
+        The number of past steps that shape H.
+    tol : float
+        Stop when ten steps lower the loss by less than this share of it.
+
+    The other settings are those of `Trainer`.
+
+    Examples
+    --------
+    >>> LBFGS(loss="mce", frozen=["means"]).spec()
+    'lbfgs:loss=mce,frozen=means'
+    """
+
+    name = "lbfgs"
+
+    memory: int = setting(12, "Past steps that shape the next", low=1, below=200)
+    tol: float = setting(1e-5, "Stop when the loss falls by less than this share")
+
+    def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
+        """Move `parameters` in place, yielding the loss after each step."""
+        shape = self.memory, len(parameters)
+        if "rings" not in state or state["rings"][0].shape != shape:
+            state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
+        moves, changes, curvatures = state["rings"]
+        direction = np.empty(len(parameters))
+        value, gradient = objective.value_and_gradient(parameters)
+        yield value, {}
+        recent = deque([value], _TOLERANCE_STEPS + 1)
+        for _ in range(self.steps):
+            found = None
+            if state["stored"]:
+                slope = lbfgs_direction(gradient, *state["rings"], state["stored"], direction)
+                direction *= objective.free
+                found = _line_search(objective, parameters, value, direction, slope)
+            if found is None:
+                state["stored"] = 0
+                length = math.sqrt(inner(gradient, gradient))
+                if length > 0:
+                    found = _line_search(objective, parameters, value, -gradient / length, -length)
+            if found is None:
+                return "converged"
+            move, value, new_gradient = found
+            change, gradient = new_gradient - gradient, new_gradient
+            parameters += move
+            if (curvature := inner(move, change)) > 1e-30:
+                k = state["stored"] % self.memory
+                moves[k], changes[k], curvatures[k] = move, change, curvature
+                state["stored"] += 1
+            yield value, {}
+            recent.append(value)
+            if len(recent) == recent.maxlen and recent[0] - value < self.tol * abs(value):
+                return "converged"
+        return "steps"
+
+
+def _line_search(
+    objective: Objective, start: np.ndarray, value: float, direction: np.ndarray, slope: float
+) -> tuple[np.ndarray, float, np.ndarray] | None:
+    """Return a move that meets the weak Wolfe conditions, with the value and gradient there.
+
+    Failing that, a move that lowers the value enough; failing that too, None.
+    """
+    short, long, length, found = 0.0, math.inf, 1.0, None
+    for _ in range(_MOST_TRIALS if slope < 0 else 0):
+        move = length * direction
+        trial, gradient = objective.value_and_gradient(start + move)
+        trial_slope = inner(gradient, direction)
+        fall = value - trial
+        if fall > 0 and fall >= -_ENOUGH_FALL * length * slope and math.isfinite(trial_slope):
+            found = move, trial, gradient
+            if trial_slope >= _ENOUGH_FLATTENING * slope or long < math.inf:
+                break
+            short, length = length, 3 * length
+        elif short:
+            break
+        else:
+            # The minimum of the parabola through both values and the first slope, within bounds.
+            bend = -fall - length * slope
+            share = -length * slope / (2 * bend) if bend > 0 else 0.1
+            long, length = length, length * min(max(share, 0.1), 0.5)
+    return found
