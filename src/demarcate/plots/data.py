@@ -111,7 +111,8 @@ def draw_mistakes(ax: Axes, xy: Array, wrong: NDArray[np.bool_], size: float) ->
     if not len(mistakes):
         return []
     ringed = some(mistakes, _RINGED_MISTAKES if len(xy) <= MARKER_ROWS else _RINGED_ON_DENSITY)
-    area = size * _marker_area(len(xy))
+    # A few rings among many small markers must be larger than them to be found.
+    area = size * _marker_area(min(len(xy), 20 * len(ringed)))
     ax.scatter(
         xy[ringed, 0],
         xy[ringed, 1],
