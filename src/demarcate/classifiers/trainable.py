@@ -234,6 +234,11 @@ class TrainableClassifier(Classifier):
         return self._run.history() if hasattr(self, "_run") else {}
 
     @property
+    def initial_loss_(self) -> float:
+        """The first stage's loss before its first step."""
+        return self._last_run.initial_loss
+
+    @property
     def n_iter_(self) -> int:
         return len(self._last_run.entries)
 

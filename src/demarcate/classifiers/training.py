@@ -126,6 +126,7 @@ class Run:
     entries: list[tuple[int, float, dict[str, float]]] = field(default_factory=list)
     stop_reason: str = "untrained"
     score: float = math.inf
+    initial_loss: float = math.nan
     last_stage: Stage | None = None
     state: State = field(default_factory=dict)
 
@@ -165,6 +166,8 @@ class Run:
                 "Training diverged at once: the loss at the start is not finite. "
                 "Lower l2 or the scale of the start, and leave the scaling of inputs on."
             )
+        if not self.entries:
+            self.initial_loss = first
         best, waited = start.copy(), 0
         lowest = self.score = first if validation is None else validation.value(parameters)
         keeps_last = False
