@@ -1,5 +1,6 @@
 """Reading NumPy, MATLAB and Parquet files."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from demarcate.errors import DemarcateError, import_extra
-from demarcate.limits import MAX_CELLS, check_limit
 from demarcate.tables.cells import listed, quoted
 from demarcate.tables.table import (
     Table,
+    check_unpacked,
     check_width,
     chunk_rows,
     frame_table,
@@ -66,8 +67,7 @@ def matlab_table(path: Path) -> Table:
     from scipy import io, sparse
 
     with path.open("rb") as file:
-        cells = sum(int(np.prod(shape, dtype=float)) for _, shape, _ in io.whosmat(file))
-        check_limit(cells, MAX_CELLS, "cells", "Save only the features and the labels.")
+        check_unpacked(sum(math.prod(shape) for _, shape, _ in io.whosmat(file)), path)
         content = io.loadmat(file, simplify_cells=True)
     variables = {}
     for name, value in content.items():

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,7 +23,7 @@ DOUBTFUL_GAPS = frozenset({"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "nu
 GAPS = SURE_GAPS | DOUBTFUL_GAPS | {"None", "none", "missing", "-", "--", "–", "—", "."}
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
-_SIGNS = str.maketrans("−–\u00a0\u202f\u2009'’", "--     ")
+_SIGNS = str.maketrans("−–－．\u00a0\u202f\u2009'’", "---.     ")
 _EXPONENT = r"([eEdD][+-]?\d+)?"
 _WITH_POINT = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}([, ]\d{{3}})+)(\.\d*)?|\.\d+){_EXPONENT}")
 _WITH_COMMA = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}([. ]\d{{3}})+)(,\d+)?|,\d+){_EXPONENT}")
@@ -30,6 +31,9 @@ _TO_PYTHON = {
     ".": str.maketrans("dD", "ee", ", "),
     ",": str.maketrans("dD,", "ee.", ". "),
 }
+_UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+#: A complex number as NumPy and MATLAB print it. The groups are its two parts.
+COMPLEX = re.compile(rf"^\s*\(?([+-]?{_UNSIGNED})(?=[+-])\+?(-?{_UNSIGNED})[ij]\)?\s*$")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 
@@ -46,8 +50,8 @@ def _readings(text: str) -> dict[str, float]:
 
 
 def is_number(text: str) -> bool:
-    """Whether a cell is a number under either decimal mark."""
-    return bool(_readings(text))
+    """Whether a cell is a complex number, or a real one under either decimal mark."""
+    return bool(_readings(text) or COMPLEX.match(text))
 
 
 def is_word(text: str) -> bool:
@@ -127,6 +131,11 @@ def to_texts(cells: pd.Series) -> np.ndarray:
     texts = np.array([str(cell) for cell in cells.array], dtype=object)
     texts[cells.isna().to_numpy()] = ""
     return texts
+
+
+def tidy(text: str) -> str:
+    """Return a name or a label without padding, and with its accents composed."""
+    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))
 
 
 def quoted(text: str) -> str:

@@ -40,11 +40,16 @@ def own_classes(counts: dict[str, int], gaps: set[str]) -> list[Any]:
     usual: dict[Hashable, str] = {}
     for text, _ in Counter(counts).most_common():
         if text not in gaps:
-            # 1.0000000e+00 is how MATLAB and NumPy print, not something anybody typed.
-            usual.setdefault(_key(text), repr(float(text)) if _SCIENTIFIC.fullmatch(text) else text)
+            usual.setdefault(_key(text), _readable(text))
     check_limit(len(usual), MAX_CLASSES, "classes", "Name the label column with --label.")
     spell = int if all(map(_INTEGER.fullmatch, usual.values())) else str
     return [None if text in gaps else spell(usual[_key(text)]) for text in counts]
+
+
+def _readable(text: str) -> str:
+    if _SCIENTIFIC.fullmatch(text):  # how MATLAB and NumPy print, not something anybody typed
+        return repr(float(text))
+    return text.replace("−", "-") if is_number(text) else text
 
 
 def _key(text: str) -> Hashable:
@@ -57,7 +62,7 @@ def model_classes(spellings: list[str], classes: Sequence[Any]) -> list[Any]:
     known = [label.item() if hasattr(label, "item") else label for label in classes]
     positions = label_positions(map(_key, spellings), (_key(str(label)) for label in known))
     return [
-        known[position] if position >= 0 else None if text in GAPS - {"none", "None"} else text
+        known[position] if position >= 0 else None if text in SURE_GAPS | DOUBTFUL_GAPS else text
         for text, position in zip(spellings, positions, strict=True)
     ]
 

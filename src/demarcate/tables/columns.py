@@ -1,8 +1,7 @@
 """Gathering the columns of one or several tables, without keeping their text."""
 
 import re
-import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +10,9 @@ import pandas as pd
 from demarcate.errors import DemarcateError
 from demarcate.labels import label_key
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
-from demarcate.tables.cells import GAPS, are_booleans, listed, to_numbers, to_texts
+from demarcate.tables.cells import GAPS, SURE_GAPS, are_booleans, listed, tidy, to_numbers, to_texts
 from demarcate.tables.table import Chunk, ColumnRef, Table, find_column, find_name
+from demarcate.tables.vocabulary import DATE
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES
 _WORDS_KEPT = 5
@@ -35,8 +35,8 @@ class Column:
         self._values: list[np.ndarray] = []
         self._codes: list[np.ndarray] = []
 
-    def add(self, cells: pd.Series, decimal: str | None, place: str) -> np.ndarray:
-        """Append cells, and return a mask of those that are words."""
+    def add(self, cells: pd.Series, decimal: str | None, place: str) -> None:
+        """Append cells. `place` and a cell's index tell the user where it is."""
         if cells.dtype.kind == "b":
             cells = pd.Series(to_texts(cells), index=cells.index)
         values, words = to_numbers(cells, decimal)
@@ -49,7 +49,6 @@ class Column:
         self.gap_spellings.update(map(str.strip, to_texts(cells[np.isnan(values) & ~words])))
         if self.spellings is not None:
             self._add_codes(cells, self.spellings)
-        return words
 
     def add_runs(self, texts: list[str], lengths: list[int]) -> None:
         """Fill a new column with runs of equal labels."""
@@ -62,7 +61,7 @@ class Column:
         codes, found = pd.factorize(cells if typed else to_texts(cells), use_na_sentinel=False)
         if len(found) <= self.most_spellings:
             texts = [
-                text.removesuffix(".0") if typed else unicodedata.normalize("NFC", text.strip())
+                text.removesuffix(".0") if typed else tidy(text)
                 for text in to_texts(pd.Series(found))
             ]
             known = [spellings.setdefault(text, len(spellings)) for text in texts]
@@ -87,8 +86,8 @@ class Column:
         """The number of different values, or infinity if they were too many to keep."""
         if self.spellings is None:
             return np.inf
-        keys: set[Hashable] = {label_key(text) for text in self.spellings if text not in GAPS}
-        return len(keys) + len(self.spellings.keys() & {"-", "none", "None"}) * (self.words > 0)
+        gaps = GAPS if self.kind == "numbers" else SURE_GAPS  # "none" and "-" can be classes
+        return len({label_key(text) for text in self.spellings if text not in gaps})
 
     @cached_property
     def kind(self) -> str:
@@ -98,7 +97,7 @@ class Column:
         if self.spellings is not None and are_booleans(self.spellings):
             return "true or false"
         if self.numbers >= self.words:
-            return "numbers"
+            return "dates" if DATE.fullmatch(self.name) else "numbers"
         for kind, pattern in (("dates", _DATE), ("numbers with units", _DRESSED_NUMBER)):
             if all(pattern.fullmatch(text.strip()) for _, text in self.first_words):
                 return kind
@@ -154,18 +153,10 @@ class Columns:
             self.short += [f"{place} {row:,}" for row in short]
             cells = cells.copy()
             cells.loc[short] = ""
-        words = [
+        for position, column in enumerate(columns):
             column.add(cells[position], table.decimal, place)
-            for position, column in enumerate(columns)
-        ]
         self.rows += len(cells)
         check_limit(self.rows * len(columns), MAX_CELLS, "cells", "Use a part of the rows.")
-        numeric = [mask for mask, c in zip(words, columns, strict=True) if c.numbers > c.words]
-        if len(numeric) > 1 and (headers := np.all(words, axis=0)).any():
-            raise DemarcateError(
-                f"Another table seems to begin at {table.row_word} {cells.index[headers][0]:,}. "
-                "Save each table as a file of its own."
-            )
 
     def _in_order_of(self, table: Table) -> list[Column]:
         positions = [find_name(name, self.names) for name in table.names]

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from demarcate.errors import DemarcateError, import_extra
+from demarcate.limits import MAX_SHEET_CELLS, check_limit
 from demarcate.tables.cells import is_number, listed, quoted
 from demarcate.tables.table import Table, check_width
 from demarcate.tables.text import text_table
+
+_NARROWEST = 10  # what a row counts for against the limit, however empty it is
 
 
 def excel_table(path: Path, decimal: str | None, header: bool | None) -> Table:
@@ -35,13 +38,15 @@ def excel_table(path: Path, decimal: str | None, header: bool | None) -> Table:
 
 def _rows(sheet: Any, most: int | None = None) -> list[list[Any]]:
     sheet.reset_dimensions()  # the size that a file states is often wrong
-    rows = []
+    rows, width = [], _NARROWEST
     for cells in sheet.iter_rows(max_row=most, values_only=True):
         row = list(cells)
         while row and row[-1] is None:
             row.pop()
         check_width(len(row))
         rows.append(row)
+        width = max(width, len(row))
+        check_limit(len(rows) * width, MAX_SHEET_CELLS, "cells in a sheet", "Save it as CSV.")
     return rows
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from demarcate.errors import DemarcateError
-from demarcate.tables.cells import GAPS, find_decimal, is_number, is_word, quoted
+from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_number, is_word, quoted
 from demarcate.tables.records import (
     COMMENT,
     WHITESPACE,
@@ -27,21 +27,34 @@ class Layout:
     header: list[str]  # a name for each column, empty where there is none
     start: int  # the line on which the rows begin
     numeric: list[int]  # the columns that mostly hold numbers
+    complex: list[int]  # those among them whose numbers are complex
     skipped: list[Record]  # titles and units above the rows
 
     def is_remark(self, record: Record) -> bool:
         """Whether a line among the rows is prose, such as a footer, or the header again."""
         cells = record.cells
-        if len(cells) == len(self.header) and cells[-1]:
-            return any(self.header) and cells[-1].strip() == self.header[-1] and self._same(cells)
-        if not is_word(cells[0]):
+        if len(cells) == len(self.header) and cells[-1]:  # nearly every row
+            return cells[-1].strip() == self.header[-1] and self._same(cells)
+        filled = [position for position, cell in enumerate(cells) if cell.strip()]
+        if not filled or not is_word(cells[filled[0]]):
             return False
-        if len(cells) < len(self.header) or any(cells[len(self.header) :]):
-            return sum(map(is_word, cells)) > sum(map(is_number, cells)) and (
-                len(cells) == 1 or not any(map(is_number, _pick(cells, self.numeric[:1])))
-            )
-        alone = not any(cell.strip() for cell in cells[1:])
-        return self._same(cells) or (alone and (0 in self.numeric or ": " in cells[0]))
+        captioned = ": " in cells[filled[0]] + " "
+        if len(cells) < len(self.header) or filled[-1] >= len(self.header):
+            measured = len(cells) > 1 and any(map(is_number, _pick(cells, self.numeric[:1])))
+            wordy = sum(map(is_word, cells)) > sum(map(is_number, cells))
+            return captioned or (wordy and not measured)
+        alone = len(filled) == 1 and filled[0] <= self.numeric[0]
+        return self._same(cells) or (alone and (captioned or filled[0] in self.numeric))
+
+    def is_another_header(self, record: Record, after_a_break: bool) -> bool:
+        """Whether a line among the rows names the columns of a second table."""
+        if len(self.numeric) < 2 or len(record.cells) < len(self.header):
+            return False
+        # This runs for every row, so the cheapest test comes first.
+        if not record.cells[self.numeric[-1]].lstrip()[:1].isalpha():
+            return False
+        cells = _trimmed(_pick(record.cells, self.numeric))
+        return all(map(is_word, cells)) and (after_a_break or bool(set(cells) & set(self.header)))
 
     def _same(self, cells: list[str]) -> bool:
         return _trimmed(cells) == _trimmed(self.header) and any(map(is_word, cells))
@@ -78,12 +91,11 @@ def choose_layout(
     separator = separator or find_separator(lines)
     records = split_sample(lines, separator)
     rows = typical_rows(records)
-    if not rows:
+    if not rows or not (body := _Body(rows)).numeric:
         raise DemarcateError(
             "It holds no rows of numbers. Save a table with one row for each observation "
             "and plain numbers in its cells."
         )
-    body = _Body(rows)
     plain = [
         record
         for record in records
@@ -105,6 +117,7 @@ def choose_layout(
         body.aligned(names),
         start,
         body.numeric,
+        [position for position in body.numeric if body.is_complex(position)],
         [
             row
             for row in plain
@@ -148,6 +161,10 @@ class _Body:
             if position not in self.numeric
         )
 
+    def is_complex(self, position: int) -> bool:
+        cells = self.columns[position]
+        return sum(bool(COMPLEX.match(cell)) for cell in cells) > sum(map(is_number, cells)) / 2
+
     def has_row_names(self) -> bool:
         first = self.columns[0]
         return len(set(first)) == len(first) and all(c.isdigit() or is_word(c) for c in first)
@@ -182,6 +199,8 @@ def _heading(plain: list[Record], body: _Body, forced: bool) -> list[Record]:
             adjacent = heading and record.line - heading[-1].line == 1
             heading = [*heading, record] if adjacent or _is_units(record) else [record]
             first_row = None
+        elif heading and not first_row and _is_dashes(record):
+            heading.append(record)
         elif body.fits(record):
             first_row = first_row or record
             # Only settings such as "Rate,100" may look like rows and yet stand above the names.
@@ -190,6 +209,11 @@ def _heading(plain: list[Record], body: _Body, forced: bool) -> list[Record]:
     if not heading and first_row and (forced or _is_header_of_numbers(first_row, body)):
         return [first_row]
     return heading
+
+
+def _is_dashes(record: Record) -> bool:
+    """Whether a line is the units of columns that have none."""
+    return set(_trimmed(record.cells)) <= {"-", "–", ""}
 
 
 def _is_units(record: Record) -> bool:

@@ -42,7 +42,7 @@ def match_features(
             missing = [name for name, at in zip(wanted, positions, strict=True) if at is None]
             raise DemarcateError(
                 f"The model needs the columns {listed(missing or wanted)}, but the data has "
-                f"{listed(columns.names, 40)}. Rename them, or give --features in the model's order."
+                f"{listed(columns.names, 40)}. Rename them, or list them with --features."
             )
     features = _by_position(columns, model, label)
     if columns.named or wanted != default_features(len(wanted)):

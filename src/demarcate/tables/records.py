@@ -49,17 +49,24 @@ def _split_quoted(
 ) -> tuple[list[str], int]:
     unclosed = f'Line {line:,} opens a quote (") that is not closed. Close or remove it.'
 
+    taken = []
+
     def lines() -> Iterator[str]:
         for part in chain([text], below or ()):
-            yield part.replace("\t", " ").strip() + "\n" if separator == WHITESPACE else part
+            taken.append(
+                part.replace("\t", " ").strip() + "\n" if separator == WHITESPACE else part
+            )
+            yield taken[-1]
         if below is not None:
             raise DemarcateError(unclosed)
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     try:
-        return next(reader), reader.line_num
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
+        if len(taken) > 1:  # two stray quotes must not swallow the rows between them
+            next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise DemarcateError(unclosed) from error
+    return cells, len(taken)
 
 
 def split_sample(lines: list[str], separator: str) -> list[Record]:

@@ -21,7 +21,7 @@ def find_label(columns: Columns, free: list[Column], advice: str) -> Column | No
         return columns.all[columns.declared_label]
     named = [column for column in free if LABEL.fullmatch(column.name)]
     candidates = named or [column for column in free if _holds_classes(column, columns)]
-    likely = named or [column for column in candidates if _has_likely_name(column, columns)]
+    likely = named or [column for column in free if _has_likely_name(column, columns)]
     if len(likely) == 1:
         return likely[0]
     informative = [
@@ -52,9 +52,12 @@ def _holds_classes(column: Column, columns: Columns) -> bool:
 
 
 def _has_likely_name(column: Column, columns: Columns) -> bool:
-    coordinate = column.name.lower() == "y" and "x" in map(str.lower, columns.names[:-2])
-    before_others = column.name.lower() == "y" and column is not columns.all[-1]
-    return bool(LIKELY_LABEL.fullmatch(column.name)) and not (coordinate and before_others)
+    if column.name.lower() == "y":
+        # Beside an x it is a coordinate, unless it comes last.
+        is_coordinate = "x" in map(str.lower, columns.names) and column is not columns.all[-1]
+        return _holds_classes(column, columns) and not is_coordinate
+    is_plausible = column.distinct < 2 or _holds_classes(column, columns)
+    return bool(LIKELY_LABEL.fullmatch(column.name)) and is_plausible
 
 
 def _at_edge(column: Column, informative: list[Column]) -> bool:

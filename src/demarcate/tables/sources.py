@@ -7,7 +7,7 @@ import shutil
 import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -16,11 +16,10 @@ import pandas as pd
 
 from demarcate import datasets
 from demarcate.errors import DemarcateError
-from demarcate.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, toolkits
 from demarcate.tables.excel import excel_table
-from demarcate.tables.table import Table, frame_table
+from demarcate.tables.table import Table, check_unpacked, frame_table
 from demarcate.tables.text import BLOCK, text_opener, text_table, top_lines
 
 #: A path, "-" for standard input, the name of a built-in sample, or (name, content).
@@ -88,18 +87,18 @@ def open_table(
 
 def _on_disk(source: Source, copy: Path) -> Path:
     """Return a file that can be read twice, copying a pipe or an upload to `copy`."""
-    stream: BinaryIO
+    opened: AbstractContextManager[BinaryIO]
     if isinstance(source, tuple):
-        stream = io.BytesIO(source[1])
+        opened = io.BytesIO(source[1])
     elif source == "-":
-        stream = sys.stdin.buffer
+        opened = nullcontext(sys.stdin.buffer)
     elif Path(source).is_fifo():
-        stream = Path(source).open("rb")  # noqa: SIM115
+        opened = Path(source).open("rb")  # noqa: SIM115
     elif Path(source).is_file():
         return Path(source)
     else:
         raise DemarcateError("It is a folder or a device. Name the data files themselves.")
-    with stream, copy.open("wb") as file:
+    with opened as stream, copy.open("wb") as file:
         shutil.copyfileobj(stream, file)
     return copy
 
@@ -110,16 +109,8 @@ def _unpacked(path: Path, copy: Path) -> Path:
     with gzip.open(path) as packed, copy.open("wb") as file:
         while block := packed.read(BLOCK):
             file.write(block)
-            _check_unpacked(file.tell(), path)
+            check_unpacked(file.tell(), path)
     return copy
-
-
-def _check_unpacked(size: int, packed: Path) -> None:
-    if size > max(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * packed.stat().st_size):
-        raise DemarcateError(
-            f"It unpacks to more than the limit of {MAX_PACKING_RATIO} times its size. "
-            "If you trust it, save its table uncompressed."
-        )
 
 
 def _magic(path: Path) -> bytes:
@@ -154,7 +145,7 @@ def _table(path: Path, name: str, decimal: str | None, header: bool | None, widt
 
 def _zipped_table(path: Path, decimal: str | None, header: bool | None) -> Table:
     with zipfile.ZipFile(path) as archive:
-        _check_unpacked(sum(member.file_size for member in archive.infolist()), path)
+        check_unpacked(sum(member.file_size for member in archive.infolist()), path)
         members = archive.namelist()
     if "xl/workbook.xml" in members:
         return excel_table(path, decimal, header)

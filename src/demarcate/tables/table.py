@@ -3,14 +3,15 @@
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from demarcate.errors import DemarcateError
-from demarcate.limits import MAX_COLUMNS, check_limit
-from demarcate.tables.cells import listed, quoted
+from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
+from demarcate.tables.cells import listed, quoted, tidy
 
 CHUNK_CELLS = 250_000
 #: A column as users give it: a name or a 1-based position.
@@ -43,7 +44,7 @@ class Table:
 
     def __post_init__(self) -> None:
         check_width(len(self.header))
-        self.header = [unicodedata.normalize("NFC", " ".join(n.split())) for n in self.header]
+        self.header = [" ".join(tidy(name).split()) for name in self.header]
         self.names = distinct(
             name or f"column {position}" for position, name in enumerate(self.header, 1)
         )
@@ -52,6 +53,20 @@ class Table:
 def check_width(columns: int) -> None:
     """Refuse a table that is too wide."""
     check_limit(columns, MAX_COLUMNS, "columns", "Save each observation as one row.")
+
+
+def check_unpacked(size: int, packed: Path) -> None:
+    """Refuse a compressed file that holds far more bytes than any real table of its size."""
+    if size > max(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * packed.stat().st_size):
+        raise DemarcateError(
+            f"It unpacks to more than the limit of {MAX_PACKING_RATIO} times its size. "
+            "If you trust it, save its table uncompressed."
+        )
+
+
+def complex_names(name: str) -> list[str]:
+    """Return the names of the two columns that a complex one becomes."""
+    return [name and f"{name}_{part}" for part in ("real", "imag")]
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -136,8 +151,8 @@ def _real_columns(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     for key, column in frame.items():
         name = str(key)
         if column.dtype.kind == "c":
-            yield name and f"{name}_real", pd.Series(np.real(column))
-            yield name and f"{name}_imag", pd.Series(np.imag(column))
+            parts = pd.Series(np.real(column)), pd.Series(np.imag(column))
+            yield from zip(complex_names(name), parts, strict=True)
         elif column.dtype.kind in "SO" and pd.api.types.infer_dtype(column) == "bytes":
             yield name, column.astype(object).str.decode("utf-8")
         else:

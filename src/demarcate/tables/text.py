@@ -12,10 +12,10 @@ from charset_normalizer import from_bytes
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_LINE_CHARACTERS
-from demarcate.tables.cells import GAPS, quoted
+from demarcate.tables.cells import COMPLEX, GAPS, quoted
 from demarcate.tables.layout import Layout, choose_layout, is_comment
 from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records
-from demarcate.tables.table import Chunk, Table
+from demarcate.tables.table import Chunk, Table, complex_names
 
 BLOCK = 2**20
 _SAMPLE = 2**16
@@ -81,14 +81,34 @@ def text_table(
     """Open a delimited or aligned text table."""
     layout = choose_layout(top_lines(opener), decimal, header, separator)
     reader = _Reader(opener, layout)
+    names = [
+        part
+        for position, name in enumerate(layout.header)
+        for part in (complex_names(name) if position in layout.complex else [name])
+    ]
+
+    def real_chunks(numeric: Container[int]) -> Iterator[Chunk]:
+        return (_split_complex(chunk, layout.complex) for chunk in reader.chunks(()))
+
     return Table(
-        layout.header,
-        reader.chunks,
+        names,
+        real_chunks if layout.complex else reader.chunks,
         named=any(layout.header),
         decimal=layout.decimal,
         row_word="line",
         skipped=reader.notes,
     )
+
+
+def _split_complex(chunk: Chunk, positions: list[int]) -> Chunk:
+    columns = []
+    for position, cells in chunk.cells.items():
+        if position in positions:
+            parts = cells.str.extract(COMPLEX)
+            columns += [parts[part].where(parts[part].notna(), cells) for part in (0, 1)]
+        else:
+            columns.append(cells)
+    return Chunk(pd.concat(columns, axis=1, ignore_index=True), chunk.short)
 
 
 class _Reader:
@@ -139,7 +159,7 @@ class _Reader:
                 decimal=layout.decimal or ".",
                 keep_default_na=False,
                 na_values=dict.fromkeys(parsed, GAPS),
-                skipinitialspace=True,
+                skipinitialspace='"' in block,
                 low_memory=False,
             )
         except (pd.errors.ParserError, pd.errors.EmptyDataError):
@@ -149,13 +169,20 @@ class _Reader:
         last = cells[self.width - 1]
         ragged = last.isna().any() or (last == "").any()
         spills = (cells.iloc[:, self.width :] != "").any(axis=None)
-        if ragged or spills or (last == layout.header[-1]).any() or "---" in block:
+        if ragged or spills or last.isin(layout.header).any() or "---" in block:
             return None
         return Chunk(cells.iloc[:, : self.width].set_axis(range(line, line + len(cells))))
 
     def _irregular(self, records: Iterable[Record], is_last: bool) -> Chunk:
         """Gather rows one by one, among comments, remarks and rows of other lengths."""
-        rows = [record for record in records if self._is_row(record)]
+        rows = []
+        after_a_break = False
+        for record in records:
+            is_row = self._is_row(record)
+            if is_row:
+                self._check(record, after_a_break)
+                rows.append(record)
+            after_a_break = not (is_row and any(record.cells))
         if is_last and _ends_in_total(rows):
             self._skip(rows.pop())
         padding = [""] * self.width
@@ -174,12 +201,19 @@ class _Reader:
         if self.layout.is_remark(record):
             self._skip(record)
             return False
+        return True
+
+    def _check(self, record: Record, after_a_break: bool) -> None:
+        if self.layout.is_another_header(record, after_a_break):
+            raise DemarcateError(
+                f"Another table seems to begin at line {record.line:,}, {quoted(record.text)}. "
+                "Save each table as a file of its own."
+            )
         if any(map(str.strip, record.cells[self.width :])):
             raise DemarcateError(
                 f"Line {record.line:,} has {len(record.cells)} cells, but the table has "
                 f"{self.width} columns: {quoted(record.text)}. Correct or remove that line."
             )
-        return True
 
     def _skip(self, record: Record) -> None:
         self.skipped += 1

@@ -8,16 +8,18 @@ from urllib.parse import quote, unquote
 import pandas as pd
 
 from demarcate.errors import DemarcateError
-from demarcate.tables.table import Table, frame_table, row_slices, typed_table
+from demarcate.limits import MAX_CELLS, check_limit
+from demarcate.tables.table import Table, check_width, frame_table, row_slices, typed_table
 from demarcate.tables.text import Opener
 
 _LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*")
-_KEEL_ROLE = re.compile(r"^\s*@(input|output)s?\s+(.*)$", re.IGNORECASE | re.MULTILINE)
+_SINGLE_QUOTED = re.compile(r"(^|,)'([^'\"]*)'(?=,|$)")
+_KEEL_ROLE = re.compile(r"^[ \t]*@(input|output)s?[ \t]+(.*)$", re.IGNORECASE | re.MULTILINE)
 
 
 def is_arff(lines: list[str]) -> bool:
     """Whether the first lines of a file are those of ARFF or KEEL."""
-    return any(line.lstrip().lower().startswith(("@relation", "@attribute")) for line in lines)
+    return any(line.lstrip().lower().startswith("@attribute") for line in lines)
 
 
 def is_libsvm(lines: list[str]) -> bool:
@@ -33,7 +35,10 @@ def arff_table(opener: Opener) -> Table:
     with opener() as stream:
         text = stream.read()
     outputs = [name.strip() for role, name in _KEEL_ROLE.findall(text) if role.lower() == "output"]
-    text = re.sub(r"[ \t]*,[ \t]*", ",", _KEEL_ROLE.sub("", text)).replace("<null>", "?")
+    text = _KEEL_ROLE.sub("", text).replace("<null>", "?")
+    text = ",".join(part.strip(" \t") for part in text.split(","))
+    # SciPy expects double quotes in the rows, unless the very first row has single ones.
+    text = re.sub(r"(?m)^(?![ \t]*@).*'.*", lambda row: _SINGLE_QUOTED.sub(r'\1"\2"', row[0]), text)
     # SciPy keeps classes as ASCII, so other letters pass through it escaped.
     escaped = re.sub(r"[^\0-\x7f]+|(?<=\S)%", lambda match: quote(match[0]), text)
     try:
@@ -56,6 +61,8 @@ def libsvm_table(opener: Opener, width: int) -> Table:
         rows = [row for line in stream if (row := line.partition("#")[0].strip())]
     matrix, _ = load_svmlight_file(io.BytesIO("\n".join(rows).encode()))
     matrix.resize(len(rows), max(width, matrix.shape[1]))
+    check_width(matrix.shape[1])
+    check_limit(len(rows) * matrix.shape[1], MAX_CELLS, "cells", "Use a part of the rows.")
     labels = [row.split(maxsplit=1)[0] for row in rows]  # as typed: +1 stays +1
 
     def frames() -> Iterator[pd.DataFrame]:

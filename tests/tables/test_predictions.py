@@ -1,0 +1,119 @@
+import csv
+import io
+import tracemalloc
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from demarcate.errors import DemarcateError
+from demarcate.tables import write_predictions
+
+MESSY = b'id,b,a\n007,1.50,2\n"x, ""y""",NA,2\nc,oops,inf\nd,1\ne,3,-1\n'
+HOSTILE = b"=name,a,b\n=1+1,-1,2\n@sum,2,-1e-3\n-2+3,+1,0\n-1,1,0\n"
+
+
+def rows_of(path, separator=","):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, delimiter=separator))
+
+
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
+def test_every_row_is_kept_as_typed(model, tmp_path, name, separator):
+    report = write_predictions(("in.csv", MESSY), model(), tmp_path / name)
+    assert rows_of(tmp_path / name, separator) == [
+        ["id", "b", "a", "prediction", "p_high", "p_low", "reason"],
+        ["007", "1.50", "2", "high", "0.75", "0.25", ""],
+        ['x, "y"', "NA", "2", "", "", "", "b is missing"],
+        ["c", "oops", "inf", "", "", "", 'a is infinite, b is not a number: "oops"'],
+        ["d", "1", "", "", "", "", "the row has too few cells"],
+        ["e", "3", "-1", "low", "0.25", "0.75", ""],
+    ]
+    assert (report.rows, report.unanswered) == (5, 3)
+    assert "row 2 of the output: b is missing" in report.notes[-1]
+
+
+def test_standard_output_and_unnamed_columns(model, capsys):
+    write_predictions(("in", b"1 2.5 1.5\n-1 0.5 1.5\n"), model(["x1", "x2"], [1, -1], "column 1"))
+    assert capsys.readouterr().out.splitlines() == [
+        "column 1,x1,x2,prediction,p_1,p_-1,reason",
+        "1,2.5,1.5,1,0.75,0.25,",
+        "-1,0.5,1.5,-1,0.25,0.75,",
+    ]
+
+
+def test_one_row_is_enough(model, capsys):
+    write_predictions(("in", b"2,1"), model())
+    assert capsys.readouterr().out.splitlines()[1] == "2,1,high,0.75,0.25,"
+
+
+def test_formulas_stay_text_in_csv(model, tmp_path):
+    write_predictions(("in", HOSTILE), model(classes=["=A1", "+cmd"]), tmp_path / "out.csv")
+    assert [row[:4] for row in rows_of(tmp_path / "out.csv")] == [
+        ["'=name", "a", "b", "prediction"],
+        ["'=1+1", "-1", "2", "'+cmd"],
+        ["'@sum", "2", "-1e-3", "'=A1"],
+        ["'-2+3", "+1", "0", "'=A1"],
+        ["-1", "1", "0", "'=A1"],
+    ]
+
+
+def test_formulas_stay_text_in_excel(model, tmp_path):
+    write_predictions(("in", HOSTILE), model(classes=["=A1", "007"]), tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert {cell.data_type for row in sheet.rows for cell in row} == {"s", "n"}
+    assert list(sheet.values)[1] == ("=1+1", -1, 2, "007", 0.25, 0.75, None)
+
+
+def test_an_input_column_gives_way_to_a_new_one(model, tmp_path):
+    write_predictions(("in", b"a,b,prediction\n1,2,old\n"), model(), tmp_path / "out.csv")
+    names, row = rows_of(tmp_path / "out.csv")
+    assert (names[2:4], row[2:4]) == (["prediction (input)", "prediction"], ["old", "low"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
+@pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
+def test_many_chunks_keep_their_order(model, tmp_path, small_blocks, monkeypatch, form, suffix):
+    monkeypatch.setattr("demarcate.tables.table.CHUNK_CELLS", 60)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    frame.loc[:49, "b"] = np.nan
+    frame["day"] = pd.date_range("2020-01-01", periods=200)
+    source = io.BytesIO()
+    getattr(frame.round({"a": 6, "b": 6}), form)(source, index=False)
+    output = tmp_path / f"out{suffix}"
+    write_predictions(("in", source.getvalue()), model(classes=[1, 0]), output)
+    result = {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}[suffix](
+        output
+    )
+    np.testing.assert_allclose(result["a"].astype(float), frame["a"], atol=1e-6)
+    expected = np.where(frame["b"].isna(), np.nan, frame["a"] > frame["b"])
+    np.testing.assert_array_equal(result["prediction"].astype(float), expected)
+
+
+def test_memory_does_not_grow_with_the_rows(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("demarcate.tables.text.BLOCK", 2**14)
+    peaks = []
+    for rows in (10_000, 50_000):
+        (tmp_path / "in.csv").write_text("a,b\n" + "1.2345678,2.3456789\n" * rows)
+        tracemalloc.start()
+        write_predictions(tmp_path / "in.csv", model(), tmp_path / "out.csv")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_late_fault_leaves_the_old_output_whole(model, tmp_path, small_blocks, name):
+    (tmp_path / name).write_text("old")
+    with pytest.raises(DemarcateError, match="Line 502"):
+        write_predictions(("in", b"a,b\n" + b"1,2\n" * 500 + b"1,2,3\n"), model(), tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("name", "message"), [("in.csv", "is an input"), ("a.json", r"\.csv")])
+def test_bad_outputs_are_refused(model, tmp_path, name, message):
+    (tmp_path / "in.csv").write_bytes(MESSY)
+    with pytest.raises(DemarcateError, match=message):
+        write_predictions(tmp_path / "in.csv", model(), tmp_path / name)
+    assert (tmp_path / "in.csv").read_bytes() == MESSY

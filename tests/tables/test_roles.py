@@ -1,0 +1,182 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from demarcate.errors import DemarcateError
+from demarcate.tables import read_dataset
+
+RNG = np.random.default_rng(0)
+A, B = RNG.normal(size=(2, 60)).round(4)
+TWO, THREE, TEN = (np.arange(60) % count for count in (2, 3, 10))
+WORDS = np.array(["p", "q"])[TWO]
+
+
+def csv(header=True, **columns):
+    return pd.DataFrame(columns).to_csv(index=False, header=header)
+
+
+def labelled(*labels, a=None):
+    return csv(a=A[: 2 * len(labels)] if a is None else a, kind=labels * 2)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"a": A, "b": B, "it": TWO},
+        {"it": THREE, "a": A, "b": B},
+        {"a": A, "it": WORDS, "b": B},
+        {"a": A, "flag": TWO, "it": WORDS},
+        {"a": A, "it": TWO == 1},
+        {"id": np.arange(60), "it": THREE, "a": A},
+        {"a": TEN, "b": TEN[::-1], "c": TEN + 1, "it": TWO},
+        {"a": A, "it": np.array(["none", "mild"])[TWO]},
+        {"a": A, "it": np.array(["<=50K", ">50K"])[TWO]},
+        {"a": A, "it": np.array(["5 mg", "10 mg"])[TWO]},
+    ],
+)
+def test_a_plain_label_is_found(read, columns):
+    assert read(csv(**columns)).label == "it"
+
+
+@pytest.mark.parametrize("name", ["Class", "label", "species"])
+def test_a_usual_name_decides(read, name):
+    assert read(csv(site=WORDS, **{name: THREE}, a=A, flag=TWO)).label == name
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"first": THREE, "a": A, "last": TWO},
+        {"first": WORDS, "a": A, "last": TWO},
+        {"a": A, "first": WORDS, "last": WORDS[::-1]},
+        {"a": A, "first": TWO, "last": THREE},
+    ],
+)
+def test_a_doubtful_label_lists_the_candidates(read, columns):
+    with pytest.raises(DemarcateError, match=r'"first" \(\d values\), "last" .*--label'):
+        read(csv(**columns))
+    assert read(csv(**columns), label="LAST").label == read(csv(**columns), label="3").label
+
+
+def test_a_table_without_a_label(read):
+    with pytest.raises(DemarcateError, match="--no-label"):
+        read(csv(a=A, b=B))
+    assert read(csv(a=A, b=B), require_label=False).y is None
+    assert read(csv(a=A, b=TWO), no_label=True).features == ["a", "b"]
+
+
+def test_columns_that_are_left_out_are_named(read):
+    days = pd.date_range("2020-01-01", periods=60)
+    text = csv(n=np.arange(60), day=days, who=[f"s{n}" for n in range(60)], a=A, e="", label=TWO)
+    data = read(text)
+    assert data.left_out_columns == {
+        "n": "row numbers",
+        "day": "dates",
+        "who": "text",
+        "e": "empty",
+    }
+    assert '"who" (text)' in data.notes[0]
+
+
+def test_a_lone_feature_that_counts_up_is_kept(read):
+    assert read(csv(hours=np.arange(60), passed=TWO)).features == ["hours"]
+
+
+def test_chosen_features(read):
+    text = csv(a=A, b=B, flag=TWO == 1, label=THREE)
+    data = read(text, features=["flag", 1])
+    assert data.X.to_dict("list") == {"flag": list(TWO), "a": list(A)}
+    with pytest.raises(DemarcateError, match=r'no column "c".*"a", "b"'):
+        read(text, features=["c"])
+    with pytest.raises(DemarcateError, match="is the label"):
+        read(text, label="label", features=["a", "label"])
+
+
+def test_unnamed_features_keep_the_order_of_the_file(read):
+    data = read(csv(header=False, a=A, b=B, c=-A, label=TWO), features=[3, 1])
+    assert data.X.to_dict("list") == {"x1": list(A), "x2": list(-A)}
+
+
+def test_groups_are_not_features(read):
+    data = read(csv(a=A, batch=THREE, it=TWO), group="batch")
+    assert (data.features, data.groups.tolist()) == (["a"], list(map(str, THREE)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (("-1", "1"), [-1, 1]),
+        (("−1", "1"), [-1, 1]),
+        (("007", "010"), ["007", "010"]),
+        (("+1", "-1"), ["+1", "-1"]),
+        (("1", "1", "1.0", "2"), [1, 1, 1, 2]),
+        (("1.000e+00", "0.000e+00"), ["1.0", "0.0"]),
+        (("p", "", "q"), ["p", None, "q"]),
+        (("1", "NA", "2"), [1, None, 2]),
+        (("+", "-"), ["+", "-"]),
+        (("None", " mild "), ["None", "mild"]),
+    ],
+)
+def test_labels_come_back_as_typed(read, labels, expected):
+    assert read(labelled(*labels), label="kind").y.tolist() == expected * 2
+
+
+def test_na_among_text_labels_needs_an_option(read):
+    text = labelled("EU", "NA", "AS")
+    with pytest.raises(DemarcateError, match="--na-label"):
+        read(text)
+    assert read(text, na_label="class").y[1] == "NA"
+    assert read(text, na_label="gap").y[1] is None
+
+
+def test_na_is_a_gap_where_the_features_use_it_so(read):
+    data = read(labelled("cat", "NA", "dog", a=[1.5, 2.5, 3.5, "NA", 5.5, 6.5]))
+    assert data.y.tolist() == ["cat", None, "dog", None, "dog"]
+    assert (data.rows, data.left_out_rows, data.classes) == (6, 1, {"cat": 2, "dog": 2})
+
+
+def test_labels_that_look_alike_are_pointed_out(read):
+    assert '"cat", "Cat"' in read(labelled("cat", "Cat", "dog")).notes[0]
+
+
+@pytest.mark.parametrize("row", [0, 40])
+@pytest.mark.parametrize("header", [True, False])
+def test_a_stray_word_is_reported_with_its_line(read, small_blocks, row, header):
+    a = A.astype(object)
+    a[row] = "oops"
+    data = read(csv(header, a=a, b=B, kind=WORDS))
+    assert data.X.iloc[:, 0].tolist() == list(np.delete(A, row))
+    assert f"line {row + 1 + header}, is not a number" in data.notes[0]
+
+
+def test_gaps_and_infinity_leave_rows_out(read, small_blocks):
+    a = A.astype(object)
+    a[[1, 30, 35, 40]] = ["?", "", "inf", "#DIV/0!"]
+    data = read(csv(a=a, b=B, kind=WORDS))
+    assert data.notes == ['Left out 4 of 60 rows: no finite number in "a" (4).']
+
+
+@pytest.mark.parametrize("a", [[f"{v} cm" for v in A], np.where(A < -0.5, "<LOD", A)])
+def test_many_words_in_a_column_of_numbers_are_refused(read, a):
+    with pytest.raises(DemarcateError, match=r"line \d+, is not a number"):
+        read(csv(a=a, b=B, label=TWO))
+
+
+def test_files_with_labels_are_joined_by_name():
+    one, two = csv(a=A, b=B, kind="p").encode(), csv(kind="q", b=A, a=B).encode()
+    data = read_dataset([("one.csv", one), ("two.csv", two)])
+    assert (data.X["a"].tolist(), data.classes) == ([*A, *B], {"p": 60, "q": 60})
+    with pytest.raises(DemarcateError, match=r"two\.csv: Its columns are"):
+        read_dataset([("one.csv", one), ("two.csv", csv(a=A, c=B, kind="q").encode())])
+
+
+@pytest.mark.parametrize("names", [("on.csv", "off.csv"), ("on/run.csv", "off/run.csv")])
+def test_files_without_labels_are_a_class_each(names):
+    data = read_dataset([(name, csv(a=A, b=B).encode()) for name in names])
+    assert (data.label, data.y.tolist()) == ("file", ["on"] * 60 + ["off"] * 60)
+
+
+def test_labelling_by_file_can_be_asked_for():
+    files = [(name, csv(a=A, b=TWO).encode()) for name in ("0.csv", "1.csv")]
+    data = read_dataset(files, label="file")
+    assert (data.features, data.classes) == (["a", "b"], {0: 60, 1: 60})
