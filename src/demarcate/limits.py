@@ -14,6 +14,10 @@ MAX_CELLS = 500_000_000
 MAX_SHEET_CELLS = 40_000_000
 MAX_UNPACKED_BYTES = 64 * 2**20  # or MAX_PACKING_RATIO times the file, if that is more
 MAX_PACKING_RATIO = 100
+MAX_STUDIO_UPLOAD_BYTES = 200 * 2**20
+MAX_STUDIO_REQUEST_BYTES = 2**20
+MAX_STUDIO_PARAMETERS = 50_000
+MAX_C_STRING_BYTES = 4_095
 
 
 def check_limit(count: int, limit: int, what: str, advice: str) -> None:

@@ -1,0 +1,76 @@
+"""How far single precision moves a classifier's probabilities, found by trying it.
+
+A model file holds no rows, so the trial rows come from the model: they are drawn where its data
+lay and then moved to where its probabilities are steepest, since rounding matters most there.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from demarcate.classifiers import Classifier
+from demarcate.classifiers.member import Member, softmax_rows
+from demarcate.classifiers.scaling import FARTHEST, Scaling
+from demarcate.export.scorers import Densities, Layers, scorer_of
+
+#: An export stays this close to `predict_proba`.
+TOLERANCE = 1e-4
+#: Where scaled inputs are clipped in each precision, so that squared distances stay finite.
+REACH = {np.float64: FARTHEST, np.float32: 1e9}
+
+_PAIRS = 300
+_HALVINGS = 24
+
+
+def rounding_error(classifier: Classifier, arithmetic: Any) -> float:
+    """Return the largest change in a probability found when rows are rounded to float32.
+
+    `arithmetic`, np.float32 or np.float64, is the precision of everything after that.
+    """
+    classes, total = len(classifier.classes_), 0.0
+    for member in classifier.members_:
+        scorer = scorer_of(member, classes)
+        rows = _steep_rows(member, scorer, classes)
+        with np.errstate(all="ignore"):
+            inputs = rows.astype(np.float32).astype(arithmetic)
+            if member.warp:
+                inputs = np.arcsinh(_scaled(inputs, member.warp))
+            scores = scorer.scores(_scaled(inputs, member.scaling))
+            rounded = softmax_rows(arithmetic(member.gain) * scores)
+        error = np.abs(rounded - member.probabilities(rows, classes)).max()
+        total += member.share * np.nan_to_num(error, nan=1.0)
+    return float(total)
+
+
+def _scaled(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
+    real = rows.dtype.type
+    scaled = (rows - scaling.center.astype(real)) / scaling.scale.astype(real)
+    return np.clip(scaled, -REACH[real], REACH[real])
+
+
+def _steep_rows(member: Member, scorer: Layers | Densities, classes: int) -> np.ndarray:
+    """Halve segments between typical rows, always keeping the half over which more changes."""
+    ends = _typical_rows(member, scorer).reshape(2, _PAIRS, -1)
+    answers = np.array([member.probabilities(end, classes) for end in ends])
+    for _ in range(_HALVINGS):
+        middles = ends.mean(axis=0)
+        at_middles = member.probabilities(middles, classes)
+        flatter = np.abs(answers - at_middles).sum(axis=2).argmin(axis=0), np.arange(_PAIRS)
+        ends[flatter], answers[flatter] = middles, at_middles
+    return ends[0]
+
+
+def _typical_rows(member: Member, scorer: Layers | Densities) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    inputs = rng.standard_normal((2 * _PAIRS, len(member.scaling.center)))
+    if isinstance(scorer, Densities):
+        sources = rng.integers(len(scorer.means), size=len(inputs))
+        for k in np.unique(sources):
+            offsets = np.linalg.solve(scorer.whiteners[k], inputs[sources == k].T).T
+            inputs[sources == k] = scorer.means[k] + offsets
+    elif not member.scaling.center.any():
+        # Without scaling, the only trace of where the data lay is where the first layer cuts.
+        weights, biases = scorer.layers[0]
+        inputs += np.linalg.lstsq(weights.T, -biases)[0]
+    rows = inputs * member.scaling.scale + member.scaling.center
+    return np.sinh(rows) * member.warp.scale + member.warp.center if member.warp else rows

@@ -1,0 +1,112 @@
+"""The models that both formats must reproduce, each with raw rows to try it on."""
+
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from demarcate import MixtureClassifier, NetworkClassifier, Weights
+from demarcate.classifiers import Classifier
+from demarcate.classifiers.member import Member
+from demarcate.classifiers.scaling import Scaling
+from demarcate.models.mixture import Mixture
+from demarcate.trainers import EM, LBFGS
+
+ACTIVATIONS = ["relu", "tanh", "sigmoid", "silu"]
+UNITS = {"plain": (1.0, 0.0), "tiny": (1e-12, 0.0), "offset": (1.0, 1e9)}
+AWKWARD_TEXT = ['say "a"', "back\\", "*/ x /*", "??/", "line\r\nend", "nul\0inside", "é1 ☃ $f %s"]
+
+
+class Case(NamedTuple):
+    classifier: Classifier
+    rows: np.ndarray
+
+    @property
+    def far_rows(self):
+        signs = np.random.default_rng(0).choice([-1, 0, 1], (12, self.rows.shape[1]))
+        return self.rows.mean(axis=0) + 1e6 * self.rows.std(axis=0) * signs
+
+
+def blobs(classes, features=3):
+    """Overlapping classes, so that most probabilities are far from both 0 and 1."""
+    rng = np.random.default_rng(classes)
+    y = np.arange(30 * classes) % classes
+    X = rng.normal(size=(classes, features))[y] + rng.normal(size=(len(y), features))
+    return X @ rng.normal(size=(features, features)), y
+
+
+def network(hidden, activation="tanh", loss=None):
+    trainer = LBFGS(steps=15, loss=loss)
+    return NetworkClassifier(hidden, activation, trainer=trainer, l2=1e-3, random_state=0)
+
+
+def mixture(components=2, covariance="full", **settings):
+    trainer = EM(steps=5)
+    return MixtureClassifier(components, covariance, trainer=trainer, random_state=0, **settings)
+
+
+def with_members(classifier, members):
+    changed = copy(classifier)
+    changed.members_ = members
+    return changed
+
+
+def with_background(X, y):
+    """Gaussian 0 is the background's alone, and Gaussian 3 is shared by all."""
+    members = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
+    model = Mixture(members, True, np.full(X.shape[1], 1e-6))
+    parameters = np.random.default_rng(0).normal(size=model.size) / 2
+    return with_members(mixture().fit(X, y), [Member(model, parameters, Scaling.standard(X))])
+
+
+def blend(X, y):
+    warp, members = Scaling.standard(X), []
+    parts = [*(network((4,), a) for a in ACTIVATIONS), mixture(), mixture(1, "diagonal")]
+    for number, part in enumerate(parts):
+        warped = number % 2 == 0
+        (member,) = part.fit(np.arcsinh(warp(X)) if warped else X, y).members_
+        settings = {"gain": 0.5 + number / 4, "share": (number + 1) / 21}
+        members.append(replace(member, warp=warp if warped else None, **settings))
+    return with_members(parts[0], members)
+
+
+def steep_case():
+    """One unit as steep as a sketch's edge, with rows on its slope."""
+    rng = np.random.default_rng(0)
+    along = rng.normal(size=60)
+    rows = np.column_stack([along, 5 - along + 1e-5 * rng.normal(size=60)])
+    start = Weights([[[1e5], [1e5]], [[4.0]]], [[-5e5], [0.0]])
+    X = rng.normal(size=(60, 2)) + np.array([0, 5])
+    return Case(NetworkClassifier(init=start, trainer=[]).fit(X, X.sum(axis=1) > 5), rows)
+
+
+def cases_in(unit, offset):
+    (X2, y2), (X3, y3), (X1, y1) = (
+        (X * unit + offset, y) for X, y in (blobs(2), blobs(3), blobs(5, features=1))
+    )
+    for activation in ACTIVATIONS:
+        yield activation, network((7, 5), activation).fit(X3, y3), X3
+    yield "linear", network(()).fit(X2, y2), X2
+    yield "squared", network((4,), loss="squared").fit(X2, 2 * y2 - 1), X2
+    yield "one_column", network((3,), "silu").fit(X1, y1), X1
+    yield "full", mixture({0: 1, 1: 3, 2: 2}).fit(X3, y3), X3
+    yield "diagonal", mixture(2, "diagonal", shared=1).fit(X2, np.array(["no", "yes"])[y2]), X2
+    yield "unscaled", mixture(1, scale=False).fit(X1, y1), X1
+    yield "background", with_background(X2, y2), X2
+    yield "blend", blend(X3, y3), X3
+
+
+@pytest.fixture(scope="session")
+def cases():
+    """Map a C identifier, such as relu_tiny, to each case."""
+    found = {
+        f"{kind}_{units}": Case(classifier, rows)
+        for units, (unit, offset) in UNITS.items()
+        for kind, classifier, rows in cases_in(unit, offset)
+    }
+    X, y = blobs(len(AWKWARD_TEXT), features=len(AWKWARD_TEXT))
+    awkward = network(()).fit(pd.DataFrame(X, columns=AWKWARD_TEXT), np.array(AWKWARD_TEXT)[y])
+    return {**found, "steep": steep_case(), "awkward": Case(awkward, X)}

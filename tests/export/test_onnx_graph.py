@@ -1,0 +1,136 @@
+import json
+import sys
+from copy import copy
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx.reference import ReferenceEvaluator
+from sklearn.exceptions import NotFittedError
+
+from demarcate import DemarcateError, NetworkClassifier, Weights, load
+from demarcate.export import export_onnx, to_onnx
+
+
+def session_of(model):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def run(session, rows):
+    (declared,) = session.get_inputs()
+    dtype = {"tensor(float)": np.float32, "tensor(double)": np.float64}[declared.type]
+    return session.run(["label", "probabilities"], {"X": np.asarray(rows, dtype)})
+
+
+@pytest.fixture(scope="module")
+def sessions(cases):
+    return {name: session_of(to_onnx(case.classifier)) for name, case in cases.items()}
+
+
+def test_defaults_give_pythons_answers(cases, sessions):
+    for name, (classifier, rows) in cases.items():
+        labels, probabilities = run(sessions[name], rows)
+        assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-4, name
+        assert labels.tolist() == classifier.predict(rows).tolist(), name
+
+
+def test_float64_input_is_exact_but_for_rounding(cases):
+    for name, (classifier, rows) in cases.items():
+        probabilities = run(session_of(to_onnx(classifier, "float64")), rows)[1]
+        assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-9, name
+
+
+def test_input_is_float32_unless_that_changes_the_answers(sessions):
+    doubles = {name for name, s in sessions.items() if s.get_inputs()[0].type == "tensor(double)"}
+    assert doubles == {"steep", *(name for name in sessions if name.endswith("_offset"))}
+
+
+def test_an_unscaled_network_far_from_the_origin_gets_float64(tmp_path):
+    X = 1e9 + np.array([[-1.0], [1.0]])
+    start = Weights([[[1.0]]], [[-1e9]])
+    classifier = NetworkClassifier(init=start, trainer=[], scale=False).fit(X, [0, 1])
+    assert export_onnx(classifier, tmp_path / "model.onnx") == "float64"
+
+
+def test_float32_on_request_is_right_for_the_rounded_rows(cases):
+    classifier, rows = cases["steep"]
+    probabilities = run(session_of(to_onnx(classifier, "float32")), rows)[1]
+    assert probabilities.dtype == np.float32
+    assert np.abs(probabilities - classifier.predict_proba(rows.astype(np.float32))).max() < 1e-6
+
+
+def test_far_rows_get_probabilities(cases, sessions):
+    for name, case in cases.items():
+        rows = np.vstack([case.far_rows, np.full_like(case.rows[:1], -3e38)])
+        assert np.allclose(run(sessions[name], rows)[1].sum(axis=1), 1), name
+
+
+def test_a_row_that_is_not_finite_gets_nan_and_spoils_no_other(cases, sessions):
+    for name, case in cases.items():
+        rows = case.rows[:3].copy()
+        rows[:2, 0] = np.nan, np.inf
+        probabilities = run(sessions[name], rows)[1]
+        assert np.isnan(probabilities[:2]).all() and np.isfinite(probabilities[2]).all(), name
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_any_number_of_rows(cases, sessions, count):
+    labels, probabilities = run(sessions["blend_plain"], cases["blend_plain"].rows[:count])
+    assert labels.shape == (count,) and probabilities.shape == (count, 3)
+
+
+def test_the_graph_is_standard_and_means_the_same_to_the_reference_runtime(cases):
+    classifier, rows = cases["blend_offset"]
+    model = to_onnx(classifier)
+    onnx.checker.check_model(model, full_check=True)
+    assert [(entry.domain, entry.version) for entry in model.opset_import] == [("", 13)]
+    assert model.ir_version == 7
+    (probabilities,) = ReferenceEvaluator(model).run(["probabilities"], {"X": rows})
+    assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-9
+
+
+def test_metadata_names_the_features_and_classes(cases, sessions):
+    classifier, metadata = cases["awkward"].classifier, sessions["awkward"].get_modelmeta()
+    assert json.loads(metadata.custom_metadata_map["features"]) == classifier.features_
+    assert json.loads(metadata.custom_metadata_map["classes"]) == classifier.classes_.tolist()
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [
+        ([-1.0, 1.0], [-1, 1]),
+        ([False, True], [0, 1]),
+        ([0, 2**62 + 1], [0, 2**62 + 1]),
+        ([0, 2**70], ["0", str(2**70)]),
+        (["01", "1"], ["01", "1"]),
+    ],
+)
+def test_labels_are_int64_where_that_loses_nothing(cases, classes, expected):
+    classifier, rows = cases["linear_plain"]
+    classifier = copy(classifier)
+    classifier.classes_ = np.array(classes)
+    labels = run(session_of(to_onnx(classifier)), rows)[0]
+    assert labels.dtype == (object if isinstance(expected[0], str) else np.int64)
+    assert sorted(set(labels.tolist())) == expected
+
+
+def test_a_saved_model_exports_the_same_file(cases, tmp_path):
+    classifier = cases["diagonal_plain"].classifier
+    classifier.save(tmp_path / "model.json")
+    assert export_onnx(load(tmp_path / "model.json"), tmp_path / "model.onnx") == "float32"
+    assert onnx.load(tmp_path / "model.onnx") == to_onnx(classifier)
+
+
+def test_refusals_write_nothing(cases, tmp_path, monkeypatch):
+    classifier, path = cases["linear_plain"].classifier, tmp_path / "model.onnx"
+    with pytest.raises(NotFittedError):
+        export_onnx(NetworkClassifier(), path)
+    with pytest.raises(DemarcateError, match="float32, float64"):
+        export_onnx(classifier, path, "half")
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(DemarcateError, match=r"pip install '\.\[onnx\]'"):
+        export_onnx(classifier, path)
+    assert not list(tmp_path.iterdir())
