@@ -1,0 +1,94 @@
+"""The arguments that several commands share, and how their text is read."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from demarcate.errors import DemarcateError
+
+_READING = "Reading the data"
+DATA_HELP = "A data file, - for standard input, or a sample: spirals, hard2d, iris, wine."
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model file that fit wrote.")]
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+DataFiles = Annotated[
+    list[str],
+    Argument(
+        metavar="DATA...",
+        help=f"{DATA_HELP} Several are joined, and are a class each if they have no label column.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="One seed gives one result.")]
+
+
+def _reading(flag: str, metavar: str | None, help: str) -> object:
+    return Option(flag, metavar=metavar, help=help, rich_help_panel=_READING, show_default=False)
+
+
+Label = Annotated[
+    str | None, _reading("--label", "COL", "The label column, by name or position from 1.")
+]
+NoLabel = Annotated[bool, _reading("--no-label", None, "The rows have no labels.")]
+Features = Annotated[
+    str | None, _reading("--features", "A,B", "The columns to use. By default all numeric ones.")
+]
+ModelFeatures = Annotated[
+    str | None,
+    _reading("--features", "A,B", "The model's columns, in its order, if their names differ here."),
+]
+NaLabel = Annotated[
+    str | None, _reading("--na-label", "class|gap", "Whether the label NA is a class or no label.")
+]
+Decimal = Annotated[
+    str | None, _reading("--decimal", "point|comma", "The decimal mark, if it is not plain.")
+]
+Header = Annotated[
+    bool | None, _reading("--header/--no-header", None, "Whether the first row holds names.")
+]
+MinConfidence = Annotated[
+    float,
+    Option(
+        min=0, max=1, metavar="P", help='Answer "don\'t know" if no class is at least this likely.'
+    ),
+]
+MinTypicality = Annotated[
+    float,
+    Option(
+        min=0,
+        max=1,
+        metavar="P",
+        help='Mixtures: answer "don\'t know" if a row is this unusual for every class. Try 0.001.',
+    ),
+]
+
+
+def items(text: str | None) -> list[str] | None:
+    """Split an option at its commas. An item that has a comma goes in double quotes."""
+    if text is None:
+        return None
+    lines = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [item.strip() for line in lines for item in line if item.strip()]
+
+
+def number(text: str, option: str) -> int | float:
+    """Read a number, which stays whole if it is written so."""
+    try:
+        value = float(text)
+    except ValueError:
+        raise DemarcateError(f'{option} needs a number where it has "{text}".') from None
+    return int(value) if value.is_integer() and text.strip().isdecimal() else value
+
+
+def named_numbers(pairs: Iterable[str], option: str) -> dict[str, int | float]:
+    """Read items such as a=1."""
+    values = {}
+    for pair in pairs:
+        name, _, text = pair.rpartition("=")
+        if not name or name.strip() in values:
+            raise DemarcateError(f'{option} needs NAME=NUMBER, each name once, but has "{pair}".')
+        values[name.strip()] = number(text, option)
+    return values

@@ -1,0 +1,77 @@
+"""`demarcate describe`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from demarcate.cli import arguments, terminal
+from demarcate.cli.outputs import check_outputs
+from demarcate.cli.reports import print_columns
+
+if TYPE_CHECKING:
+    from demarcate.tables import Dataset
+
+
+def describe(
+    sources: arguments.DataFiles,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Save a scatter plot or pair grid (PNG, SVG, PDF)."),
+    ] = None,
+    json: arguments.Json = False,
+    label: arguments.Label = None,
+    no_label: arguments.NoLabel = False,
+    features: arguments.Features = None,
+    na_label: arguments.NaLabel = None,
+    decimal: arguments.Decimal = None,
+    header: arguments.Header = None,
+) -> None:
+    """Show what is read from a data file: its rows, features and classes."""
+    from demarcate.tables import read_dataset
+
+    check_outputs([plot], sources)
+    if plot:
+        from demarcate import plots
+
+        plots.figure_format(plot)
+    data = read_dataset(
+        sources,
+        label,
+        arguments.items(features),
+        no_label=no_label,
+        require_label=False,
+        na_label=na_label,
+        decimal=decimal,
+        header=header,
+    )
+    if json:
+        terminal.print_json(data.describe())
+    else:
+        _print_tables(data)
+    terminal.note(*data.notes)
+    if data.y is None and not no_label:
+        terminal.note("No column looks like a label. If one is, name it with --label.")
+    if plot:
+        plots.save_figure(plots.data_figure(data.X, data.y), plot)
+        terminal.fact("Saved", str(plot))
+    if data.y is not None and not json:
+        given = {"--label": label, "--features": features, "--na-label": na_label}
+        given["--decimal"] = decimal
+        options = [word for pair in given.items() if pair[1] for word in pair]
+        options += {None: [], True: ["--header"], False: ["--no-header"]}[header]
+        terminal.suggest(["fit", *sources, *options])
+
+
+def _print_tables(data: "Dataset") -> None:
+    print_columns(data, result=True)
+    statistics = ["min", "median", "max"]
+    ranges = [
+        [name, *(f"{value:.6g}" for value in column.agg(statistics))]
+        for name, column in data.X.items()
+    ]
+    terminal.table("Ranges", ["feature", *statistics], ranges)
+    if data.classes:
+        counts = [[c, f"{n:,}", terminal.percent(n / data.rows)] for c, n in data.classes.items()]
+        terminal.table("Classes", [data.label, "rows", "share"], counts)
+    terminal.say()

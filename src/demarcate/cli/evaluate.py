@@ -1,0 +1,80 @@
+"""`demarcate evaluate`."""
+
+from typing import TYPE_CHECKING, Any
+
+from demarcate.cli import arguments, reports, terminal
+from demarcate.cli.terminal import counted, percent
+
+if TYPE_CHECKING:
+    from demarcate.classifiers.assessment import Assessment
+
+
+def evaluate(
+    model: arguments.Model,
+    sources: arguments.DataFiles,
+    min_confidence: arguments.MinConfidence = 0.0,
+    min_typicality: arguments.MinTypicality = 0.0,
+    json: arguments.Json = False,
+    label: arguments.Label = None,
+    features: arguments.ModelFeatures = None,
+    decimal: arguments.Decimal = None,
+    header: arguments.Header = None,
+) -> None:
+    """Judge a model on labelled rows: error, confusion matrix, precision and recall."""
+    from demarcate.classifiers import load
+    from demarcate.classifiers.assessment import assess
+    from demarcate.tables import read_for_model
+
+    clf = load(model)
+    columns = arguments.items(features)
+    data = read_for_model(sources, clf, label, columns, decimal=decimal, header=header)
+    terminal.note(*data.notes)
+    assessment = assess(clf, data.X, data.y, min_confidence, min_typicality)
+    if assessment.unknown:
+        rows = counted(assessment.unknown, "row")
+        terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
+    if json:
+        terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
+        return
+    terminal.fact("Label", str(data.label), result=True)
+    if min_confidence or min_typicality:
+        rest = f'"don\'t know" for {assessment.rejected:,} of {counted(assessment.rows, "row")}'
+        terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
+    if assessment.answered:
+        _print_scores(assessment)
+
+
+def _print_scores(assessment: "Assessment") -> None:
+    reports.print_error("Error", assessment, result=True)
+    terminal.fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=True)
+    labels, confusion = assessment.labels, assessment.confusion
+    cells = [
+        [label, *(f"{n:,} {f'({percent(s)})':>8}" for n, s in zip(counts, shares, strict=True))]
+        for label, counts, shares in zip(labels, confusion, assessment.row_shares, strict=True)
+    ]
+    header = ["true \\ predicted", *labels[: confusion.shape[1]]]
+    terminal.table("Confusion matrix", header, cells)
+    scores = [
+        [label, f"{row['rows']:,}", percent(row["precision"]), percent(row["recall"])]
+        for label, row in _by_class(assessment).items()
+    ]
+    terminal.table("By class", ["class", "rows", "precision", "recall"], scores)
+
+
+def _by_class(assessment: "Assessment") -> dict[str, dict[str, Any]]:
+    columns = assessment.counts.tolist(), assessment.precision.tolist(), assessment.recall.tolist()
+    return {
+        str(label): {"rows": rows, "precision": precision, "recall": recall}
+        for label, rows, precision, recall in zip(assessment.labels, *columns, strict=True)
+    }
+
+
+def _document(assessment: "Assessment") -> dict[str, Any]:
+    return reports.error_document(assessment) | {
+        "coverage": assessment.coverage,
+        "rejected": assessment.rejected,
+        "unknown_label_rows": assessment.unknown,
+        "balanced_accuracy": assessment.balanced_accuracy,
+        "classes": _by_class(assessment),
+        "confusion": assessment.confusion.tolist(),
+    }

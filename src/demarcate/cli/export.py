@@ -1,0 +1,47 @@
+"""`demarcate export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from demarcate.cli import arguments, terminal
+from demarcate.cli.outputs import check_outputs
+from demarcate.errors import DemarcateError
+
+
+class Format(StrEnum):
+    """What a model can be exported as."""
+
+    onnx = "onnx"
+    c = "c"
+
+
+_BY_SUFFIX = {".onnx": Format.onnx, ".h": Format.c}
+
+
+def export(
+    model: arguments.Model,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The file to write.")],
+    format: Annotated[Format | None, Option(help="Not needed if OUT ends in .onnx or .h.")] = None,
+    name: Annotated[
+        str | None, Option(metavar="PREFIX", help="C: what the header's names begin with.")
+    ] = None,
+) -> None:
+    """Write a model as ONNX, or as one C header that needs only libm."""
+    from demarcate.classifiers import load
+    from demarcate.export import export_c, export_onnx
+
+    format = format or _BY_SUFFIX.get(output.suffix.lower())
+    if format is None:
+        raise DemarcateError("Say what to write with --format onnx or --format c.")
+    if name is not None and format is Format.onnx:
+        raise DemarcateError("--name is for --format c. Leave it out.")
+    check_outputs([output], [model])
+    if format is Format.onnx:
+        export_onnx(load(model), output)
+    else:
+        size = export_c(load(model), output, name=name)
+        terminal.fact("Size", f"{size.flash_bytes:,} bytes of flash, {size.ram_bytes:,} of RAM")
+    terminal.fact("Saved", str(output))

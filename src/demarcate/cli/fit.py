@@ -1,0 +1,236 @@
+"""`demarcate fit`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from demarcate.cli import arguments, reports, terminal
+from demarcate.cli import model_options as options
+from demarcate.cli.outputs import check_outputs, default_output, free_name
+from demarcate.cli.progress import Show, progress_bar
+from demarcate.errors import DemarcateError
+
+if TYPE_CHECKING:
+    from demarcate.classifiers import Classifier
+    from demarcate.classifiers.assessment import Assessment, HeldOut
+    from demarcate.tables import Dataset
+
+_USUAL_OUTPUT = Path("model.json")
+_INTERRUPTED = 130
+
+
+def fit(
+    sources: arguments.DataFiles,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="MODEL", help="By default model.json, if that is free."),
+    ] = None,
+    model: Annotated[
+        options.Family | None, Option(help="By default a network, unless other options tell.")
+    ] = None,
+    sketch: Annotated[
+        Path | None, Option(metavar="FILE", help="Start from a drawing of the classes.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the regions and loss (PNG, SVG, PDF).")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Hold out whole groups, such as speakers or runs.")
+    ] = None,
+    no_holdout: Annotated[
+        bool, Option("--no-holdout", help="Skip the estimate of the error on new rows.")
+    ] = False,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
+    label: arguments.Label = None,
+    no_label: arguments.NoLabel = False,
+    features: arguments.Features = None,
+    na_label: arguments.NaLabel = None,
+    decimal: arguments.Decimal = None,
+    header: arguments.Header = None,
+    hidden: options.Hidden = None,
+    activation: options.Activation = None,
+    l2: options.L2 = None,
+    init_scale: options.InitScale = None,
+    bias_mean: options.BiasMean = None,
+    float64: options.Float64 = False,
+    components: options.Components = None,
+    covariance: options.Covariance = None,
+    shared: options.Shared = None,
+    priors: options.Priors = None,
+    shrinkage: options.Shrinkage = None,
+    variance_floor: options.VarianceFloor = None,
+    trainer: options.Trainers = None,
+    restarts: options.Restarts = None,
+    freeze: options.Freeze = None,
+    early_stopping: options.EarlyStopping = False,
+    no_scale: options.NoScale = False,
+    class_weight: options.ClassWeight = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Train a classifier, report its error on rows that it has not seen, and save it."""
+    from demarcate.sketch import Sketch
+    from demarcate.tables import read_dataset
+
+    if no_label and not sketch:
+        raise DemarcateError("Without labels, only a drawing can name the classes. Add --sketch.")
+    check_outputs([output or free_name(_USUAL_OUTPUT), plot], [*sources, sketch])
+    if plot:
+        from demarcate import plots
+
+        plots.figure_format(plot)
+    drawing = Sketch.load(sketch) if sketch else None
+    recipe = options.Recipe(
+        model,
+        drawing,
+        hidden=hidden,
+        activation=activation,
+        l2=l2,
+        init_scale=init_scale,
+        bias_mean=bias_mean,
+        float64=float64,
+        components=components,
+        covariance=covariance,
+        shared=shared,
+        priors=priors,
+        shrinkage=shrinkage,
+        variance_floor=variance_floor,
+        trainer=trainer,
+        restarts=restarts,
+        freeze=freeze,
+        early_stopping=early_stopping,
+        no_scale=no_scale,
+        class_weight=class_weight,
+        jobs=jobs,
+    )
+    data = read_dataset(
+        sources,
+        label,
+        arguments.items(features),
+        no_label=no_label,
+        require_label=not sketch,
+        group=group,
+        na_label=na_label,
+        decimal=decimal,
+        header=header,
+    )
+    reports.print_columns(data)
+    terminal.note(*data.notes)
+    labelled = data.y is not None and bool(data.y.notna().any())
+    clf = recipe.classifier(labelled, seed)
+    training, held_out = _train(clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT)
+
+    _print_errors(clf, training, held_out, group)
+    path = output or default_output(_USUAL_OUTPUT)
+    clf.save(path)
+    terminal.fact("Saved", str(path))
+    if plot:
+        plots.save_figure(plots.fit_figure(clf, data.X, data.y, sketch=drawing), plot)
+        terminal.fact("Saved", str(plot))
+    if json:
+        terminal.print_json(_document(clf, data, training, held_out) | {"output": str(path)})
+    else:
+        look = ["show", path] if plot or "-" in sources else ["plot", path, *sources]
+        terminal.suggest(look, ["predict", path, "NEW_DATA", "-o", "predictions.csv"])
+
+
+def _train(
+    clf: "Classifier", data: "Dataset", labelled: bool, hold_out: bool, seed: int, output: Path
+) -> "tuple[Assessment | None, HeldOut | None]":
+    """Fit to every row, and judge the fit. That order leaves Ctrl-C a model to offer throughout."""
+    from demarcate.classifiers.assessment import assess
+
+    worth_saving = False
+    try:
+        with progress_bar() as show:
+            with closing(clf.iter_fit(data.X, data.y)) as steps:
+                for progress in steps:
+                    worth_saving = True
+                    show("Training", progress.step, progress.steps, progress.loss)
+            worth_saving = True
+            if not labelled:
+                return None, None
+            training = assess(clf, data.X, data.y)
+            return training, _hold_out(clf, data, seed, show) if hold_out else None
+    except KeyboardInterrupt:
+        if worth_saving:
+            _offer(clf, output)
+        else:
+            terminal.say("Stopped before the first step, so there is no model to save.")
+        raise typer.Exit(_INTERRUPTED) from None
+
+
+def _hold_out(clf: "Classifier", data: "Dataset", seed: int, show: Show) -> "HeldOut | None":
+    from demarcate.classifiers.assessment import held_out_error
+
+    def on_progress(number: int, fits: int, progress: Any) -> None:
+        show(f"Held-out fit {number} of {fits}", progress.step, progress.steps, progress.loss)
+
+    try:
+        return held_out_error(clf, data.X, data.y, data.groups, seed, on_progress)
+    except DemarcateError as error:  # The model itself is sound, and must not be lost over this.
+        terminal.note(f"The error on new rows could not be estimated. {error}")
+        return None
+
+
+def _offer(clf: "Classifier", output: Path) -> None:
+    """Save an interrupted model beside `output`, so that it replaces no finished one."""
+    is_device = output.exists() and not output.is_file()
+    beside = _USUAL_OUTPUT if is_device else output
+    path = free_name(beside.with_stem(f"{beside.stem}-interrupted"))
+    if not sys.stdin.closed and sys.stdin.isatty() and sys.stderr.isatty():
+        question = f"Stopped. Save the best model so far as {terminal.printable(path)}?"
+        if not typer.confirm(question, default=True, err=True):
+            return
+    clf.save(path)
+    terminal.say(f"Saved the best model so far as {path}.")
+
+
+def _print_errors(
+    clf: "Classifier", training: "Assessment | None", held_out: "HeldOut | None", group: str | None
+) -> None:
+    terminal.fact("Model", clf.summary())
+    if training:
+        terminal.fact("Training error", reports.mistakes_text(training))
+    else:
+        terminal.note("Without labels the error cannot be measured. Check the model on a plot.")
+    if not held_out:
+        return
+    unseen = held_out.assessment
+    reports.print_error("Held-out error", unseen)
+    terminal.fact(
+        "Held out by", _method(held_out) + (f", whole groups of {group}" if group else "")
+    )
+    if held_out.stranded:
+        terminal.note(
+            f"Classes with too few {'groups' if group else 'rows'} to both train and test on "
+            f"count as held-out mistakes: {', '.join(map(str, held_out.stranded))}."
+        )
+    if unseen.error >= unseen.baseline:
+        terminal.note(
+            "On new rows this model does no better than the baseline. Check the label and the "
+            "features, or try another --model."
+        )
+
+
+def _method(held_out: "HeldOut") -> str:
+    return "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
+
+
+def _document(
+    clf: "Classifier", data: "Dataset", training: "Assessment | None", held_out: "HeldOut | None"
+) -> dict[str, Any]:
+    unseen = held_out and reports.error_document(held_out.assessment) | {
+        "method": _method(held_out)
+    }
+    return data.describe() | {
+        "left_out_rows": data.left_out_rows,
+        "left_out_columns": data.left_out_columns,
+        "model": clf.summary(),
+        "train_error": training and training.error,
+        "held_out": unseen,
+    }

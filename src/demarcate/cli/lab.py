@@ -1,0 +1,66 @@
+"""`demarcate lab`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from demarcate.cli import arguments, terminal
+from demarcate.cli.outputs import default_output
+from demarcate.cli.progress import progress_bar
+
+
+class Study(StrEnum):
+    """The studies that can be reproduced."""
+
+    spirals = "spirals"
+    hard2d = "hard2d"
+
+
+def lab(
+    name: Annotated[Study, Argument(metavar="spirals|hard2d", help="The study to reproduce.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="By default a new folder, NAME-lab."),
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Train on every row of this file instead.")
+    ] = None,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
+    hidden: Annotated[
+        int | None, Option(min=1, metavar="N", help="hard2d: the number of hidden units.")
+    ] = None,
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="hard2d: your own starting weights.")
+    ] = None,
+    gaussians: Annotated[
+        Path | None, Option(metavar="FILE", help="hard2d: your own starting Gaussians.")
+    ] = None,
+) -> None:
+    """Reproduce a classic study, with its figures and an HTML report."""
+    from demarcate.labs import run_lab
+
+    folder = output or default_output(Path(f"{name}-lab"))
+    with progress_bar() as show:
+        report = run_lab(
+            name.value,
+            folder,
+            seed=seed,
+            data=data,
+            hidden=hidden,
+            weights=weights,
+            gaussians=gaussians,
+            on_progress=lambda doing: show(doing, 0, 0, None),
+        )
+    if json:
+        terminal.print_json(report.to_json())
+    else:
+        rows = [
+            [result.name, terminal.percent(result.train_error), terminal.percent(result.test_error)]
+            for result in report.results
+        ]
+        terminal.table("Results", ["method", "training error", "test error"], rows)
+        terminal.say()
+    terminal.fact("Report", str(report.path))

@@ -1,0 +1,88 @@
+"""`demarcate plot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from demarcate.cli import arguments, terminal
+from demarcate.cli.outputs import check_outputs, default_output
+from demarcate.errors import DemarcateError
+
+_USUAL_OUTPUT = Path("plot.png")
+
+
+def plot(
+    model: arguments.Model,
+    sources: arguments.DataFiles,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="PNG, SVG or PDF. By default plot.png."),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        Option(metavar="A,B", help="One or two features to show. By default the most telling."),
+    ] = None,
+    hold: Annotated[
+        list[str] | None,
+        Option(metavar="COL=X", help="Hold a feature that is not shown here, not at its median."),
+    ] = None,
+    lines: Annotated[bool, Option("--lines", help="Draw a network's first-layer lines.")] = False,
+    ellipses: Annotated[bool, Option("--ellipses", help="Draw a mixture's Gaussians.")] = False,
+    sketch: Annotated[
+        Path | None, Option(metavar="FILE", help="Outline a drawing over the model's regions.")
+    ] = None,
+    sketch_out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a two-column model's regions as a sketch.")
+    ] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="In place of the error.")] = None,
+    label: arguments.Label = None,
+    features: arguments.ModelFeatures = None,
+    decimal: arguments.Decimal = None,
+    header: arguments.Header = None,
+) -> None:
+    """Draw a model's regions with the rows of a data file, and ring the mistakes."""
+    from demarcate import plots
+    from demarcate.classifiers import load
+    from demarcate.sketch import Sketch
+    from demarcate.tables import read_for_model
+    from demarcate.tables.table import find_column
+
+    path = output or default_output(_USUAL_OUTPUT)
+    check_outputs([path, sketch_out], [model, *sources, sketch])
+    plots.figure_format(path)
+    clf = load(model)
+    drawing = Sketch.load(sketch) if sketch else None
+
+    def feature(column: str, option: str) -> str:
+        return clf.features_[find_column(column, clf.features_, option)]
+
+    shown = [feature(column, "--columns") for column in arguments.items(columns) or ()]
+    pairs = [pair for text in hold or () for pair in arguments.items(text) or ()]
+    held = {feature(c, "--hold"): x for c, x in arguments.named_numbers(pairs, "--hold").items()}
+    inputs = arguments.items(features)
+    if inputs and len(inputs) < len(clf.features_):
+        raise DemarcateError(
+            "--features lists all the model's columns. Choose those to show with --columns."
+        )
+    data = read_for_model(
+        sources, clf, label, inputs, require_label=False, decimal=decimal, header=header
+    )
+    terminal.note(*data.notes)
+    traced = plots.regions_to_sketch(clf, data.X) if sketch_out else None
+    figure = plots.fit_figure(
+        clf,
+        data.X,
+        data.y,
+        shown or None,
+        held=held,
+        lines=lines,
+        ellipses=ellipses,
+        sketch=drawing,
+        title=title,
+    )
+    plots.save_figure(figure, path)
+    terminal.fact("Saved", str(path))
+    if traced and sketch_out:
+        traced.save(sketch_out)
+        terminal.fact("Saved", f"{sketch_out} ({terminal.counted(len(traced.shapes), 'shape')})")

@@ -1,0 +1,43 @@
+"""The parts of a report that several commands print."""
+
+from typing import TYPE_CHECKING, Any
+
+from demarcate.cli.terminal import counted, fact, percent
+
+if TYPE_CHECKING:
+    from demarcate.classifiers.assessment import Assessment
+    from demarcate.tables import Dataset
+
+
+def print_columns(data: "Dataset", *, result: bool = False) -> None:
+    """Say which rows and columns are in use."""
+    used = f"{len(data.X):,} of " if data.left_out_rows else ""
+    fact("Rows", f"{used}{data.rows:,}", result=result)
+    fact("Features", ", ".join(data.features), result=result)
+    classes = f"{len(data.classes)} class{'' if len(data.classes) == 1 else 'es'}"
+    fact("Label", "none" if data.y is None else f"{data.label} ({classes})", result=result)
+
+
+def mistakes_text(assessment: "Assessment") -> str:
+    """Return the error with the counts behind it."""
+    counts = f"{assessment.mistakes:,} of {counted(assessment.answered, 'row')}"
+    return f"{percent(assessment.error)} ({counts})"
+
+
+def print_error(heading: str, assessment: "Assessment", *, result: bool = False) -> None:
+    """Print the error with its interval, and the baseline that it has to beat."""
+    low, high = map(percent, assessment.interval)
+    fact(heading, f"{mistakes_text(assessment)}, 95% interval {low} to {high}", result=result)
+    baseline = f'{percent(assessment.baseline)} (always answering "{assessment.majority}")'
+    fact("Baseline error", baseline, result=result)
+
+
+def error_document(assessment: "Assessment") -> dict[str, Any]:
+    """Return what `print_error` prints, for JSON."""
+    return {
+        "error": assessment.error,
+        "interval": assessment.interval,
+        "baseline_error": assessment.baseline,
+        "mistakes": assessment.mistakes,
+        "rows": assessment.rows,
+    }

@@ -1,0 +1,114 @@
+"""Everything that the commands print. Results go to stdout and remarks to stderr.
+
+No text is read as markup, and control characters are shown as escapes.
+"""
+
+import io
+import json
+import math
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+# Control characters, marks that reorder a line, and the undecodable bytes of a file name.
+_UNSAFE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_HEADING_WIDTH = 19
+
+
+def printable(text: object) -> str:
+    """Return text that can do nothing to a terminal."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: str = "", style: str = "", *, lead: str = "", result: bool = False) -> None:
+    """Print a line, as a remark unless it is a `result`. `lead` goes in front and takes `style`."""
+    line = Text.assemble((lead, style), (printable(text), "" if lead else style))
+    Console(stderr=not result).print(line, soft_wrap=True)
+
+
+def fact(heading: str, text: str, *, result: bool = False) -> None:
+    """Print a line of a report, aligned behind its heading."""
+    say(text, "bold", lead=heading.ljust(_HEADING_WIDTH), result=result)
+
+
+def note(*sentences: str) -> None:
+    """Tell the user of things that were left out, decided or doubtful."""
+    for sentence in sentences:
+        say(sentence, "yellow", lead="Note: ")
+
+
+def error(message: str) -> None:
+    """Say why the command failed."""
+    say(message, "bold red", lead="Error: ")
+
+
+def suggest(*commands: Sequence[object]) -> None:
+    """Show what to run next, quoted for a shell."""
+    for position, words in enumerate(commands):
+        fact("" if position else "Next", shlex.join(["demarcate", *map(str, words)]))
+
+
+def table(
+    title: str, header: Sequence[object], rows: Iterable[Sequence[object]], text_columns: int = 1
+) -> None:
+    """Print a table of results. Unlike Rich's own, it never cuts a number to fit the screen."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def line(row: list[str]) -> str:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (
+            cell + gap if column < text_columns else gap + cell
+            for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        )
+        return "  " + "  ".join(padded).rstrip()
+
+    say(result=True)
+    say(title, "bold", result=True)
+    say(line(cells[0]), "dim", result=True)
+    print("\n".join(map(line, cells[1:])), flush=True)
+
+
+def print_json(document: Any) -> None:
+    """Print strict JSON, in ASCII. An undefined number becomes null."""
+    strict = json.loads(json.dumps(document), parse_constant=lambda _: None)
+    print(json.dumps(strict, indent=2), flush=True)
+
+
+def percent(share: float | None) -> str:
+    """Format a share, so that a few among many never read as none or as all."""
+    if share is None or math.isnan(share):
+        return "-"
+    nearest_end = 100 * min(share, 1 - share)
+    return f"{share:.{max(1, -math.floor(math.log10(nearest_end))) if nearest_end > 0 else 1}%}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def guarded_stdout() -> Iterator[None]:
+    """Pass lines of data through `printable` if stdout is a terminal. Pipes get them unchanged."""
+    with redirect_stdout(
+        io.TextIOWrapper(_Screen(sys.stdout)) if sys.stdout.isatty() else sys.stdout
+    ):
+        yield
+
+
+class _Screen(io.BytesIO):
+    def __init__(self, screen: TextIO) -> None:
+        self.screen = screen
+
+    def write(self, content: Any) -> int:
+        lines = bytes(content).decode(errors="replace").split("\n")
+        self.screen.write("\n".join(map(printable, lines)))
+        return len(content)
