@@ -37,6 +37,9 @@ NAMED = {
     "padded title": "Trial,,\n,,\n" + CLEAN,
     "title with commas, aligned": "Trial 3, May\n" + SPACED,
     "settings": "Rate,100,\nGain,2,\n\n" + CLEAN,
+    "settings with units": "Device,XR,\nRate,100,Hz\nGain,2,dB\n" + CLEAN,
+    "a year as the title": "2020,,\n" + CLEAN,
+    "a title as wide as the rows": "Run 12 2020\n" + SPACED,
     "units": "a,b,kind\ncm,kg,\n" + ROWS,
     "bracketed units": "a,b,kind\n[m/s],[counts],[name]\n" + ROWS,
     "dashes for units": "a,b,kind\n-,-,-\n" + ROWS,
@@ -75,6 +78,17 @@ def test_the_first_row_of_a_table_without_names_is_kept(read, above):
     data = read(above + ROWS)
     assert data.X.to_numpy().tolist() == NUMBERS
     assert (data.features, data.label) == (["x1", "x2"], "column 3")
+
+
+@pytest.mark.parametrize("rows", ["x,y,p\n" + ROWS, ROWS + "x,y,r\n"])
+def test_a_row_of_words_is_not_taken_for_the_header(read, rows):
+    data = read("a,b,kind\n" + rows)
+    assert (data.features, data.rows, data.X.to_numpy().tolist()) == (["a", "b"], 5, NUMBERS)
+
+
+def test_a_label_may_begin_like_a_comment(read):
+    rows = "p,1.5\n#f00,2.5\n%,3.5\n#p,9\n# q,9\n"
+    assert read("class,a\n" + rows * 2).y.tolist() == ["p", "#f00", "%"] * 2
 
 
 def test_skipped_lines_are_quoted(read):

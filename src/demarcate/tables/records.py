@@ -26,6 +26,19 @@ class Record(NamedTuple):
     cells: list[str]
 
 
+def pick(cells: list[str], positions: list[int]) -> list[str]:
+    """Return the cells at those positions that a row has."""
+    return [cells[position] for position in positions if position < len(cells)]
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Return cells without their padding, and without the empty ones at the end."""
+    kept = [cell.strip() for cell in cells]
+    while kept and not kept[-1]:
+        kept.pop()
+    return kept
+
+
 def split_records(
     lines: Iterable[str], separator: str, line: int = 1, more: Iterable[str] = ()
 ) -> Iterator[Record]:

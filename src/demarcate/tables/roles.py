@@ -53,9 +53,8 @@ def _holds_classes(column: Column, columns: Columns) -> bool:
 
 def _has_likely_name(column: Column, columns: Columns) -> bool:
     if column.name.lower() == "y":
-        # Beside an x it is a coordinate, unless it comes last.
-        is_coordinate = "x" in map(str.lower, columns.names) and column is not columns.all[-1]
-        return _holds_classes(column, columns) and not is_coordinate
+        is_coordinate = "x" in map(str.lower, columns.names)
+        return column is columns.all[-1] and not is_coordinate and _holds_classes(column, columns)
     is_plausible = column.distinct < 2 or _holds_classes(column, columns)
     return bool(LIKELY_LABEL.fullmatch(column.name)) and is_plausible
 

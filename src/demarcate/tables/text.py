@@ -13,7 +13,7 @@ from charset_normalizer import from_bytes
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_LINE_CHARACTERS
 from demarcate.tables.cells import COMPLEX, GAPS, quoted
-from demarcate.tables.layout import Layout, choose_layout, is_comment
+from demarcate.tables.layout import Layout, choose_layout
 from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records
 from demarcate.tables.table import Chunk, Table, complex_names
 
@@ -21,6 +21,7 @@ BLOCK = 2**20
 _SAMPLE = 2**16
 _FOOTER = 2**12
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
+_MEAN = re.compile(r"\s*(mean|average|avg):?\s*", re.IGNORECASE)
 
 Opener = Callable[[], TextIO]
 
@@ -196,7 +197,7 @@ class _Reader:
     def _is_row(self, record: Record) -> bool:
         if len(record.cells) < 2 and not record.text.strip():
             return False
-        if is_comment(record, self.width, self.layout.numeric):
+        if self.layout.body.is_comment(record):
             return False
         if self.layout.is_remark(record):
             self._skip(record)
@@ -231,5 +232,7 @@ def _taking(stream: TextIO, taken: list[str]) -> Iterator[str]:
 
 
 def _ends_in_total(rows: list[Record]) -> bool:
-    words = [cell for cell in rows[-1].cells if _TOTAL.fullmatch(cell)] if len(rows) > 2 else []
+    """Whether the last row sums up the others. In a few rows, "average" may well be a class."""
+    summaries = [_TOTAL] * (len(rows) > 2) + [_MEAN] * (len(rows) > 20)
+    words = [cell for word in summaries for cell in rows[-1].cells if word.fullmatch(cell)]
     return bool(words) and not any(words[0] in row.cells for row in rows[:-1])
