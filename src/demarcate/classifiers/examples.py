@@ -1,7 +1,9 @@
 """The labels and weights of a fit, checked and turned into numbers."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,8 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from demarcate.errors import DemarcateError
-from demarcate.labels import label_positions
+from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.labels import label_key, label_positions
 from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.rows import UNLABELLED, Rows, row_blocks
 
@@ -113,10 +115,7 @@ def make_examples(
         labels = np.full(len(X), UNLABELLED, np.int16)
     else:
         found, labels = _encode(_label_column(y, len(X)))
-    positions = label_positions(drawn, found)
-    classes = _as_classes(
-        [*found, *(d for d, p in zip(drawn, positions, strict=True) if p < 0)], found
-    )
+    classes = _as_classes(found, drawn)
     ranks = np.argsort(np.argsort(classes)).astype(np.int16)
     labels, classes = np.append(ranks, np.int16(UNLABELLED))[labels], np.sort(classes)
 
@@ -180,10 +179,33 @@ def _encode(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
     return list(positions), labels
 
 
-def _as_classes(labels: list[Any], found: list[Any]) -> np.ndarray:
+def _as_classes(found: list[Any], drawn: list[Any]) -> np.ndarray:
+    """Return the labels `found` in y, then those that only a sketch has, all of y's type."""
     if len({isinstance(label, str) for label in found}) > 1:
         raise DemarcateError("The labels mix text and numbers. Make them all text or all numbers.")
-    return np.array(labels)
+    new = [d for d, at in zip(drawn, label_positions(drawn, found), strict=True) if at < 0]
+    check_limit(len(found) + len(new), MAX_CLASSES, "classes", "Draw fewer.")
+    if not new or all(isinstance(label, bool) for label in [*found, *new]):
+        return np.array([*found, *new])
+    if not all(isinstance(label, str) for label in found or new):
+        numbers = [_as_number(label) for label in new]
+        if None not in numbers:
+            return np.array([*found, *numbers])
+        if found:
+            warnings.warn(
+                f"The sketch's label {new[numbers.index(None)]!r} is text and those of y are not, "
+                "so all classes are now text. To keep y's type, give that class a number.",
+                DemarcateWarning,
+                stacklevel=2,
+            )
+    return np.array([str(label) for label in [*found, *new]])
+
+
+def _as_number(label: Any) -> int | float | None:
+    key = label_key(label)
+    if not isinstance(key, Decimal) or abs(key) >= 2**63:
+        return None
+    return int(key) if key == int(key) else float(key)
 
 
 def _sample_weights(sample_weight: Any, rows: int) -> np.ndarray | None:

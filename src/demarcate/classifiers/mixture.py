@@ -7,28 +7,36 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
+from demarcate.classifiers.background import Blobs
+from demarcate.classifiers.drawing import Drawing, pull_in_rows
 from demarcate.classifiers.examples import Examples, per_class
+from demarcate.classifiers.mixture_drawing import DrawnMixture, locked_gaussians, pulled_rows
 from demarcate.classifiers.mixture_starts import ClassSamples, Gaussians, mixture_problem
 from demarcate.classifiers.network_starts import finite_array
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.trainable import Start, TrainableClassifier
 from demarcate.classifiers.training import Problem, Stage
 from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.labels import label_positions
+from demarcate.models.clusters import cluster_of
 from demarcate.models.mixture import Mixture, check_size
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.rows import UNLABELLED, Rows
+from demarcate.sketch import Sketch
 from demarcate.trainers import EM, Setting
 from demarcate.trainers.base import POSITIVE
 
 _SETTINGS = (
     Setting("covariance", str, "full", ("full", "diagonal"), "", (0, 0)),
     Setting("shared", int, 0, (), "", (0, np.inf)),
+    Setting("background", bool, True, (), "", (0, 0)),
     Setting("variance_floor", float, None, (), "", (POSITIVE, np.inf)),
 )
 _SHRINKAGE = Setting("shrinkage", float, "auto", (), "", (0, np.inf))
 _START_ROWS = 2000
+_PULL_PER_GAUSSIAN = 10.0
 
 
 class MixtureClassifier(TrainableClassifier):
@@ -53,6 +61,11 @@ class MixtureClassifier(TrainableClassifier):
         those with few rows. "auto" is the number of features; 0 is plain maximum likelihood.
     variance_floor : float, optional
         The least variance, in the data's units. By default a millionth of the pooled variance.
+    pull : float or "auto"
+        The number of labelled rows that a sketch is worth, so that its say fades as labels grow.
+    background : bool
+        Whether unlabelled rows may belong to no class, so that strays do not inflate the classes.
+        They go to a sketch's `otherwise`, or else to a hidden class that is never predicted.
     frozen : sequence of str
         Parameters that no stage moves: "means", "variances", "weights".
 
@@ -80,6 +93,8 @@ class MixtureClassifier(TrainableClassifier):
         priors: Any = "empirical",
         shrinkage: float | str = "auto",
         variance_floor: float | None = None,
+        pull: float | str = "auto",
+        background: bool = True,
         frozen: Sequence[str] = (),
         restarts: int = 1,
         early_stopping: bool = False,
@@ -99,6 +114,8 @@ class MixtureClassifier(TrainableClassifier):
         self.priors = priors
         self.shrinkage = shrinkage
         self.variance_floor = variance_floor
+        self.pull = pull
+        self.background = background
         self.frozen = frozen
         self.restarts = restarts
         self.early_stopping = early_stopping
@@ -114,6 +131,7 @@ class MixtureClassifier(TrainableClassifier):
     def means_(self) -> np.ndarray:
         """The Gaussians' means in the data's units, shape (K, features)."""
         scaled, scaling = self._mixture.views(self._member.parameters).means, self._member.scaling
+        scaled = scaled[self._shown]
         means = scaled * scaling.scale + scaling.center
         given = finite_array(self.init.means if isinstance(self.init, Gaussians) else (), "means")
         # A given mean that has not moved comes back exactly, not rounded by the scaling.
@@ -127,17 +145,26 @@ class MixtureClassifier(TrainableClassifier):
     def covariances_(self) -> np.ndarray:
         """The covariances in the data's units, shape (K, features, features), diagonal ones too."""
         scale = self._member.scaling.scale
-        return self._mixture.covariances(self._member.parameters) * np.outer(scale, scale)
+        return self._mixture.covariances(self._member.parameters)[self._shown] * np.outer(
+            scale, scale
+        )
 
     @property
     def weights_(self) -> np.ndarray:
         """Each Gaussian's weight in each class, shape (K, classes). Columns sum to 1."""
-        return self._mixture.weights(self._member.parameters)[:, : len(self.classes_)]
+        return self._mixture.weights(self._member.parameters)[self._shown, : len(self.classes_)]
 
     @property
     def priors_(self) -> np.ndarray:
         """The classes' priors, shape (classes,)."""
-        return self._mixture.priors(self._member.parameters)[: len(self.classes_)]
+        return softmax(
+            self._mixture.views(self._member.parameters).prior_logits[: len(self.classes_)]
+        )
+
+    @property
+    def background_share_(self) -> float:
+        """The share of the rows that the hidden background took; 0 if there is none."""
+        return float(self._mixture.priors(self._member.parameters)[len(self.classes_) :].sum())
 
     def log_densities(self, X: Any) -> np.ndarray:
         """Return ln p(x | class) in the data's units, shape (rows, classes)."""
@@ -150,6 +177,11 @@ class MixtureClassifier(TrainableClassifier):
     def _mixture(self) -> Mixture:
         assert isinstance(self._member.model, Mixture)
         return self._member.model
+
+    @property
+    def _shown(self) -> np.ndarray:
+        """Which Gaussians belong to a class, and not to the hidden background."""
+        return self._mixture.members[:, : len(self.classes_)].any(axis=1)
 
     def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
         return examples.pack(scaling)
@@ -168,12 +200,27 @@ class MixtureClassifier(TrainableClassifier):
             starts: Iterator[Start] = repeat(self._given_start(examples, scaling, samples))
         elif self.init is None:
             starts = self._cluster_starts(examples, samples, rng)
+            if self._has_strays(examples):
+                starts = (_with_background(start, samples) for start in starts)
+        elif isinstance(self.init, Sketch):
+            drawing = Drawing(self.init, self.features_, examples)
+            drawn = DrawnMixture(drawing, scaling, self.covariance == "full", rng)
+            starts = (self._drawn_start(drawn, bool(stages)) for _ in repeat(None))
         else:
             raise DemarcateError(f"init must be Gaussians or a Sketch, not {self.init!r}.")
         if self.variance_floor is None:
             return starts
         floor = self.variance_floor / scaling.scale**2
         return (replace(start, model=replace(start.model, floor=floor)) for start in starts)
+
+    def _has_strays(self, examples: Examples) -> bool:
+        return self.background and len(examples.of_class(UNLABELLED)) > 0
+
+    def _drawn_start(self, drawn: DrawnMixture, trains: bool) -> Start:
+        examples = drawn.drawing.examples
+        spare = None if self.components == "auto" else self._counts(examples.classes)
+        priors = None if str(self.priors) == "empirical" else self._priors(examples)
+        return drawn.start(spare, self.shared, priors, self._has_strays(examples), trains)
 
     def _given_start(self, examples: Examples, scaling: Scaling, samples: ClassSamples) -> Start:
         means, covariances, weights = self.init.arrays(scaling, examples.classes)
@@ -210,12 +257,12 @@ class MixtureClassifier(TrainableClassifier):
             mixture, parameters, _ = samples.start(counts, self.shared, full, priors, rng)
 
     def _counts(self, classes: np.ndarray) -> np.ndarray:
-        counts = np.full(len(classes), np.nan)
+        counts, drawn = np.full(len(classes), np.nan), isinstance(self.init, Sketch)
         if isinstance(self.components, Mapping):
-            counts = per_class(self.components, classes, "components", default=1)
+            counts = per_class(self.components, classes, "components", default=int(not drawn))
         elif isinstance(self.components, int | np.integer):
             counts[:] = self.components
-        if not ((counts % 1 == 0) & (counts >= (0 if self.shared else 1))).all():
+        if not ((counts % 1 == 0) & (counts >= (0 if self.shared or drawn else 1))).all():
             raise DemarcateError(
                 'components must be "auto", a whole number of at least 1, or a dict of such '
                 f"numbers by label, not {self.components!r}."
@@ -276,4 +323,24 @@ class MixtureClassifier(TrainableClassifier):
         # With unlabelled rows, the labels alone no longer tell how common each class is.
         learns_priors = len(examples.of_class(UNLABELLED)) and str(self.priors) == "empirical"
         frozen = () if learns_priors else "priors"
-        return mixture_problem(mixture, rows, Shrinkage(target, self._shrinkage()), frozen)
+        sketch = self.init if isinstance(self.init, Sketch) else None
+        if sketch:
+            classes = label_positions(sketch.labels, examples.classes)
+            automatic = _PULL_PER_GAUSSIAN * mixture.members[:, classes].sum()
+            pull = pull_in_rows(self.pull, automatic, type(self).__name__)
+            rows = pulled_rows(rows, Blobs.of(mixture, start.parameters), classes, pull)
+        problem = mixture_problem(mixture, rows, Shrinkage(target, self._shrinkage()), frozen)
+        # Locked Gaussians come first. The broad one, last, would shrink onto some cluster if free.
+        broad = mixture.classes > len(examples.classes) or (sketch and sketch.otherwise is not None)
+        held = [*range(locked_gaussians(sketch) if sketch else 0), *([-1] if broad else [])]
+        free = mixture.views(problem.free)
+        free.means[held] = free.log_variances[held] = free.shears[held] = False
+        return problem
+
+
+def _with_background(start: Start, samples: ClassSamples) -> Start:
+    mixture = start.model
+    assert isinstance(mixture, Mixture)
+    hidden = np.eye(mixture.classes + 1)[-1]
+    blobs = Blobs.of(mixture, start.parameters).with_broad(cluster_of(*samples.pooled), hidden)
+    return Start(*blobs.build(mixture.full, mixture.floor), start.anchor)

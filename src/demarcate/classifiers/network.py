@@ -9,18 +9,22 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
+from demarcate.classifiers.drawing import Drawing, pull_in_rows
 from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.network_drawing import DrawnNetwork, overruled
+from demarcate.classifiers.network_problem import network_problem
 from demarcate.classifiers.network_starts import RandomWeights, Weights
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.trainable import Start, TrainableClassifier
 from demarcate.classifiers.training import Problem, Stage
 from demarcate.errors import DemarcateError
-from demarcate.models.network import TANH_OUTPUT_GAIN, Network, NetworkObjective
-from demarcate.objective import Penalty
+from demarcate.models.network import TANH_OUTPUT_GAIN, Network
 from demarcate.rows import Rows
+from demarcate.sketch import Sketch
 from demarcate.trainers import LBFGS, Setting
 
 DEFAULT_HIDDEN = (32, 32)
+_AUTOMATIC_PULL = 10.0
 _L2 = Setting("l2", float, "auto", (), "", (0, np.inf))
 
 
@@ -39,6 +43,8 @@ class NetworkClassifier(TrainableClassifier):
     l2 : float or "auto"
         Adds l2 · ½ Σ W² (weights on scaled inputs; not biases) to the mean loss. "auto" is
         heavier the fewer rows there are and the more the classes overlap.
+    pull : float or "auto"
+        The number of labelled rows that a sketch is worth, so that its say fades as labels grow.
     frozen : sequence of str
         Parameters that no stage moves: "weights", "biases", "layer1", "layer2" and so on.
     restarts : int
@@ -76,6 +82,7 @@ class NetworkClassifier(TrainableClassifier):
         init: Any = None,
         trainer: Any = None,
         l2: float | str = "auto",
+        pull: float | str = "auto",
         frozen: Sequence[str] = (),
         restarts: int = 1,
         early_stopping: bool = False,
@@ -93,6 +100,7 @@ class NetworkClassifier(TrainableClassifier):
         self.init = init
         self.trainer = trainer
         self.l2 = l2
+        self.pull = pull
         self.frozen = frozen
         self.restarts = restarts
         self.early_stopping = early_stopping
@@ -143,6 +151,8 @@ class NetworkClassifier(TrainableClassifier):
     def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
         if self.dtype not in ("float32", "float64", np.float32, np.float64):
             raise DemarcateError(f'dtype must be "float32" or "float64", not {self.dtype!r}.')
+        if isinstance(self.init, Sketch):
+            examples = overruled(Drawing(self.init, self.features_, examples))
         return examples.labelled().pack(scaling, self.dtype)
 
     def _widths(self, default: tuple[int, ...]) -> tuple[int, ...]:
@@ -167,7 +177,17 @@ class NetworkClassifier(TrainableClassifier):
             hidden = self._widths(DEFAULT_HIDDEN)
             network = Network.for_classes(len(self.features_), hidden, classes, self.activation)
             return (Start(network, init.draw(network, rng)) for _ in repeat(None))
-        raise DemarcateError(f"init must be RandomWeights, Weights or a Sketch, not {init!r}.")
+        if not isinstance(init, Sketch):
+            raise DemarcateError(f"init must be RandomWeights, Weights or a Sketch, not {init!r}.")
+        if stages and not examples.counts.any():
+            raise DemarcateError(
+                "A network learns from labelled rows, and there are none. Fit a mixture, which "
+                "needs no labels, or keep the drawing as it is with trainer=[] (--trainer none)."
+            )
+        drawn = DrawnNetwork(Drawing(init, self.features_, examples), scaling, self.activation)
+        spare = self._widths(DEFAULT_HIDDEN if stages else ())
+        soft = any(stage.trainer.steps for stage in stages)
+        return (drawn.start(spare, soft, rng) for _ in repeat(None))
 
     def _problem(
         self,
@@ -183,16 +203,12 @@ class NetworkClassifier(TrainableClassifier):
         else:
             _L2.check(self.l2, type(self).__name__)
             self.l2_ = float(self.l2)
-        return network_problem(start.model, rows, self.l2_)
-
-
-def network_problem(network: Network, rows: Rows, l2: float) -> Problem:
-    """Return the problem of fitting `network` with its weights, but not its biases, decayed."""
-    penalty = Penalty.none(network.size)
-    for weights, _ in network.layers(penalty.decay):
-        weights[:] = l2
-    objective = partial(NetworkObjective, network=network)
-    return Problem(network, objective, rows, penalty, np.ones(network.size, bool))
+        if not isinstance(self.init, Sketch):
+            return network_problem(start.model, rows, self.l2_)
+        pull = pull_in_rows(self.pull, _AUTOMATIC_PULL, type(self).__name__)
+        drawing = Drawing(self.init, self.features_, examples)
+        drawn = DrawnNetwork(drawing, scaling, start.model.activation)
+        return drawn.problem(start, rows, self.l2_, pull, rng)
 
 
 def automatic_l2(examples: Examples, scaling: Scaling, rng: np.random.Generator) -> float:
