@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers.base import Classifier
+from demarcate.classifiers.drawing import Drawing
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.member import Member, Model
 from demarcate.classifiers.scaling import Scaling
@@ -123,6 +124,8 @@ class TrainableClassifier(Classifier):
         resuming = self.warm_start and self.__sklearn_is_fitted__()
         sketch = self.init if isinstance(self.init, Sketch) else None
         examples = self._examples(X, y, sample_weight, sketch, reset=not resuming)
+        if sketch:
+            Drawing(sketch, self.features_, examples).check()
         trainers = self._default_trainer if self.trainer is None else self.trainer
         stages = plan_stages(
             trainers if isinstance(trainers, list | tuple) else [trainers],
