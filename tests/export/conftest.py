@@ -13,6 +13,7 @@ from demarcate.classifiers import Classifier
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.scaling import Scaling
 from demarcate.models.mixture import Mixture
+from demarcate.sketch import Ellipse, Polygon, Sketch
 from demarcate.trainers import EM, LBFGS
 
 ACTIVATIONS = ["relu", "tanh", "sigmoid", "silu"]
@@ -74,13 +75,24 @@ def blend(X, y):
 
 
 def steep_case():
-    """One unit as steep as a sketch's edge, with rows on its slope."""
+    """One very steep unit, with rows on its slope."""
     rng = np.random.default_rng(0)
     along = rng.normal(size=60)
     rows = np.column_stack([along, 5 - along + 1e-5 * rng.normal(size=60)])
     start = Weights([[[1e5], [1e5]], [[4.0]]], [[-5e5], [0.0]])
     X = rng.normal(size=(60, 2)) + np.array([0, 5])
     return Case(NetworkClassifier(init=start, trainer=[]).fit(X, X.sum(axis=1) > 5), rows)
+
+
+def drawn_case():
+    """A network compiled from a sketch, with some rows a hair's breadth from an edge."""
+    rng, columns = np.random.default_rng(0), ["x1", "x2"]
+    triangle = Polygon("a", columns, [[0, 0], [1, 0], [0, 1]])
+    sketch = Sketch([triangle, Ellipse("b", columns, [2, 2], [1, 0.5], 30)], otherwise="c")
+    X, along = rng.uniform(-1, 3, (200, 2)), rng.uniform(0, 1, 60)
+    edge = np.column_stack([along, 1 - along + rng.normal(size=60) * np.logspace(-9, -2, 60)])
+    classifier = NetworkClassifier(init=sketch, trainer=[]).fit(X, sketch.predict(X))
+    return Case(classifier, np.vstack([X, edge]))
 
 
 def cases_in(unit, offset):
@@ -109,4 +121,4 @@ def cases():
     }
     X, y = blobs(len(AWKWARD_TEXT), features=len(AWKWARD_TEXT))
     awkward = network(()).fit(pd.DataFrame(X, columns=AWKWARD_TEXT), np.array(AWKWARD_TEXT)[y])
-    return {**found, "steep": steep_case(), "awkward": Case(awkward, X)}
+    return {**found, "steep": steep_case(), "drawn": drawn_case(), "awkward": Case(awkward, X)}

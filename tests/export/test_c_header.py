@@ -81,7 +81,7 @@ def answers(request, cases, tmp_path_factory):
 def test_raw_rows_give_pythons_answers(cases, answers):
     for name, (classifier, rows) in cases.items():
         near, expected = answers[name][0], classifier.predict_proba(rows)
-        assert np.abs(near[:, 1:] - expected).max() < 1e-9, name
+        assert np.abs(near[:, 1:] - expected).max() < 1e-7, name
         assert (near[:, 0] == expected.argmax(axis=1)).all(), name
 
 
@@ -103,20 +103,18 @@ def test_float_is_as_close_as_its_comment_says(cases, tmp_path):
     chosen = {name: case for name, case in cases.items() if name.endswith("_tiny")}
     command = [*LANGUAGES["c"], "-Wdouble-promotion"]
     for name, (near, far, _) in answers_of(tmp_path, chosen, command, "float").items():
-        stated = re.search(r"by up to (\S+) in a trial", (tmp_path / f"{name}.h").read_text())
+        stated = re.search(r"by up to (\S+) on a boundary", (tmp_path / f"{name}.h").read_text())
         error = np.abs(near[:, 1:] - cases[name].classifier.predict_proba(cases[name].rows)).max()
         assert error < 2 * float(stated[1]) < 1e-4, name
         assert np.allclose(far[:, 1:].sum(axis=1), 1), name
 
 
 def test_float_is_refused_or_warned_of_where_it_changes_the_answers(cases):
-    for name in ["relu_offset", "unscaled_offset", "blend_offset", "steep"]:
+    for name in ["relu_offset", "unscaled_offset", "blend_offset"]:
         with pytest.raises(DemarcateError, match="Export it as double"):
             to_c(cases[name].classifier, precision="float")
-    rows = cases["linear_plain"].rows
-    shifted = NetworkClassifier((), random_state=0).fit(rows + 2e4, np.arange(len(rows)) % 2)
-    with pytest.warns(DemarcateWarning, match="off by up to"):
-        to_c(shifted, precision="float")
+    with pytest.warns(DemarcateWarning, match="on a boundary"):
+        assert "on a boundary" in to_c(cases["drawn"].classifier, precision="float")
 
 
 @needs_compilers

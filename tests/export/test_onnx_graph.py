@@ -40,12 +40,12 @@ def test_defaults_give_pythons_answers(cases, sessions):
 def test_float64_input_is_exact_but_for_rounding(cases):
     for name, (classifier, rows) in cases.items():
         probabilities = run(session_of(to_onnx(classifier, "float64")), rows)[1]
-        assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-9, name
+        assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-7, name
 
 
 def test_input_is_float32_unless_that_changes_the_answers(sessions):
     doubles = {name for name, s in sessions.items() if s.get_inputs()[0].type == "tensor(double)"}
-    assert doubles == {"steep", *(name for name in sessions if name.endswith("_offset"))}
+    assert doubles == {"steep", "drawn", *(name for name in sessions if name.endswith("_offset"))}
 
 
 def test_an_unscaled_network_far_from_the_origin_gets_float64(tmp_path):

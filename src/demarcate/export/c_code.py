@@ -7,10 +7,10 @@ the same for one model and for a blend of many. `${f}` is the suffix of libm's f
 OPENING = """\
 /* A classifier exported by demarcate $version.
  * Model: $description
- * Flash: about $flash bytes, without libm. RAM: about $ram bytes of stack, and no other.
+ * Flash: about $flash bytes. RAM: about $ram bytes, all stack. (At -Os or -O2, without libm.)
  * $accuracy
  *
- *     $real x[${NAME}_FEATURES] = {...};  // in the data's units, ordered as ${name}_features
+ *     $real x[${NAME}_FEATURES] = {...};  // in the data's units, in the order below
  *     $real probabilities[${NAME}_CLASSES];
  *     int best = ${name}_predict(x, probabilities);
  *     if (best >= 0) puts(${name}_label(best));

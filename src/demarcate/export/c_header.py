@@ -16,14 +16,14 @@ from demarcate.classifiers import Classifier
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.export import c_code
 from demarcate.export.c_tables import Tables
-from demarcate.export.rounding import REACH, TOLERANCE, rounding_error
+from demarcate.export.rounding import REACH, TOLERANCE, rounding_drift
 from demarcate.limits import MAX_C_STRING_BYTES, check_limit
 from demarcate.storage import PathLike, write_text
 
-# Past this change in a probability, the float model is no longer the model that was fitted.
-_WORST_FLOAT_ERROR = 0.01
+# Past this change on typical rows, the float model is no longer the model that was fitted.
+_WORST_FLOAT_DRIFT = 0.01
 
-# Rounded up from gcc's output for x86-64 at -Os and -O2; 32-bit chips tend to need less.
+# Rounded up from gcc's output for x86-64 at -Os and -O2.
 _CODE_BYTES = {"common": 900, "network": 500, "mixture": 600, "warp": 300}
 _FRAME_BYTES = 256
 _POINTER_BYTES, _INT_BYTES = 8, 4
@@ -79,7 +79,8 @@ def to_c(classifier: Classifier, name: str = "model", precision: str = "double")
         The prefix of everything that the header defines, as in ``name_predict(x, probabilities)``.
     precision : {"double", "float"}
         The type of the input, the tables and the arithmetic. "float" halves the memory. It is
-        tried first, with a warning if it moves a probability by over 1e-4 and an error over 0.01.
+        tried first: a warning says if it moves any probability by over 1e-4, and it is refused if
+        it moves those of typical rows by over 0.01.
     """
     return _header(classifier, name, precision)[0]
 
@@ -166,15 +167,19 @@ def _footprint(tables: Tables, features: list[bytes], labels: list[bytes], size:
 
 
 def _float_accuracy(classifier: Classifier) -> str:
-    error = rounding_error(classifier, np.float32)
-    problem = f"In float, this model's probabilities are off by up to {error:.1g}."
-    if error > _WORST_FLOAT_ERROR:
+    typical, worst = rounding_drift(classifier, np.float32)
+    if typical > _WORST_FLOAT_DRIFT:
         raise DemarcateError(
-            f"{problem} Export it as double, or fit it on columns with their offsets removed."
+            f"In float, ordinary rows' probabilities would be off by up to {typical:.1g}. "
+            "Export it as double, or fit it on columns with their offsets removed."
         )
-    if error > TOLERANCE:
-        warnings.warn(f"{problem} Export it as double to avoid that.", DemarcateWarning, 4)
-    return f"Computes in float, which moved a probability by up to {error:.1g} in a trial."
+    finding = (
+        f"In a trial, float moved probabilities by up to {worst:.1g} on a boundary "
+        f"and {typical:.1g} elsewhere."
+    )
+    if worst > TOLERANCE:
+        warnings.warn(f"{finding} Export it as double to avoid that.", DemarcateWarning, 4)
+    return finding
 
 
 def _encoded(text: object) -> bytes:

@@ -11,7 +11,7 @@ from demarcate.classifiers import Classifier
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.scaling import FARTHEST, Scaling
 from demarcate.errors import DemarcateError, import_extra
-from demarcate.export.rounding import TOLERANCE, rounding_error
+from demarcate.export.rounding import TOLERANCE, rounding_drift
 from demarcate.export.scorers import Densities, Layers, scorer_of
 from demarcate.storage import PathLike, atomic_write
 
@@ -74,7 +74,7 @@ def _input_type(classifier: Classifier, asked: str) -> str:
     if asked != "auto":
         return asked
     # Half the tolerance, since the trial rows may miss the worst.
-    return "float32" if rounding_error(classifier, np.float64) < TOLERANCE / 2 else "float64"
+    return "float32" if rounding_drift(classifier, np.float64).worst < TOLERANCE / 2 else "float64"
 
 
 def _label_array(classes: np.ndarray) -> np.ndarray:
@@ -101,7 +101,9 @@ class _Graph:
 
     def _constant(self, values: Any) -> str:
         name = f"constant_{len(self._constants)}"
-        self._constants.append(self._onnx.numpy_helper.from_array(np.asarray(values), name))
+        array = np.asarray(values)
+        array = array.astype(np.float64) if array.dtype.kind == "f" else array
+        self._constants.append(self._onnx.numpy_helper.from_array(array, name))
         return name
 
     def type_code(self, dtype: Any) -> int:
@@ -138,8 +140,7 @@ def _weighted_probabilities(graph: _Graph, rows: str, member: Member, classes: i
 
 
 def _scaled(graph: _Graph, rows: str, scaling: Scaling) -> str:
-    offsets = graph.add("Sub", rows, scaling.center.astype(np.float64))
-    scaled = graph.add("Div", offsets, scaling.scale.astype(np.float64))
+    scaled = graph.add("Div", graph.add("Sub", rows, scaling.center), scaling.scale)
     return graph.add("Clip", scaled, -FARTHEST, FARTHEST)
 
 
@@ -153,7 +154,8 @@ def _asinh(graph: _Graph, x: str) -> str:
 def _network_scores(graph: _Graph, values: str, network: Layers) -> str:
     for number, (weights, biases) in enumerate(network.layers):
         values = _activated(graph, values, network.activation) if number else values
-        values = graph.add("Gemm", values, weights.astype(np.float64), biases.astype(np.float64))
+        # Older onnxruntimes fuse Gemm and an activation into an operator that lacks float64.
+        values = graph.add("Add", graph.add("MatMul", values, weights), biases)
     return values
 
 

@@ -4,7 +4,7 @@ A model file holds no rows, so the trial rows come from the model: they are draw
 lay and then moved to where its probabilities are steepest, since rounding matters most there.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,24 +22,32 @@ _PAIRS = 300
 _HALVINGS = 24
 
 
-def rounding_error(classifier: Classifier, arithmetic: Any) -> float:
-    """Return the largest change in a probability found when rows are rounded to float32.
+class Drift(NamedTuple):
+    """The largest change found in a probability: on typical rows, and on a boundary too."""
+
+    typical: float
+    worst: float
+
+
+def rounding_drift(classifier: Classifier, arithmetic: Any) -> Drift:
+    """Try rounding rows to float32.
 
     `arithmetic`, np.float32 or np.float64, is the precision of everything after that.
     """
-    classes, total = len(classifier.classes_), 0.0
+    classes, total = len(classifier.classes_), np.zeros(2)
     for member in classifier.members_:
         scorer = scorer_of(member, classes)
-        rows = _steep_rows(member, scorer, classes)
+        typical = _typical_rows(member, scorer)
+        rows = np.vstack([typical, _steep_rows(member, typical, classes)])
         with np.errstate(all="ignore"):
             inputs = rows.astype(np.float32).astype(arithmetic)
             if member.warp:
                 inputs = np.arcsinh(_scaled(inputs, member.warp))
             scores = scorer.scores(_scaled(inputs, member.scaling))
             rounded = softmax_rows(arithmetic(member.gain) * scores)
-        error = np.abs(rounded - member.probabilities(rows, classes)).max()
-        total += member.share * np.nan_to_num(error, nan=1.0)
-    return float(total)
+        errors = np.nan_to_num(np.abs(rounded - member.probabilities(rows, classes)), nan=1.0)
+        total += member.share * np.array([errors[: len(typical)].max(), errors.max()])
+    return Drift(*total.tolist())
 
 
 def _scaled(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
@@ -48,9 +56,9 @@ def _scaled(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
     return np.clip(scaled, -REACH[real], REACH[real])
 
 
-def _steep_rows(member: Member, scorer: Layers | Densities, classes: int) -> np.ndarray:
+def _steep_rows(member: Member, typical: np.ndarray, classes: int) -> np.ndarray:
     """Halve segments between typical rows, always keeping the half over which more changes."""
-    ends = _typical_rows(member, scorer).reshape(2, _PAIRS, -1)
+    ends = typical.reshape(2, _PAIRS, -1).copy()
     answers = np.array([member.probabilities(end, classes) for end in ends])
     for _ in range(_HALVINGS):
         middles = ends.mean(axis=0)
