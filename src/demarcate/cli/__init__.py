@@ -3,13 +3,17 @@
 Commands import the library inside their functions, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import sys
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from demarcate.cli import (
     describe,
@@ -26,13 +30,30 @@ from demarcate.cli import (
 )
 from demarcate.errors import DemarcateError, DemarcateWarning
 
+
+class _SectionedCommand(TyperCommand):
+    """Keeps the options' sections in plain help, which loads much faster than Rich's."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            usual = f"{parameter.param_type_name.title()}s"
+            title = getattr(parameter, "rich_help_panel", None) or usual
+            if record := parameter.get_help_record(ctx):
+                names = record[0] if usual == "Options" else parameter.metavar
+                sections.setdefault(title, []).append((names, record[1]))
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 app = typer.Typer(
     help="Find the boundary between classes with small neural networks and Gaussian mixtures.",
     epilog="Try: demarcate fit spirals --plot spirals.png",
     no_args_is_help=True,
     add_completion=False,
-    rich_markup_mode="rich",
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _command in (
     describe.describe,
@@ -46,11 +67,15 @@ for _command in (
     lab.lab,
     trainers.trainers,
 ):
-    app.command()(_command)
+    app.command(cls=_SectionedCommand)(_command)
 
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    # By default the collector walks the libraries' objects over and over while they are imported,
+    # and again at exit, which is a third of a small fit's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     note_once = cache(terminal.note)

@@ -17,7 +17,7 @@ Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 DataFiles = Annotated[
     list[str],
     Argument(
-        metavar="DATA...",
+        metavar="DATA",
         help=f"{DATA_HELP} Several are joined, and are a class each if they have no label column.",
     ),
 ]

@@ -27,7 +27,7 @@ def describe(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
 ) -> None:
-    """Show what is read from a data file: its rows, features and classes."""
+    """Show the rows, features and classes of a data file."""
     from demarcate.tables import read_dataset
 
     check_outputs([plot], sources)

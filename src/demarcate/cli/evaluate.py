@@ -20,7 +20,7 @@ def evaluate(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
 ) -> None:
-    """Judge a model on labelled rows: error, confusion matrix, precision and recall."""
+    """Measure a model's error on labelled rows, class by class."""
     from demarcate.classifiers import load
     from demarcate.classifiers.assessment import assess
     from demarcate.tables import read_for_model

@@ -28,20 +28,23 @@ def export(
     name: Annotated[
         str | None, Option(metavar="PREFIX", help="C: what the header's names begin with.")
     ] = None,
+    precision: Annotated[
+        str | None, Option(metavar="double|float", help="C: float halves the memory.")
+    ] = None,
 ) -> None:
-    """Write a model as ONNX, or as one C header that needs only libm."""
+    """Write a model as ONNX or as one C header."""
     from demarcate.classifiers import load
     from demarcate.export import export_c, export_onnx
 
     format = format or _BY_SUFFIX.get(output.suffix.lower())
     if format is None:
         raise DemarcateError("Say what to write with --format onnx or --format c.")
-    if name is not None and format is Format.onnx:
-        raise DemarcateError("--name is for --format c. Leave it out.")
+    if format is Format.onnx and (name, precision) != (None, None):
+        raise DemarcateError("--name and --precision are for --format c. Leave them out.")
     check_outputs([output], [model])
     if format is Format.onnx:
         export_onnx(load(model), output)
     else:
-        size = export_c(load(model), output, name=name)
+        size = export_c(load(model), output, name, precision or "double")
         terminal.fact("Size", f"{size.flash_bytes:,} bytes of flash, {size.ram_bytes:,} of RAM")
     terminal.fact("Saved", str(output))

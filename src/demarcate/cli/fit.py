@@ -72,7 +72,7 @@ def fit(
     class_weight: options.ClassWeight = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Train a classifier, report its error on rows that it has not seen, and save it."""
+    """Train a model, report its held-out error and save it."""
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
 

@@ -39,7 +39,7 @@ def lab(
         Path | None, Option(metavar="FILE", help="hard2d: your own starting Gaussians.")
     ] = None,
 ) -> None:
-    """Reproduce a classic study, with its figures and an HTML report."""
+    """Reproduce a classic study, with figures and a report."""
     from demarcate.labs import run_lab
 
     folder = output or default_output(Path(f"{name}-lab"))

@@ -41,7 +41,7 @@ def plot(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
 ) -> None:
-    """Draw a model's regions with the rows of a data file, and ring the mistakes."""
+    """Draw a model's regions, the rows and the mistakes."""
     from demarcate import plots
     from demarcate.classifiers import load
     from demarcate.sketch import Sketch

@@ -29,7 +29,7 @@ def predict(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
 ) -> None:
-    """Write every row with its predicted class and each class's probability."""
+    """Write each row with its predicted class and probabilities."""
     from demarcate.classifiers import load
     from demarcate.tables import write_predictions
 

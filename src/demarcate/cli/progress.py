@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from rich.console import Console
-
 from demarcate.cli.terminal import printable
 
 _SECONDS_BETWEEN_FRAMES = 0.1
@@ -21,6 +19,7 @@ def progress_bar() -> Iterator[Show]:
     if not sys.stderr.isatty():
         yield lambda *_: None
         return
+    from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     bar = Progress(

@@ -21,7 +21,7 @@ def show(
     ] = False,
     json: arguments.Json = False,
 ) -> None:
-    """Print a model: its columns and classes, and its Gaussians or weights in the data's units."""
+    """Print a model's Gaussians or weights, in the data's units."""
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier, load
 
     clf = load(model)

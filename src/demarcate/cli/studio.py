@@ -21,7 +21,7 @@ def studio(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
 ) -> None:
-    """Open a page on this computer to draw on data and watch a model train."""
+    """Draw on data and watch a model train, in the browser."""
     from demarcate.studio import serve
     from demarcate.tables import read_dataset
 

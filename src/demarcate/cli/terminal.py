@@ -13,10 +13,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
-
 # Control characters, marks that reorder a line, and the undecodable bytes of a file name.
 _UNSAFE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _HEADING_WIDTH = 19
@@ -29,6 +25,9 @@ def printable(text: object) -> str:
 
 def say(text: str = "", style: str = "", *, lead: str = "", result: bool = False) -> None:
     """Print a line, as a remark unless it is a `result`. `lead` goes in front and takes `style`."""
+    from rich.console import Console
+    from rich.text import Text
+
     line = Text.assemble((lead, style), (printable(text), "" if lead else style))
     Console(stderr=not result).print(line, soft_wrap=True)
 
@@ -59,6 +58,8 @@ def table(
     title: str, header: Sequence[object], rows: Iterable[Sequence[object]], text_columns: int = 1
 ) -> None:
     """Print a table of results. Unlike Rich's own, it never cuts a number to fit the screen."""
+    from rich.cells import cell_len
+
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
