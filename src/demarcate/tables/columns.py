@@ -32,15 +32,16 @@ class Column:
         self.words = 0
         self.first_words: list[tuple[str, str]] = []  # (place, text)
         self.gap_spellings: set[str] = set()
-        self._values: list[np.ndarray] = []
-        self._codes: list[np.ndarray] = []
+        # One growing buffer goes back to the system when freed; many small arrays would not.
+        self._values = bytearray()
+        self._codes = bytearray()
 
     def add(self, cells: pd.Series, decimal: str | None, place: str) -> None:
         """Append cells. `place` and a cell's index tell the user where it is."""
         if cells.dtype.kind == "b":
             cells = pd.Series(to_texts(cells), index=cells.index)
         values, words = to_numbers(cells, decimal)
-        self._values.append(values.copy())  # a view would keep its whole chunk alive
+        self._values += values.tobytes()
         self.numbers += int(np.sum(~np.isnan(values)))
         self.words += int(words.sum())
         if words.any():
@@ -54,7 +55,7 @@ class Column:
         """Fill a new column with runs of equal labels."""
         codes, spellings = pd.factorize(np.array(texts, dtype=object))
         self.spellings = {text: code for code, text in enumerate(spellings)}
-        self._codes = [np.repeat(codes, lengths)]
+        self._codes += np.repeat(codes.astype(np.int32), lengths).tobytes()
 
     def _add_codes(self, cells: pd.Series, spellings: dict[str, int]) -> None:
         typed = pd.api.types.is_numeric_dtype(cells)
@@ -65,21 +66,21 @@ class Column:
                 for text in to_texts(pd.Series(found))
             ]
             known = [spellings.setdefault(text, len(spellings)) for text in texts]
-            self._codes.append(np.array(known, dtype=np.int32)[codes])
+            self._codes += np.array(known, dtype=np.int32)[codes].tobytes()
         if max(len(found), len(spellings)) > self.most_spellings:
-            self.spellings, self._codes = None, []
+            self.spellings, self._codes = None, bytearray()
 
     def values(self) -> np.ndarray:
         """Return the number in each row, NaN where there is none."""
-        return np.concatenate(self._values)
+        return np.frombuffer(self._values)
 
     def release(self) -> None:
         """Free the numbers, once they have been copied."""
-        self._values = []
+        self._values = bytearray()
 
     def codes(self) -> np.ndarray:
         """Return the position of each row's text among `spellings`."""
-        return np.concatenate(self._codes)
+        return np.frombuffer(self._codes, dtype=np.int32)
 
     @cached_property
     def distinct(self) -> float:
@@ -106,9 +107,8 @@ class Column:
     @cached_property
     def whole(self) -> bool:
         """Whether this is a column of whole numbers."""
-        return self.kind == "numbers" and not any(
-            np.any(part[np.isfinite(part)] % 1) for part in self._values
-        )
+        values = self.values()
+        return self.kind == "numbers" and not np.any(np.floor(values) < values)
 
 
 class Columns:
