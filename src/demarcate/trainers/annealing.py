@@ -1,6 +1,7 @@
 """Simulated annealing."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +11,16 @@ from demarcate.objective import Objective
 from demarcate.trainers.base import POSITIVE, State, Steps, Trainer, setting
 from demarcate.trainers.optima import OptimaRecord
 
-_FIRST_MOVE_SIZE = 0.5
-_LARGEST_MOVE_SIZE = 2.0
+# Lengths are in the model's standard units, in which a parameter is of the order of 1.
+_FIRST_SIZE, _SMALLEST_SIZE, _LARGEST_SIZE = 0.5, 1e-6, 2.0
+_SIZE_SPREAD = 1.5
+_REACH = 20.0
 _WANTED_ACCEPTANCE = 0.3
-_HEAT = 0.5
-_COOLING = 40
+_FIRST_RATE, _LARGEST_RATE = 0.1, 1e3
+_TRIAL_SWEEPS = 5
+_HEAT = 2.0
+_LIKELIHOOD_SPAN = 0.1
+_LEAST_COOLING, _MOST_COOLING = 10, 1000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,13 +39,13 @@ class Annealing(Trainer):
         a box; or move all of them so at once, which is blind search.
     move_size : float, optional
         The noise's standard deviation, or the half-width of the box around the current value.
-        By default each parameter's adapts to how often its moves are kept.
+        By default it varies from move to move, about a size that adapts for each parameter.
     grid : float
-        The grid's spacing.
+        The grid's spacing, in the model's standard units. The start is snapped to it.
     box : float, optional
         Draw grid points from [−box, box] instead of around the current value.
     schedule : {"calibrated", "logarithmic"}
-        Cool geometrically from a temperature measured on trial moves, or set
+        Cool geometrically from a temperature measured on trial sweeps, or set
         T = ridge / ln(level + 1).
     temperature, final_temperature : float, optional
         The ends of the calibrated schedule, if they are not to be measured. The logarithmic
@@ -48,10 +54,11 @@ class Annealing(Trainer):
         A level ends with the sweep that reaches any of these caps.
     levels : int, optional
         Stop after this many levels.
-    gradient_rate : float
-        The size of the gradient step; 0 for none. For the error rate it follows `squared`.
+    gradient_rate : float, optional
+        The size of the gradient step; 0 for none. By default it adapts. The error rate has no
+        gradient, so its step follows `squared`.
     keep : {"best", "last"}
-        The state that the model ends in.
+        The state that the model ends in. The best is never worse than the start.
     optima : int
         How many of the best local optima keep their state. Every cost is kept.
 
@@ -81,31 +88,28 @@ class Annealing(Trainer):
     level_acceptances: int | None = setting(None, "Most acceptances in a level", int, low=1)
     level_rejections: int | None = setting(None, "Most rejections in a level", int, low=1)
     levels: int | None = setting(None, "The last temperature level", int, low=1)
-    gradient_rate: float = setting(0.1, "Size of each level's gradient step")
+    gradient_rate: float | None = setting(None, "Of the gradient step; adapts if empty", float)
     keep: str = setting("best", "The state to end in", choices=("best", "last"))
     optima: int = setting(10, "Local optima whose state is kept", low=1)
 
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding loss, temperature and acceptance each sweep."""
-        if self.moves != "gaussian" and self.steps:
-            parameters[objective.free] = self._snapped(parameters[objective.free])
+        if self.steps:
+            parameters[objective.free] = self.snapped(parameters[objective.free])
         walk = _Walk(self, objective, parameters, state["rng"])
         record = state["optima"] = walk.record
         yield record.last_cost, {}
-        if not objective.free.any():
-            return "converged"
-        hot = self.temperature or (walk.typical_rise() * _HEAT)
-        cold = self.final_temperature or hot / _COOLING
+        if not (self.steps and objective.free.any()):
+            return "converged" if self.steps else "steps"
+        temperature_at = self._schedule(walk)
+        move = walk.jump if self.moves == "jump" else walk.sweep
         level, sweeps, accepted, rejected = 1, 0, 0, 0
         for step in range(1, self.steps + 1):
             if sweeps == 0:
-                done = max((step - 1) / self.steps, (level - 1) / (self.levels or math.inf))
-                temperature = hot * (cold / hot) ** done
-                if self.schedule == "logarithmic":
-                    temperature = self.ridge / math.log(level + 1)
+                temperature = temperature_at(step, level)
                 walk.gradient_step(temperature)
-            kept = walk.jump(temperature) if self.moves == "jump" else walk.sweep(temperature)
-            sweeps, accepted, rejected = sweeps + 1, accepted + kept.sum(), rejected + (~kept).sum()
+            kept, tried = move(temperature)
+            sweeps, accepted, rejected = sweeps + 1, accepted + kept, rejected + tried - kept
             if (
                 sweeps >= self.level_sweeps
                 or accepted >= (self.level_acceptances or math.inf)
@@ -114,22 +118,46 @@ class Annealing(Trainer):
                 level, sweeps, accepted, rejected = level + 1, 0, 0, 0
             cooled = level > (self.levels or math.inf) or (
                 self.schedule == "logarithmic"
-                and self.ridge / math.log(level + 1) < (self.final_temperature or 0)
+                and temperature_at(step, level) < (self.final_temperature or 0)
             )
             cost = record.last_cost
             if (cooled or step == self.steps) and self.keep == "best":
                 parameters[:], cost = record.best, record.best_cost
-            yield cost, {"temperature": temperature, "acceptance": float(kept.mean())}
+            yield cost, {"temperature": temperature, "acceptance": kept / tried}
             if cooled:
                 return "cooled"
         return "steps"
 
-    def _snapped(self, values: np.ndarray) -> np.ndarray:
-        return values if self.moves == "gaussian" else np.round(values / self.grid) * self.grid
+    def snapped(self, values: np.ndarray) -> np.ndarray:
+        """Return the nearest values that the moves can reach."""
+        if self.moves == "gaussian":
+            return values
+        cells = np.round(values / self.grid)
+        return (np.clip(cells, -self.box_cells, self.box_cells) if self.box else cells) * self.grid
+
+    @property
+    def box_cells(self) -> int:
+        """The number of grid points in the box on either side of zero."""
+        return int((self.box or 0) / self.grid + 1e-9)
+
+    def _schedule(self, walk: "_Walk") -> Callable[[int, int], float]:
+        """Return the temperature as a function of the step and the level, both from 1."""
+        if self.schedule == "logarithmic":
+            return lambda _, level: self.ridge / math.log(level + 1)
+        half_row = 0.5 / walk.objective.rows.count
+        hot = self.temperature or max(walk.melting_point(), half_row, self.final_temperature or 0)
+        # The error rate moves by whole rows, so it is frozen where a smooth loss still improves.
+        cold = 0 if walk.objective.loss.has_gradient else min(half_row, hot / _LEAST_COOLING)
+        ratio = (self.final_temperature or max(cold, hot / _MOST_COOLING)) / hot
+        last_step = max(self.steps - self.level_sweeps, 1)
+        last_level = max((self.levels or math.inf) - 1, 1)
+        return lambda step, level: (
+            hot * ratio ** min(max((step - 1) / last_step, (level - 1) / last_level), 1)
+        )
 
 
 class _Walk:
-    """The moves of one run of annealing."""
+    """The moves of one run of annealing. Each returns how many were kept, and of how many."""
 
     def __init__(
         self,
@@ -138,68 +166,90 @@ class _Walk:
         parameters: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        self.settings, self.objective, self.parameters, self.rng = (
-            settings,
-            objective,
-            parameters,
-            rng,
-        )
-        self.smooth = (
-            objective if objective.loss.has_gradient else replace(objective, loss=Loss("squared"))
-        )
-        self.indices = np.flatnonzero(objective.free)
-        self.sizes = np.full(len(self.indices), settings.move_size or _FIRST_MOVE_SIZE)
-        cost = objective.value(parameters)
-        self.record = OptimaRecord(
-            settings.optima, parameters.copy(), cost, parameters.copy(), cost
+        self.settings, self.objective, self.rng = settings, objective, rng
+        self.smooth = objective
+        if not objective.loss.has_gradient:
+            self.smooth = replace(objective, loss=Loss("squared"))
+        self.parameters, self.indices = parameters, np.flatnonzero(objective.free)
+        self.start = parameters[self.indices]
+        self.sizes = np.full(len(self.indices), _FIRST_SIZE)
+        self.rate = _FIRST_RATE
+        self.record = OptimaRecord.starting_at(
+            parameters, objective.value(parameters), settings.optima
         )
 
-    def _proposals(self) -> np.ndarray:
-        settings, current = self.settings, self.parameters[self.indices]
-        if settings.moves == "gaussian":
-            return current + self.sizes * self.rng.standard_normal(len(current))
-        if settings.box:
-            reach = int(settings.box / settings.grid + 1e-9)
-            return self.rng.integers(-reach, reach + 1, len(current)) * settings.grid
-        cells = self.rng.integers(1, np.maximum(self.sizes / settings.grid, 1) + 1)
-        signs = self.rng.choice([-1, 1], len(current))
-        return settings._snapped(current + signs * cells * settings.grid)
+    def melting_point(self) -> float:
+        """Return a temperature that just undoes the start, from a few greedy sweeps of a copy."""
+        trial, slack = self.parameters.copy(), np.zeros(len(self.indices))
+        rises = np.concatenate(
+            [
+                self.objective.sweep(trial, self.indices, self._proposals(trial), slack)
+                for _ in range(min(_TRIAL_SWEEPS, self.settings.steps))
+            ]
+        )
+        rises = rises[np.isfinite(rises) & (rises > 0)]
+        ridge = np.quantile(rises, 0.9) if len(rises) else math.inf
+        # At temperature T each parameter holds about T / 2 of the loss, so a good start is heated
+        # less than a random one. A likelihood has no zero to measure from.
+        likelihood = self.objective.loss.name == "likelihood"
+        loss = _LIKELIHOOD_SPAN if likelihood else self.objective.value(trial)
+        return float(min(ridge, _HEAT * loss / len(self.indices)))
 
-    def typical_rise(self) -> float:
-        """Return the mean change of the loss over a sweep of moves that are all undone."""
-        never = np.full(len(self.indices), -np.inf)
-        rises = self.objective.sweep(self.parameters, self.indices, self._proposals(), never)
-        changes = np.abs(rises[np.isfinite(rises) & (rises != 0)])
-        return float(np.median(changes)) if len(changes) else 1 / self.objective.rows.count
-
-    def sweep(self, temperature: float) -> np.ndarray:
-        """Try a move of each parameter, and tell which were kept."""
-        values = self._proposals()
+    def sweep(self, temperature: float) -> tuple[int, int]:
+        """Try a move of each parameter in turn."""
+        values = self._proposals(self.parameters)
         # A rise of Δ is below T times an exponential variate with probability exp(−Δ / T).
-        slack = temperature * self.rng.standard_exponential(len(values))
+        slack = self.rng.exponential(temperature, len(values))
         rises = self.objective.sweep(self.parameters, self.indices, values, slack)
         kept = self.parameters[self.indices] == values
-        self.record.follow_moves(self.indices[kept], values[kept], rises[kept])
-        if self.settings.move_size is None:
-            grown = self.sizes * np.exp(0.1 * (kept - _WANTED_ACCEPTANCE))
-            self.sizes = np.clip(grown, 1e-6, _LARGEST_MOVE_SIZE)
-        return kept
+        # Measured afresh, so that the rounding errors of the rises cannot pile up.
+        cost = self.objective.value(self.parameters)
+        self.record.follow_moves(self.indices[kept], values[kept], rises[kept], cost)
+        self._adapt(kept)
+        return int(np.count_nonzero(kept)), len(kept)
 
-    def jump(self, temperature: float) -> np.ndarray:
-        """Try a move of all parameters at once, and tell whether it was kept."""
-        return np.array([self._try_state(self._proposals(), temperature)])
+    def jump(self, temperature: float) -> tuple[int, int]:
+        """Try a move of all parameters at once."""
+        kept = self._try_state(self._proposals(self.parameters), temperature)
+        self._adapt(kept)
+        return int(kept), 1
 
     def gradient_step(self, temperature: float) -> None:
         """Try a step against the gradient."""
-        if rate := self.settings.gradient_rate:
-            stepped = self.parameters - rate * self.smooth.value_and_gradient(self.parameters)[1]
-            self._try_state(self.settings._snapped(stepped[self.indices]), temperature)
+        given = self.settings.gradient_rate
+        if given == 0:
+            return
+        gradient = self.smooth.value_and_gradient(self.parameters)[1][self.indices]
+        # The sizes have learnt how far each parameter can go, which suits the gradient too.
+        values = self.parameters[self.indices] - (given or self.rate * self.sizes) * gradient
+        kept = self._try_state(self.settings.snapped(values), temperature)
+        self.rate = min(self.rate * (1.5 if kept else 0.7), _LARGEST_RATE)
+
+    def _proposals(self, state: np.ndarray) -> np.ndarray:
+        settings, rng, count = self.settings, self.rng, len(self.indices)
+        if settings.moves != "gaussian" and settings.box:
+            return rng.integers(-settings.box_cells, settings.box_cells + 1, count) * settings.grid
+        centers, sizes = state[self.indices], settings.move_size
+        if sizes is None:
+            # Small moves polish; the odd large one carries a unit over a ridge.
+            sizes = np.minimum(self.sizes * rng.lognormal(0, _SIZE_SPREAD, count), _REACH)
+            # A parameter that hardly matters would drift until its unit is saturated and useless.
+            # This lean keeps it normal about its start, with standard deviation `_REACH`.
+            centers = self.start + (centers - self.start) * np.sqrt(1 - (sizes / _REACH) ** 2)
+        if settings.moves == "gaussian":
+            return centers + sizes * rng.standard_normal(count)
+        draws = rng.uniform(-1, 1, count) * np.maximum(np.floor(sizes / settings.grid + 1e-9), 1)
+        return settings.snapped(centers + np.copysign(np.ceil(abs(draws)), draws) * settings.grid)
+
+    def _adapt(self, kept: np.ndarray | bool) -> None:
+        self.sizes *= np.exp(0.1 * (kept - _WANTED_ACCEPTANCE))
+        self.sizes.clip(_SMALLEST_SIZE, _LARGEST_SIZE, out=self.sizes)
 
     def _try_state(self, values: np.ndarray, temperature: float) -> bool:
         state = self.parameters.copy()
         state[self.indices] = values
-        cost = self.objective.value(state)
-        kept = cost - self.record.last_cost <= temperature * self.rng.standard_exponential()
+        cost = self.objective.value(state) if np.isfinite(values).all() else math.inf
+        kept = cost - self.record.last_cost <= self.rng.exponential(temperature)
         if kept:
             self.parameters[:] = state
             self.record.follow_jump(state, cost)

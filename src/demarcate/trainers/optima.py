@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -32,20 +33,28 @@ class OptimaRecord:
     optima: list[tuple[float, np.ndarray]] = field(default_factory=list)
     _falling: bool = False
 
-    def follow_moves(self, indices: np.ndarray, values: np.ndarray, rises: np.ndarray) -> None:
-        """Follow a sweep's accepted moves, each of one parameter."""
-        costs = self.last_cost + np.concatenate([[0], np.cumsum(rises)])
+    @classmethod
+    def starting_at(cls, state: np.ndarray, cost: float, capacity: int) -> Self:
+        """Return the record of a walk that has not moved yet."""
+        return cls(capacity, state.copy(), cost, state.copy(), cost)
+
+    def follow_moves(
+        self, indices: np.ndarray, values: np.ndarray, rises: np.ndarray, cost: float
+    ) -> None:
+        """Follow a sweep's accepted moves, each of one parameter, which ended at `cost`."""
+        # Rounded, so that the sums cannot make an error rate of 0 slightly negative.
+        before = (cost - rises[::-1].cumsum()[::-1]).round(14)
         # Moves that leave the cost as it is neither make nor break an optimum.
         changing = np.flatnonzero(np.abs(rises) > 1e-14)
         falling = np.concatenate([[self._falling], rises[changing] < 0])
         turns = changing[falling[:-1] & ~falling[1:]]
-        self.costs += costs[turns].tolist()
-        for turn in turns[costs[turns] < self._worst_kept()]:
+        self.costs += before[turns].tolist()
+        for turn in turns[before[turns] < self._worst_kept()]:
             state = self.last.copy()
             state[indices[:turn]] = values[:turn]
-            self._keep(float(costs[turn]), state)
+            self._keep(float(before[turn]), state)
         self.last[indices] = values
-        self._arrive(float(costs[-1]), bool(falling[-1]))
+        self._arrive(cost, bool(falling[-1]))
 
     def follow_jump(self, state: np.ndarray, cost: float) -> None:
         """Follow an accepted move of all parameters at once."""
