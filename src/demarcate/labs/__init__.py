@@ -1,0 +1,61 @@
+"""Two studies, each reproduced by a short program on the public API. See docs/labs.md."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from demarcate.errors import DemarcateError
+from demarcate.labs.hard2d import hard2d_lab
+from demarcate.labs.report import Claim, Finding, Report, Result
+from demarcate.labs.spirals import spirals_lab
+from demarcate.limits import MAX_LAB_UNITS
+from demarcate.storage import PathLike
+from demarcate.trainers import Setting
+
+__all__ = ["Claim", "Finding", "Report", "Result", "run_lab"]
+
+_SEED = Setting("seed", int, 0, (), "", (0, 2**32))
+_HIDDEN = Setting("hidden", int, None, (), "", (1, MAX_LAB_UNITS + 1))
+
+
+def run_lab(
+    name: str,
+    folder: PathLike,
+    seed: int = 0,
+    data: PathLike | None = None,
+    hidden: int | None = None,
+    weights: PathLike | None = None,
+    gaussians: PathLike | None = None,
+    on_progress: Callable[[str], None] | None = None,
+) -> Report:
+    """Run a lab, and write its figures and its HTML report into `folder`.
+
+    Parameters
+    ----------
+    name : {"spirals", "hard2d"}
+    folder : path
+        Made if need be. An earlier run's output is replaced; an input file never is.
+    seed : int
+        Decides the generated data and the random starts.
+    data : path, optional
+        A file of two columns and two classes. Every row trains, so there is no test error.
+    hidden : int, optional
+        hard2d only: the width of the networks that start at random, by default 24.
+    weights, gaussians : path, optional
+        hard2d only: starts of your own, in the form of the templates that the lab writes.
+    on_progress : callable, optional
+        Called with the title of each section as work on it begins.
+    """
+    if name not in ("spirals", "hard2d"):
+        raise DemarcateError(f"There is no lab {name!r}. Choose spirals or hard2d.")
+    if name == "spirals" and (hidden, weights, gaussians) != (None, None, None):
+        raise DemarcateError("Only the hard2d lab takes hidden, weights and gaussians.")
+    _SEED.check(seed, name)
+    _HIDDEN.check(hidden, name)
+    inputs = [Path(path) for path in (data, weights, gaussians) if path is not None]
+    report = Report(name, int(seed), Path(folder), inputs, on_progress)
+    if name == "spirals":
+        spirals_lab(report, data)
+    else:
+        hard2d_lab(report, data, hidden, weights, gaussians)
+    report.write()
+    return report

@@ -1,0 +1,109 @@
+"""The hard2d study: the start and the criterion decide the result."""
+
+from pathlib import Path
+
+import numpy as np
+
+from demarcate.datasets import hard2d
+from demarcate.labs import hard2d_mixtures as mixtures
+from demarcate.labs import hard2d_networks as networks
+from demarcate.labs.bench import TEST_SEED, Bench, panels
+from demarcate.labs.report import Report, percent
+from demarcate.labs.starts import STUDY_GAUSSIANS, STUDY_WEIGHTS, GaussiansFile, WeightsFile
+from demarcate.plots import plot_data
+from demarcate.storage import PathLike
+
+TRAINING_ROWS, TEST_ROWS = 5000, 100_000
+HIDDEN = 24
+
+
+def hard2d_lab(
+    report: Report,
+    data: PathLike | None,
+    hidden: int | None,
+    weights: PathLike | None,
+    gaussians: PathLike | None,
+) -> None:
+    """Run every step of the study, from the student's own files where they are given."""
+    built = STUDY_WEIGHTS if weights is None else WeightsFile.read(weights, "weights")
+    placed = STUDY_GAUSSIANS if gaussians is None else GaussiansFile.read(gaussians, "Gaussians")
+    bench = _reconstruction(report) if data is None else _own_data(report, data)
+    report.begin(
+        "hard2d: the start and the criterion",
+        "Two small models, a network and a Gaussian mixture, are trained on the same points in "
+        "several ways. Watch how much depends on where training starts, and on what it lowers.",
+    )
+    _the_data(bench, data)
+    networks.from_knowledge(bench, built.start(), _origin(weights))
+    networks.from_random(bench, hidden or HIDDEN)
+    networks.annealing(bench, hidden or HIDDEN)
+    networks.grid_annealing(bench, built.start())
+    mixtures.from_knowledge(bench, placed.start(), _origin(gaussians))
+    mixtures.expectation_maximisation(bench, placed.start())
+    mixtures.classification_error(bench, placed.start())
+    _exercises(report)
+
+
+def _reconstruction(report: Report) -> Bench:
+    X, y = hard2d(TRAINING_ROWS, report.seed)
+    return Bench(report, X, y, hard2d(TEST_ROWS, report.seed + TEST_SEED))
+
+
+def _own_data(report: Report, data: PathLike) -> Bench:
+    bench = Bench.from_file(report, data)
+    low, high = np.unique(bench.y).tolist()
+    if (low, high) != (-1, 1):
+        report.notes.append(f"The study's classes are −1 and +1. Here −1 is {low}, +1 is {high}.")
+    bench.y = np.where(bench.y == high, 1, -1)
+    return bench
+
+
+def _origin(path: PathLike | None) -> str:
+    return "the study's own" if path is None else f"yours, from {Path(path).name}"
+
+
+def _the_data(bench: Bench, data: PathLike | None) -> None:
+    report = bench.report
+    report.section("The data")
+    if data is None:
+        rows = zip(bench.y.tolist(), bench.X.tolist(), strict=True)
+        text = "".join(f"{label} {x1!r} {x2!r}\n" for label, (x1, x2) in rows)
+        title = f"A reconstruction of hard2d: {len(bench.y):,} training points"
+        report.say(
+            "The study's own file is not available, so this is a reconstruction: points uniform "
+            "on [0, 1] × [−1, 1], labelled +1 inside any of four lobes. The training points are in "
+            f"{report.attach('reconstruction.txt', text)}, label first as in the original. "
+            f"Test errors come from {TEST_ROWS:,} other points."
+        )
+    else:
+        title = f"{Path(data).name}: {len(bench.y):,} points"
+        report.say(
+            f"The points come from {Path(data).name}. All of them are used for training, so every "
+            "error here is a training error, which flatters a flexible model. The study's starts "
+            "and rates were chosen for four lobes on [0, 1] × [−1, 1], and nothing is rescaled."
+        )
+    figure, (ax,) = panels(width=6.4, height=4.8)
+    plot_data(bench.X, bench.y, title=title, ax=ax)
+    report.figures({"data": figure})
+    commoner = max(np.mean(bench.y == 1), np.mean(bench.y == -1))
+    report.say(
+        f"Always answering with the commoner class errs on {percent(1 - commoner)} of these "
+        "points: a model near that has learnt nothing. In the figures below, the background is "
+        "the model's answer, and the training points that it gets wrong are ringed."
+    )
+
+
+def _exercises(report: Report) -> None:
+    report.section("Try it yourself")
+    # A template that is already there may have been edited, so it stays.
+    weights = report.attach("weights.json", STUDY_WEIGHTS.text(), replace=False)
+    gaussians = report.attach("gaussians.json", STUDY_GAUSSIANS.text(), replace=False)
+    report.say(
+        f"Edit {weights} or {gaussians} in this folder, and run the lab from them. Can you lower "
+        "the hand-built network's error by changing only V's first number? Does EM forget where "
+        "you placed the Gaussians? Are 12 hidden units enough? Which results survive another seed?"
+    )
+    report.show(
+        f"demarcate lab hard2d --weights {weights} --gaussians {gaussians}",
+        f"demarcate lab hard2d --hidden 12 --seed {report.seed + 1}",
+    )
