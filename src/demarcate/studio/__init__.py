@@ -1,0 +1,83 @@
+"""The studio: a local page on which to load data, draw on it and watch a model train."""
+
+import socket
+import sys
+import webbrowser
+from contextlib import suppress
+from threading import Thread
+
+from demarcate.errors import DemarcateError, import_extra
+from demarcate.tables import Dataset
+
+__all__ = ["Studio", "serve"]
+
+_LOOPBACK = "127.0.0.1"
+
+
+class Studio:
+    """A server that listens on loopback from the moment it is made, and answers once it runs.
+
+    Parameters
+    ----------
+    dataset : Dataset, optional
+        The rows to open with; the spirals by default.
+    source : str, optional
+        The file or sample that `dataset` came from. It is read again to change the label.
+    port : int, optional
+        By default any free one.
+
+    Attributes
+    ----------
+    url : str
+        The page's address, with this launch's token.
+    """
+
+    def __init__(
+        self, dataset: Dataset | None = None, source: str | None = None, port: int | None = None
+    ) -> None:
+        import_extra("fastapi", "studio")
+        uvicorn = import_extra("uvicorn", "studio")
+        from demarcate.studio.guards import Gate
+        from demarcate.studio.routes import make_app
+        from demarcate.studio.table import Table
+        from demarcate.studio.workspace import Workspace
+
+        table = Table.sample("spirals") if dataset is None else Table.given(dataset, source)
+        workspace = Workspace(table)
+        try:
+            self._socket = socket.create_server((_LOOPBACK, port or 0))
+        except (OSError, OverflowError) as error:
+            raise DemarcateError(
+                f"Could not listen on port {port} ({error}). Choose another with --port."
+            ) from error
+        # Otherwise each small answer waits 40 ms for the browser to acknowledge its headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        gate = Gate(self._socket.getsockname()[1])
+        self.url = f"http://{_LOOPBACK}:{gate.port}/?token={gate.token}"
+        config = uvicorn.Config(make_app(workspace, gate), log_level="error", lifespan="off")
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Answer requests until Ctrl-C or `stop`."""
+        with self._socket:
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        """Make `run` return. It may be called from another thread."""
+        self._server.should_exit = True
+
+
+def serve(
+    dataset: Dataset | None = None,
+    source: str | None = None,
+    port: int | None = None,
+    open_browser: bool = True,
+) -> None:
+    """Print the studio's address and serve it until Ctrl-C. The arguments are `Studio`'s."""
+    studio = Studio(dataset, source, port)
+    print(f"The studio is at {studio.url}\nPress Ctrl-C to stop it.", file=sys.stderr, flush=True)
+    if open_browser:
+        # A browser that was not yet running may not return until it is closed.
+        Thread(target=webbrowser.open, args=[studio.url], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        studio.run()

@@ -1,0 +1,99 @@
+"""A table with the user's choices: one entry of the undo history."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from demarcate.errors import DemarcateError
+from demarcate.labels import label_positions
+from demarcate.plots.points import positions
+from demarcate.plots.slices import Slice
+from demarcate.sketch import Sketch
+from demarcate.studio.settings import Recipe, Settings
+from demarcate.studio.table import Split, Table, split_rows
+
+
+@dataclass(frozen=True)
+class Document:
+    """All that decides a run. One whose parts do not fit together cannot be made."""
+
+    table: Table
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        if len(set(positions(self.settings.axes, self.table.features))) < 2:
+            raise DemarcateError("Choose two different columns for the axes.")
+        if sketch := self.sketch:
+            sketch.check(self.table.features, self.table.classes)
+        for stage in self.settings.recipe.stages:
+            stage.build()
+
+    @classmethod
+    def opening(cls, table: Table, recipe: Recipe) -> Self:
+        """Return new data with nothing drawn, on the two columns that tell the most."""
+        across, up = table.rows.telling_features(2)
+        recipe = recipe.model_copy(update={"drawn": False})
+        return cls(table, Settings(axes=(across, up), recipe=recipe))
+
+    def changed(self, **settings: Any) -> Self:
+        """Return the document with other values of some settings."""
+        return replace(self, settings=self.settings.model_copy(update=settings))
+
+    def with_sketch(self, sketch: Sketch) -> Self:
+        """Return the document with `sketch` as its drawing and its start."""
+        table = self.table.with_classes(sketch.labels)
+
+        def spelled(label: object) -> str:
+            return table.classes[label_positions([label], table.classes)[0]]
+
+        return replace(self, table=table).changed(
+            axes=sketch.shapes[0].features,
+            shapes=[shape.to_dict() | {"label": spelled(shape.label)} for shape in sketch.shapes],
+            otherwise="" if sketch.otherwise is None else spelled(sketch.otherwise),
+            recipe=self.settings.recipe.model_copy(update={"drawn": True}),
+        )
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns that the model learns from, in the table's order."""
+        wanted = self.table.features if self.settings.all_columns else self.settings.axes
+        return tuple(name for name in self.table.features if name in wanted)
+
+    @property
+    def split(self) -> Split:
+        """The rows to train on and to hold out."""
+        return split_rows(self.table, self.features, self.settings.held_out)
+
+    @property
+    def plane(self) -> Slice:
+        """The plane of the stage in the model's inputs."""
+        features, axes = list(self.features), list(self.settings.axes)
+        anchor = self.table.medians[positions(features, self.table.features)]
+        anchor[positions(axes, features)] = 0
+        return Slice(features, axes, anchor, [])
+
+    @property
+    def otherwise(self) -> str | None:
+        """The class outside every shape; None for the nearest shape's."""
+        if self.settings.otherwise is not None:
+            return self.settings.otherwise or None
+        drawn = [shape.get("label") for shape in self.settings.shapes]
+        return next((label for label in self.table.classes if label not in drawn), None)
+
+    @property
+    def sketch(self) -> Sketch | None:
+        """The drawing, if there is one."""
+        content = {"version": 1, "shapes": self.settings.shapes, "otherwise": self.otherwise}
+        return Sketch.from_dict(content) if self.settings.shapes else None
+
+    @property
+    def start(self) -> Sketch | None:
+        """The drawing, if training starts from it."""
+        return self.sketch if self.settings.recipe.drawn else None
+
+    def same_run(self, other: "Document") -> bool:
+        """Whether both describe the same training, as they do when only the axes differ."""
+        mine, theirs = (
+            (d.table, d.features, d.settings.held_out, d.settings.recipe, d.start)
+            for d in (self, other)
+        )
+        return mine == theirs

@@ -1,0 +1,80 @@
+"""The files that a user can take away. A request chooses among them, and never names a path."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from demarcate import plots, storage
+from demarcate.errors import DemarcateError
+from demarcate.studio import repeat
+from demarcate.studio.workspace import Workspace
+from demarcate.tables import write_predictions, write_table
+
+
+def make_file(name: str, workspace: Workspace) -> bytes:
+    """Return the content of the download called `name`."""
+    for known, write in _WRITERS.items():
+        if name == known:
+            with TemporaryDirectory() as folder:
+                write(workspace, path := Path(folder, known))
+                return path.read_bytes()
+    raise DemarcateError(f"There is no such download. There are: {', '.join(_WRITERS)}.")
+
+
+def _model(workspace: Workspace, path: Path) -> None:
+    workspace.run.classifier().save(path)
+
+
+def _sketch(workspace: Workspace, path: Path) -> None:
+    if (sketch := workspace.document.sketch) is None:
+        raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
+    sketch.save(path)
+
+
+def _predictions(workspace: Workspace, path: Path) -> None:
+    split = workspace.document.split
+    held_out = pd.Series(np.isin(split.X.index, split.held_out), name="held_out")
+    rows = pd.concat([split.X, split.y, held_out], axis=1).to_csv(index=False)
+    write_predictions(("rows.csv", rows.encode()), workspace.run.classifier(), path, header=True)
+
+
+def _figure(workspace: Workspace, path: Path) -> None:
+    document, classifier = workspace.document, workspace.run.classifier()
+    split, plane = document.split, document.plane
+    held = dict(zip(plane.features, plane.anchor, strict=True))
+    figure = plots.fit_figure(
+        classifier,
+        split.X,
+        split.y,
+        plane.shown,
+        held={name: value for name, value in held.items() if name not in plane.shown},
+        ellipses=document.settings.recipe.model == "mixture",
+        sketch=document.start,
+    )
+    plots.save_figure(figure, path)
+
+
+def _training_csv(workspace: Workspace, path: Path) -> None:
+    write_table([pd.concat(workspace.document.split.training_rows(), axis=1)], path)
+
+
+def _training_npy(workspace: Workspace, path: Path) -> None:
+    X, y = workspace.document.split.training_rows()
+    labels = y.fillna("").to_numpy(str)
+    records = X.assign(**{y.name: labels}).to_records(False, {y.name: labels.dtype})
+    with storage.atomic_write(path) as file:
+        np.save(file, records)
+
+
+_WRITERS: dict[str, Callable[[Workspace, Path], None]] = {
+    repeat.MODEL_FILE: _model,
+    repeat.SKETCH_FILE: _sketch,
+    "predictions.csv": _predictions,
+    "figure.png": _figure,
+    "figure.svg": _figure,
+    "training.csv": _training_csv,
+    "training.npy": _training_npy,
+}

@@ -1,0 +1,92 @@
+"""What a model looks like from a view of the stage, in a form that the page only has to paint."""
+
+import base64
+from typing import Any
+
+import numpy as np
+from contourpy import FillType, contour_generator
+from scipy.ndimage import gaussian_filter
+
+from demarcate.classifiers import Classifier, MixtureClassifier, NetworkClassifier
+from demarcate.labels import label_positions
+from demarcate.plots.internals import gaussian_outlines
+from demarcate.plots.points import Array
+from demarcate.plots.slices import Slice, map_regions
+from demarcate.studio.drawn import Drawn
+
+#: Outlines are sent as whole numbers, from 0 to this across the picture's box.
+_SPAN = 10_000
+_MOVING_GRID, _STILL_GRID = 112, 256
+# Log odds that change by this much from cell to cell would be traced as a staircase.
+_CLIFF = 20
+_UNIT_GRID = 28
+_UNITS_SHOWN = 48
+
+
+def regions(
+    classifier: Classifier | Drawn, plane: Slice, view: Array, classes: list[str], still: bool
+) -> dict[str, Any]:
+    """Return each class's outlines, which stay sharp at any size, and a grid of confidence.
+
+    `view` is [[left, right], [bottom, top]]. A still picture is finer than a moving one.
+    """
+    size = _STILL_GRID if still else _MOVING_GRID
+    # Outlines close along the edge of the box, so that edge has to lie out of sight.
+    box = view + np.diff(view) * [-0.02, 0.02]
+    grid = map_regions(classifier, plane, [np.linspace(low, high, size) for low, high in box])
+    codes, ticks = label_positions(classifier.classes_, classes), np.linspace(0, _SPAN, size)
+    areas = []
+    for position in np.unique(grid.winner):
+        margin = grid.margin(position)
+        if np.abs(np.gradient(margin)).max() > _CLIFF:
+            margin = gaussian_filter(margin, 0.8)
+        tracer = contour_generator(ticks, ticks, margin, fill_type=FillType.OuterOffset)
+        rings = [
+            ring.round().astype(int).ravel().tolist()
+            for points, offsets in zip(*tracer.filled(0, np.inf), strict=True)
+            for ring in np.split(np.asarray(points), np.asarray(offsets)[1:-1])
+        ]
+        areas.append({"code": codes[position], "rings": rings})
+    return {
+        "box": box.tolist(),
+        "span": _SPAN,
+        "areas": areas,
+        "size": size,
+        "confidence": _as_bytes(grid.confidence),
+    }
+
+
+def gaussians(classifier: object, plane: Slice, classes: list[str]) -> list[dict[str, Any]]:
+    """Return each Gaussian's 2σ outline and share of the rows. A shared one has the code −1."""
+    if not isinstance(classifier, MixtureClassifier):
+        return []
+    codes = label_positions(classifier.classes_, classes)
+    outlines = gaussian_outlines(classifier, plane)
+    return [
+        {
+            "code": codes[weights.argmax()] if np.count_nonzero(weights) == 1 else -1,
+            "share": float(weights @ classifier.priors_),
+            "outline": outline[::2].tolist(),
+        }
+        for weights, outline in zip(classifier.weights_, outlines, strict=True)
+    ]
+
+
+def hidden_units(classifier: object, plane: Slice, view: Array) -> list[dict[str, Any]]:
+    """Return, for each hidden layer, its units' outputs over the view, each scaled to ±1."""
+    if not isinstance(classifier, NetworkClassifier):
+        return []
+    centres = view[:, :1] + np.diff(view) * (np.arange(_UNIT_GRID) + 0.5) / _UNIT_GRID
+    rows = np.tile(plane.anchor, (_UNIT_GRID**2, 1))
+    rows[:, plane.axes] = np.stack(np.meshgrid(*centres), axis=-1).reshape(-1, 2)
+    layers = []
+    for outputs in classifier.hidden_activations(rows):
+        shown = outputs[:, :_UNITS_SHOWN].T
+        scaled = shown / np.maximum(abs(shown).max(axis=1, keepdims=True), 1e-12)
+        pictures = _as_bytes((scaled + 1) / 2)
+        layers.append({"width": outputs.shape[1], "size": _UNIT_GRID, "outputs": pictures})
+    return layers
+
+
+def _as_bytes(fractions: Array) -> str:
+    return base64.b64encode((255 * fractions).round().astype(np.uint8).tobytes()).decode()

@@ -1,0 +1,232 @@
+"""The studio's addresses: the page's files, and the requests that the page makes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import AfterValidator, Field
+
+from demarcate.errors import DemarcateError
+from demarcate.sketch import Sketch
+from demarcate.studio import downloads, repeat
+from demarcate.studio.catalog import catalog
+from demarcate.studio.guards import Gate
+from demarcate.studio.lessons import LESSONS
+from demarcate.studio.settings import Settings, Shapes, Strict
+from demarcate.studio.table import Table
+from demarcate.studio.workspace import Workspace
+
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+Pair = tuple[float, float]
+State = dict[str, Any]
+
+
+class _Look(Strict):
+    view: tuple[Pair, Pair]
+
+
+class _Frame(_Look):
+    steps: int = Field(default=0, ge=0)
+    still: bool = True
+    draft: Shapes | None = None
+
+
+class _Pin(_Look):
+    title: str | None = None
+
+
+class _Name(Strict):
+    name: Annotated[str, Field(pattern=r"\S"), AfterValidator(str.strip)]
+
+
+class _Stroke(Strict):
+    places: list[Pair] = Field(min_length=1)
+    label: str
+
+
+class _Sketch(Strict):
+    content: Any
+
+
+async def _turn(request: Request) -> AsyncIterator[Workspace]:
+    """Lend the workspace to one request at a time."""
+    async with request.app.state.lock:
+        yield request.app.state.workspace
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+Turn = Annotated[Workspace, Depends(_turn)]
+_api = APIRouter(prefix="/api")
+
+
+def make_app(workspace: Workspace, gate: Gate) -> FastAPI:
+    """Return the application that serves `workspace` to whoever passes `gate`."""
+    app = FastAPI(openapi_url=None)
+    app.state.workspace, app.state.lock = workspace, asyncio.Lock()
+    app.middleware("http")(gate.guard)
+    app.include_router(_api)
+    # Read once, so that no request ever leads to the file system.
+    assets = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
+
+    @app.get("/")
+    @app.get("/static/{name}")
+    async def asset(name: str = "index.html") -> Response:
+        if name not in assets:
+            return PlainTextResponse("There is no such file.", 404)
+        return Response(assets[name], media_type=_MEDIA_TYPES.get(PurePath(name).suffix))
+
+    @app.exception_handler(DemarcateError)
+    async def refuse(request: Request, error: DemarcateError) -> Response:
+        return PlainTextResponse(str(error), 400)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_request(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        name = [part for part in first["loc"] if isinstance(part, str)][-1]
+        return PlainTextResponse(f"{name.replace('_', ' ').capitalize()}: {first['msg']}.", 400)
+
+    return app
+
+
+_api.get("/catalog")(catalog)
+
+
+@_api.get("/state")
+def _state(workspace: Turn) -> State:
+    return workspace.state()
+
+
+@_api.get("/points")
+def _points(workspace: Turn) -> Response:
+    return Response(workspace.points().tobytes(), media_type="application/octet-stream")
+
+
+@_api.post("/frame")
+def _frame(workspace: Turn, wish: _Frame) -> Response:
+    return JSONResponse(workspace.frame(np.array(wish.view), wish.steps, wish.still, wish.draft))
+
+
+@_api.post("/settings")
+def _settings(workspace: Turn, settings: Settings) -> State:
+    workspace.edit(replace(workspace.document, settings=settings))
+    return workspace.state()
+
+
+@_api.post("/upload")
+def _upload(content: Annotated[bytes, Depends(_body)], workspace: Turn, name: str) -> State:
+    workspace.open(Table.read((name, content)))
+    return workspace.state()
+
+
+@_api.post("/sample")
+def _sample(workspace: Turn, sample: _Name) -> State:
+    workspace.open(Table.blank() if sample.name == "blank" else Table.sample(sample.name))
+    return workspace.state()
+
+
+@_api.post("/label")
+def _label(workspace: Turn, column: _Name) -> State:
+    if (source := workspace.document.table.source) is None:
+        raise DemarcateError("These rows cannot be read again. Open their file here first.")
+    workspace.open(Table.read(source, column.name))
+    return workspace.state()
+
+
+@_api.post("/class")
+def _class(workspace: Turn, label: _Name) -> State:
+    document = workspace.document
+    workspace.edit(replace(document, table=document.table.with_classes([label.name])))
+    return workspace.state()
+
+
+@_api.post("/paint")
+def _paint(workspace: Turn, stroke: _Stroke) -> State:
+    document = workspace.document
+    table = document.table.painted(np.array(stroke.places), document.settings.axes, stroke.label)
+    workspace.edit(replace(document, table=table))
+    return workspace.state()
+
+
+@_api.post("/sketch")
+def _sketch(workspace: Turn, file: _Sketch) -> State:
+    workspace.edit(workspace.document.with_sketch(Sketch.from_dict(file.content)))
+    return workspace.state()
+
+
+@_api.post("/undo")
+def _undo(workspace: Turn) -> State:
+    workspace.undo()
+    return workspace.state()
+
+
+@_api.post("/redo")
+def _redo(workspace: Turn) -> State:
+    workspace.redo()
+    return workspace.state()
+
+
+@_api.post("/reset")
+def _reset(workspace: Turn) -> State:
+    workspace.reset()
+    return workspace.state()
+
+
+@_api.post("/lessons/{lesson}/{act}")
+def _lesson(workspace: Turn, lesson: int, act: int) -> State:
+    if not (0 <= lesson < len(LESSONS) and 0 <= act < len(LESSONS[lesson].acts)):
+        raise DemarcateError("There is no such lesson.")
+    workspace.edit(LESSONS[lesson].document(act))
+    return workspace.state()
+
+
+@_api.get("/pins")
+def _pins(workspace: Turn) -> Response:
+    return JSONResponse([pin.card for pin in workspace.pins])
+
+
+@_api.post("/pins")
+def _pin(workspace: Turn, wish: _Pin) -> State:
+    workspace.pin(np.array(wish.view), wish.title)
+    return workspace.state()
+
+
+@_api.post("/pins/{number}/open")
+def _open_pin(workspace: Turn, number: int) -> State:
+    workspace.edit(workspace.pinned(number).document)
+    return workspace.state()
+
+
+@_api.post("/pins/{number}/remove")
+def _remove_pin(workspace: Turn, number: int) -> State:
+    workspace.unpin(number)
+    return workspace.state()
+
+
+@_api.get("/repeat")
+def _repeat(workspace: Turn) -> dict[str, Any]:
+    document = workspace.document
+    return {
+        "python": repeat.python(document),
+        "command": repeat.command(document),
+        "inputs": repeat.inputs(document),
+    }
+
+
+@_api.get("/downloads/{name}")
+def _download(workspace: Turn, name: str) -> Response:
+    return Response(downloads.make_file(name, workspace), media_type="application/octet-stream")

@@ -1,0 +1,163 @@
+"""One training run, pulled from the library's generator a few steps at a time."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from demarcate.classifiers import Classifier, Progress
+from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.labels import label_positions
+from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
+from demarcate.studio.document import Document
+from demarcate.studio.drawn import Drawn
+from demarcate.studio.settings import FAMILIES
+from demarcate.studio.table import Split, sampled
+
+_FRAME_SECONDS = 0.02
+_CURVE_POINTS = 400
+
+
+class Run:
+    """A classifier on its way from its start to the end of its last stage.
+
+    Parameters
+    ----------
+    draft : bool
+        Only the start is wanted, quickly: make it from a sample of the rows.
+
+    Attributes
+    ----------
+    shown : Classifier or Drawn, optional
+        The model as it is now; None if there can be none.
+    problem : str
+        Why the run could not start or go on.
+    notes : list of str
+        The library's warnings.
+    """
+
+    def __init__(self, document: Document, draft: bool = False) -> None:
+        self.split, self._classes = document.split, document.table.classes
+        self.shown: Classifier | Drawn | None = None
+        self.problem, self.finished = "", True
+        self.notes: list[str] = []
+        self.progress = Progress(0, 0, 0, np.nan, {})
+        self._points: list[dict[str, Any]] = []
+        self._scores: dict[Split, dict[str, Any]] = {}
+        recipe = document.settings.recipe
+        with self._reporting():
+            if not len(self.split.X):
+                raise DemarcateError("Paint points of two or more classes, then press Train.")
+            family, arguments = FAMILIES[recipe.model], recipe.arguments(document.start)
+            X, y = (sampled(self.split) if draft else self.split).training_rows()
+            self._untrained = partial(family(**arguments | {"trainer": []}).fit, X, y)
+            if recipe.model == "network" and (sketch := document.start):
+                sketch.check(document.features)
+                if len(self._classes) < 2:
+                    raise DemarcateError("A boundary needs two classes. Add another.")
+                self.shown = Drawn(sketch, document.features, self._classes)
+            else:
+                self._show(self._untrained())
+            self._learner = family(**arguments)
+            self._steps = self._learner.iter_fit(X, y)
+            self.progress = self.progress._replace(steps=sum(t.steps for t in arguments["trainer"]))
+            self.finished = not self.progress.steps
+            self._record()
+
+    def classifier(self) -> Classifier:
+        """Return the model as it is now."""
+        if self.shown is None:
+            raise DemarcateError(f"There is no model yet. {self.problem}")
+        return self._untrained() if isinstance(self.shown, Drawn) else self.shown
+
+    def advance(self, steps: int) -> None:
+        """Take up to `steps` steps; fewer if that would hold up the next picture."""
+        if self.finished or not steps:
+            return
+        deadline = time.perf_counter() + _FRAME_SECONDS
+        self._scores.clear()
+        with self._reporting():
+            for _ in range(steps):
+                progress = next(self._steps, None)
+                self._show(self._learner)
+                if progress is None:
+                    self.finished = True
+                    break
+                self.progress = progress
+                if time.perf_counter() > deadline:
+                    break
+            self._record()
+
+    def scores(self, exact: bool) -> dict[str, Any]:
+        """Return the errors and the confusion matrix: on every row, or else on a sample."""
+        split = self.split if exact else sampled(self.split)
+        if split not in self._scores:
+            training, held_out = (
+                self._confusion(split, r) for r in (split.training, split.held_out)
+            )
+            self._scores[split] = {
+                "training": _error(training),
+                "held_out": _error(held_out),
+                "confusion": (held_out if held_out.any() else training).tolist(),
+                "sampled": split is not self.split,
+            }
+        return self._scores[split]
+
+    def curves(self) -> list[dict[str, Any]]:
+        """Return what was measured at each picture, thinned out if there were very many."""
+        return self._points[:: -(1 + len(self._points) // _CURVE_POINTS)][::-1]
+
+    def status(self) -> dict[str, Any]:
+        """Return where the run stands, ready for JSON."""
+        return {
+            "step": self.progress.step,
+            "steps": self.progress.steps,
+            "stage": self.progress.stage,
+            "finished": self.finished,
+            "stop_reason": getattr(self.shown, "stop_reason_", None),
+            "problem": self.problem,
+            "notes": self.notes,
+        }
+
+    def _show(self, classifier: Classifier) -> None:
+        advice = "Choose a smaller model, or train this one with demarcate fit."
+        check_limit(classifier.n_parameters_, MAX_STUDIO_PARAMETERS, "parameters", advice)
+        self.shown = classifier
+
+    def _confusion(self, split: Split, rows: np.ndarray) -> np.ndarray:
+        assert self.shown is not None
+        counts = np.zeros((len(self._classes), len(self._classes)), int)
+        rows = rows[split.codes[rows] >= 0]
+        if len(rows):
+            codes = np.array(label_positions(self.shown.classes_, self._classes))
+            winners = self.shown.predict_proba(split.X.to_numpy()[rows]).argmax(axis=1)
+            np.add.at(counts, (split.codes[rows], codes[winners]), 1)
+        return counts
+
+    def _record(self) -> None:
+        step, _, stage, loss, details = self.progress
+        scores = self.scores(exact=False)
+        self._points.append(
+            {"step": step, "stage": stage, "loss": loss if step else None, **details}
+            | {part: scores[part] for part in ("training", "held_out")}
+        )
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """Turn the library's warnings into notes, and its refusal into the end of the run."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", DemarcateWarning)
+            try:
+                yield
+            except DemarcateError as error:
+                self.shown, self.problem, self.finished = None, str(error), True
+        said = [str(w.message) for w in caught if w.category is DemarcateWarning]
+        self.notes = list(dict.fromkeys(self.notes + said))
+
+
+def _error(confusion: np.ndarray) -> float | None:
+    return float(1 - confusion.trace() / confusion.sum()) if confusion.any() else None

@@ -1,0 +1,64 @@
+/** Form controls. Each needs a `name` that is unique in its panel, by which it keeps the focus. */
+import { html } from "./dom.js";
+import { icon } from "./icons.js";
+
+export function button(name, text, onclick, attributes = {}) {
+  return html("button", { type: "button", name, onclick, ...attributes }, text);
+}
+
+export function iconButton(name, picture, title, onclick, attributes = {}) {
+  return button(name, icon(picture), onclick, { title, class: "quiet", ...attributes });
+}
+
+/** A control with its caption. */
+export function field(caption, control, help) {
+  return html("label", { class: "field", title: help }, html("span", {}, caption), control);
+}
+
+/** Several controls under one caption. */
+export function group(caption, ...controls) {
+  const attributes = { class: "field", role: "group", "aria-label": caption };
+  return html("div", attributes, html("span", {}, caption), ...controls);
+}
+
+/** `options` are values, or pairs of a value and its text. */
+export function choice(name, options, value, onchange, label) {
+  const items = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  const select = html(
+    "select",
+    { name, "aria-label": label, onchange: () => onchange(select.value) },
+    items.map(([key, text]) => html("option", { value: key }, text)),
+  );
+  select.value = value;
+  return select;
+}
+
+/** An empty field gives null, which leaves the choice to the library. */
+export function number(name, value, onchange, attributes = {}) {
+  const read = () => onchange(input.value === "" ? null : input.valueAsNumber);
+  const input = html("input", { type: "number", step: "any", name, onchange: read, ...attributes });
+  input.value = value ?? "";
+  return input;
+}
+
+export function tick(name, checked, onchange) {
+  const input = html("input", { type: "checkbox", name, onchange: () => onchange(input.checked) });
+  input.checked = checked;
+  return input;
+}
+
+/** A row of buttons of which one is pressed. `options` are pairs of a value and its text. */
+export function segments(name, options, value, onchange) {
+  const one = ([key, text]) =>
+    button(`${name}-${key}`, text, () => onchange(key), { "aria-pressed": String(key === value) });
+  return html("div", { class: "segments" }, options.map(one));
+}
+
+export function folded(name, ...fields) {
+  const body = html("div", { class: "fields" }, ...fields);
+  return html("details", { name }, html("summary", {}, "More settings"), body);
+}
+
+export function note(text) {
+  return html("p", { class: "note" }, text);
+}

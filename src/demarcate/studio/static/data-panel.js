@@ -1,0 +1,117 @@
+/** Choosing the data: a file, a sample or a blank sheet; then its label, axes and held-out share. */
+import { button, choice, field, group, note, segments } from "./controls.js";
+import { byId, html, render } from "./dom.js";
+import { count } from "./format.js";
+import { icon } from "./icons.js";
+
+const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
+
+async function openFile(store, session, file) {
+  const refuse = (text) => store.set({ notice: { text: `${file.name} ${text}` } });
+  const limit = store.state.catalog.upload_limit;
+  if (file.size > limit) {
+    return refuse(
+      `is over the limit of ${limit / 2 ** 20} MiB. Open it with: demarcate studio FILE`,
+    );
+  }
+  // A dropped folder fails here, and would otherwise look like a lost server.
+  const bytes = await file.arrayBuffer().catch(() => null);
+  if (!bytes) return refuse("cannot be read. Choose one data file.");
+  if (!/\.json$/i.test(file.name)) {
+    return session.send(`upload?name=${encodeURIComponent(file.name)}`, new Blob([bytes]));
+  }
+  const content = await new Response(bytes).json().catch(() => null);
+  return session.send("sketch", { content });
+}
+
+function acceptFiles(store, session) {
+  const take = ([file, ...others]) => {
+    if (others.length) store.set({ notice: { text: "Drop one file at a time." } });
+    else if (file) openFile(store, session, file);
+  };
+  byId("file").addEventListener("change", ({ target }) => {
+    take(target.files);
+    target.value = "";
+  });
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    byId("drop").hidden = !event.dataTransfer.types.includes("Files");
+  });
+  byId("drop").addEventListener("dragleave", () => {
+    byId("drop").hidden = true;
+  });
+  document.addEventListener("drop", (event) => {
+    event.preventDefault();
+    byId("drop").hidden = true;
+    take(event.dataTransfer.files);
+  });
+}
+
+function sourceRow(store, session) {
+  const { catalog, doc } = store.state;
+
+  const open = (sample) => {
+    if (sample === "blank") store.set({ tool: "paint" });
+    if (sample) session.send("sample", { name: sample });
+  };
+  const options = [["", doc.table.name], ...catalog.samples, ["blank", "blank sheet"]];
+  return html(
+    "div",
+    { class: "row" },
+    choice("sample", options, "", open, "Data"),
+    button("open", [icon("open"), "Open"], () => byId("file").click(), {
+      title: "Open a data file or a sketch, or drop one on the page",
+    }),
+  );
+}
+
+function fields(store, session) {
+  const { table, settings } = store.state.doc;
+  const set = (name, value) => session.edit((it) => Object.assign(it, { [name]: value }));
+  const axis = (i, label) => {
+    const choose = (name) =>
+      session.edit(({ axes }) => (axes[1 - i] === name ? axes.reverse() : axes.splice(i, 1, name)));
+    return field(label, choice(`axis-${i}`, table.features, settings.axes[i], choose));
+  };
+  const labels = table.columns.length ? table.columns : [table.label].filter(Boolean);
+  const relabel = (name) => name && session.send("label", { name });
+  const shares = HELD_OUT.map((share) => [share, share ? `${100 * share}% of rows` : "Nothing"]);
+  const columns = [
+    [true, `All ${table.features.length}`],
+    [false, "These 2"],
+  ];
+  return [
+    sourceRow(store, session),
+    field(
+      "Label",
+      choice(
+        "label",
+        table.label ? labels : [["", "Choose…"], ...labels],
+        table.label ?? "",
+        relabel,
+      ),
+    ),
+    axis(0, "Horizontal"),
+    axis(1, "Vertical"),
+    table.features.length > 2 &&
+      group(
+        "Columns",
+        segments("columns", columns, settings.all_columns, (all) => set("all_columns", all)),
+      ),
+    field(
+      "Hold out",
+      choice("held-out", shares, settings.held_out, (share) => set("held_out", Number(share))),
+    ),
+    !table.label && note("No label is set. Choose its column, or add classes and draw them."),
+    table.notes.map(note),
+  ];
+}
+
+export function mountDataPanel(store, session) {
+  acceptFiles(store, session);
+  // A notice means that a choice was refused, so its control has to be put back.
+  store.watch(["doc", "notice"], ({ doc }) => {
+    render(byId("data-panel"), fields(store, session));
+    byId("rows").textContent = `${count(doc.table.rows)} rows`;
+  });
+}

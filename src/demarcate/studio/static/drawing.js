@@ -1,0 +1,78 @@
+/** Changes to the list of shapes, whichever input device asks for them. */
+import { inData, onScreen } from "./shapes.js";
+
+export class Drawing {
+  #store;
+  #session;
+
+  constructor(store, session) {
+    this.#store = store;
+    this.#session = session;
+  }
+
+  get #shapes() {
+    return this.#store.state.draft ?? this.#store.state.doc.settings.shapes;
+  }
+
+  /** The position that a new shape takes. */
+  get end() {
+    return this.#store.state.doc.settings.shapes.length;
+  }
+
+  /** The shape at `index`, in pixels. */
+  shown(index) {
+    const { doc, viewport } = this.#store.state;
+    return onScreen(this.#shapes[index], doc.settings.axes, viewport);
+  }
+
+  /** A shape of the chosen tool and class with the given geometry. */
+  fresh(geometry) {
+    const { tool, label, doc } = this.#store.state;
+    return { kind: tool, label, features: doc.settings.axes, ...geometry };
+  }
+
+  /** Try `shape`, given in pixels, at `index`. The regions follow, but nothing is kept yet. */
+  preview(index, shape) {
+    const draft = this.#shapes.toSpliced(index, 1, inData(shape, this.#store.state.viewport));
+    this.#store.set({ draft, selected: index, playing: false });
+  }
+
+  /** Keep what was tried, and make the drawing the start of training. */
+  async commit() {
+    const { draft } = this.#store.state;
+    if (!draft) return;
+    await this.#session.edit((settings) => {
+      settings.shapes = draft;
+      settings.recipe.drawn = true;
+    });
+    if (this.#store.state.draft === draft) this.#store.set({ draft: null });
+  }
+
+  cancel() {
+    this.#store.set({ draft: null, corners: [], selected: null });
+  }
+
+  /** Let `change` alter the chosen shape, as it is stored. */
+  alter(change) {
+    const { selected } = this.#store.state;
+    if (this.#shapes[selected]) this.#session.edit(({ shapes }) => change(shapes[selected]));
+  }
+
+  toggleLock() {
+    this.alter((shape) => Object.assign(shape, { locked: !shape.locked }));
+  }
+
+  remove() {
+    const { selected } = this.#store.state;
+    if (!this.#shapes[selected]) return;
+    this.cancel();
+    this.#session.edit(({ shapes }) => shapes.splice(selected, 1));
+  }
+
+  /** Add rows of the chosen class at `pixels`. */
+  async paint(pixels) {
+    const { viewport, label } = this.#store.state;
+    await this.#session.send("paint", { places: pixels.map((p) => viewport.toData(p)), label });
+    this.#store.set({ wet: [] });
+  }
+}

@@ -1,0 +1,50 @@
+/** Paints the regions that the server has traced. */
+import { colorTable, decoded, drawStretched, gridImage, sharpContext } from "./canvas.js";
+import { css, mix } from "./theme.js";
+
+const VEIL = 0.85;
+
+/** Fill each class's region, paler where the model is less sure, and stroke the boundary. */
+export function paintRegions(canvas, viewport, regions, { paper, ink, classes, wash }) {
+  const context = sharpContext(canvas, viewport);
+  if (!regions) return;
+  const { box, span, size } = regions;
+  const [left, bottom] = viewport.toScreen([box[0][0], box[1][0]]);
+  const [right, top] = viewport.toScreen([box[0][1], box[1][1]]);
+  const [width, height] = [right - left, bottom - top];
+  const boundary = new Path2D();
+  for (const { code, rings } of regions.areas) {
+    const area = new Path2D();
+    for (const ring of rings) {
+      for (let i = 0; i < ring.length; i += 2) {
+        const point = [left + (ring[i] * width) / span, bottom - (ring[i + 1] * height) / span];
+        area[i ? "lineTo" : "moveTo"](...point);
+      }
+    }
+    context.fillStyle = css(mix(paper, classes.at(code), wash));
+    context.fill(area, "evenodd");
+    boundary.addPath(area);
+  }
+  const veil = colorTable((confidence) => [...paper, 255 * VEIL * (1 - confidence)]);
+  drawStretched(
+    context,
+    gridImage(decoded(regions.confidence), size, veil),
+    left,
+    top,
+    width,
+    height,
+  );
+  Object.assign(context, { strokeStyle: css(ink), lineWidth: 1.1, lineJoin: "round" });
+  context.save();
+  // Outlines also run along the edge of their box, which a pan can bring into sight.
+  context.beginPath();
+  context.rect(left + 2, top + 2, width - 4, height - 4);
+  context.clip();
+  context.stroke(boundary);
+  context.restore();
+}
+
+/** Fill the canvas with one hidden unit's picture. */
+export function paintImage(canvas, viewport, image) {
+  drawStretched(sharpContext(canvas, viewport), image, 0, 0, viewport.width, viewport.height);
+}

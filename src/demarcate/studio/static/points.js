@@ -1,0 +1,63 @@
+/** Paints the rows: as dots while few are in sight, and as a density when there are many. */
+import { drawStretched, sharpContext } from "./canvas.js";
+import { css } from "./theme.js";
+
+const MOST_DOTS = 8000;
+const CELL_PIXELS = 2;
+/** `points` holds this many numbers for each row: x, y, class position, and 1 if held out. */
+const STRIDE = 4;
+
+function eachVisible(points, { view, scale, width, height }, visit) {
+  for (let i = 0; i < points.length; i += STRIDE) {
+    const x = (points[i] - view[0][0]) * scale[0];
+    const y = (points[i + 1] - view[1][1]) * scale[1];
+    if (x >= 0 && x < width && y >= 0 && y < height) visit(x, y, points[i + 2], points[i + 3]);
+  }
+}
+
+function paintDots(context, points, viewport, { paper, classes }, visible) {
+  const room = Math.sqrt((viewport.width * viewport.height) / visible);
+  const radius = Math.min(Math.max(0.7 + room / 10, 1.4), 5.5);
+  const [colors, blank] = [classes.map((rgb) => css(rgb)), css(paper)];
+  const roomy = radius > 2.6;
+  eachVisible(points, viewport, (x, y, code, held) => {
+    context.fillStyle = held ? blank : colors.at(code);
+    context.strokeStyle = held ? colors.at(code) : blank;
+    context.lineWidth = held ? radius / 2.4 : 0.8;
+    context.beginPath();
+    context.arc(x, y, held ? radius * 0.8 : radius, 0, 2 * Math.PI);
+    context.fill();
+    if (held || roomy) context.stroke();
+  });
+}
+
+/** A cell takes the mean colour of its rows, and grows opaque with the log of their number. */
+function paintDensity(context, points, viewport, { classes }) {
+  const across = Math.ceil(viewport.width / CELL_PIXELS);
+  const up = Math.ceil(viewport.height / CELL_PIXELS);
+  const sums = new Float32Array(4 * across * up);
+  let most = 1;
+  eachVisible(points, viewport, (x, y, code) => {
+    const cell = 4 * (Math.floor(y / CELL_PIXELS) * across + Math.floor(x / CELL_PIXELS));
+    const color = classes.at(code);
+    for (let channel = 0; channel < 3; channel++) sums[cell + channel] += color[channel];
+    most = Math.max(most, ++sums[cell + 3]);
+  });
+  const image = new ImageData(across, up);
+  for (let cell = 0; cell < sums.length; cell += 4) {
+    const rows = sums[cell + 3];
+    if (!rows) continue;
+    for (let at = cell; at < cell + 3; at++) image.data[at] = sums[at] / rows;
+    image.data[cell + 3] = 95 + (200 * Math.log(rows)) / Math.log(most + 1);
+  }
+  drawStretched(context, image, 0, 0, across * CELL_PIXELS, up * CELL_PIXELS);
+}
+
+/** Return whether the rows were shown as a density. */
+export function paintPoints(canvas, viewport, points, colors) {
+  let visible = 0;
+  eachVisible(points, viewport, () => visible++);
+  const paint = visible > MOST_DOTS ? paintDensity : paintDots;
+  paint(sharpContext(canvas, viewport), points, viewport, colors, visible);
+  return paint === paintDensity;
+}

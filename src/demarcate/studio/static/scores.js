@@ -1,0 +1,38 @@
+/** The errors, their curves, and what the trainer reports: loss, temperature and so on. */
+import { drawErrors, drawSparkline } from "./chart.js";
+import { note } from "./controls.js";
+import { byId, html, svg } from "./dom.js";
+import { figure, percent, title } from "./format.js";
+
+const GAUGES = { loss: figure, validation_loss: figure, temperature: figure, acceptance: percent };
+
+/** Stages have losses of different kinds, so a gauge follows the current stage only. */
+function drawGauges({ curves, run, scores }) {
+  const stage = curves.filter((it) => it.stage === run.stage && it.step > 0);
+  const gauges = Object.entries(GAUGES)
+    .filter(([key]) => key === "loss" || key in (stage.at(-1) ?? {}))
+    .map(([key, format]) => {
+      const chart = svg("svg", { class: "chart", "aria-hidden": "true" });
+      const value = html("strong", {}, stage.length ? format(stage.at(-1)[key]) : "–");
+      return {
+        key,
+        chart,
+        row: html("p", { class: "gauge" }, html("span", {}, title(key)), chart, value),
+      };
+    });
+  const remarks = [
+    ...run.notes,
+    ...(scores?.sampled ? ["Errors on a sample, until you pause."] : []),
+  ];
+  byId("gauges").replaceChildren(...gauges.map(({ row }) => row), ...remarks.map(note));
+  for (const { key, chart } of stage.length ? gauges : []) drawSparkline(chart, stage, key);
+}
+
+export function mountScores(store) {
+  store.watch(["frame"], ({ frame }) => {
+    byId("held-out-error").textContent = percent(frame?.scores?.held_out);
+    byId("training-error").textContent = percent(frame?.scores?.training);
+    drawErrors(byId("error-chart"), frame?.curves ?? []);
+    if (frame) drawGauges(frame);
+  });
+}

@@ -1,0 +1,43 @@
+/** Light and dark, and the colours that canvases need as numbers. */
+import { byId } from "./dom.js";
+
+export const css = ([red, green, blue], alpha = 1) => `rgb(${red} ${green} ${blue} / ${alpha})`;
+
+export const mix = (from, to, share) => from.map((c, i) => Math.round(c + (to[i] - c) * share));
+
+/** `classes` has one more colour at the end, so that the position −1 finds it by `at`. */
+export function palette(colors, dark) {
+  const channels = (hex) => [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
+  const lifted = (rgb) => {
+    const lightness = (0.3 * rgb[0] + 0.59 * rgb[1] + 0.11 * rgb[2]) / 255;
+    return mix(rgb, [255, 255, 255], Math.max(0, 0.62 - lightness));
+  };
+  return {
+    wash: dark ? 0.17 : 0.24, // how much of its class's colour a region gets
+    paper: dark ? [24, 27, 32] : [255, 255, 255],
+    ink: dark ? [232, 234, 238] : [30, 35, 44],
+    classes: [...colors, "#999999"].map(channels).map((rgb) => (dark ? lifted(rgb) : rgb)),
+  };
+}
+
+/** The CSS colour of the class called `label`. */
+export function tintOf(label, table, dark) {
+  return css(palette(table.colors, dark).classes.at(table.classes.indexOf(label)));
+}
+
+export function mountTheme(store) {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const follow = () => {
+    const chosen = localStorage.getItem("theme");
+    store.set({ dark: chosen ? chosen === "dark" : system.matches });
+  };
+  system.addEventListener("change", follow);
+  byId("theme").addEventListener("click", () => {
+    localStorage.setItem("theme", store.state.dark ? "light" : "dark");
+    follow();
+  });
+  follow();
+  store.watch(["dark"], ({ dark }) => {
+    document.documentElement.style.colorScheme = dark ? "dark" : "light";
+  });
+}

@@ -1,0 +1,36 @@
+/** Play, step, reset, the speed, and where the run stands. */
+import { byId } from "./dom.js";
+import { count } from "./format.js";
+import { icon } from "./icons.js";
+
+const ENDINGS = { converged: "converged", cooled: "cooled", early_stopping: "stopped early" };
+
+function standing({ frame, doc, busy, playing }) {
+  if (busy) return "working…";
+  if (!frame || frame.run.problem) return "";
+  const { run } = frame;
+  const stages = doc.settings.recipe.stages.length;
+  if (!run.steps) return "nothing to train";
+  if (run.finished) return ENDINGS[run.stop_reason] ?? "finished";
+  const stage = stages > 1 ? `, stage ${run.stage + 1}` : "";
+  return `of ${count(run.steps)}${stage}${playing || !run.step ? "" : ", paused"}`;
+}
+
+export function mountTransport(store, player) {
+  byId("play").addEventListener("click", () => player.toggle());
+  byId("step").addEventListener("click", () => player.step());
+  byId("reset").addEventListener("click", () => player.reset());
+  store.watch(["playing"], ({ playing }) => {
+    byId("play").replaceChildren(icon(playing ? "pause" : "play"), playing ? "Pause" : "Train");
+  });
+
+  byId("speed").addEventListener("change", ({ target }) =>
+    store.set({ speed: Number(target.value) }),
+  );
+  store.watch(["frame", "busy", "playing"], (state) => {
+    const { step = 0, steps = 0, finished } = state.frame?.run ?? {};
+    byId("step-count").textContent = `Step ${count(step)}`;
+    byId("run-state").textContent = standing(state);
+    byId("progress").value = step && (finished ? 1 : step / steps);
+  });
+}
