@@ -9,7 +9,7 @@ from demarcate.labs import hard2d_mixtures as mixtures
 from demarcate.labs import hard2d_networks as networks
 from demarcate.labs.bench import TEST_SEED, Bench, panels
 from demarcate.labs.report import Report, percent
-from demarcate.labs.starts import STUDY_GAUSSIANS, STUDY_WEIGHTS, GaussiansFile, WeightsFile
+from demarcate.labs.starts import PLACED_GAUSSIANS, STUDY_WEIGHTS, GaussiansFile, WeightsFile
 from demarcate.plots import plot_data
 from demarcate.storage import PathLike
 
@@ -26,7 +26,7 @@ def hard2d_lab(
 ) -> None:
     """Run every step of the study, from the student's own files where they are given."""
     built = STUDY_WEIGHTS if weights is None else WeightsFile.read(weights, "weights")
-    placed = STUDY_GAUSSIANS if gaussians is None else GaussiansFile.read(gaussians, "Gaussians")
+    placed = PLACED_GAUSSIANS if gaussians is None else GaussiansFile.read(gaussians, "Gaussians")
     bench = _reconstruction(report) if data is None else _own_data(report, data)
     report.begin(
         "hard2d: the start and the criterion",
@@ -34,11 +34,11 @@ def hard2d_lab(
         "several ways. Watch how much depends on where training starts, and on what it lowers.",
     )
     _the_data(bench, data)
-    networks.from_knowledge(bench, built.start(), _origin(weights))
+    networks.from_knowledge(bench, built.start(), _origin(weights, "the study's own"))
     networks.from_random(bench, hidden or HIDDEN)
     networks.annealing(bench, hidden or HIDDEN)
     networks.grid_annealing(bench, built.start())
-    mixtures.from_knowledge(bench, placed.start(), _origin(gaussians))
+    mixtures.from_knowledge(bench, placed.start(), _origin(gaussians, "the lab's own guess"))
     mixtures.expectation_maximisation(bench, placed.start())
     mixtures.classification_error(bench, placed.start())
     _exercises(report)
@@ -58,8 +58,8 @@ def _own_data(report: Report, data: PathLike) -> Bench:
     return bench
 
 
-def _origin(path: PathLike | None) -> str:
-    return "the study's own" if path is None else f"yours, from {Path(path).name}"
+def _origin(path: PathLike | None, otherwise: str) -> str:
+    return otherwise if path is None else f"yours, from {Path(path).name}"
 
 
 def _the_data(bench: Bench, data: PathLike | None) -> None:
@@ -79,7 +79,7 @@ def _the_data(bench: Bench, data: PathLike | None) -> None:
         title = f"{Path(data).name}: {len(bench.y):,} points"
         report.say(
             f"The points come from {Path(data).name}. All of them are used for training, so every "
-            "error here is a training error, which flatters a flexible model. The study's starts "
+            "error here is a training error, which flatters a flexible model. The built-in starts "
             "and rates were chosen for four lobes on [0, 1] × [−1, 1], and nothing is rescaled."
         )
     figure, (ax,) = panels(width=6.4, height=4.8)
@@ -97,7 +97,7 @@ def _exercises(report: Report) -> None:
     report.section("Try it yourself")
     # A template that is already there may have been edited, so it stays.
     weights = report.attach("weights.json", STUDY_WEIGHTS.text(), replace=False)
-    gaussians = report.attach("gaussians.json", STUDY_GAUSSIANS.text(), replace=False)
+    gaussians = report.attach("gaussians.json", PLACED_GAUSSIANS.text(), replace=False)
     report.say(
         f"Edit {weights} or {gaussians} in this folder, and run the lab from them. Can you lower "
         "the hand-built network's error by changing only V's first number? Does EM forget where "

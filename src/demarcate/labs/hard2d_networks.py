@@ -16,11 +16,11 @@ SWEEPS, GRID_SWEEPS = 5000, 1000
 
 def fit_network(bench: Bench, start: Weights | int, trainer: Any) -> NetworkClassifier:
     """Train the study's network from given weights, or from so many N(0, 1) hidden units."""
-    given = isinstance(start, Weights)
+    hidden, init = (None, start) if isinstance(start, Weights) else ([start], RandomWeights(1.0))
     return NetworkClassifier(
-        hidden=None if isinstance(start, Weights) else (start,),
+        hidden=hidden,
         activation="tanh",
-        init=start if given else RandomWeights(scale=1.0),
+        init=init,
         trainer=trainer,
         l2=0,
         scale=False,
@@ -39,7 +39,7 @@ def from_knowledge(bench: Bench, start: Weights, origin: str) -> None:
         "Each hidden unit is a soft line: it tells on which side of u₀ + u₁x₁ + u₂x₂ = 0 a point "
         "lies, and the output adds up these votes. So weights can be written down from a look at "
         f"the data. These {len(start.biases[0])} lines are {origin}. Gradient descent on the mean "
-        "of (z − label)² then refines them."
+        "of (z − label)² then moves them, for 1,000 steps at rate 0.1."
     )
     report.show(repr(descent))
     models = {

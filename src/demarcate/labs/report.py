@@ -142,7 +142,7 @@ class Report:
         rows = [(f.statement, f.measured, "yes" if f.holds else "no") for f in claim.findings]
         cells = [[escape(cell) for cell in row] for row in rows]
         self._blocks.append(_table(["The study says", "Measured", "Holds"], cells))
-        self._blocks.append(f'<p id="{claim.name}-verdict">Verdict: {_badge(claim)}</p>')
+        self._blocks.append(f"<p>Verdict: {_badge(claim)}</p>")
 
     def attach(self, name: str, text: str, *, replace: bool = True) -> str:
         """Add a text file, and return the name that it gets."""

@@ -22,7 +22,7 @@ def spirals_lab(report: Report, data: PathLike | None) -> None:
         bench = Bench(report, *spirals(200, report.seed), test)
         about = (
             "Each class has 200 points on an arm that turns 1¾ times around the other, so no "
-            f"straight line helps. The test error comes from {len(test[1]):,} other points."
+            f"straight line parts them. The test error comes from {len(test[1]):,} other points."
         )
     else:
         bench = Bench.from_file(report, data)

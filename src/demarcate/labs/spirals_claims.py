@@ -16,9 +16,9 @@ from demarcate.labs.spirals_trials import Trial, run_trials
 from demarcate.plots import class_colors
 from demarcate.trainers import GradientDescent
 
-RATES = (0.03, 0.1, 0.3, 1.0)
+RATES = (0.05, 0.1, 0.3, 1.0)
 DEPTHS = (3, 5, 8)
-SCALES = (0.125, 0.18, 0.25, 0.35, 0.5, 1.0)
+SCALES = (0.125, 0.18, 0.25, 0.35, 0.5)
 _SPIKE = 0.1
 _STEPS_TITLE = "Steps until solved"
 
@@ -30,9 +30,10 @@ def measure_claims(report: Report) -> None:
         f"Each variant of the recipe is trained in float32 on {spirals_trials.SEEDS} seeds, each "
         "with generated spirals and a start of its own. A run has solved the problem once all 400 "
         f"training points are right, which is checked every {spirals_trials.CHECK_EVERY} steps. "
-        "Figures in the tables are medians. A statement about single runs holds if it is true of "
-        "at least three quarters of the seeds. In the plots a dot is a seed and a dash the median; "
-        "a cross at the top is a run that was never solved."
+        "Numbers in the tables are medians. A statement about single runs holds if it is true of "
+        "at least three quarters of the seeds, and a range of steps is read literally, so a faster "
+        "run misses it too. In the plots a dot is a seed and a dash the median; a cross at the top "
+        "is a run that was never solved."
     )
     for claim in descent_against_adam, positive_biases, layer_widths, starting_scale:
         report.judge(claim(report))
@@ -92,20 +93,19 @@ def positive_biases(report: Report) -> Claim:
     trained = run_trials(variants, report.seed)
     untrained = run_trials({k: {**v, "trainer": []} for k, v in variants.items()}, report.seed)
     figure, axes = panels(3, width=3.5, height=3.4)
-    findings = []
-    for ax, moment, trials in (axes[0], "start", untrained), (axes[1], "end", trained):
-        dead = _each(trials, Trial.dead_units)
-        _dot_plot(ax, dead, f"Dead units of 128, at the {moment}")
-        findings.append(
-            _by_seed(
-                f"Zero-centred biases leave more dead units at the {moment}",
-                f"{median_high(dead[zero])} against {median_high(dead[positive])}",
-                np.greater(dead[zero], dead[positive]),
-            )
-        )
+    dead = _each(trained, Trial.dead_units)
+    _dot_plot(axes[0], _each(untrained, Trial.dead_units), "Dead units of 128, at the start")
+    _dot_plot(axes[1], dead, "Dead units after 1,000 steps")
     _dot_plot(axes[2], _each(trained, _solved_at), _STEPS_TITLE)
     report.figures({"positive-biases": figure})
-    findings.append(_slower("They converge more slowly", trained[zero], trained[positive]))
+    findings = [
+        _by_seed(
+            "Zero-centred biases leave more dead units",
+            f"{median_high(dead[zero])} against {median_high(dead[positive])}",
+            np.greater(dead[zero], dead[positive]),
+        ),
+        _slower("They converge more slowly", trained[zero], trained[positive]),
+    ]
     return Claim("positive-biases", findings)
 
 
@@ -223,12 +223,12 @@ def _dot_plot(ax: Axes, groups: Mapping[Any, list[float]], title: str) -> None:
     blue, orange = class_colors(2)
     for place, values in enumerate(groups.values()):
         x, finite = place + np.linspace(-0.25, 0.25, len(values)), np.isfinite(values)
-        ax.plot(x, values, "o", color=blue, markersize=3.5)
+        ax.plot(x, values, "o", color=blue, markersize=3.5, clip_on=False)
         ax.plot([place - 0.35, place + 0.35], [median_high(values)] * 2, color="black")
         top = np.full(np.count_nonzero(~finite), 0.97)
         ax.plot(x[~finite], top, "x", color=orange, ms=4, transform=ax.get_xaxis_transform())
     names = [str(name) for name in groups]
-    slanted = sum(map(len, names)) > 40
-    ax.set_xticks(range(len(names)), names, rotation=45 * slanted, fontsize="small")
+    crowded = sum(map(len, names)) > 40
+    ax.set_xticks(range(len(names)), names, rotation=90 * crowded, fontsize="small")
     ax.set(xlim=(-0.6, len(names) - 0.4), ylim=(0, 1.08 * ax.get_ylim()[1]))
     ax.set_title(title, fontsize="medium")

@@ -82,7 +82,8 @@ class GaussiansFile(_StartFile):
 
 
 STUDY_WEIGHTS = WeightsFile(U=HARD2D_U.tolist(), V=HARD2D_V.tolist())
-STUDY_GAUSSIANS = GaussiansFile.model_validate(
+# The study places its Gaussians by eye, and does not say where.
+PLACED_GAUSSIANS = GaussiansFile.model_validate(
     {
         "gaussians": [
             {"label": label, "mean": (x1, x2), "deviations": (0.5, 0.12)}
