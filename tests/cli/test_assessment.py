@@ -81,9 +81,13 @@ def test_cross_validation_tests_each_row_once_on_a_model_that_never_saw_it(split
     assert (got.fits, got.assessment.mistakes) == (5, mistakes)
 
 
-def test_large_data_gets_one_split():
+def test_large_data_gets_one_split_of_bounded_size(splits, monkeypatch):
+    monkeypatch.setattr("demarcate.classifiers.assessment._MOST_TRAINING_ROWS", 5000)
     got = held_out_error(MixtureClassifier(1), *overlapping(20_000, classes=2))
     assert (got.fits, got.assessment.rows) == (1, 4000)
+    (train,), (test,) = splits
+    assert len(train) == pytest.approx(5000, rel=0.05)
+    assert train.intersection(test).empty
     low, high = got.assessment.interval
     assert low < 0.2398 < high  # The Bayes error of unit Gaussians √2 apart
 

@@ -1,11 +1,13 @@
 import io
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import create_autospec
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from demarcate import Sketch
+from demarcate import Sketch, labs
 from demarcate.trainers import available
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -108,3 +110,17 @@ def test_studio_is_given_the_data(run, monkeypatch):
     run("studio blobs.csv --features v --port 8123 --no-browser")
     assert calls[0] == (None, None, None, True)
     assert (calls[1][0].features, *calls[1][1:]) == (["v"], "blobs.csv", 8123, False)
+
+
+def test_lab_passes_its_options_and_spares_an_older_folder(run, monkeypatch):
+    results, claims = [labs.Result("descent", 0.25, None)], [labs.Claim("depth", [])]
+    report = SimpleNamespace(results=results, claims=claims, notes=[], path="r.html", to_json=dict)
+    run_lab = create_autospec(labs.run_lab, return_value=report)
+    monkeypatch.setattr(labs, "run_lab", run_lab)
+    Path("hard2d-lab").mkdir()
+    told = run("lab hard2d --seed 3 --hidden 8 --data blobs.csv")
+    assert ["descent", "25.0%", "-"] in [line.split() for line in told.out.split("\n")]
+    assert run_lab.call_args.args == ("hard2d", Path("hard2d-lab-2"))
+    given = {"seed": 3, "hidden": 8, "data": Path("blobs.csv"), "weights": None}
+    assert given.items() <= run_lab.call_args.kwargs.items()
+    assert run("lab spirals --json").json == {}

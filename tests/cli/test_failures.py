@@ -31,6 +31,7 @@ from demarcate.cli.terminal import percent
         ("fit blobs.csv --components many", "components must"),
         ("fit blobs.csv --priors low=1,low=2", "each name once"),
         ("fit blobs.csv --l2 nan", "l2 must"),
+        ("fit blobs.csv --pull 5", "--sketch"),
         ("fit blobs.csv --jobs 0", "--jobs"),
         ("fit blobs.csv --trainer none --trainer adam", "no other trainer"),
         ("fit blobs.csv --sketch sketch.json --init-scale 2", "--init-scale"),
@@ -47,6 +48,7 @@ from demarcate.cli.terminal import percent
         ("export network.json --format c -o network.json", "is an input"),
         ("export network.json -o out", "--format"),
         ("export network.json -o out.onnx --name x", "--name"),
+        ("lab spirals --hidden 3", "Only the hard2d lab"),
         ("studio --label kind", "data file"),
     ],
 )

@@ -70,16 +70,19 @@ def test_the_saved_model_is_the_librarys_on_every_row(run, blobs, options, expec
 
 def test_a_sketch_without_labels_makes_a_mixture(run, blobs, sketch):
     blobs[["u", "v"]].to_csv("bare.csv", index=False)
-    for options in ["bare.csv", "blobs.csv --no-label"]:
+    for options in ["bare.csv", "blobs.csv --no-label --no-background"]:
         report = run(f"fit {options} --sketch sketch.json -o m.json --json").json
         assert (report["train_error"], report["held_out"]) == (None, None)
-        assert isinstance(load("m.json"), MixtureClassifier)
+        assert load("m.json").background == ("--no-background" not in options)
         assert run("evaluate m.json blobs.csv --json").json["error"] < 0.05
 
 
 def test_a_sketch_with_few_labels_is_judged_on_those(run, blobs, sketch):
     blobs.assign(kind=blobs["kind"].where(blobs.index % 10 == 0)).to_csv("few.csv", index=False)
-    report = run("fit few.csv --sketch sketch.json --plot fit.svg --json").json
+    report = run(
+        "fit few.csv --sketch sketch.json --pull 5 --trainer lbfgs:steps=10 --plot fit.svg --json"
+    ).json
+    assert load("model.json").pull == 5
     assert report["held_out"]["rows"] == 8
     assert "drawing" in Path("fit.svg").read_text()
 

@@ -21,6 +21,8 @@ FOLDS = 5
 # Past both of these, one fold alone pins the error down well enough.
 _MANY_ROWS = 10_000
 _MANY_GROUPS = 100
+# More would hardly change a small model's error, but would double a fit's time and memory.
+_MOST_TRAINING_ROWS = 1_000_000
 _Z_95 = NormalDist().inv_cdf(0.975)
 
 
@@ -184,7 +186,7 @@ def held_out_error(
     """Judge the settings of `clf` by fitting copies of it to some rows and testing on the rest.
 
     Small data is cross-validated, with each class spread evenly over the folds. Of large data
-    one fold is held out.
+    one fold is held out, and a random million at most of the other rows train.
 
     Parameters
     ----------
@@ -198,7 +200,8 @@ def held_out_error(
     """
     labels, truth = _encode(y, [])
     units = np.arange(len(truth)) if groups is None else pd.factorize(groups)[0]
-    folds, labelled_units = _deal(truth, units, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    folds, labelled_units = _deal(truth, units, rng)
     if labelled_units < 2:
         raise DemarcateError(f"It takes two labelled {'rows' if groups is None else 'groups'}.")
     large = np.count_nonzero(truth >= 0) > _MANY_ROWS and labelled_units > _MANY_GROUPS
@@ -207,6 +210,8 @@ def held_out_error(
     answers, stranded = np.zeros_like(truth), set[int]()
     for fold in range(fits):
         test, train = tested & (folds == fold), folds != fold
+        if (rows := np.count_nonzero(train)) > _MOST_TRAINING_ROWS:
+            train &= rng.random(len(train), np.float32) < _MOST_TRAINING_ROWS / rows
         lacking = np.setdiff1d(truth[test], truth[train])
         # They train too, because priors, sizes and sketches may name every class.
         train |= np.isin(truth, lacking)

@@ -40,7 +40,7 @@ class _SectionedCommand(TyperCommand):
             usual = f"{parameter.param_type_name.title()}s"
             title = getattr(parameter, "rich_help_panel", None) or usual
             if record := parameter.get_help_record(ctx):
-                names = record[0] if usual == "Options" else parameter.metavar
+                names = record[0] if usual == "Options" else str(parameter.metavar)
                 sections.setdefault(title, []).append((names, record[1]))
         for title, records in sections.items():
             with formatter.section(title):
@@ -86,6 +86,10 @@ def main(args: Sequence[str] | None = None) -> None:
             typer.main.get_command(app).main(args, prog_name="demarcate")
         except (DemarcateError, OSError, MemoryError) as error:
             terminal.error(_explanation(error))
+            try:
+                sys.stdout.flush()
+            except OSError:  # Or Python tries again at exit, and prints the error a second time.
+                sys.stdout = None
             sys.exit(1)
 
 

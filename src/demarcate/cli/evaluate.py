@@ -46,7 +46,6 @@ def evaluate(
 
 def _print_scores(assessment: "Assessment") -> None:
     reports.print_error("Error", assessment, result=True)
-    terminal.fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=True)
     labels, confusion = assessment.labels, assessment.confusion
     cells = [
         [label, *(f"{n:,} {f'({percent(s)})':>8}" for n, s in zip(counts, shares, strict=True))]
@@ -74,7 +73,6 @@ def _document(assessment: "Assessment") -> dict[str, Any]:
         "coverage": assessment.coverage,
         "rejected": assessment.rejected,
         "unknown_label_rows": assessment.unknown,
-        "balanced_accuracy": assessment.balanced_accuracy,
         "classes": _by_class(assessment),
         "confusion": assessment.confusion.tolist(),
     }

@@ -15,7 +15,7 @@ from demarcate.cli.progress import Show, progress_bar
 from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
-    from demarcate.classifiers import Classifier
+    from demarcate.classifiers import Classifier, Progress
     from demarcate.classifiers.assessment import Assessment, HeldOut
     from demarcate.tables import Dataset
 
@@ -64,7 +64,9 @@ def fit(
     priors: options.Priors = None,
     shrinkage: options.Shrinkage = None,
     variance_floor: options.VarianceFloor = None,
+    no_background: options.NoBackground = False,
     trainer: options.Trainers = None,
+    pull: options.Pull = None,
     restarts: options.Restarts = None,
     freeze: options.Freeze = None,
     early_stopping: options.EarlyStopping = False,
@@ -99,7 +101,9 @@ def fit(
         priors=priors,
         shrinkage=shrinkage,
         variance_floor=variance_floor,
+        no_background=no_background,
         trainer=trainer,
+        pull=pull,
         restarts=restarts,
         freeze=freeze,
         early_stopping=early_stopping,
@@ -150,7 +154,7 @@ def _train(
             with closing(clf.iter_fit(data.X, data.y)) as steps:
                 for progress in steps:
                     worth_saving = True
-                    show("Training", progress.step, progress.steps, progress.loss)
+                    show("Training", progress)
             worth_saving = True
             if not labelled:
                 return None, None
@@ -167,8 +171,8 @@ def _train(
 def _hold_out(clf: "Classifier", data: "Dataset", seed: int, show: Show) -> "HeldOut | None":
     from demarcate.classifiers.assessment import held_out_error
 
-    def on_progress(number: int, fits: int, progress: Any) -> None:
-        show(f"Held-out fit {number} of {fits}", progress.step, progress.steps, progress.loss)
+    def on_progress(number: int, fits: int, progress: "Progress") -> None:
+        show(f"Held-out fit {number} of {fits}", progress)
 
     try:
         return held_out_error(clf, data.X, data.y, data.groups, seed, on_progress)
@@ -212,8 +216,8 @@ def _print_errors(
         )
     if unseen.error >= unseen.baseline:
         terminal.note(
-            "On new rows this model does no better than the baseline. Check the label and the "
-            "features, or try another --model."
+            "The held-out error is no lower than the baseline. Unless you favoured rare classes "
+            "on purpose, check the label and the features, or try another --model."
         )
 
 

@@ -52,8 +52,9 @@ def lab(
             hidden=hidden,
             weights=weights,
             gaussians=gaussians,
-            on_progress=lambda doing: show(doing, 0, 0, None),
+            on_progress=lambda doing: show(doing, None),
         )
+    terminal.note(*report.notes)
     if json:
         terminal.print_json(report.to_json())
     else:
@@ -62,5 +63,8 @@ def lab(
             for result in report.results
         ]
         terminal.table("Results", ["method", "training error", "test error"], rows)
+        if report.claims:
+            verdicts = [[claim.name, claim.verdict] for claim in report.claims]
+            terminal.table("Claims", ["claim", "verdict"], verdicts, text_columns=2)
         terminal.say()
     terminal.fact("Report", str(report.path))

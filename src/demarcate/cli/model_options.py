@@ -61,6 +61,9 @@ VarianceFloor = Annotated[
     float | None,
     _option("Mixture", "--variance-floor", "X", "The least variance, in the data's units."),
 ]
+NoBackground = Annotated[
+    bool, _option("Mixture", "--no-background", None, "Every unlabelled row is of some class.")
+]
 
 Trainers = Annotated[
     list[str] | None,
@@ -70,6 +73,9 @@ Trainers = Annotated[
         "SPEC",
         "A stage such as adam:steps=500; repeat it for more, or none. See demarcate trainers.",
     ),
+]
+Pull = Annotated[
+    str | None, _option("Training", "--pull", "X", "The labelled rows that a sketch is worth.")
 ]
 Restarts = Annotated[
     int | None, _option("Training", "--restarts", "N", "Keep the best of this many starts.")
@@ -98,7 +104,15 @@ _OWNERS = {
         ["hidden", "activation", "l2", "init_scale", "bias_mean", "float64"], Family.network
     ),
     **dict.fromkeys(
-        ["components", "covariance", "shared", "priors", "shrinkage", "variance_floor"],
+        [
+            "components",
+            "covariance",
+            "shared",
+            "priors",
+            "shrinkage",
+            "variance_floor",
+            "no_background",
+        ],
         Family.mixture,
     ),
 }
@@ -111,6 +125,8 @@ class Recipe:
         given = {name: v for name, v in options.items() if v is not None and v is not False}
         self.family = _family(family, given)
         self.settings = dict(_setting(name, value) for name, value in given.items())
+        if "pull" in given and not sketch:
+            raise DemarcateError("--pull draws the model toward a sketch. Add --sketch.")
         start = {key: self.settings.pop(key) for key in ("init_scale", "bias_mean") if key in given}
         if start and sketch:
             raise DemarcateError(
@@ -153,7 +169,7 @@ def _setting(name: str, value: Any) -> tuple[str, Any]:
         case "hidden":
             widths = [] if value in ("none", "0") else items(value) or []
             return name, tuple(number(width, "--hidden") for width in widths)
-        case "l2" | "shrinkage":
+        case "l2" | "shrinkage" | "pull":
             return name, value if value == "auto" else number(value, _flag(name))
         case "init_scale" | "bias_mean" | "components" | "priors" | "class_weight":
             return name, _word_or_numbers(value, _flag(name))
@@ -163,8 +179,8 @@ def _setting(name: str, value: Any) -> tuple[str, Any]:
             return "frozen", tuple(items(value) or ())
         case "float64":
             return "dtype", "float64"
-        case "no_scale":
-            return "scale", False
+        case "no_scale" | "no_background":
+            return name.removeprefix("no_"), False
         case "jobs":
             if value == 0:
                 raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")

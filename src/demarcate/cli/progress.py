@@ -4,13 +4,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from demarcate.cli.terminal import printable
 
+if TYPE_CHECKING:
+    from demarcate.classifiers import Progress
+
 _SECONDS_BETWEEN_FRAMES = 0.1
 
-#: Takes what is being done, the steps so far, the most there may be, and the loss if there is one.
-Show = Callable[[str, int, int, float | None], None]
+#: Takes what is being done, and how far its training has come if that is known.
+Show = Callable[[str, "Progress | None"], None]
 
 
 @contextmanager
@@ -20,27 +24,29 @@ def progress_bar() -> Iterator[Show]:
         yield lambda *_: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Bar
 
-    bar = Progress(
+    bar = Bar(
         TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TextColumn("{task.fields[loss]}"),
+        BarColumn(bar_width=24),
+        TextColumn("{task.fields[state]}"),
         console=Console(stderr=True),
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
     )
-    task, due = bar.add_task("Starting", total=None, loss=""), 0.0
+    task, due = bar.add_task("Starting", total=None, state=""), 0.0
 
-    def show(doing: str, step: int, steps: int, loss: float | None) -> None:
+    def show(doing: str, progress: "Progress | None") -> None:
         nonlocal due
-        if monotonic() >= due:
-            text = "" if loss is None else f"loss {loss:.4g}"
-            bar.update(task, description=printable(doing), completed=step, total=steps, loss=text)
-            bar.refresh()
-            due = monotonic() + _SECONDS_BETWEEN_FRAMES
+        if progress:
+            if monotonic() < due:
+                return
+            state = f"step {progress.step:,}, loss {progress.loss:.4g}"
+            bar.update(task, completed=progress.step, total=progress.steps, state=state)
+        bar.update(task, description=printable(doing), refresh=True)
+        due = monotonic() + _SECONDS_BETWEEN_FRAMES
 
     with bar:
         yield show

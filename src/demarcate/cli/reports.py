@@ -25,11 +25,12 @@ def mistakes_text(assessment: "Assessment") -> str:
 
 
 def print_error(heading: str, assessment: "Assessment", *, result: bool = False) -> None:
-    """Print the error with its interval, and the baseline that it has to beat."""
+    """Print the error with its interval, the baseline that it has to beat, and the mean recall."""
     low, high = map(percent, assessment.interval)
     fact(heading, f"{mistakes_text(assessment)}, 95% interval {low} to {high}", result=result)
     baseline = f'{percent(assessment.baseline)} (always answering "{assessment.majority}")'
     fact("Baseline error", baseline, result=result)
+    fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=result)
 
 
 def error_document(assessment: "Assessment") -> dict[str, Any]:
@@ -38,6 +39,7 @@ def error_document(assessment: "Assessment") -> dict[str, Any]:
         "error": assessment.error,
         "interval": assessment.interval,
         "baseline_error": assessment.baseline,
+        "balanced_accuracy": assessment.balanced_accuracy,
         "mistakes": assessment.mistakes,
         "rows": assessment.rows,
     }

@@ -56,7 +56,7 @@ def _print_gaussians(clf: "MixtureClassifier") -> None:
     gaussians = zip(clf.weights_, clf.means_, clf.covariances_, strict=True)
     for number, (weights, mean, covariance) in enumerate(gaussians, 1):
         owners = [f"{w:.3g} of {c}" for c, w in zip(clf.classes_, weights, strict=True) if w]
-        title = f"Gaussian {number}: {'weight ' + ', '.join(owners) if owners else 'background'}"
+        title = f"Gaussian {number}: weight {', '.join(owners)}"
         names = ["mean", *(f"covariance with {name}" for name in clf.features_)]
         _print_matrix(title, names, clf.features_, [mean, *covariance])
 
