@@ -19,6 +19,7 @@ class Predictor(Fitted, Protocol):
     """A fitted classifier."""
 
     def predict_proba(self, X: Any) -> np.ndarray: ...
+    def rejects(self, X: Any, min_confidence: float, min_typicality: float) -> np.ndarray: ...
 
 
 @dataclass
@@ -38,6 +39,8 @@ def write_predictions(
     *,
     decimal: str | None = None,
     header: bool | None = None,
+    min_confidence: float = 0.0,
+    min_typicality: float = 0.0,
 ) -> PredictionReport:
     """Write every row of a source with the model's answer, in constant memory.
 
@@ -50,6 +53,8 @@ def write_predictions(
         As in `read_for_model`. The model also needs `predict_proba`.
     output : path or None
         As in `write_table`. It may not be the source.
+    min_confidence, min_typicality : float
+        A row that the model `rejects` at these levels gets probabilities but no prediction.
 
     Returns
     -------
@@ -65,14 +70,15 @@ def write_predictions(
         for batch in read_batches(
             source, model, features, decimal=decimal, header=header, notes=report.notes
         ):
-            faulty = np.flatnonzero(batch.reasons != "")
+            answers = _answers(batch, model, min_confidence, min_typicality)
+            faulty = np.flatnonzero(answers["reason"] != "")
             if len(faulty) and not first:
                 first = f"The first is row {report.rows + faulty[0] + 1:,} of the output"
-                first += f": {batch.reasons[faulty[0]]}."
+                first += f": {answers['reason'].iloc[faulty[0]]}."
             report.rows += len(batch.cells)
             report.unanswered += len(faulty)
             cells = _with_numbers(batch) if typed else batch.cells
-            yield _side_by_side(cells, _answers(batch, model))
+            yield _side_by_side(cells, answers)
         if first:
             report.notes.append(f"Rows without an answer: {report.unanswered:,}. {first}")
 
@@ -80,17 +86,24 @@ def write_predictions(
     return report
 
 
-def _answers(batch: Batch, model: Predictor) -> pd.DataFrame:
-    complete = batch.reasons == ""
+def _answers(
+    batch: Batch, model: Predictor, min_confidence: float, min_typicality: float
+) -> pd.DataFrame:
+    complete, reasons = batch.reasons == "", batch.reasons.copy()
     probabilities = np.full((len(complete), len(model.classes_)), np.nan)
     if complete.any():
         probabilities[complete] = model.predict_proba(batch.X[complete])
-    winners = np.where(complete, probabilities.argmax(axis=1), -1)
+        if min_typicality:
+            far = model.rejects(batch.X[complete], 0.0, min_typicality)
+            reasons[np.flatnonzero(complete)[far]] = "don't know: far from every class"
+    unsure = (reasons == "") & (probabilities.max(axis=1) < min_confidence)
+    reasons[unsure] = "don't know: low confidence"
+    winners = np.where(reasons == "", probabilities.argmax(axis=1), -1)
     classes = pd.array(np.asarray(model.classes_).tolist())
     answers = {
         "prediction": classes.take(winners, allow_fill=True),
         **{f"p_{label}": p for label, p in zip(model.classes_, probabilities.T, strict=True)},
-        "reason": pd.Series(batch.reasons, index=batch.cells.index, dtype=object),
+        "reason": pd.Series(reasons, index=batch.cells.index, dtype=object),
     }
     return pd.DataFrame(answers, index=batch.cells.index)
 
