@@ -2,15 +2,18 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.mixture_starts import ClassSamples, mixture_problem
-from demarcate.classifiers.training import Run, plan_stages
-from demarcate.models.clusters import Cluster
+from demarcate.classifiers.trainable import Start
+from demarcate.classifiers.training import Problem, Run, plan_stages
+from demarcate.models.clusters import Cluster, cluster_of
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage, floored
 from demarcate.rows import Rows
@@ -53,6 +56,32 @@ class Blobs(NamedTuple):
         variances = _BROAD_VARIANCE * np.diag(np.diag(pooled.scatter)) / pooled.mass
         return self.plus([Cluster(mass, pooled.mean, mass * variances)], owners)
 
+    def clusters(self, mass: float) -> list[Cluster]:
+        """Return the Gaussians as clusters of rows that weigh `mass` in all."""
+        parts = zip(mass * self.mass.sum(axis=1), self.means, self.covariances, strict=True)
+        return [Cluster(weight, mean, weight * covariance) for weight, mean, covariance in parts]
+
+    def heights(self, points: np.ndarray) -> np.ndarray:
+        """Return each Gaussian's log-density with its mass, (points, K), up to a constant."""
+        peaks = np.log(self.mass.sum(axis=1)) - np.linalg.slogdet(self.covariances)[1] / 2
+        return peaks - self._distances(points, self.means) / 2
+
+    def hills(self) -> np.ndarray:
+        """Number the Gaussians, with one number for all whose means lead up to the same top."""
+        precisions, tops = np.linalg.inv(self.covariances), self.means
+        pulls = np.einsum("kij,kj->ki", precisions, self.means)
+        # Each step goes to the top of the parabola that touches the log-density from below.
+        for _ in range(_CLIMBING_STEPS):
+            shares = softmax(self.heights(tops), axis=1)
+            curvatures = np.tensordot(shares, precisions, 1)
+            tops = np.linalg.solve(curvatures, (shares @ pulls)[..., None])[..., 0]
+        return connected_components(self._distances(tops, tops) < 0.25, directed=False)[1]
+
+    def _distances(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Return the squared distances to a centre for each Gaussian, in that Gaussian's units."""
+        pairs = zip(centres, np.linalg.inv(self.covariances), strict=True)
+        return np.column_stack([((points - c) @ p * (points - c)).sum(axis=1) for c, p in pairs])
+
     def build(self, full: bool, floor: np.ndarray) -> tuple[Mixture, np.ndarray]:
         """Return the mixture and its parameters."""
         mixture, totals = Mixture(self.mass > 0, full, floor), self.mass.sum(axis=0)
@@ -76,21 +105,19 @@ def survey(X: np.ndarray, weights: np.ndarray, full: bool, rng: np.random.Genera
     return Blobs.of(mixture, run.parameters)
 
 
-def apart_from(density: Blobs, places: np.ndarray) -> np.ndarray:
-    """Return which Gaussians lie on a hill of the density on which none of the `places` does."""
-    precisions = np.linalg.inv(density.covariances)
-    heights = np.log(density.mass[:, 0]) + np.linalg.slogdet(precisions)[1] / 2
+def with_background(start: Start, samples: ClassSamples) -> Start:
+    """Return a mixture's start with a hidden class of one broad Gaussian."""
+    mixture = start.model
+    assert isinstance(mixture, Mixture)
+    hidden = np.eye(mixture.classes + 1)[-1]
+    blobs = Blobs.of(mixture, start.parameters).with_broad(cluster_of(*samples.pooled), hidden)
+    return Start(*blobs.build(mixture.full, mixture.floor), start.anchor)
 
-    def distances(points: np.ndarray, to: np.ndarray) -> np.ndarray:
-        offsets = points[:, None] - to
-        return np.einsum("pki,kij,pkj->pk", offsets, precisions, offsets, optimize=True)
 
-    # Each step goes to the top of the parabola that touches the log-density from below.
-    tops = np.vstack([density.means, places])
-    pulls = np.einsum("kij,kj->ki", precisions, density.means)
-    for _ in range(_CLIMBING_STEPS):
-        shares = softmax(heights - distances(tops, density.means) / 2, axis=1)
-        curvatures = np.tensordot(shares, precisions, 1)
-        tops = np.linalg.solve(curvatures, (shares @ pulls)[..., None])[..., 0]
-    own, taken = np.split(tops, [len(heights)])
-    return distances(taken, own).min(axis=0) > 1
+def holding(problem: Problem, locked: int, broad: bool) -> Problem:
+    """Freeze the first `locked` Gaussians, and a last `broad` one, which would else shrink."""
+    assert isinstance(problem.model, Mixture)
+    free, held = problem.free.copy(), [*range(locked), *[-1] * broad]
+    views = problem.model.views(free)
+    views.means[held] = views.log_variances[held] = views.shears[held] = False
+    return replace(problem, free=free)

@@ -59,7 +59,7 @@ class Drawing:
     @cached_property
     def locked(self) -> np.ndarray:
         """Which shapes are locked."""
-        return np.array([shape.locked for shape in self.sketch.shapes])
+        return np.array([getattr(shape, "locked", False) for shape in self.sketch.shapes])
 
     @cached_property
     def settled(self) -> np.ndarray:
@@ -104,17 +104,17 @@ class Drawing:
         blur = self.spread.scale[columns] * len(self.examples) ** -0.25
         points[:, columns] += blur * rng.standard_normal((count, len(columns)))
         # Shapes often run far past the data to say "and everything beyond".
-        reach = np.percentile(points[:, columns], [0, 100], axis=0)
-        reach += np.outer([-1, 1], np.ptp(reach, axis=0))
-        low, high = np.clip(np.transpose(list(self.sketch.bounds().values())), *reach)
+        low, high = np.percentile(points[:, columns], [1, 99], axis=0)
+        first, last = np.transpose(list(self.sketch.bounds().values()))
+        low, high = np.clip(first, 2 * low - high, low), np.clip(last, high, 2 * high - low)
         points[::2, columns] = rng.uniform(low, high, (len(points[::2]), len(columns)))
         return points
 
 
-def pull_in_rows(pull: float | str, automatic: float, owner: str) -> float:
-    """Return the setting `pull`, checked: the number of labelled rows that a drawing is worth."""
+def given_pull(pull: float | str, owner: str) -> float | None:
+    """Return the setting `pull`, checked, or None for "auto"."""
     if isinstance(pull, str) and pull == "auto":
-        return automatic
+        return None
     _PULL.check(pull, owner)
     return float(pull)
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from demarcate.classifiers.background import Blobs
-from demarcate.classifiers.drawing import Drawing, pull_in_rows
+from demarcate.classifiers.background import holding, with_background
+from demarcate.classifiers.drawing import Drawing, given_pull
 from demarcate.classifiers.examples import Examples, per_class
-from demarcate.classifiers.mixture_drawing import DrawnMixture, locked_gaussians, pulled_rows
+from demarcate.classifiers.mixture_drawing import DrawnMixture, locked_gaussians
+from demarcate.classifiers.mixture_pull import Pull
 from demarcate.classifiers.mixture_starts import ClassSamples, Gaussians, mixture_problem
 from demarcate.classifiers.network_starts import finite_array
 from demarcate.classifiers.scaling import Scaling
@@ -20,7 +21,6 @@ from demarcate.classifiers.trainable import Start, TrainableClassifier
 from demarcate.classifiers.training import Problem, Stage
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labels import label_positions
-from demarcate.models.clusters import cluster_of
 from demarcate.models.mixture import Mixture, check_size
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.rows import UNLABELLED, Rows
@@ -36,7 +36,6 @@ _SETTINGS = (
 )
 _SHRINKAGE = Setting("shrinkage", float, "auto", (), "", (0, np.inf))
 _START_ROWS = 2000
-_PULL_PER_GAUSSIAN = 10.0
 
 
 class MixtureClassifier(TrainableClassifier):
@@ -181,7 +180,7 @@ class MixtureClassifier(TrainableClassifier):
     @property
     def _shown(self) -> np.ndarray:
         """Which Gaussians belong to a class, and not to the hidden background."""
-        return self._mixture.members[:, : len(self.classes_)].any(axis=1)
+        return np.flatnonzero(self._mixture.members[:, : len(self.classes_)].any(axis=1))
 
     def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
         return examples.pack(scaling)
@@ -201,7 +200,7 @@ class MixtureClassifier(TrainableClassifier):
         elif self.init is None:
             starts = self._cluster_starts(examples, samples, rng)
             if self._has_strays(examples):
-                starts = (_with_background(start, samples) for start in starts)
+                starts = (with_background(start, samples) for start in starts)
         elif isinstance(self.init, Sketch):
             drawing = Drawing(self.init, self.features_, examples)
             drawn = DrawnMixture(drawing, scaling, self.covariance == "full", rng)
@@ -323,24 +322,15 @@ class MixtureClassifier(TrainableClassifier):
         # With unlabelled rows, the labels alone no longer tell how common each class is.
         learns_priors = len(examples.of_class(UNLABELLED)) and str(self.priors) == "empirical"
         frozen = () if learns_priors else "priors"
-        sketch = self.init if isinstance(self.init, Sketch) else None
-        if sketch:
-            classes = label_positions(sketch.labels, examples.classes)
-            automatic = _PULL_PER_GAUSSIAN * mixture.members[:, classes].sum()
-            pull = pull_in_rows(self.pull, automatic, type(self).__name__)
-            rows = pulled_rows(rows, Blobs.of(mixture, start.parameters), classes, pull)
         problem = mixture_problem(mixture, rows, Shrinkage(target, self._shrinkage()), frozen)
-        # Locked Gaussians come first. The broad one, last, would shrink onto some cluster if free.
-        broad = mixture.classes > len(examples.classes) or (sketch and sketch.otherwise is not None)
-        held = [*range(locked_gaussians(sketch) if sketch else 0), *([-1] if broad else [])]
-        free = mixture.views(problem.free)
-        free.means[held] = free.log_variances[held] = free.shears[held] = False
-        return problem
-
-
-def _with_background(start: Start, samples: ClassSamples) -> Start:
-    mixture = start.model
-    assert isinstance(mixture, Mixture)
-    hidden = np.eye(mixture.classes + 1)[-1]
-    blobs = Blobs.of(mixture, start.parameters).with_broad(cluster_of(*samples.pooled), hidden)
-    return Start(*blobs.build(mixture.full, mixture.floor), start.anchor)
+        if not isinstance(self.init, Sketch):
+            return holding(problem, 0, broad=mixture.classes > len(examples.classes))
+        drawing = Drawing(self.init, self.features_, examples)
+        broad = mixture.classes > len(examples.classes) or drawing.otherwise is not None
+        problem = holding(problem, locked_gaussians(drawing), broad)
+        pull = Pull(mixture, start.parameters, label_positions(self.init.labels, examples.classes))
+        strength = given_pull(self.pull, type(self).__name__)
+        self.pull_ = (
+            pull.automatic(problem, examples, scaling, rng) if strength is None else strength
+        )
+        return pull.applied(problem, self.pull_)

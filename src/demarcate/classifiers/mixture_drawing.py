@@ -1,23 +1,26 @@
-"""A mixture's start from a sketch, and the rows that pull it back toward the drawing."""
+"""A mixture's start from a sketch."""
+
+from itertools import compress
 
 import numpy as np
 
-from demarcate.classifiers.background import Blobs, apart_from, survey
-from demarcate.classifiers.drawing import OUTSIDE, Drawing, with_imagined_rows
+from demarcate.classifiers.background import Blobs, survey
+from demarcate.classifiers.drawing import OUTSIDE, Drawing
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.trainable import Start
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
 from demarcate.models.mixture import check_size
-from demarcate.rows import UNLABELLED, Rows
-from demarcate.sketch import Ellipse, Line, Polygon, Shape, Sketch
+from demarcate.rows import UNLABELLED
+from demarcate.sketch import Ellipse, Line, Polygon, Shape
 
 _MOST_ROWS = 20_000
 _MOST_PER_SHAPE = 6
 # A Gaussian with fewer rows than this makes up for them with points spread over its shape.
 _ENOUGH_ROWS = 20
-_ENOUGH_OUTSIDE = 200
+_ENOUGH_OUTSIDE = 1000
 _FILLERS = 4000
 _SPARE_SHARE = 0.1
+_GUESSES_WORTH = 10
 
 
 class DrawnMixture:
@@ -72,7 +75,7 @@ class DrawnMixture:
             (self._of_shape(position), self.classes[drawing.owners[position]])
             for position in np.argsort(~drawing.locked, kind="stable")
         ]
-        drawn = sum(len(clusters) * owners for clusters, owners in owned)
+        drawn = np.sum([len(clusters) * owners for clusters, owners in owned], axis=0)
         for label, owners in enumerate(self.classes):
             complete = drawing.settled[label] or (drawn[label] and not trains)
             wanted = spare[label] if spare is not None else 0 if complete else None
@@ -94,34 +97,42 @@ class DrawnMixture:
         return blobs, target, floor
 
     def _left_out(self, blobs: Blobs) -> list[Cluster]:
-        """Return the clusters of unlabelled rows that stand apart from all that is drawn.
+        """Return the Gaussians of those hills of unlabelled rows that no shape is meant for.
 
-        Without Gaussians of their own they would draw those of the shapes away.
+        Without Gaussians of their own, such rows would draw those of the shapes away.
         """
         unlabelled = self.labels == UNLABELLED
         if unlabelled.sum() < _ENOUGH_ROWS:
             return []
-        weights = self.weights[unlabelled]
-        density = survey(self.scaling(self.X[unlabelled]), weights, self.full, self.rng)
-        inside = (
-            self.drawing.shown(density.means * self.scaling.scale + self.scaling.center) != OUTSIDE
-        )
-        apart = apart_from(density, np.vstack([blobs.means, density.means[inside]]))
-        return [
-            cluster
-            for cluster, keep in zip(_clusters(density, weights.sum()), apart, strict=True)
-            if keep
-        ]
+        inputs = self.scaling(self.X)
+        density = survey(inputs[unlabelled], self.weights[unlabelled], self.full, self.rng)
+        hills, shapes = density.hills(), len(self.drawing.owners)
+        if self.drawing.otherwise is not None and not all(
+            isinstance(shape, Ellipse) for shape in self.drawing.sketch.shapes
+        ):
+            hills = np.arange(len(hills))  # An ellipse points at a hill, but a gate may cut one.
+        on_hill = hills[density.heights(inputs).argmax(axis=1)]
+        # The last row counts what lies outside every shape.
+        held = np.zeros((shapes + 1, len(hills)))
+        np.add.at(held, (self.shown, on_hill), 1)
+        covered = held[:shapes] / np.maximum(held.sum(axis=0), 1)
+        claimed = covered.sum(axis=0) > 0.5
+        # A rough shape catches parts of several hills. It means the one that it fits best.
+        fits = held[:shapes] * covered
+        claimed[fits.argmax(axis=1)[fits.any(axis=1)]] = True
+        lacking = ~np.isin(np.arange(len(self.classes)), self.drawing.owners[fits.any(axis=1)])
+        others = blobs.means[blobs.mass[:, lacking].any(axis=1)]
+        claimed[hills[density.heights(others).argmax(axis=1)]] = True
+        return list(compress(density.clusters(self.weights[unlabelled].sum()), ~claimed[hills]))
 
     def _of_shape(self, position: int) -> list[Cluster]:
         drawing, shape = self.drawing, self.drawing.sketch.shapes[position]
         own = np.isin(self.labels, [UNLABELLED, drawing.owners[position]])
         own &= self.shown == position
-        X, weights, count = self.X[own], self.weights[own], _gaussian_count(shape)
+        X, weights, count = self.X[own], self._labels_first(own), _gaussian_count(shape)
         if (lacking := _ENOUGH_ROWS * count - len(X)) > 0:
             fillers = self._fillers(shape, X if len(X) > 2 else self.X)
-            X = np.vstack([X, fillers])
-            weights = np.append(weights, np.full(len(fillers), lacking / len(fillers)))
+            X, weights = _filled(X, weights, fillers, lacking)
         inputs, columns = self.scaling(X), drawing.columns(shape)
         if not isinstance(shape, Ellipse):
             return (k_means(inputs, weights, count, self.rng) * count)[:count]
@@ -133,13 +144,21 @@ class DrawnMixture:
         scatter[np.ix_(columns, columns)] = mass * deviations @ deviations.T
         return [Cluster(mass, mean, scatter)]
 
+    def _labels_first(self, own: np.ndarray) -> np.ndarray:
+        """Return some rows' weights, shifted to the labelled ones: the drawing may be wrong."""
+        weights, guessed = self.weights[own], self.labels[own] == UNLABELLED
+        if not guessed.any():
+            return weights
+        shifted = weights * np.where(guessed, min(_GUESSES_WORTH / guessed.sum(), 1), 1)
+        return shifted * weights.sum() / shifted.sum()
+
     def _fillers(self, shape: Shape, rows: np.ndarray) -> np.ndarray:
         """Return points all over a shape, whose other columns are those of some `rows`."""
         columns, spread = self.drawing.columns(shape), self.drawing.spread
         box = shape.bounds()
         if isinstance(shape, Line):
             box = spread.center[columns] + np.outer([-2, 2], spread.scale[columns])
-        points = self.rng.uniform(*box, (_FILLERS, 2))
+        points = self.rng.uniform(box[0], box[1], (_FILLERS, 2))
         points = points[shape.contains(points)]
         if len(points) < _ENOUGH_ROWS:
             outline = shape.outline()
@@ -151,33 +170,33 @@ class DrawnMixture:
     def _of_class(self, label: int, drawn: int, spare: int | None) -> list[Cluster]:
         """Return the Gaussians that a class has besides the `drawn` ones of its shapes."""
         drawing, own = self.drawing, self.labels == label
-        has_labels, is_rest = own.any(), label == drawing.otherwise
-        if spare is None and not has_labels:
+        is_rest = label == drawing.otherwise
+        # Without labels `otherwise` is mere background, unless it is the far side of a line.
+        has_lines = any(isinstance(shape, Line) for shape in drawing.sketch.shapes)
+        is_real = bool(own.any()) or (is_rest and has_lines)
+        if spare is None and not is_real:
             spare = 0
         if is_rest or spare:
             claimed = np.append(drawing.owners == label, is_rest)[self.shown]
             own |= claimed & (self.labels == UNLABELLED)
-        X, weights = self.X[own], self.weights[own]
-        if is_rest and has_labels and (lacking := _ENOUGH_OUTSIDE - len(X)) > 0:
+        X, weights = self.X[own], self._labels_first(own)
+        if is_rest and is_real and len(X) < _ENOUGH_OUTSIDE:
             probes = drawing.probes(_FILLERS, self.rng)
-            fillers = probes[drawing.shown(probes) == OUTSIDE][:lacking]
-            X, weights = np.vstack([X, fillers]), np.append(weights, np.ones(len(fillers)))
+            fillers = probes[drawing.shown(probes) == OUTSIDE][: _ENOUGH_OUTSIDE - len(X)]
+            X, weights = _filled(X, weights, fillers, _ENOUGH_ROWS)
         if not len(X):
             return [] if drawn or is_rest else [self.pooled]
         inputs = self.scaling(X)
         if spare is None:
             density = survey(inputs, weights, self.full, self.rng)
             if not drawn:
-                return _clusters(density, weights.sum())
+                return density.clusters(weights.sum())
             spare = max(len(density.means) - drawn, 0)
-        count = min(max(spare, int(not drawn and has_labels)), max(len(X) // 2, 1))
-        steadying = cluster_of(
-            inputs, weights
-        ).scatter / weights.sum() + self.pooled.scatter / self.pooled.mass / len(X)
-        return [
-            Cluster(c.mass + 1, c.mean, c.scatter + steadying)
-            for c in k_means(inputs, weights, count, self.rng)
-        ]
+        count = min(max(spare, int(is_real and not drawn)), max(len(X) // 2, 1))
+        # One imagined row keeps a cluster of very few from being flat.
+        wide = self.pooled.scatter / self.pooled.mass / len(X)
+        clusters = k_means(inputs, weights, count, self.rng)
+        return [Cluster(mass + 1, mean, scatter + wide) for mass, mean, scatter in clusters]
 
     def _class_mass(self) -> np.ndarray:
         """Return how common each class is, by the labels and, where there are none, the drawing."""
@@ -185,32 +204,17 @@ class DrawnMixture:
         return np.bincount(labels, self.weights, len(self.classes)) + 1
 
 
-def _clusters(density: Blobs, mass: float) -> list[Cluster]:
-    masses = mass * density.mass[:, 0]
-    parts = zip(masses, density.means, density.covariances, strict=True)
-    return [Cluster(weight, mean, weight * covariance) for weight, mean, covariance in parts]
+def _filled(
+    X: np.ndarray, weights: np.ndarray, fillers: np.ndarray, mass: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and their weights, with `fillers` that weigh `mass` in all."""
+    return np.vstack([X, fillers]), np.append(weights, np.full(len(fillers), mass) / len(fillers))
 
 
 def _gaussian_count(shape: Shape) -> int:
     return min(len(shape.convex_pieces()), _MOST_PER_SHAPE) if isinstance(shape, Polygon) else 1
 
 
-def locked_gaussians(sketch: Sketch) -> int:
+def locked_gaussians(drawing: Drawing) -> int:
     """Return how many of the first Gaussians stand for locked shapes."""
-    return sum(_gaussian_count(shape) for shape in sketch.shapes if shape.locked)
-
-
-def pulled_rows(rows: Rows, blobs: Blobs, classes: list[int], pull: float) -> Rows:
-    """Add rows, `pull` in all, with just the means and covariances of some classes' Gaussians."""
-    if not pull:
-        return rows
-    features = blobs.means.shape[1]
-    mass = blobs.mass * np.isin(np.arange(blobs.mass.shape[1]), classes)
-    gaussians, labels = np.nonzero(mass)
-    axes = np.sqrt(features) * np.linalg.cholesky(blobs.covariances[gaussians]).swapaxes(1, 2)
-    points = blobs.means[gaussians, None] + np.hstack([axes, -axes])
-    weights = pull * mass[gaussians, labels] / mass.sum() / (2 * features)
-    each = 2 * features
-    return with_imagined_rows(
-        rows, points.reshape(-1, features), labels.repeat(each), weights.repeat(each)
-    )
+    return sum(map(_gaussian_count, compress(drawing.sketch.shapes, drawing.locked)))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from demarcate.classifiers.drawing import Drawing, pull_in_rows
+from demarcate.classifiers.drawing import Drawing, given_pull
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.network_drawing import DrawnNetwork, overruled
 from demarcate.classifiers.network_problem import network_problem
@@ -205,10 +205,11 @@ class NetworkClassifier(TrainableClassifier):
             self.l2_ = float(self.l2)
         if not isinstance(self.init, Sketch):
             return network_problem(start.model, rows, self.l2_)
-        pull = pull_in_rows(self.pull, _AUTOMATIC_PULL, type(self).__name__)
+        pull = given_pull(self.pull, type(self).__name__)
+        self.pull_ = _AUTOMATIC_PULL if pull is None else pull
         drawing = Drawing(self.init, self.features_, examples)
         drawn = DrawnNetwork(drawing, scaling, start.model.activation)
-        return drawn.problem(start, rows, self.l2_, pull, rng)
+        return drawn.problem(start, rows, self.l2_, self.pull_, rng)
 
 
 def automatic_l2(examples: Examples, scaling: Scaling, rng: np.random.Generator) -> float:

@@ -1,24 +1,26 @@
 """A network's start from a sketch, and the problem of refining it.
 
 The network is up to four networks side by side, whose scores add up: guards, which hold the locked
-shapes; the shapes; a small net for the nearest shape, if there is no `otherwise`; and spare units.
+shapes; the shapes; the nearest shape's class, if there is no `otherwise`; and spare units.
 """
 
-from collections import deque
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
-from demarcate.classifiers.drawing import OUTSIDE, Drawing, with_imagined_rows
+from demarcate.classifiers.drawing import Drawing, with_imagined_rows
 from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.nearest_shape import nearest_shape_layers
 from demarcate.classifiers.network_problem import network_problem
 from demarcate.classifiers.network_starts import RandomWeights
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.trainable import Start
-from demarcate.classifiers.training import Problem, Run, plan_stages
-from demarcate.models import drawn_network
+from demarcate.classifiers.training import Problem
 from demarcate.models.drawn_network import (
     SHARP,
+    SOFT,
     Compiler,
     Finish,
     Frame,
@@ -30,17 +32,15 @@ from demarcate.models.drawn_network import (
 from demarcate.models.network import Network
 from demarcate.objective import Penalty
 from demarcate.rows import Rows
-from demarcate.trainers import LBFGS
 
-# The score that a shape gives its class, and one that no training will outweigh.
-_SCORE = 8.0
-_LOCKED_SCORE = 1e4
-_PULL_PROBES = 1000
-_STIFFNESS = 0.3
-_NEAREST_WIDTH = 32
-_NEAREST_PROBES = 40_000
-_NEAREST_BATCH = 1500
-_NEAREST_ROUNDS = 6
+# What a shape adds to its class's score: as a rule; to overrule the nearest shape; and for good.
+_SCORE = 6.0
+_DECISIVE_SCORE = 1e3
+_LOCKED_SCORE = 1e5
+_PULL_PROBES = 600
+_MOST_WITNESSES = 2000
+# How much more firmly drawn weights are held to their start than spare ones to zero.
+_STIFFNESS = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,34 +52,36 @@ class DrawnNetwork:
     activation: str
 
     def start(self, spare: tuple[int, ...], soft: bool, rng: np.random.Generator) -> Start:
-        """Return the drawing as a network: with steep edges, or `soft` ones that can learn."""
-        drawing, shapes = self.drawing, self.drawing.sketch.shapes
-        classes = np.eye(len(drawing.examples.classes))
-        depth = max(least_depth(shapes), len(spare))
-        # Made first, since it also refuses an unknown activation.
-        extra = Network(
-            (len(drawing.features), *(spare + spare[-1:] * depth)[:depth], len(classes)),
-            self.activation,
-        )
+        """Return the drawing as a network: with steep edges, or `soft` ones that can learn.
 
-        scores = _SCORE * classes[drawing.owners]
-        parts = []
-        if drawing.otherwise is None and len(drawing.sketch.labels) > 1:
-            parts.append(self._nearest(depth, soft, rng))
-            scores *= 0.5 if soft else _LOCKED_SCORE / _SCORE / 10
-        finish = drawn_network.SOFT if soft else SHARP
-        parts.insert(0, self._compiler(finish).layers(shapes, scores, depth))
-        if len(parts) == 1:
-            parts[0][-1][1][
-                drawing.otherwise if drawing.otherwise is not None else drawing.owners[0]
-            ] += _SCORE / 2
-        parts = self._guards(depth) + parts
+        Its anchor is the same network with all that concerns the spare units at zero.
+        """
+        drawing, sketch = self.drawing, self.drawing.sketch
+        classes = np.eye(len(drawing.examples.classes))
+        depth = max(least_depth(sketch.shapes), len(spare))
+        by_nearest = drawing.otherwise is None and len(sketch.labels) > 1
+        score = _SCORE if not by_nearest else _SCORE / 2 if soft else _DECISIVE_SCORE
+        shapes = self._compiler(SOFT if soft else SHARP).layers(
+            sketch.shapes, score * classes[drawing.owners], depth
+        )
+        parts = [*self._guards(depth), shapes]
+        if by_nearest:
+            parts.append(
+                nearest_shape_layers(drawing, self.scaling, self.activation, depth, soft, rng)
+            )
+        else:
+            _, biases = shapes[-1]
+            biases[drawing.owners[0] if drawing.otherwise is None else drawing.otherwise] += (
+                score / 2
+            )
         anchors = list(parts)
         if spare:
-            parts.append(extra.layers(RandomWeights().draw(extra, rng)))
+            widths = (spare + spare[-1:] * depth)[:depth]
+            extra = Network((len(drawing.features), *widths, len(classes)), self.activation)
+            *hidden, _ = extra.layers(RandomWeights().draw(extra, rng))
             anchors.append(extra.layers(np.zeros(extra.size)))
-            parts[-1][-1] = anchors[-1][-1]
-        return Start(*_joined(parts, self.activation), anchor=_joined(anchors, self.activation)[1])
+            parts.append([*hidden, anchors[-1][-1]])
+        return Start(*self._joined(parts), anchor=self._joined(anchors)[1])
 
     def problem(
         self, start: Start, rows: Rows, l2: float, pull: float, rng: np.random.Generator
@@ -88,21 +90,35 @@ class DrawnNetwork:
         network = start.model
         assert isinstance(network, Network)
         if pull and rows.count:
-            probes = self.drawing.probes(_PULL_PROBES, rng)
-            weights = np.full(len(probes), pull / len(probes))
-            rows = with_imagined_rows(
-                rows, self.scaling(probes), self.drawing.labels(probes), weights
-            )
+            rows = self._pulled(rows, pull, rng)
         problem = network_problem(network, rows, l2)
-        anchor = start.parameters if start.anchor is None else start.anchor
-        decay = np.where(anchor != 0, _STIFFNESS / max(rows.weight, 1), problem.penalty.decay)
-        free, layers = problem.free, network.layers(problem.free)
-        for guards in self._guards(len(layers) - 1):
-            for (weights, biases), (onward, _), (_, own) in zip(
-                layers, layers[1:], guards, strict=False
+        anchor = start.parameters.copy() if start.anchor is None else start.anchor
+        free, drawn = network.layers(problem.free), network.layers(anchor != 0)
+        # Drawn units keep their wiring. So steep, they would let any other unit fit single rows.
+        for (weights, _), ((inward, _), (onward, _)) in zip(
+            free[1:-1], pairwise(drawn), strict=False
+        ):
+            weights[inward.any(axis=0)] = onward[inward.any(axis=0)]
+        for guards in self._guards(len(free) - 1):
+            for (_, units), ((weights, biases), (onward, _)) in zip(
+                guards, pairwise(free), strict=False
             ):
-                weights[:, : len(own)] = biases[: len(own)] = onward[: len(own)] = False
-        return replace(problem, penalty=Penalty(decay * free, anchor.copy()))
+                weights[:, : len(units)] = biases[: len(units)] = onward[: len(units)] = False
+        decay = np.where(anchor != 0, _STIFFNESS * l2, problem.penalty.decay)
+        return replace(problem, penalty=Penalty(decay * problem.free, anchor))
+
+    def _pulled(self, rows: Rows, pull: float, rng: np.random.Generator) -> Rows:
+        """Add points that the drawing labels, except beside a row that shows it to be wrong."""
+        drawing, scaling = self.drawing, self.scaling
+        probes = drawing.probes(_PULL_PROBES, rng)
+        labels = drawing.labels(probes)
+        picks = rng.choice(rows.count, min(rows.count, _MOST_WITNESSES), replace=False)
+        inputs, truth, _ = rows.unpack(picks)
+        witnesses = inputs * scaling.scale + scaling.center
+        nearest = pairwise_distances_argmin(drawing.spread(probes), drawing.spread(witnesses))
+        kept = (drawing.labels(witnesses) == truth)[nearest] | (truth[nearest] == labels)
+        weights = np.full(kept.sum(), pull / _PULL_PROBES)
+        return with_imagined_rows(rows, scaling(probes[kept]), labels[kept], weights)
 
     def _compiler(self, finish: Finish) -> Compiler:
         drawing, scaling = self.drawing, self.scaling
@@ -121,58 +137,13 @@ class DrawnNetwork:
         *hidden, (weights, biases) = self._compiler(SHARP).layers(kept, scores[needed], depth)
         return [[*hidden, (weights, biases - _LOCKED_SCORE * drawing.confined)]]
 
-    def _nearest(self, depth: int, soft: bool, rng: np.random.Generator) -> Layers:
-        """Return a small network that has learnt which class's shape is nearest.
-
-        These borders are curved, in up to as many dimensions as there are drawn columns, so they
-        are fitted. Each round adds the points that the last one got wrong or nearly wrong.
-        """
-        drawing, columns = self.drawing, self.drawing.columns(self.drawing.sketch)
-        low, high = np.transpose(list(drawing.sketch.bounds().values()))
-        units = Scaling((low + high) / 2, np.array(list(drawing.sketch.units().values())) / 2)
-        count = _NEAREST_BATCH if soft else _NEAREST_PROBES
-        points = drawing.probes(count, rng)
-        if not soft:
-            around = rng.uniform(-1.3, 1.3, (count // 2, len(columns)))
-            around[::3] *= np.geomspace(1, 30, len(around[::3]))[:, None]
-            points[: len(around), columns] = units.center + units.scale * around
-            points = rng.permutation(points)
-        inputs, labels = units(points[:, columns]), drawing.labels(points)
-        classes = len(drawing.examples.classes)
-        network = Network.for_classes(
-            len(columns), (_NEAREST_WIDTH,) * depth, classes, self.activation
-        )
-        run, everything = Run(RandomWeights().draw(network, rng), rng), Rows.pack(inputs)
-        open_ground = np.full(count, True) if soft else drawing.shown(points) == OUTSIDE
-        chosen = np.arange(count) < _NEAREST_BATCH
-        for _ in range(1 if soft else _NEAREST_ROUNDS):
-            rows = Rows.pack(inputs[chosen], labels[chosen], dtype=np.float32)
-            problem = network_problem(network, rows, 1e-3 if soft else 1e-6)
-            deque(run.steps(problem, plan_stages([LBFGS(steps=150)], network.default_loss)), 0)
-            scores = network.scores(run.parameters, everything)
-            own = scores[np.arange(count), labels]
-            scores[np.arange(count), labels] = -np.inf
-            lead = np.where(open_ground & ~chosen, own - scores.max(axis=1), np.inf)
-            if np.sum(lead < 0) < 0.001 * open_ground.sum():
-                break
-            chosen[np.argsort(lead)[: _NEAREST_BATCH // 2]] = True
-
-        (weights, biases), *middle, (last, offsets) = network.layers(run.parameters)
-        first = np.zeros((len(drawing.features), _NEAREST_WIDTH))
-        first[columns] = weights * (self.scaling.scale[columns] / units.scale)[:, None]
-        biases = biases + units(self.scaling.center[None, columns])[0] @ weights
-        if classes == 2:
-            last, offsets = last * [0, 1], offsets * [0, 1]
-        return [(first, biases), *middle, (last, offsets)]
-
-
-def _joined(parts: list[Layers], activation: str) -> tuple[Network, np.ndarray]:
-    """Return the network of some parts side by side, and its parameters."""
-    *hidden, (weights, biases) = side_by_side(parts)
-    widths = tuple(len(units) for _, units in hidden)
-    network = Network.for_classes(len(hidden[0][0]), widths, len(biases), activation)
-    output = (np.diff(weights), np.diff(biases)) if len(biases) == 2 else (weights, biases)
-    return network, np.concatenate([np.append(*layer) for layer in (*hidden, output)])
+    def _joined(self, parts: list[Layers]) -> tuple[Network, np.ndarray]:
+        """Return the network of some parts side by side, and its parameters."""
+        *hidden, (weights, biases) = side_by_side(parts)
+        widths = tuple(len(units) for _, units in hidden)
+        network = Network.for_classes(len(self.scaling.scale), widths, len(biases), self.activation)
+        output = (np.diff(weights), np.diff(biases)) if len(biases) == 2 else (weights, biases)
+        return network, np.concatenate([np.append(*layer) for layer in (*hidden, output)])
 
 
 def overruled(drawing: Drawing) -> Examples:
@@ -183,6 +154,9 @@ def overruled(drawing: Drawing) -> Examples:
     examples = drawing.examples.labelled()
     if not drawing.locked.any():
         return examples
-    fixed = np.append(drawing.locked, False)[drawing.shown(examples.X)]
-    fixed |= drawing.confined[examples.labels]
-    return replace(examples, labels=np.where(fixed, drawing.labels(examples.X), examples.labels))
+    drawn, fixed = drawing.labels(examples.X), drawing.confined[examples.labels]
+    for position in np.flatnonzero(drawing.locked):
+        shape = drawing.sketch.shapes[position]
+        inside = shape.contains(examples.X[:, drawing.columns(shape)])
+        fixed |= inside & (drawn == drawing.owners[position])
+    return replace(examples, labels=np.where(fixed, drawn, examples.labels))

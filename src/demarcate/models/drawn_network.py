@@ -13,7 +13,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit
 
+from demarcate.labels import label_key
 from demarcate.limits import MAX_PARAMETERS, check_limit
+from demarcate.models.network import Network
 from demarcate.sketch import Ellipse, Polygon, Shape
 
 #: Weights (inputs, units) and biases (units,). The last layer gives a score for every class.
@@ -44,7 +46,7 @@ class Finish(NamedTuple):
 
 # The margin gives a shape the points on its outline, which whole-numbered data is full of.
 SHARP = Finish(blur=1e-7, margin=40, overlap=40, gain=60, sides=64)
-SOFT = Finish(blur=0.3, margin=0, overlap=2, gain=3, sides=10)
+SOFT = Finish(blur=0.2, margin=0, overlap=2, gain=4, sides=10)
 
 
 class Frame(NamedTuple):
@@ -80,6 +82,9 @@ class Compiler:
     frame: Frame
     activation: str
     finish: Finish
+
+    def __post_init__(self) -> None:
+        Network((1, 1), self.activation)  # Refuses an unknown activation.
 
     def layers(self, shapes: Sequence[Shape], scores: np.ndarray, depth: int) -> Layers:
         """Return `depth` hidden layers, and an output that is ``scores[s]`` where shape s shows.
@@ -173,7 +178,7 @@ def coverings(shapes: Sequence[Shape]) -> np.ndarray:
     meet = np.array(
         [((low <= top) & (high >= end)).all(1) for end, top in zip(low, high, strict=True)]
     )
-    labels = np.array([str(shape.label) for shape in shapes])
+    labels = np.array([label_key(shape.label) for shape in shapes], dtype=object)
     return np.triu(meet & (labels[:, None] != labels))
 
 
