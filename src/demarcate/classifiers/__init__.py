@@ -1,5 +1,6 @@
 """The scikit-learn estimators, with their scaling, labels, training loop and files."""
 
+from demarcate.classifiers.auto import AutoClassifier
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.loading import load
 from demarcate.classifiers.mixture import MixtureClassifier
@@ -9,6 +10,7 @@ from demarcate.classifiers.network_starts import RandomWeights, Weights
 from demarcate.classifiers.training import Progress
 
 __all__ = [
+    "AutoClassifier",
     "Classifier",
     "Gaussians",
     "MixtureClassifier",

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from demarcate.classifiers.base import Classifier
+from demarcate.classifiers.folds import deal
 from demarcate.classifiers.training import Progress
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labels import label_positions
@@ -160,7 +161,7 @@ def assess(
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The result of `held_out_error`.
+    """How a classifier did on rows that it did not train on.
 
     Attributes
     ----------
@@ -173,6 +174,21 @@ class HeldOut:
     assessment: Assessment
     fits: int
     stranded: list[Any]
+
+    @classmethod
+    def of(
+        cls,
+        labels: list[Any],
+        truth: np.ndarray,
+        answers: np.ndarray,
+        groups: np.ndarray | None,
+        fits: int,
+        stranded: list[int],
+    ) -> "HeldOut":
+        """Count held-out answers. Classes are given as positions in `labels`."""
+        effect = 1.0 if groups is None else _design_effect(answers != truth, groups)
+        assessment = Assessment(labels, _count(truth, answers, (len(labels),) * 2), 0, effect)
+        return cls(assessment, fits, [labels[position] for position in stranded])
 
 
 def held_out_error(
@@ -199,9 +215,9 @@ def held_out_error(
         Called after each step with the copy's number from 1, the number of copies and `Progress`.
     """
     labels, truth = _encode(y, [])
-    units = np.arange(len(truth)) if groups is None else pd.factorize(groups)[0]
+    units = None if groups is None else pd.factorize(groups)[0]
     rng = np.random.default_rng(seed)
-    folds, labelled_units = _deal(truth, units, rng)
+    folds, labelled_units = deal(truth, units, FOLDS, rng)
     if labelled_units < 2:
         raise DemarcateError(f"It takes two labelled {'rows' if groups is None else 'groups'}.")
     large = np.count_nonzero(truth >= 0) > _MANY_ROWS and labelled_units > _MANY_GROUPS
@@ -225,28 +241,8 @@ def held_out_error(
         given_away = truth[test, None] == np.where(np.isin(columns, lacking), columns, -1)
         answers[test] = columns[np.where(given_away, -1, probabilities).argmax(axis=1)]
         stranded.update(lacking.tolist())
-    assessment = Assessment(labels, _count(truth[tested], answers[tested], (len(labels),) * 2))
-    if groups is not None:
-        effect = _design_effect((answers != truth)[tested], units[tested])
-        assessment = replace(assessment, design_effect=effect)
-    return HeldOut(assessment, fits, [labels[position] for position in sorted(stranded)])
-
-
-def _deal(truth: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-    """Return each row's fold, and the number of units (rows or groups) that have a label.
-
-    Units are sorted by their rarest class and dealt out like cards. Those without a label get a
-    fold that is never held out.
-    """
-    by_rarity = np.argsort(np.argsort(-np.bincount(truth[truth >= 0]), stable=True))
-    rarest = np.full(units.max() + 1, -1, truth.dtype)
-    np.maximum.at(rarest, units, np.append(by_rarity, -1).astype(truth.dtype)[truth])
-    order = rng.permutation(np.flatnonzero(rarest >= 0))
-    order = order[np.argsort(rarest[order], stable=True)]
-    folds = np.full(len(rarest), FOLDS, np.int8)
-    for fold in range(FOLDS):
-        folds[order[fold::FOLDS]] = fold
-    return folds[units], len(order)
+    kept = None if units is None else units[tested]
+    return HeldOut.of(labels, truth[tested], answers[tested], kept, fits, sorted(stranded))
 
 
 def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:

@@ -59,7 +59,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sample_weight : array of shape (rows,), optional
             Only the ratios between the weights matter.
         """
-        with closing(self.iter_fit(X, y, sample_weight)) as steps:
+        return self._exhaust(self.iter_fit(X, y, sample_weight))
+
+    def _exhaust(self, steps: Generator[Progress, None, None]) -> Self:
+        with closing(steps):
             deque(steps, maxlen=0)
         return self
 

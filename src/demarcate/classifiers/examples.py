@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
+from demarcate.classifiers.folds import deal
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labels import label_key, label_positions
 from demarcate.limits import MAX_CLASSES, check_limit
@@ -30,6 +31,8 @@ class Examples:
     weights : ndarray of shape (rows,), or None for equal weights
     order : ndarray of int
         The rows that count, sorted by label. Their weights are positive and average 1.
+    groups : ndarray of int, shape (rows,), optional
+        Rows with the same number are held out together.
     """
 
     X: np.ndarray
@@ -37,6 +40,7 @@ class Examples:
     weights: np.ndarray | None
     classes: np.ndarray
     order: np.ndarray
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.order)
@@ -73,6 +77,13 @@ class Examples:
         """Return the examples that a mask or sorted positions choose."""
         return replace(self, order=self.order[chosen])
 
+    def compacted(self) -> Self:
+        """Return the same examples on a table of their own rows alone."""
+        rows, weights = self.order, self.weights_of(self.order)
+        groups = None if self.groups is None else self.groups[rows]
+        order = np.arange(len(rows))
+        return type(self)(self.X[rows], self.labels[rows], weights, self.classes, order, groups)
+
     def sample(self, most: int, rng: np.random.Generator, least: int = 0) -> Self:
         """Return about `most` examples in the classes' proportions, but `least` or all of each.
 
@@ -80,25 +91,32 @@ class Examples:
         """
         if len(self) <= most:
             return self
-        groups = [self.of_class(c) for c in range(UNLABELLED, len(self.classes))]
-        sizes = [min(len(g), max(-(-most * len(g) // len(self)), least)) for g in groups]
-        picks = [
-            np.sort(rng.choice(g, n, replace=False)) for g, n in zip(groups, sizes, strict=True)
-        ]
-        rows = np.concatenate(picks)
-        shares = np.repeat([len(g) / max(n, 1) for g, n in zip(groups, sizes, strict=True)], sizes)
-        weights = self.weights_of(rows) * shares
-        order = np.arange(len(rows))
-        return type(self)(
-            self.X[rows], self.labels[rows], weights / weights.mean(), self.classes, order
-        )
+        picks, factors = [], []
+        for label in range(UNLABELLED, len(self.classes)):
+            rows = self.of_class(label)
+            size = min(len(rows), max(-(-most * len(rows) // len(self)), least))
+            picks.append(np.sort(rng.choice(rows, size, replace=False)))
+            factors.append(np.full(size, len(rows) / max(size, 1)))
+        sample = replace(self, order=np.concatenate(picks)).compacted()
+        weights = sample.weights_of(sample.order) * np.concatenate(factors)
+        return replace(sample, weights=weights / weights.mean())
 
     def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return a fold number for each example, with every class spread evenly over the folds."""
-        folds = (np.arange(len(self)) % count).astype(np.int32)
-        for start, stop in zip(self._bounds[:-1], self._bounds[1:], strict=True):
-            rng.shuffle(folds[start:stop])
-        return folds
+        """Return each example's fold, as `deal` chooses it."""
+        groups = None if self.groups is None else self.groups[self.order]
+        return deal(self.labels[self.order], groups, count, rng)[0]
+
+    @classmethod
+    def joined(cls, first: Self, second: Self) -> Self:
+        """Return two sets of compacted examples as one, with the first's rows on top."""
+        X, labels, weights = (
+            np.concatenate([getattr(first, name), getattr(second, name)])
+            for name in ("X", "labels", "weights")
+        )
+        groups = (
+            None if first.groups is None else np.append(first.groups, np.asarray(second.groups))
+        )
+        return cls(X, labels, weights, first.classes, np.argsort(labels, kind="stable"), groups)
 
     def pack(self, transform: Any, dtype: Any = np.float64) -> Rows:
         """Return the examples as the kernels read them."""

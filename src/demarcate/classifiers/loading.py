@@ -5,6 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from demarcate import storage, trainers
+from demarcate.classifiers.auto import AutoClassifier
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.mixture import MixtureClassifier
 from demarcate.classifiers.mixture_starts import Gaussians
@@ -15,7 +16,9 @@ from demarcate.errors import DemarcateError
 from demarcate.sketch import Sketch
 
 # A file can name these classes and no others.
-_CLASSIFIERS = {kind.__name__: kind for kind in (MixtureClassifier, NetworkClassifier)}
+_CLASSIFIERS = {
+    kind.__name__: kind for kind in (AutoClassifier, MixtureClassifier, NetworkClassifier)
+}
 _SETTINGS: dict[str, Any] = {
     cast(type, kind).__name__: kind
     for kind in (Gaussians, RandomWeights, Weights, *trainers.available().values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.scaling import Inputs, Scaling
 from demarcate.errors import DemarcateError
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
@@ -20,12 +20,7 @@ class Member:
 
     Its probabilities are softmax(gain · scores), and a classifier's are the sum of its members'
     probabilities times their `share`.
-
-    Attributes
-    ----------
-    warp : Scaling, optional
-        If given, a column x enters `scaling` as asinh((x − warp.center) / warp.scale), which
-        tames long tails.
+    `Inputs` explains `scaling` and `warp`.
     """
 
     model: Model
@@ -37,7 +32,7 @@ class Member:
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         """Return raw rows as the model sees them."""
-        return self.scaling(X if self.warp is None else np.arcsinh(self.warp(X)))
+        return Inputs(self.scaling, self.warp)(X)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""

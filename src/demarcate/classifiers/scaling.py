@@ -54,3 +54,19 @@ class Scaling:
             columns -= self.center[:, None]
             columns /= self.scale[:, None]
         return np.clip(columns, -FARTHEST, FARTHEST, out=columns).T
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The whole way from raw rows to a model's inputs.
+
+    With a `warp`, a column x enters `scaling` as asinh((x − warp.center) / warp.scale), which
+    tames long tails.
+    """
+
+    scaling: Scaling
+    warp: Scaling | None = None
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        """Return the rows as the model sees them."""
+        return self.scaling(X if self.warp is None else np.arcsinh(self.warp(X)))

@@ -2,8 +2,8 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -14,6 +14,13 @@ class Cancellation(threading.Event):
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cancellation, ()
+
+    def exhaust(self, steps: Generator[Any, None, None]) -> None:
+        """Run a training loop to its end, or until this is set."""
+        with closing(steps):
+            for _ in steps:
+                if self.is_set():
+                    break
 
 
 @contextmanager

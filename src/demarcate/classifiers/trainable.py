@@ -119,13 +119,23 @@ class TrainableClassifier(Classifier):
         Between steps the classifier predicts with its current parameters. Closing the generator
         early leaves it with the best ones so far.
         """
-        for setting in _SETTINGS:
-            setting.check(getattr(self, setting.name), type(self).__name__)
         resuming = self.warm_start and self.__sklearn_is_fitted__()
         sketch = self.init if isinstance(self.init, Sketch) else None
         examples = self._examples(X, y, sample_weight, sketch, reset=not resuming)
         if sketch:
             Drawing(sketch, self.features_, examples).check()
+        yield from self._steps(examples, resuming)
+
+    def iter_fit_examples(
+        self, examples: Examples, features: list[str]
+    ) -> Generator[Progress, None, None]:
+        """Do `iter_fit` on examples that another classifier has already checked."""
+        self.features_, self.classes_ = features, examples.classes
+        return self._steps(examples, resuming=False)
+
+    def _steps(self, examples: Examples, resuming: bool) -> Generator[Progress, None, None]:
+        for setting in _SETTINGS:
+            setting.check(getattr(self, setting.name), type(self).__name__)
         trainers = self._default_trainer if self.trainer is None else self.trainer
         stages = plan_stages(
             trainers if isinstance(trainers, list | tuple) else [trainers],
@@ -270,8 +280,5 @@ class TrainableClassifier(Classifier):
 
 
 def _finish(problem: Problem, run: Run, stages: Sequence[Stage], cancellation: Cancellation) -> Run:
-    with closing(run.steps(problem, stages)) as steps:
-        for _ in steps:
-            if cancellation.is_set():
-                break
+    cancellation.exhaust(run.steps(problem, stages))
     return run
