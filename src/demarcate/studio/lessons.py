@@ -18,8 +18,8 @@ _TRAPEZOIDS = Sketch(
     otherwise=-1,
 )
 _ELLIPSES = Sketch(
-    [Ellipse(1, _AXES, (0, c), (1, 0.24)) for c in _LOBES]
-    + [Ellipse(-1, _AXES, (1, c), (1, 0.24)) for c in (-1, -0.5, 0, 0.5, 1)]
+    [Ellipse(1, _AXES, (0.55, c), (0.35, 0.12)) for c in _LOBES]
+    + [Ellipse(-1, _AXES, (1.1, c), (0.5, 0.3)) for c in (-1, -0.5, 0, 0.5, 1)]
 )
 
 
@@ -57,7 +57,7 @@ class Lesson:
 
 _DESCENT = Stage(trainer="gradient-descent")
 _EM = Stage(trainer="em")
-_MCE = Stage(trainer="lbfgs", values={"loss": "mce", "steps": "100"})
+_MCE = Stage(trainer="lbfgs", values={"loss": "mce", "steps": "300"})
 
 
 def _mixture(*stages: Stage) -> Recipe:
@@ -106,20 +106,20 @@ LESSONS = (
         "EM fits where the points lie. MCE fits where the classes meet.",
         (
             Act(
-                "Placed by eye",
+                "Well placed",
                 "Nine Gaussians, untrained, already give a good boundary.",
                 _mixture(),
                 sketch=_ELLIPSES,
             ),
             Act(
                 "After EM",
-                "EM pulls them into the crowd. The loss falls, and the error rises.",
+                "EM spreads them over their classes. The loss falls, and the error rises.",
                 _mixture(_EM),
                 _ELLIPSES,
             ),
             Act(
                 "After EM, then MCE",
-                "A second stage lowers a smooth count of mistakes, and mends the boundary.",
+                "A second stage lowers a smooth count of mistakes.",
                 _mixture(_EM, _MCE),
                 _ELLIPSES,
             ),

@@ -141,10 +141,9 @@ class Run:
     def _record(self) -> None:
         step, _, stage, loss, details = self.progress
         scores = self.scores(exact=False)
-        self._points.append(
-            {"step": step, "stage": stage, "loss": loss if step else None, **details}
-            | {part: scores[part] for part in ("training", "held_out")}
-        )
+        reported = {k: v for k, v in {"loss": loss, **details}.items() if np.isfinite(v)}
+        errors = {part: scores[part] for part in ("training", "held_out")}
+        self._points.append({"step": step, "stage": stage} | reported | errors)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

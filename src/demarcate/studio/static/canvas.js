@@ -12,7 +12,12 @@ export function sharpContext(canvas, { width, height }) {
   return context;
 }
 
-export const decoded = (base64) => Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
+export function decoded(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
 
 /** A square image of `values`, which start at the bottom left. `colors` has RGBA for 0 to 255. */
 export function gridImage(values, size, colors) {

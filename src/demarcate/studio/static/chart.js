@@ -46,7 +46,7 @@ export function drawErrors(element, curves, top = highestError(curves)) {
 /** One quantity without axes, filling the element. */
 export function drawSparkline(element, curves, key) {
   const { clientWidth: width, clientHeight: height } = element;
-  const values = curves.map((it) => it[key]);
+  const values = curves.map((it) => it[key]).filter(Number.isFinite);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const [first, last] = [curves[0].step, curves.at(-1).step];
   const x = (step) => 3 + ((step - first) / (last - first || 1)) * (width - 7);

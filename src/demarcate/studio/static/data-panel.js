@@ -51,7 +51,7 @@ function sourceRow(store, session) {
   const { catalog, doc } = store.state;
 
   const open = (sample) => {
-    if (sample === "blank") store.set({ tool: "paint" });
+    store.set({ tool: sample === "blank" ? "paint" : "move" });
     if (sample) session.send("sample", { name: sample });
   };
   const options = [["", doc.table.name], ...catalog.samples, ["blank", "blank sheet"]];
@@ -98,6 +98,7 @@ function fields(store, session) {
         "Columns",
         segments("columns", columns, settings.all_columns, (all) => set("all_columns", all)),
       ),
+    store.state.doc.slice && note("The stage is a slice, with the other columns at their medians."),
     field(
       "Hold out",
       choice("held-out", shares, settings.held_out, (share) => set("held_out", Number(share))),

@@ -16,13 +16,13 @@ export class Drawing {
 
   /** The position that a new shape takes. */
   get end() {
-    return this.#store.state.doc.settings.shapes.length;
+    return this.#shapes.length;
   }
 
-  /** The shape at `index`, in pixels. */
+  /** The shape at `index` in pixels, if there is one on these axes. */
   shown(index) {
     const { doc, viewport } = this.#store.state;
-    return onScreen(this.#shapes[index], doc.settings.axes, viewport);
+    return this.#shapes[index] && onScreen(this.#shapes[index], doc.settings.axes, viewport);
   }
 
   /** A shape of the chosen tool and class with the given geometry. */
@@ -73,6 +73,6 @@ export class Drawing {
   async paint(pixels) {
     const { viewport, label } = this.#store.state;
     await this.#session.send("paint", { places: pixels.map((p) => viewport.toData(p)), label });
-    this.#store.set({ wet: [] });
+    if (this.#store.state.wet === pixels) this.#store.set({ wet: [] });
   }
 }

@@ -10,7 +10,7 @@ const TITLES = {
   tanh: "tanh",
 };
 
-export const count = (number) => number.toLocaleString("en");
+export const count = new Intl.NumberFormat("en").format;
 
 export function percent(fraction) {
   if (fraction === null || fraction === undefined) return "–";

@@ -11,7 +11,7 @@ const BUTTONS = { " ": "play", s: "step", r: "reset", f: "fit", "?": "show-keys"
 
 function nudge(store, drawing, { shape: position, handle }, offset) {
   const index = position ? Number(position) : store.state.selected;
-  const shape = index !== null && drawing.shown(index);
+  const shape = drawing.shown(index);
   if (!shape || shape.locked) {
     store.set({ viewport: store.state.viewport.panned(offset.map((pixels) => -4 * pixels)) });
   } else if (handle) {

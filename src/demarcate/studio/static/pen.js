@@ -40,7 +40,7 @@ function previewPolygon(store, drawing, cursor) {
   const points = corners.map((corner) => viewport.toScreen(corner));
   const apart = (point) => distance(point, cursor) > CLOSING_PIXELS;
   if (cursor && apart(points[0]) && apart(points.at(-1))) points.push(cursor);
-  drawing.preview(drawing.end, drawing.fresh({ points }));
+  drawing.preview(drawing.end - 1, drawing.fresh({ points }));
 }
 
 export function closePolygon(store, drawing) {
@@ -56,7 +56,8 @@ function addCorner(store, drawing, point) {
   const hit = (corner) => corner && distance(viewport.toScreen(corner), point) <= CLOSING_PIXELS;
   if (hit(corners[0]) || hit(corners.at(-1))) return closePolygon(store, drawing);
   store.set({ corners: [...corners, viewport.toData(point)] });
-  previewPolygon(store, drawing);
+  if (corners.length) previewPolygon(store, drawing);
+  else drawing.preview(drawing.end, drawing.fresh({ points: [point] }));
 }
 
 function grabShape(store, drawing, { shape: position, handle, edge }, start) {

@@ -8,6 +8,7 @@ export class Player {
   #running = false;
   #stale = false;
   #stepsOwed = 0;
+  #unpainted = null;
 
   constructor(store, session) {
     this.#store = store;
@@ -64,9 +65,18 @@ export class Player {
       await this.#session.refresh();
     } else if (frame.flaw) {
       this.#store.set({ flaw: frame.flaw });
+    } else if (playing && !frame.run.finished) {
+      // Painting later lets the server work on the next frame meanwhile.
+      this.#unpainted = frame;
+      requestAnimationFrame(() => this.#paint(this.#unpainted));
     } else {
-      this.#store.set({ frame, flaw: null });
-      if (playing && frame.run.finished) this.#store.set({ playing: false });
+      this.#paint(frame);
+      if (playing) this.#store.set({ playing: false });
     }
+  }
+
+  #paint(frame) {
+    this.#unpainted = null;
+    if (frame?.revision === this.#store.state.doc.revision) this.#store.set({ frame, flaw: null });
   }
 }

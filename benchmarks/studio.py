@@ -1,0 +1,106 @@
+"""How fluid the studio is in Chromium: python benchmarks/studio.py [LARGE_FILE]
+
+Without a file, the large data is 150,000 rows in three round clouds.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+from demarcate.studio import Studio
+from demarcate.tables import read_dataset
+
+SECONDS = 3
+MOVES = 30
+# The step count is rewritten with every frame, in the same task that paints the regions.
+COUNT_UPDATES = """seconds => new Promise(resolve => {
+  const counter = document.getElementById("step-count"), seen = new Set();
+  const end = performance.now() + 1000 * seconds;
+  const look = now => {
+    seen.add(counter.textContent);
+    now < end ? requestAnimationFrame(look) : resolve((seen.size - 1) / seconds);
+  };
+  requestAnimationFrame(look);
+})"""
+TIME_NEXT_MOVE = """id => { window.delay = new Promise(resolve =>
+  addEventListener("pointermove", ({ timeStamp }) => new MutationObserver((_, observer) => {
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
+  }).observe(document.getElementById(id), { childList: true }), { once: true, capture: true }));
+}"""
+
+
+@contextmanager
+def opened(browser: Browser, source: str) -> Iterator[Page]:
+    studio = Studio(read_dataset(source), source)
+    (thread := Thread(target=studio.run)).start()
+    try:
+        with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
+            page.goto(studio.url)
+            yield page
+    finally:
+        studio.stop()
+        thread.join()
+
+
+def updates_a_second(page: Page) -> float:
+    """Count the different steps that reach the screen while Adam trains at full speed."""
+    page.get_by_label("Trainer of stage 1").select_option("adam")
+    expect(page.get_by_label("Learning rate")).to_be_visible()
+    page.get_by_label("Steps", exact=True).fill("10000000")
+    page.keyboard.press("Enter")
+    page.get_by_label("Speed").select_option(label="Full speed")
+    expect(page.locator("#run-state")).to_have_text("of 10,000,000")
+    rate = page.evaluate(COUNT_UPDATES, SECONDS)
+    page.get_by_role("button", name="Pause").click()
+    return rate
+
+
+def drag_delays(page: Page, tool: str, watched: str) -> np.ndarray:
+    """Return the milliseconds from each move of a drag until `watched` has been painted anew."""
+    page.get_by_role("button", name=tool, exact=True).click()
+    page.mouse.move(450, 200)
+    page.mouse.down()
+    page.wait_for_timeout(1000)
+    delays = []
+    for move in range(MOVES):
+        page.evaluate(TIME_NEXT_MOVE, watched)
+        page.mouse.move(600 + 4 * move, 350 + 2 * move)
+        delays.append(page.evaluate("window.delay"))
+    page.mouse.up()
+    return np.array(delays)
+
+
+def clouds(path: Path) -> str:
+    labels = np.arange(150_000) % 3
+    X = np.random.default_rng(0).normal(np.array([[0, 0], [4, -1], [1, -4]])[labels])
+    pd.DataFrame(X, columns=["i", "q"]).assign(label=labels).to_csv(path, index=False)
+    return str(path)
+
+
+def main() -> None:
+    program = shutil.which(os.environ.get("DEMARCATE_CHROMIUM", "chromium"))
+    expect.set_options(timeout=60_000)
+    print("| data | updates a second | drag to regions, ms | pan, ms |\n| --- | --- | --- | --- |")
+    with sync_playwright() as playwright, TemporaryDirectory() as folder:
+        browser = playwright.chromium.launch(executable_path=program)
+        for source in ["spirals", *(sys.argv[1:] or [clouds(Path(folder, "clouds.csv"))])]:
+            with opened(browser, source) as page:
+                rate = updates_a_second(page)
+                drags = drag_delays(page, "Ellipse", "held-out-error")
+                pans = drag_delays(page, "Move", "axes")
+            cells = (f"{np.median(ms):.0f} (worst {ms.max():.0f})" for ms in (drags, pans))
+            print(f"| {Path(source).name} | {rate:.0f} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

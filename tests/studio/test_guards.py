@@ -1,0 +1,123 @@
+import signal
+import socket
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from demarcate.errors import DemarcateError
+from demarcate.limits import MAX_STUDIO_REQUEST_BYTES, MAX_STUDIO_UPLOAD_BYTES
+from demarcate.studio import Studio
+from demarcate.studio.guards import Gate
+
+
+def test_the_command_prints_a_loopback_address_that_works_until_ctrl_c(program):
+    words = [*program, "studio", "iris", "--no-browser"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(line.split()[-1] for line in process.stderr if "http://" in line)
+            assert urlsplit(url).hostname == "127.0.0.1"
+            assert "demarcate studio" in httpx.get(url, trust_env=False, timeout=60).text
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_it_binds_loopback_only(studio):
+    assert studio._socket.getsockname() == ("127.0.0.1", urlsplit(studio.url).port)
+
+
+def test_a_port_in_use_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(DemarcateError, match=f"port {port}.*--port"):
+            Studio(port=port)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+    with pytest.raises(DemarcateError, match=r"\[studio\]"):
+        Studio()
+
+
+def test_every_launch_has_its_own_token():
+    assert Gate(1).token != Gate(1).token
+
+
+@pytest.mark.parametrize("token", ["", "wrong", "é"])
+def test_every_address_but_the_static_files_needs_the_token(api, token):
+    paths = api.http.app.openapi()["paths"]
+    guarded = [(method, p) for p in paths for method in paths[p] if not p.startswith("/static")]
+    assert len(guarded) > 15
+    for method, path in guarded:
+        response = api.http.request(
+            method, path, params={"token": token}, headers={"X-Token": token.encode()}
+        )
+        assert response.status_code == 403, path
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:8123", "Origin": "http://localhost:8123"}, 200),
+        ({"Host": "other.example:8123"}, 403),
+        ({"Host": "127.0.0.1.other.example:8123"}, 403),
+        ({"Host": "127.0.0.1:9"}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "http://127.0.0.1:9"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_host_and_origin(api, headers, status):
+    assert api.http.post("/api/reset", headers=headers).status_code == status
+
+
+def test_the_page_may_load_only_its_own_files(api):
+    response = api.http.get("/", params={"token": api.gate.token}).raise_for_status()
+    policy = response.headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+
+
+@pytest.mark.parametrize(
+    ("path", "limit"), [("upload", MAX_STUDIO_UPLOAD_BYTES), ("paint", MAX_STUDIO_REQUEST_BYTES)]
+)
+def test_a_large_body_is_refused_unread(api, path, limit):
+    assert (
+        api.http.post(f"/api/{path}", headers={"Content-Length": str(limit + 1)}).status_code == 413
+    )
+
+
+def test_a_body_of_unknown_length_is_refused(api):
+    assert api.upload(iter([b"x,y,label\n"])).status_code == 411
+
+
+@pytest.mark.parametrize("recipe", [{"hidden": [10**6]}, {"hidden": [2] * 7}, {"components": 999}])
+def test_a_huge_model_is_refused_before_it_is_made(api, recipe):
+    assert api.attempt(recipe).status_code == 400
+
+
+def test_too_many_parameters_are_neither_shown_nor_trained(api):
+    api.set({"hidden": [256, 256]})
+    frame = api.frame(steps=1)
+    assert "limit of 50,000" in frame["run"]["problem"]
+    assert "regions" not in frame
+
+
+def test_no_request_opens_a_path(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "private.csv", "iris":
+        (tmp_path / name).write_text("secret,y,label\n1,2,a\n3,4,b\n")
+    path = str(tmp_path / "private.csv")
+    refused = [
+        api.http.post("/api/sample", json={"name": path}),
+        api.upload(b"", name=path),
+        api.http.get("/api/downloads/private.csv"),
+        api.http.get("/static/private.csv"),
+        api.http.get("/static/..%2Froutes.py"),
+    ]
+    assert [response.status_code for response in refused] == [400, 400, 400, 404, 404]
+    assert api.post("sample", name="iris")["table"]["rows"] == 150
