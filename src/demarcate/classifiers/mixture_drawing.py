@@ -14,7 +14,7 @@ from demarcate.rows import UNLABELLED
 from demarcate.sketch import Ellipse, Line, Polygon, Shape
 
 _MOST_ROWS = 20_000
-_MOST_PER_SHAPE = 6
+_MOST_PER_SHAPE = 12
 # A Gaussian with fewer rows than this makes up for them with points spread over its shape.
 _ENOUGH_ROWS = 20
 _ENOUGH_OUTSIDE = 1000
@@ -89,7 +89,8 @@ class DrawnMixture:
         variances = np.diag(self.pooled.scatter) / self.pooled.mass * (np.ptp(self.X, axis=0) > 0)
         # A drawn column has the spread of its shapes, even if the rows are all alike.
         columns = drawing.columns(drawing.sketch)
-        variances[columns] = np.maximum(variances[columns], np.finfo(float).tiny)
+        within = np.mean([np.diag(c.scatter) / c.mass for c in everything], axis=0)
+        variances[columns] = np.maximum(variances, within)[columns]
         target, floor = pooled_spread(everything, variances)
         blobs = Blobs(np.empty((0, features)), np.empty(0), np.empty((0, len(self.classes))))
         for clusters, owners in owned:
@@ -174,7 +175,7 @@ class DrawnMixture:
         # Without labels `otherwise` is mere background, unless it is the far side of a line.
         has_lines = any(isinstance(shape, Line) for shape in drawing.sketch.shapes)
         is_real = bool(own.any()) or (is_rest and has_lines)
-        if spare is None and not is_real:
+        if spare is None and not own.any():
             spare = 0
         if is_rest or spare:
             claimed = np.append(drawing.owners == label, is_rest)[self.shown]

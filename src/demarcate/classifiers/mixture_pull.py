@@ -17,7 +17,7 @@ from demarcate.trainers import EM
 _ROWS_PER_GAUSSIAN = 10.0
 _LEAST_POINTS = 32
 _FOLDS = 3
-_TRIAL_ROWS = 1500
+_TRIAL_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +65,23 @@ class Pull:
         strengths = np.array(
             [usual, usual / 30, usual * 30, *[unlabelled * 10] * (unlabelled > usual)]
         )
-        sample = examples.sample(_TRIAL_ROWS, rng, least=_TRIAL_ROWS // 30)
-        folds = np.where(sample.labels[sample.order] == UNLABELLED, -1, sample.folds(_FOLDS, rng))
+        sample = examples.sample(_TRIAL_ROWS, rng, least=_LEAST_POINTS)
+        guessed = sample.labels == UNLABELLED
+        # Labelled and unlabelled rows each weigh what all of their kind do.
+        kinds = np.array([len(examples) - unlabelled, unlabelled]) / np.maximum(
+            np.bincount(guessed, minlength=2), 1
+        )
+        sample = replace(
+            sample, weights=sample.weights_of(sample.order) * kinds[guessed.astype(int)]
+        )
+        folds = np.where(guessed, -1, sample.order % _FOLDS)
         stages = plan_stages([EM(steps=50, tol=1e-4)], self.mixture.default_loss)
         misses = []
         for fold in range(_FOLDS):
             trial = replace(problem, rows=sample.subset(folds != fold).pack(transform))
             held, by_strength = sample.subset(folds == fold), []
             rows, truth = held.pack(transform), np.eye(len(held.classes))[held.labels[held.order]]
-            for strength in strengths * len(sample) / len(examples):
+            for strength in strengths:
                 run = Run(self.start.copy(), rng)
                 deque(run.steps(self.applied(trial, strength), stages), 0)
                 scores = self.mixture.scores(run.parameters, rows)[:, : len(held.classes)]

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from demarcate.classifiers.drawing import Drawing, given_pull
 from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.network_drawing import DrawnNetwork, overruled
+from demarcate.classifiers.network_drawing import DrawnNetwork, automatic_pull, overruled
 from demarcate.classifiers.network_problem import network_problem
 from demarcate.classifiers.network_starts import RandomWeights, Weights
 from demarcate.classifiers.scaling import Scaling
@@ -24,7 +24,6 @@ from demarcate.sketch import Sketch
 from demarcate.trainers import LBFGS, Setting
 
 DEFAULT_HIDDEN = (32, 32)
-_AUTOMATIC_PULL = 10.0
 _L2 = Setting("l2", float, "auto", (), "", (0, np.inf))
 
 
@@ -206,8 +205,8 @@ class NetworkClassifier(TrainableClassifier):
         if not isinstance(self.init, Sketch):
             return network_problem(start.model, rows, self.l2_)
         pull = given_pull(self.pull, type(self).__name__)
-        self.pull_ = _AUTOMATIC_PULL if pull is None else pull
         drawing = Drawing(self.init, self.features_, examples)
+        self.pull_ = automatic_pull(drawing) if pull is None else pull
         drawn = DrawnNetwork(drawing, scaling, start.model.activation)
         return drawn.problem(start, rows, self.l2_, self.pull_, rng)
 

@@ -12,7 +12,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from demarcate.classifiers.drawing import Drawing, with_imagined_rows
 from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.nearest_shape import nearest_shape_layers
+from demarcate.classifiers.nearest_shape import NearestShape
 from demarcate.classifiers.network_problem import network_problem
 from demarcate.classifiers.network_starts import RandomWeights
 from demarcate.classifiers.scaling import Scaling
@@ -37,7 +37,8 @@ from demarcate.rows import Rows
 _SCORE = 6.0
 _DECISIVE_SCORE = 1e3
 _LOCKED_SCORE = 1e5
-_PULL_PROBES = 600
+_PULL_PROBES = 600, 3000
+_AUTOMATIC_PULL = 10.0, 300.0
 _MOST_WITNESSES = 2000
 # How much more firmly drawn weights are held to their start than spare ones to zero.
 _STIFFNESS = 4.0
@@ -58,17 +59,16 @@ class DrawnNetwork:
         """
         drawing, sketch = self.drawing, self.drawing.sketch
         classes = np.eye(len(drawing.examples.classes))
-        depth = max(least_depth(sketch.shapes), len(spare))
         by_nearest = drawing.otherwise is None and len(sketch.labels) > 1
+        compares = by_nearest and not soft and len(sketch.features) > 2
+        depth = max(3 if compares else least_depth(sketch.shapes), len(spare))
         score = _SCORE if not by_nearest else _SCORE / 2 if soft else _DECISIVE_SCORE
-        shapes = self._compiler(SOFT if soft else SHARP).layers(
-            sketch.shapes, score * classes[drawing.owners], depth
-        )
+        compiler = self._compiler(SOFT if soft else SHARP)
+        shapes = compiler.layers(sketch.shapes, score * classes[drawing.owners], depth)
         parts = [*self._guards(depth), shapes]
         if by_nearest:
-            parts.append(
-                nearest_shape_layers(drawing, self.scaling, self.activation, depth, soft, rng)
-            )
+            nearest = NearestShape(drawing, compiler, rng)
+            parts.append(nearest.rough(depth) if soft else nearest.close(depth))
         else:
             _, biases = shapes[-1]
             biases[drawing.owners[0] if drawing.otherwise is None else drawing.otherwise] += (
@@ -90,6 +90,8 @@ class DrawnNetwork:
         network = start.model
         assert isinstance(network, Network)
         if pull and rows.count:
+            # The imagined rows must not make the penalty weigh more against the real ones.
+            l2 *= rows.weight / (rows.weight + pull)
             rows = self._pulled(rows, pull, rng)
         problem = network_problem(network, rows, l2)
         anchor = start.parameters.copy() if start.anchor is None else start.anchor
@@ -110,14 +112,14 @@ class DrawnNetwork:
     def _pulled(self, rows: Rows, pull: float, rng: np.random.Generator) -> Rows:
         """Add points that the drawing labels, except beside a row that shows it to be wrong."""
         drawing, scaling = self.drawing, self.scaling
-        probes = drawing.probes(_PULL_PROBES, rng)
+        probes = drawing.probes(int(np.clip(10 * pull, *_PULL_PROBES)), rng)
         labels = drawing.labels(probes)
         picks = rng.choice(rows.count, min(rows.count, _MOST_WITNESSES), replace=False)
         inputs, truth, _ = rows.unpack(picks)
         witnesses = inputs * scaling.scale + scaling.center
         nearest = pairwise_distances_argmin(drawing.spread(probes), drawing.spread(witnesses))
         kept = (drawing.labels(witnesses) == truth)[nearest] | (truth[nearest] == labels)
-        weights = np.full(kept.sum(), pull / _PULL_PROBES)
+        weights = np.full(kept.sum(), pull / len(probes))
         return with_imagined_rows(rows, scaling(probes[kept]), labels[kept], weights)
 
     def _compiler(self, finish: Finish) -> Compiler:
@@ -144,6 +146,15 @@ class DrawnNetwork:
         network = Network.for_classes(len(self.scaling.scale), widths, len(biases), self.activation)
         output = (np.diff(weights), np.diff(biases)) if len(biases) == 2 else (weights, biases)
         return network, np.concatenate([np.append(*layer) for layer in (*hidden, output)])
+
+
+def automatic_pull(drawing: Drawing) -> float:
+    """Return the rows that a drawing is worth: more, the fewer labelled rows contradict it."""
+    examples = drawing.examples.labelled()
+    known = examples.order[:: len(examples) // _MOST_WITNESSES + 1]
+    mistakes = np.sum(drawing.labels(examples.X[known]) != examples.labels[known])
+    error = (mistakes + 1) / (len(known) + 2)
+    return float(np.clip(0.15 / error**2, *_AUTOMATIC_PULL))
 
 
 def overruled(drawing: Drawing) -> Examples:

@@ -18,8 +18,10 @@ from demarcate.limits import MAX_PARAMETERS, check_limit
 from demarcate.models.network import Network
 from demarcate.sketch import Ellipse, Polygon, Shape
 
-#: Weights (inputs, units) and biases (units,). The last layer gives a score for every class.
-Layers = list[tuple[np.ndarray, np.ndarray]]
+#: Weights (inputs, units) and biases (units,).
+Layer = tuple[np.ndarray, np.ndarray]
+#: The last layer gives a score for every class.
+Layers = list[Layer]
 
 
 class Finish(NamedTuple):
@@ -94,25 +96,56 @@ class Compiler:
         pieces = [(s, *piece) for s, shape in enumerate(shapes) for piece in self._pieces(shape)]
         owners, weights, biases, levels = zip(*pieces, strict=True)
         sizes = [len(edges) for edges in biases]
-        advice = "Use fewer or simpler shapes, or a mixture."
-        check_limit(sum(sizes) * len(sizes), MAX_PARAMETERS, "weights for the sketch", advice)
+        _check_size(sum(sizes) * len(sizes))
 
-        gain, (middle, outline) = self.finish.gain, np.transpose(levels)
-        steepness = gain / (outline - middle)
-        top = float(self._on(np.array(gain)))
-        passing = 2 * gain / top * np.eye(len(pieces)), np.full(len(pieces), -gain)
+        edges = np.hstack(weights), np.concatenate(biases)
         covered = coverings(shapes)[np.ix_(owners, owners)].T
-        ideal = [
-            (np.hstack(weights), np.concatenate(biases)),
-            (-np.repeat(np.diag(steepness), sizes, axis=0), steepness * outline),
-            (passing[0] - 2 * gain / top * covered, passing[1]),
-            *[passing] * (depth - 3),
-        ][:depth]
-        return self._for_activation([*ideal, (scores[list(owners)] / top, 0 * scores[0])])
+        return self._cells([edges], sizes, levels, covered, scores[list(owners)], depth)
 
-    def _on(self, sums: np.ndarray) -> np.ndarray:
+    def lowest(self, first: Layer, values: np.ndarray, scores: np.ndarray, depth: int) -> Layers:
+        """Return layers whose output is ``scores[v]`` where value v is the lowest.
+
+        The values are ``self.switched(sums) @ values``, for the sums of the layer `first`.
+        """
+        count = values.shape[1]
+        _check_size(len(values) * count**2)
+        own, rival = np.nonzero(~np.eye(count, dtype=bool))
+        higher = (values[:, own] - values[:, rival]) / self.finish.blur, np.zeros(len(own))
+        levels, covered = [(0, 0.5)] * count, np.zeros((count, count))
+        return self._cells([first, higher], [count - 1] * count, levels, covered, scores, depth)
+
+    def _cells(
+        self,
+        below: Layers,
+        sizes: Sequence[int],
+        levels: Sequence[tuple[float, float]],
+        covered: np.ndarray,
+        scores: np.ndarray,
+        depth: int,
+    ) -> Layers:
+        """Add a unit for each run of `sizes` units below, which is on where none of them is."""
+        # The little that each soft cell gives outside itself must not add up to much.
+        gain = self.finish.gain + np.log(max(len(sizes) / 4, 1))
+        # A rectifier is lifted so that it, too, gives half as much on the outline as in the middle.
+        lift = 0 if self._levels_off else gain - 2
+        top, (middle, outline) = float(self.switched(np.array(gain + lift))), np.transpose(levels)
+        steepness = gain / (outline - middle)
+        passing = 2 * gain / top * np.eye(len(sizes)), np.full(len(sizes), lift - gain)
+        hidden = [
+            *below,
+            (-np.repeat(np.diag(steepness), sizes, axis=0), steepness * outline + lift),
+            (passing[0] - 2 * gain / top * covered, passing[1]),
+            *[passing] * depth,
+        ]
+        return self._for_activation([*hidden[:depth], (scores / top, 0 * scores[0])])
+
+    @property
+    def _levels_off(self) -> bool:
+        return self.activation in ("tanh", "sigmoid")
+
+    def switched(self, sums: np.ndarray) -> np.ndarray:
         """Return what a switch gives. Rectifiers keep rising, where the others level off at 1."""
-        if self.activation in ("tanh", "sigmoid"):
+        if self._levels_off:
             return expit(sums)
         return (sums + 2) / 4 * (sums > -2 if self.activation == "relu" else expit(sums + 2))
 
@@ -142,12 +175,17 @@ class Compiler:
             offsets -= np.where(cuts, self.finish.overlap, self.finish.margin)
 
             # Soft edges reach into each other, so the level of the outline has to be measured.
-            totals = self._on(np.vstack([middle, midpoints]) @ slopes + offsets).sum(axis=1)
+            totals = self.switched(np.vstack([middle, midpoints]) @ slopes + offsets).sum(axis=1)
             outline = np.average(totals[1:], weights=lengths * np.where(cuts, 1e-3, 1))
             weights = np.zeros((len(features), len(offsets)))
             weights[columns] = slopes * (scale / spread)[columns, None]
             pieces.append((weights, offsets, (totals[0], max(outline, totals[0] + 0.4))))
         return pieces
+
+
+def _check_size(weights: int) -> None:
+    advice = "Use fewer or simpler shapes, name an `otherwise` class, or fit a mixture."
+    check_limit(weights, MAX_PARAMETERS, "weights for the sketch", advice)
 
 
 def _convex_paths(shape: Shape, sides: int) -> list[tuple[np.ndarray, np.ndarray]]:
