@@ -112,7 +112,13 @@ def test_at_one_temperature_a_bowl_is_sampled_with_that_variance(move_size):
 
 def test_a_parameter_that_does_not_matter_stays_within_reach():
     states = walk(Landscape(lambda p: 0.0, 10), np.full(10, 500), steps=1500, keep="last")[0]
-    assert np.abs(states - 500).max() < 120
+    assert np.abs(states - 500).max() < 60
+
+
+def test_gradient_steps_cannot_run_away_where_the_error_rate_is_flat():
+    trainer = Annealing(steps=200, keep="last")
+    clf = MixtureClassifier(2, trainer=trainer, random_state=0).fit(*sample("wine"))
+    assert np.abs(clf.parameters_).max() < 100
 
 
 def test_a_given_rate_takes_a_plain_gradient_step_at_each_level():

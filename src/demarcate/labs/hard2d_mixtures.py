@@ -15,7 +15,7 @@ from demarcate.trainers import EM, Adam
 CONVERGED_EM = EM(steps=500, tol=1e-6)
 MCE_STAGES = [
     Adam(steps=100, loss="mce", frozen=("means", "weights")),
-    Adam(steps=1500, loss="mce", slope=0.5, final_slope=16),
+    Adam(steps=1500, learning_rate=0.003, loss="mce", slope=1.0, final_slope=8.0),
 ]
 
 

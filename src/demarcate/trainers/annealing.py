@@ -14,7 +14,7 @@ from demarcate.trainers.optima import OptimaRecord
 # Lengths are in the model's standard units, in which a parameter is of the order of 1.
 _FIRST_SIZE, _SMALLEST_SIZE, _LARGEST_SIZE = 0.5, 1e-6, 2.0
 _SIZE_SPREAD = 1.5
-_REACH = 20.0
+_REACH = 10.0
 _WANTED_ACCEPTANCE = 0.3
 _FIRST_RATE, _LARGEST_RATE = 0.1, 1e3
 _TRIAL_SWEEPS = 5
@@ -56,7 +56,7 @@ class Annealing(Trainer):
         Stop after this many levels.
     gradient_rate : float, optional
         The size of the gradient step; 0 for none. By default it adapts. The error rate has no
-        gradient, so its step follows `squared`.
+        gradient, so its step follows `cross_entropy`, or `squared` at a given rate.
     keep : {"best", "last"}
         The state that the model ends in. The best is never worse than the start.
     optima : int
@@ -157,7 +157,7 @@ class Annealing(Trainer):
 
 
 class _Walk:
-    """The moves of one run of annealing. Each returns how many were kept, and of how many."""
+    """One run's moves. `sweep` and `jump` return how many they kept, and of how many."""
 
     def __init__(
         self,
@@ -169,7 +169,10 @@ class _Walk:
         self.settings, self.objective, self.rng = settings, objective, rng
         self.smooth = objective
         if not objective.loss.has_gradient:
-            self.smooth = replace(objective, loss=Loss("squared"))
+            # The published step has a given rate. Cross-entropy does better: it keeps pulling
+            # on rows that are badly wrong, where the squared loss has gone flat.
+            stand_in = Loss("squared" if settings.gradient_rate else "cross_entropy")
+            self.smooth = replace(objective, loss=stand_in)
         self.parameters, self.indices = parameters, np.flatnonzero(objective.free)
         self.start = parameters[self.indices]
         self.sizes = np.full(len(self.indices), _FIRST_SIZE)
@@ -221,7 +224,9 @@ class _Walk:
             return
         gradient = self.smooth.value_and_gradient(self.parameters)[1][self.indices]
         # The sizes have learnt how far each parameter can go, which suits the gradient too.
-        values = self.parameters[self.indices] - (given or self.rate * self.sizes) * gradient
+        step = (given or self.rate * self.sizes) * gradient
+        # Where the error rate is flat it would let any step pass, however wild.
+        values = self.parameters[self.indices] - step / max(abs(step).max() / _LARGEST_SIZE, 1)
         kept = self._try_state(self.settings.snapped(values), temperature)
         self.rate = min(self.rate * (1.5 if kept else 0.7), _LARGEST_RATE)
 
