@@ -45,7 +45,7 @@ def check_repeats(api, tmp_path, monkeypatch):
     [
         {"hidden": [5], "activation": "relu", "l2": 0, "init_scale": 0.3, "bias_mean": -0.5},
         {"hidden": [], "scale": False, "early_stopping": True, "seed": 3},
-        {"drawn": True, "hidden": [4]},
+        {"drawn": True, "hidden": [4], "pull": 5},
         {"drawn": True, "stages": []},
         {"model": "mixture", "covariance": "diagonal", "shared": 1, "priors": "equal"},
         {"model": "mixture", "drawn": True, "components": 0, "stages": [EM, MCE]},

@@ -61,7 +61,8 @@ _MCE = Stage(trainer="lbfgs", values={"loss": "mce", "steps": "300"})
 
 
 def _mixture(*stages: Stage) -> Recipe:
-    return Recipe(model="mixture", components=0, covariance="diagonal", stages=list(stages))
+    """Train the drawn Gaussians alone, with nothing to hold them near the drawing."""
+    return Recipe(model="mixture", components=0, covariance="diagonal", pull=0, stages=[*stages])
 
 
 LESSONS = (

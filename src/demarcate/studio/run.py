@@ -54,7 +54,8 @@ class Run:
                 raise DemarcateError("Paint points of two or more classes, then press Train.")
             family, arguments = FAMILIES[recipe.model], recipe.arguments(document.start)
             X, y = (sampled(self.split) if draft else self.split).training_rows()
-            self._untrained = partial(family(**arguments | {"trainer": []}).fit, X, y)
+            # The pull acts only in training, and choosing it takes time.
+            self._untrained = partial(family(**arguments | {"trainer": [], "pull": 0}).fit, X, y)
             if recipe.model == "network" and (sketch := document.start):
                 sketch.check(document.features)
                 if len(self._classes) < 2:

@@ -35,6 +35,7 @@ class Recipe(Strict):
 
     model: Literal["network", "mixture"] = "network"
     drawn: bool = False
+    pull: float | None = Field(default=None, ge=0)
     hidden: list[Annotated[int, Field(ge=1, le=256)]] = Field(default=[32, 32], max_length=6)
     activation: str = "tanh"
     l2: float | None = Field(default=None, ge=0)
@@ -59,7 +60,7 @@ class Recipe(Strict):
         else:
             chosen |= self.model_dump(include={"components", "covariance", "shared", "priors"})
         if sketch is not None:
-            chosen["init"] = sketch
+            chosen |= {"init": sketch, "pull": self.pull}
         chosen |= {"trainer": [stage.build() for stage in self.stages], "random_state": self.seed}
         defaults = FAMILIES[self.model]().get_params()
         return {k: v for k, v in chosen.items() if v is not None and v != defaults[k]}

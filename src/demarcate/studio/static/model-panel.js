@@ -129,6 +129,12 @@ function fields(store, session) {
     folded(
       "model",
       more,
+      drawn &&
+        field(
+          "Drawing's pull",
+          control.number("pull", "auto"),
+          "The number of labelled rows that the drawing is worth",
+        ),
       field("Seed", control.number("seed")),
       field("Scale inputs", control.tick("scale")),
       field(
