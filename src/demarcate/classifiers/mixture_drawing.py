@@ -108,9 +108,8 @@ class DrawnMixture:
         inputs = self.scaling(self.X)
         density = survey(inputs[unlabelled], self.weights[unlabelled], self.full, self.rng)
         hills, shapes = density.hills(), len(self.drawing.owners)
-        if self.drawing.otherwise is not None and not all(
-            isinstance(shape, Ellipse) for shape in self.drawing.sketch.shapes
-        ):
+        has_gates = not all(isinstance(shape, Ellipse) for shape in self.drawing.sketch.shapes)
+        if has_gates and self.drawing.otherwise is not None:
             hills = np.arange(len(hills))  # An ellipse points at a hill, but a gate may cut one.
         on_hill = hills[density.heights(inputs).argmax(axis=1)]
         # The last row counts what lies outside every shape.
@@ -121,6 +120,7 @@ class DrawnMixture:
         # A rough shape catches parts of several hills. It means the one that it fits best.
         fits = held[:shapes] * covered
         claimed[fits.argmax(axis=1)[fits.any(axis=1)]] = True
+        # A class whose shapes hold no rows, or that has none, keeps the hills it starts on.
         lacking = ~np.isin(np.arange(len(self.classes)), self.drawing.owners[fits.any(axis=1)])
         others = blobs.means[blobs.mass[:, lacking].any(axis=1)]
         claimed[hills[density.heights(others).argmax(axis=1)]] = True

@@ -1,7 +1,6 @@
 """The pull of a mixture toward its drawing: imagined rows, spread as the drawn Gaussians are."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.special import softmax
 
 from demarcate.classifiers.drawing import with_imagined_rows
 from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.training import Problem, Run, plan_stages
 from demarcate.models.mixture import Mixture
 from demarcate.rows import UNLABELLED
@@ -17,7 +17,8 @@ from demarcate.trainers import EM
 _ROWS_PER_GAUSSIAN = 10.0
 _LEAST_POINTS = 32
 _FOLDS = 3
-_TRIAL_ROWS = 1000
+_TRIAL_ROWS = 1500
+_LEAST_LABELS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Pull:
         self,
         problem: Problem,
         examples: Examples,
-        transform: Callable[[np.ndarray], np.ndarray],
+        scaling: Scaling,
         rng: np.random.Generator,
     ) -> float:
         """Return a few rows for each Gaussian, unless held-out labels clearly prefer another pull.
@@ -61,33 +62,29 @@ class Pull:
         usual = _ROWS_PER_GAUSSIAN * float(self.mixture.members[:, self.classes].sum())
         if examples.counts.sum() < 2 * _FOLDS:
             return usual
-        unlabelled = len(examples.of_class(UNLABELLED))
-        strengths = np.array(
-            [usual, usual / 30, usual * 30, *[unlabelled * 10] * (unlabelled > usual)]
-        )
-        sample = examples.sample(_TRIAL_ROWS, rng, least=_LEAST_POINTS)
-        guessed = sample.labels == UNLABELLED
-        # Labelled and unlabelled rows each weigh what all of their kind do.
-        kinds = np.array([len(examples) - unlabelled, unlabelled]) / np.maximum(
-            np.bincount(guessed, minlength=2), 1
-        )
-        sample = replace(
-            sample, weights=sample.weights_of(sample.order) * kinds[guessed.astype(int)]
-        )
-        folds = np.where(guessed, -1, sample.order % _FOLDS)
-        stages = plan_stages([EM(steps=50, tol=1e-4)], self.mixture.default_loss)
-        misses = []
-        for fold in range(_FOLDS):
-            trial = replace(problem, rows=sample.subset(folds != fold).pack(transform))
-            held, by_strength = sample.subset(folds == fold), []
-            rows, truth = held.pack(transform), np.eye(len(held.classes))[held.labels[held.order]]
-            for strength in strengths:
-                run = Run(self.start.copy(), rng)
-                deque(run.steps(self.applied(trial, strength), stages), 0)
-                scores = self.mixture.scores(run.parameters, rows)[:, : len(held.classes)]
-                by_strength.append(((softmax(scores, axis=1) - truth) ** 2).sum(axis=1) / 2)
-            misses.append(by_strength)
+        strengths = [usual, usual / 30, usual * 30]
+        if (unlabelled := len(examples.of_class(UNLABELLED))) > usual:
+            strengths.append(10.0 * unlabelled)
+        sample = examples.sample(_TRIAL_ROWS, rng, least=_LEAST_LABELS)
+        folds = np.where(sample.labels[sample.order] == UNLABELLED, -1, sample.folds(_FOLDS, rng))
+        scaled, misses = np.multiply(strengths, len(sample) / len(examples)), []
+        for fold in np.unique(folds[folds >= 0]):
+            trial = replace(problem, rows=sample.subset(folds != fold).pack(scaling))
+            held = sample.subset(folds == fold)
+            misses.append(
+                [self._misses(self.applied(trial, s), held, scaling, rng) for s in scaled]
+            )
         gains = np.hstack(misses)[0] - np.hstack(misses)
         # A gain has to be worth half a row, beyond its own standard error.
-        clear = gains.sum(axis=1) - np.sqrt(gains.shape[1]) * gains.std(axis=1)
-        return float(strengths[gains.sum(axis=1).argmax()]) if clear.max() > 0.5 else usual
+        clear = gains.sum(axis=1) - np.sqrt(gains.shape[1]) * gains.std(axis=1) > 0.5
+        return strengths[np.argmax(gains.sum(axis=1) * clear)]
+
+    def _misses(
+        self, problem: Problem, held: Examples, scaling: Scaling, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Run EM, and return each held-out row's Brier score, from 0 to 1."""
+        run, classes = Run(self.start.copy(), rng), len(held.classes)
+        deque(run.steps(problem, plan_stages([EM(steps=50, tol=1e-4)], "likelihood")), 0)
+        scores = self.mixture.scores(run.parameters, held.pack(scaling))[:, :classes]
+        truth = np.eye(classes)[held.labels[held.order]]
+        return ((softmax(scores, axis=1) - truth) ** 2).sum(axis=1) / 2

@@ -15,7 +15,7 @@ from demarcate.classifiers.network_problem import network_problem
 from demarcate.classifiers.network_starts import RandomWeights
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.training import Run, plan_stages
-from demarcate.models.drawn_network import Compiler, Layers
+from demarcate.models.drawn_network import Compiler, Layer, Layers
 from demarcate.models.network import Network
 from demarcate.rows import Rows
 from demarcate.sketch import Shape
@@ -57,10 +57,8 @@ class NearestShape:
 
     def _everywhere(self, count: int) -> np.ndarray:
         """Return points near the rows, in and around the drawing, and now and then far away."""
-        points, columns = (
-            self.drawing.probes(count, self.rng),
-            self.drawing.columns(self.drawing.sketch),
-        )
+        points = self.drawing.probes(count, self.rng)
+        columns = self.drawing.columns(self.drawing.sketch)
         around = self.rng.uniform(-1.3, 1.3, (count // 2, len(self.units.scale)))
         around[::3] *= np.geomspace(1, 30, len(around[::3]))[:, None]
         points[: len(around), columns] = (self.units.center + self.units.scale * around)[:, columns]
@@ -125,7 +123,7 @@ class NearestShape:
         scores = np.eye(len(drawing.examples.classes))[owners]
         return self.compiler.lowest(layer, block_diag(*readouts), scores, depth)
 
-    def _ridges(self, shapes: Sequence[Shape], inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _ridges(self, shapes: Sequence[Shape], inputs: np.ndarray) -> Layer:
         """Return a layer of random lines on a plane, through `inputs` and the outlines."""
         columns, through = self.drawing.columns(shapes[0]), inputs.copy()
         outlines = [
@@ -134,20 +132,15 @@ class NearestShape:
         on_outlines = [self.rng.choice(outlines[n % len(shapes)]) for n in range(len(inputs[::2]))]
         through[::2] = (on_outlines - self.units.center[columns]) / self.units.scale[columns]
         # Far from the drawing, distances change slowly.
-        slopes = (
-            self.rng.uniform(2, 24, len(inputs))
-            / np.maximum((through**2).sum(axis=1) / 2, 1) ** 0.75
-        )
+        remoteness = np.maximum((through**2).sum(axis=1) / 2, 1) ** 0.75
+        slopes = self.rng.uniform(2, 24, len(inputs)) / remoteness
         turns = self.rng.uniform(0, 2 * np.pi, len(inputs))
         weights = slopes * np.array([np.cos(turns), np.sin(turns)])
         return weights, -(through * weights.T).sum(axis=1)
 
-    def _on_inputs(
-        self, columns: list[int], weights: np.ndarray, biases: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _on_inputs(self, columns: list[int], weights: np.ndarray, biases: np.ndarray) -> Layer:
         """Rewrite a layer on some columns in the drawing's units for the network's own inputs."""
         frame, full = self.compiler.frame, np.zeros((len(self.units.scale), len(biases)))
         full[columns] = weights
-        return full * (frame.scale / self.units.scale)[:, None], biases + self.units(
-            frame.center[None]
-        )[0] @ full
+        shift = self.units(frame.center[None])[0] @ full
+        return full * (frame.scale / self.units.scale)[:, None], biases + shift
