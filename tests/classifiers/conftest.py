@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from demarcate import MixtureClassifier, NetworkClassifier
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier
 from demarcate.trainers import Adam
 
 SINGLE = {
@@ -10,7 +10,7 @@ SINGLE = {
     "full mixture": MixtureClassifier(2, random_state=0),
     "diagonal mixture": MixtureClassifier(2, "diagonal", random_state=0),
 }
-EVERY = {**SINGLE}
+EVERY = {**SINGLE, "automatic": AutoClassifier("quick", random_state=0)}
 
 
 @pytest.fixture(params=SINGLE)

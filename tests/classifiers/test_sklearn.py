@@ -6,15 +6,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from demarcate import MixtureClassifier, NetworkClassifier, RandomWeights
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, RandomWeights
 from demarcate.trainers import Adam
 
 REASON = "Penalties and starts count rows, whatever their weights."
 
 
-@pytest.mark.filterwarnings("ignore:Few rows")
+@pytest.mark.filterwarnings("ignore:Few rows", "ignore:No candidate")
 @parametrize_with_checks(
-    [NetworkClassifier(), NetworkClassifier((8,), trainer=Adam(steps=200)), MixtureClassifier()],
+    [
+        NetworkClassifier(),
+        NetworkClassifier((8,), trainer=Adam(steps=200)),
+        MixtureClassifier(),
+        AutoClassifier("quick"),
+    ],
     expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": REASON},
 )
 def test_estimator_checks(estimator, check):

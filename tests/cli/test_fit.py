@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from demarcate import MixtureClassifier, NetworkClassifier, RandomWeights, load
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, RandomWeights, load
 from demarcate.trainers import EM, LBFGS, Adam
 
 pytestmark = pytest.mark.usefixtures("blobs")
@@ -35,7 +35,8 @@ def test_json_holds_the_errors_as_fractions(run):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ("", NetworkClassifier()),
+        ("", AutoClassifier()),
+        ("--model network", NetworkClassifier()),
         ("--model mixture", MixtureClassifier()),
         ("--hidden none --l2 0 --no-scale", NetworkClassifier((), l2=0, scale=False)),
         ("--trainer em:steps=3", MixtureClassifier(trainer=EM(steps=3))),
@@ -89,7 +90,7 @@ def test_a_sketch_with_few_labels_is_judged_on_those(run, blobs, sketch):
 
 def test_a_failed_estimate_does_not_lose_the_model(run, blobs):
     blobs.assign(site="one").to_csv("sites.csv", index=False)
-    told = run("fit sites.csv --label kind --group site")
+    told = run("fit sites.csv --label kind --group site --model network")
     assert "could not be estimated" in told.err
     assert load("model.json").features_ == ["u", "v"]
 
@@ -145,7 +146,7 @@ def test_ctrl_c_saves_the_best_so_far_and_replaces_nothing(run, ctrl_c, blobs, f
     for path in older:
         path.write_text("older")
     ctrl_c(fit, step=5)
-    assert "m-interrupted-2.json" in run("fit blobs.csv -o m.json", code=130).err
+    assert "m-interrupted-2.json" in run("fit blobs.csv --model network -o m.json", code=130).err
     assert [path.read_text() for path in older] == ["older", "older"]
     assert load("m-interrupted-2.json").score(blobs[["u", "v"]], blobs["kind"]) > 0.9
 
@@ -155,11 +156,14 @@ def test_ctrl_c_asks_on_a_terminal(run, ctrl_c, monkeypatch, answer, saved):
     keyboard = type("Keyboard", (io.StringIO,), {"isatty": lambda self: True})
     monkeypatch.setattr("sys.stdin", keyboard(answer))
     ctrl_c(1, step=5)
-    assert "Save the best model so far" in run("fit blobs.csv", code=130, terminal=True).err
+    assert (
+        "Save the best model so far"
+        in run("fit blobs.csv --model network", code=130, terminal=True).err
+    )
     assert Path("model-interrupted.json").exists() == saved
 
 
 def test_ctrl_c_before_the_first_step_saves_nothing(run, ctrl_c):
     ctrl_c(1, step=0)
-    run("fit blobs.csv", code=130)
+    run("fit blobs.csv --model network", code=130)
     assert list(Path().iterdir()) == [Path("blobs.csv")]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from demarcate import MixtureClassifier, NetworkClassifier, Weights
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Weights
 from demarcate.classifiers import Classifier
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.scaling import Scaling
@@ -121,4 +121,8 @@ def cases():
     }
     X, y = blobs(len(AWKWARD_TEXT), features=len(AWKWARD_TEXT))
     awkward = network(()).fit(pd.DataFrame(X, columns=AWKWARD_TEXT), np.array(AWKWARD_TEXT)[y])
-    return {**found, "steep": steep_case(), "drawn": drawn_case(), "awkward": Case(awkward, X)}
+    found["awkward"] = Case(awkward, X)
+    X, y = blobs(3)
+    skewed = np.exp(X / X.std(axis=0))
+    found["automatic"] = Case(AutoClassifier("quick", random_state=0).fit(skewed, y), skewed)
+    return {**found, "steep": steep_case(), "drawn": drawn_case()}

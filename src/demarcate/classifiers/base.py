@@ -6,7 +6,6 @@ from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,6 +14,7 @@ from demarcate import storage
 from demarcate.classifiers.examples import Examples, make_examples
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.model_file import to_document
+from demarcate.classifiers.tasks import local_threads
 from demarcate.classifiers.training import Progress
 from demarcate.errors import DemarcateError
 from demarcate.labels import default_features
@@ -165,7 +165,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return result
 
     def _threads(self) -> int:
-        return int(effective_n_jobs(self.n_jobs))
+        return local_threads(self.n_jobs)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):

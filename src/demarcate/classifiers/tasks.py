@@ -6,7 +6,42 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+
+from demarcate.errors import DemarcateError, import_extra
+
+_SECONDS_TO_CONNECT = 10
+
+
+def local_threads(n_jobs: int | None) -> int:
+    """Return how many threads `n_jobs` means on this machine, even if a cluster has more."""
+    count = int(effective_n_jobs(n_jobs))
+    return min(count, int(cpu_count())) if n_jobs is None or n_jobs < 0 else count
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Within the block, send jobs to the Dask scheduler at `address`, if there is one."""
+    if address is None:
+        yield
+        return
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise DemarcateError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            "the address that it prints."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
+        except TimeoutError as error:
+            raise DemarcateError(
+                f"The cluster has no worker. Start one with `dask worker {address}`."
+            ) from error
+        with parallel_config(backend="dask"):
+            yield
 
 
 class Cancellation(threading.Event):

@@ -16,6 +16,7 @@ import typer
 from typer.core import TyperCommand
 
 from demarcate.cli import (
+    compare,
     describe,
     evaluate,
     export,
@@ -58,6 +59,7 @@ app = typer.Typer(
 for _command in (
     describe.describe,
     fit.fit,
+    compare.compare,
     evaluate.evaluate,
     predict.predict,
     plot.plot,

@@ -21,6 +21,9 @@ DataFiles = Annotated[
         help=f"{DATA_HELP} Several are joined, and are a class each if they have no label column.",
     ),
 ]
+Group = Annotated[
+    str | None, Option(metavar="COL", help="Hold out whole groups, such as speakers or runs.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="One seed gives one result.")]
 

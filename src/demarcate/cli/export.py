@@ -31,6 +31,12 @@ def export(
     precision: Annotated[
         str | None, Option(metavar="double|float", help="C: float halves the memory.")
     ] = None,
+    input_type: Annotated[
+        str | None,
+        Option(
+            metavar="float32|float64", help="ONNX: by default float32, if that is exact enough."
+        ),
+    ] = None,
 ) -> None:
     """Write a model as ONNX or as one C header."""
     from demarcate.classifiers import load
@@ -41,9 +47,11 @@ def export(
         raise DemarcateError("Say what to write with --format onnx or --format c.")
     if format is Format.onnx and (name, precision) != (None, None):
         raise DemarcateError("--name and --precision are for --format c. Leave them out.")
+    if format is Format.c and input_type:
+        raise DemarcateError("--input-type is for --format onnx. Leave it out.")
     check_outputs([output], [model])
     if format is Format.onnx:
-        export_onnx(load(model), output)
+        terminal.fact("Input type", export_onnx(load(model), output, input_type or "auto"))
     else:
         size = export_c(load(model), output, name, precision or "double")
         terminal.fact("Size", f"{size.flash_bytes:,} bytes of flash, {size.ram_bytes:,} of RAM")

@@ -30,7 +30,7 @@ def fit(
         Option("--output", "-o", metavar="MODEL", help="By default model.json, if that is free."),
     ] = None,
     model: Annotated[
-        options.Family | None, Option(help="By default a network, unless other options tell.")
+        options.Family | None, Option(help="By default auto, unless other options tell.")
     ] = None,
     sketch: Annotated[
         Path | None, Option(metavar="FILE", help="Start from a drawing of the classes.")
@@ -38,9 +38,7 @@ def fit(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Save the regions and loss (PNG, SVG, PDF).")
     ] = None,
-    group: Annotated[
-        str | None, Option(metavar="COL", help="Hold out whole groups, such as speakers or runs.")
-    ] = None,
+    group: arguments.Group = None,
     no_holdout: Annotated[
         bool, Option("--no-holdout", help="Skip the estimate of the error on new rows.")
     ] = False,
@@ -52,6 +50,8 @@ def fit(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    effort: options.Effort = None,
+    single: options.Single = False,
     hidden: options.Hidden = None,
     activation: options.Activation = None,
     l2: options.L2 = None,
@@ -73,8 +73,10 @@ def fit(
     no_scale: options.NoScale = False,
     class_weight: options.ClassWeight = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model, report its held-out error and save it."""
+    from demarcate.classifiers.tasks import on_cluster
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
 
@@ -89,6 +91,8 @@ def fit(
     recipe = options.Recipe(
         model,
         drawing,
+        effort=effort,
+        single=single,
         hidden=hidden,
         activation=activation,
         l2=l2,
@@ -126,7 +130,10 @@ def fit(
     terminal.note(*data.notes)
     labelled = data.y is not None and bool(data.y.notna().any())
     clf = recipe.classifier(labelled, seed)
-    training, held_out = _train(clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT)
+    with on_cluster(scheduler):
+        training, held_out = _train(
+            clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT
+        )
 
     _print_errors(clf, training, held_out, group)
     path = output or default_output(_USUAL_OUTPUT)
@@ -146,12 +153,17 @@ def _train(
     clf: "Classifier", data: "Dataset", labelled: bool, hold_out: bool, seed: int, output: Path
 ) -> "tuple[Assessment | None, HeldOut | None]":
     """Fit to every row, and judge the fit. That order leaves Ctrl-C a model to offer throughout."""
+    from demarcate.classifiers import AutoClassifier
     from demarcate.classifiers.assessment import assess
 
     worth_saving = False
+    if isinstance(clf, AutoClassifier):
+        steps = clf.iter_fit(data.X, data.y, groups=data.groups)
+    else:
+        steps = clf.iter_fit(data.X, data.y)
     try:
         with progress_bar() as show:
-            with closing(clf.iter_fit(data.X, data.y)) as steps:
+            with closing(steps):
                 for progress in steps:
                     worth_saving = True
                     show("Training", progress)
@@ -170,6 +182,10 @@ def _train(
 
 def _hold_out(clf: "Classifier", data: "Dataset", seed: int, show: Show) -> "HeldOut | None":
     from demarcate.classifiers.assessment import held_out_error
+
+    # The automatic choice has already been judged, on rows that had no say in it.
+    if judged := getattr(clf, "held_out_", None):
+        return judged
 
     def on_progress(number: int, fits: int, progress: "Progress") -> None:
         show(f"Held-out fit {number} of {fits}", progress)
@@ -206,9 +222,7 @@ def _print_errors(
         return
     unseen = held_out.assessment
     reports.print_error("Held-out error", unseen)
-    terminal.fact(
-        "Held out by", _method(held_out) + (f", whole groups of {group}" if group else "")
-    )
+    terminal.fact("Held out by", reports.method(held_out, group))
     if held_out.stranded:
         terminal.note(
             f"Classes with too few {'groups' if group else 'rows'} to both train and test on "
@@ -221,15 +235,11 @@ def _print_errors(
         )
 
 
-def _method(held_out: "HeldOut") -> str:
-    return "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
-
-
 def _document(
     clf: "Classifier", data: "Dataset", training: "Assessment | None", held_out: "HeldOut | None"
 ) -> dict[str, Any]:
     unseen = held_out and reports.error_document(held_out.assessment) | {
-        "method": _method(held_out)
+        "method": reports.method(held_out)
     }
     return data.describe() | {
         "left_out_rows": data.left_out_rows,

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Family(StrEnum):
     """The kinds of model."""
 
+    auto = "auto"
     network = "network"
     mixture = "mixture"
 
@@ -23,6 +24,13 @@ class Family(StrEnum):
 def _option(panel: str, flag: str, metavar: str | None, help: str) -> object:
     return Option(flag, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
+
+Effort = Annotated[
+    str | None, _option("Automatic choice", "--effort", "NAME", "quick, normal or thorough.")
+]
+Single = Annotated[
+    bool, _option("Automatic choice", "--single", None, "One small model instead of a blend.")
+]
 
 Hidden = Annotated[
     str | None,
@@ -97,9 +105,15 @@ ClassWeight = Annotated[
 Jobs = Annotated[
     int | None, _option("Training", "--jobs", "N", "The number of threads. By default all cores.")
 ]
+Scheduler = Annotated[
+    str | None, _option("Training", "--scheduler", "ADDRESS", "Run the jobs on a Dask cluster.")
+]
 
-# The options that only one family has. Those that are in neither list suit both.
+# Options that suit a network and a mixture alike, but that the automatic choice sets for itself.
+_BY_HAND = ("trainer", "pull", "restarts", "freeze", "early_stopping", "no_scale")
+# The options that only one family has.
 _OWNERS = {
+    **dict.fromkeys(["effort", "single"], Family.auto),
     **dict.fromkeys(
         ["hidden", "activation", "l2", "init_scale", "bias_mean", "float64"], Family.network
     ),
@@ -133,30 +147,44 @@ class Recipe:
                 f"{_flag(next(iter(start)))} shapes a random start, but --sketch is the start. "
                 "Leave one out."
             )
-        self.settings["init"] = _random_start(**start) if start else sketch
+        self.start = _random_start(**start) if start else sketch
 
     def classifier(self, labelled: bool, seed: int) -> "Classifier":
         """Return the unfitted classifier. What only a mixture can do decides an open family."""
-        from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+        from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier
 
+        if self.family is Family.auto and labelled:
+            return AutoClassifier(**self.settings, sketch=self.start, random_state=seed)
+        if self.family is Family.auto:
+            if self.settings.keys() & {"effort", "single"}:
+                raise DemarcateError("Without labels there is nothing to choose by. Fit a mixture.")
+            return MixtureClassifier(**self.settings, init=self.start, random_state=seed)
         stages = self.settings.get("trainer", ())
         by_likelihood = any("likelihood" in (t.loss, t.default_loss) for t in stages)
         usual = Family.mixture if by_likelihood or not labelled else Family.network
         kind = MixtureClassifier if (self.family or usual) is Family.mixture else NetworkClassifier
-        return kind(**self.settings, random_state=seed)
+        return kind(**self.settings, init=self.start, random_state=seed)
 
 
 def _family(asked: Family | None, given: dict[str, Any]) -> Family | None:
-    """Return the family that was asked for or that the options belong to, if there is one."""
+    """Return the family that was asked for or that the options imply; None for either single one."""
     family, reason = asked, f"--model is {asked}"
     for name in filter(_OWNERS.__contains__, given):
+        purpose = f"{_flag(name)} is for {_with_article(_OWNERS[name])}"
         if family is None:
-            family, reason = _OWNERS[name], f"{_flag(name)} is for a {_OWNERS[name]}"
+            family, reason = _OWNERS[name], purpose
         elif family is not _OWNERS[name]:
-            raise DemarcateError(
-                f"{_flag(name)} is for a {_OWNERS[name]}, but {reason}. Leave one out."
-            )
-    return family
+            raise DemarcateError(f"{purpose}, but {reason}. Leave one out.")
+    by_hand = next((name for name in _BY_HAND if name in given), None)
+    if by_hand and family is Family.auto:
+        raise DemarcateError(
+            f"{_flag(by_hand)} is for a network or a mixture, but {reason}. Leave one out."
+        )
+    return family or (None if by_hand else Family.auto)
+
+
+def _with_article(family: Family) -> str:
+    return "the automatic choice" if family is Family.auto else f"a {family}"
 
 
 def _flag(name: str) -> str:

@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from demarcate.cli.terminal import counted, fact, percent
+from demarcate.cli.terminal import counted, fact, percent, table
 
 if TYPE_CHECKING:
-    from demarcate.classifiers.assessment import Assessment
+    from demarcate.classifiers.assessment import Assessment, HeldOut
+    from demarcate.classifiers.auto import Report
     from demarcate.tables import Dataset
 
 
@@ -31,6 +32,30 @@ def print_error(heading: str, assessment: "Assessment", *, result: bool = False)
     baseline = f'{percent(assessment.baseline)} (always answering "{assessment.majority}")'
     fact("Baseline error", baseline, result=result)
     fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=result)
+
+
+def method(held_out: "HeldOut", group: str | None = None) -> str:
+    """Say how rows were held out."""
+    how = "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
+    return f"{how}, whole groups of {group}" if group else how
+
+
+def print_candidates(report: "Report") -> None:
+    """Print how the automatic choice and each of its candidates did."""
+    rows = [
+        [
+            result.name,
+            percent(result.error),
+            " to ".join(map(percent, result.interval)),
+            f"{result.log_loss:.3f}",
+            f"{result.parameters:,}",
+            "-" if result.seconds is None else f"{result.seconds:.2f}",
+            f"{result.share:.0%}" if result.share else "",
+        ]
+        for result in (report.chosen, *report.candidates)
+    ]
+    header = ["model", "error", "95% interval", "log loss", "size", "seconds", "share"]
+    table("On held-out rows", header, rows)
 
 
 def error_document(assessment: "Assessment") -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, terminal
+from demarcate.cli import arguments, reports, terminal
 
 if TYPE_CHECKING:
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
@@ -21,10 +21,11 @@ def show(
     ] = False,
     json: arguments.Json = False,
 ) -> None:
-    """Print a model's Gaussians or weights, in the data's units."""
-    from demarcate.classifiers import MixtureClassifier, NetworkClassifier, load
+    """Print a model's Gaussians, weights or candidates."""
+    from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier, load
 
     clf = load(model)
+    report = clf.report_ if isinstance(clf, AutoClassifier) else None
     if json:
         document: dict[str, Any] = {
             "model": clf.summary(),
@@ -35,13 +36,15 @@ def show(
         for name in ("priors", "means", "covariances", "weights", "biases"):
             if hasattr(clf, f"{name}_"):
                 document[name] = [part.tolist() for part in getattr(clf, f"{name}_")]
-        terminal.print_json(document)
+        terminal.print_json(document | (report.model_dump() if report else {}))
         return
     terminal.fact("Model", clf.summary(), result=True)
     terminal.fact("Features", ", ".join(clf.features_), result=True)
     terminal.fact("Label", clf.label_name_ or "none", result=True)
     terminal.fact("Classes", ", ".join(map(str, clf.classes_)), result=True)
-    if isinstance(clf, MixtureClassifier):
+    if report:
+        reports.print_candidates(report)
+    elif isinstance(clf, MixtureClassifier):
         _print_gaussians(clf)
     elif isinstance(clf, NetworkClassifier):
         if everything or clf.n_parameters_ <= _MOST_PARAMETERS_SHOWN:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
-from demarcate.classifiers.auto.recipes import MixtureRecipe, NetworkRecipe
+from demarcate.classifiers.auto.recipes import NetworkRecipe, SketchRecipe
 from demarcate.classifiers.auto.trials import Trial
 from demarcate.classifiers.member import Member, softmax_rows
 
@@ -39,14 +39,12 @@ class Blend:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal shares for the networks that are not linear: alone, they are the safest bet."""
+        """Equal shares for the safest bets: starts from a sketch, or else the hidden-layer networks."""
         recipes = [trial.candidate.recipe for trial in self.trials]
-        favoured = np.array(
-            [not isinstance(r, MixtureRecipe) and not _is_linear(r) for r in recipes]
-        )
-        return (
-            favoured / favoured.sum() if favoured.any() else np.full(len(recipes), 1 / len(recipes))
-        )
+        drawn = np.array([isinstance(recipe, SketchRecipe) for recipe in recipes])
+        deep = np.array([isinstance(r, NetworkRecipe) and bool(r.hidden) for r in recipes])
+        favoured = next(group for group in (drawn, deep, np.ones(len(recipes))) if group.any())
+        return favoured / favoured.sum()
 
     def _shares_from(self, products: np.ndarray) -> np.ndarray:
         count = len(products)
@@ -102,7 +100,3 @@ class Blend:
             shares = self._shares_from(whole - products)
             probabilities[parts == part] = self._mixed(shares, self.gain)[parts == part]
         return probabilities
-
-
-def _is_linear(recipe: object) -> bool:
-    return isinstance(recipe, NetworkRecipe) and not recipe.hidden

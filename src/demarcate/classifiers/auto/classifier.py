@@ -163,7 +163,8 @@ class AutoClassifier(Classifier):
         tried = f"of {len(self.report_.candidates)} candidates"
         if len(chosen) == 1:
             return f"{chosen[0].name} (the best {tried}), {size}"
-        parts = "; ".join(f"{result.share:.0%} {result.name}" for result in chosen)
+        parts = "; ".join(f"{result.share:.0%} {result.name}" for result in chosen[:3])
+        parts += f"; {len(chosen) - 3} more" if len(chosen) > 3 else ""
         return f"blend of {len(chosen)} {tried} ({parts}), {size}"
 
     def _restore(self, members: list[Member], report: Any) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from demarcate.classifiers.auto.blending import Blend
 from demarcate.classifiers.auto.candidates import (
@@ -21,7 +20,7 @@ from demarcate.classifiers.drawing import Drawing
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.scaling import Inputs, Scaling
-from demarcate.classifiers.tasks import Cancellation
+from demarcate.classifiers.tasks import Cancellation, local_threads
 from demarcate.errors import DemarcateError
 from demarcate.sketch import Sketch
 
@@ -152,7 +151,7 @@ class Search:
         members = []
         for number, (share, trial) in enumerate(blend.chosen):
             seed = self.seed, 2 + self.effort.rounds, number
-            threads = effective_n_jobs(self.n_jobs)
+            threads = local_threads(self.n_jobs)
             bench = Bench(self.examples, trial.candidate.inputs, patience, seed, threads)
             start = trial.members[0]
             member = trial.candidate.recipe.fit(bench, start, Cancellation())

@@ -1,0 +1,104 @@
+"""Start-up, and time and memory against rows: python benchmarks/scaling.py [--most-rows N]
+
+Every measurement is a process of its own. Peak memory comes from the operating system (POSIX).
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+COLUMNS = 8
+MODELS = {
+    "network, 20 Adam steps": "NetworkClassifier(trainer=Adam(steps=20))",
+    "mixture of 4 a class, 20 EM steps": "MixtureClassifier(4, trainer=EM(steps=20, tol=0))",
+    "automatic": "AutoClassifier()",
+}
+MAKE_DATA = f"""
+import sys, time, numpy as np
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier
+from demarcate.trainers import EM, Adam
+rng = np.random.default_rng(0)
+X = rng.standard_normal((int(sys.argv[1]), {COLUMNS}))
+y = (X[:, 0] * X[:, 1] + X[:, 2] > 0.3 * rng.standard_normal(len(X))).astype(np.int8)
+"""
+TIME_FIT = """
+model = {}.set_params(random_state=0)
+model.fit(X[:500], y[:500])
+began = time.perf_counter()
+model.fit(X, y)
+print(time.perf_counter() - began)
+"""
+WRITE_FILES = """
+NetworkClassifier(random_state=0).fit(X[:2000], y[:2000]).save("model.json")
+np.savetxt("part.csv", X, "%.4f", ",")
+"""
+
+
+def run(*words, folder=None, **environment) -> tuple[float, float, str]:
+    """Run Python, and return its seconds, its peak megabytes and what it printed."""
+    began = time.perf_counter()
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    command = [sys.executable, *map(str, words)]
+    with subprocess.Popen(command, cwd=folder, env=os.environ | environment, **streams) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {command}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return time.perf_counter() - began, peak, printed
+
+
+def start_up(folder: Path) -> None:
+    print("| command | first run | later runs |\n| --- | ---: | ---: |")
+    for number, line in enumerate(
+        ["--help", "fit iris --model network", "fit iris", "fit spirals"]
+    ):
+        cache = {"NUMBA_CACHE_DIR": str(folder / f"cache{number}")}
+        first, *later = (
+            run("-m", "demarcate", *line.split(), folder=folder, **cache)[0] for _ in range(6)
+        )
+        print(f"| `demarcate {line}` | {first:.2f} s | {median(later):.2f} s |", flush=True)
+
+
+def fitting(sizes: list[int]) -> None:
+    print("\n| fit | rows | seconds | µs a row | data, MB | peak, MB |\n| --- |" + " ---: |" * 5)
+    for title, model in MODELS.items():
+        for rows in sizes:
+            _, peak, printed = run("-c", MAKE_DATA + TIME_FIT.format(model), rows)
+            seconds, data = float(printed), rows * COLUMNS * 8 / 1e6
+            cells = (
+                f"{rows:,} | {seconds:.2f} | {1e6 * seconds / rows:.2f} | {data:.0f} | {peak:.0f}"
+            )
+            print(f"| {title} | {cells} |", flush=True)
+
+
+def predicting(sizes: list[int], folder: Path) -> None:
+    print("\n| `demarcate predict` on a CSV file | seconds | peak, MB |\n| --- | ---: | ---: |")
+    run("-c", MAKE_DATA + WRITE_FILES, sizes[0], folder=folder)
+    part = (folder / "part.csv").read_bytes()
+    for rows in sizes[1:]:
+        with (folder / "rows.csv").open("wb") as file:
+            file.writelines([part] * (rows // sizes[0]))
+        command = "-m demarcate predict model.json rows.csv -o out.csv"
+        seconds, peak, _ = run(*command.split(), folder=folder)
+        print(f"| {rows:,} rows | {seconds:.1f} | {peak:.0f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--most-rows", type=int, default=10_000_000)
+    most = parser.parse_args().most_rows
+    sizes = [most // 100, most // 10, most]
+    with TemporaryDirectory() as name:
+        start_up(Path(name))
+        fitting(sizes)
+        predicting(sizes, Path(name))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""`demarcate compare`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from demarcate.cli import arguments, reports, terminal
+from demarcate.cli import model_options as options
+from demarcate.cli.outputs import check_outputs, default_output
+from demarcate.cli.progress import progress_bar
+from demarcate.errors import DemarcateError
+
+if TYPE_CHECKING:
+    from demarcate.classifiers import AutoClassifier, Classifier
+    from demarcate.classifiers.auto import Report
+
+_USUAL_OUTPUT = Path("compare.png")
+_PANELS = 12
+
+
+def compare(
+    sources: arguments.DataFiles,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="The gallery. By default compare.png."),
+    ] = None,
+    group: arguments.Group = None,
+    sketch: Annotated[
+        Path | None, Option(metavar="FILE", help="Also try models that start from a drawing.")
+    ] = None,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
+    label: arguments.Label = None,
+    features: arguments.Features = None,
+    na_label: arguments.NaLabel = None,
+    decimal: arguments.Decimal = None,
+    header: arguments.Header = None,
+    effort: options.Effort = None,
+    class_weight: options.ClassWeight = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Cross-validate the candidates: a table and a gallery."""
+    from demarcate import plots
+    from demarcate.classifiers import AutoClassifier
+    from demarcate.classifiers.tasks import on_cluster
+    from demarcate.sketch import Sketch
+    from demarcate.tables import read_dataset
+
+    path = output or default_output(_USUAL_OUTPUT)
+    check_outputs([path], [*sources, sketch])
+    plots.figure_format(path)
+    drawing = Sketch.load(sketch) if sketch else None
+    recipe = options.Recipe(
+        options.Family.auto, drawing, effort=effort, class_weight=class_weight, jobs=jobs
+    )
+    columns = arguments.items(features)
+    data = read_dataset(
+        sources, label, columns, group=group, na_label=na_label, decimal=decimal, header=header
+    )
+    reports.print_columns(data)
+    terminal.note(*data.notes)
+    clf = recipe.classifier(True, seed)
+    assert isinstance(clf, AutoClassifier)
+    steps = clf.iter_fit(data.X, data.y, groups=data.groups)
+    with on_cluster(scheduler), progress_bar() as show, closing(steps):
+        for progress in steps:
+            show("Comparing", progress)
+    if clf.report_ is None or clf.held_out_ is None:
+        raise DemarcateError("Too few rows have a label to compare models. Label more.")
+
+    baseline = clf.held_out_.assessment.baseline
+    if json:
+        results = [dict(result) for result in (clf.report_.chosen, *clf.report_.candidates)]
+        terminal.print_json(data.describe() | {"baseline_error": baseline, "candidates": results})
+    else:
+        reports.print_candidates(clf.report_)
+        terminal.say(result=True)
+        terminal.fact("Baseline error", terminal.percent(baseline), result=True)
+        terminal.fact("Held out by", reports.method(clf.held_out_, group), result=True)
+    plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)
+    terminal.fact("Saved", str(path))
+
+
+def _panels(clf: "AutoClassifier", report: "Report") -> "dict[str, Classifier]":
+    """Return the blend, then candidates spread over the whole ranking, by title."""
+    results, count = report.candidates, min(_PANELS - 1, len(report.candidates))
+    shown = [results[rank * (len(results) - 1) // max(count - 1, 1)] for rank in range(count)]
+    models = {report.chosen.name: clf, **clf.candidates_}
+    return {
+        f"{result.name}\nheld-out error {terminal.percent(result.error)}": models[result.name]
+        for result in (report.chosen, *shown)
+    }
