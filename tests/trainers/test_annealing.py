@@ -111,8 +111,8 @@ def test_at_one_temperature_a_bowl_is_sampled_with_that_variance(move_size):
 
 
 def test_a_parameter_that_does_not_matter_stays_within_reach():
-    states = walk(Landscape(lambda p: 0.0, 10), np.full(10, 500), steps=1500, keep="last")[0]
-    assert np.abs(states - 500).max() < 60
+    states = walk(Landscape(lambda p: 0.0, 10), np.full(10, 500), reach=4, keep="last")[0]
+    assert np.sqrt(np.mean((states - 500) ** 2)) == pytest.approx(4, rel=0.15)
 
 
 def test_gradient_steps_cannot_run_away_where_the_error_rate_is_flat():

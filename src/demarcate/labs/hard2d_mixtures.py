@@ -105,7 +105,7 @@ def classification_error(bench: Bench, start: Gaussians) -> None:
         "This loss is a smooth count of mistakes, and the slope a sets how smooth. The variances "
         "move first, alone. Then everything moves while the slope rises, so that the loss nears "
         "the error rate itself. The Gaussians no longer have to cover their class, only to put "
-        "the boundary in the right place."
+        "the boundary in the right place, so an ellipse may grow or wander out of the picture."
     )
     report.show(*map(repr, MCE_STAGES))
     stages = {"mixture-mce-from-placed": MCE_STAGES, "mixture-mce": [CONVERGED_EM, *MCE_STAGES]}

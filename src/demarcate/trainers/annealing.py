@@ -14,7 +14,6 @@ from demarcate.trainers.optima import OptimaRecord
 # Lengths are in the model's standard units, in which a parameter is of the order of 1.
 _FIRST_SIZE, _SMALLEST_SIZE, _LARGEST_SIZE = 0.5, 1e-6, 2.0
 _SIZE_SPREAD = 1.5
-_REACH = 10.0
 _WANTED_ACCEPTANCE = 0.3
 _FIRST_RATE, _LARGEST_RATE = 0.1, 1e3
 _TRIAL_SWEEPS = 5
@@ -40,6 +39,8 @@ class Annealing(Trainer):
     move_size : float, optional
         The noise's standard deviation, or the half-width of the box around the current value.
         By default it varies from move to move, about a size that adapts for each parameter.
+    reach : float
+        How far adaptive moves let a parameter stray from its start, if the loss is indifferent.
     grid : float
         The grid's spacing, in the model's standard units. The start is snapped to it.
     box : float, optional
@@ -76,6 +77,7 @@ class Annealing(Trainer):
 
     moves: str = setting("gaussian", "The kind of move", choices=("gaussian", "grid", "jump"))
     move_size: float | None = setting(None, "Size of a move; adapts if empty", float, low=POSITIVE)
+    reach: float = setting(10.0, "How far an idle parameter may stray", low=POSITIVE)
     grid: float = setting(0.1, "Spacing of the grid", low=POSITIVE)
     box: float | None = setting(None, "Bound on grid points", float, low=POSITIVE)
     schedule: str = setting("calibrated", "How it cools", choices=("calibrated", "logarithmic"))
@@ -176,7 +178,7 @@ class _Walk:
         self.parameters, self.indices = parameters, np.flatnonzero(objective.free)
         self.start = parameters[self.indices]
         self.sizes = np.full(len(self.indices), _FIRST_SIZE)
-        self.rate = _FIRST_RATE
+        self.rate, self.reach = _FIRST_RATE, settings.reach
         self.record = OptimaRecord.starting_at(
             parameters, objective.value(parameters), settings.optima
         )
@@ -237,10 +239,10 @@ class _Walk:
         centers, sizes = state[self.indices], settings.move_size
         if sizes is None:
             # Small moves polish; the odd large one carries a unit over a ridge.
-            sizes = np.minimum(self.sizes * rng.lognormal(0, _SIZE_SPREAD, count), _REACH)
+            sizes = np.minimum(self.sizes * rng.lognormal(0, _SIZE_SPREAD, count), self.reach)
             # A parameter that hardly matters would drift until its unit is saturated and useless.
-            # This lean keeps it normal about its start, with standard deviation `_REACH`.
-            centers = self.start + (centers - self.start) * np.sqrt(1 - (sizes / _REACH) ** 2)
+            # This lean keeps it normal about its start, with standard deviation `reach`.
+            centers = self.start + (centers - self.start) * np.sqrt(1 - (sizes / self.reach) ** 2)
         if settings.moves == "gaussian":
             return centers + sizes * rng.standard_normal(count)
         draws = rng.uniform(-1, 1, count) * np.maximum(np.floor(sizes / settings.grid + 1e-9), 1)
