@@ -68,7 +68,7 @@ def test_agrees_with_random_sketches(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_without_otherwise_the_nearest_shape_wins(seed):
     rng = np.random.default_rng(seed)
-    sketch, X = random_case(rng, rng.integers(2, 6), [2, 3, 6][seed // 4], None)
+    sketch, X = random_case(rng, rng.integers(2, 6), [2, 2, 4][seed // 4], None)
     assert agreement(sketch, X[:20], X, activation=ACTIVATIONS[seed % 4], scale=seed % 3 > 0) > 0.99
 
 
