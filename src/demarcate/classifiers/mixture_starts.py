@@ -73,7 +73,7 @@ class ClassSamples:
             k_means(*group, min(count, max(len(group[0]) // 2, 1)), np.random.default_rng(seed))
             for group, count in zip(self.groups, counts, strict=True)
         ]
-        common = k_means(*self.pooled, shared, rng)
+        common = k_means(*self.pooled, min(shared, len(self.pooled[0])), rng)
         spread = pooled_spread([c for group in owned for c in group] + common, self.variances)
         return *from_clusters(owned, common, full, spread, priors), spread[0]
 

@@ -70,19 +70,20 @@ def tanh(x: Vector) -> Vector:
     return 1 - 2 / (1 + exp(x + x))
 
 
+@inlined
+def activated(activation: int, x: Vector) -> Vector:
+    if activation == RELU:
+        return max(x, 0)
+    if activation == TANH:
+        return tanh(x)
+    return sigmoid(x) if activation == SIGMOID else x * sigmoid(x)
+
+
 @routine
 def activate(activation: int, sums: Pointer, outputs: Pointer, units: int) -> None:
     """Apply the activation to each unit's sum."""
     for unit in range(units):
-        x = sums[unit]
-        if activation == RELU:
-            outputs[unit] = max(x, 0)
-        elif activation == TANH:
-            outputs[unit] = tanh(x)
-        elif activation == SIGMOID:
-            outputs[unit] = sigmoid(x)
-        else:
-            outputs[unit] = x * sigmoid(x)
+        outputs[unit] = activated(activation, sums[unit])
 
 
 @routine

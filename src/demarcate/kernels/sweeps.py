@@ -8,7 +8,7 @@ strip and a last one for trials. It is filled afresh on each call, so rounding c
 import numpy as np
 
 from demarcate.kernels.compilation import inlined, kernel, routine
-from demarcate.kernels.elementary import activate
+from demarcate.kernels.elementary import activate, activated
 from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
 from demarcate.kernels.mixture import build_terms, log_sum_exp, term_score
@@ -46,7 +46,7 @@ def _shift_unit(
     if layer == layers:
         return
     before = old[slot]
-    activate(activation, new_sums + slot, new + slot, np.int64(1))
+    new[slot] = activated(activation, new_sums[slot])
     change = new[slot] - before
     above = here + FIELDS
     outgoing = weights + above[MATRIX] + unit * above[WIDTH]

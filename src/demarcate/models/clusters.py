@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from demarcate.kernels.clusters import move_centres, seed_centres
 from demarcate.models.mixture import Mixture, check_size
 from demarcate.models.mixture_objective import floored
 
-_LLOYD_STEPS = 6
+_DRAWS = 3
+_LLOYD_STEPS = 7
 # Relative to the spread within a cluster, and at the least to that of the whole column.
 _RELATIVE_FLOOR = 1e-6
 _LEAST_FLOOR = 1e-18
@@ -30,14 +32,17 @@ def cluster_of(X: np.ndarray, weights: np.ndarray) -> Cluster:
     return Cluster(mass, mean, np.einsum("ri,rj->ij", residuals * weights[:, None], residuals))
 
 
-def nearest_clusters(X: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> list[Cluster]:
-    """Group the rows by their nearest centre. A centre that no row is nearest to is dropped."""
-    nearest = _nearest(X, centres)
-    return [cluster_of(X[nearest == k], weights[nearest == k]) for k in np.unique(nearest)]
+def nearest_clusters(
+    X: np.ndarray, weights: np.ndarray, centres: np.ndarray, steps: int = 1
+) -> list[Cluster]:
+    """Group the rows by their nearest centre, which then moves to their mean, `steps` times.
 
-
-def _nearest(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.argmin((centres**2).sum(axis=1) / 2 - X @ centres.T, axis=1)
+    A centre that no row is nearest to is dropped.
+    """
+    means, (count, features) = np.array(centres, np.float64, order="C"), centres.shape
+    mass, scatters = np.empty(count), np.zeros((count, features, features))
+    move_centres(*_for_kernels(X, weights), steps, means, mass, scatters, np.zeros((3, len(X))))
+    return [Cluster(float(mass[k]), means[k], scatters[k]) for k in np.flatnonzero(mass)]
 
 
 def k_means(
@@ -45,25 +50,14 @@ def k_means(
 ) -> list[Cluster]:
     """Return `count` clusters, or fewer if there are too few distinct rows."""
     if count <= 1:
-        return [cluster_of(X, weights)][:count]
-    centres: list[np.ndarray] = []
-    chances, distances = weights, np.full(len(X), np.inf)
-    while len(centres) < count and chances.sum() > 0:
-        # Greedy k-means++: of three draws, keep the one that brings the rows closest.
-        draws = np.searchsorted(np.cumsum(chances), rng.random(3) * chances.sum() * (1 - 1e-12))
-        offsets = X.T[None] - X[draws, :, None]
-        closer = np.minimum(distances, np.einsum("kir,kir->kr", offsets, offsets))
-        best = np.argmin(np.einsum("kr,r->k", closer, weights))
-        centres.append(X[draws[best]])
-        distances = closer[best]
-        chances = weights * distances
-    means = np.array(centres)
-    for _ in range(_LLOYD_STEPS):
-        nearest = _nearest(X, means)
-        mass = np.bincount(nearest, weights, len(means))[:, None]
-        sums = np.column_stack([np.bincount(nearest, weights * x, len(means)) for x in X.T])
-        np.divide(sums, mass, out=means, where=mass > 0)
-    return nearest_clusters(X, weights, means)
+        return [cluster_of(X, weights)] if count else []
+    centres, lots = np.empty((count, X.shape[1])), rng.random((count, _DRAWS))
+    found = seed_centres(*_for_kernels(X, weights), lots, centres, np.zeros((3, len(X))))
+    return nearest_clusters(X, weights, centres[:found], _LLOYD_STEPS)
+
+
+def _for_kernels(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.ascontiguousarray(X.T, np.float64), np.ascontiguousarray(weights, np.float64)
 
 
 def pooled_spread(
