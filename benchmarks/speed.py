@@ -42,7 +42,8 @@ def table():
         found[f"em-{covariance}", "demarcate"] = partial(c.our_em, covariance), SINGLE, 1
         found[f"em-{covariance}", "scikit-learn"] = partial(c.sklearn_em, covariance), BOTH, 1
     found["annealing", "demarcate"] = c.our_annealing, SINGLE, 1
-    found["annealing", "NumPy"] = c.numpy_annealing, BOTH, c.OUR_SWEEPS / c.NUMPY_SWEEPS
+    for peer, dtypes in {"NumPy": BOTH, "NumPy, float64": BOTH[1:]}.items():
+        found["annealing", peer] = c.numpy_annealing, dtypes, c.OUR_SWEEPS / c.NUMPY_SWEEPS
     found["predict", "demarcate"] = c.our_prediction, SINGLE, 1
     found["predict", "scikit-learn"] = c.sklearn_prediction, BOTH, 1
     found["matmul", "NumPy"] = c.matrix_product, SINGLE, 1

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from demarcate.crew import Crew
 from demarcate.errors import DemarcateError
 from demarcate.kernels.updates import finish_gradient
 from demarcate.losses import Loss
-from demarcate.rows import Crew, Rows
+from demarcate.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Objective(ABC):
     penalty: Penalty
     free: np.ndarray
     crew: Crew = field(default_factory=Crew, kw_only=True)
+
+    # How far from its start a parameter can stray, in standard units, and still be of use.
+    reach: ClassVar[float] = 10.0
 
     @abstractmethod
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:

@@ -1,9 +1,8 @@
-"""Rows packed for the kernels, and the threads that work through them."""
+"""Rows packed for the kernels."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,9 +10,6 @@ from demarcate.kernels.lanes import aligned_zeros, lane_count
 
 UNLABELLED = -1
 _BLOCK_ROWS = 16_384
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def row_blocks(count: int, size: int = _BLOCK_ROWS) -> list[slice]:
@@ -61,7 +57,9 @@ class Rows:
             if order is not None:
                 picks = order[picks]
             target = strips[block.start // lanes : block.stop // lanes]
-            values = X[picks] if isinstance(picks, slice) else X.take(picks, axis=0)
+            # `take` is the faster, but would first copy all of a column-major table.
+            takes = X.flags.c_contiguous and not isinstance(picks, slice)
+            values = X.take(picks, axis=0) if takes else X[picks]
             values = values if transform is None else transform(values)
             target[:, :features] = values.T.reshape(features, -1, lanes).swapaxes(0, 1)
             if labels is not None:
@@ -86,17 +84,6 @@ class Rows:
             return self
         return self.take(np.flatnonzero(self.strips[:, -2].ravel()[: self.count] != UNLABELLED))
 
-    def chunks(self, work_per_strip: int) -> list[np.ndarray]:
-        """Cut the strips into jobs, given the vector operations that one strip takes.
-
-        A job is long enough to be worth handing to a thread and short enough for Ctrl-C.
-        The cut ignores the thread count, so that sums come out the same for any.
-        """
-        work = len(self.strips) * work_per_strip
-        jobs = max(min(work // 400_000, 2), min(work // 2_000_000, 16), work // 50_000_000, 1)
-        size = max(-(-len(self.strips) // (jobs + jobs % 2 if jobs > 1 else 1)), 1)
-        return [self.strips[block] for block in row_blocks(len(self.strips), size)]
-
     def move_batches(self, moves: int, work_per_strip: int) -> list[slice]:
         """Cut a sweep's moves into batches that are short enough for Ctrl-C."""
         return row_blocks(moves, max(200_000_000 // (len(self.strips) * work_per_strip), 1))
@@ -105,33 +92,3 @@ class Rows:
 def from_strips(strips: np.ndarray, count: int) -> np.ndarray:
     """Turn a kernel's (strips, columns, lanes) result into (count, columns)."""
     return strips.swapaxes(0, 1).reshape(strips.shape[1], -1)[:, :count].T
-
-
-class Crew:
-    """Threads that live for one fit or prediction, so that none is left to break a fork."""
-
-    def __init__(self, threads: int = 1) -> None:
-        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
-
-    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """Yield the job's results in the order of the items."""
-        if self._pool is None or len(items) < 2:
-            return map(job, items)
-        return self._pool.map(job, items)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
-
-
-def summed(parts: Iterable[tuple[float, np.ndarray]]) -> tuple[float, np.ndarray]:
-    """Add up the chunks' values and arrays, in order."""
-    parts = iter(parts)
-    value, array = next(parts)
-    for part_value, part_array in parts:
-        value += part_value
-        array += part_array
-    return value, array

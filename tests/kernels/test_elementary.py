@@ -24,7 +24,7 @@ def tabulate(x, positive, lanes, out, sums):
 
 
 def evaluate(x, positive):
-    out, sums = np.empty((4, len(x)), x.dtype), np.ones(6)
+    out, sums = np.empty((4, len(x)), x.dtype), np.ones(6, x.dtype)
     tabulate(x, positive, lane_count(x.dtype), out, sums)
     return out, sums
 

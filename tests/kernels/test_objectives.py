@@ -7,12 +7,13 @@ import pytest
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import multivariate_normal
 
+from demarcate.crew import Crew
 from demarcate.losses import Loss
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import MixtureObjective, Shrinkage
 from demarcate.models.network import Network, NetworkObjective
 from demarcate.objective import Penalty
-from demarcate.rows import Crew, Rows
+from demarcate.rows import Rows
 
 ACTIVATIONS = {
     "relu": lambda z: np.maximum(z, 0),

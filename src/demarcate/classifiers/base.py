@@ -16,11 +16,12 @@ from demarcate.classifiers.member import Member
 from demarcate.classifiers.model_file import to_document
 from demarcate.classifiers.tasks import local_threads
 from demarcate.classifiers.training import Progress
+from demarcate.crew import Crew
 from demarcate.errors import DemarcateError
 from demarcate.labels import default_features
 from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.models.mixture import Mixture
-from demarcate.rows import Crew, row_blocks
+from demarcate.rows import row_blocks
 from demarcate.sketch import Sketch
 
 _ARRAY_OPTIONS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}

@@ -1,22 +1,30 @@
 """Independent jobs through joblib: on local threads, or wherever its active backend says."""
 
+import os
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from demarcate.errors import DemarcateError, import_extra
 
 _SECONDS_TO_CONNECT = 10
 
 
+_cores = cache(cpu_count)
+
+
 def local_threads(n_jobs: int | None) -> int:
     """Return how many threads `n_jobs` means on this machine, even if a cluster has more."""
-    count = int(effective_n_jobs(n_jobs))
-    return min(count, int(cpu_count())) if n_jobs is None or n_jobs < 0 else count
+    if n_jobs is None or n_jobs > 0:
+        return n_jobs or 1
+    # joblib sets this in its workers, so that a parallel grid search does not crowd the cores.
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(_cores() + 1 + n_jobs, int(allowed) if allowed.isdecimal() else _cores()), 1)
 
 
 @contextmanager

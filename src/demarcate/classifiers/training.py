@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextvars import copy_context
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demarcate.classifiers.member import Model
+from demarcate.crew import Crew
 from demarcate.errors import DemarcateError, DivergedError
 from demarcate.losses import Loss
 from demarcate.objective import Objective, Penalty
-from demarcate.rows import Crew, Rows
+from demarcate.rows import Rows
 from demarcate.trainers import Trainer
 from demarcate.trainers.base import State
 
@@ -170,12 +172,13 @@ class Run:
             self.initial_loss = first
         best, waited = start.copy(), 0
         lowest = self.score = first if validation is None else validation.value(parameters)
-        keeps_last = False
+        # Overflow is reported as divergence. A context of its own keeps that from the caller.
+        quietly, keeps_last = copy_context().run, False
+        quietly(np.seterr, all="ignore")
         try:
             while validation is None or waited < patience:
                 try:
-                    with np.errstate(all="ignore"):
-                        loss, details = next(steps)
+                    loss, details = quietly(next, steps)
                 except StopIteration as stop:
                     self.stop_reason = stop.value
                     break

@@ -22,8 +22,8 @@ Pointer = Any
 
 # Eight accumulators must fit in registers: two each of AVX-512's 32, one each of AVX2's 16.
 _CHOSEN_FEATURES = getattr(config, "CPU_FEATURES", None)
-_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
-VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 32
+CPU_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+VECTOR_BYTES = 128 if "+avx512f" in CPU_FEATURES else 32
 
 # Callers leave out an intrinsic's first argument, which a type checker cannot know.
 intrinsic: Callable[..., Any] = extending.intrinsic
@@ -192,12 +192,10 @@ def add_totals(_: Any, target: Any, vectors: Any) -> Any:
         (sums,) = parts
         while sums.type.count > groups:
             sums = _fold(builder, [sums], groups)
-        wide = ir.VectorType(context.get_value_type(target.target), groups)
-        address = builder.bitcast(values[0], wide.as_pointer())
-        sums = sums if sums.type == wide else builder.fpext(sums, wide)
+        address = builder.bitcast(values[0], sums.type.as_pointer())
         builder.store(builder.fadd(builder.load(address, align=4), sums), address, align=4)
 
-    return types.void(target, vectors), lower
+    return (types.void(target, vectors), lower) if target.target == vectors.dtype.scalar else None
 
 
 @intrinsic

@@ -21,6 +21,7 @@ from demarcate.kernels.elementary import exp, log
 from demarcate.kernels.lanes import Pointer, Vector, add_totals, filled, scalars, total, vectors
 from demarcate.kernels.loss import LIKELIHOOD, strip_loss
 from demarcate.kernels.products import dot
+from demarcate.kernels.relay import WANTS_SUMS, chunk_start, enter, finish, gather
 
 
 @routine
@@ -148,55 +149,65 @@ def mixture_scores(
 
 @kernel
 def mixture_loss(
+    board: np.ndarray,
+    wave: int,
+    sums: np.ndarray,
+    result: np.ndarray,
+    work: np.ndarray,
+    strips: np.ndarray,
     terms: np.ndarray,
     bounds: np.ndarray,
     loss: int,
     slope: float,
-    strips: np.ndarray,
-    work: np.ndarray,
-    moments: np.ndarray,
 ) -> float:
-    """Return the summed loss, and add to `moments` unless that is empty.
+    """Sum the loss and the moments over a wave of chunks, as `kernels.relay` describes.
 
-    With g the loss's derivative by a term's log-density and r = x − mean, a term's row of
-    `moments`, shaped like `terms`, gets Σ g, Σ g rᵢ, Σ g rᵢ² and, for full covariance, Σ g rᵢ rⱼ.
+    The moments are shaped like `terms`. With g the loss's derivative by a term's log-density and
+    r = x − mean, a term's row gets Σ g, Σ g rᵢ, Σ g rᵢ² and, for full covariance, Σ g rᵢ rⱼ.
     `work` is (strips of a tile, terms + 2 · classes + 2 · features or more, lanes).
     Rows are sorted by label, so that the likelihood can skip the classes absent from a tile.
     """
     size, features, stride = terms.shape[1], strips.shape[1] - 2, work.shape[1]
-    value = 0.0
-    for start in range(0, len(strips), len(work)):
-        count = min(len(work), len(strips) - start)
-        rows = vectors(strips) + start * (features + 2)
-        first, classes = 0, len(bounds) - 1
-        if loss == LIKELIHOOD and strips[start, features, 0] >= 0:
-            first = int(strips[start, features, 0])
-            classes = int(strips[start + count - 1, features, -1]) + 1 - first
-        owners = scalars(bounds) + first
-        losses = filled(rows, 0)
-        for strip in range(count):
-            row, spare = rows + strip * (features + 2), vectors(work) + strip * stride
-            shares = spare + 2 * features
-            scores = shares + len(terms)
-            derivatives = scores + classes
-            for c in range(classes):
-                own, many = scalars(terms) + owners[c] * size, owners[c + 1] - owners[c]
-                scores[c] = _class_score(own, many, size, features, row, shares + owners[c], spare)
-            label, weight = row[features] - first, row[features + 1]
-            if classes == 1:
-                losses -= weight * scores[0]
-                derivatives[0] = -weight
-            else:
-                losses += strip_loss(loss, slope, scores, derivatives, classes, label, weight)
-            for c in range(classes):
-                for k in range(owners[c], owners[c + 1]):
-                    shares[k] = shares[k] * derivatives[c]
-        value += total(losses)
-        for k in range(owners[0], owners[classes] if len(moments) else 0):
-            term, target = scalars(terms) + k * size, scalars(moments) + k * size
-            pulls = vectors(work) + 2 * features + k
-            _add_moments(term, size, features, rows, pulls, vectors(work), count, stride, target)
-    return value
+    posts, table, tile = scalars(board), scalars(terms), vectors(work)
+    chunk = enter(posts, wave, len(sums), len(result) > 0)
+    while chunk >= 0:
+        moments, value = scalars(sums) + chunk % len(sums) * sums.shape[1], 0.0
+        for index in range(terms.size):
+            moments[index] = 0
+        end = chunk_start(posts, chunk + 1, len(strips))
+        for start in range(chunk_start(posts, chunk, len(strips)), end, len(work)):
+            count, rows = min(len(work), end - start), vectors(strips) + start * (features + 2)
+            first, classes = 0, len(bounds) - 1
+            if loss == LIKELIHOOD and strips[start, features, 0] >= 0:
+                first = int(strips[start, features, 0])
+                classes = int(strips[start + count - 1, features, -1]) + 1 - first
+            owners, losses = scalars(bounds) + first, filled(rows, 0)
+            for strip in range(count):
+                row, spare = rows + strip * (features + 2), tile + strip * stride
+                shares = spare + 2 * features
+                scores = shares + len(terms)
+                derivatives = scores + classes
+                for c in range(classes):
+                    own, many = table + owners[c] * size, owners[c + 1] - owners[c]
+                    scores[c] = _class_score(
+                        own, many, size, features, row, shares + owners[c], spare
+                    )
+                label, weight = row[features] - first, row[features + 1]
+                if classes == 1:
+                    losses -= weight * scores[0]
+                    derivatives[0] = -weight
+                else:
+                    losses += strip_loss(loss, slope, scores, derivatives, classes, label, weight)
+                for c in range(classes):
+                    for k in range(owners[c], owners[c + 1]):
+                        shares[k] = shares[k] * derivatives[c]
+            value += total(losses)
+            for k in range(owners[0], owners[classes] if posts[WANTS_SUMS] else 0):
+                term, pulls, target = table + k * size, tile + 2 * features + k, moments + k * size
+                _add_moments(term, size, features, rows, pulls, tile, count, stride, target)
+        moments[sums.shape[1] - 1] = value
+        chunk = finish(posts, wave)
+    return gather(posts, wave, sums, result)
 
 
 @routine

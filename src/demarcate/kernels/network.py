@@ -20,6 +20,7 @@ from demarcate.kernels.elementary import activate, pass_back
 from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
 from demarcate.kernels.products import combine, correlate
+from demarcate.kernels.relay import WANTS_SUMS, chunk_start, enter, finish, gather
 
 WIDTH, SLOT, MATRIX, FIELDS = range(4)
 
@@ -94,55 +95,69 @@ def network_sums(
 
 @kernel
 def network_loss(
-    parameters: np.ndarray,
+    board: np.ndarray,
+    wave: int,
+    sums: np.ndarray,
+    result: np.ndarray,
+    work: np.ndarray,
+    strips: np.ndarray,
+    weights: np.ndarray,
     layout: np.ndarray,
     activation: int,
     loss: int,
     slope: float,
-    strips: np.ndarray,
-    weights: np.ndarray,
-    work: np.ndarray,
-    gradient: np.ndarray,
 ) -> float:
-    """Return the summed loss, and add its gradient to `gradient` unless that is empty.
-
-    `weights` is room for the parameters in the precision of the strips.
-    """
-    round_weights(scalars(parameters), scalars(weights), len(parameters))
-    table, layers, features = scalars(layout), len(layout) - 1, strips.shape[1] - 2
+    """Sum the loss and its gradient over a wave of chunks, as `kernels.relay` describes."""
+    posts, w, table = scalars(board), scalars(weights), scalars(layout)
+    layers, features, stride = len(layout) - 1, strips.shape[1] - 2, work.shape[1]
     slots, classes = score_slots(table, layers)
-    stride, value = work.shape[1], 0.0
-    for start in range(0, len(strips), len(work)):
-        count = min(len(work), len(strips) - start)
-        losses = filled(vectors(work), 0)
-        for strip in range(count):
-            row = vectors(strips) + (start + strip) * (features + 2)
-            outputs = vectors(work) + strip * stride
-            sums, spare = outputs + slots, outputs + 2 * slots
-            for feature in range(features):
-                outputs[feature] = row[feature]
-            scores = sums + (slots - classes)
-            scores[0] = 0
-            forward(scalars(weights), table, np.int64(1), layers, activation, outputs, sums)
-            label, weight = row[features], row[features + 1]
-            losses += strip_loss(loss, slope, scores, spare, classes, label, weight)
-            if len(gradient):
-                for c in range(classes):
-                    scores[c] = spare[c]
-                _backward(scalars(weights), table, layers, activation, outputs, sums, spare)
-        value += total(losses)
-        for layer in range(1, layers + 1 if len(gradient) else 0):
-            below, here = table + (layer - 1) * FIELDS, table + layer * FIELDS
-            inputs, errors = vectors(work) + below[SLOT], vectors(work) + slots + here[SLOT]
+    chunk = enter(posts, wave, len(sums), len(result) > 0)
+    while chunk >= 0:
+        gradient, value = scalars(sums) + chunk % len(sums) * sums.shape[1], 0.0
+        for index in range(len(weights) if posts[WANTS_SUMS] else 0):
+            gradient[index] = 0
+        end = chunk_start(posts, chunk + 1, len(strips))
+        for start in range(chunk_start(posts, chunk, len(strips)), end, len(work)):
+            count, losses = min(len(work), end - start), filled(vectors(work), 0)
             for strip in range(count):
-                inputs[strip * stride + below[WIDTH]] = 1
-            target = scalars(gradient) + here[MATRIX]
-            correlate(inputs, below[WIDTH] + 1, errors, here[WIDTH], count, stride, target)
-    return value
+                row = vectors(strips) + (start + strip) * (features + 2)
+                outputs = vectors(work) + strip * stride
+                totals, spare = outputs + slots, outputs + 2 * slots
+                for feature in range(features):
+                    outputs[feature] = row[feature]
+                scores = totals + (slots - classes)
+                scores[0] = 0
+                forward(w, table, np.int64(1), layers, activation, outputs, totals)
+                label, weight = row[features], row[features + 1]
+                losses += strip_loss(loss, slope, scores, spare, classes, label, weight)
+                if posts[WANTS_SUMS]:
+                    for c in range(classes):
+                        scores[c] = spare[c]
+                    _backward(w, table, layers, activation, outputs, totals, spare)
+            value += total(losses)
+            if posts[WANTS_SUMS]:
+                _add_gradient(table, layers, vectors(work), count, stride, gradient)
+        gradient[sums.shape[1] - 1] = value
+        chunk = finish(posts, wave)
+    return gather(posts, wave, sums, result)
 
 
-@routine
-def round_weights(parameters: Pointer, weights: Pointer, count: int) -> None:
+@inlined
+def _add_gradient(
+    layout: Pointer, layers: int, tile: Pointer, strips: int, stride: int, gradient: Pointer
+) -> None:
+    slots = score_slots(layout, layers)[0]
+    for layer in range(1, layers + 1):
+        below, here = layout + (layer - 1) * FIELDS, layout + layer * FIELDS
+        inputs, errors = tile + below[SLOT], tile + slots + here[SLOT]
+        for strip in range(strips):
+            inputs[strip * stride + below[WIDTH]] = 1
+        target = gradient + here[MATRIX]
+        correlate(inputs, below[WIDTH] + 1, errors, here[WIDTH], strips, stride, target)
+
+
+@kernel
+def round_weights(parameters: np.ndarray, weights: np.ndarray) -> None:
     """Copy to the working precision. Decay would make weights subnormal, and slow: flush them."""
-    for index in range(count):
+    for index in range(len(parameters)):
         weights[index] = 0.0 if abs(parameters[index]) < 1e-18 else parameters[index]

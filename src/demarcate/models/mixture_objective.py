@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from demarcate.crew import Relay
 from demarcate.kernels.lanes import aligned_zeros
 from demarcate.kernels.mixture import mixture_loss
-from demarcate.kernels.sweeps import mixture_sweep
+from demarcate.kernels.mixture_sweep import mixture_sweep
 from demarcate.models.mixture import Mixture
 from demarcate.objective import Objective
-from demarcate.rows import summed
 
 _TILE_STRIPS = 16
 
@@ -38,29 +38,36 @@ class MixtureObjective(Objective):
     mixture: Mixture
     shrinkage: Shrinkage
 
+    # Farther out, a Gaussian has left the data.
+    reach = 2.5
+
     def __post_init__(self) -> None:
         mixture, target = self.mixture, self.shrinkage.target
         self._strength = float(self.shrinkage.strength) if self.loss.has_gradient else 0.0
         # For a mixture the scores are log-densities, which the squared loss should not rescale.
         self._setting = self.loss.code, float(self.loss.slope) if self.loss.name == "mce" else 1.0
         terms = len(mixture.owners)
-        self._chunks = self.rows.chunks(terms * (30 + 4 * mixture.width))
         self._stride = (terms + 2 * mixture.classes + 2 * mixture.features) | 1
+        self._terms, strips = np.empty((terms, 1 + mixture.width)), self.rows.strips
+        shape = self._stride, strips.shape[2]
+        self._relay = Relay(
+            mixture_loss,
+            strips,
+            (self._terms, mixture.bounds, *self._setting),
+            self._terms.size,
+            terms * (30 + 4 * mixture.width),
+            lambda most: aligned_zeros((min(_TILE_STRIPS, most), *shape), np.float64),
+            self.crew,
+        )
         self._copies = mixture.members.sum(axis=1)
         log_volume = np.linalg.slogdet(target)[1] if mixture.full else np.log(np.diag(target)).sum()
         self._least_cost = terms * (mixture.features + log_volume) / 2
         self._cache: np.ndarray | None = None
 
     def _evaluate(self, parameters: np.ndarray, with_moments: bool) -> tuple[float, np.ndarray]:
-        terms, cost = self.mixture.terms(parameters, self.shrinkage.target)
-
-        def on_chunk(strips: np.ndarray) -> tuple[float, np.ndarray]:
-            work = aligned_zeros((_TILE_STRIPS, self._stride, strips.shape[2]), np.float64)
-            moments = np.zeros((len(terms) if with_moments else 0, terms.shape[1]))
-            value = mixture_loss(terms, self.mixture.bounds, *self._setting, strips, work, moments)
-            return value, moments
-
-        value, moments = summed(self.crew.map(on_chunk, self._chunks))
+        self._terms[:], cost = self.mixture.terms(parameters, self.shrinkage.target)
+        moments = np.zeros((len(self._terms) if with_moments else 0, self._terms.shape[1]))
+        value = self._relay.run(moments.ravel())
         return value + self._strength * (cost - self._least_cost), moments
 
     def _by_gaussian(self, by_term: np.ndarray) -> _Moments:

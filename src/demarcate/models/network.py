@@ -7,20 +7,23 @@ from typing import ClassVar
 
 import numpy as np
 
+from demarcate.crew import Relay
 from demarcate.errors import DemarcateError
 from demarcate.kernels.elementary import ACTIVATIONS
 from demarcate.kernels.lanes import VECTOR_BYTES, aligned_zeros
-from demarcate.kernels.network import SLOT, network_loss, network_sums
-from demarcate.kernels.sweeps import network_sweep
+from demarcate.kernels.network import SLOT, network_loss, network_sums, round_weights
+from demarcate.kernels.network_sweep import fill_cache, network_sweep
 from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
 from demarcate.objective import Objective
-from demarcate.rows import Rows, from_strips, summed
+from demarcate.rows import Rows, from_strips
 
 # The squared loss has a tanh output, and (1 + tanh s) / 2 is the sigmoid of 2s.
 TANH_OUTPUT_GAIN = 2.0
 # A tile's outputs and sums should fit in the second-level cache.
 _TILE_BYTES = 480 * 2**10
 _TILE_STRIPS = 16
+# Updating a cache piles up rounding errors, so it is filled afresh this often at least.
+_SWEEPS_PER_FILL = 5
 
 
 @dataclass(frozen=True)
@@ -147,36 +150,41 @@ class NetworkObjective(Objective):
             self.loss.code,
             slope,
         )
-        self._chunks = self.rows.chunks(3 * network.size + 20 * network.slots)
-        self._tile = min(max(_TILE_BYTES // (2 * network.slots * VECTOR_BYTES), 2), _TILE_STRIPS)
-        self._idle_rooms: list[tuple[np.ndarray, np.ndarray]] = []
-        self._sweep_state: tuple[np.ndarray, np.ndarray] | None = None
+        strips = self.rows.strips
+        tile = min(max(_TILE_BYTES // (2 * network.slots * VECTOR_BYTES), 2), _TILE_STRIPS)
+        self._weights = aligned_zeros((network.size,), strips.dtype)
+        self._relay = Relay(
+            network_loss,
+            strips,
+            (self._weights, *self._setting),
+            network.size,
+            3 * network.size + 20 * network.slots,
+            lambda most: network.workspace(strips, min(tile, most)),
+            self.crew,
+        )
+        self._swept, self._sweeps = np.empty(0), 0
 
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:
-        size = len(parameters) if with_gradient else 0
+        round_weights(parameters, self._weights)
+        gradient = np.zeros(len(parameters) if with_gradient else 0)
+        return self._relay.run(gradient), gradient
 
-        def on_chunk(strips: np.ndarray) -> tuple[float, np.ndarray]:
-            try:
-                room = self._idle_rooms.pop()
-            except IndexError:
-                tile = min(self._tile, len(self._chunks[0]))
-                room = np.empty(len(parameters), strips.dtype), self.network.workspace(strips, tile)
-            gradient = np.zeros(size)
-            value = network_loss(parameters, *self._setting, strips, *room, gradient)
-            self._idle_rooms.append(room)
-            return value, gradient
-
-        return summed(self.crew.map(on_chunk, self._chunks))
+    @cached_property
+    def _sweep_rooms(self) -> tuple[np.ndarray, np.ndarray]:
+        strips = self.rows.strips
+        cache = aligned_zeros((2 * self.network.slots + 1, *strips.shape[::2]), strips.dtype)
+        return cache, self.network.workspace(strips, 1)
 
     def _try_moves(
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
     ) -> np.ndarray:
-        strips = self.rows.strips
-        if self._sweep_state is None:
-            weights = np.empty(len(parameters), strips.dtype)
-            self._sweep_state = weights, self.network.workspace(strips, len(strips) + 1)
-        rises = np.empty(len(indices))
+        round_weights(parameters, self._weights)
+        data, rises = (self.rows.strips, *self._sweep_rooms), np.empty(len(indices))
+        if self._sweeps >= _SWEEPS_PER_FILL or parameters.tobytes() != self._swept.tobytes():
+            fill_cache(self._weights, *self._setting[:2], *data)
+            self._sweeps = 0
         for part in self.rows.move_batches(len(indices), self.network.size):
             moves = indices[part], values[part], slack[part], rises[part]
-            network_sweep(parameters, *self._setting, strips, *self._sweep_state, *moves)
+            network_sweep(parameters, self._weights, *self._setting, *data, *moves)
+        self._swept, self._sweeps = parameters.copy(), self._sweeps + 1
         return rises

@@ -17,6 +17,7 @@ _SIZE_SPREAD = 1.5
 _WANTED_ACCEPTANCE = 0.3
 _FIRST_RATE, _LARGEST_RATE = 0.1, 1e3
 _TRIAL_SWEEPS = 5
+_SWEEPS_PER_MEASUREMENT = 10
 _HEAT = 2.0
 _LIKELIHOOD_SPAN = 0.1
 _LEAST_COOLING, _MOST_COOLING = 10, 1000
@@ -39,8 +40,9 @@ class Annealing(Trainer):
     move_size : float, optional
         The noise's standard deviation, or the half-width of the box around the current value.
         By default it varies from move to move, about a size that adapts for each parameter.
-    reach : float
+    reach : float, optional
         How far adaptive moves let a parameter stray from its start, if the loss is indifferent.
+        By default 10 for a network and 2.5 for a mixture.
     grid : float
         The grid's spacing, in the model's standard units. The start is snapped to it.
     box : float, optional
@@ -77,7 +79,7 @@ class Annealing(Trainer):
 
     moves: str = setting("gaussian", "The kind of move", choices=("gaussian", "grid", "jump"))
     move_size: float | None = setting(None, "Size of a move; adapts if empty", float, low=POSITIVE)
-    reach: float = setting(10.0, "How far an idle parameter may stray", low=POSITIVE)
+    reach: float | None = setting(None, "How far an idle parameter may stray", float, low=POSITIVE)
     grid: float = setting(0.1, "Spacing of the grid", low=POSITIVE)
     box: float | None = setting(None, "Bound on grid points", float, low=POSITIVE)
     schedule: str = setting("calibrated", "How it cools", choices=("calibrated", "logarithmic"))
@@ -176,9 +178,9 @@ class _Walk:
             stand_in = Loss("squared" if settings.gradient_rate else "cross_entropy")
             self.smooth = replace(objective, loss=stand_in)
         self.parameters, self.indices = parameters, np.flatnonzero(objective.free)
-        self.start = parameters[self.indices]
+        self.start, self.sweeps = parameters[self.indices], 0
         self.sizes = np.full(len(self.indices), _FIRST_SIZE)
-        self.rate, self.reach = _FIRST_RATE, settings.reach
+        self.rate, self.reach = _FIRST_RATE, settings.reach or objective.reach
         self.record = OptimaRecord.starting_at(
             parameters, objective.value(parameters), settings.optima
         )
@@ -207,9 +209,12 @@ class _Walk:
         slack = self.rng.exponential(temperature, len(values))
         rises = self.objective.sweep(self.parameters, self.indices, values, slack)
         kept = self.parameters[self.indices] == values
-        # Measured afresh, so that the rounding errors of the rises cannot pile up.
-        cost = self.objective.value(self.parameters)
-        self.record.follow_moves(self.indices[kept], values[kept], rises[kept], cost)
+        rises, self.sweeps = rises[kept], self.sweeps + 1
+        cost = round(self.record.last_cost + float(rises.sum()), 14)
+        # Measured afresh for a new best and every so often, lest rounding errors pile up.
+        if cost < self.record.best_cost or self.sweeps % _SWEEPS_PER_MEASUREMENT == 0:
+            cost = self.objective.value(self.parameters)
+        self.record.follow_moves(self.indices[kept], values[kept], rises, cost)
         self._adapt(kept)
         return int(np.count_nonzero(kept)), len(kept)
 

@@ -1,0 +1,175 @@
+"""A network's annealing sweep: a move recomputes only what depends on its one weight.
+
+Move m sets parameter ``indices[m]`` to ``values[m]``, and is kept if the summed loss rises by at
+most ``slack[m]``; ``rises[m]`` receives the rise.
+
+cache : (2 · slots + 1, strips, lanes)
+    Every slot's outputs, then every slot's sums, for all rows, so that a move streams through the
+    few slots that it needs. The last entry is the change that the move under trial makes.
+work : (1, stride, lanes)
+    Room for one strip, as in `kernels.network`.
+"""
+
+import numpy as np
+
+from demarcate.kernels.compilation import inlined, kernel, routine
+from demarcate.kernels.elementary import activate, activated
+from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors, where
+from demarcate.kernels.loss import ERROR_RATE, strip_loss
+from demarcate.kernels.network import FIELDS, MATRIX, SLOT, WIDTH, forward, score_slots
+
+
+@kernel
+def fill_cache(
+    weights: np.ndarray,
+    layout: np.ndarray,
+    activation: int,
+    strips: np.ndarray,
+    cache: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """Run the whole network on every row."""
+    table, layers, outputs = scalars(layout), len(layout) - 1, vectors(work)
+    slots = score_slots(table, layers)[0]
+    for layer in range(layers):
+        outputs[table[layer * FIELDS + SLOT] + table[layer * FIELDS + WIDTH]] = 1
+    for strip in range(len(strips)):
+        for feature in range(table[WIDTH]):
+            outputs[feature] = vectors(strips)[strip * strips.shape[1] + feature]
+        forward(scalars(weights), table, np.int64(1), layers, activation, outputs, outputs + slots)
+        for slot in range(2 * slots):
+            vectors(cache)[slot * len(strips) + strip] = outputs[slot]
+
+
+@routine
+def _unit_change(
+    activation: int,
+    shift: float,
+    source: Pointer,
+    sums: Pointer,
+    outputs: Pointer,
+    change: Pointer,
+    strips: int,
+) -> None:
+    for strip in range(strips):
+        change[strip] = activated(activation, sums[strip] + source[strip] * shift) - outputs[strip]
+
+
+@inlined
+def _add_scaled(target: Pointer, source: Pointer, factor: float, strips: int) -> None:
+    for strip in range(strips):
+        target[strip] = target[strip] + source[strip] * factor
+
+
+@routine
+def _two_class_errors(
+    scores: Pointer, change: Pointer, factor: float, tails: Pointer, step: int, strips: int
+) -> float:
+    """The commonest case, at a third of the general one's cost."""
+    errors = filled(scores, 0)
+    for strip in range(strips):
+        margin = (scores[strip] + change[strip] * factor) * (tails[strip * step] - 0.5)
+        errors += where(margin > 0, 0, tails[strip * step + 1])
+    return total(errors)
+
+
+@inlined
+def _carry_up(
+    weights: Pointer,
+    layout: Pointer,
+    layer: int,
+    layers: int,
+    activation: int,
+    cached: Pointer,
+    strips: int,
+    factors: Pointer,
+    work: Pointer,
+) -> None:
+    """Add the strip's change, times `factors`, to a layer's sums, and run the rest in `work`."""
+    slots, here = score_slots(layout, layers)[0], layout + layer * FIELDS
+    sums, change = work + slots, cached[2 * slots * strips]
+    for slot in range(here[SLOT], here[SLOT] + here[WIDTH]):
+        sums[slot] = cached[(slots + slot) * strips] + change * factors[slot - here[SLOT]]
+    if layer < layers:
+        activate(activation, sums + here[SLOT], work + here[SLOT], here[WIDTH])
+        forward(weights, layout, layer + 1, layers, activation, work, sums)
+
+
+@kernel
+def network_sweep(
+    parameters: np.ndarray,
+    weights: np.ndarray,
+    layout: np.ndarray,
+    activation: int,
+    loss: int,
+    slope: float,
+    strips: np.ndarray,
+    cache: np.ndarray,
+    work: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    slack: np.ndarray,
+    rises: np.ndarray,
+) -> None:
+    """Try the moves. `weights` and `cache` must match the parameters, and are kept matching."""
+    w, table, layers, count = scalars(weights), scalars(layout), len(layout) - 1, len(strips)
+    slots, classes = score_slots(table, layers)
+    outputs, room = vectors(cache), vectors(work)
+    sums, change = outputs + slots * count, outputs + 2 * slots * count
+    step, scores = strips.shape[1], room + (2 * slots - classes)
+    tails, current = vectors(strips) + (step - 2), 0.0
+    one_output = np.zeros(table[layers * FIELDS + WIDTH], weights.dtype)
+    # Move −1 shifts nothing: it measures the loss that the real moves are held against.
+    for m in range(-1, len(indices)):
+        index, layer = indices[m] if m >= 0 else len(parameters) - 1, layers
+        while index < table[layer * FIELDS + MATRIX]:
+            layer -= 1
+        here, shift = table + layer * FIELDS, values[m] - parameters[index] if m >= 0 else 0.0
+        position, unit = divmod(index - here[MATRIX], here[WIDTH])
+        source = outputs + (table[(layer - 1) * FIELDS + SLOT] + position) * count
+        own = (here[SLOT] + unit) * count
+        # Either way, the sums of the layer `reached` change by `change` times `factors`.
+        reached = min(layer + 1, layers)
+        above = table + reached * FIELDS
+        if layer < layers:
+            _unit_change(activation, shift, source, sums + own, outputs + own, change, count)
+            factors = w + above[MATRIX] + unit * above[WIDTH]
+        else:
+            factors = scalars(one_output)
+            for k in range(len(one_output)):
+                factors[k] = shift if k == unit else 0.0
+            for strip in range(count):
+                change[strip] = source[strip]
+
+        if reached == layers and classes == 2 and loss == ERROR_RATE:
+            logits = sums + above[SLOT] * count
+            value = _two_class_errors(logits, change, factors[0], tails, step, count)
+        else:
+            losses = filled(room, 0)
+            for strip in range(count):
+                _carry_up(
+                    w, table, reached, layers, activation, outputs + strip, count, factors, room
+                )
+                label, weight = tails[strip * step], tails[strip * step + 1]
+                losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
+            value = total(losses)
+        if m < 0:
+            current = value
+            continue
+        rises[m] = value - current
+        if not rises[m] <= slack[m]:
+            continue
+
+        current, parameters[index], w[index] = value, values[m], values[m]
+        if layer < layers:
+            _add_scaled(sums + own, source, shift, count)
+            _add_scaled(outputs + own, change, 1.0, count)
+        if reached == layers:
+            for k in range(above[WIDTH]):
+                _add_scaled(sums + (above[SLOT] + k) * count, change, factors[k], count)
+            continue
+        for strip in range(count):
+            _carry_up(w, table, reached, layers, activation, outputs + strip, count, factors, room)
+            for slot in range(above[SLOT], slots):
+                outputs[slot * count + strip] = room[slot]
+                sums[slot * count + strip] = room[slots + slot]
