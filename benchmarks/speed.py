@@ -1,7 +1,8 @@
 """demarcate beside its peers: python benchmarks/speed.py [--rounds N] [--plot FILE] [WORK...]
 
 Each peer runs in a process confined to one core and in one with all cores, in each precision, and
-its best counts. demarcate runs at its defaults. The rounds are interleaved; a time is their median.
+its best counts. demarcate runs at its defaults. The rounds are interleaved, and each
+contender's fastest counts, since other load on the machine can only add time.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from importlib.util import find_spec
-from statistics import median
 
 BOTH, SINGLE = ("float32", "float64"), ("float32",)
 TITLES = {
@@ -79,7 +79,7 @@ def loss_from_common_start(work, contender):
 
 
 def measure(works, rounds, workers):
-    """Return the median seconds of each (work, contender, precision, cores)."""
+    """Return the fewest seconds of each (work, contender, precision, cores)."""
     entries = [
         (work, contender, dtype, cores)
         for (work, contender), (_, dtypes, _) in table().items()
@@ -91,7 +91,7 @@ def measure(works, rounds, workers):
     for _ in range(rounds):
         for entry in entries:
             times[entry].append(workers[entry[3]].submit(seconds, *entry[:3]).result())
-    return {entry: median(each) for entry, each in times.items()}
+    return {entry: min(each) for entry, each in times.items()}
 
 
 def report(times):
@@ -137,7 +137,7 @@ def plot(ratios, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("works", nargs="*", default=list(TITLES), help=", ".join(TITLES))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--plot")
     arguments = parser.parse_args()
     pool = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"), confine)

@@ -104,7 +104,7 @@ class Relay:
         self._resting, self._next_rest = 2 * self._watches, _FIRST_REST
 
     def run(self, result: np.ndarray) -> float:
-        """Add the sums to `result`, unless it is empty, and return the summed loss."""
+        """Put the sums in `result`, unless it is empty, and return the summed loss."""
         board, value = self._board, 0.0
         if self._resting:
             self._resting -= 1

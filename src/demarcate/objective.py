@@ -73,6 +73,10 @@ class Objective(ABC):
         )
         return total * per_row + extra, gradient
 
+    def sweep_order(self) -> np.ndarray:
+        """Return the positions of the free parameters, in the order that is fastest to sweep."""
+        return np.flatnonzero(self.free)
+
     def sweep(
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
     ) -> np.ndarray:
@@ -81,7 +85,7 @@ class Objective(ABC):
         Move m sets ``parameters[indices[m]] = values[m]``, and stays if the objective rises by
         at most ``slack[m]``. Returns the rise that each move caused or would have caused.
         """
-        extra = np.zeros(len(indices))
+        extra: np.ndarray | float = 0.0
         if self.loss.has_gradient:
             moved = parameters.copy()
             moved[indices] = values

@@ -150,9 +150,11 @@ class TrainableClassifier(Classifier):
                 if others:
                     jobs = [(problem, run, stages) for _, problem, run in others]
                     finished = stack.enter_context(started(_finish, jobs, self.n_jobs))
-                steps = run.steps(problem, stages, 1 if others else self._threads())
+                steps, stage = run.steps(problem, stages, 1 if others else self._threads()), None
                 for progress in stack.enter_context(closing(steps)):
-                    self.members_[0].gain = self._gain(run.last_stage)
+                    if stage is not run.last_stage:
+                        stage = run.last_stage
+                        self.members_[0].gain = self._gain(stage)
                     yield progress
                 for (other_start, _, _), other in zip(others, finished, strict=True):
                     if other.score < self._run.score:

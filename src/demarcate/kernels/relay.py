@@ -13,7 +13,7 @@ wave : int
 sums : (chunks of a wave, size + 1 or more)
     A chunk's gradient or moments, and in the last place its loss.
 result : (size,) float64
-    The leader adds the wave's sums to it. If it is empty, only the loss is computed.
+    The sums of this wave and those before it. If it is empty, only the loss is computed.
 """
 
 from typing import Any
@@ -119,5 +119,5 @@ def gather(board: Pointer, wave: int, sums: np.ndarray, result: np.ndarray) -> f
         source = scalars(sums) + slot * sums.shape[1]
         value += source[sums.shape[1] - 1]
         for i in range(len(result)):
-            target[i] += source[i]
+            target[i] = source[i] + (target[i] if wave or slot else 0.0)
     return value

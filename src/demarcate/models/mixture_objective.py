@@ -66,7 +66,7 @@ class MixtureObjective(Objective):
 
     def _evaluate(self, parameters: np.ndarray, with_moments: bool) -> tuple[float, np.ndarray]:
         self._terms[:], cost = self.mixture.terms(parameters, self.shrinkage.target)
-        moments = np.zeros((len(self._terms) if with_moments else 0, self._terms.shape[1]))
+        moments = np.empty((len(self._terms) if with_moments else 0, self._terms.shape[1]))
         value = self._relay.run(moments.ravel())
         return value + self._strength * (cost - self._least_cost), moments
 

@@ -166,8 +166,14 @@ class NetworkObjective(Objective):
 
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:
         round_weights(parameters, self._weights)
-        gradient = np.zeros(len(parameters) if with_gradient else 0)
+        gradient = np.empty(len(parameters) if with_gradient else 0)
         return self._relay.run(gradient), gradient
+
+    def sweep_order(self) -> np.ndarray:
+        """Return the free parameters unit by unit, so that a unit's sums stay in the cache."""
+        layers = self.network.layers(np.arange(self.network.size))
+        order = np.concatenate([np.vstack(layer).T.ravel() for layer in layers])
+        return order[self.free[order]]
 
     @cached_property
     def _sweep_rooms(self) -> tuple[np.ndarray, np.ndarray]:

@@ -177,7 +177,7 @@ class _Walk:
             # on rows that are badly wrong, where the squared loss has gone flat.
             stand_in = Loss("squared" if settings.gradient_rate else "cross_entropy")
             self.smooth = replace(objective, loss=stand_in)
-        self.parameters, self.indices = parameters, np.flatnonzero(objective.free)
+        self.parameters, self.indices = parameters, objective.sweep_order()
         self.start, self.sweeps = parameters[self.indices], 0
         self.sizes = np.full(len(self.indices), _FIRST_SIZE)
         self.rate, self.reach = _FIRST_RATE, settings.reach or objective.reach
@@ -255,7 +255,7 @@ class _Walk:
 
     def _adapt(self, kept: np.ndarray | bool) -> None:
         self.sizes *= np.exp(0.1 * (kept - _WANTED_ACCEPTANCE))
-        self.sizes.clip(_SMALLEST_SIZE, _LARGEST_SIZE, out=self.sizes)
+        self.sizes = np.minimum(np.maximum(self.sizes, _SMALLEST_SIZE), _LARGEST_SIZE)
 
     def _try_state(self, values: np.ndarray, temperature: float) -> bool:
         state = self.parameters.copy()

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+_FLAT = 1e-14
+
 
 @dataclass
 class OptimaRecord:
@@ -42,19 +44,21 @@ class OptimaRecord:
         self, indices: np.ndarray, values: np.ndarray, rises: np.ndarray, cost: float
     ) -> None:
         """Follow a sweep's accepted moves, each of one parameter, which ended at `cost`."""
-        # Rounded, so that the sums cannot make an error rate of 0 slightly negative.
-        before = (cost - rises[::-1].cumsum()[::-1]).round(14)
-        # Moves that leave the cost as it is neither make nor break an optimum.
-        changing = np.flatnonzero(np.abs(rises) > 1e-14)
-        falling = np.concatenate([[self._falling], rises[changing] < 0])
-        turns = changing[falling[:-1] & ~falling[1:]]
-        self.costs += before[turns].tolist()
-        for turn in turns[before[turns] < self._worst_kept()]:
-            state = self.last.copy()
-            state[indices[:turn]] = values[:turn]
-            self._keep(float(before[turn]), state)
+        # A plain loop: on the few dozen moves of a sweep it is several times faster than NumPy.
+        before, falling = cost - float(rises.sum()), self._falling
+        for turn, rise in enumerate(rises.tolist()):
+            if falling and rise > _FLAT:
+                # Rounded, so that the sums cannot make an error rate of 0 slightly negative.
+                self.costs.append(round(before, 14))
+                if before < self._worst_kept():
+                    state = self.last.copy()
+                    state[indices[:turn]] = values[:turn]
+                    self._keep(self.costs[-1], state)
+            before += rise
+            # A move that leaves the cost as it is neither makes nor breaks an optimum.
+            falling = rise < -_FLAT or (falling and rise <= _FLAT)
         self.last[indices] = values
-        self._arrive(cost, bool(falling[-1]))
+        self._arrive(cost, falling)
 
     def follow_jump(self, state: np.ndarray, cost: float) -> None:
         """Follow an accepted move of all parameters at once."""
