@@ -116,9 +116,8 @@ def report_rate(times):
     ours = speed_contenders.ADAM.operations / times["adam", "demarcate", "float32", "all cores"]
     for cores in ("one core", "all cores"):
         peak = 2 * 2000**3 / times["matmul", "NumPy", "float32", cores]
-        print(
-            f"First row: {ours / 1e9:.0f} GFLOP/s, {ours / peak:.0%} of BLAS's {peak / 1e9:.0f} on {cores}"
-        )
+        share = f"{ours / peak:.0%} of BLAS's {peak / 1e9:.0f} on {cores}"
+        print(f"First row: {ours / 1e9:.0f} GFLOP/s, {share}")
 
 
 def plot(ratios, path):

@@ -116,7 +116,7 @@ class Relay:
         if self._watches and board[relay.WAITED] > relay.PATIENT_SPINS:
             # A helper lost its core in mid-chunk. On a busy machine it is faster to work alone.
             board[relay.DISMISSED] = True
-            self._resting, self._next_rest = self._next_rest, min(2 * self._next_rest, 10_000)
+            self._resting, self._next_rest = self._next_rest, min(8 * self._next_rest, 50_000)
         return value
 
     def _help(self, room: np.ndarray) -> None:

@@ -6,8 +6,9 @@ from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from demarcate import storage
@@ -18,7 +19,7 @@ from demarcate.classifiers.tasks import local_threads
 from demarcate.classifiers.training import Progress
 from demarcate.crew import Crew
 from demarcate.errors import DemarcateError
-from demarcate.labels import default_features
+from demarcate.labels import default_features, label_positions
 from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.models.mixture import Mixture
 from demarcate.rows import row_blocks
@@ -86,6 +87,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._by_block(
             X, lambda rows: self.classes_[self._probabilities(rows).argmax(axis=1)]
         )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the labelled rows that get their own class, however it is spelt."""
+        check_is_fitted(self)
+        codes, labels = pd.factorize(column_or_1d(np.asarray(y, dtype=object)))
+        check_consistent_length(X, codes, sample_weight)
+        truth = np.array([*label_positions(labels, self.classes_), -1])[codes]
+        weights = (codes >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
+        if not weights.any():
+            raise DemarcateError("No row has a label, so there is nothing to score.")
+        return float(np.average(self.predict_proba(X).argmax(axis=1) == truth, weights=weights))
 
     def typicality(self, X: Any) -> np.ndarray:
         """Return, for mixtures, how ordinary each row is for the class Gaussian nearest to it.

@@ -167,7 +167,7 @@ class Recipe:
 
 
 def _family(asked: Family | None, given: dict[str, Any]) -> Family | None:
-    """Return the family that was asked for or that the options imply; None for either single one."""
+    """Return the family that is asked for or implied; None if a network or a mixture will do."""
     family, reason = asked, f"--model is {asked}"
     for name in filter(_OWNERS.__contains__, given):
         purpose = f"{_flag(name)} is for {_with_article(_OWNERS[name])}"

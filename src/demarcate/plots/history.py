@@ -10,24 +10,28 @@ from matplotlib.ticker import MaxNLocator
 from demarcate.errors import DemarcateError
 from demarcate.plots import style
 
-_CURVES = {"loss": ("training", style.INK), "validation_loss": ("validation", "#d55e00")}
+_CURVES = {
+    "loss": ("training", style.INK),
+    "validation_loss": ("validation", "#d55e00"),
+    "held_out_loss": ("held out", style.INK),
+}
 
 
 def has_history(clf: Any) -> bool:
     """Return whether a model remembers any training step."""
-    return len(getattr(clf, "history_", {}).get("loss", ())) > 0
+    return len(getattr(clf, "history_", {}).get("stage", ())) > 0
 
 
 def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot the loss against the step, with the validation loss if there is one.
 
     The curve breaks between stages, since each may have a loss of its own. The scale is
-    logarithmic when the loss is positive and spans more than a factor of 30.
+    logarithmic when the loss is positive and spans more than a factor of 30. For `AutoClassifier`,
+    the curve is the held-out loss of the leading candidate as the search goes on.
     """
     if not has_history(clf):
         raise DemarcateError(
-            "This model has no loss curve. Only a network or a mixture that has just been trained "
-            "has one; a loaded or blended model does not."
+            "This model has no loss curve. Only a model that has just been trained has one."
         )
     ax = style.axes_or_new(ax)
     stages = np.asarray(clf.history_["stage"])
@@ -42,7 +46,8 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
             marker = "." if len(known) < 30 else ""
             (curve,) = ax.plot(steps[known], values[known], color=color, lw=1.3, marker=marker)
         entries.append((curve, name))
-    style.frame(ax, ["step", "loss"])
+    searched = "loss" not in curves
+    style.frame(ax, ["candidates tried", "held-out loss"] if searched else ["step", "loss"])
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     if len(starts) > 2:
         _mark_stages(ax, starts, stages[starts[:-1]] + 1)
@@ -52,7 +57,8 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
         ax.set_yscale("log")
     ax.grid(axis="y", color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
-    style.add_title(ax, f"Final loss {curves['loss'][-1]:.4g}" if title is None else title)
+    usual = "The leading candidate" if searched else f"Final loss {curves['loss'][-1]:.4g}"
+    style.add_title(ax, usual if title is None else title)
     if len(entries) > 1:
         ax.legend(*zip(*entries, strict=True), fontsize="small", frameon=False, loc="center right")
     return ax

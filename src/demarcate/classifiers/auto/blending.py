@@ -39,7 +39,7 @@ class Blend:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal shares for the safest bets: starts from a sketch, or else the hidden-layer networks."""
+        """Equal shares for the safest bets: starts from a sketch, or else non-linear networks."""
         recipes = [trial.candidate.recipe for trial in self.trials]
         drawn = np.array([isinstance(recipe, SketchRecipe) for recipe in recipes])
         deep = np.array([isinstance(r, NetworkRecipe) and bool(r.hidden) for r in recipes])

@@ -53,6 +53,8 @@ class AutoClassifier(Classifier):
         Each candidate's held-out error, log loss, size and share. None if nothing was compared.
     held_out_ : HeldOut or None
         The held-out confusion matrix of the final choice. It is not saved.
+    history_ : dict of ndarray
+        "held_out_loss" is the leading candidate's log loss after each candidate. It is not saved.
     candidates_ : dict
         A fitted classifier for each candidate, by name. It is not saved.
 
@@ -122,10 +124,13 @@ class AutoClassifier(Classifier):
             self._seed(),
             self.n_jobs,
         )
+        losses = []
         with closing(search.run()) as news:
             for step, _ in enumerate(news, 1):
                 self.members_, best = search.members, search.best
                 loss = best.split.log_loss(best.probabilities) / len(best.scores)
+                losses.append(loss)
+                self.history_ = {"held_out_loss": np.array(losses), "stage": np.zeros(step, int)}
                 yield Progress(step, max(search.planned, step), 0, loss, {})
         self._conclude(search)
 
@@ -133,14 +138,14 @@ class AutoClassifier(Classifier):
         self.report_: Report | None = None
         self.held_out_: HeldOut | None = None
         self.candidates_: dict[str, Classifier] = {}
-        self.history_: dict[str, np.ndarray] = {}
+        self.history_ = {}
 
     def _conclude(self, search: Search) -> None:
         assert search.blend
         candidates: dict[str, Classifier] = {}
         for trial in search.trials:
             candidates[trial.candidate.name] = candidate = copy(self)
-            candidate.members_ = trial.averaged()
+            candidate.members_, candidate.history_ = trial.averaged(), {}
         self.members_, self.candidates_ = search.members, candidates
         self.report_ = Report.of(search.trials, search.blend)
         self.held_out_ = held_out(search.blend.trials[0].split, search.blend.fair_probabilities)

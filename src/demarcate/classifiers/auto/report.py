@@ -113,7 +113,7 @@ def _result(split: Split, probabilities: np.ndarray, **fields: object) -> Result
 
 
 def _beats_chance(split: Split, probabilities: np.ndarray) -> bool:
-    """Tell whether the squared error is lower than that of the frequencies, by two of its errors."""
+    """Tell whether the squared error is below the frequencies' by two standard errors."""
     if not split.weights.any():
         return False
     truth = split.truth[:, None] == np.arange(probabilities.shape[1])

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from demarcate.classifiers.auto.candidates import Candidate, Chain
-from demarcate.classifiers.auto.recipes import Bench
+from demarcate.classifiers.auto.recipes import Bench, MixtureRecipe, NetworkRecipe
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.member import Member, softmax_rows
+from demarcate.classifiers.scaling import Inputs, Scaling
 from demarcate.classifiers.tasks import Cancellation, started
 
 # A prior on ln(gain), in rows, so that a few rows without a mistake do not breed certainty.
@@ -142,9 +143,19 @@ class _Job:
     held_out: np.ndarray
 
 
+@cache
+def _load_kernels() -> None:
+    """Compile or load the kernels before the clock starts, so that no candidate pays for it."""
+    X, labels, identity = np.arange(32.0)[:, None], np.arange(32) // 16, Scaling.identity(1)
+    examples = Examples(X, labels, None, np.arange(2), np.arange(32))
+    for recipe in (NetworkRecipe((), "tanh", 1, 5), MixtureRecipe(2, "full")):
+        recipe.fit(Bench(examples, Inputs(identity), 0, (0,)), None, Cancellation()).scores(X)
+
+
 def _run(job: _Job, stop: Cancellation) -> list[tuple[Member, np.ndarray, float]]:
     # A copy, so that the packed rows are freed with this call and a repeated job repeats exactly.
     bench, member, results = replace(job.bench), job.start, []
+    _load_kernels()
     for candidate in job.chain:
         if stop.is_set():
             break
