@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from demarcate.errors import DemarcateError
-from demarcate.tables import write_predictions
+from demarcate.tables import write_predictions, write_table
 
 MESSY = b'id,b,a\n007,1.50,2\n"x, ""y""",NA,2\nc,oops,inf\nd,1\ne,3,-1\n'
 HOSTILE = b"=name,a,b\n=1+1,-1,2\n@sum,2,-1e-3\n-2+3,+1,0\n-1,1,0\n"
@@ -117,3 +117,16 @@ def test_bad_outputs_are_refused(model, tmp_path, name, message):
     with pytest.raises(DemarcateError, match=message):
         write_predictions(tmp_path / "in.csv", model(), tmp_path / name)
     assert (tmp_path / "in.csv").read_bytes() == MESSY
+
+
+def test_empty_rows_are_kept_except_under_the_table(model, tmp_path):
+    report = write_predictions(("in", b"a,b\n1,2\n,\n3,4\n,\n,\n"), model(), tmp_path / "out.csv")
+    assert (report.rows, report.unanswered) == (3, 1)
+
+
+def test_floats_are_written_exactly(tmp_path):
+    rng = np.random.default_rng(0)
+    values = [*rng.normal(size=500) * 10.0 ** rng.integers(-320, 300, 500), -np.inf, np.nan]
+    write_table([pd.DataFrame({"x": values, "n": 1})], tmp_path / "out.csv")
+    cells = [row[0] for row in rows_of(tmp_path / "out.csv")[1:]]
+    assert ([*map(float, cells[:-2])], cells[-2:]) == (values[:-2], ["-inf", ""])

@@ -180,3 +180,18 @@ def test_labelling_by_file_can_be_asked_for():
     files = [(name, csv(a=A, b=TWO).encode()) for name in ("0.csv", "1.csv")]
     data = read_dataset(files, label="file")
     assert (data.features, data.classes) == (["a", "b"], {0: 60, 1: 60})
+
+
+def test_sums_beside_the_table_cost_no_rows(read):
+    data = read("a,b,kind,,\n1.5,2,p,,mean\n2.5,3,q,,4.2\n" + "3.5,4,p,,\n4.5,5,q,,\n" * 3)
+    assert (data.features, len(data.X)) == (["a", "b"], 8)
+    assert "column 5" in data.left_out_columns
+
+
+def test_row_names_saved_twice_are_no_feature(read):
+    rows = "".join(f'"{n}",{n},{n % 7}.5,{n % 3}.5,{"pq"[n > 20]}\n' for n in range(1, 41))
+    assert read('"","X","a","b","kind"\n' + rows).features == ["a", "b"]
+
+
+def test_full_width_letters_look_alike(read):
+    assert "look alike" in read("a,label\n1.5,oak\n2.5,\uff4f\uff41\uff4b\n").notes[-1]

@@ -140,11 +140,51 @@ def test_a_number_with_two_readings_needs_an_option(read, mark, other):
     assert read(text, decimal=other).X["a"].tolist() == [1234, 2500]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("label", ["crème", "€", "niño"])
 def test_encodings(read, encoding, label):
     data = read(CLEAN.replace("p", label).replace("a,b", "µm,°C").encode(encoding))
     assert (data.features, data.y[0]) == (["µm", "°C"], label)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"), [("cp1250", ("šťovík", "Źdźbło")), ("cp1251", ("ђак", "ясень"))]
+)
+def test_other_code_pages_keep_numbers_and_classes(read, encoding, labels):
+    text = SEMICOLONS.replace("p", labels[0]).replace("q", labels[1])
+    data = read(text.encode(encoding))
+    assert data.X.to_numpy().tolist() == NUMBERS
+    assert data.y.factorize()[0].tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["≥µ", "é", "€", "Ω", "ť", "длина", "長さ", "✅", "±", "“a”"])
+def test_utf8_is_never_taken_for_a_code_page(read, name):
+    assert read(name + CLEAN[1:]).features == [name, "b"]
+
+
+def test_joined_files_each_bring_a_byte_order_mark(read):
+    assert read(CLEAN.encode("utf-8-sig") * 2).X.to_numpy().tolist() == NUMBERS * 2
+
+
+@pytest.mark.parametrize(
+    ("end", "rows"),
+    [("4,4,Mean\n2,3,SD\n", 24), ("9,9,Total\n,,\n", 24), ("4,4,Max\n2,3,SD\n", 26)],
+)
+def test_last_rows_of_statistics_need_a_mean_or_a_total(read, end, rows):
+    assert read(CLEAN + ROWS * 5 + end).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN + "1.5,2\n" * 20, "Line 2 has 3 cells, but most rows have 2"),
+        ("1,5, 2,25, p\n3,5, 4,75, q\n" * 3, "both separator and decimal mark"),
+        ("".join(f"[{n}.5 2.5 {n % 2}]\n" for n in range(1, 21)), r'"\[1.5" in "column 1"'),
+    ],
+)
+def test_rows_that_would_be_misread_are_refused(read, text, message):
+    with pytest.raises(DemarcateError, match=message):
+        read(text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -128,7 +128,9 @@ def to_texts(cells: pd.Series) -> np.ndarray:
     """Return a column of any type as an object array of text, empty where a value is missing."""
     if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
         return cells.to_numpy()
-    texts = np.array([str(cell) for cell in cells.array], dtype=object)
+    # Objects are far quicker to walk, but would give a float32 the digits of a float64.
+    values = cells.array if cells.dtype.kind == "f" else cells.to_numpy(dtype=object)
+    texts = np.array(list(map(str, values)), dtype=object)
     texts[cells.isna().to_numpy()] = ""
     return texts
 
@@ -136,6 +138,11 @@ def to_texts(cells: pd.Series) -> np.ndarray:
 def tidy(text: str) -> str:
     """Return a name or a label without padding, and with its accents composed."""
     return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))
+
+
+def fold(text: str) -> str:
+    """Return a name or a label without its differences of case, letter width and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
 def quoted(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from demarcate.errors import DemarcateError
 from demarcate.labels import label_key, label_positions
 from demarcate.limits import MAX_CLASSES, check_limit
-from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, is_number, listed, quoted
+from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, fold, is_number, listed, quoted
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
@@ -69,7 +69,7 @@ def model_classes(spellings: list[str], classes: Sequence[Any]) -> list[Any]:
 
 def lookalike_note(classes: list[Any]) -> list[str]:
     """Point out classes that differ only in case, spacing or a full stop."""
-    folded = {label: "".join(str(label).casefold().split()).rstrip(".") for label in classes}
+    folded = {label: fold(str(label)).replace(" ", "").rstrip(".") for label in classes}
     counts = Counter(folded.values())
     alike = [str(label) for label, text in folded.items() if counts[text] > 1]
     return [f"These labels look alike but count as different: {listed(alike)}."] if alike else []

@@ -17,7 +17,7 @@ from demarcate.tables.vocabulary import DATE
 _MOST_SPELLINGS = 4 * MAX_CLASSES
 _WORDS_KEPT = 5
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b.*|\d{1,2}:\d\d.*|\d{1,2} \w{3,9} \d{4}.*")
-_DRESSED_NUMBER = re.compile(r"[-−]?[$€£<>≤≥~(]* ?[-−]?\d[\d.,]*( ?[-%€)]| ?°.?| [^\d\s]{1,6})?")
+_DRESSED_NUMBER = re.compile(r"[-−]?[$€£<>≤≥~([]* ?[-−]?\d[\d.,]*( ?[-%€)]| ?°.?| [^\d\s]{1,6})?")
 
 
 class Column:

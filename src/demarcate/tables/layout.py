@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from demarcate.errors import DemarcateError
 from demarcate.tables.body import Body
-from demarcate.tables.cells import find_decimal, is_number, is_word
+from demarcate.tables.cells import find_decimal, is_number, is_word, quoted
 from demarcate.tables.headers import find_heading, names_above, names_row
 from demarcate.tables.records import (
     Record,
@@ -93,8 +93,12 @@ def choose_layout(
         names, start = trimmed(named_by.cells), _line_after(heading[-1], records)
     else:
         named_by, start = None, next((r for r in plain if body.fits(r)), rows[0]).line
-        above = [record for record in records if record.line < start]
-        names = [] if header is False else names_above(above, body, separator)
+        top = [record for record in records if record.line < start]
+        names = [] if header is False else names_above(top, body, separator)
+    above = [row for row in plain if row.line < start and row is not named_by]
+    _check_no_rows_are_skipped(above, body)
+    if separator == "," and decimal != ".":
+        _check_commas_have_one_job(rows)
     data = [row for row in plain if row.line >= start]
     numbers = (cell for row in data for cell in pick(row.cells, body.numeric))
     return Layout(
@@ -104,12 +108,33 @@ def choose_layout(
         start,
         body,
         [position for position in body.numeric if body.is_complex(position)],
-        [
-            row
-            for row in plain
-            if row.line < start and row is not named_by and not row.text.startswith("sep=")
-        ],
+        [row for row in above if not row.text.startswith("sep=")],
     )
+
+
+def _check_no_rows_are_skipped(above: list[Record], body: Body) -> None:
+    """Refuse to take rows for titles, as when only the first few go on to a label."""
+    longer = [
+        row
+        for row in above
+        if len(trimmed(row.cells)) > body.width
+        and all(map(is_number, pick(row.cells, body.numeric)))
+    ]
+    if len(longer) > 1:
+        raise DemarcateError(
+            f"Line {longer[0].line} has {len(longer[0].cells)} cells, but most rows have "
+            f"{body.width}: {quoted(longer[0].text)}. Give every row the same number of cells."
+        )
+
+
+def _check_commas_have_one_job(rows: list[Record]) -> None:
+    """Refuse rows such as "1,5, 2,25, oak", which splitting would turn into four numbers."""
+    pieces = [row.text.split(", ") for row in rows]
+    if sum(sum("," in p and is_number(p) for p in row) > 1 for row in pieces) > len(rows) / 2:
+        raise DemarcateError(
+            f"Commas seem to be both separator and decimal mark in {quoted(rows[0].text)}. "
+            "Save it with semicolons, or pass --decimal point if every comma parts two cells."
+        )
 
 
 def _line_after(record: Record, records: list[Record]) -> int:

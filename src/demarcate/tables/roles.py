@@ -86,11 +86,11 @@ def is_row_number(column: Column, columns: Columns) -> bool:
         return False
     if IDENTIFIER.fullmatch(column.name):
         return True
-    if column is not columns.all[0]:
-        return False
-    if columns.named and not column.titled:  # the index of pandas, or the row names of R
+    if column is columns.all[0] and columns.named and not column.titled:
+        # The index of pandas, or the row names of R.
         return column.distinct > min(_MOST_NUMBERED_CLASSES, columns.rows - 1)
-    if column.distinct < 10 or len(columns.all) < 4:
+    # A count may stand second, behind a sample's name or the row names of a later save.
+    if column not in columns.all[:2] or column.distinct < 10 or len(columns.all) < 4:
         return False
     values = column.values()
     restarts = values[1:] == values[0]  # as in the next of several files
@@ -104,6 +104,8 @@ def find_features(columns: Columns, free: list[Column]) -> tuple[list[Column], d
     for column in free:
         if is_row_number(column, columns):
             left_out[column.name] = "row numbers"
+        elif columns.named and not column.titled and 0 < column.numbers < columns.rows / 2:
+            left_out[column.name] = "no name, and mostly empty"  # sums beside a sheet's table
         elif column.kind in ("numbers", "numbers with units"):
             features.append(column)
         elif column.titled or column.kind != "empty":

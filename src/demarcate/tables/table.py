@@ -1,6 +1,5 @@
 """A table of any format, as column names and a stream of chunks."""
 
-import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
-from demarcate.tables.cells import listed, quoted, tidy
+from demarcate.tables.cells import fold, listed, quoted, tidy
 
 CHUNK_CELLS = 250_000
 #: A column as users give it: a name or a 1-based position.
@@ -81,16 +80,12 @@ def distinct(names: Iterable[str]) -> list[str]:
     return list(taken)
 
 
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
-
-
 def find_name(name: str, names: list[str]) -> int | None:
     """Return the position of a name, ignoring case and spacing if that leaves one match."""
     if name in names:
         return names.index(name)
-    folded = _folded(name)
-    matches = [position for position, other in enumerate(names) if _folded(other) == folded]
+    folded = fold(name)
+    matches = [position for position, other in enumerate(names) if fold(other) == folded]
     return matches[0] if len(matches) == 1 else None
 
 

@@ -14,7 +14,7 @@ from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_LINE_CHARACTERS
 from demarcate.tables.cells import COMPLEX, GAPS, quoted
 from demarcate.tables.layout import Layout, choose_layout
-from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records
+from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records, trimmed
 from demarcate.tables.table import Chunk, Table, complex_names
 
 BLOCK = 2**20
@@ -22,6 +22,7 @@ _SAMPLE = 2**16
 _FOOTER = 2**12
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _MEAN = re.compile(r"\s*(mean|average|avg):?\s*", re.IGNORECASE)
+_SPREAD = re.compile(r"\s*(median|min|max|sd|sem|std|std?\.? ?dev\.?):?\s*", re.IGNORECASE)
 
 Opener = Callable[[], TextIO]
 
@@ -30,9 +31,10 @@ def text_opener(path: Path) -> Opener:
     """Return a function that opens a file as text, with its line ends made uniform."""
     # Letter statistics mean little in a table of numbers, and take UTF-8 signs such as ≥ for
     # other encodings. Weighing one character leaves the choice to which encoding is valid.
+    # In Latin-1 every byte is, so other code pages keep their numbers and distinct labels.
     match = from_bytes(
         _telling_bytes(path),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
         steps=1,
         chunk_size=1,
         threshold=100,
@@ -64,7 +66,7 @@ def read_lines(stream: TextIO, size: int) -> str:
             f"A line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
             "Save each observation as one row."
         )
-    return start + rest
+    return (start + rest).replace("\ufeff", "")  # joined files each bring a byte-order mark
 
 
 def top_lines(opener: Opener) -> list[str]:
@@ -184,8 +186,12 @@ class _Reader:
                 self._check(record, after_a_break)
                 rows.append(record)
             after_a_break = not (is_row and any(record.cells))
-        if is_last and _ends_in_total(rows):
-            self._skip(rows.pop())
+        if is_last:
+            rows = _without_empty_end(rows)
+            start = _summary_start(rows)
+            for record in rows[start:]:
+                self._skip(record)
+            rows = _without_empty_end(rows[:start])
         padding = [""] * self.width
         cells = pd.DataFrame(
             [(row.cells + padding)[: self.width] for row in rows],
@@ -231,8 +237,24 @@ def _taking(stream: TextIO, taken: list[str]) -> Iterator[str]:
         yield line
 
 
-def _ends_in_total(rows: list[Record]) -> bool:
-    """Whether the last row sums up the others. In a few rows, "average" may well be a class."""
-    summaries = [_TOTAL] * (len(rows) > 2) + [_MEAN] * (len(rows) > 20)
-    words = [cell for word in summaries for cell in rows[-1].cells if word.fullmatch(cell)]
-    return bool(words) and not any(words[0] in row.cells for row in rows[:-1])
+def _without_empty_end(rows: list[Record]) -> list[Record]:
+    """Drop the rows of bare separators that spreadsheets leave under a table."""
+    while rows and not trimmed(rows[-1].cells):
+        rows.pop()
+    return rows
+
+
+def _summary_start(rows: list[Record]) -> int:
+    """Return where the last rows begin to sum up the others.
+
+    In a few rows, "average" may well be a class. Without a mean or a total, so may "SD" or "Max".
+    """
+    sure = [_TOTAL] * (len(rows) > 2) + [_MEAN] * (len(rows) > 20)
+    start, is_sure = len(rows), False
+    while start:
+        cells = rows[start - 1].cells
+        words = [cell for word in (*sure, _SPREAD) for cell in cells if word.fullmatch(cell)]
+        if not words or any(words[0] in row.cells for row in rows[: start - 1]):
+            break
+        start, is_sure = start - 1, is_sure or not _SPREAD.fullmatch(words[0])
+    return start if is_sure else len(rows)
