@@ -124,3 +124,16 @@ def test_lab_passes_its_options_and_spares_an_older_folder(run, monkeypatch):
     given = {"seed": 3, "hidden": 8, "data": Path("blobs.csv"), "weights": None}
     assert given.items() <= run_lab.call_args.kwargs.items()
     assert run("lab spirals --json").json == {}
+
+
+def test_an_empty_label_column_is_called_so(run, blobs):
+    blobs[["u", "v"]].assign(label="").to_csv("new.csv", index=False)
+    outcome = run("describe new.csv")
+    assert "label (empty)" in outcome.out
+    assert "demarcate studio new.csv" in outcome.err
+
+
+def test_a_single_choice_shows_what_it_is_made_of(run, blobs):
+    run("fit blobs.csv --single --effort quick -o one.json")
+    shown = run("show one.json --json").json
+    assert {"weights", "candidates"} <= shown.keys()

@@ -167,3 +167,10 @@ def test_ctrl_c_before_the_first_step_saves_nothing(run, ctrl_c):
     ctrl_c(1, step=0)
     run("fit blobs.csv --model network", code=130)
     assert list(Path().iterdir()) == [Path("blobs.csv")]
+
+
+def test_a_fit_no_better_than_chance_says_so_once(run, blobs):
+    twins = blobs.loc[blobs.index.repeat(2)].assign(kind=["p", "q"] * len(blobs))
+    twins.to_csv("noise.csv", index=False)
+    report = run("fit noise.csv --effort quick").err
+    assert (report.count("Note:"), report.count("better than chance")) == (1, 1)

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.colors import to_rgba_array
 from scipy.spatial.distance import pdist
 
-from demarcate import NetworkClassifier, load, plots
+from demarcate import AutoClassifier, NetworkClassifier, load, plots
 from demarcate.datasets import sample
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES
@@ -139,3 +139,12 @@ def test_a_gallery_has_a_panel_for_each_model_and_one_legend(fit, iris):
     assert len(figure.legends) == 1
     with pytest.raises(DemarcateError, match="same columns and classes"):
         plots.gallery_figure(models | {"two": fit("mixture", iris[0][:100], iris[1][:100])}, *iris)
+
+
+def test_the_automatic_choice_shows_its_candidates(ax, iris):
+    clf = AutoClassifier("quick", random_state=0).fit(*iris)
+    plots.plot_history(clf, ax=ax)
+    results = [clf.report_.chosen, *clf.report_.candidates[:15]]
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == [r.name for r in results]
+    errors = ax.collections[-1].get_offsets()[:, 0]
+    np.testing.assert_allclose(errors, [100 * result.error for result in results])

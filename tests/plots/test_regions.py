@@ -6,7 +6,7 @@ import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.contour import ContourSet
 
-from demarcate import MixtureClassifier
+from demarcate import AutoClassifier, MixtureClassifier
 from demarcate.errors import DemarcateError
 from demarcate.plots import class_colors, plot_regions
 from demarcate.sketch import Ellipse, Sketch
@@ -168,3 +168,13 @@ def test_a_blend_has_neither_lines_nor_ellipses(ax, fit, iris, part):
     blend = SimpleNamespace(**{name: getattr(clf, name) for name in shared})
     with pytest.raises(DemarcateError, match="blends several models"):
         plot_regions(blend, iris[0], ax=ax, **{part: True})
+
+
+@pytest.mark.parametrize(("kind", "part"), [("network", "lines"), ("mixture", "ellipses")])
+def test_a_single_choice_has_those_of_its_model(ax, fit, drawn, iris, kind, part):
+    model, choice = fit(kind, *iris), AutoClassifier()
+    vars(choice).update({name: v for name, v in vars(model).items() if name.endswith("_")})
+    for clf in (model, choice):
+        plot_regions(clf, *iris, ax=ax, **{part: True})
+    own, chosen = drawn(ax, part)
+    np.testing.assert_array_equal(own.get_segments(), chosen.get_segments())

@@ -46,6 +46,7 @@ def compare(
     from demarcate import plots
     from demarcate.classifiers import AutoClassifier
     from demarcate.classifiers.tasks import on_cluster
+    from demarcate.plots.history import sample_note
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
 
@@ -80,6 +81,8 @@ def compare(
         terminal.say(result=True)
         terminal.fact("Baseline error", terminal.percent(baseline), result=True)
         terminal.fact("Held out by", reports.method(clf.held_out_, group), result=True)
+    if note := sample_note(clf):
+        terminal.note(note)
     plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)
     terminal.fact("Saved", str(path))
 

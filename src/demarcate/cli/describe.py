@@ -56,11 +56,12 @@ def describe(
         plots.save_figure(plots.data_figure(data.X, data.y), plot)
         terminal.fact("Saved", str(plot))
     if data.y is not None and not json:
+        command = ["fit", *sources] if data.classes else ["studio", sources[0]]
         given = {"--label": label, "--features": features, "--na-label": na_label}
         given["--decimal"] = decimal
         options = [word for pair in given.items() if pair[1] for word in pair]
         options += {None: [], True: ["--header"], False: ["--no-header"]}[header]
-        terminal.suggest(["fit", *sources, *options])
+        terminal.suggest([*command, *options])
 
 
 def _print_tables(data: "Dataset") -> None:

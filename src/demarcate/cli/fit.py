@@ -228,7 +228,9 @@ def _print_errors(
             f"Classes with too few {'groups' if group else 'rows'} to both train and test on "
             f"count as held-out mistakes: {', '.join(map(str, held_out.stranded))}."
         )
-    if unseen.error >= unseen.baseline:
+    report = getattr(clf, "report_", None)
+    already_warned = report and not report.beats_chance
+    if unseen.error >= unseen.baseline and not already_warned:
         terminal.note(
             "The held-out error is no lower than the baseline. Unless you favoured rare classes "
             "on purpose, check the label and the features, or try another --model."

@@ -15,7 +15,7 @@ def print_columns(data: "Dataset", *, result: bool = False) -> None:
     used = f"{len(data.X):,} of " if data.left_out_rows else ""
     fact("Rows", f"{used}{data.rows:,}", result=result)
     fact("Features", ", ".join(data.features), result=result)
-    classes = f"{len(data.classes)} class{'' if len(data.classes) == 1 else 'es'}"
+    classes = {0: "empty", 1: "1 class"}.get(len(data.classes), f"{len(data.classes)} classes")
     fact("Label", "none" if data.y is None else f"{data.label} ({classes})", result=result)
 
 

@@ -23,9 +23,11 @@ def show(
 ) -> None:
     """Print a model's Gaussians, weights or candidates."""
     from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier, load
+    from demarcate.plots.internals import plain_model
 
     clf = load(model)
     report = clf.report_ if isinstance(clf, AutoClassifier) else None
+    plain = plain_model(clf)
     if json:
         document: dict[str, Any] = {
             "model": clf.summary(),
@@ -34,8 +36,8 @@ def show(
             "classes": clf.classes_.tolist(),
         }
         for name in ("priors", "means", "covariances", "weights", "biases"):
-            if hasattr(clf, f"{name}_"):
-                document[name] = [part.tolist() for part in getattr(clf, f"{name}_")]
+            if hasattr(plain, f"{name}_"):
+                document[name] = [part.tolist() for part in getattr(plain, f"{name}_")]
         terminal.print_json(document | (report.model_dump() if report else {}))
         return
     terminal.fact("Model", clf.summary(), result=True)
@@ -44,11 +46,11 @@ def show(
     terminal.fact("Classes", ", ".join(map(str, clf.classes_)), result=True)
     if report:
         reports.print_candidates(report)
-    elif isinstance(clf, MixtureClassifier):
-        _print_gaussians(clf)
-    elif isinstance(clf, NetworkClassifier):
+    if isinstance(plain, MixtureClassifier):
+        _print_gaussians(plain)
+    elif isinstance(plain, NetworkClassifier):
         if everything or clf.n_parameters_ <= _MOST_PARAMETERS_SHOWN:
-            _print_layers(clf)
+            _print_layers(plain)
         else:
             terminal.suggest(["show", model, "--all"])
 

@@ -1,4 +1,4 @@
-"""The loss curve of a fit."""
+"""How a fit went: its loss curve, or the candidates of the automatic choice."""
 
 from itertools import pairwise
 from typing import Any
@@ -10,30 +10,36 @@ from matplotlib.ticker import MaxNLocator
 from demarcate.errors import DemarcateError
 from demarcate.plots import style
 
-_CURVES = {
-    "loss": ("training", style.INK),
-    "validation_loss": ("validation", "#d55e00"),
-    "held_out_loss": ("held out", style.INK),
-}
+_ACCENT = "#d55e00"
+_CURVES = {"loss": ("training", style.INK), "validation_loss": ("validation", _ACCENT)}
+_CANDIDATES_SHOWN = 15
 
 
 def has_history(clf: Any) -> bool:
-    """Return whether a model remembers any training step."""
-    return len(getattr(clf, "history_", {}).get("stage", ())) > 0
+    """Return whether a model remembers its training steps, or the search that it came from."""
+    return len(getattr(clf, "history_", {}).get("loss", ())) > 0 or _was_chosen(clf)
+
+
+def _was_chosen(clf: Any) -> bool:
+    return bool(getattr(clf, "candidates_", None))
 
 
 def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot the loss against the step, with the validation loss if there is one.
 
     The curve breaks between stages, since each may have a loss of its own. The scale is
-    logarithmic when the loss is positive and spans more than a factor of 30. For `AutoClassifier`,
-    the curve is the held-out loss of the leading candidate as the search goes on.
+    logarithmic when the loss is positive and spans more than a factor of 30. `AutoClassifier`
+    has no one curve, and shows the held-out errors of its leading candidates instead.
     """
     if not has_history(clf):
         raise DemarcateError(
             "This model has no loss curve. Only a model that has just been trained has one."
         )
     ax = style.axes_or_new(ax)
+    if _was_chosen(clf):
+        _draw_candidates(ax, clf.report_, title)
+        style.add_note(ax, sample_note(clf), width=50)
+        return ax
     stages = np.asarray(clf.history_["stage"])
     steps = np.arange(1, len(stages) + 1)
     starts = [0, *(np.flatnonzero(stages[1:] != stages[:-1]) + 1), len(stages)]
@@ -46,8 +52,7 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
             marker = "." if len(known) < 30 else ""
             (curve,) = ax.plot(steps[known], values[known], color=color, lw=1.3, marker=marker)
         entries.append((curve, name))
-    searched = "loss" not in curves
-    style.frame(ax, ["candidates tried", "held-out loss"] if searched else ["step", "loss"])
+    style.frame(ax, ["step", "loss"])
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     if len(starts) > 2:
         _mark_stages(ax, starts, stages[starts[:-1]] + 1)
@@ -57,11 +62,31 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
         ax.set_yscale("log")
     ax.grid(axis="y", color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
-    usual = "The leading candidate" if searched else f"Final loss {curves['loss'][-1]:.4g}"
-    style.add_title(ax, usual if title is None else title)
+    style.add_title(ax, f"Final loss {curves['loss'][-1]:.4g}" if title is None else title)
     if len(entries) > 1:
         ax.legend(*zip(*entries, strict=True), fontsize="small", frameon=False, loc="center right")
     return ax
+
+
+def sample_note(clf: Any) -> str:
+    """Warn that an automatic choice on large data has an advantage over its candidates."""
+    if clf.held_out_.fits > 1:
+        return ""
+    return "The candidates learned from a sample of the rows, and the final model from more."
+
+
+def _draw_candidates(ax: Axes, report: Any, title: str | None) -> None:
+    results = [report.chosen, *report.candidates[:_CANDIDATES_SHOWN]]
+    colors = [_ACCENT, *[style.INK] * (len(results) - 1)]
+    places = np.arange(len(results))
+    low, high = 100 * np.transpose([result.interval for result in results])
+    ax.hlines(places, low, high, colors=colors, linewidth=1)
+    ax.scatter([100 * result.error for result in results], places, s=16, c=colors)
+    style.frame(ax, ["held-out error (%), with its 95% interval", ""])
+    ax.set_yticks(places, [result.name for result in results], fontsize="x-small")
+    ax.invert_yaxis()
+    usual = f"The leading {len(results) - 1} of {len(report.candidates)} candidates"
+    style.add_title(ax, usual if title is None else title)
 
 
 def _mark_stages(ax: Axes, starts: list[int], numbers: np.ndarray) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from demarcate.labels import label_positions
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries
-from demarcate.plots.internals import draw_ellipses, draw_lines
+from demarcate.plots.internals import draw_ellipses, draw_lines, plain_model
 from demarcate.plots.points import Array, Points, plot_limits, read_points
 from demarcate.plots.sketches import draw_outlines, hidden_note
 from demarcate.plots.slices import RegionMap, Slice, map_regions, predicted_codes, slice_through
@@ -66,9 +66,9 @@ def plot_regions(
     ax = style.axes_or_new(ax)
     entries = draw_model(ax, clf, points, plane, box, title, sketch)
     if lines:
-        entries += draw_lines(ax, clf, plane, np.array([ax.get_xlim(), ax.get_ylim()]))
+        entries += draw_lines(ax, plain_model(clf), plane, np.array([ax.get_xlim(), ax.get_ylim()]))
     if ellipses:
-        entries += draw_ellipses(ax, clf, plane)
+        entries += draw_ellipses(ax, plain_model(clf), plane)
     hidden = "" if sketch is None else hidden_note(sketch, plane.shown)
     style.add_note(ax, f"{slice_note(points, plane)} {hidden}".strip())
     if legend:
@@ -118,7 +118,7 @@ def slice_note(points: Points, plane: Slice) -> str:
     """Say what a reader must know about a slice, and about rows drawn as a density."""
     statement = plane.statement()
     if statement and (points.codes >= 0).any():
-        statement += " Mistakes are judged on all columns."
+        statement += " Rows lie off it, so one can be right in another class's region."
     return f"{statement} {density_note(points)}".strip()
 
 
