@@ -4,12 +4,14 @@ import re
 from collections.abc import Hashable, Iterable
 from decimal import Decimal
 
+import numpy as np
+
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 
 def label_key(label: object) -> Hashable:
-    """Return a key that is equal for labels of one class: "1", "+1", 1 and 1.0 share theirs."""
-    text = str(label).strip()
+    """Return a key that is equal for labels of one class: "1", "+1", 1, 1.0 and True share one."""
+    text = str(int(label) if isinstance(label, bool | np.bool_) else label).strip()
     return Decimal(text) if _NUMBER.fullmatch(text) else text
 
 

@@ -48,6 +48,8 @@ class Objective(ABC):
 
     # How far from its start a parameter can stray, in standard units, and still be of use.
     reach: ClassVar[float] = 10.0
+    # What to change, besides a learning rate, when training diverges.
+    remedy: ClassVar[str] = "Lower l2 or the scale of the start, and leave scaling on."
 
     @abstractmethod
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:

@@ -70,6 +70,12 @@ def test_automatic_components_find_each_classs_blobs():
     assert (model.weights_ > 0).sum(axis=0).tolist() == [3, 1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_automatic_components_follow_the_spirals(seed):
+    X, y = spirals(seed=seed)
+    assert MixtureClassifier(random_state=seed).fit(X, y).score(X, y) > 0.98
+
+
 def test_a_zero_weight_stays_zero_through_all_stages(blobs):
     stages = [EM(steps=5), LBFGS(steps=9, loss="mce", frozen=["weights"]), Adam(steps=4)]
     model = MixtureClassifier({0: 2, 1: 0}, shared=2, trainer=stages, random_state=0).fit(*blobs)
@@ -103,7 +109,7 @@ def test_early_stopping_returns_to_the_best_step(blobs):
 
 
 def test_an_interrupted_fit_keeps_its_best_step(blobs):
-    model = NetworkClassifier(trainer=Adam(learning_rate=0.5), random_state=0)
+    model = NetworkClassifier(trainer=Adam(learning_rate=0.5), l2=1e-3, random_state=0)
     steps = model.iter_fit(*blobs)
     seen = [(next(steps).loss, model.parameters_) for _ in range(40)]
     with pytest.raises(KeyboardInterrupt):

@@ -11,8 +11,7 @@ from scipy.special import softmax
 
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.mixture_starts import ClassSamples, mixture_problem
-from demarcate.classifiers.trainable import Start
-from demarcate.classifiers.training import Problem, Run, plan_stages
+from demarcate.classifiers.training import Problem, Run, Start, plan_stages
 from demarcate.models.clusters import Cluster, cluster_of
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage, floored

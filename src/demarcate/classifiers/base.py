@@ -1,18 +1,18 @@
 """What every fitted classifier can do: predict, decline to predict, describe and save itself."""
 
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from demarcate import storage
-from demarcate.classifiers.examples import Examples, make_examples
+from demarcate.classifiers.examples import Examples, label_column, make_examples
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.model_file import to_document
 from demarcate.classifiers.tasks import local_threads
@@ -46,12 +46,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
     random_state: Any
     members_: list[Member]
+    # The column labels of the fit's DataFrame. They need not be text, as `features_` must.
+    _columns: Sequence[Any] = ()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "members_")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the classifier. After Ctrl-C it holds the best model so far.
+
+        A fit that fails leaves the classifier with the model that it had before, if any.
 
         Parameters
         ----------
@@ -64,8 +68,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._exhaust(self.iter_fit(X, y, sample_weight))
 
     def _exhaust(self, steps: Generator[Progress, None, None]) -> Self:
-        with closing(steps):
-            deque(steps, maxlen=0)
+        before = vars(self).copy()
+        try:
+            with closing(steps):
+                deque(steps, maxlen=0)
+        except BaseException as error:
+            if isinstance(error, Exception) or not self.__sklearn_is_fitted__():
+                self.__dict__ = before
+            raise
         return self
 
     def iter_fit(
@@ -91,7 +101,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the labelled rows that get their own class, however it is spelt."""
         check_is_fitted(self)
-        codes, labels = pd.factorize(column_or_1d(np.asarray(y, dtype=object)))
+        codes, labels = pd.factorize(label_column(y))
         check_consistent_length(X, codes, sample_weight)
         truth = np.array([*label_positions(labels, self.classes_), -1])[codes]
         weights = (codes >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
@@ -201,13 +211,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             check_limit(table.shape[1], MAX_FEATURES, "features", "Choose the columns that matter.")
             unnamed = default_features(table.shape[1])
             self.features_: list[str] = list(getattr(self, "feature_names_in_", unnamed))
+            self._columns = names
         elif table.shape[1] != len(self.features_):
             raise DemarcateError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{len(self.features_)} features as input: {', '.join(self.features_)}."
             )
-        elif names != self.features_ and set(names) == set(self.features_):
-            table = table[:, [names.index(name) for name in self.features_]]
+        elif names != (known := self._columns or self.features_) and set(names) == set(known):
+            table = table[:, [names.index(name) for name in known]]
         for block in row_blocks(len(table)):
             if not np.isfinite(table[block]).all():
                 row, column = np.argwhere(~np.isfinite(table[block]))[0]

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from demarcate.classifiers.folds import deal
+from demarcate.classifiers.settings import finite_array, per_class
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labels import label_key, label_positions
 from demarcate.limits import MAX_CLASSES, check_limit
@@ -64,6 +65,10 @@ class Examples:
         if self.weights is None:
             return self.counts.astype(float)
         return np.array([self.weights[self.of_class(c)].sum() for c in range(len(self.classes))])
+
+    def table(self) -> np.ndarray:
+        """Return the rows of `X` that count, so that one of no weight cannot set the scaling."""
+        return self.X if len(self) == len(self.X) else self.X[np.sort(self.order)]
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the weights of some rows."""
@@ -132,7 +137,7 @@ def make_examples(
     if y is None:
         labels = np.full(len(X), UNLABELLED, np.int16)
     else:
-        found, labels = _encode(_label_column(y, len(X)))
+        found, labels = _encode(_checked_labels(y, len(X)))
     classes = _as_classes(found, drawn)
     ranks = np.argsort(np.argsort(classes)).astype(np.int16)
     labels, classes = np.append(ranks, np.int16(UNLABELLED))[labels], np.sort(classes)
@@ -144,10 +149,8 @@ def make_examples(
         weights = factors if weights is None else weights * factors
     order = np.argsort(labels, kind="stable")
     if weights is not None:
+        weights = _relative(weights)
         order = order[weights[order] > 0]
-        if not len(order):
-            raise DemarcateError("All sample weights are zero. At least some must be above zero.")
-        weights = weights / weights.max()
         weights *= len(order) / weights.sum()
     examples = Examples(X, labels, weights, classes, order.astype(np.min_scalar_type(-len(X))))
     present = len(classes) if drawn else np.count_nonzero(examples.counts)
@@ -163,13 +166,21 @@ def make_examples(
     return examples
 
 
-def _label_column(y: Any, rows: int) -> np.ndarray:
-    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
+def label_column(y: Any) -> np.ndarray:
+    """Return labels from any container as an array of shape (rows,), each still what it was."""
+    dtypes = y.dtypes if isinstance(y, pd.DataFrame) else [getattr(y, "dtype", None)]
+    if any(isinstance(dtype, pd.api.extensions.ExtensionDtype) for dtype in dtypes):
         y = y.astype(object)  # NumPy would turn whole numbers with gaps into floats.
     column = np.asarray(y)
     if column.dtype.kind == "U" and not isinstance(y, np.ndarray):
         column = np.asarray(y, dtype=object)  # NumPy would spell a NaN among text as "nan".
-    column = column if column.ndim == 1 else column_or_1d(column, warn=True)
+    if column.ndim != 1 and column.shape[1:] != (1,):
+        raise DemarcateError(f"y should be a 1d array of labels, but has shape {column.shape}.")
+    return column if column.ndim == 1 else column_or_1d(column, warn=True)
+
+
+def _checked_labels(y: Any, rows: int) -> np.ndarray:
+    column = label_column(y)
     if len(column) != rows:
         raise DemarcateError(f"X has {rows} rows but y has {len(column)} labels. They must match.")
     if column.dtype.kind == "f" and not np.isfinite(column).all():
@@ -229,36 +240,29 @@ def _as_number(label: Any) -> int | float | None:
 def _sample_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = finite_array(sample_weight, "sample_weight")
     weights = np.full(rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (rows,):
         raise DemarcateError(f"sample_weight has shape {weights.shape}, but X has {rows} rows.")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise DemarcateError("Every sample_weight must be a finite number, zero or above.")
-    return weights
+    if weights.min() < 0:
+        raise DemarcateError("Every sample_weight must be zero or above.")
+    return _relative(weights)
+
+
+def _relative(weights: np.ndarray) -> np.ndarray:
+    """Return the weights over the largest of them, so that no sum can overflow."""
+    if not weights.any():
+        raise DemarcateError("All sample weights are zero. At least some must be above zero.")
+    return weights / weights.max()
 
 
 def _class_factors(class_weight: Any, classes: np.ndarray, mass: np.ndarray) -> np.ndarray:
     if isinstance(class_weight, Mapping):
         factors = per_class(class_weight, classes, "class_weight", default=1.0)
-        if (np.isfinite(factors) & (factors >= 0)).all():
+        if factors.min() >= 0:
             return factors
-    elif class_weight == "balanced":
+    elif str(class_weight) == "balanced":
         return np.divide(mass.mean(), mass, out=np.ones(len(mass)), where=mass > 0)
     raise DemarcateError(
         'class_weight must be "balanced", or map labels to numbers, zero or above.'
     )
-
-
-def per_class(
-    values: Mapping[Any, Any], classes: np.ndarray, name: str, default: float
-) -> np.ndarray:
-    """Turn the setting `name`, which maps labels to numbers, into an array in class order."""
-    result = np.full(len(classes), float(default))
-    for label, position in zip(values, label_positions(values, classes), strict=True):
-        if position < 0:
-            raise DemarcateError(
-                f"{name} names the class {label!r}, but the classes are {classes.tolist()}."
-            )
-        result[position] = values[label]
-    return result

@@ -10,15 +10,20 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from demarcate.classifiers.background import holding, with_background
-from demarcate.classifiers.drawing import Drawing, given_pull
-from demarcate.classifiers.examples import Examples, per_class
-from demarcate.classifiers.mixture_drawing import DrawnMixture, locked_gaussians
-from demarcate.classifiers.mixture_pull import Pull
-from demarcate.classifiers.mixture_starts import ClassSamples, Gaussians, mixture_problem
-from demarcate.classifiers.network_starts import finite_array
+from demarcate.classifiers.drawn.drawing import Drawing
+from demarcate.classifiers.drawn.mixture import DrawnMixture, locked_gaussians
+from demarcate.classifiers.drawn.pull import Pull
+from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.mixture_starts import (
+    COUNTS_TO_TRY,
+    ClassSamples,
+    Gaussians,
+    mixture_problem,
+)
 from demarcate.classifiers.scaling import Scaling
-from demarcate.classifiers.trainable import Start, TrainableClassifier
-from demarcate.classifiers.training import Problem, Stage
+from demarcate.classifiers.settings import finite_array, given_amount, per_class
+from demarcate.classifiers.trainable import TrainableClassifier
+from demarcate.classifiers.training import Problem, Stage, Start
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labels import label_positions
 from demarcate.models.mixture import Mixture, check_size
@@ -29,13 +34,13 @@ from demarcate.trainers import EM, Setting
 from demarcate.trainers.base import POSITIVE
 
 _SETTINGS = (
-    Setting("covariance", str, "full", ("full", "diagonal"), "", (0, 0)),
-    Setting("shared", int, 0, (), "", (0, np.inf)),
-    Setting("background", bool, True, (), "", (0, 0)),
-    Setting("variance_floor", float, None, (), "", (POSITIVE, np.inf)),
+    Setting("covariance", str, "full", ("full", "diagonal")),
+    Setting("shared", int, 0),
+    Setting("background", bool, True),
+    Setting("variance_floor", float, None, allowed=(POSITIVE, np.inf)),
 )
-_SHRINKAGE = Setting("shrinkage", float, "auto", (), "", (0, np.inf))
 _START_ROWS = 2000
+_FEW_COLUMNS = 4
 
 
 class MixtureClassifier(TrainableClassifier):
@@ -79,6 +84,7 @@ class MixtureClassifier(TrainableClassifier):
     """
 
     _family = Mixture
+    _start_settings = ("components", "priors", "init", "scale", *(s.name for s in _SETTINGS))
     _default_trainer = EM()
 
     def __init__(
@@ -244,7 +250,10 @@ class MixtureClassifier(TrainableClassifier):
             len(self.features_),
         )
         if self.components == "auto":
-            counts = samples.choose_counts(full, self._shrinkage(), rng)
+            # A thin, curved class gains nothing until there are enough Gaussians to follow it.
+            # In many columns such counts are slow to try and seldom pay for their parameters.
+            patience = len(COUNTS_TO_TRY) if features <= _FEW_COLUMNS else 2
+            counts = samples.choose_counts(full, self._shrinkage(), rng, patience)
         else:
             counts = self._counts(examples.classes)
         check_size(int(np.minimum(counts, examples.counts).sum()) + self.shared, features, full)
@@ -260,7 +269,7 @@ class MixtureClassifier(TrainableClassifier):
         if isinstance(self.components, Mapping):
             counts = per_class(self.components, classes, "components", default=int(not drawn))
         elif isinstance(self.components, int | np.integer):
-            counts[:] = self.components
+            counts[:] = min(int(self.components), 2**31)
         if not ((counts % 1 == 0) & (counts >= (0 if self.shared or drawn else 1))).all():
             raise DemarcateError(
                 'components must be "auto", a whole number of at least 1, or a dict of such '
@@ -299,10 +308,18 @@ class MixtureClassifier(TrainableClassifier):
         return priors / priors.sum()
 
     def _shrinkage(self) -> float:
-        if isinstance(self.shrinkage, str) and self.shrinkage == "auto":
-            return float(len(self.features_))
-        _SHRINKAGE.check(self.shrinkage, type(self).__name__)
-        return float(self.shrinkage)
+        given = given_amount(self, "shrinkage")
+        return float(len(self.features_)) if given is None else given
+
+    def _learns_priors(self, examples: Examples) -> bool:
+        """With unlabelled rows, the labels alone no longer tell how common each class is."""
+        return len(examples.of_class(UNLABELLED)) > 0 and str(self.priors) == "empirical"
+
+    def _resumed(self, examples: Examples) -> None:
+        if not (self._learns_priors(examples) or isinstance(self.init, Sketch)):
+            logits = self._mixture.views(self._member.parameters).prior_logits
+            priors = np.maximum(self._priors(examples), np.finfo(float).tiny)
+            logits[: len(priors)] = np.log(priors * (1 - self.background_share_))
 
     def _problem(
         self,
@@ -319,9 +336,7 @@ class MixtureClassifier(TrainableClassifier):
             target, _ = samples.spread_around(
                 mixture.views(start.parameters).means, mixture.members
             )
-        # With unlabelled rows, the labels alone no longer tell how common each class is.
-        learns_priors = len(examples.of_class(UNLABELLED)) and str(self.priors) == "empirical"
-        frozen = () if learns_priors else "priors"
+        frozen = () if self._learns_priors(examples) else "priors"
         problem = mixture_problem(mixture, rows, Shrinkage(target, self._shrinkage()), frozen)
         if not isinstance(self.init, Sketch):
             return holding(problem, 0, broad=mixture.classes > len(examples.classes))
@@ -329,7 +344,7 @@ class MixtureClassifier(TrainableClassifier):
         broad = mixture.classes > len(examples.classes) or drawing.otherwise is not None
         problem = holding(problem, locked_gaussians(drawing), broad)
         pull = Pull(mixture, start.parameters, label_positions(self.init.labels, examples.classes))
-        strength = given_pull(self.pull, type(self).__name__)
+        strength = given_amount(self, "pull")
         self.pull_ = (
             pull.automatic(problem, examples, scaling, rng) if strength is None else strength
         )

@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.network_starts import finite_array
 from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.settings import finite_array
 from demarcate.classifiers.training import Problem, Run, free_parameters, plan_stages
 from demarcate.errors import DemarcateError
 from demarcate.labels import label_positions
+from demarcate.limits import MAX_PARAMETERS
 from demarcate.models.clusters import (
     Cluster,
     from_clusters,
@@ -27,7 +28,7 @@ from demarcate.objective import Penalty
 from demarcate.rows import Rows
 from demarcate.trainers import EM
 
-_COUNTS_TO_TRY = (1, 2, 3, 4, 6, 8, 12, 16)
+COUNTS_TO_TRY = (1, 2, 3, 4, 6, 8, 12, 16)
 
 
 def mixture_problem(
@@ -86,30 +87,34 @@ class ClassSamples:
             clusters += nearest_clusters(*group, means[own])
         return pooled_spread(clusters, self.variances)
 
-    def choose_counts(self, full: bool, shrinkage: float, rng: np.random.Generator) -> np.ndarray:
-        """Return each class's number of Gaussians by the Bayesian information criterion."""
+    def choose_counts(
+        self, full: bool, shrinkage: float, rng: np.random.Generator, patience: int = 2
+    ) -> np.ndarray:
+        """Return each class's number of Gaussians by the Bayesian information criterion.
+
+        A class is done after `patience` counts in a row that did not help.
+        """
         sizes = np.array([len(X) for X, _ in self.groups])
         labels = np.repeat(np.arange(len(sizes)), sizes)
         X, weights = (np.concatenate(part) for part in zip(*self.groups, strict=True))
         rows, priors = Rows.pack(X, labels, weights), sizes / sizes.sum()
         stages = plan_stages([EM(steps=50, tol=1e-3)], Mixture.default_loss)
         best, lowest = np.ones(len(sizes), int), np.full(len(sizes), np.inf)
-        misses = np.zeros(len(sizes), int)
-        for count in _COUNTS_TO_TRY:
-            # A class is done after two sizes in a row that did not help, or when rows run short.
-            trying = (misses < 2) & ((count == 1) | (count * (X.shape[1] + 2) <= sizes))
-            if not trying.any():
+        misses, each = np.zeros(len(sizes), int), 0
+        for count in COUNTS_TO_TRY:
+            enough_rows = (count == 1) | (count * (X.shape[1] + 2) <= sizes)
+            trying = enough_rows & (misses < patience)
+            counts = np.where(trying, count, best)
+            if not trying.any() or (count > 1 and (counts.sum() + 1) * each > MAX_PARAMETERS):
                 break
-            mixture, start, target = self.start(np.where(trying, count, best), 0, full, priors, rng)
+            mixture, start, target = self.start(counts, 0, full, priors, rng)
             run = Run(start, rng)
             deque(
                 run.steps(mixture_problem(mixture, rows, Shrinkage(target, shrinkage)), stages), 0
             )
             own = mixture.scores(run.parameters, rows)[np.arange(len(X)), labels]
-            actual = mixture.members.sum(axis=0)
-            criterion = actual * (mixture.width + 1) * np.log(sizes) - 2 * np.bincount(
-                labels, weights * own
-            )
+            actual, each = mixture.members.sum(axis=0), mixture.width + 1
+            criterion = actual * each * np.log(sizes) - 2 * np.bincount(labels, weights * own)
             better = trying & (criterion < lowest)
             best[better], lowest[better] = actual[better], criterion[better]
             misses = np.where(better, 0, misses + 1)

@@ -1,30 +1,33 @@
 """The neural network classifier."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from demarcate.classifiers.drawing import Drawing, given_pull
+from demarcate.classifiers.decay import automatic_l2
+from demarcate.classifiers.drawn.drawing import Drawing
+from demarcate.classifiers.drawn.network import DrawnNetwork, automatic_pull, overruled
 from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.network_drawing import DrawnNetwork, automatic_pull, overruled
-from demarcate.classifiers.network_problem import network_problem
-from demarcate.classifiers.network_starts import RandomWeights, Weights
+from demarcate.classifiers.network_starts import RandomWeights, Weights, network_problem
 from demarcate.classifiers.scaling import Scaling
-from demarcate.classifiers.trainable import Start, TrainableClassifier
-from demarcate.classifiers.training import Problem, Stage
-from demarcate.errors import DemarcateError
+from demarcate.classifiers.settings import given_amount
+from demarcate.classifiers.trainable import TrainableClassifier
+from demarcate.classifiers.training import Problem, Stage, Start
+from demarcate.errors import DemarcateError, DemarcateWarning, DivergedError
 from demarcate.models.network import TANH_OUTPUT_GAIN, Network
 from demarcate.rows import Rows
 from demarcate.sketch import Sketch
-from demarcate.trainers import LBFGS, Setting
+from demarcate.trainers import LBFGS
 
 DEFAULT_HIDDEN = (32, 32)
-_L2 = Setting("l2", float, "auto", (), "", (0, np.inf))
+# On standardised inputs no loss pulls on a weight hard enough to show against this much decay.
+_CRUSHING_L2 = 1e3
+_FLAT_SCORES = 1e-3
 
 
 class NetworkClassifier(TrainableClassifier):
@@ -41,7 +44,7 @@ class NetworkClassifier(TrainableClassifier):
         The stages, `LBFGS()` by default. An empty list keeps the start as it is.
     l2 : float or "auto"
         Adds l2 · ½ Σ W² (weights on scaled inputs; not biases) to the mean loss. "auto" is
-        heavier the fewer rows there are and the more the classes overlap.
+        heavier the fewer rows there are, the more the classes overlap and the simpler their shape.
     pull : float or "auto"
         The number of labelled rows that a sketch is worth, so that its say fades as labels grow.
     frozen : sequence of str
@@ -53,6 +56,7 @@ class NetworkClassifier(TrainableClassifier):
         has not fallen for `patience` steps, and go back to where it was lowest.
     warm_start : bool
         Let `fit` carry on from the last fit, with its sizes, scaling and trainer's state.
+        The settings that made its start, such as `hidden`, must stay as they were.
     class_weight : "balanced" or dict, optional
     scale : bool
         Whether to standardise the columns. Turn it off only to reproduce a recipe.
@@ -71,6 +75,7 @@ class NetworkClassifier(TrainableClassifier):
     """
 
     _family = Network
+    _start_settings = "hidden", "activation", "init", "scale"
     _default_trainer = LBFGS()
 
     def __init__(
@@ -155,12 +160,13 @@ class NetworkClassifier(TrainableClassifier):
         return examples.labelled().pack(scaling, self.dtype)
 
     def _widths(self, default: tuple[int, ...]) -> tuple[int, ...]:
-        widths = np.atleast_1d(default if self.hidden is None else self.hidden)
-        if widths.size and (widths.ndim > 1 or widths.dtype.kind not in "iu" or widths.min() < 1):
+        given = default if self.hidden is None else self.hidden
+        widths = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(width, int | np.integer) and width >= 1 for width in widths):
             raise DemarcateError(
                 f"hidden must list widths of 1 or more, such as (32, 32), not {self.hidden!r}."
             )
-        return tuple(widths.tolist())
+        return tuple(map(int, widths))
 
     def _starts(
         self,
@@ -197,31 +203,39 @@ class NetworkClassifier(TrainableClassifier):
         rng: np.random.Generator,
     ) -> Problem:
         assert isinstance(start.model, Network)
-        if isinstance(self.l2, str) and self.l2 == "auto":
-            self.l2_ = automatic_l2(examples.labelled(), scaling, rng)
-        else:
-            _L2.check(self.l2, type(self).__name__)
-            self.l2_ = float(self.l2)
+        l2 = given_amount(self, "l2")
+        self.l2_ = automatic_l2(examples.labelled(), scaling, rng) if l2 is None else l2
         if not isinstance(self.init, Sketch):
             return network_problem(start.model, rows, self.l2_)
-        pull = given_pull(self.pull, type(self).__name__)
+        pull = given_amount(self, "pull")
         drawing = Drawing(self.init, self.features_, examples)
         self.pull_ = automatic_pull(drawing) if pull is None else pull
         drawn = DrawnNetwork(drawing, scaling, start.model.activation)
         return drawn.problem(start, rows, self.l2_, self.pull_, rng)
 
+    def _review(self, problem: Problem) -> None:
+        stage, rows = self._run.last_stage, problem.rows
+        # Decay holds a drawn network to its drawing, which is no collapse.
+        if stage is None or not stage.trainer.steps or isinstance(self.init, Sketch):
+            return
+        decayed = stage.loss.has_gradient and self.l2_ >= _CRUSHING_L2
+        if decayed and self.scale and problem.penalty.decay[problem.free].any():
+            raise DivergedError(
+                f"Training diverged from the data: l2={self.l2_:g} outweighs the rows, so the "
+                'network collapses to a constant. Lower l2 to well below 1, or use "auto".'
+            )
+        if self.l2 == "auto" and not stage.trainer.can_overshoot:
+            return  # If this ends in a constant, the rows support nothing more.
+        # A few rows nearly always settle it.
+        if self._is_flat(rows.take(np.arange(min(rows.count, 8)))) and self._is_flat(rows):
+            warnings.warn(
+                "Training collapsed: the network gives every row the same probabilities. Lower "
+                f"l2 (now {self.l2_:.2g}) or any learning rate, or check that the columns tell "
+                "the classes apart.",
+                DemarcateWarning,
+                stacklevel=2,
+            )
 
-def automatic_l2(examples: Examples, scaling: Scaling, rng: np.random.Generator) -> float:
-    """Choose the decay from the share of rows whose nearest neighbour is of another class.
-
-    Classes that overlap need a smooth boundary; classes that do not can afford a sharp one.
-    """
-    if len(examples) < 2:
-        return 1.0
-    known = np.sort(examples.order)
-    known = rng.choice(known, min(len(known), 2000), replace=False)
-    inputs, labels = scaling(examples.X[known]), examples.labels[known]
-    distances = cdist(inputs[:200], inputs, "sqeuclidean")
-    np.fill_diagonal(distances, np.inf)
-    overlap = np.mean(labels[distances.argmin(axis=1)] != labels[:200])
-    return float(0.01 + 3 * overlap) / len(examples)
+    def _is_flat(self, rows: Rows) -> bool:
+        scores = self._network.scores(self._member.parameters, rows)
+        return bool(np.ptp(scores, axis=0).max() < _FLAT_SCORES)

@@ -1,15 +1,29 @@
-"""A network's random and given starts."""
+"""A network's random and given starts, and the problem of fitting it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.settings import finite_array
+from demarcate.classifiers.training import Problem
 from demarcate.errors import DemarcateError
-from demarcate.models.network import Network
+from demarcate.models.network import Network, NetworkObjective
+from demarcate.objective import Penalty
+from demarcate.rows import Rows
+
+
+def network_problem(network: Network, rows: Rows, l2: float) -> Problem:
+    """Return the problem of fitting `network` with its weights, but not its biases, decayed."""
+    penalty = Penalty.none(network.size)
+    for weights, _ in network.layers(penalty.decay):
+        weights[:] = l2
+    objective = partial(NetworkObjective, network=network)
+    return Problem(network, objective, rows, penalty, np.ones(network.size, bool))
 
 
 @dataclass(eq=False, repr=False)
@@ -52,17 +66,6 @@ def _per_layer(values: Any, layers: int, name: str) -> np.ndarray:
             f"{name} must be one number, or {layers}: each layer's, and the output's."
         )
     return np.full(layers, numbers)
-
-
-def finite_array(values: Any, name: str) -> np.ndarray:
-    """Return the setting `name` as an array of finite floats."""
-    try:
-        numbers = np.array(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise DemarcateError(f"{name} must be numbers, in rows of equal length.") from error
-    if not np.isfinite(numbers).all():
-        raise DemarcateError(f"{name} must be finite numbers.")
-    return numbers
 
 
 @dataclass(eq=False, repr=False)

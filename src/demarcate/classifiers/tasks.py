@@ -76,7 +76,7 @@ def started(
     """
     cancellation = Cancellation()
     parallel = Parallel(
-        n_jobs, prefer="threads", return_as="generator", pre_dispatch="all", batch_size=1
+        n_jobs or None, prefer="threads", return_as="generator", pre_dispatch="all", batch_size=1
     )
     results = parallel(delayed(job)(*each, cancellation) for each in arguments)
     try:

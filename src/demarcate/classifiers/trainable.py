@@ -3,23 +3,25 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers.base import Classifier
-from demarcate.classifiers.drawing import Drawing
+from demarcate.classifiers.drawn.drawing import Drawing
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.member import Member, Model
 from demarcate.classifiers.scaling import Scaling
+from demarcate.classifiers.settings import finite_array
 from demarcate.classifiers.tasks import Cancellation, started
 from demarcate.classifiers.training import (
     Problem,
     Progress,
     Run,
     Stage,
+    Start,
     free_parameters,
     plan_stages,
 )
@@ -31,30 +33,12 @@ from demarcate.trainers.optima import OptimaRecord
 
 _MOST_VALIDATION_ROWS = 5000
 _SETTINGS = (
-    Setting("restarts", int, 1, (), "", (1, 10_000)),
-    Setting("patience", int, 50, (), "", (1, np.inf)),
-    Setting("validation_fraction", float, 0.2, (), "", (0.001, 0.51)),
+    Setting("restarts", int, 1, allowed=(1, 10_000)),
+    Setting("patience", int, 50, allowed=(1, np.inf)),
+    Setting("validation_fraction", float, 0.2, allowed=(0.001, 0.51)),
 )
 # Each use of randomness has a stream of its own, so that one setting does not shift another's.
 _SPLIT, _PROBLEM, _START, _TRAINING = range(4)
-
-
-@dataclass(frozen=True)
-class Start:
-    """A model's first parameters, and what training has to remember about them.
-
-    Attributes
-    ----------
-    anchor : optional
-        What regularisation pulls toward; the model's classifier knows its form.
-    locked : ndarray of bool, optional
-        Parameters that the start itself freezes.
-    """
-
-    model: Model
-    parameters: np.ndarray
-    anchor: Any = None
-    locked: np.ndarray | None = None
 
 
 class TrainableClassifier(Classifier):
@@ -82,6 +66,9 @@ class TrainableClassifier(Classifier):
     warm_start: bool
     scale: bool
     _fit_seed: int
+    _built_with: dict[str, Any]
+    # The settings that go into the start, which a warm start therefore cannot change.
+    _start_settings: ClassVar[tuple[str, ...]]
     _family: ClassVar[type[Model]]
     _default_trainer: ClassVar[Trainer]
 
@@ -108,6 +95,12 @@ class TrainableClassifier(Classifier):
     ) -> Problem:
         raise NotImplementedError
 
+    def _resumed(self, examples: Examples) -> None:
+        """Bring up to date, before a warm start, what the rows decide and no trainer moves."""
+
+    def _review(self, problem: Problem) -> None:
+        """Speak up if the finished training has left a useless model."""
+
     def _gain(self, stage: Stage | None) -> float:
         return 1.0
 
@@ -120,11 +113,24 @@ class TrainableClassifier(Classifier):
         early leaves it with the best ones so far.
         """
         resuming = self.warm_start and self.__sklearn_is_fitted__()
+        if resuming:
+            self._check_start_settings()
         sketch = self.init if isinstance(self.init, Sketch) else None
         examples = self._examples(X, y, sample_weight, sketch, reset=not resuming)
         if sketch:
             Drawing(sketch, self.features_, examples).check()
         yield from self._steps(examples, resuming)
+
+    def _note_start_settings(self) -> None:
+        self._built_with = {name: getattr(self, name) for name in self._start_settings}
+
+    def _check_start_settings(self) -> None:
+        for name, before in self._built_with.items():
+            if not np.array_equal(before, getattr(self, name)):
+                raise DemarcateError(
+                    f"warm_start carries on with the fitted model, so {name} cannot change. "
+                    "Set it back, or turn warm_start off to start afresh."
+                )
 
     def iter_fit_examples(
         self, examples: Examples, features: list[str]
@@ -159,6 +165,7 @@ class TrainableClassifier(Classifier):
                 for (other_start, _, _), other in zip(others, finished, strict=True):
                     if other.score < self._run.score:
                         self._adopt(other_start, other, scaling)
+            self._review(problem)
         except DemarcateError:
             if not resuming:
                 del self.members_
@@ -177,8 +184,9 @@ class TrainableClassifier(Classifier):
         if resuming:
             scaling = self.members_[0].scaling
         else:
-            features = examples.X.shape[1]
-            scaling = Scaling.standard(examples.X) if self.scale else Scaling.identity(features)
+            self._note_start_settings()
+            d = len(self.features_)
+            scaling = Scaling.standard(examples.table()) if self.scale else Scaling.identity(d)
         validation = None
         if self.early_stopping:
             examples, held_out = self._split(examples, rng(_SPLIT))
@@ -186,6 +194,7 @@ class TrainableClassifier(Classifier):
         rows = self._pack(examples, scaling)
 
         if resuming:
+            self._resumed(examples)
             member = self.members_[0]
             starts = iter([self._start if carries_on else Start(member.model, member.parameters)])
         else:
@@ -229,6 +238,7 @@ class TrainableClassifier(Classifier):
         if len(members) > 1 or members[0].warp or not isinstance(members[0].model, self._family):
             raise DemarcateError(f"its members do not make a {type(self).__name__}")
         self.members_ = members
+        self._note_start_settings()
 
     @property
     def _member(self) -> Member:
@@ -273,11 +283,12 @@ class TrainableClassifier(Classifier):
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
         """Return a copy of the classifier in another state, such as one from `optima_`."""
-        if np.shape(parameters) != self._member.parameters.shape:
+        parameters = finite_array(parameters, "parameters")
+        if parameters.shape != self._member.parameters.shape:
             raise DemarcateError(f"This model has {self.n_parameters_} parameters.")
         other = copy(self)
         other.__dict__.pop("_run", None)
-        other.members_ = [replace(self._member, parameters=np.array(parameters, np.float64))]
+        other.members_ = [replace(self._member, parameters=parameters)]
         return other
 
 

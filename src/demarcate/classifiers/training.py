@@ -1,7 +1,7 @@
 """The one loop that drives every trainer. It owns the history, the stop reason and the checks."""
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence, Set
 from contextvars import copy_context
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -52,7 +52,7 @@ def plan_stages(trainers: Sequence[Trainer], default_loss: str) -> list[Stage]:
         if loss.name != "mce" or trainer.final_slope is None:
             stages.append(Stage(number, trainer, loss))
             continue
-        ends = np.linspace(0, trainer.steps, _SHARPENING_STAGES + 1).astype(int)
+        ends = [trainer.steps * n // _SHARPENING_STAGES for n in range(_SHARPENING_STAGES + 1)]
         slopes = np.geomspace(trainer.slope, trainer.final_slope, _SHARPENING_STAGES)
         for steps, slope in zip(np.diff(ends).tolist(), slopes.tolist(), strict=True):
             stages.append(Stage(number, copy(trainer).set_params(steps=steps), Loss("mce", slope)))
@@ -61,6 +61,7 @@ def plan_stages(trainers: Sequence[Trainer], default_loss: str) -> list[Stage]:
 
 def free_parameters(model: Model, frozen: Any) -> np.ndarray:
     """Return the mask of the parameters that `frozen`, names of groups or a mask, leaves free."""
+    frozen = list(frozen) if isinstance(frozen, Set) else frozen
     free, entries = np.ones(model.size, bool), np.atleast_1d(() if frozen is None else frozen)
     if entries.dtype == bool and entries.shape == free.shape:
         return ~entries
@@ -70,6 +71,24 @@ def free_parameters(model: Model, frozen: Any) -> np.ndarray:
             raise DemarcateError(f"Cannot freeze {name!r}. This model has: {', '.join(groups)}.")
         free[groups[name]] = False
     return free
+
+
+@dataclass(frozen=True)
+class Start:
+    """A model's first parameters, and what training has to remember about them.
+
+    Attributes
+    ----------
+    anchor : optional
+        What regularisation pulls toward; the model's classifier knows its form.
+    locked : ndarray of bool, optional
+        Parameters that the start itself freezes.
+    """
+
+    model: Model
+    parameters: np.ndarray
+    anchor: Any = None
+    locked: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -165,8 +184,7 @@ class Run:
         first = loss = next(steps)[0]
         if not math.isfinite(first):
             raise DivergedError(
-                "Training diverged at once: the loss at the start is not finite. "
-                "Lower l2 or the scale of the start, and leave the scaling of inputs on."
+                f"Training diverged at once: the first loss is not finite. {objective.remedy}"
             )
         if not self.entries:
             self.initial_loss = first
@@ -183,7 +201,7 @@ class Run:
                     self.stop_reason = stop.value
                     break
                 if not math.isfinite(loss):
-                    raise _diverged(stage, "the loss is no longer finite")
+                    raise _diverged(stage, objective, "the loss is no longer finite")
                 self.score, waited = loss, waited + 1
                 if validation is not None:
                     self.score = details["validation_loss"] = validation.value(parameters)
@@ -195,30 +213,31 @@ class Run:
             if getattr(stage.trainer, "batch_size", None):
                 first, loss = objective.value(start), objective.value(parameters)
                 self.score = loss
-            if stage.trainer.descends:
-                _check_outcome(stage, first, loss, start, parameters)
+            if stage.trainer.can_overshoot and (sign := _runaway(first, loss, start, parameters)):
+                raise _diverged(stage, objective, sign)
             keeps_last = validation is None
         except DivergedError:
-            self.stop_reason = "diverged"
+            # What the trainer remembers would spoil a warm start with better settings.
+            self.stop_reason, self.state = "diverged", {"rng": self.rng}
             raise
         finally:
             if not keeps_last:
                 parameters[:], self.score = best, lowest
 
 
-def _check_outcome(
-    stage: Stage, first: float, last: float, start: np.ndarray, end: np.ndarray
-) -> None:
-    """Refuse a run that stayed finite but plainly ran away."""
+def _runaway(first: float, last: float, start: np.ndarray, end: np.ndarray) -> str | None:
+    """Return what shows that a run plainly ran away although it stayed finite, if anything does."""
     if last > first + 10 * max(abs(first), 1):
-        raise _diverged(stage, f"the loss rose from {first:.3g} to {last:.3g}")
+        return f"the loss rose from {first:.3g} to {last:.3g}"
     # A bounded loss cannot show it, but the parameters do.
     if last > 0.5 * first and not np.abs(end).max() < 1e4 * (1 + np.abs(start).max()):
-        raise _diverged(stage, f"the parameters grew to {np.abs(end).max():.3g}")
+        return f"the parameters grew to {np.abs(end).max():.3g}"
+    return None
 
 
-def _diverged(stage: Stage, sign: str) -> DivergedError:
-    trainer = stage.trainer
-    rate = getattr(trainer, "learning_rate", None)
-    advice = f"Lower learning_rate (now {rate:g}) or l2, or use LBFGS." if rate else "Lower l2."
+def _diverged(stage: Stage, objective: Objective, sign: str) -> DivergedError:
+    trainer, advice = stage.trainer, objective.remedy
+    if rate := getattr(trainer, "learning_rate", None):
+        penalty = " or l2" if objective.penalty.decay.any() else ""
+        advice = f"Lower learning_rate (now {rate:g}){penalty}, or use LBFGS."
     return DivergedError(f"Training diverged under {type(trainer).__name__}: {sign}. {advice}")

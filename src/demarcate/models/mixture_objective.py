@@ -40,6 +40,7 @@ class MixtureObjective(Objective):
 
     # Farther out, a Gaussian has left the data.
     reach = 2.5
+    remedy = "Check the start and variance_floor against the units of the data."
 
     def __post_init__(self) -> None:
         mixture, target = self.mixture, self.shrinkage.target

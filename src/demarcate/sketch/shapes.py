@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import KW_ONLY, MISSING, asdict, dataclass, fields
 from functools import cache, cached_property
 from operator import length_hint
 from typing import Annotated, Any, ClassVar
@@ -64,6 +64,8 @@ class Shape(ABC):
     kind: ClassVar[str]
     label: Label
     features: tuple[StrictStr, StrictStr]
+    _: KW_ONLY
+    locked: StrictBool = False
 
     def __post_init__(self) -> None:
         # Validation also turns lists and arrays into tuples, so that shapes compare and hash.
@@ -86,8 +88,8 @@ class Shape(ABC):
         """Return the shape's entry in a sketch file."""
         entry = {"kind": self.kind, **asdict(self)}
         entry |= {k: np.array(v).tolist() for k, v in entry.items() if isinstance(v, tuple)}
-        if not entry["locked"]:
-            del entry["locked"]
+        if entry.pop("locked"):
+            entry["locked"] = True
         return entry
 
     def bounds(self) -> Array:
@@ -141,7 +143,6 @@ class Polygon(Shape):
 
     kind = "polygon"
     points: Annotated[tuple[Pair, ...], BeforeValidator(_few)]
-    locked: StrictBool = False
 
     @property
     def n_vertices(self) -> int:
@@ -205,7 +206,6 @@ class Ellipse(Shape):
     center: Pair
     radii: Pair
     angle: Number = 0.0
-    locked: StrictBool = False
 
     @property
     def n_vertices(self) -> int:
@@ -254,7 +254,6 @@ class Line(Shape):
 
     kind = "line"
     points: tuple[Pair, Pair]
-    locked: StrictBool = False
 
     def outline(self) -> Array:
         return np.array(self.points)
@@ -283,7 +282,8 @@ def shape_from_dict(entry: object, number: int) -> Shape:
         raise DemarcateError(f'shape {number}: it needs a "kind", one of: {", ".join(_KINDS)}.')
     settings = {key: value for key, value in entry.items() if key != "kind"}
     name = _name(kind, entry.get("label"))
-    known = {field.name: field.default for field in fields(_KINDS[kind])}
+    in_order = sorted(fields(_KINDS[kind]), key=lambda field: field.name == "locked")
+    known = {field.name: field.default for field in in_order}
     unknown = [key for key in settings if key not in known]
     missing = [key for key, default in known.items() if default is MISSING and key not in settings]
     try:

@@ -75,7 +75,7 @@ class Annealing(Trainer):
 
     name = "annealing"
     default_loss = "error_rate"
-    descends = False
+    can_overshoot = False
 
     moves: str = setting("gaussian", "The kind of move", choices=("gaussian", "grid", "jump"))
     move_size: float | None = setting(None, "Size of a move; adapts if empty", float, low=POSITIVE)

@@ -21,14 +21,14 @@ State = dict[str, Any]
 
 
 class Setting(NamedTuple):
-    """A trainer's scalar setting, described for the command line and the studio."""
+    """A scalar setting: what it allows, and how the command line and the studio describe it."""
 
     name: str
     kind: type
     default: Any
-    choices: tuple[str, ...]
-    help: str
-    allowed: tuple[float, float]
+    choices: tuple[str, ...] = ()
+    help: str = ""
+    allowed: tuple[float, float] = (0, math.inf)
 
     def check(self, value: Any, owner: str) -> None:
         """Refuse a value of the wrong kind or out of range. None passes if it is the default."""
@@ -41,7 +41,9 @@ class Setting(NamedTuple):
             fits, wanted = isinstance(value, bool | np.bool_), "true or false"
         else:
             number = Integral if self.kind is int else Real
-            fits = isinstance(value, number) and low <= float(value) < high
+            # A whole number may be too large for a float.
+            vast = isinstance(value, int) and value.bit_length() > 1000
+            fits = isinstance(value, number) and not vast and low <= float(value) < high
             least = "above 0" if low == POSITIVE else f"of at least {low:g}"
             wanted = f"a {'whole ' * (self.kind is int)}number {least}"
             wanted += f" and below {high:g}" if high < math.inf else ""
@@ -86,8 +88,8 @@ class Trainer(BaseEstimator):
 
     name: ClassVar[str]
     default_loss: ClassVar[str | None] = None
-    # Whether ending far above the starting loss means that something went wrong.
-    descends: ClassVar[bool] = True
+    # Whether steps are taken unchecked, so that a run has to be examined for having run away.
+    can_overshoot: ClassVar[bool] = True
 
     steps: int = setting(1000, "The most steps to take")
     loss: str | None = setting(None, "What to minimise", choices=losses.NAMES)

@@ -32,6 +32,7 @@ class EM(Trainer):
 
     name = "em"
     default_loss = "likelihood"
+    can_overshoot = False
 
     steps: int = setting(200, "The most steps to take")
     tol: float = setting(1e-5, "Stop when the loss falls by less than this")

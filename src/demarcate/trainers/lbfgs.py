@@ -39,6 +39,7 @@ class LBFGS(GradientTrainer):
     """
 
     name = "lbfgs"
+    can_overshoot = False
 
     memory: int = setting(12, "Past steps that shape the next", low=1, below=200)
     tol: float = setting(1e-5, "Stop when the loss falls by less than this share")

@@ -15,7 +15,7 @@ from demarcate.classifiers.auto.candidates import EFFORTS
 from demarcate.classifiers.auto.report import Report, held_out
 from demarcate.classifiers.auto.search import Search
 from demarcate.classifiers.base import Classifier
-from demarcate.classifiers.drawing import Drawing
+from demarcate.classifiers.drawn.drawing import Drawing
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.mixture import MixtureClassifier
 from demarcate.classifiers.training import Progress

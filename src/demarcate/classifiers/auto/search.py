@@ -16,7 +16,7 @@ from demarcate.classifiers.auto.candidates import (
 from demarcate.classifiers.auto.recipes import Bench, NetworkRecipe
 from demarcate.classifiers.auto.trials import Split, Trial, run_trials
 from demarcate.classifiers.auto.warp import fit_warp
-from demarcate.classifiers.drawing import Drawing
+from demarcate.classifiers.drawn.drawing import Drawing
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.scaling import Inputs, Scaling

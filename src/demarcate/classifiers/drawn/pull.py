@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from demarcate.classifiers.drawing import with_imagined_rows
+from demarcate.classifiers.drawn.drawing import with_imagined_rows
 from demarcate.classifiers.examples import Examples
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.training import Problem, Run, plan_stages

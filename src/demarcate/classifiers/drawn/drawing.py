@@ -10,10 +10,8 @@ from demarcate.classifiers.scaling import Scaling
 from demarcate.labels import label_positions
 from demarcate.rows import UNLABELLED, Rows
 from demarcate.sketch import Shape, Sketch
-from demarcate.trainers import Setting
 
 OUTSIDE = -1
-_PULL = Setting("pull", float, "auto", (), "", (0, np.inf))
 # A class may well have no row at all among this few for each class.
 _FEW_ROWS = 10
 # This many rows in its region, and none of that class, are no longer chance.
@@ -59,7 +57,7 @@ class Drawing:
     @cached_property
     def locked(self) -> np.ndarray:
         """Which shapes are locked."""
-        return np.array([getattr(shape, "locked", False) for shape in self.sketch.shapes])
+        return np.array([shape.locked for shape in self.sketch.shapes])
 
     @cached_property
     def settled(self) -> np.ndarray:
@@ -76,7 +74,7 @@ class Drawing:
     @cached_property
     def spread(self) -> Scaling:
         """The mean and standard deviation of the rows."""
-        return Scaling.standard(self.examples.X)
+        return Scaling.standard(self.examples.table())
 
     def columns(self, shape: Shape | Sketch) -> list[int]:
         """Return the positions of the columns that a shape, or the whole sketch, uses."""
@@ -109,14 +107,6 @@ class Drawing:
         low, high = np.clip(first, 2 * low - high, low), np.clip(last, high, 2 * high - low)
         points[::2, columns] = rng.uniform(low, high, (len(points[::2]), len(columns)))
         return points
-
-
-def given_pull(pull: float | str, owner: str) -> float | None:
-    """Return the setting `pull`, checked, or None for "auto"."""
-    if isinstance(pull, str) and pull == "auto":
-        return None
-    _PULL.check(pull, owner)
-    return float(pull)
 
 
 def with_imagined_rows(rows: Rows, X: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Rows:

@@ -10,9 +10,8 @@ import numpy as np
 from scipy.linalg import block_diag
 from sklearn.linear_model import Ridge
 
-from demarcate.classifiers.drawing import OUTSIDE, Drawing
-from demarcate.classifiers.network_problem import network_problem
-from demarcate.classifiers.network_starts import RandomWeights
+from demarcate.classifiers.drawn.drawing import OUTSIDE, Drawing
+from demarcate.classifiers.network_starts import RandomWeights, network_problem
 from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.training import Run, plan_stages
 from demarcate.models.drawn_network import Compiler, Layer, Layers

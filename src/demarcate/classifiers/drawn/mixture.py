@@ -5,9 +5,9 @@ from itertools import compress
 import numpy as np
 
 from demarcate.classifiers.background import Blobs, survey
-from demarcate.classifiers.drawing import OUTSIDE, Drawing
+from demarcate.classifiers.drawn.drawing import OUTSIDE, Drawing
 from demarcate.classifiers.scaling import Scaling
-from demarcate.classifiers.trainable import Start
+from demarcate.classifiers.training import Start
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
 from demarcate.models.mixture import check_size
 from demarcate.rows import UNLABELLED

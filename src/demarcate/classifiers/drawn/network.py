@@ -10,14 +10,12 @@ from itertools import pairwise
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from demarcate.classifiers.drawing import Drawing, with_imagined_rows
+from demarcate.classifiers.drawn.drawing import Drawing, with_imagined_rows
+from demarcate.classifiers.drawn.nearest_shape import NearestShape
 from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.nearest_shape import NearestShape
-from demarcate.classifiers.network_problem import network_problem
-from demarcate.classifiers.network_starts import RandomWeights
+from demarcate.classifiers.network_starts import RandomWeights, network_problem
 from demarcate.classifiers.scaling import Scaling
-from demarcate.classifiers.trainable import Start
-from demarcate.classifiers.training import Problem
+from demarcate.classifiers.training import Problem, Start
 from demarcate.models.drawn_network import (
     SHARP,
     SOFT,

@@ -1,0 +1,45 @@
+"""The rule behind a network's l2="auto"."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from demarcate.classifiers.examples import Examples
+from demarcate.classifiers.scaling import Scaling
+
+_ASKED_ROWS = 200
+_KNOWN_ROWS = 2000
+_VOTERS = 31
+_LEAST_DECAY = 0.01
+# The decay for each unit of overlap: where the boundary has fine detail, and where it has none.
+_INTRICATE, _PLAIN = 3.0, 10.0
+
+
+def automatic_l2(examples: Examples, scaling: Scaling, rng: np.random.Generator) -> float:
+    """Choose the decay from the share of rows whose nearest neighbour is of another class.
+
+    Classes that overlap need a smooth boundary; classes that do not can afford a sharp one. Too
+    few rows on an intricate boundary look like overlap too, but there a vote among many
+    neighbours does worse than the nearest alone, whereas under true overlap it does better.
+    """
+    if len(examples) < 2:
+        return 1.0
+    known = np.sort(examples.order)
+    known = rng.choice(known, min(len(known), _KNOWN_ROWS), replace=False)
+    inputs, labels = scaling(examples.X[known]), examples.labels[known]
+    distances, truth = cdist(inputs[:_ASKED_ROWS], inputs, "sqeuclidean"), labels[:_ASKED_ROWS]
+    np.fill_diagonal(distances, np.inf)
+    overlap = np.mean(labels[distances.argmin(axis=1)] != truth)
+    factor = _INTRICATE
+    if overlap and len(known) > 2 * _VOTERS:
+        plainness = overlap / max(_vote_error(distances, labels), overlap)
+        factor = max(_PLAIN * plainness**3, _INTRICATE)
+    return float(_LEAST_DECAY + factor * overlap) / len(examples)
+
+
+def _vote_error(distances: np.ndarray, labels: np.ndarray) -> float:
+    """Return how often the first rows' neighbours outvote them. A tie counts as right."""
+    rows = np.arange(len(distances))
+    voters = labels[distances.argpartition(_VOTERS, axis=1)[:, :_VOTERS]]
+    votes = np.zeros((len(rows), labels.max() + 1))
+    np.add.at(votes, (rows[:, None], voters), 1)
+    return float(np.mean(votes[rows, labels[rows]] < votes.max(axis=1)))
