@@ -130,3 +130,8 @@ def test_floats_are_written_exactly(tmp_path):
     write_table([pd.DataFrame({"x": values, "n": 1})], tmp_path / "out.csv")
     cells = [row[0] for row in rows_of(tmp_path / "out.csv")[1:]]
     assert ([*map(float, cells[:-2])], cells[-2:]) == (values[:-2], ["-inf", ""])
+
+
+def test_a_formula_of_digits_stays_text(tmp_path):
+    write_table([pd.DataFrame({"x": ["-1.5", "-2-3", "4"]})], tmp_path / "out.csv")
+    assert rows_of(tmp_path / "out.csv")[1:] == [["-1.5"], ["'-2-3"], ["4"]]

@@ -177,6 +177,8 @@ def test_last_rows_of_statistics_need_a_mean_or_a_total(read, end, rows):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (CLEAN.encode("utf-16-le"), "Save it as UTF-8"),
+        (bytes(range(256)) * 4, "Its format"),
         (CLEAN + "1.5,2\n" * 20, "Line 2 has 3 cells, but most rows have 2"),
         ("1,5, 2,25, p\n3,5, 4,75, q\n" * 3, "both separator and decimal mark"),
         ("".join(f"[{n}.5 2.5 {n % 2}]\n" for n in range(1, 21)), r'"\[1.5" in "column 1"'),

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -26,6 +27,7 @@ from demarcate.tables.text import BLOCK, text_opener, text_table, top_lines
 Source = PathLike | tuple[str, bytes]
 
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
+_BINARY = re.compile(r"[\0-\x08]")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "It is an old or encrypted Excel file. Save it as .xlsx or CSV.",
     b"MATLAB 7.3": "It is a MATLAB 7.3 file. Save it again with save(..., '-v7').",
@@ -136,6 +138,9 @@ def _table(path: Path, name: str, decimal: str | None, header: bool | None, widt
         return _zipped_table(path, decimal, header)
     opener = text_opener(path)
     lines = top_lines(opener)
+    # Loggers pad their text with NUL, and leave a stray one here and there.
+    if len(_BINARY.findall("".join(lines)[:512].strip("\0\n"))) > 4:
+        raise DemarcateError("Its format or its encoding cannot be read. Save it as UTF-8 CSV.")
     if toolkits.is_arff(lines):
         return toolkits.arff_table(opener)
     if toolkits.is_libsvm(lines):

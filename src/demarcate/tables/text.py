@@ -41,7 +41,7 @@ def text_opener(path: Path) -> Opener:
         preemptive_behaviour=False,
     ).best()
     if match is None:
-        raise DemarcateError("Its format or its encoding cannot be read. Save it as UTF-8 CSV.")
+        raise DemarcateError("Its encoding cannot be read. Save it as UTF-8 CSV.")
     encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
     return partial(path.open, "r", encoding=encoding)
 

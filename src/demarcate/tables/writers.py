@@ -77,6 +77,8 @@ def _escaped(column: pd.Series, separator: str) -> list[str]:
         return numbers.replace("NaN", "").replace("Infinity", "inf").split(",")
     texts: list[str] = to_texts(column).tolist()
     joined = "\0".join(["", *texts, ""])
+    if _is_digits_only(joined):
+        return texts
     if _MAYBE_FORMULA.search(joined):
         texts = ["'" + t if _FORMULA.match(t) and not is_number(t) else t for t in texts]
     # A spreadsheet may split at any of these, whichever separator the file uses.
@@ -85,6 +87,12 @@ def _escaped(column: pd.Series, separator: str) -> list[str]:
         needs_quotes = re.compile(f"[{special}]").search
         texts = ['"' + t.replace('"', '""') + '"' if needs_quotes(t) else t for t in texts]
     return texts
+
+
+def _is_digits_only(joined: str) -> bool:
+    """Whether cells hold only digits, points and a leading minus. This beats any pattern."""
+    signs = joined.encode().translate(None, b"0123456789.\0")
+    return not signs.strip(b"-") and len(signs) == joined.count("\0-")
 
 
 def _write_excel(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
