@@ -36,9 +36,10 @@ class Api:
         return self.http.post("/api/upload", params={"name": name}, content=content)
 
     def attempt(self, recipe=(), **changes):
-        settings = self.get("state").json()["settings"] | changes
+        state = self.get("state").json()
+        settings = state["settings"] | changes
         settings["recipe"] |= recipe
-        return self.http.post("/api/settings", json=settings)
+        return self.http.post(f"/api/settings?revision={state['revision']}", json=settings)
 
     def set(self, recipe=(), **changes):
         return self.attempt(recipe, **changes).raise_for_status().json()

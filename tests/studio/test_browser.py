@@ -142,8 +142,50 @@ def test_drawing_locking_deleting_and_undoing_by_keyboard(page):
         expect(shape).to_have_count(count)
 
 
+def test_a_polygon_that_crosses_itself_stays_to_be_mended(page, console):
+    page.keyboard.press("p")
+    for corner in (0.3, 0.3), (0.7, 0.3), (0.3, 0.7), (0.7, 0.7), (0.3, 0.3):
+        page.mouse.click(*at(page, *corner))
+    expect(page.locator("#notice")).to_contain_text("crosses")
+    assert "400" in console.pop()
+    drag(page, (0.7, 0.7), (0.1, 0.5))
+    expect(page.locator("#notice")).to_be_hidden()
+    page.reload()
+    expect(page.locator(".shape")).to_have_count(1)
+
+
+def test_training_gives_up_an_unfinished_polygon(page):
+    page.keyboard.press("p")
+    page.mouse.click(*at(page, 0.3, 0.3))
+    train(page)
+    expect(page.locator(".shape")).to_have_count(0)
+
+
+def test_the_arrows_go_through_the_samples_and_undo_brings_the_drawing_back(page):
+    draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
+    page.get_by_label("Data", exact=True).press("ArrowDown")
+    expect(page.get_by_label("Data", exact=True)).to_have_value("hard2d")
+    expect(page.locator("#notice")).to_contain_text("Undo brings both back")
+    page.keyboard.press("Control+z")
+    expect(page.locator(".shape")).to_have_count(1)
+
+
+def test_a_tab_that_is_out_of_date_catches_up_and_erases_nothing(page, browser, studio):
+    with browser.new_page(reduced_motion="reduce") as other:
+        other.goto(studio.url)
+        expect(other.locator("#held-out-error")).to_contain_text("%")
+        draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
+        other.locator("[name=activation]").select_option("relu")
+        expect(other.locator(".shape")).to_have_count(1)
+        other.locator("[name=activation]").select_option("silu")
+        expect(other.locator("#notice")).to_be_hidden()
+    page.dispatch_event("html", "pointerenter")
+    expect(page.locator("[name=activation]")).to_have_value("silu")
+    expect(page.locator(".shape")).to_have_count(1)
+
+
 def test_painting_on_a_blank_sheet_then_zooming_and_panning(page):
-    page.get_by_label("Data", exact=True).select_option("blank")
+    page.get_by_label("Data", exact=True).select_option("blank sheet")
     expect(page.locator("#problem")).to_contain_text("Paint points")
     for label, x in ("A", 0.2), ("B", 0.8):
         page.locator(f"[name=class-{label}]").click()
@@ -160,6 +202,15 @@ def test_painting_on_a_blank_sheet_then_zooming_and_panning(page):
         expect(axes).not_to_have_text(home)
         page.keyboard.press("f")
         expect(axes).to_have_text(home)
+
+
+def test_a_class_chosen_while_painted_rows_load_stays_chosen(page):
+    second = page.locator("[name=class-1]")
+    page.route("**/api/points", lambda route: (second.click(), route.continue_()))
+    page.keyboard.press("b")
+    page.mouse.click(*at(page, 0.5, 0.5))
+    expect(page.locator("#rows")).to_have_text("401 rows")
+    assert second.get_attribute("aria-pressed") == "true"
 
 
 def test_a_file_can_be_dropped_on_the_page(page):

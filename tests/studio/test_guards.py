@@ -3,8 +3,8 @@ import socket
 import subprocess
 import sys
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
 
-import httpx
 import pytest
 
 from demarcate.errors import DemarcateError
@@ -19,7 +19,9 @@ def test_the_command_prints_a_loopback_address_that_works_until_ctrl_c(program):
         try:
             url = next(line.split()[-1] for line in process.stderr if "http://" in line)
             assert urlsplit(url).hostname == "127.0.0.1"
-            assert "demarcate studio" in httpx.get(url, trust_env=False, timeout=60).text
+            assert (
+                b"demarcate studio" in build_opener(ProxyHandler({})).open(url, timeout=60).read()
+            )
         finally:
             process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()

@@ -9,12 +9,14 @@ from demarcate.limits import MAX_STUDIO_UPLOAD_BYTES
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
 from demarcate.studio.lessons import LESSONS
+from demarcate.studio.table import BLANK
 
 
 def catalog() -> dict[str, Any]:
     """Return the samples, trainers and lessons, ready for JSON."""
     return {
         "samples": SAMPLES,
+        "blank": BLANK,
         "activations": ACTIVATIONS,
         "default_losses": {"network": Network.default_loss, "mixture": Mixture.default_loss},
         "trainers": {name: _described(kind) for name, kind in trainers.available().items()},

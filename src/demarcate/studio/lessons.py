@@ -30,7 +30,6 @@ class Act:
     title: str
     caption: str
     recipe: Recipe
-
     sketch: Sketch | None = None
 
 

@@ -20,7 +20,7 @@ from demarcate.studio.catalog import catalog
 from demarcate.studio.guards import Gate
 from demarcate.studio.lessons import LESSONS
 from demarcate.studio.settings import Settings, Shapes, Strict
-from demarcate.studio.table import Table
+from demarcate.studio.table import BLANK, Table
 from demarcate.studio.workspace import Workspace
 
 _MEDIA_TYPES = {
@@ -122,7 +122,10 @@ def _frame(workspace: Turn, wish: _Frame) -> Response:
 
 
 @_api.post("/settings")
-def _settings(workspace: Turn, settings: Settings) -> State:
+def _settings(workspace: Turn, settings: Settings, revision: int) -> State:
+    # The settings come whole, so those of a page that is out of date would undo later work.
+    if revision != workspace.revision:
+        raise DemarcateError("Another tab has changed the work. Make your change again.")
     workspace.edit(replace(workspace.document, settings=settings))
     return workspace.state()
 
@@ -135,7 +138,7 @@ def _upload(content: Annotated[bytes, Depends(_body)], workspace: Turn, name: st
 
 @_api.post("/sample")
 def _sample(workspace: Turn, sample: _Name) -> State:
-    workspace.open(Table.blank() if sample.name == "blank" else Table.sample(sample.name))
+    workspace.open(Table.blank() if sample.name == BLANK else Table.sample(sample.name))
     return workspace.state()
 
 

@@ -17,6 +17,8 @@ from demarcate.tables import Dataset, Source, read_dataset
 from demarcate.tables.classes import own_classes
 from demarcate.tables.sources import source_name
 
+BLANK = "blank sheet"
+
 _GOLDEN = (5**0.5 - 1) / 2
 _SAMPLED_ROWS = 5000
 
@@ -73,7 +75,7 @@ class Table:
     def blank(cls) -> Self:
         """Return an empty sheet to paint on."""
         rows = Points(np.empty((0, 2)), ["x1", "x2"], np.empty(0, int), ["A", "B"], "label")
-        return cls("blank sheet", rows, np.zeros(2))
+        return cls(BLANK, rows, np.zeros(2))
 
     @classmethod
     def _of(cls, dataset: Dataset, name: str, source: Source | None) -> Self:

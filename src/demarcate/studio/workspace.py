@@ -91,6 +91,7 @@ class Workspace:
                 "revision": self.table_revision,
                 "name": table.name,
                 "rows": len(document.split.X),
+                "painted": bool(table.strokes),
                 "features": table.features,
                 "label": table.rows.label_name,
                 "columns": table.columns,

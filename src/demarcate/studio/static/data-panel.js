@@ -6,6 +6,14 @@ import { icon } from "./icons.js";
 
 const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
 
+/** New data starts with a clean stage, so say where the user's work has gone. */
+function changeData(store, session, path, body) {
+  const { settings, table } = store.state.doc;
+  const text = "What you drew stays with the earlier data. Undo brings both back.";
+  const notice = settings.shapes.length || table.painted ? { text } : null;
+  return session.send(path, body, { notice });
+}
+
 async function openFile(store, session, file) {
   const refuse = (text) => store.set({ notice: { text: `${file.name} ${text}` } });
   const limit = store.state.catalog.upload_limit;
@@ -18,7 +26,12 @@ async function openFile(store, session, file) {
   const bytes = await file.arrayBuffer().catch(() => null);
   if (!bytes) return refuse("cannot be read. Choose one data file.");
   if (!/\.json$/i.test(file.name)) {
-    return session.send(`upload?name=${encodeURIComponent(file.name)}`, new Blob([bytes]));
+    return changeData(
+      store,
+      session,
+      `upload?name=${encodeURIComponent(file.name)}`,
+      new Blob([bytes]),
+    );
   }
   const content = await new Response(bytes).json().catch(() => null);
   return session.send("sketch", { content });
@@ -49,16 +62,17 @@ function acceptFiles(store, session) {
 
 function sourceRow(store, session) {
   const { catalog, doc } = store.state;
-
   const open = (sample) => {
-    store.set({ tool: sample === "blank" ? "paint" : "move" });
-    if (sample) session.send("sample", { name: sample });
+    store.set({ tool: sample === catalog.blank ? "paint" : "move" });
+    if (sample) changeData(store, session, "sample", { name: sample });
   };
-  const options = [["", doc.table.name], ...catalog.samples, ["blank", "blank sheet"]];
+  const samples = [...catalog.samples, catalog.blank];
+  const current = samples.includes(doc.table.name) ? doc.table.name : "";
+  const options = current ? samples : [["", doc.table.name], ...samples];
   return html(
     "div",
     { class: "row" },
-    choice("sample", options, "", open, "Data"),
+    choice("sample", options, current, open, "Data"),
     button("open", [icon("open"), "Open"], () => byId("file").click(), {
       title: "Open a data file or a sketch, or drop one on the page",
     }),
@@ -74,7 +88,7 @@ function fields(store, session) {
     return field(label, choice(`axis-${i}`, table.features, settings.axes[i], choose));
   };
   const labels = table.columns.length ? table.columns : [table.label].filter(Boolean);
-  const relabel = (name) => name && session.send("label", { name });
+  const relabel = (name) => name && changeData(store, session, "label", { name });
   const shares = HELD_OUT.map((share) => [share, share ? `${100 * share}% of rows` : "Nothing"]);
   const columns = [
     [true, `All ${table.features.length}`],

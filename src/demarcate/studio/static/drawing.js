@@ -1,4 +1,5 @@
 /** Changes to the list of shapes, whichever input device asks for them. */
+import { PEN_UP } from "./session.js";
 import { inData, onScreen } from "./shapes.js";
 
 export class Drawing {
@@ -37,25 +38,27 @@ export class Drawing {
     this.#store.set({ draft, selected: index, playing: false });
   }
 
-  /** Keep what was tried, and make the drawing the start of training. */
+  /** Keep what was tried as the start of training. If refused, it stays on stage to be mended. */
   async commit() {
     const { draft } = this.#store.state;
     if (!draft) return;
-    await this.#session.edit((settings) => {
+    const kept = await this.#session.edit((settings) => {
       settings.shapes = draft;
       settings.recipe.drawn = true;
     });
-    if (this.#store.state.draft === draft) this.#store.set({ draft: null });
+    if (this.#store.state.draft === draft)
+      this.#store.set(kept ? { draft: null } : { tool: "move" });
   }
 
   cancel() {
-    this.#store.set({ draft: null, corners: [], selected: null });
+    this.#store.set(PEN_UP);
   }
 
   /** Let `change` alter the chosen shape, as it is stored. */
   alter(change) {
     const { selected } = this.#store.state;
-    if (this.#shapes[selected]) this.#session.edit(({ shapes }) => change(shapes[selected]));
+    if (!this.#shapes[selected]) return;
+    this.#session.edit(({ shapes }) => shapes[selected] && change(shapes[selected]));
   }
 
   toggleLock() {

@@ -57,7 +57,9 @@ function shortcut(store, drawing, event) {
 
 export function mountKeyboard(store, drawing) {
   document.addEventListener("keydown", (event) => {
-    if (event.altKey || event.target.closest("input, select, dialog")) return;
+    // A list takes letters to find an option, but has no undo of its own.
+    const busy = event.ctrlKey || event.metaKey ? "input, dialog" : "input, select, dialog";
+    if (event.altKey || event.target.closest(busy)) return;
     const action = shortcut(store, drawing, event);
     if (!action) return;
     event.preventDefault();

@@ -2,6 +2,7 @@
 import { pinRun, showComparison } from "./comparison.js";
 import { button, iconButton } from "./controls.js";
 import { byId, html, render } from "./dom.js";
+import { PEN_UP } from "./session.js";
 
 const LOOK_MS = 1200;
 
@@ -14,7 +15,7 @@ async function play(store, session, number) {
   for (const [act, { title }] of outline.acts.entries()) {
     const lesson = { number, act };
     const left = () => store.state.lesson !== lesson;
-    const scene = { lesson, frame: null, selected: null, draft: null, corners: [] };
+    const scene = { lesson, frame: null, ...PEN_UP };
     await session.send(`lessons/${number}/${act}`, {}, scene);
     await pause();
     if (left()) return;

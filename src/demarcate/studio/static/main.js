@@ -73,6 +73,8 @@ if (store.state.catalog && (await session.refresh())) {
   ]) {
     mount(store, session);
   }
+  addEventListener("focus", () => session.refresh());
+  document.documentElement.addEventListener("pointerenter", () => session.refresh());
   const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
   store.set({ playing: store.state.doc.untouched && !calm });
   mountTransport(store, new Player(store, session));

@@ -1,4 +1,5 @@
 /** Asks for frames: whenever the picture is out of date, and at the chosen pace while playing. */
+import { PEN_UP } from "./session.js";
 
 const nextPaint = () => new Promise(requestAnimationFrame);
 
@@ -19,11 +20,11 @@ export class Player {
   async toggle() {
     const { playing, frame } = this.#store.state;
     if (!playing && frame?.run.finished) await this.reset();
-    this.#store.set({ playing: !playing });
+    this.#store.set({ ...PEN_UP, playing: !playing, notice: null });
   }
 
   step() {
-    this.#store.set({ playing: false });
+    this.#store.set({ ...PEN_UP, playing: false });
     this.#stepsOwed = 1;
     this.#wake();
   }

@@ -2,6 +2,8 @@
 import { Refusal, request } from "./api.js";
 
 const PATIENCE_MS = 700;
+/** Stored, this drops whatever is being drawn and has not been kept. */
+export const PEN_UP = { draft: null, corners: [], selected: null };
 
 export class Session {
   #store;
@@ -33,8 +35,13 @@ export class Session {
     return this.enqueue(() => request(path, body, readAs));
   }
 
+  /** Catch up with what another tab may have changed. */
   refresh() {
-    return this.enqueue(async () => this.#adopt(await request("state")));
+    return this.enqueue(async () => {
+      const doc = await request("state");
+      const { doc: known, notice } = this.#store.state;
+      return doc.revision === known?.revision ? known : this.#adopt(doc, { ...PEN_UP, notice });
+    });
   }
 
   /** Send a change, and resolve to the new document. `patch` is stored together with it. */
@@ -45,9 +52,9 @@ export class Session {
   /** Let `change` alter a copy of the latest settings, and send that. */
   async edit(change) {
     const edited = await this.enqueue(async () => {
-      const settings = structuredClone(this.#store.state.doc.settings);
+      const { settings, revision } = structuredClone(this.#store.state.doc);
       change(settings);
-      return this.#adopt(await request("settings", settings));
+      return this.#adopt(await request(`settings?revision=${revision}`, settings));
     });
     // Puts the controls back to the settings that still hold.
     if (!edited) this.#store.set({ doc: { ...this.#store.state.doc } });
@@ -55,15 +62,18 @@ export class Session {
   }
 
   async #adopt(doc, patch) {
-    const plotted = (it) =>
-      JSON.stringify(it && [it.table.revision, it.settings.axes, it.settings.held_out]);
-    let { points, label, selected } = this.#store.state;
-    if (plotted(doc) !== plotted(this.#store.state.doc)) {
+    const known = this.#store.state.doc;
+    const differs = (part) => !known || JSON.stringify(part(doc)) !== JSON.stringify(part(known));
+    let { points } = this.#store.state;
+    if (differs((it) => [it.table.revision, it.settings.axes, it.settings.held_out])) {
       points = new Float64Array(await request("points", undefined, "arrayBuffer"));
     }
+    // Read only now, since the user may have chosen another while the points were on their way.
+    let { label, selected } = this.#store.state;
     if (!doc.table.classes.includes(label)) label = doc.table.classes[0];
     if (!doc.settings.shapes[selected]) selected = null;
-    this.#store.set({ doc, points, label, selected, notice: null, lesson: null, ...patch });
+    const pen = differs((it) => [it.table.name, it.table.label, it.settings.axes]) && PEN_UP;
+    this.#store.set({ doc, points, label, ...pen, selected, notice: null, lesson: null, ...patch });
     return doc;
   }
 }

@@ -40,7 +40,7 @@ function classChips(store, session, { doc, label: chosen, dark }) {
 }
 
 function hint({ tool, doc, dense, flaw, draft, corners }) {
-  if (flaw && draft && !corners.length) return [html("span", { class: "flaw" }, flaw)];
+  if (flaw && draft && !corners.length) return [html("span", { class: "flaw", title: flaw }, flaw)];
   const hollow = doc.settings.held_out > 0 ? "Hollow points are held out." : "";
   const key = dense ? "Shown as a density. Zoom in for points." : hollow;
   const advice =

@@ -28,9 +28,9 @@ export function mountTransport(store, player) {
     store.set({ speed: Number(target.value) }),
   );
   store.watch(["frame", "busy", "playing"], (state) => {
-    const { step = 0, steps = 0, finished } = state.frame?.run ?? {};
+    const { step = 0, steps = 0, finished, problem } = state.frame?.run ?? {};
     byId("step-count").textContent = `Step ${count(step)}`;
     byId("run-state").textContent = standing(state);
-    byId("progress").value = step && (finished ? 1 : step / steps);
+    byId("progress").value = step && (finished && !problem ? 1 : step / steps);
   });
 }
