@@ -56,9 +56,11 @@ class Claim:
 
 
 def percent(share: float | None) -> str:
-    """Return a fraction as a percentage. A few mistakes never read as none."""
+    """Return a fraction as a percentage. A few never read as none, nor most as all."""
     if share is None:
         return "–"
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
     return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
@@ -185,7 +187,7 @@ class Report:
             ]
             for result in self.results
         ]
-        yield _table(["Result", "Training error", "Test error", "0 to 50%"], rows, "results")
+        yield _table(["Result", "Training error", "Test error", "Bar: 0 to 50%"], rows, "results")
         if self.claims:
             rows = [[f'<a href="#{c.name}">{c.name}</a>', _badge(c)] for c in self.claims]
             yield _table(["Claim", "Verdict"], rows)
