@@ -13,9 +13,10 @@ from demarcate.classifiers.auto.trials import Trial
 from demarcate.classifiers.member import Member, softmax_rows
 
 # How many rows' worth of evidence it takes to draw the shares away from their prior.
-_PRIOR_ROWS = 2.0
-_LEAST_SHARE = 0.03
-_MOST_CANDIDATES = 8
+# Held-out rows overrate models that hug the training rows, whenever rows share a source.
+_PRIOR_ROWS = 8.0
+_LEAST_SHARE = 0.02
+_MOST_CANDIDATES = 12
 # A smaller single model wins if its squared error is at most this many times the best.
 _AS_GOOD = 1.02
 
@@ -39,11 +40,11 @@ class Blend:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal shares for the safest bets: starts from a sketch, or else non-linear networks."""
+        """Equal shares for the safest bets: starts from a sketch, or else the ReLU networks."""
         recipes = [trial.candidate.recipe for trial in self.trials]
         drawn = np.array([isinstance(recipe, SketchRecipe) for recipe in recipes])
-        deep = np.array([isinstance(r, NetworkRecipe) and bool(r.hidden) for r in recipes])
-        favoured = next(group for group in (drawn, deep, np.ones(len(recipes))) if group.any())
+        relu = np.array([isinstance(r, NetworkRecipe) and r.activation == "relu" for r in recipes])
+        favoured = next(group for group in (drawn, relu, np.ones(len(recipes))) if group.any())
         return favoured / favoured.sum()
 
     def _shares_from(self, products: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ def first_chains(
     bent = warped or raw
     plain = bent if warp_gain > _DECISIVE_WARP else raw
     networks = [
-        (bent, [NetworkRecipe((64, 32), "relu", 1.5, 150)]),
+        (bent, [NetworkRecipe((64, 32), "relu", 1.5, 200)]),
         (
             plain,
             [NetworkRecipe((32, 32), "tanh", 0.3, 100), NetworkRecipe((32, 32), "tanh", 0.03, 150)],
@@ -78,11 +78,12 @@ def first_chains(
         (
             plain,
             [
-                NetworkRecipe((32, 32), "relu", 1, 120),
-                NetworkRecipe((32, 32), "relu", 0.15, 80, "mce"),
+                NetworkRecipe((32, 32), "relu", 1, 160),
+                NetworkRecipe((32, 32), "relu", 0.15, 100, "mce"),
             ],
         ),
-        (bent, [NetworkRecipe((32, 32), "silu", 3, 120)]),
+        (bent, [NetworkRecipe((32, 32), "silu", 3, 150)]),
+        (bent, [NetworkRecipe((32, 32), "relu", 4, 120)]),
         (bent, [NetworkRecipe((), "tanh", 5, 50)]),
     ]
     chains = [tuple(Candidate(recipe, inputs) for recipe in chain) for inputs, chain in networks]
