@@ -64,6 +64,19 @@ def test_large_data_with_a_rare_class():
     assert model.held_out_.assessment.counts.tolist() == [7992, 8]
 
 
+def test_large_data_in_few_groups_holds_out_each():
+    X, y = two_gaussians(12_000, 0, distance=6)
+    model = quick().fit(X, y, groups=np.arange(len(y)) % 2)
+    assert (model.held_out_.fits, model.held_out_.assessment.rows) == (2, 5000)
+    assert model.score(X, y) > 0.99
+
+
+def test_one_wild_value_does_not_cost_its_column():
+    X, y = two_gaussians(300, 0, distance=6)
+    X[0, 0] = 1e300
+    assert quick().fit(X, y).score(*two_gaussians(2000, 1, distance=6)) > 0.98
+
+
 def test_a_class_of_one_row_is_learned_but_counts_as_a_mistake():
     X, y = two_gaussians(60, 0, distance=20)
     X[0], y[0] = [10, 30], 2

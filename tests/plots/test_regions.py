@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -164,8 +164,9 @@ def test_bad_requests_are_explained(ax, fit, iris, options, message):
 @pytest.mark.parametrize("part", ["lines", "ellipses"])
 def test_a_blend_has_neither_lines_nor_ellipses(ax, fit, iris, part):
     clf = fit("mixture", iris[0].to_numpy(), iris[1])
-    shared = ["classes_", "features_", "predict", "predict_proba"]
-    blend = SimpleNamespace(**{name: getattr(clf, name) for name in shared})
+    blend = AutoClassifier()
+    vars(blend).update({name: v for name, v in vars(clf).items() if name.endswith("_")})
+    blend.members_ = [replace(clf.members_[0], share=0.5)] * 2
     with pytest.raises(DemarcateError, match="blends several models"):
         plot_regions(blend, iris[0], ax=ax, **{part: True})
 

@@ -21,7 +21,7 @@ from demarcate.labels import label_positions
 FOLDS = 5
 # Past both of these, one fold alone pins the error down well enough.
 _MANY_ROWS = 10_000
-_MANY_GROUPS = 100
+MANY_GROUPS = 100
 # More would hardly change a small model's error, but would double a fit's time and memory.
 _MOST_TRAINING_ROWS = 1_000_000
 _Z_95 = NormalDist().inv_cdf(0.975)
@@ -220,7 +220,7 @@ def held_out_error(
     folds, labelled_units = deal(truth, units, FOLDS, rng)
     if labelled_units < 2:
         raise DemarcateError(f"It takes two labelled {'rows' if groups is None else 'groups'}.")
-    large = np.count_nonzero(truth >= 0) > _MANY_ROWS and labelled_units > _MANY_GROUPS
+    large = np.count_nonzero(truth >= 0) > _MANY_ROWS and labelled_units > MANY_GROUPS
     fits = 1 if large else min(FOLDS, labelled_units)
     tested = (truth >= 0) & (folds < fits)
     answers, stranded = np.zeros_like(truth), set[int]()

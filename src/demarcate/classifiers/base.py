@@ -159,6 +159,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         size = f"{self.n_parameters_:,} parameters"
         return f"{self.members_[0].model.describe()}, {size}"
 
+    def plain(self) -> "Classifier":
+        """Return the model in a form whose weights or Gaussians can be read, if it has one."""
+        return self
+
     def to_json(self) -> str:
         """Return the text of the model file."""
         check_is_fitted(self)

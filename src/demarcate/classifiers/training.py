@@ -188,7 +188,8 @@ class Run:
             )
         if not self.entries:
             self.initial_loss = first
-        best, waited = start.copy(), 0
+        # As bytes, because copying an array would hand the GIL to another job at every step.
+        best, waited = start.tobytes(), 0
         lowest = self.score = first if validation is None else validation.value(parameters)
         # Overflow is reported as divergence. A context of its own keeps that from the caller.
         quietly, keeps_last = copy_context().run, False
@@ -206,7 +207,7 @@ class Run:
                 if validation is not None:
                     self.score = details["validation_loss"] = validation.value(parameters)
                 if self.score < lowest:
-                    lowest, best[:], waited = self.score, parameters, 0
+                    lowest, best, waited = self.score, parameters.tobytes(), 0
                 yield loss, details
             else:
                 self.stop_reason = "early_stopping"
@@ -222,7 +223,7 @@ class Run:
             raise
         finally:
             if not keeps_last:
-                parameters[:], self.score = best, lowest
+                parameters[:], self.score = np.frombuffer(best), lowest
 
 
 def _runaway(first: float, last: float, start: np.ndarray, end: np.ndarray) -> str | None:

@@ -23,11 +23,10 @@ def show(
 ) -> None:
     """Print a model's Gaussians, weights or candidates."""
     from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier, load
-    from demarcate.plots.internals import plain_model
 
     clf = load(model)
     report = clf.report_ if isinstance(clf, AutoClassifier) else None
-    plain = plain_model(clf)
+    plain = clf.plain()
     if json:
         document: dict[str, Any] = {
             "model": clf.summary(),

@@ -18,14 +18,19 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _SOURCE_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], nogil: bool = True) -> Any:
     """Compile an entry point on first use. It releases the GIL and is cached on disk."""
     # Numba names the cache file after the function and misses edits to other files.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
     try:
-        return njit(function, cache=True, nogil=True, **_OPTIONS)
+        return njit(function, cache=True, nogil=nogil, **_OPTIONS)
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
-        return njit(function, nogil=True, **_OPTIONS)
+        return njit(function, nogil=nogil, **_OPTIONS)
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """Compile an entry point that keeps the GIL: it ends sooner than another thread could wake."""
+    return kernel(function, nogil=False)
 
 
 def routine(function: Callable[..., Any]) -> Any:

@@ -16,7 +16,7 @@ import math
 
 import numpy as np
 
-from demarcate.kernels.compilation import inlined, kernel, routine
+from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
 from demarcate.kernels.elementary import exp, log
 from demarcate.kernels.lanes import Pointer, Vector, add_totals, filled, scalars, total, vectors
 from demarcate.kernels.loss import LIKELIHOOD, strip_loss
@@ -34,7 +34,7 @@ def _log_total(logits: Pointer, count: int) -> float:
     return top + math.log(whole)
 
 
-@kernel
+@brief_kernel
 def build_terms(
     parameters: np.ndarray,
     gaussians: np.ndarray,

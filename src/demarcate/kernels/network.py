@@ -15,7 +15,7 @@ work : (strips of a tile, stride, lanes)
 
 import numpy as np
 
-from demarcate.kernels.compilation import inlined, kernel, routine
+from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
 from demarcate.kernels.elementary import activate, pass_back
 from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
@@ -156,7 +156,7 @@ def _add_gradient(
         correlate(inputs, below[WIDTH] + 1, errors, here[WIDTH], strips, stride, target)
 
 
-@kernel
+@brief_kernel
 def round_weights(parameters: np.ndarray, weights: np.ndarray) -> None:
     """Copy to the working precision. Decay would make weights subnormal, and slow: flush them."""
     for index in range(len(parameters)):

@@ -27,13 +27,15 @@ def fill_cache(
     strips: np.ndarray,
     cache: np.ndarray,
     work: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
-    """Run the whole network on every row."""
+    """Run the whole network on the strips from `start` up to `stop`."""
     table, layers, outputs = scalars(layout), len(layout) - 1, vectors(work)
     slots = score_slots(table, layers)[0]
     for layer in range(layers):
         outputs[table[layer * FIELDS + SLOT] + table[layer * FIELDS + WIDTH]] = 1
-    for strip in range(len(strips)):
+    for strip in range(start, stop):
         for feature in range(table[WIDTH]):
             outputs[feature] = vectors(strips)[strip * strips.shape[1] + feature]
         forward(scalars(weights), table, np.int64(1), layers, activation, outputs, outputs + slots)

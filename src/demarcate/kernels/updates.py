@@ -1,17 +1,17 @@
 """The optimisers' own arithmetic on the flat parameter vector.
 
-NumPy would make a pass and a temporary for each operation, which costs as much as a small
-network's gradient, and its dot product depends on the BLAS thread count.
+NumPy would make a pass and a temporary for each operation and hand the GIL around each time,
+which costs as much as a small network's gradient. Its dot product also depends on BLAS's threads.
 """
 
 import math
 
 import numpy as np
 
-from demarcate.kernels.compilation import kernel
+from demarcate.kernels.compilation import brief_kernel
 
 
-@kernel
+@brief_kernel
 def finish_gradient(
     gradient: np.ndarray,
     per_row: float,
@@ -29,7 +29,7 @@ def finish_gradient(
     return penalty / 2
 
 
-@kernel
+@brief_kernel
 def adam_update(
     parameters: np.ndarray,
     gradient: np.ndarray,
@@ -50,7 +50,7 @@ def adam_update(
         parameters[i] -= rate * m / (math.sqrt(v) + epsilon)
 
 
-@kernel
+@brief_kernel
 def inner(left: np.ndarray, right: np.ndarray) -> float:
     """Return the dot product."""
     result = 0.0
@@ -59,9 +59,41 @@ def inner(left: np.ndarray, right: np.ndarray) -> float:
     return result
 
 
-@kernel
+@brief_kernel
+def step_along(start: np.ndarray, length: float, direction: np.ndarray, end: np.ndarray) -> None:
+    """Set `end` to start + length · direction."""
+    for i in range(len(start)):
+        end[i] = start[i] + length * direction[i]
+
+
+@brief_kernel
+def remember_step(
+    parameters: np.ndarray,
+    moved: np.ndarray,
+    gradient: np.ndarray,
+    new_gradient: np.ndarray,
+    moves: np.ndarray,
+    changes: np.ndarray,
+    curvatures: np.ndarray,
+    stored: int,
+) -> int:
+    """Go to `moved`, write the step to the rings if it shows curvature, and return `stored`."""
+    curvature, k = 0.0, stored % len(moves)
+    for i in range(len(moved)):
+        curvature += (moved[i] - parameters[i]) * (new_gradient[i] - gradient[i])
+    if curvature > 1e-30:
+        curvatures[k], stored = curvature, stored + 1
+        for i in range(len(moved)):
+            moves[k, i], changes[k, i] = moved[i] - parameters[i], new_gradient[i] - gradient[i]
+    for i in range(len(moved)):
+        parameters[i] = moved[i]
+    return stored
+
+
+@brief_kernel
 def lbfgs_direction(
     gradient: np.ndarray,
+    free: np.ndarray,
     moves: np.ndarray,
     changes: np.ndarray,
     curvatures: np.ndarray,
@@ -91,4 +123,6 @@ def lbfgs_direction(
         share = shares[k] - inner(changes[k], direction) / curvatures[k]
         for i in range(size):
             direction[i] += share * moves[k, i]
+    for i in range(size):
+        direction[i] = direction[i] if free[i] else 0.0
     return inner(gradient, direction)

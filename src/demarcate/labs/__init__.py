@@ -13,8 +13,8 @@ from demarcate.trainers import Setting
 
 __all__ = ["Claim", "Finding", "Report", "Result", "run_lab"]
 
-_SEED = Setting("seed", int, 0, (), "", (0, 2**32))
-_HIDDEN = Setting("hidden", int, None, (), "", (1, MAX_LAB_UNITS + 1))
+_SEED = Setting("seed", int, 0, allowed=(0, 2**32))
+_HIDDEN = Setting("hidden", int, None, allowed=(1, MAX_LAB_UNITS + 1))
 
 
 def run_lab(

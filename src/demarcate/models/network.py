@@ -15,7 +15,7 @@ from demarcate.kernels.network import SLOT, network_loss, network_sums, round_we
 from demarcate.kernels.network_sweep import fill_cache, network_sweep
 from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
 from demarcate.objective import Objective
-from demarcate.rows import Rows, from_strips
+from demarcate.rows import Rows, from_strips, row_blocks
 
 # The squared loss has a tanh output, and (1 + tanh s) / 2 is the sigmoid of 2s.
 TANH_OUTPUT_GAIN = 2.0
@@ -187,7 +187,9 @@ class NetworkObjective(Objective):
         round_weights(parameters, self._weights)
         data, rises = (self.rows.strips, *self._sweep_rooms), np.empty(len(indices))
         if self._sweeps >= _SWEEPS_PER_FILL or parameters.tobytes() != self._swept.tobytes():
-            fill_cache(self._weights, *self._setting[:2], *data)
+            # In blocks that are short enough for Ctrl-C.
+            for block in row_blocks(len(self.rows.strips), max(10**6 // self.network.size, 200)):
+                fill_cache(self._weights, *self._setting[:2], *data, block.start, block.stop)
             self._sweeps = 0
         for part in self.rows.move_batches(len(indices), self.network.size):
             moves = indices[part], values[part], slack[part], rises[part]

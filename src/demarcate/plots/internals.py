@@ -16,20 +16,6 @@ from demarcate.plots.slices import Slice
 _BLEND = "This model blends several models or warps its columns. Fit one with --model {}."
 
 
-def plain_model(clf: Any) -> Any:
-    """Return the one network or mixture that an automatic choice came down to, or else `clf`."""
-    # Imported here, so that plotting a table does not wait for scikit-learn and Numba.
-    from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier
-    from demarcate.models.mixture import Mixture
-
-    if not isinstance(clf, AutoClassifier) or len(clf.members_) > 1 or clf.members_[0].warp:
-        return clf
-    is_mixture = isinstance(clf.members_[0].model, Mixture)
-    plain = MixtureClassifier() if is_mixture else NetworkClassifier()
-    plain.members_, plain.classes_, plain.features_ = clf.members_, clf.classes_, clf.features_
-    return plain
-
-
 def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
     """Return, as (lines, 2, 2), segments on which a first-layer unit's input is zero.
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from demarcate.labels import label_positions
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries
-from demarcate.plots.internals import draw_ellipses, draw_lines, plain_model
+from demarcate.plots.internals import draw_ellipses, draw_lines
 from demarcate.plots.points import Array, Points, plot_limits, read_points
 from demarcate.plots.sketches import draw_outlines, hidden_note
 from demarcate.plots.slices import RegionMap, Slice, map_regions, predicted_codes, slice_through
@@ -66,9 +66,9 @@ def plot_regions(
     ax = style.axes_or_new(ax)
     entries = draw_model(ax, clf, points, plane, box, title, sketch)
     if lines:
-        entries += draw_lines(ax, plain_model(clf), plane, np.array([ax.get_xlim(), ax.get_ylim()]))
+        entries += draw_lines(ax, clf.plain(), plane, np.array([ax.get_xlim(), ax.get_ylim()]))
     if ellipses:
-        entries += draw_ellipses(ax, plain_model(clf), plane)
+        entries += draw_ellipses(ax, clf.plain(), plane)
     hidden = "" if sketch is None else hidden_note(sketch, plane.shown)
     style.add_note(ax, f"{slice_note(points, plane)} {hidden}".strip())
     if legend:

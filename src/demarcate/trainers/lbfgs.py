@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demarcate.kernels.updates import inner, lbfgs_direction
+from demarcate.kernels.updates import inner, lbfgs_direction, remember_step, step_along
 from demarcate.objective import Objective
 from demarcate.trainers.base import GradientTrainer, State, Steps, setting
 
@@ -49,16 +49,16 @@ class LBFGS(GradientTrainer):
         shape = self.memory, len(parameters)
         if "rings" not in state or state["rings"][0].shape != shape:
             state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
-        moves, changes, curvatures = state["rings"]
-        direction = np.empty(len(parameters))
+        rings, direction = state["rings"], np.empty(len(parameters))
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
         recent = deque([value], _TOLERANCE_STEPS + 1)
         for _ in range(self.steps):
             found = None
             if state["stored"]:
-                slope = lbfgs_direction(gradient, *state["rings"], state["stored"], direction)
-                direction *= objective.free
+                slope = lbfgs_direction(
+                    gradient, objective.free, *rings, state["stored"], direction
+                )
                 found = _line_search(objective, parameters, value, direction, slope)
             if found is None:
                 state["stored"] = 0
@@ -67,13 +67,9 @@ class LBFGS(GradientTrainer):
                     found = _line_search(objective, parameters, value, -gradient / length, -length)
             if found is None:
                 return "converged"
-            move, value, new_gradient = found
-            change, gradient = new_gradient - gradient, new_gradient
-            parameters += move
-            if (curvature := inner(move, change)) > 1e-30:
-                k = state["stored"] % self.memory
-                moves[k], changes[k], curvatures[k] = move, change, curvature
-                state["stored"] += 1
+            point, value, new_gradient = found
+            step = parameters, point, gradient, new_gradient
+            state["stored"], gradient = remember_step(*step, *rings, state["stored"]), new_gradient
             yield value, {}
             recent.append(value)
             if len(recent) == recent.maxlen and recent[0] - value < self.tol * abs(value):
@@ -84,18 +80,19 @@ class LBFGS(GradientTrainer):
 def _line_search(
     objective: Objective, start: np.ndarray, value: float, direction: np.ndarray, slope: float
 ) -> tuple[np.ndarray, float, np.ndarray] | None:
-    """Return a move that meets the weak Wolfe conditions, with the value and gradient there.
+    """Return a point that meets the weak Wolfe conditions, with the value and gradient there.
 
-    Failing that, a move that lowers the value enough; failing that too, None.
+    Failing that, a point that lowers the value enough; failing that too, None.
     """
     short, long, length, found = 0.0, math.inf, 1.0, None
     for _ in range(_MOST_TRIALS if slope < 0 else 0):
-        move = length * direction
-        trial, gradient = objective.value_and_gradient(start + move)
+        point = np.empty(len(start))
+        step_along(start, length, direction, point)
+        trial, gradient = objective.value_and_gradient(point)
         trial_slope = inner(gradient, direction)
         fall = value - trial
         if fall > 0 and fall >= -_ENOUGH_FALL * length * slope and math.isfinite(trial_slope):
-            found = move, trial, gradient
+            found = point, trial, gradient
             if trial_slope >= _ENOUGH_FLATTENING * slope or long < math.inf:
                 break
             short, length = length, 3 * length

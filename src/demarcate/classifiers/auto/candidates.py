@@ -39,7 +39,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "quick": Effort(folds=3, rows=2000, patience=0.5, rounds=1, counts=(1, 3)),
-    "normal": Effort(folds=4, rows=6000, patience=1, rounds=2, counts=(1, 2, 4, 8)),
+    "normal": Effort(folds=5, rows=6000, patience=1, rounds=2, counts=(1, 2, 4, 8)),
     "thorough": Effort(folds=8, rows=20_000, patience=2.5, rounds=3, counts=(1, 2, 3, 4, 8, 16)),
 }
 
@@ -70,7 +70,7 @@ def first_chains(
     bent = warped or raw
     plain = bent if warp_gain > _DECISIVE_WARP else raw
     networks = [
-        (bent, [NetworkRecipe((64, 32), "relu", 1.5, 200)]),
+        (bent, [NetworkRecipe((64, 32), "relu", 1.5, 150)]),
         (
             plain,
             [NetworkRecipe((32, 32), "tanh", 0.3, 100), NetworkRecipe((32, 32), "tanh", 0.03, 150)],
@@ -78,12 +78,12 @@ def first_chains(
         (
             plain,
             [
-                NetworkRecipe((32, 32), "relu", 1, 160),
-                NetworkRecipe((32, 32), "relu", 0.15, 100, "mce"),
+                NetworkRecipe((32, 32), "relu", 1, 120),
+                NetworkRecipe((32, 32), "relu", 0.15, 80, "mce"),
             ],
         ),
-        (bent, [NetworkRecipe((32, 32), "silu", 3, 150)]),
-        (bent, [NetworkRecipe((32, 32), "relu", 4, 120)]),
+        (bent, [NetworkRecipe((32, 32), "silu", 3, 120)]),
+        (bent, [NetworkRecipe((32, 32), "relu", 4, 100)]),
         (bent, [NetworkRecipe((), "tanh", 5, 50)]),
     ]
     chains = [tuple(Candidate(recipe, inputs) for recipe in chain) for inputs, chain in networks]

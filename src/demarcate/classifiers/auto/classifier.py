@@ -18,13 +18,15 @@ from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.drawn.drawing import Drawing
 from demarcate.classifiers.member import Member
 from demarcate.classifiers.mixture import MixtureClassifier
+from demarcate.classifiers.network import NetworkClassifier
 from demarcate.classifiers.training import Progress
 from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.models.mixture import Mixture
 from demarcate.sketch import Sketch
 from demarcate.storage import validated
 from demarcate.trainers import Setting
 
-_EFFORT = Setting("effort", str, "normal", tuple(EFFORTS), "", (0, 0))
+_EFFORT = Setting("effort", str, "normal", tuple(EFFORTS))
 # With fewer labels than this for each class, folds say less than the drawing does.
 _FEWEST_LABELS_BESIDE_A_SKETCH = 4
 
@@ -53,8 +55,6 @@ class AutoClassifier(Classifier):
         Each candidate's held-out error, log loss, size and share. None if nothing was compared.
     held_out_ : HeldOut or None
         The held-out confusion matrix of the final choice. It is not saved.
-    history_ : dict of ndarray
-        "held_out_loss" is the leading candidate's log loss after each candidate. It is not saved.
     candidates_ : dict
         A fitted classifier for each candidate, by name. It is not saved.
 
@@ -124,13 +124,10 @@ class AutoClassifier(Classifier):
             self._seed(),
             self.n_jobs,
         )
-        losses = []
         with closing(search.run()) as news:
             for step, _ in enumerate(news, 1):
                 self.members_, best = search.members, search.best
                 loss = best.split.log_loss(best.probabilities) / len(best.scores)
-                losses.append(loss)
-                self.history_ = {"held_out_loss": np.array(losses), "stage": np.zeros(step, int)}
                 yield Progress(step, max(search.planned, step), 0, loss, {})
         self._conclude(search)
 
@@ -138,14 +135,13 @@ class AutoClassifier(Classifier):
         self.report_: Report | None = None
         self.held_out_: HeldOut | None = None
         self.candidates_: dict[str, Classifier] = {}
-        self.history_ = {}
 
     def _conclude(self, search: Search) -> None:
         assert search.blend
         candidates: dict[str, Classifier] = {}
         for trial in search.trials:
             candidates[trial.candidate.name] = candidate = copy(self)
-            candidate.members_, candidate.history_ = trial.averaged(), {}
+            candidate.members_ = trial.averaged()
         self.members_, self.candidates_ = search.members, candidates
         self.report_ = Report.of(search.trials, search.blend)
         self.held_out_ = held_out(search.blend.trials[0].split, search.blend.fair_probabilities)
@@ -171,6 +167,26 @@ class AutoClassifier(Classifier):
         parts = "; ".join(f"{result.share:.0%} {result.name}" for result in chosen[:3])
         parts += f"; {len(chosen) - 3} more" if len(chosen) > 3 else ""
         return f"blend of {len(chosen)} {tried} ({parts}), {size}"
+
+    def plain(self) -> Classifier:
+        """Return the network or mixture that the choice came down to, whose parts can be read.
+
+        A blend, or a model of warped columns, has no such form, and is returned as it is.
+        """
+        if len(self.members_) > 1 or self.members_[0].warp:
+            return self
+        is_mixture = isinstance(self.members_[0].model, Mixture)
+        plain = MixtureClassifier() if is_mixture else NetworkClassifier()
+        fitted = (
+            "members_",
+            "classes_",
+            "features_",
+            "label_name_",
+            "n_features_in_",
+            "feature_names_in_",
+        )
+        plain.__dict__.update({name: value for name, value in vars(self).items() if name in fitted})
+        return plain
 
     def _restore(self, members: list[Member], report: Any) -> None:
         self._forget_search()

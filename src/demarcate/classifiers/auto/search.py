@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from demarcate.classifiers.assessment import MANY_GROUPS
 from demarcate.classifiers.auto.blending import Blend
 from demarcate.classifiers.auto.candidates import (
     Candidate,
@@ -67,9 +68,12 @@ class Search:
     def run(self) -> Generator[None, None, None]:
         """Search, pausing whenever there is news."""
         rng = np.random.default_rng(self.seed)
-        large = len(self.examples.labelled()) > _SAMPLING_PAYS * self.effort.rows
-        if not large:
-            yield from self._cross_validate(self._split(self.examples, self.effort.folds, rng))
+        most, groups = int(_SAMPLING_PAYS * self.effort.rows), self.examples.groups
+        large = len(self.examples.labelled()) > most
+        if not large or (groups is not None and groups.max() < MANY_GROUPS):
+            # One or two held-out groups would say little, however many rows they have.
+            rows = self.examples.sample(most, rng) if large else self.examples
+            yield from self._cross_validate(self._split(rows, self.effort.folds, rng))
             self.blend = Blend(self.trials, self.single)
         else:
             count = int(np.clip(len(self.examples.labelled()) // _FINAL_TEST_ROWS, 5, 127))

@@ -7,7 +7,7 @@ from demarcate.classifiers.scaling import Scaling
 # In nats a row. Below this a column is left as it is.
 _WORTHWHILE_GAIN = 0.05
 _FEWEST_VALUES = 10
-# So wide, in interquartile ranges, that the asinh is straight across all plausible rows.
+# So wide, in standard deviations, that the asinh is straight across all plausible rows.
 _STRAIGHT = 1000.0
 
 
@@ -17,20 +17,21 @@ def fit_warp(X: np.ndarray) -> tuple[Scaling | None, float]:
     A bend at the median shortens both tails; a bend at one end acts like a logarithm.
     The gain is the rise in a column's Gaussian log-likelihood, with the Jacobian counted.
     """
-    standard = Scaling.standard(X)
-    best = np.array([_best_bend(column) for column in standard(X).T])
+    # By quantiles, because one wild value would leave nothing of the rest in a mean or a variance.
+    first, median, third = np.quantile(X.astype(np.float64), [0.25, 0.5, 0.75], axis=0)
+    robust = Scaling(median, np.where(third > first, third - first, Scaling.standard(X).scale))
+    best = np.array([_best_bend(column) for column in robust(X).T])
     centers, widths, gains = best.T
     if not gains.any():
         return None, 0.0
-    return Scaling(standard.center + centers * standard.scale, widths * standard.scale), gains.max()
+    return Scaling(median + centers * robust.scale, widths * robust.scale), gains.max()
 
 
 def _best_bend(column: np.ndarray) -> tuple[float, float, float]:
-    low, first, median, third, high = np.quantile(column, [0.01, 0.25, 0.5, 0.75, 0.99])
-    width = max(third - first, 1e-14) if third > first else 1.0
-    bends = [(median, _STRAIGHT * max(width, 1)), (median, width / 2), (median, 1.5 * width)]
-    for end in (low, high):
-        bends += [(end, share * max(abs(median - end), width / 10)) for share in (0.1, 0.5)]
+    """Return the center, width and gain for a column with median 0 and a spread of about 1."""
+    bends = [(0.0, _STRAIGHT * max(float(column.std()), 1)), (0.0, 0.5), (0.0, 1.5)]
+    for end in np.quantile(column, [0.01, 0.99]):
+        bends += [(end, share * max(abs(end), 0.1)) for share in (0.1, 0.5)]
     if len(np.unique(column)) < _FEWEST_VALUES:
         return *bends[0], 0.0
     centers, widths = np.array(bends).T[:, :, None]
