@@ -13,7 +13,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from importlib.util import find_spec
 
-BOTH, SINGLE = ("float32", "float64"), ("float32",)
+SINGLE, DOUBLE = ("float32",), ("float64",)
+BOTH = SINGLE + DOUBLE
 TITLES = {
     "adam": "2-32-64-32-1 ReLU, 400 rows, 1,000 Adam steps",
     "descent": "2-24-1 tanh, 5,000 rows, 1,000 descent steps",
@@ -42,10 +43,11 @@ def table():
         found[f"em-{covariance}", "demarcate"] = partial(c.our_em, covariance), SINGLE, 1
         found[f"em-{covariance}", "scikit-learn"] = partial(c.sklearn_em, covariance), BOTH, 1
     found["annealing", "demarcate"] = c.our_annealing, SINGLE, 1
-    for peer, dtypes in {"NumPy": BOTH, "NumPy, float64": BOTH[1:]}.items():
+    for peer, dtypes in {"NumPy": SINGLE, "NumPy, float64": DOUBLE}.items():
         found["annealing", peer] = c.numpy_annealing, dtypes, c.OUR_SWEEPS / c.NUMPY_SWEEPS
     found["predict", "demarcate"] = c.our_prediction, SINGLE, 1
-    found["predict", "scikit-learn"] = c.sklearn_prediction, BOTH, 1
+    found["predict", "scikit-learn"] = c.sklearn_prediction, SINGLE, 1
+    found["predict", "scikit-learn, float64"] = c.sklearn_prediction, DOUBLE, 1
     found["matmul", "NumPy"] = c.matrix_product, SINGLE, 1
     return found
 

@@ -179,16 +179,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _by_block(self, X: Any, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
         check_is_fitted(self)
         table = self._table(X, reset=False)
-        result = np.empty(0)
         # Wide models get shorter blocks, so that each takes a moment and Ctrl-C gets through.
-        blocks = row_blocks(len(table), 16_384 if self.n_parameters_ < 100_000 else 1024)
-        with Crew(self._threads() if len(blocks) > 1 else 1) as crew:
-            for block, part in zip(
-                blocks, crew.map(lambda b: compute(table[b]), blocks), strict=True
-            ):
-                if block.start == 0:
-                    result = np.empty((len(table), *part.shape[1:]), part.dtype)
-                result[block] = part
+        blocks = row_blocks(len(table), 32_768 if self.n_parameters_ < 100_000 else 1024)
+        if len(blocks) == 1:
+            return compute(table)
+        first = compute(table[:1])
+        # Column-major like the kernels' results, which then need no transposing.
+        result = np.empty((len(table), *first.shape[1:]), first.dtype, order="F")
+
+        def fill(block: slice) -> None:
+            result[block] = compute(table[block])
+
+        with Crew(self._threads()) as crew:
+            deque(crew.map(fill, blocks), maxlen=0)
         return result
 
     def _threads(self) -> int:
