@@ -1,9 +1,10 @@
 """Two studies, each reproduced by a short program on the public API. See docs/labs.md."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labs.hard2d import hard2d_lab
 from demarcate.labs.report import Claim, Finding, Report, Result
 from demarcate.labs.spirals import spirals_lab
@@ -54,7 +55,10 @@ def run_lab(
     inputs = [Path(path) for path in (data, weights, gaussians) if path is not None]
     report = Report(name, int(seed), Path(folder), inputs, on_progress)
     if name == "spirals":
-        spirals_lab(report, data)
+        with warnings.catch_warnings():
+            # The claims try networks that fail on purpose, and the report counts them.
+            warnings.filterwarnings("ignore", "Training collapsed", DemarcateWarning)
+            spirals_lab(report, data)
     else:
         hard2d_lab(report, data, hidden, weights, gaussians)
     report.write()

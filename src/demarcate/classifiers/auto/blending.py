@@ -44,6 +44,8 @@ class Blend:
         recipes = [trial.candidate.recipe for trial in self.trials]
         drawn = np.array([isinstance(recipe, SketchRecipe) for recipe in recipes])
         relu = np.array([isinstance(r, NetworkRecipe) and r.activation == "relu" for r in recipes])
+        # With one row a class nothing is held out, and decay leaves nothing of a network.
+        relu &= self.trials[0].split.weights.any()
         favoured = next(group for group in (drawn, relu, np.ones(len(recipes))) if group.any())
         return favoured / favoured.sum()
 
