@@ -44,7 +44,7 @@ def _core_leaver() -> Callable[[], None] | None:
 
 
 class Crew:
-    """Threads that end with their block, so that none is left to break a fork."""
+    """Threads that are dismissed with their block, so that no pool lives on to break a fork."""
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads

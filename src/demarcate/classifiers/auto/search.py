@@ -69,14 +69,15 @@ class Search:
         """Search, pausing whenever there is news."""
         rng = np.random.default_rng(self.seed)
         most, groups = int(_SAMPLING_PAYS * self.effort.rows), self.examples.groups
-        large = len(self.examples.labelled()) > most
+        labelled = len(self.examples.labelled())
+        large = labelled > most
         if not large or (groups is not None and groups.max() < MANY_GROUPS):
             # One or two held-out groups would say little, however many rows they have.
             rows = self.examples.sample(most, rng) if large else self.examples
             yield from self._cross_validate(self._split(rows, self.effort.folds, rng))
             self.blend = Blend(self.trials, self.single)
         else:
-            count = int(np.clip(len(self.examples.labelled()) // _FINAL_TEST_ROWS, 5, 127))
+            count = int(np.clip(labelled // _FINAL_TEST_ROWS, 5, 127))
             final = replace(self._split(self.examples, count, rng), count=1)
             sample = final.training(0).sample(self.effort.rows, rng, _LEAST_ROWS_OF_A_CLASS)
             yield from self._cross_validate(self._split(sample, self.effort.folds, rng))
@@ -152,10 +153,9 @@ class Search:
 
     def _train_on_every_row(self, blend: Blend) -> Generator[None, None, None]:
         patience = self.effort.patience * min(max(_FULL_STEPS_ROWS / len(self.examples), 0.1), 1)
-        members = []
+        members, threads = [], local_threads(self.n_jobs)
         for number, (share, trial) in enumerate(blend.chosen):
             seed = self.seed, 2 + self.effort.rounds, number
-            threads = local_threads(self.n_jobs)
             bench = Bench(self.examples, trial.candidate.inputs, patience, seed, threads)
             start = trial.members[0]
             member = trial.candidate.recipe.fit(bench, start, Cancellation())
