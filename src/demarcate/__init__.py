@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from demarcate.catalog import load
     from demarcate.classifiers import (
-        AutoClassifier,
         Gaussians,
         MixtureClassifier,
         NetworkClassifier,
         RandomWeights,
         Weights,
-        load,
     )
     from demarcate.errors import DemarcateError
+    from demarcate.search.classifier import AutoClassifier
     from demarcate.sketch import Sketch
 
 __all__ = [
@@ -28,7 +28,12 @@ __all__ = [
     "load",
 ]
 
-_HOMES = {"DemarcateError": "errors", "Sketch": "sketch"}
+_HOMES = {
+    "DemarcateError": "errors",
+    "Sketch": "sketch",
+    "AutoClassifier": "search",
+    "load": "catalog",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from demarcate.data.columns import default_features
 from demarcate.errors import DemarcateError
-from demarcate.labels import default_features
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,5 +1,6 @@
 """The errors and warnings that demarcate addresses to its users."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
@@ -24,3 +25,16 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise DemarcateError(
             f"This needs the package {module}. In demarcate's folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+def quoted(text: str) -> str:
+    """Return a user's text for a message: in quotes, short, and without control characters."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:61])
+    return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:57]}..."'
+
+
+def listed(texts: Iterable[str], most: int = 12) -> str:
+    """Return the first few of some names, quoted, for a message."""
+    names = list(texts)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest

@@ -6,11 +6,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from demarcate.crew import Crew
+from demarcate.data.packed_rows import PackedRows
 from demarcate.errors import DemarcateError
+from demarcate.kernels.threads import ThreadPool
 from demarcate.kernels.updates import finish_gradient
 from demarcate.losses import Loss
-from demarcate.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Objective(ABC):
         False for frozen parameters, whose gradient is reported as zero.
     """
 
-    rows: Rows
+    rows: PackedRows
     loss: Loss
     penalty: Penalty
     free: np.ndarray
-    crew: Crew = field(default_factory=Crew, kw_only=True)
+    pool: ThreadPool = field(default_factory=ThreadPool, kw_only=True)
 
     # How far from its start a parameter can stray, in standard units, and still be of use.
     reach: ClassVar[float] = 10.0

@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import norm, skew
 
 from demarcate import AutoClassifier, DemarcateError, Sketch
-from demarcate.classifiers.auto.warp import fit_warp
+from demarcate.data.arcsinh import fit_warp
 from demarcate.datasets import sample, spirals
 from demarcate.errors import DemarcateWarning
 from demarcate.sketch import Ellipse

@@ -5,10 +5,10 @@ import socket
 import pytest
 
 from demarcate import AutoClassifier, DemarcateError, NetworkClassifier, load
-from demarcate.classifiers import tasks
 from demarcate.cli import main
 from demarcate.datasets import hard2d, sample
 from demarcate.trainers import Adam
+from demarcate.training import jobs
 
 distributed = pytest.importorskip("distributed")
 
@@ -29,7 +29,7 @@ def test_a_cluster_gives_the_local_result_even_when_it_loses_a_worker(cluster, t
     restarted = NetworkClassifier((4,), trainer=Adam(steps=20), restarts=4, random_state=0)
     local = AutoClassifier(random_state=0).fit(X, y).to_json(), restarted.fit(X, y).to_json()
     model, victim = AutoClassifier(random_state=0), cluster.workers[0]
-    with tasks.on_cluster(cluster.scheduler_address):
+    with jobs.on_cluster(cluster.scheduler_address):
         assert restarted.fit(X, y).to_json() == local[1]
         before = jobs_done(cluster)
         for progress in model.iter_fit(X, y):
@@ -47,9 +47,9 @@ def test_a_cluster_gives_the_local_result_even_when_it_loses_a_worker(cluster, t
 
 
 def test_no_scheduler(monkeypatch):
-    monkeypatch.setattr(tasks, "_SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr(jobs, "_SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(DemarcateError, match="No Dask scheduler"), tasks.on_cluster(address):
+        with pytest.raises(DemarcateError, match="No Dask scheduler"), jobs.on_cluster(address):
             pass

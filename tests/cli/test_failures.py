@@ -37,7 +37,7 @@ from demarcate.cli.terminal import percent
         ("fit blobs.csv --sketch sketch.json --init-scale 2", "--init-scale"),
         ("fit blobs.csv --trainer gradient-descent:learning_rate=1e9", "diverged"),
         ("evaluate blobs.csv blobs.csv", "not a model file"),
-        ("evaluate iris.json blobs.csv", "needs the columns"),
+        ("evaluate iris.json blobs.csv", "no such column"),
         ("predict network.json blobs.csv -o network.json", "is an input"),
         ("predict network.json blobs.csv --min-typicality 0.1", "Only a mixture"),
         ("plot network.json blobs.csv --ellipses", "belong to a mixture"),
@@ -71,7 +71,7 @@ def test_trouble_with_the_machine_is_one_line(run, monkeypatch, error, line):
     def fail(path):
         raise error
 
-    monkeypatch.setattr("demarcate.classifiers.load", fail)
+    monkeypatch.setattr("demarcate.catalog.load", fail)
     told = run("show m.json", code=1)
     assert told.err.startswith(f"Error: {line}")
     assert told.err.count("\n") == 1

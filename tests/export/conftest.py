@@ -10,8 +10,8 @@ import pytest
 
 from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Weights
 from demarcate.classifiers import Classifier
-from demarcate.classifiers.member import Member
-from demarcate.classifiers.scaling import Scaling
+from demarcate.data.inputs import Scaling
+from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.sketch import Ellipse, Polygon, Sketch
 from demarcate.trainers import EM, LBFGS

@@ -7,13 +7,13 @@ import pytest
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import multivariate_normal
 
-from demarcate.crew import Crew
+from demarcate.data.packed_rows import PackedRows
+from demarcate.kernels.threads import ThreadPool
 from demarcate.losses import Loss
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import MixtureObjective, Shrinkage
 from demarcate.models.network import Network, NetworkObjective
 from demarcate.objective import Penalty
-from demarcate.rows import Rows
 
 ACTIVATIONS = {
     "relu": lambda z: np.maximum(z, 0),
@@ -56,7 +56,7 @@ def network_case(sizes, activation, loss, dtype=np.float64, count=603):
     expected = plain_loss(loss, scores, labels, weights, gain=2)
     if loss != "error_rate":
         expected += (penalty.decay * (parameters - penalty.anchor) ** 2).sum() / 2
-    rows, free = Rows.pack(X, labels, weights, dtype=dtype), np.ones(network.size, bool)
+    rows, free = PackedRows.pack(X, labels, weights, dtype=dtype), np.ones(network.size, bool)
     objective = NetworkObjective(rows, Loss(loss, SLOPE), penalty, free, network)
     return objective, parameters, scores, expected
 
@@ -84,7 +84,7 @@ def mixture_case(features, classes, full, loss, count=603):
         ratio = np.linalg.solve(covariance, target)
         divergence = (np.trace(ratio) - features - np.linalg.slogdet(ratio)[1]) / 2
         expected += (loss != "error_rate") * 3 * copies * divergence / row_weights.sum()
-    free, rows = np.ones(mixture.size, bool), Rows.pack(X, labels, row_weights)
+    free, rows = np.ones(mixture.size, bool), PackedRows.pack(X, labels, row_weights)
     penalty, shrinkage = Penalty.none(mixture.size), Shrinkage(target, 3)
     objective = MixtureObjective(rows, Loss(loss, SLOPE), penalty, free, mixture, shrinkage)
     return objective, mixture.pack(means, np.array(covariances), weights, priors), scores, expected
@@ -177,7 +177,7 @@ def test_many_chunks_give_the_same_bits_on_any_number_of_threads(case):
     value, gradient = objective.value_and_gradient(parameters)
     assert value == pytest.approx(expected, rel=1e-5)
     for threads in (2, 5):
-        with Crew(threads) as crew:
-            threaded = replace(objective, crew=crew).value_and_gradient(parameters)
+        with ThreadPool(threads) as pool:
+            threaded = replace(objective, pool=pool).value_and_gradient(parameters)
         assert threaded[0] == value
         np.testing.assert_array_equal(threaded[1], gradient)

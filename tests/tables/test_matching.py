@@ -40,8 +40,8 @@ def test_a_file_may_lack_the_label(model):
 @pytest.mark.parametrize(
     ("features", "header", "template", "message"),
     [
-        (["a", "b"], "a,c,kind", "{a},{b},{n}", 'needs the columns "b", but the data has "a", "c"'),
-        (["x1", "x2"], "x2,q,kind", "{a},{b},{n}", 'needs the columns "x1"'),
+        (["a", "b"], "a,c,kind", "{a},{b},{n}", 'Missing: "b". Present: "a", "c"'),
+        (["x1", "x2"], "x2,q,kind", "{a},{b},{n}", 'Missing: "x1"'),
         (["x1", "x2"], "", "{a},{b},{a},{n}", "names do not tell"),
         (["x1", "x2"], "", "{a},{b},{a}", "names do not tell"),
         (["x1", "x2"], "", "{n},{a},{n}", "names do not tell"),

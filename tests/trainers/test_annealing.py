@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from demarcate import MixtureClassifier, NetworkClassifier, RandomWeights
+from demarcate.data.packed_rows import PackedRows
 from demarcate.datasets import hard2d, sample
 from demarcate.losses import Loss
 from demarcate.objective import Objective, Penalty
-from demarcate.rows import Rows
 from demarcate.trainers import EM, LBFGS, Annealing
 
 
@@ -15,7 +15,7 @@ class Landscape(Objective):
     """Any function of the parameters, evaluated afresh for each move. It notes what is kept."""
 
     def __init__(self, function, size):
-        rows = Rows.pack(np.zeros((1, 1)), np.zeros(1))
+        rows = PackedRows.pack(np.zeros((1, 1)), np.zeros(1))
         super().__init__(rows, Loss("squared"), Penalty.none(size), np.ones(size, bool))
         self.function, self.visited = function, []
 

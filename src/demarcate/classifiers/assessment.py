@@ -13,10 +13,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from demarcate.classifiers.base import Classifier
-from demarcate.classifiers.folds import deal
-from demarcate.classifiers.training import Progress
+from demarcate.data.classes import Classes
+from demarcate.data.holdout import deal
 from demarcate.errors import DemarcateError, DemarcateWarning
-from demarcate.labels import label_positions
+from demarcate.training.loop import Progress
 
 FOLDS = 5
 # Past both of these, one fold alone pins the error down well enough.
@@ -259,8 +259,10 @@ def _encode(y: Any, known: Any) -> tuple[list[Any], np.ndarray]:
     """Return `known` followed by the other labels in y, and each row's position there or −1."""
     codes, uniques = pd.factorize(pd.Series(y, dtype=getattr(y, "dtype", object)))
     labels, found = np.asarray(known, dtype=object).tolist(), uniques.tolist()
-    labels += [new for new, at in zip(found, label_positions(found, labels), strict=True) if at < 0]
-    return labels, np.array([*label_positions(found, labels), -1], np.int32)[codes]
+    labels += [
+        new for new, at in zip(found, Classes(labels).positions(found), strict=True) if at < 0
+    ]
+    return labels, np.array([*Classes(labels).positions(found), -1], np.int32)[codes]
 
 
 def _count(truth: np.ndarray, answers: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

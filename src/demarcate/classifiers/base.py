@@ -12,18 +12,19 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from demarcate import storage
-from demarcate.classifiers.examples import Examples, label_column, make_examples
-from demarcate.classifiers.member import Member
 from demarcate.classifiers.model_file import to_document
-from demarcate.classifiers.tasks import local_threads
-from demarcate.classifiers.training import Progress
-from demarcate.crew import Crew
+from demarcate.data.classes import Classes, label_column
+from demarcate.data.columns import default_features
+from demarcate.data.packed_rows import row_blocks
+from demarcate.data.training_set import TrainingSet, make_examples
 from demarcate.errors import DemarcateError
-from demarcate.labels import default_features, label_positions
+from demarcate.kernels.threads import ThreadPool
 from demarcate.limits import MAX_FEATURES, check_limit
+from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
-from demarcate.rows import row_blocks
 from demarcate.sketch import Sketch
+from demarcate.training.jobs import local_threads
+from demarcate.training.loop import Progress
 
 _ARRAY_OPTIONS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
@@ -103,7 +104,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         codes, labels = pd.factorize(label_column(y))
         check_consistent_length(X, codes, sample_weight)
-        truth = np.array([*label_positions(labels, self.classes_), -1])[codes]
+        truth = np.array([*Classes(self.classes_).positions(labels), -1])[codes]
         weights = (codes >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
         if not weights.any():
             raise DemarcateError("No row has a label, so there is nothing to score.")
@@ -190,8 +191,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         def fill(block: slice) -> None:
             result[block] = compute(table[block])
 
-        with Crew(self._threads()) as crew:
-            deque(crew.map(fill, blocks), maxlen=0)
+        with ThreadPool(self._threads()) as pool:
+            deque(pool.map(fill, blocks), maxlen=0)
         return result
 
     def _threads(self) -> int:
@@ -237,7 +238,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _examples(
         self, X: Any, y: Any, sample_weight: Any, sketch: Sketch | None, reset: bool = True
-    ) -> Examples:
+    ) -> TrainingSet:
         """Check the arguments of `fit`, and note the columns and classes."""
         if reset:
             self.__dict__.pop("members_", None)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.scaling import Scaling
+from demarcate.data.inputs import Scaling
+from demarcate.data.training_set import TrainingSet
 
 _ASKED_ROWS = 200
 _KNOWN_ROWS = 2000
@@ -14,7 +14,7 @@ _LEAST_DECAY = 0.01
 _INTRICATE, _PLAIN = 3.0, 10.0
 
 
-def automatic_l2(examples: Examples, scaling: Scaling, rng: np.random.Generator) -> float:
+def automatic_l2(examples: TrainingSet, scaling: Scaling, rng: np.random.Generator) -> float:
     """Choose the decay from the share of rows whose nearest neighbour is of another class.
 
     Classes that overlap need a smooth boundary; classes that do not can afford a sharp one. Too

@@ -9,29 +9,29 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from demarcate.classifiers.background import holding, with_background
-from demarcate.classifiers.drawn.drawing import Drawing
-from demarcate.classifiers.drawn.mixture import DrawnMixture, locked_gaussians
-from demarcate.classifiers.drawn.pull import Pull
-from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.mixture_starts import (
+from demarcate.classifiers.settings import finite_array, given_amount, per_class
+from demarcate.classifiers.trainable import TrainableClassifier
+from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.inputs import Scaling
+from demarcate.data.packed_rows import PackedRows
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.models.mixture import Mixture, check_size
+from demarcate.models.mixture_objective import Shrinkage
+from demarcate.sketch import Sketch
+from demarcate.starts.background import holding, with_background
+from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.starts.drawn_mixture import DrawnMixture, locked_gaussians
+from demarcate.starts.gaussians import (
     COUNTS_TO_TRY,
     ClassSamples,
     Gaussians,
     mixture_problem,
 )
-from demarcate.classifiers.scaling import Scaling
-from demarcate.classifiers.settings import finite_array, given_amount, per_class
-from demarcate.classifiers.trainable import TrainableClassifier
-from demarcate.classifiers.training import Problem, Stage, Start
-from demarcate.errors import DemarcateError, DemarcateWarning
-from demarcate.labels import label_positions
-from demarcate.models.mixture import Mixture, check_size
-from demarcate.models.mixture_objective import Shrinkage
-from demarcate.rows import UNLABELLED, Rows
-from demarcate.sketch import Sketch
+from demarcate.starts.sketch_prior import Pull
 from demarcate.trainers import EM, Setting
 from demarcate.trainers.base import POSITIVE
+from demarcate.training.loop import Problem, Stage, Start
 
 _SETTINGS = (
     Setting("covariance", str, "full", ("full", "diagonal")),
@@ -188,12 +188,12 @@ class MixtureClassifier(TrainableClassifier):
         """Which Gaussians belong to a class, and not to the hidden background."""
         return np.flatnonzero(self._mixture.members[:, : len(self.classes_)].any(axis=1))
 
-    def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
+    def _pack(self, examples: TrainingSet, scaling: Scaling) -> PackedRows:
         return examples.pack(scaling)
 
     def _starts(
         self,
-        examples: Examples,
+        examples: TrainingSet,
         scaling: Scaling,
         stages: Sequence[Stage],
         rng: np.random.Generator,
@@ -208,7 +208,7 @@ class MixtureClassifier(TrainableClassifier):
             if self._has_strays(examples):
                 starts = (with_background(start, samples) for start in starts)
         elif isinstance(self.init, Sketch):
-            drawing = Drawing(self.init, self.features_, examples)
+            drawing = BoundSketch(self.init, self.features_, examples)
             drawn = DrawnMixture(drawing, scaling, self.covariance == "full", rng)
             starts = (self._drawn_start(drawn, bool(stages)) for _ in repeat(None))
         else:
@@ -218,7 +218,7 @@ class MixtureClassifier(TrainableClassifier):
         floor = self.variance_floor / scaling.scale**2
         return (replace(start, model=replace(start.model, floor=floor)) for start in starts)
 
-    def _has_strays(self, examples: Examples) -> bool:
+    def _has_strays(self, examples: TrainingSet) -> bool:
         return self.background and len(examples.of_class(UNLABELLED)) > 0
 
     def _drawn_start(self, drawn: DrawnMixture, trains: bool) -> Start:
@@ -227,7 +227,7 @@ class MixtureClassifier(TrainableClassifier):
         priors = None if str(self.priors) == "empirical" else self._priors(examples)
         return drawn.start(spare, self.shared, priors, self._has_strays(examples), trains)
 
-    def _given_start(self, examples: Examples, scaling: Scaling, samples: ClassSamples) -> Start:
+    def _given_start(self, examples: TrainingSet, scaling: Scaling, samples: ClassSamples) -> Start:
         means, covariances, weights = self.init.arrays(scaling, examples.classes)
         full = self.covariance == "full"
         if not full and np.count_nonzero(covariances) > means.size:
@@ -242,7 +242,7 @@ class MixtureClassifier(TrainableClassifier):
         )
 
     def _cluster_starts(
-        self, examples: Examples, samples: ClassSamples, rng: np.random.Generator
+        self, examples: TrainingSet, samples: ClassSamples, rng: np.random.Generator
     ) -> Iterator[Start]:
         full, priors, features = (
             self.covariance == "full",
@@ -277,7 +277,7 @@ class MixtureClassifier(TrainableClassifier):
             )
         return np.minimum(counts, 2**31).astype(int)
 
-    def _warn_of_few_rows(self, examples: Examples, asked: np.ndarray, mixture: Mixture) -> None:
+    def _warn_of_few_rows(self, examples: TrainingSet, asked: np.ndarray, mixture: Mixture) -> None:
         got = mixture.members[mixture.members.sum(axis=1) == 1].sum(axis=0)
         notes = []
         for label, rows, wanted, count in zip(
@@ -291,7 +291,7 @@ class MixtureClassifier(TrainableClassifier):
         if notes:
             warnings.warn(f"Few rows: {'; '.join(notes)}.", DemarcateWarning, stacklevel=2)
 
-    def _priors(self, examples: Examples) -> np.ndarray:
+    def _priors(self, examples: TrainingSet) -> np.ndarray:
         classes = examples.classes
         if isinstance(self.priors, str):
             named = {"empirical": examples.class_mass, "equal": np.ones(len(classes))}
@@ -311,11 +311,11 @@ class MixtureClassifier(TrainableClassifier):
         given = given_amount(self, "shrinkage")
         return float(len(self.features_)) if given is None else given
 
-    def _learns_priors(self, examples: Examples) -> bool:
+    def _learns_priors(self, examples: TrainingSet) -> bool:
         """With unlabelled rows, the labels alone no longer tell how common each class is."""
         return len(examples.of_class(UNLABELLED)) > 0 and str(self.priors) == "empirical"
 
-    def _resumed(self, examples: Examples) -> None:
+    def _resumed(self, examples: TrainingSet) -> None:
         if not (self._learns_priors(examples) or isinstance(self.init, Sketch)):
             logits = self._mixture.views(self._member.parameters).prior_logits
             priors = np.maximum(self._priors(examples), np.finfo(float).tiny)
@@ -324,9 +324,9 @@ class MixtureClassifier(TrainableClassifier):
     def _problem(
         self,
         start: Start,
-        examples: Examples,
+        examples: TrainingSet,
         scaling: Scaling,
-        rows: Rows,
+        rows: PackedRows,
         rng: np.random.Generator,
     ) -> Problem:
         mixture, target = start.model, start.anchor
@@ -340,10 +340,12 @@ class MixtureClassifier(TrainableClassifier):
         problem = mixture_problem(mixture, rows, Shrinkage(target, self._shrinkage()), frozen)
         if not isinstance(self.init, Sketch):
             return holding(problem, 0, broad=mixture.classes > len(examples.classes))
-        drawing = Drawing(self.init, self.features_, examples)
+        drawing = BoundSketch(self.init, self.features_, examples)
         broad = mixture.classes > len(examples.classes) or drawing.otherwise is not None
         problem = holding(problem, locked_gaussians(drawing), broad)
-        pull = Pull(mixture, start.parameters, label_positions(self.init.labels, examples.classes))
+        pull = Pull(
+            mixture, start.parameters, Classes(examples.classes).positions(self.init.labels)
+        )
         strength = given_amount(self, "pull")
         self.pull_ = (
             pull.automatic(problem, examples, scaling, rng) if strength is None else strength

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from demarcate.classifiers.member import Member
-from demarcate.classifiers.scaling import Scaling
+from demarcate.data.inputs import Scaling
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
+from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
 from demarcate.sketch import Sketch

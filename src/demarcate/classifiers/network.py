@@ -10,19 +10,19 @@ import numpy as np
 from scipy.special import expit
 
 from demarcate.classifiers.decay import automatic_l2
-from demarcate.classifiers.drawn.drawing import Drawing
-from demarcate.classifiers.drawn.network import DrawnNetwork, automatic_pull, overruled
-from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.network_starts import RandomWeights, Weights, network_problem
-from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.settings import given_amount
 from demarcate.classifiers.trainable import TrainableClassifier
-from demarcate.classifiers.training import Problem, Stage, Start
+from demarcate.data.inputs import Scaling
+from demarcate.data.packed_rows import PackedRows
+from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning, DivergedError
 from demarcate.models.network import TANH_OUTPUT_GAIN, Network
-from demarcate.rows import Rows
 from demarcate.sketch import Sketch
+from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.starts.drawn_network import DrawnNetwork, automatic_pull, overruled
+from demarcate.starts.weights import RandomWeights, Weights, network_problem
 from demarcate.trainers import LBFGS
+from demarcate.training.loop import Problem, Stage, Start
 
 DEFAULT_HIDDEN = (32, 32)
 # On standardised inputs no loss pulls on a weight hard enough to show against this much decay.
@@ -132,7 +132,7 @@ class NetworkClassifier(TrainableClassifier):
     def hidden_activations(self, X: Any) -> list[np.ndarray]:
         """Return each hidden layer's outputs, shape (rows, units)."""
         network, member = self._network, self._member
-        rows = Rows.pack(self._table(X, reset=False), transform=member.inputs)
+        rows = PackedRows.pack(self._table(X, reset=False), transform=member.inputs)
         activate = {
             "relu": partial(np.maximum, 0),
             "tanh": np.tanh,
@@ -152,11 +152,11 @@ class NetworkClassifier(TrainableClassifier):
     def _gain(self, stage: Stage | None) -> float:
         return TANH_OUTPUT_GAIN if stage and stage.loss.name == "squared" else 1.0
 
-    def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
+    def _pack(self, examples: TrainingSet, scaling: Scaling) -> PackedRows:
         if self.dtype not in ("float32", "float64", np.float32, np.float64):
             raise DemarcateError(f'dtype must be "float32" or "float64", not {self.dtype!r}.')
         if isinstance(self.init, Sketch):
-            examples = overruled(Drawing(self.init, self.features_, examples))
+            examples = overruled(BoundSketch(self.init, self.features_, examples))
         return examples.labelled().pack(scaling, self.dtype)
 
     def _widths(self, default: tuple[int, ...]) -> tuple[int, ...]:
@@ -170,7 +170,7 @@ class NetworkClassifier(TrainableClassifier):
 
     def _starts(
         self,
-        examples: Examples,
+        examples: TrainingSet,
         scaling: Scaling,
         stages: Sequence[Stage],
         rng: np.random.Generator,
@@ -189,7 +189,7 @@ class NetworkClassifier(TrainableClassifier):
                 "A network learns from labelled rows, and there are none. Fit a mixture, which "
                 "needs no labels, or keep the drawing as it is with trainer=[] (--trainer none)."
             )
-        drawn = DrawnNetwork(Drawing(init, self.features_, examples), scaling, self.activation)
+        drawn = DrawnNetwork(BoundSketch(init, self.features_, examples), scaling, self.activation)
         spare = self._widths(DEFAULT_HIDDEN if stages else ())
         soft = any(stage.trainer.steps for stage in stages)
         return (drawn.start(spare, soft, rng) for _ in repeat(None))
@@ -197,9 +197,9 @@ class NetworkClassifier(TrainableClassifier):
     def _problem(
         self,
         start: Start,
-        examples: Examples,
+        examples: TrainingSet,
         scaling: Scaling,
-        rows: Rows,
+        rows: PackedRows,
         rng: np.random.Generator,
     ) -> Problem:
         assert isinstance(start.model, Network)
@@ -208,7 +208,7 @@ class NetworkClassifier(TrainableClassifier):
         if not isinstance(self.init, Sketch):
             return network_problem(start.model, rows, self.l2_)
         pull = given_amount(self, "pull")
-        drawing = Drawing(self.init, self.features_, examples)
+        drawing = BoundSketch(self.init, self.features_, examples)
         self.pull_ = automatic_pull(drawing) if pull is None else pull
         drawn = DrawnNetwork(drawing, scaling, start.model.activation)
         return drawn.problem(start, rows, self.l2_, self.pull_, rng)
@@ -236,6 +236,6 @@ class NetworkClassifier(TrainableClassifier):
                 stacklevel=2,
             )
 
-    def _is_flat(self, rows: Rows) -> bool:
+    def _is_flat(self, rows: PackedRows) -> bool:
         scores = self._network.scores(self._member.parameters, rows)
         return bool(np.ptp(scores, axis=0).max() < _FLAT_SCORES)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
-from demarcate.labels import label_positions
 from demarcate.trainers import Setting
 
 
@@ -35,7 +35,7 @@ def per_class(
 ) -> np.ndarray:
     """Turn the setting `name`, which maps labels to numbers, into an array in class order."""
     result = np.full(len(classes), float(default))
-    for label, position in zip(values, label_positions(values, classes), strict=True):
+    for label, position in zip(values, Classes(classes).positions(values), strict=True):
         if position < 0:
             raise DemarcateError(
                 f"{name} names the class {label!r}, but the classes are {classes.tolist()}."

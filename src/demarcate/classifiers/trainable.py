@@ -10,13 +10,18 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers.base import Classifier
-from demarcate.classifiers.drawn.drawing import Drawing
-from demarcate.classifiers.examples import Examples
-from demarcate.classifiers.member import Member, Model
-from demarcate.classifiers.scaling import Scaling
 from demarcate.classifiers.settings import finite_array
-from demarcate.classifiers.tasks import Cancellation, started
-from demarcate.classifiers.training import (
+from demarcate.data.inputs import Scaling
+from demarcate.data.packed_rows import PackedRows
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
+from demarcate.models.member import Member, Model
+from demarcate.sketch import Sketch
+from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.trainers import Setting, Trainer
+from demarcate.trainers.optima import OptimaRecord
+from demarcate.training.jobs import Cancellation, started
+from demarcate.training.loop import (
     Problem,
     Progress,
     Run,
@@ -25,11 +30,6 @@ from demarcate.classifiers.training import (
     free_parameters,
     plan_stages,
 )
-from demarcate.errors import DemarcateError
-from demarcate.rows import Rows
-from demarcate.sketch import Sketch
-from demarcate.trainers import Setting, Trainer
-from demarcate.trainers.optima import OptimaRecord
 
 _MOST_VALIDATION_ROWS = 5000
 _SETTINGS = (
@@ -72,12 +72,12 @@ class TrainableClassifier(Classifier):
     _family: ClassVar[type[Model]]
     _default_trainer: ClassVar[Trainer]
 
-    def _pack(self, examples: Examples, scaling: Scaling) -> Rows:
+    def _pack(self, examples: TrainingSet, scaling: Scaling) -> PackedRows:
         raise NotImplementedError
 
     def _starts(
         self,
-        examples: Examples,
+        examples: TrainingSet,
         scaling: Scaling,
         stages: Sequence[Stage],
         rng: np.random.Generator,
@@ -88,14 +88,14 @@ class TrainableClassifier(Classifier):
     def _problem(
         self,
         start: Start,
-        examples: Examples,
+        examples: TrainingSet,
         scaling: Scaling,
-        rows: Rows,
+        rows: PackedRows,
         rng: np.random.Generator,
     ) -> Problem:
         raise NotImplementedError
 
-    def _resumed(self, examples: Examples) -> None:
+    def _resumed(self, examples: TrainingSet) -> None:
         """Bring up to date, before a warm start, what the rows decide and no trainer moves."""
 
     def _review(self, problem: Problem) -> None:
@@ -118,7 +118,7 @@ class TrainableClassifier(Classifier):
         sketch = self.init if isinstance(self.init, Sketch) else None
         examples = self._examples(X, y, sample_weight, sketch, reset=not resuming)
         if sketch:
-            Drawing(sketch, self.features_, examples).check()
+            BoundSketch(sketch, self.features_, examples).check()
         yield from self._steps(examples, resuming)
 
     def _note_start_settings(self) -> None:
@@ -133,13 +133,13 @@ class TrainableClassifier(Classifier):
                 )
 
     def iter_fit_examples(
-        self, examples: Examples, features: list[str]
+        self, examples: TrainingSet, features: list[str]
     ) -> Generator[Progress, None, None]:
         """Do `iter_fit` on examples that another classifier has already checked."""
         self.features_, self.classes_ = features, examples.classes
         return self._steps(examples, resuming=False)
 
-    def _steps(self, examples: Examples, resuming: bool) -> Generator[Progress, None, None]:
+    def _steps(self, examples: TrainingSet, resuming: bool) -> Generator[Progress, None, None]:
         for setting in _SETTINGS:
             setting.check(getattr(self, setting.name), type(self).__name__)
         trainers = self._default_trainer if self.trainer is None else self.trainer
@@ -172,7 +172,7 @@ class TrainableClassifier(Classifier):
             raise
 
     def _attempts(
-        self, examples: Examples, stages: Sequence[Stage], resuming: bool
+        self, examples: TrainingSet, stages: Sequence[Stage], resuming: bool
     ) -> tuple[list[tuple[Start, Problem, Run]], Scaling]:
         """Prepare every restart, or the one run that a warm start carries on."""
         carries_on = resuming and hasattr(self, "_run")
@@ -210,7 +210,9 @@ class TrainableClassifier(Classifier):
             attempts.append((start, problem, run))
         return attempts, scaling
 
-    def _split(self, examples: Examples, rng: np.random.Generator) -> tuple[Examples, Examples]:
+    def _split(
+        self, examples: TrainingSet, rng: np.random.Generator
+    ) -> tuple[TrainingSet, TrainingSet]:
         """Hold out rows for early stopping, evenly over the classes, but never a class's last."""
         share = min(self.validation_fraction, _MOST_VALIDATION_ROWS / len(examples))
         # Drawn in the rows' own order, so that renaming the labels cannot change the split.

@@ -13,8 +13,9 @@ from demarcate.cli.progress import progress_bar
 from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
-    from demarcate.classifiers import AutoClassifier, Classifier
-    from demarcate.classifiers.auto import Report
+    from demarcate.classifiers import Classifier
+    from demarcate.search import Report
+    from demarcate.search.classifier import AutoClassifier
 
 _USUAL_OUTPUT = Path("compare.png")
 _PANELS = 12
@@ -44,11 +45,11 @@ def compare(
 ) -> None:
     """Cross-validate the candidates: a table and a gallery."""
     from demarcate import plots
-    from demarcate.classifiers import AutoClassifier
-    from demarcate.classifiers.tasks import on_cluster
     from demarcate.plots.history import sample_note
+    from demarcate.search.classifier import AutoClassifier
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
+    from demarcate.training.jobs import on_cluster
 
     path = output or default_output(_USUAL_OUTPUT)
     check_outputs([path], [*sources, sketch])

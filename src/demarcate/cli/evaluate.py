@@ -21,7 +21,7 @@ def evaluate(
     header: arguments.Header = None,
 ) -> None:
     """Measure a model's error on labelled rows, class by class."""
-    from demarcate.classifiers import load
+    from demarcate.catalog import load
     from demarcate.classifiers.assessment import assess
     from demarcate.tables import read_for_model
 

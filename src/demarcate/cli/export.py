@@ -39,7 +39,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX or as one C header."""
-    from demarcate.classifiers import load
+    from demarcate.catalog import load
     from demarcate.export import export_c, export_onnx
 
     format = format or _BY_SUFFIX.get(output.suffix.lower())

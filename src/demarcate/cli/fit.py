@@ -76,9 +76,9 @@ def fit(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model, report its held-out error and save it."""
-    from demarcate.classifiers.tasks import on_cluster
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
+    from demarcate.training.jobs import on_cluster
 
     if no_label and not sketch:
         raise DemarcateError("Without labels, only a drawing can name the classes. Add --sketch.")
@@ -153,8 +153,8 @@ def _train(
     clf: "Classifier", data: "Dataset", labelled: bool, hold_out: bool, seed: int, output: Path
 ) -> "tuple[Assessment | None, HeldOut | None]":
     """Fit to every row, and judge the fit. That order leaves Ctrl-C a model to offer throughout."""
-    from demarcate.classifiers import AutoClassifier
     from demarcate.classifiers.assessment import assess
+    from demarcate.search.classifier import AutoClassifier
 
     worth_saving = False
     if isinstance(clf, AutoClassifier):

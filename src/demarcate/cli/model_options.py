@@ -151,7 +151,8 @@ class Recipe:
 
     def classifier(self, labelled: bool, seed: int) -> "Classifier":
         """Return the unfitted classifier. What only a mixture can do decides an open family."""
-        from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier
+        from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+        from demarcate.search.classifier import AutoClassifier
 
         if self.family is Family.auto and labelled:
             return AutoClassifier(**self.settings, sketch=self.start, random_state=seed)

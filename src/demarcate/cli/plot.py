@@ -43,10 +43,10 @@ def plot(
 ) -> None:
     """Draw a model's regions, the rows and the mistakes."""
     from demarcate import plots
-    from demarcate.classifiers import load
+    from demarcate.catalog import load
+    from demarcate.data.columns import find_column
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
-    from demarcate.tables.table import find_column
 
     path = output or default_output(_USUAL_OUTPUT)
     check_outputs([path, sketch_out], [model, *sources, sketch])

@@ -6,7 +6,7 @@ from demarcate.cli.terminal import counted, fact, percent, table
 
 if TYPE_CHECKING:
     from demarcate.classifiers.assessment import Assessment, HeldOut
-    from demarcate.classifiers.auto import Report
+    from demarcate.search import Report
     from demarcate.tables import Dataset
 
 

@@ -22,7 +22,9 @@ def show(
     json: arguments.Json = False,
 ) -> None:
     """Print a model's Gaussians, weights or candidates."""
-    from demarcate.classifiers import AutoClassifier, MixtureClassifier, NetworkClassifier, load
+    from demarcate.catalog import load
+    from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+    from demarcate.search.classifier import AutoClassifier
 
     clf = load(model)
     report = clf.report_ if isinstance(clf, AutoClassifier) else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.classifiers.scaling import Scaling
+from demarcate.data.inputs import Scaling
 from demarcate.export.scorers import Densities, Layers, scorer_of
 
 _NO_WARP = _NO_ACTIVATION = -1

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers import Classifier
-from demarcate.classifiers.member import Member
-from demarcate.classifiers.scaling import FARTHEST, Scaling
+from demarcate.data.inputs import FARTHEST, Scaling
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.export.rounding import TOLERANCE, rounding_drift
 from demarcate.export.scorers import Densities, Layers, scorer_of
+from demarcate.models.member import Member
 from demarcate.storage import PathLike, atomic_write
 
 if TYPE_CHECKING:

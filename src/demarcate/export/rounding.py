@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.classifiers.member import Member, softmax_rows
-from demarcate.classifiers.scaling import FARTHEST, Scaling
+from demarcate.data.inputs import FARTHEST, Scaling
 from demarcate.export.scorers import Densities, Layers, scorer_of
+from demarcate.models.member import Member, softmax_rows
 
 #: An export stays this close to `predict_proba`.
 TOLERANCE = 1e-4

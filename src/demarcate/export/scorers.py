@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from demarcate.classifiers.member import Member
+from demarcate.models.member import Member
 from demarcate.models.network import Network
 
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

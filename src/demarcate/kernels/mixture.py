@@ -20,8 +20,8 @@ from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
 from demarcate.kernels.elementary import exp, log
 from demarcate.kernels.lanes import Pointer, Vector, add_totals, filled, scalars, total, vectors
 from demarcate.kernels.loss import LIKELIHOOD, strip_loss
+from demarcate.kernels.parallel_sum import WANTS_SUMS, chunk_start, enter, finish, gather
 from demarcate.kernels.products import dot
-from demarcate.kernels.relay import WANTS_SUMS, chunk_start, enter, finish, gather
 
 
 @routine
@@ -160,7 +160,7 @@ def mixture_loss(
     loss: int,
     slope: float,
 ) -> float:
-    """Sum the loss and the moments over a wave of chunks, as `kernels.relay` describes.
+    """Sum the loss and the moments over a wave of chunks, as `kernels.parallel_sum` describes.
 
     The moments are shaped like `terms`. With g the loss's derivative by a term's log-density and
     r = x − mean, a term's row gets Σ g, Σ g rᵢ, Σ g rᵢ² and, for full covariance, Σ g rᵢ rⱼ.

@@ -19,8 +19,8 @@ from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
 from demarcate.kernels.elementary import activate, pass_back
 from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
+from demarcate.kernels.parallel_sum import WANTS_SUMS, chunk_start, enter, finish, gather
 from demarcate.kernels.products import combine, correlate
-from demarcate.kernels.relay import WANTS_SUMS, chunk_start, enter, finish, gather
 
 WIDTH, SLOT, MATRIX, FIELDS = range(4)
 
@@ -107,7 +107,7 @@ def network_loss(
     loss: int,
     slope: float,
 ) -> float:
-    """Sum the loss and its gradient over a wave of chunks, as `kernels.relay` describes."""
+    """Sum the loss and its gradient over a wave of chunks, as `kernels.parallel_sum` describes."""
     posts, w, table = scalars(board), scalars(weights), scalars(layout)
     layers, features, stride = len(layout) - 1, strips.shape[1] - 2, work.shape[1]
     slots, classes = score_slots(table, layers)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
+from demarcate.data.packed_rows import PackedRows, from_strips
 from demarcate.kernels.lanes import aligned_zeros
 from demarcate.kernels.mixture import build_terms, mixture_scores
 from demarcate.limits import MAX_PARAMETERS, check_limit
-from demarcate.rows import Rows, from_strips
 
 # Stands in for a weight of zero, whose logit would not be a finite parameter.
 _TINY_WEIGHT = 1e-300
@@ -181,7 +181,7 @@ class Mixture:
         )
         return terms, cost
 
-    def scores(self, parameters: np.ndarray, rows: Rows) -> np.ndarray:
+    def scores(self, parameters: np.ndarray, rows: PackedRows) -> np.ndarray:
         """Return ln p(x, class), shape (rows, classes)."""
         strips, lanes = rows.strips, rows.strips.shape[2]
         result = aligned_zeros((len(strips), self.classes, lanes), np.float64)

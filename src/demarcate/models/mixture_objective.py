@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demarcate.crew import Relay
 from demarcate.kernels.lanes import aligned_zeros
 from demarcate.kernels.mixture import mixture_loss
 from demarcate.kernels.mixture_sweep import mixture_sweep
+from demarcate.kernels.threads import ParallelSum
 from demarcate.models.mixture import Mixture
 from demarcate.objective import Objective
 
@@ -51,14 +51,14 @@ class MixtureObjective(Objective):
         self._stride = (terms + 2 * mixture.classes + 2 * mixture.features) | 1
         self._terms, strips = np.empty((terms, 1 + mixture.width)), self.rows.strips
         shape = self._stride, strips.shape[2]
-        self._relay = Relay(
+        self._sum = ParallelSum(
             mixture_loss,
             strips,
             (self._terms, mixture.bounds, *self._setting),
             self._terms.size,
             terms * (30 + 4 * mixture.width),
             lambda most: aligned_zeros((min(_TILE_STRIPS, most), *shape), np.float64),
-            self.crew,
+            self.pool,
         )
         self._copies = mixture.members.sum(axis=1)
         log_volume = np.linalg.slogdet(target)[1] if mixture.full else np.log(np.diag(target)).sum()
@@ -68,7 +68,7 @@ class MixtureObjective(Objective):
     def _evaluate(self, parameters: np.ndarray, with_moments: bool) -> tuple[float, np.ndarray]:
         self._terms[:], cost = self.mixture.terms(parameters, self.shrinkage.target)
         moments = np.empty((len(self._terms) if with_moments else 0, self._terms.shape[1]))
-        value = self._relay.run(moments.ravel())
+        value = self._sum.run(moments.ravel())
         return value + self._strength * (cost - self._least_cost), moments
 
     def _by_gaussian(self, by_term: np.ndarray) -> _Moments:

@@ -7,15 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from demarcate.crew import Relay
+from demarcate.data.packed_rows import PackedRows, from_strips, row_blocks
 from demarcate.errors import DemarcateError
 from demarcate.kernels.elementary import ACTIVATIONS
 from demarcate.kernels.lanes import VECTOR_BYTES, aligned_zeros
 from demarcate.kernels.network import SLOT, network_loss, network_sums, round_weights
 from demarcate.kernels.network_sweep import fill_cache, network_sweep
+from demarcate.kernels.threads import ParallelSum
 from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
 from demarcate.objective import Objective
-from demarcate.rows import Rows, from_strips, row_blocks
 
 # The squared loss has a tanh output, and (1 + tanh s) / 2 is the sigmoid of 2s.
 TANH_OUTPUT_GAIN = 2.0
@@ -104,16 +104,16 @@ class Network:
         kind = f"{self.activation} network" if len(self.sizes) > 2 else "linear model"
         return f"{'-'.join(map(str, self.sizes))} {kind}"
 
-    def scores(self, parameters: np.ndarray, rows: Rows) -> np.ndarray:
+    def scores(self, parameters: np.ndarray, rows: PackedRows) -> np.ndarray:
         """Return the class logits, shape (rows, classes)."""
         return self._sums(parameters, rows, self.slots - self.classes)
 
-    def hidden_sums(self, parameters: np.ndarray, rows: Rows) -> list[np.ndarray]:
+    def hidden_sums(self, parameters: np.ndarray, rows: PackedRows) -> list[np.ndarray]:
         """Return what enters each hidden layer's activation, each of shape (rows, units)."""
         sums = self._sums(parameters, rows, 0)
         return [sums[:, slot : slot + width] for width, slot, _ in self.layout[1:-1]]
 
-    def _sums(self, parameters: np.ndarray, rows: Rows, first_slot: int) -> np.ndarray:
+    def _sums(self, parameters: np.ndarray, rows: PackedRows, first_slot: int) -> np.ndarray:
         strips = rows.strips
         result = aligned_zeros(
             (len(strips), self.slots - first_slot, strips.shape[2]), strips.dtype
@@ -153,21 +153,21 @@ class NetworkObjective(Objective):
         strips = self.rows.strips
         tile = min(max(_TILE_BYTES // (2 * network.slots * VECTOR_BYTES), 2), _TILE_STRIPS)
         self._weights = aligned_zeros((network.size,), strips.dtype)
-        self._relay = Relay(
+        self._sum = ParallelSum(
             network_loss,
             strips,
             (self._weights, *self._setting),
             network.size,
             3 * network.size + 20 * network.slots,
             lambda most: network.workspace(strips, min(tile, most)),
-            self.crew,
+            self.pool,
         )
         self._swept, self._sweeps = np.empty(0), 0
 
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:
         round_weights(parameters, self._weights)
         gradient = np.empty(len(parameters) if with_gradient else 0)
-        return self._relay.run(gradient), gradient
+        return self._sum.run(gradient), gradient
 
     def sweep_order(self) -> np.ndarray:
         """Return the free parameters unit by unit, so that a unit's sums stay in the cache."""

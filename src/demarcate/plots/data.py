@@ -67,7 +67,7 @@ def row_entries(points: Points) -> style.Entries:
     """Return the legend of the classes, and of unlabelled rows if there are any."""
     entries = style.class_entries(points.classes)
     if entries and (points.codes < 0).any():
-        entries.append((style.symbol(".", style.UNLABELLED), "unlabelled"))
+        entries.append((style.symbol(".", style.UNLABELLED_COLOR), "unlabelled"))
     return entries
 
 
@@ -142,7 +142,7 @@ def draw_histograms(ax: Axes, values: Array, codes: Codes, limits: Array) -> Non
 def _colors(codes: Codes) -> list[str]:
     """Return the colour of unlabelled rows, darker if they are all there is, then each class's."""
     classes = codes.max(initial=-1) + 1
-    return [style.UNLABELLED if classes else style.MUTED, *style.class_colors(classes)]
+    return [style.UNLABELLED_COLOR if classes else style.MUTED, *style.class_colors(classes)]
 
 
 def _marker_area(rows: int) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from demarcate.data.classes import Classes, label_key
+from demarcate.data.columns import default_features
 from demarcate.errors import DemarcateError
-from demarcate.labels import default_features, label_key, label_positions
 from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.sketch import Sketch
 
@@ -92,10 +93,10 @@ def encode(y: Any, classes: Iterable[Any], rows: int) -> tuple[Codes, list[Any]]
         raise DemarcateError(f"X has {rows:,} rows, but y has the shape {labels.shape}.")
     codes, distinct = pd.factorize(labels, sort=True)
     check_limit(len(distinct), MAX_CLASSES, "classes", "Check which column holds the labels.")
-    found = label_positions(distinct, known)
+    found = Classes(known).positions(distinct)
     new = {label_key(label): label for label, at in zip(distinct, found, strict=True) if at < 0}
     known += new.values()
-    return np.array([*label_positions(distinct, known), -1])[codes], known
+    return np.array([*Classes(known).positions(distinct), -1])[codes], known
 
 
 def positions(names: Iterable[str], features: Sequence[str]) -> list[int]:

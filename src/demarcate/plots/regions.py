@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from demarcate.labels import label_positions
+from demarcate.data.classes import Classes
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries
 from demarcate.plots.internals import draw_ellipses, draw_lines
@@ -153,7 +153,7 @@ def _error_title(points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None
     if sketch is None:
         return f"Error {_percent(wrong)} ({wrong.sum():,} of these {rows})"
     labelled = points.codes >= 0
-    codes = np.array(label_positions(sketch.labels, points.classes))
+    codes = Classes(points.classes).positions(sketch.labels)
     drawn = codes[sketch.predict_index(points.values[labelled], points.features)]
     before = _percent(drawn != points.codes[labelled])
     return f"Error on {rows}: drawing {before}, model {_percent(wrong)}"

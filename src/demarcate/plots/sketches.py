@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
-from demarcate.labels import label_positions
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_rows, row_entries
 from demarcate.plots.points import Array, plot_limits, read_points
@@ -44,9 +44,9 @@ def plot_sketch(
     ax = style.axes_or_new(ax)
     fills = 1 - _FILL * style.tints(len(points.classes))
     if sketch.otherwise is not None:
-        ax.set_facecolor(tuple(fills[label_positions([sketch.otherwise], points.classes)[0]]))
+        ax.set_facecolor(tuple(fills[Classes(points.classes).position(sketch.otherwise)]))
     for shape, path in _paths(sketch, shown, box):
-        fill = fills[label_positions([shape.label], points.classes)[0]]
+        fill = fills[Classes(points.classes).position(shape.label)]
         ax.fill(*path.T, color=tuple(fill), linewidth=0, zorder=0)
     draw_rows(ax, values, points.codes, box)
     draw_outlines(ax, sketch, shown, points.classes, box, "solid")
@@ -66,7 +66,7 @@ def draw_outlines(
     for shape, path in _paths(sketch, shown, limits):
         ax.plot(
             *path.T,
-            color=style.darker(colors[label_positions([shape.label], classes)[0]]),
+            color=style.darker(colors[Classes(classes).position(shape.label)]),
             linestyle=dashes,
             linewidth=1.4,
             path_effects=[withStroke(linewidth=2.8, foreground="white")],

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 INK = "#222222"
 MUTED = "#666666"
-UNLABELLED = "#b0b0b0"
+UNLABELLED_COLOR = "#b0b0b0"
 
 # Six of Okabe and Ito's colours. Each later one is the farthest in CIELAB from those before it
 # and from the grey, under normal vision, protanopia and deuteranopia.

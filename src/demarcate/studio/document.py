@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
-from demarcate.labels import label_positions
 from demarcate.plots.points import positions
 from demarcate.plots.slices import Slice
 from demarcate.sketch import Sketch
@@ -43,7 +43,7 @@ class Document:
         table = self.table.with_classes(sketch.labels)
 
         def spelled(label: object) -> str:
-            return table.classes[label_positions([label], table.classes)[0]]
+            return table.classes[Classes(table.classes).position(label)]
 
         return replace(self, table=table).changed(
             axes=sketch.shapes[0].features,

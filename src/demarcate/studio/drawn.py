@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.labels import label_positions
+from demarcate.data.classes import Classes
 from demarcate.sketch import Sketch
 
 
@@ -19,7 +19,7 @@ class Drawn:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return 1 for each row's class and 0 for the others, shape (rows, classes)."""
-        codes = np.array(label_positions(self.sketch.labels, self.classes_))
+        codes = Classes(self.classes_).positions(self.sketch.labels)
         return np.eye(len(self.classes_))[codes[self.sketch.predict_index(X, self.features)]]
 
     def summary(self) -> str:

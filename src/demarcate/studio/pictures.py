@@ -8,7 +8,7 @@ from contourpy import FillType, contour_generator
 from scipy.ndimage import gaussian_filter
 
 from demarcate.classifiers import Classifier, MixtureClassifier, NetworkClassifier
-from demarcate.labels import label_positions
+from demarcate.data.classes import Classes
 from demarcate.plots.internals import gaussian_outlines
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice, map_regions
@@ -34,7 +34,10 @@ def regions(
     # Outlines close along the edge of the box, so that edge has to lie out of sight.
     box = view + np.diff(view) * [-0.02, 0.02]
     grid = map_regions(classifier, plane, [np.linspace(low, high, size) for low, high in box])
-    codes, ticks = label_positions(classifier.classes_, classes), np.linspace(0, _SPAN, size)
+    codes, ticks = (
+        Classes(classes).positions(classifier.classes_).tolist(),
+        np.linspace(0, _SPAN, size),
+    )
     areas = []
     for position in np.unique(grid.winner):
         margin = grid.margin(position)
@@ -60,7 +63,7 @@ def gaussians(classifier: object, plane: Slice, classes: list[str]) -> list[dict
     """Return each Gaussian's 2σ outline and share of the rows. A shared one has the code −1."""
     if not isinstance(classifier, MixtureClassifier):
         return []
-    codes = label_positions(classifier.classes_, classes)
+    codes = Classes(classes).positions(classifier.classes_).tolist()
     outlines = gaussian_outlines(classifier, plane)
     return [
         {

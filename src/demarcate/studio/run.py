@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from demarcate.classifiers import Classifier, Progress
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError, DemarcateWarning
-from demarcate.labels import label_positions
 from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
 from demarcate.studio.document import Document
 from demarcate.studio.drawn import Drawn
@@ -134,7 +134,7 @@ class Run:
         counts = np.zeros((len(self._classes), len(self._classes)), int)
         rows = rows[split.codes[rows] >= 0]
         if len(rows):
-            codes = np.array(label_positions(self.shown.classes_, self._classes))
+            codes = Classes(self._classes).positions(self.shown.classes_)
             winners = self.shown.predict_proba(split.X.to_numpy()[rows]).argmax(axis=1)
             np.add.at(counts, (split.codes[rows], codes[winners]), 1)
         return counts

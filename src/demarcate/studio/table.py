@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from demarcate.data.classes import Classes
 from demarcate.datasets import SAMPLES, sample
 from demarcate.errors import DemarcateError
-from demarcate.labels import label_positions
 from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.plots.points import Array, Codes, Points, encode, plot_limits, positions, some
 from demarcate.tables import Dataset, Source, read_dataset
@@ -110,7 +110,7 @@ class Table:
         """Return the table with those of `labels` that it lacks as further classes."""
         new = [
             str(label).strip()
-            for label, at in zip(labels, label_positions(labels, self.classes), strict=True)
+            for label, at in zip(labels, Classes(self.classes).positions(labels), strict=True)
             if at < 0
         ]
         classes = [*self.rows.classes, *new]

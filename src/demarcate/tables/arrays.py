@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from demarcate.errors import DemarcateError, import_extra
-from demarcate.tables.cells import listed, quoted
+from demarcate.errors import DemarcateError, import_extra, listed, quoted
 from demarcate.tables.table import (
     Table,
     check_unpacked,

@@ -7,12 +7,13 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from demarcate.errors import DemarcateError
-from demarcate.tables.cells import quoted, to_numbers, to_texts
+from demarcate.data.columns import ColumnRef
+from demarcate.errors import DemarcateError, quoted
+from demarcate.tables.cells import to_numbers, to_texts
 from demarcate.tables.columns import Columns
 from demarcate.tables.matching import Fitted, match_features
 from demarcate.tables.sources import Source, open_table, reading, source_name
-from demarcate.tables.table import Chunk, ColumnRef, Table, distinct
+from demarcate.tables.table import Chunk, Table, distinct
 
 
 @dataclass(frozen=True)

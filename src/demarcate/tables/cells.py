@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 
 #: Spellings of a missing value that nobody gives to a class.
 SURE_GAPS = frozenset(
@@ -138,21 +138,3 @@ def to_texts(cells: pd.Series) -> np.ndarray:
 def tidy(text: str) -> str:
     """Return a name or a label without padding, and with its accents composed."""
     return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))
-
-
-def fold(text: str) -> str:
-    """Return a name or a label without its differences of case, letter width and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
-
-
-def quoted(text: str) -> str:
-    """Return a user's text for a message: in quotes, short, and without control characters."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:61])
-    return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:57]}..."'
-
-
-def listed(texts: Iterable[str], most: int = 12) -> str:
-    """Return the first few of some names, quoted, for a message."""
-    names = list(texts)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + rest

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from demarcate.errors import DemarcateError
-from demarcate.labels import label_key, label_positions
+from demarcate.data.classes import Classes, label_key
+from demarcate.data.columns import fold
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, check_limit
-from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, fold, is_number, listed, quoted
+from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, is_number
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
@@ -60,7 +61,7 @@ def _key(text: str) -> Hashable:
 def model_classes(spellings: list[str], classes: Sequence[Any]) -> list[Any]:
     """Return the model's class for each spelling: None for a gap, the text for an unknown one."""
     known = [label.item() if hasattr(label, "item") else label for label in classes]
-    positions = label_positions(map(_key, spellings), (_key(str(label)) for label in known))
+    positions = Classes(_key(str(label)) for label in known).positions(map(_key, spellings))
     return [
         known[position] if position >= 0 else None if text in SURE_GAPS | DOUBTFUL_GAPS else text
         for text, position in zip(spellings, positions, strict=True)

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from demarcate.errors import DemarcateError
-from demarcate.labels import label_key
+from demarcate.data.classes import label_key
+from demarcate.data.columns import ColumnRef, find_column, find_name
+from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
-from demarcate.tables.cells import GAPS, SURE_GAPS, are_booleans, listed, tidy, to_numbers, to_texts
-from demarcate.tables.table import Chunk, ColumnRef, Table, find_column, find_name
+from demarcate.tables.cells import GAPS, SURE_GAPS, are_booleans, tidy, to_numbers, to_texts
+from demarcate.tables.table import Chunk, Table
 from demarcate.tables.vocabulary import DATE
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES

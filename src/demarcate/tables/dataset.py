@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
-from demarcate.tables.cells import GAPS, listed, quoted
+from demarcate.tables.cells import GAPS
 from demarcate.tables.classes import lookalike_note
 from demarcate.tables.columns import Column
 from demarcate.tables.files import Files

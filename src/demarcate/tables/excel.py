@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from demarcate.errors import DemarcateError, import_extra
+from demarcate.errors import DemarcateError, import_extra, listed, quoted
 from demarcate.limits import MAX_SHEET_CELLS, check_limit
-from demarcate.tables.cells import is_number, listed, quoted
+from demarcate.tables.cells import is_number
 from demarcate.tables.table import Table, check_width
 from demarcate.tables.text import text_table
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.errors import DemarcateError
-from demarcate.labels import label_key
-from demarcate.tables.cells import listed
+from demarcate.data.classes import label_key
+from demarcate.data.columns import ColumnRef, find_name
+from demarcate.errors import DemarcateError, listed
 from demarcate.tables.columns import Column, Columns
 from demarcate.tables.roles import find_label
 from demarcate.tables.sources import Source, open_table, reading, source_name
-from demarcate.tables.table import ColumnRef, find_name
 
 #: The label's name when each file is a class. `--label file` asks for that.
 BY_FILE = "file"

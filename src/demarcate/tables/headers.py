@@ -2,9 +2,9 @@
 
 import re
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.body import Body
-from demarcate.tables.cells import GAPS, is_number, is_word, quoted
+from demarcate.tables.cells import GAPS, is_number, is_word
 from demarcate.tables.records import (
     COMMENT,
     WHITESPACE,

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.body import Body
-from demarcate.tables.cells import find_decimal, is_number, is_word, quoted
+from demarcate.tables.cells import find_decimal, is_number, is_word
 from demarcate.tables.headers import find_heading, names_above, names_row
 from demarcate.tables.records import (
     Record,

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
-from demarcate.errors import DemarcateError
-from demarcate.labels import default_features
-from demarcate.tables.cells import listed, quoted
+from demarcate.data.columns import default_features, find_name, match_columns
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.tables.classes import model_classes
 from demarcate.tables.columns import Column, Columns
 from demarcate.tables.roles import find_label, is_row_number
-from demarcate.tables.table import find_name
 
 
 class Fitted(Protocol):
@@ -33,17 +31,9 @@ def match_features(
         if len(given) != len(wanted):
             raise DemarcateError(f"Give --features one column for each of {listed(wanted)}.")
         return given
-    if columns.named:
-        positions = [find_name(name, columns.names) for name in wanted]
-        found = [columns.all[position] for position in positions if position is not None]
-        if len(set(found)) == len(wanted):
-            return found
-        if found or wanted != default_features(len(wanted)):
-            missing = [name for name, at in zip(wanted, positions, strict=True) if at is None]
-            raise DemarcateError(
-                f"The model needs the columns {listed(missing or wanted)}, but the data has "
-                f"{listed(columns.names, 40)}. Rename them, or list them with --features."
-            )
+    advice = "Rename them, or list the model's columns with --features."
+    if positions := match_columns(wanted, columns.names if columns.named else None, advice):
+        return [columns.all[position] for position in positions]
     features = _by_position(columns, model, label)
     if columns.named or wanted != default_features(len(wanted)):
         names = listed(column.name for column in features)

@@ -7,11 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from demarcate.data.columns import ColumnRef
 from demarcate.storage import PathLike, check_output
 from demarcate.tables.batches import Batch, read_batches
 from demarcate.tables.matching import Fitted
 from demarcate.tables.sources import Source
-from demarcate.tables.table import ColumnRef, distinct
+from demarcate.tables.table import distinct
 from demarcate.tables.writers import output_format, write_table
 
 

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from demarcate.errors import DemarcateError
-from demarcate.labels import default_features
-from demarcate.tables.cells import listed, quoted
+from demarcate.data.columns import ColumnRef, default_features
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.tables.classes import find_gaps, model_classes, own_classes
 from demarcate.tables.dataset import Dataset, assemble
 from demarcate.tables.files import BY_FILE, Files
 from demarcate.tables.matching import Fitted, match_features, model_label
 from demarcate.tables.roles import find_features
 from demarcate.tables.sources import Source
-from demarcate.tables.table import ColumnRef
 
 
 def read_dataset(

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES
-from demarcate.tables.cells import listed, quoted
 from demarcate.tables.columns import Column, Columns
 from demarcate.tables.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL
 

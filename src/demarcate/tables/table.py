@@ -10,11 +10,9 @@ import pandas as pd
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
-from demarcate.tables.cells import fold, listed, quoted, tidy
+from demarcate.tables.cells import tidy
 
 CHUNK_CELLS = 250_000
-#: A column as users give it: a name or a 1-based position.
-ColumnRef = str | int
 
 
 class Chunk(NamedTuple):
@@ -78,29 +76,6 @@ def distinct(names: Iterable[str]) -> list[str]:
             free = f"{name} ({taken[name]})"
         taken[free] = 1
     return list(taken)
-
-
-def find_name(name: str, names: list[str]) -> int | None:
-    """Return the position of a name, ignoring case and spacing if that leaves one match."""
-    if name in names:
-        return names.index(name)
-    folded = fold(name)
-    matches = [position for position, other in enumerate(names) if fold(other) == folded]
-    return matches[0] if len(matches) == 1 else None
-
-
-def find_column(column: ColumnRef, names: list[str], option: str) -> int:
-    """Return the position of a column that the user gave by name or by 1-based position."""
-    position = find_name(column, names) if isinstance(column, str) else None
-    if position is not None:
-        return position
-    text = str(column).strip()
-    if text.isdecimal() and 1 <= int(text) <= len(names):
-        return int(text) - 1
-    raise DemarcateError(
-        f"There is no column {quoted(text)}. Give {option} a position from 1 to {len(names)}, "
-        f"or one of: {listed(names, 40)}."
-    )
 
 
 def typed_table(

@@ -10,9 +10,9 @@ from typing import TextIO
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_LINE_CHARACTERS
-from demarcate.tables.cells import COMPLEX, GAPS, quoted
+from demarcate.tables.cells import COMPLEX, GAPS
 from demarcate.tables.layout import Layout, choose_layout
 from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records, trimmed
 from demarcate.tables.table import Chunk, Table, complex_names

@@ -1,1 +1,0 @@
-"""Starts from a sketch, for both families, and the pull that holds training near the drawing."""

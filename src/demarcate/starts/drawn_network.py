@@ -1,0 +1,171 @@
+"""A network's start from a sketch, and the problem of refining it.
+
+The network is up to four networks side by side, whose scores add up: guards, which hold the locked
+shapes; the shapes; the nearest shape's class, if there is no `otherwise`; and spare units.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
+
+from demarcate.data.inputs import Scaling
+from demarcate.data.packed_rows import PackedRows
+from demarcate.data.training_set import TrainingSet
+from demarcate.models.network import Network
+from demarcate.objective import Penalty
+from demarcate.starts.bound_sketch import BoundSketch, with_imagined_rows
+from demarcate.starts.nearest_shape import NearestShape
+from demarcate.starts.shape_layers import (
+    SHARP,
+    SOFT,
+    Compiler,
+    Finish,
+    Frame,
+    Layers,
+    coverings,
+    least_depth,
+    side_by_side,
+)
+from demarcate.starts.weights import RandomWeights, network_problem
+from demarcate.training.loop import Problem, Start
+
+# What a shape adds to its class's score: as a rule; to overrule the nearest shape; and for good.
+_SCORE = 6.0
+_DECISIVE_SCORE = 1e3
+_LOCKED_SCORE = 1e5
+_PULL_PROBES = 600, 3000
+_AUTOMATIC_PULL = 10.0, 300.0
+_MOST_WITNESSES = 2000
+# How much more firmly drawn weights are held to their start than spare ones to zero.
+_STIFFNESS = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnNetwork:
+    """Makes networks from a drawing."""
+
+    drawing: BoundSketch
+    scaling: Scaling
+    activation: str
+
+    def start(self, spare: tuple[int, ...], soft: bool, rng: np.random.Generator) -> Start:
+        """Return the drawing as a network: with steep edges, or `soft` ones that can learn.
+
+        Its anchor is the same network with all that concerns the spare units at zero.
+        """
+        drawing, sketch = self.drawing, self.drawing.sketch
+        classes = np.eye(len(drawing.examples.classes))
+        by_nearest = drawing.otherwise is None and len(sketch.labels) > 1
+        compares = by_nearest and not soft and len(sketch.features) > 2
+        depth = max(3 if compares else least_depth(sketch.shapes), len(spare))
+        score = _SCORE if not by_nearest else _SCORE / 2 if soft else _DECISIVE_SCORE
+        compiler = self._compiler(SOFT if soft else SHARP)
+        shapes = compiler.layers(sketch.shapes, score * classes[drawing.owners], depth)
+        parts = [*self._guards(depth), shapes]
+        if by_nearest:
+            nearest = NearestShape(drawing, compiler, rng)
+            parts.append(nearest.rough(depth) if soft else nearest.close(depth))
+        else:
+            _, biases = shapes[-1]
+            biases[drawing.owners[0] if drawing.otherwise is None else drawing.otherwise] += (
+                score / 2
+            )
+        anchors = list(parts)
+        if spare:
+            widths = (spare + spare[-1:] * depth)[:depth]
+            extra = Network((len(drawing.features), *widths, len(classes)), self.activation)
+            *hidden, _ = extra.layers(RandomWeights().draw(extra, rng))
+            anchors.append(extra.layers(np.zeros(extra.size)))
+            parts.append([*hidden, anchors[-1][-1]])
+        return Start(*self._joined(parts), anchor=self._joined(anchors)[1])
+
+    def problem(
+        self, start: Start, rows: PackedRows, l2: float, pull: float, rng: np.random.Generator
+    ) -> Problem:
+        """Return the problem of refining `start`, with the drawing worth `pull` rows."""
+        network = start.model
+        assert isinstance(network, Network)
+        if pull and rows.count:
+            # The imagined rows must not make the penalty weigh more against the real ones.
+            l2 *= rows.weight / (rows.weight + pull)
+            rows = self._pulled(rows, pull, rng)
+        problem = network_problem(network, rows, l2)
+        anchor = start.parameters.copy() if start.anchor is None else start.anchor
+        free, drawn = network.layers(problem.free), network.layers(anchor != 0)
+        # Drawn units keep their wiring. So steep, they would let any other unit fit single rows.
+        for (weights, _), ((inward, _), (onward, _)) in zip(
+            free[1:-1], pairwise(drawn), strict=False
+        ):
+            weights[inward.any(axis=0)] = onward[inward.any(axis=0)]
+        for guards in self._guards(len(free) - 1):
+            for (_, units), ((weights, biases), (onward, _)) in zip(
+                guards, pairwise(free), strict=False
+            ):
+                weights[:, : len(units)] = biases[: len(units)] = onward[: len(units)] = False
+        decay = np.where(anchor != 0, _STIFFNESS * l2, problem.penalty.decay)
+        return replace(problem, penalty=Penalty(decay * problem.free, anchor))
+
+    def _pulled(self, rows: PackedRows, pull: float, rng: np.random.Generator) -> PackedRows:
+        """Add points that the drawing labels, except beside a row that shows it to be wrong."""
+        drawing, scaling = self.drawing, self.scaling
+        probes = drawing.probes(int(np.clip(10 * pull, *_PULL_PROBES)), rng)
+        labels = drawing.labels(probes)
+        picks = rng.choice(rows.count, min(rows.count, _MOST_WITNESSES), replace=False)
+        inputs, truth, _ = rows.unpack(picks)
+        witnesses = inputs * scaling.scale + scaling.center
+        nearest = pairwise_distances_argmin(drawing.spread(probes), drawing.spread(witnesses))
+        kept = (drawing.labels(witnesses) == truth)[nearest] | (truth[nearest] == labels)
+        weights = np.full(kept.sum(), pull / len(probes))
+        return with_imagined_rows(rows, scaling(probes[kept]), labels[kept], weights)
+
+    def _compiler(self, finish: Finish) -> Compiler:
+        drawing, scaling = self.drawing, self.scaling
+        frame = Frame(drawing.features, scaling.center, scaling.scale, drawing.spread.scale)
+        return Compiler(frame, self.activation, finish)
+
+    def _guards(self, depth: int) -> list[Layers]:
+        """Return steep units that decide wherever a locked shape has the say, if any is locked."""
+        drawing, shapes = self.drawing, self.drawing.sketch.shapes
+        if not drawing.locked.any():
+            return []
+        needed = drawing.locked | coverings(shapes)[drawing.locked].any(axis=0)
+        scores = np.eye(len(drawing.confined))[drawing.owners] * (1 + drawing.confined)
+        scores *= _LOCKED_SCORE * drawing.locked[:, None]
+        kept = [shape for shape, keep in zip(shapes, needed, strict=True) if keep]
+        *hidden, (weights, biases) = self._compiler(SHARP).layers(kept, scores[needed], depth)
+        return [[*hidden, (weights, biases - _LOCKED_SCORE * drawing.confined)]]
+
+    def _joined(self, parts: list[Layers]) -> tuple[Network, np.ndarray]:
+        """Return the network of some parts side by side, and its parameters."""
+        *hidden, (weights, biases) = side_by_side(parts)
+        widths = tuple(len(units) for _, units in hidden)
+        network = Network.for_classes(len(self.scaling.scale), widths, len(biases), self.activation)
+        output = (np.diff(weights), np.diff(biases)) if len(biases) == 2 else (weights, biases)
+        return network, np.concatenate([np.append(*layer) for layer in (*hidden, output)])
+
+
+def automatic_pull(drawing: BoundSketch) -> float:
+    """Return the rows that a drawing is worth: more, the fewer labelled rows contradict it."""
+    examples = drawing.examples.labelled()
+    known = examples.order[:: len(examples) // _MOST_WITNESSES + 1]
+    mistakes = np.sum(drawing.labels(examples.X[known]) != examples.labels[known])
+    error = (mistakes + 1) / (len(known) + 2)
+    return float(np.clip(0.15 / error**2, *_AUTOMATIC_PULL))
+
+
+def overruled(drawing: BoundSketch) -> TrainingSet:
+    """Return the labelled examples, with the drawing's label wherever a lock decides.
+
+    Such rows cannot be put right, and trying would bend the rest of the boundary.
+    """
+    examples = drawing.examples.labelled()
+    if not drawing.locked.any():
+        return examples
+    drawn, fixed = drawing.labels(examples.X), drawing.confined[examples.labels]
+    for position in np.flatnonzero(drawing.locked):
+        shape = drawing.sketch.shapes[position]
+        inside = shape.contains(examples.X[:, drawing.columns(shape)])
+        fixed |= inside & (drawn == drawing.owners[position])
+    return replace(examples, labels=np.where(fixed, drawn, examples.labels))
