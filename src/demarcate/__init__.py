@@ -4,22 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from demarcate.catalog import load
-    from demarcate.classifiers import (
-        Gaussians,
-        MixtureClassifier,
-        NetworkClassifier,
-        RandomWeights,
-        Weights,
-    )
+    from demarcate.classifiers import MixtureClassifier, NetworkClassifier
     from demarcate.errors import DemarcateError
-    from demarcate.search.classifier import AutoClassifier
+    from demarcate.loading import load
+    from demarcate.search import AutoClassifier
     from demarcate.sketch import Sketch
+    from demarcate.starts import Gaussians, KMeans, RandomWeights, Weights
 
 __all__ = [
     "AutoClassifier",
     "DemarcateError",
     "Gaussians",
+    "KMeans",
     "MixtureClassifier",
     "NetworkClassifier",
     "RandomWeights",
@@ -28,19 +24,16 @@ __all__ = [
     "load",
 ]
 
-_HOMES = {
-    "DemarcateError": "errors",
-    "Sketch": "sketch",
-    "AutoClassifier": "search",
-    "load": "catalog",
-}
+# From the lightest to the heaviest, so that a name loads no more than it needs.
+_MODULES = ("errors", "sketch", "starts", "loading")
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `demarcate --help` loads neither scikit-learn nor Numba.
     if name not in __all__:
         raise AttributeError(f"module 'demarcate' has no attribute {name!r}")
-    return getattr(import_module(f"demarcate.{_HOMES.get(name, 'classifiers')}"), name)
+    modules = (import_module(f"demarcate.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import norm, skew
 
 from demarcate import AutoClassifier, DemarcateError, Sketch
-from demarcate.data.arcsinh import fit_warp
+from demarcate.data.arcsinh import fit_arcsinh
 from demarcate.datasets import sample, spirals
 from demarcate.errors import DemarcateWarning
 from demarcate.sketch import Ellipse
@@ -41,14 +41,14 @@ def test_skewed_and_heavy_tailed_columns(distort):
     assert 1 - quick().fit(distort(X), y).score(distort(X_new), y_new) < norm.cdf(-1) + 0.03
 
 
-def test_only_columns_that_need_it_are_warped():
+def test_only_columns_that_need_it_are_transformed():
     rng = np.random.default_rng(0)
     plain = np.column_stack([rng.normal(size=2000), rng.random(2000), rng.random(2000) < 0.01])
-    assert fit_warp(plain) == (None, 0)
+    assert fit_arcsinh(plain) == (None, 0)
     X = np.column_stack([plain[:, 0], rng.lognormal(size=2000)])
-    warped = np.arcsinh(fit_warp(X)[0](X))
-    assert np.corrcoef(warped[:, 0], X[:, 0])[0, 1] > 1 - 1e-9
-    assert abs(skew(warped[:, 1])) < skew(X[:, 1]) / 5
+    transformed = fit_arcsinh(X)[0](X)
+    assert np.corrcoef(transformed[:, 0], X[:, 0])[0, 1] > 1 - 1e-9
+    assert abs(skew(transformed[:, 1])) < skew(X[:, 1]) / 5
 
 
 def test_twenty_rows():

@@ -90,8 +90,10 @@ def test_dataframe_columns(model, blobs):
         model.fit(frame, pd.Series(y, name="state"))
         np.testing.assert_array_equal(model.predict(frame), model.predict(X))
     assert (model.features_, model.label_name_) == (["a", "b", "c"], "state")
-    with pytest.raises(DemarcateError, match="same order"):
-        model.predict(frame[["b", "a", "c"]])
+    shuffled = frame.assign(remark="text")[["remark", "b", "a", "c"]]
+    np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
+    with pytest.raises(DemarcateError, match=r'Missing: "c". Present: "a", "b", "d"'):
+        model.predict(frame.rename(columns={"c": "d"}))
 
 
 @pytest.mark.parametrize(

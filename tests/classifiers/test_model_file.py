@@ -66,7 +66,7 @@ def test_the_saved_settings_repeat_the_fit(model, blobs, tmp_path):
         (b"\x80\x04\x95pickle", "not JSON"),
         (b"[" * 100_000, "not JSON"),
         (b'{"version": 1, "shapes": []}', "not a model file"),
-        (b'{"format": "demarcate-model", "version": 2}', "Upgrade demarcate"),
+        (b'{"format": "demarcate-model", "version": 3}', "Upgrade demarcate"),
     ],
 )
 def test_other_files_are_refused(content, message, tmp_path):

@@ -26,7 +26,7 @@ def test_the_saved_models_keep_their_special_parts():
     assert mixture.background_share_ > 0.01
     assert (mixture.weights_ > 0).all(axis=1).sum() == 1
     assert len(blend.members_) > 1
-    assert any(member.warp for member in blend.members_)
+    assert not all(member.inputs.is_linear for member in blend.members_)
     assert isinstance(load(FIXTURES / "drawn-network.json").init, Sketch)
 
 

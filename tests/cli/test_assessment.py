@@ -5,7 +5,8 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from demarcate import DemarcateError, MixtureClassifier
-from demarcate.classifiers.assessment import assess, held_out_error, wilson_interval
+from demarcate.classifiers.assessment import assess, held_out_error
+from demarcate.data.assessment import wilson_interval
 
 
 def overlapping(rows, classes=3, seed=0):

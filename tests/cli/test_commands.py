@@ -93,7 +93,7 @@ def test_trainers_lists_every_setting(run):
     text = run("trainers").out
     for name, kind in available().items():
         assert f"{name}: " in text
-        assert all(setting.help in text for setting in kind.settings())
+        assert all(setting.summary in text for setting in kind.settings().values())
 
 
 def test_export_writes_both_formats(run):

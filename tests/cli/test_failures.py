@@ -25,7 +25,7 @@ from demarcate.cli.terminal import percent
         ("fit blobs.csv --model mixture --l2 0", "--l2 is for a network"),
         ("fit blobs.csv --model network --shared 0", "--shared is for a mixture"),
         ("fit blobs.csv --hidden 3 --trainer em", "mixture"),
-        ("fit blobs.csv --hidden 3,x", '"x"'),
+        ("fit blobs.csv --hidden 3,x", "'x'"),
         ("fit blobs.csv --hidden 2.5", "hidden must"),
         ("fit blobs.csv --hidden 99999,99999", "limit"),
         ("fit blobs.csv --components many", "components must"),
@@ -71,7 +71,7 @@ def test_trouble_with_the_machine_is_one_line(run, monkeypatch, error, line):
     def fail(path):
         raise error
 
-    monkeypatch.setattr("demarcate.catalog.load", fail)
+    monkeypatch.setattr("demarcate.loading.load", fail)
     told = run("show m.json", code=1)
     assert told.err.startswith(f"Error: {line}")
     assert told.err.count("\n") == 1
@@ -79,7 +79,7 @@ def test_trouble_with_the_machine_is_one_line(run, monkeypatch, error, line):
 
 def test_names_and_labels_cannot_drive_the_terminal(run, blobs):
     name = "[bold]\x1b]0;x\x07.csv"
-    hostile = blobs.replace({"low": "[/red]:smile:", "high": "\x1b[2Jz\x9b\u202e"})
+    hostile = blobs[:-1].replace({"low": "[/red]:smile:", "high": "\x1b[2Jz\x9b\u202e"})
     hostile.rename(columns={"u": "[link=x]\x1b[9Au"}).to_csv(name, index=False)
     model = "[b]\x1b[2J"
     outcomes = [
@@ -111,7 +111,7 @@ def python(code):
 def test_help_loads_no_heavy_library():
     code = "import sys\ntry: main(['fit', '--help'])\nfinally: print(*sys.modules, file=sys.stderr)"
     out, modules = python(code).communicate()
-    assert "Mixture:\n  --components" in out
+    assert "For a mixture:\n  --components" in out
     assert {"numpy", "pandas", "sklearn", "numba", "matplotlib"}.isdisjoint(modules.split())
 
 

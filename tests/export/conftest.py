@@ -10,7 +10,8 @@ import pytest
 
 from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Weights
 from demarcate.classifiers import Classifier
-from demarcate.data.inputs import Scaling
+from demarcate.data.inputs import Inputs
+from demarcate.data.transforms import Arcsinh
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.sketch import Ellipse, Polygon, Sketch
@@ -60,17 +61,18 @@ def with_background(X, y):
     members = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
     model = Mixture(members, True, np.full(X.shape[1], 1e-6))
     parameters = np.random.default_rng(0).normal(size=model.size) / 2
-    return with_members(mixture().fit(X, y), [Member(model, parameters, Scaling.standard(X))])
+    return with_members(mixture().fit(X, y), [Member(model, parameters, Inputs.of(X)[0].fitted(X))])
 
 
 def blend(X, y):
-    warp, members = Scaling.standard(X), []
+    arcsinh, members = Arcsinh(X.mean(axis=0), X.std(axis=0)), []
     parts = [*(network((4,), a) for a in ACTIVATIONS), mixture(), mixture(1, "diagonal")]
     for number, part in enumerate(parts):
-        warped = number % 2 == 0
-        (member,) = part.fit(np.arcsinh(warp(X)) if warped else X, y).members_
+        first = (arcsinh,) if number % 2 == 0 else ()
+        (member,) = part.fit(arcsinh(X) if first else X, y).members_
+        inputs = replace(member.inputs, steps=(*first, *member.inputs.steps))
         settings = {"gain": 0.5 + number / 4, "share": (number + 1) / 21}
-        members.append(replace(member, warp=warp if warped else None, **settings))
+        members.append(replace(member, inputs=inputs, **settings))
     return with_members(parts[0], members)
 
 

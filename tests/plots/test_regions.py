@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +5,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.contour import ContourSet
 
 from demarcate import AutoClassifier, MixtureClassifier
+from demarcate.classifiers.model_file import FittedState
 from demarcate.errors import DemarcateError
 from demarcate.plots import class_colors, plot_regions
 from demarcate.sketch import Ellipse, Sketch
@@ -142,14 +141,14 @@ def test_a_model_can_be_plotted_without_rows(ax, fit, iris):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"features": ["petal_length", "stem"]}, "no column stem. The columns are: sepal_length"),
+        ({"features": ["petal_length", "stem"]}, "Missing: .stem.. Present: .sepal_length"),
         ({"features": ["petal_length"] * 2}, "two different"),
         ({"features": PETALS, "held": {"petal_width": 1}}, "cannot be held"),
-        ({"held": {"stem": 1}}, "no column stem"),
+        ({"held": {"stem": 1}}, "Missing: .stem"),
         ({"limits": [(1, 0), (0, 1)]}, "limits"),
         ({"lines": True}, "is a mixture"),
-        ({"X": np.zeros((150, 3))}, "shape"),
-        ({"X": np.full((150, 4), np.nan)}, "missing"),
+        ({"X": np.zeros((150, 3))}, "has 3 features"),
+        ({"X": np.full((150, 4), np.nan)}, "NaN"),
         ({"X": None, "y": None}, "Give X"),
         ({"y": ["setosa"]}, "150 rows"),
         ({"clf": MixtureClassifier()}, "not fitted"),
@@ -162,19 +161,17 @@ def test_bad_requests_are_explained(ax, fit, iris, options, message):
 
 
 @pytest.mark.parametrize("part", ["lines", "ellipses"])
-def test_a_blend_has_neither_lines_nor_ellipses(ax, fit, iris, part):
-    clf = fit("mixture", iris[0].to_numpy(), iris[1])
-    blend = AutoClassifier()
-    vars(blend).update({name: v for name, v in vars(clf).items() if name.endswith("_")})
-    blend.members_ = [replace(clf.members_[0], share=0.5)] * 2
+def test_a_blend_has_neither_lines_nor_ellipses(ax, iris, part):
+    blend = AutoClassifier("quick", random_state=0).fit(*iris)
     with pytest.raises(DemarcateError, match="blends several models"):
         plot_regions(blend, iris[0], ax=ax, **{part: True})
 
 
 @pytest.mark.parametrize(("kind", "part"), [("network", "lines"), ("mixture", "ellipses")])
 def test_a_single_choice_has_those_of_its_model(ax, fit, drawn, iris, kind, part):
-    model, choice = fit(kind, *iris), AutoClassifier()
-    vars(choice).update({name: v for name, v in vars(model).items() if name.endswith("_")})
+    model = fit(kind, *iris)
+    state = FittedState(model.inputs_, model.classes_, None, model.members_, chosen=model)
+    choice = AutoClassifier().restore(state)
     for clf in (model, choice):
         plot_regions(clf, *iris, ax=ax, **{part: True})
     own, chosen = drawn(ax, part)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from demarcate.studio import Studio
 from demarcate.studio.guards import Gate
 from demarcate.studio.routes import make_app
-from demarcate.studio.table import Table
+from demarcate.studio.table import StudioTable
 from demarcate.studio.workspace import Workspace
 
 
@@ -19,7 +19,7 @@ class Api:
     """Makes the page's requests, without a browser or a socket."""
 
     def __init__(self):
-        self.gate, self.workspace = Gate(8123), Workspace(Table.sample("spirals"))
+        self.gate, self.workspace = Gate(8123), Workspace(StudioTable.sample("spirals"))
         self.http = TestClient(
             make_app(self.workspace, self.gate),
             "http://127.0.0.1:8123",

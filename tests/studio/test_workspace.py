@@ -7,7 +7,7 @@ from matplotlib.path import Path
 
 from demarcate import NetworkClassifier, Sketch, trainers
 from demarcate.studio.lessons import LESSONS
-from demarcate.studio.table import Table
+from demarcate.studio.table import StudioTable
 from demarcate.tables import read_dataset
 
 AXES = ["x1", "x2"]
@@ -139,7 +139,7 @@ def test_a_doubtful_label_is_left_to_the_user(api, tmp_path):
     assert api.post("label", name="site")["table"]["classes"] == ["a", "b", "c"]
 
     (path := tmp_path / "rows.csv").write_text(text)
-    api.workspace.open(Table.given(read_dataset(path, "site"), str(path)))
+    api.workspace.open(StudioTable.given(read_dataset(path, "site"), str(path)))
     assert api.post("label", name="sex")["table"]["classes"] == ["f", "m"]
 
 

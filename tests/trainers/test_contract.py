@@ -57,7 +57,7 @@ def test_spec_round_trips(kind):
         ("adam:learning_rate=0", "above 0"),
         ("adam:learning_rate=nan", "above 0"),
         ("adam:bias_correction=perhaps", "true or false"),
-        ("lbfgs:loss=hinge", "one of cross_entropy"),
+        ("lbfgs:loss=hinge", "must be .cross_entropy"),
     ],
 )
 def test_bad_spec(spec, message):

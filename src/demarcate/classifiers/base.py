@@ -1,59 +1,55 @@
-"""What every fitted classifier can do: predict, decline to predict, describe and save itself."""
+"""What every classifier can do: fit, predict, decline to predict, describe and save itself."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_consistent_length, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from demarcate import storage
-from demarcate.classifiers.model_file import to_document
-from demarcate.data.classes import Classes, label_column
-from demarcate.data.columns import default_features
+from demarcate.classifiers.model_file import FittedState, to_document
+from demarcate.data.classes import Classes
+from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
-from demarcate.data.training_set import TrainingSet, make_examples
+from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.kernels.threads import ThreadPool
-from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
+from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
+from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.training.jobs import local_threads
 from demarcate.training.loop import Progress
 
-_ARRAY_OPTIONS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
-
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
     """The base of demarcate's classifiers.
 
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
-    features_ : list of str
-        The columns' names; x1, x2 and so on if they had none.
+    inputs_ : Inputs
+        The columns that the model takes.
     label_name_ : str or None
         The name of `y`, if it was a named Series.
     members_ : list of Member
         The trained models.
     """
 
-    class_weight: Any
-    n_jobs: int | None
-    random_state: Any
+    classes_: np.ndarray
+    inputs_: Inputs
+    label_name_: str | None
     members_: list[Member]
-    # The column labels of the fit's DataFrame. They need not be text, as `features_` must.
-    _columns: Sequence[Any] = ()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "members_")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the classifier. After Ctrl-C it holds the best model so far.
 
         A fit that fails leaves the classifier with the model that it had before, if any.
@@ -65,13 +61,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             Whole numbers or text. None marks an unlabelled row.
         sample_weight : array of shape (rows,), optional
             Only the ratios between the weights matter.
+        groups : array of shape (rows,), optional
+            Rows that share a value, such as a speaker or a sample, are held out together.
         """
-        return self._exhaust(self.iter_fit(X, y, sample_weight))
-
-    def _exhaust(self, steps: Generator[Progress, None, None]) -> Self:
         before = vars(self).copy()
         try:
-            with closing(steps):
+            with closing(self.iter_fit(X, y, sample_weight, groups)) as steps:
                 deque(steps, maxlen=0)
         except BaseException as error:
             if isinstance(error, Exception) or not self.__sklearn_is_fitted__():
@@ -80,7 +75,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def iter_fit(
-        self, X: Any, y: Any, sample_weight: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> Generator[Progress, None, None]:
         """Do what `fit` does, yielding a `Progress` after each step.
 
@@ -95,25 +90,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's likeliest class, shape (rows,)."""
-        return self._by_block(
-            X, lambda rows: self.classes_[self._probabilities(rows).argmax(axis=1)]
-        )
+        positions = self.predict_index(X)
+        return self.classes_[positions]
+
+    def predict_index(self, X: Any) -> np.ndarray:
+        """Like `predict`, but return positions in `classes_`."""
+        return self._by_block(X, lambda rows: self._probabilities(rows).argmax(axis=1))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of the labelled rows that get their own class, however it is spelt."""
-        check_is_fitted(self)
-        codes, labels = pd.factorize(label_column(y))
-        check_consistent_length(X, codes, sample_weight)
-        truth = np.array([*Classes(self.classes_).positions(labels), -1])[codes]
-        weights = (codes >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
+        """Return the accuracy on the labelled rows. A label matches however it is spelt."""
+        answers = self.predict_index(X)
+        truth = Classes(self.classes_).encode(y, len(answers))[1]
+        check_consistent_length(answers, sample_weight)
+        weights = (truth >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
         if not weights.any():
             raise DemarcateError("No row has a label, so there is nothing to score.")
-        return float(np.average(self.predict_proba(X).argmax(axis=1) == truth, weights=weights))
+        return float(np.average(answers == truth, weights=weights))
 
     def typicality(self, X: Any) -> np.ndarray:
-        """Return, for mixtures, how ordinary each row is for the class Gaussian nearest to it.
+        """Return, for mixtures, a p-value for each row under the class Gaussian nearest to it.
 
-        It is the chance that this Gaussian gives a row at least as far from its mean.
+        It is the probability that a draw from that Gaussian lies at least as far from its mean.
         """
         check_is_fitted(self)
         if not all(isinstance(member.model, Mixture) for member in self.members_):
@@ -150,6 +147,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return labels
 
     @property
+    def features_(self) -> list[str]:
+        """The names of the model's columns; x1, x2 and so on if they had none."""
+        return self.inputs_.features
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of the model's columns."""
+        return len(self.features_)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """`features_` as scikit-learn has it: only after a fit to named columns."""
+        if self.inputs_.columns != self.features_:
+            raise AttributeError("The columns of the fit had no names.")
+        return np.array(self.features_, dtype=object)
+
+    @property
     def n_parameters_(self) -> int:
         """The number of parameters in all members."""
         check_is_fitted(self)
@@ -167,11 +181,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def to_json(self) -> str:
         """Return the text of the model file."""
         check_is_fitted(self)
-        return storage.to_json(to_document(self))
+        return storage.to_json(to_document(self, **self._stored_extras()))
 
     def save(self, path: storage.PathLike) -> None:
         """Write the model file, atomically. `demarcate.load` reads it back."""
         storage.write_text(path, self.to_json())
+
+    def _stored_extras(self) -> dict[str, Any]:
+        """Return the entries of the model file that only this kind of classifier has."""
+        return {}
+
+    def restore(self, stored: FittedState) -> Self:
+        """Take on a fitted state, from a model file or from another classifier."""
+        self.inputs_, self.classes_ = stored.inputs, stored.classes
+        self.label_name_, self.members_ = stored.label, stored.members
+        return self
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
         first, *rest = (m.share * m.probabilities(X, len(self.classes_)) for m in self.members_)
@@ -179,7 +203,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _by_block(self, X: Any, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
         check_is_fitted(self)
-        table = self._table(X, reset=False)
+        table = self.inputs_.select(X, type(self).__name__)
         # Wide models get shorter blocks, so that each takes a moment and Ctrl-C gets through.
         blocks = row_blocks(len(table), 32_768 if self.n_parameters_ < 100_000 else 1024)
         if len(blocks) == 1:
@@ -205,58 +229,44 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _table(self, X: Any, reset: bool) -> np.ndarray:
-        """Return X as an array of finite floats whose columns are this model's."""
-        names = list(getattr(X, "columns", ()))
-        try:
-            if reset or (names and names != self.features_):
-                table = validate_data(self, X, reset=reset, **_ARRAY_OPTIONS)
-            else:  # A bare array is taken in the model's order, which needs no warning.
-                table = check_array(X, estimator=self, **_ARRAY_OPTIONS)
-        except ValueError as error:
-            raise DemarcateError(str(error)) from error
-        if reset:
-            check_limit(table.shape[1], MAX_FEATURES, "features", "Choose the columns that matter.")
-            unnamed = default_features(table.shape[1])
-            self.features_: list[str] = list(getattr(self, "feature_names_in_", unnamed))
-            self._columns = names
-        elif table.shape[1] != len(self.features_):
-            raise DemarcateError(
-                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{len(self.features_)} features as input: {', '.join(self.features_)}."
-            )
-        elif names != (known := self._columns or self.features_) and set(names) == set(known):
-            table = table[:, [names.index(name) for name in known]]
-        for block in row_blocks(len(table)):
-            if not np.isfinite(table[block]).all():
-                row, column = np.argwhere(~np.isfinite(table[block]))[0]
-                raise DemarcateError(
-                    f"X contains NaN or infinity, first in row {block.start + row} of column "
-                    f"{self.features_[column]!r}. Drop or fill those rows."
-                )
-        return table
-
-    def _examples(
-        self, X: Any, y: Any, sample_weight: Any, sketch: Sketch | None, reset: bool = True
+    def _training_set(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        sketch: Sketch | None,
+        resuming: bool = False,
     ) -> TrainingSet:
-        """Check the arguments of `fit`, and note the columns and classes."""
-        if reset:
-            self.__dict__.pop("members_", None)
+        """Check the settings and the arguments of `fit`, and record the columns and classes."""
+        self.check_settings()
         if y is None and sketch is None:
             raise DemarcateError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Give labels, or a sketch that names the classes."
             )
-        table = self._table(X, reset)
-        drawn = [] if sketch is None else list(sketch.labels)
-        examples = make_examples(table, y, sample_weight, self.class_weight, drawn)
-        if reset:
-            self.classes_ = examples.classes
+        if resuming:
+            table = self.inputs_.select(X, type(self).__name__)
+        else:
+            self.__dict__.pop("members_", None)
+            self.inputs_, table = Inputs.of(X)
+        drawn = sketch.labels if sketch else []
+        data = TrainingSet.of(table, y, sample_weight, self.class_weight, groups, drawn)
+        present = [c for c, n in zip(data.classes.tolist(), data.counts, strict=True) if n or drawn]
+        if len(present) < 2:
+            problem = f"only one class, {present[0]!r}" if present else "no labels"
+            raise DemarcateError(
+                f"The data has {problem}. A boundary needs rows of two or more classes."
+            )
+        if sketch:
+            BoundSketch(sketch, self.features_, data).check()
+        if not resuming:
             name = getattr(y, "name", None)
+            self.classes_ = data.classes.array()
             self.label_name_ = name if isinstance(name, str) else None
-        elif examples.classes.tolist() != self.classes_.tolist():
+        elif data.classes.tolist() != Classes(self.classes_).tolist():
             raise DemarcateError(
                 f"warm_start needs the same classes as before, {self.classes_.tolist()}, "
-                f"but these rows have {examples.classes.tolist()}."
+                f"but these rows have {data.classes.tolist()}."
             )
-        return examples
+        return data

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from demarcate.data.inputs import Scaling
+from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 
 _ASKED_ROWS = 200
@@ -14,18 +14,18 @@ _LEAST_DECAY = 0.01
 _INTRICATE, _PLAIN = 3.0, 10.0
 
 
-def automatic_l2(examples: TrainingSet, scaling: Scaling, rng: np.random.Generator) -> float:
+def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator) -> float:
     """Choose the decay from the share of rows whose nearest neighbour is of another class.
 
     Classes that overlap need a smooth boundary; classes that do not can afford a sharp one. Too
     few rows on an intricate boundary look like overlap too, but there a vote among many
     neighbours does worse than the nearest alone, whereas under true overlap it does better.
     """
-    if len(examples) < 2:
+    if len(data) < 2:
         return 1.0
-    known = np.sort(examples.order)
+    known = np.sort(data.order)
     known = rng.choice(known, min(len(known), _KNOWN_ROWS), replace=False)
-    inputs, labels = scaling(examples.X[known]), examples.labels[known]
+    inputs, labels = transform(data.X[known]), data.labels[known]
     distances, truth = cdist(inputs[:_ASKED_ROWS], inputs, "sqeuclidean"), labels[:_ASKED_ROWS]
     np.fill_diagonal(distances, np.inf)
     overlap = np.mean(labels[distances.argmin(axis=1)] != truth)
@@ -33,11 +33,11 @@ def automatic_l2(examples: TrainingSet, scaling: Scaling, rng: np.random.Generat
     if overlap and len(known) > 2 * _VOTERS:
         plainness = overlap / max(_vote_error(distances, labels), overlap)
         factor = max(_PLAIN * plainness**3, _INTRICATE)
-    return float(_LEAST_DECAY + factor * overlap) / len(examples)
+    return float(_LEAST_DECAY + factor * overlap) / len(data)
 
 
 def _vote_error(distances: np.ndarray, labels: np.ndarray) -> float:
-    """Return how often the first rows' neighbours outvote them. A tie counts as right."""
+    """Return the error of a majority vote among each row's neighbours. A tie counts as right."""
     rows = np.arange(len(distances))
     voters = labels[distances.argpartition(_VOTERS, axis=1)[:, :_VOTERS]]
     votes = np.zeros((len(rows), labels.max() + 1))

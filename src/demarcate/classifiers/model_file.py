@@ -1,37 +1,54 @@
-"""The model file, version 1: its schema, and the way between it and a classifier's members."""
+"""The model file: its schema, and the conversion of a fitted state to it and back."""
 
-from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from demarcate.data.inputs import Scaling
+from demarcate.classifiers.stored_settings import stored_settings
+from demarcate.data.classes import Classes
+from demarcate.data.inputs import Inputs
+from demarcate.data.transforms import STEPS, Scaling
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
-from demarcate.sketch import Sketch
 
 FORMAT = "demarcate-model"
-VERSION = 1
+VERSION = 2
+_MOST_STEPS = 10
 
 Positive = Annotated[float, Field(gt=0)]
 Matrix = list[list[float]]
+
+
+@dataclass(frozen=True)
+class FittedState:
+    """What a fit leaves behind. `report` and `chosen` come only from the automatic choice."""
+
+    inputs: Inputs
+    classes: np.ndarray
+    label: str | None
+    members: list[Member]
+    report: dict[str, Any] | None = None
+    chosen: Any = None
 
 
 class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class _ScalingEntry(_Entry):
+class _StepEntry(_Entry):
+    kind: str
     center: list[float]
     scale: list[Positive]
 
     def build(self, features: int) -> Scaling:
-        return Scaling(_shaped(self.center, features), _shaped(self.scale, features))
+        if self.kind not in STEPS:
+            raise DemarcateError(f"its inputs have an unknown step, {self.kind!r}")
+        return STEPS[self.kind](_shaped(self.center, features), _shaped(self.scale, features))
 
 
 class _LayerEntry(_Entry):
@@ -79,38 +96,41 @@ class _MixtureEntry(_Entry):
 class _MemberEntry(_Entry):
     share: Positive
     gain: Positive
-    warp: _ScalingEntry | None
-    scaling: _ScalingEntry
+    steps: list[_StepEntry] = Field(min_length=1, max_length=_MOST_STEPS)
     model: _NetworkEntry | _MixtureEntry = Field(discriminator="family")
 
-    def build(self, features: int, classes: int) -> Member:
-        model, parameters = self.model.build(features, classes)
-        warp = self.warp.build(features) if self.warp else None
-        return Member(model, parameters, self.scaling.build(features), warp, self.gain, self.share)
+    def build(self, inputs: Inputs, classes: int) -> Member:
+        model, parameters = self.model.build(len(inputs.features), classes)
+        steps = tuple(step.build(len(inputs.features)) for step in self.steps)
+        return Member(model, parameters, replace(inputs, steps=steps), self.gain, self.share)
 
 
 class ModelFile(_Entry):
     """The whole file. docs/file-formats.md describes it."""
 
     format: Literal["demarcate-model"]
-    version: Literal[1]
+    version: Literal[2]
     classifier: str
     features: list[str] = Field(min_length=1, max_length=MAX_FEATURES)
-    named: bool
+    columns: list[str] | None
     label: str | None
     classes: list[str] | list[bool] | list[int] | list[float]
     settings: dict[str, Any]
-    report: dict[str, Any] | None
+    report: dict[str, Any] | None = None
+    chosen: dict[str, Any] | None = None
     members: list[_MemberEntry] = Field(min_length=1)
 
-    def build_members(self) -> list[Member]:
-        """Return the members, or say which part does not fit the rest."""
-        features, classes = len(self.features), len(self.classes)
+    def state(self) -> FittedState:
+        """Return the fitted state, or say which part does not fit the rest."""
+        inputs, classes = Inputs(self.features, self.columns), len(self.classes)
+        if self.columns is not None and len(self.columns) != len(self.features):
+            raise DemarcateError("its columns do not match its features")
         if not 2 <= len(set(self.classes)) == classes <= MAX_CLASSES:
             raise DemarcateError(f"it needs 2 to {MAX_CLASSES} distinct classes")
         if abs(sum(entry.share for entry in self.members) - 1) > 1e-9:
             raise DemarcateError("its members' shares do not sum to 1")
-        return [entry.build(features, classes) for entry in self.members]
+        members = [entry.build(inputs, classes) for entry in self.members]
+        return FittedState(inputs, Classes(self.classes).array(), self.label, members, self.report)
 
 
 def _shaped(values: list[Any], *shape: int) -> np.ndarray:
@@ -120,24 +140,21 @@ def _shaped(values: list[Any], *shape: int) -> np.ndarray:
     return np.array(values, dtype=np.float64).reshape(shape)
 
 
-def to_document(classifier: Any) -> dict[str, Any]:
-    """Return a fitted classifier as plain data."""
+def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
+    """Return a fitted classifier as the content of a model file, with some further entries."""
     classes = classifier.classes_.tolist()
     if not all(isinstance(label, str | int | float) for label in classes):
         raise DemarcateError("Only labels that are text or numbers can be saved. Convert y first.")
-    settings = classifier.get_params(deep=False)
-    del settings["n_jobs"]  # It belongs to the machine, not to the model.
-    report = getattr(classifier, "report_", None)
     return {
         "format": FORMAT,
         "version": VERSION,
         "classifier": type(classifier).__name__,
         "features": classifier.features_,
-        "named": hasattr(classifier, "feature_names_in_"),
+        "columns": classifier.inputs_.columns,
         "label": classifier.label_name_,
         "classes": classes,
-        "settings": {name: _plain_setting(value) for name, value in settings.items()},
-        "report": report and report.model_dump(mode="json"),
+        "settings": stored_settings(classifier),
+        **extras,
         "members": [_plain_member(member) for member in classifier.members_],
     }
 
@@ -155,29 +172,8 @@ def _plain_member(member: Member) -> dict[str, Any]:
         arrays = {"floor": model.floor, "members": model.members}
         arrays.update(model.views(member.parameters)._asdict())
         plain.update({name: array.tolist() for name, array in arrays.items()})
-    scalings = {
-        name: scaling and {"center": scaling.center.tolist(), "scale": scaling.scale.tolist()}
-        for name, scaling in {"warp": member.warp, "scaling": member.scaling}.items()
-    }
-    return {"share": member.share, "gain": member.gain, **scalings, "model": plain}
-
-
-def _plain_setting(value: Any) -> Any:
-    """Return a setting as JSON data. What is not a scalar or a list becomes {kind: content}."""
-    if isinstance(value, Sketch):
-        return {"Sketch": value.to_dict()}
-    if is_dataclass(value) and hasattr(value, "get_params"):
-        fields = value.get_params(deep=False).items()
-        return {type(value).__name__: {name: _plain_setting(each) for name, each in fields}}
-    if isinstance(value, Mapping):
-        return {"dict": _plain_setting([list(pair) for pair in value.items()])}
-    if isinstance(value, list):
-        return [_plain_setting(each) for each in value]
-    if isinstance(value, tuple | range):
-        return {"tuple": _plain_setting(list(value))}
-    if isinstance(value, type):
-        return np.dtype(value).name
-    if hasattr(value, "__array__"):
-        return _plain_setting(np.asarray(value).tolist())
-    # A random generator's state is not kept.
-    return value if isinstance(value, str | int | float) else None
+    steps = [
+        {"kind": step.kind, "center": step.center.tolist(), "scale": step.scale.tolist()}
+        for step in member.inputs.steps
+    ]
+    return {"share": member.share, "gain": member.gain, "steps": steps, "model": plain}

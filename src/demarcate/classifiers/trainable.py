@@ -1,54 +1,49 @@
-"""What the network and the mixture classifier share: from a start, through stages, to a model."""
+"""What the network and the mixture classifier share: starting a model, and training it."""
 
-from collections.abc import Generator, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import copy
 from dataclasses import replace
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from demarcate import starts
 from demarcate.classifiers.base import Classifier
-from demarcate.classifiers.settings import finite_array
-from demarcate.data.inputs import Scaling
+from demarcate.classifiers.model_file import FittedState
+from demarcate.data.arcsinh import fit_arcsinh
+from demarcate.data.holdout import Holdout
+from demarcate.data.inputs import Inputs, finite_array
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.models.member import Member, Model
+from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
-from demarcate.starts.bound_sketch import BoundSketch
-from demarcate.trainers import Setting, Trainer
+from demarcate.starts.base import InitialModel, Start, StartRequest
+from demarcate.trainers import Trainer
 from demarcate.trainers.optima import OptimaRecord
 from demarcate.training.jobs import Cancellation, started
-from demarcate.training.loop import (
-    Problem,
-    Progress,
-    Run,
-    Stage,
-    Start,
-    free_parameters,
-    plan_stages,
-)
+from demarcate.training.loop import Progress, Run
+from demarcate.training.problem import Problem, free_parameters
+from demarcate.training.stages import Stage, plan_stages
 
 _MOST_VALIDATION_ROWS = 5000
-_SETTINGS = (
-    Setting("restarts", int, 1, allowed=(1, 10_000)),
-    Setting("patience", int, 50, allowed=(1, np.inf)),
-    Setting("validation_fraction", float, 0.2, allowed=(0.001, 0.51)),
-)
-# Each use of randomness has a stream of its own, so that one setting does not shift another's.
+# Each purpose has its own random stream, so that changing one setting leaves the others' alone.
 _SPLIT, _PROBLEM, _START, _TRAINING = range(4)
 
 
-class TrainableClassifier(Classifier):
+class TrainableClassifier(TrainingSettings, Classifier):
     """A classifier of one model, with a start and trainers of the user's choice.
 
     Attributes
     ----------
     history_ : dict of ndarray
-        For each step its "loss" and "stage", and what else was reported: "validation_loss",
-        "temperature", "acceptance". It is empty for a loaded model.
+        An entry for each step, under "loss", "stage" and, where they apply, "validation_loss",
+        "temperature" and "acceptance". It is empty for a loaded model.
     n_iter_ : int
         The steps taken, those before a warm start included.
     stop_reason_ : str
@@ -56,101 +51,95 @@ class TrainableClassifier(Classifier):
         "interrupted"; "untrained" if there was none.
     """
 
-    init: Any
-    trainer: Any
-    frozen: Any
-    restarts: int
-    early_stopping: bool
-    validation_fraction: float
-    patience: int
-    warm_start: bool
-    scale: bool
     _fit_seed: int
-    _built_with: dict[str, Any]
-    # The settings that go into the start, which a warm start therefore cannot change.
-    _start_settings: ClassVar[tuple[str, ...]]
-    _family: ClassVar[type[Model]]
+    _started_with: dict[str, Any]
+    _model_class: ClassVar[type[Model]]
+    _default_start: ClassVar[Start]
+    _drawn_start: ClassVar[Callable[[Sketch], Start]]
     _default_trainer: ClassVar[Trainer]
 
-    def _pack(self, examples: TrainingSet, scaling: Scaling) -> PackedRows:
-        raise NotImplementedError
-
-    def _starts(
-        self,
-        examples: TrainingSet,
-        scaling: Scaling,
-        stages: Sequence[Stage],
-        rng: np.random.Generator,
-    ) -> Iterator[Start]:
-        """Yield a start for each restart, without end."""
+    def _pack(self, data: TrainingSet, inputs: Inputs) -> PackedRows:
+        """Return the rows that this kind of model can learn from, in its precision."""
         raise NotImplementedError
 
     def _problem(
         self,
-        start: Start,
-        examples: TrainingSet,
-        scaling: Scaling,
+        initial: InitialModel,
+        request: StartRequest,
         rows: PackedRows,
         rng: np.random.Generator,
     ) -> Problem:
+        """Return the problem of fitting `initial`, with this kind of model's regularisation."""
         raise NotImplementedError
 
-    def _resumed(self, examples: TrainingSet) -> None:
-        """Bring up to date, before a warm start, what the rows decide and no trainer moves."""
+    def _adjusted(self, initial: InitialModel, request: StartRequest) -> InitialModel:
+        """Return a start's model with any settings applied that hold for every start."""
+        return initial
 
-    def _review(self, problem: Problem) -> None:
-        """Speak up if the finished training has left a useless model."""
+    def _first_parameters(
+        self, parameters: np.ndarray, problem: Problem, request: StartRequest, resumed: bool
+    ) -> None:
+        """Set, in place, those first parameters that the rows or the settings decide."""
+
+    def _check_result(self, problem: Problem) -> None:
+        """Warn or raise if the finished training has left a useless model."""
 
     def _gain(self, stage: Stage | None) -> float:
         return 1.0
 
     def iter_fit(
-        self, X: Any, y: Any, sample_weight: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> Generator[Progress, None, None]:
         """Do what `fit` does, yielding a `Progress` after each step.
 
         Between steps the classifier predicts with its current parameters. Closing the generator
         early leaves it with the best ones so far.
         """
-        resuming = self.warm_start and self.__sklearn_is_fitted__()
-        if resuming:
-            self._check_start_settings()
-        sketch = self.init if isinstance(self.init, Sketch) else None
-        examples = self._examples(X, y, sample_weight, sketch, reset=not resuming)
-        if sketch:
-            BoundSketch(sketch, self.features_, examples).check()
-        yield from self._steps(examples, resuming)
-
-    def _note_start_settings(self) -> None:
-        self._built_with = {name: getattr(self, name) for name in self._start_settings}
-
-    def _check_start_settings(self) -> None:
-        for name, before in self._built_with.items():
+        previous = self.members_[0] if self.warm_start and self.__sklearn_is_fitted__() else None
+        for name, before in self._started_with.items() if previous else ():
             if not np.array_equal(before, getattr(self, name)):
                 raise DemarcateError(
-                    f"warm_start carries on with the fitted model, so {name} cannot change. "
+                    f"warm_start continues with the fitted model, so {name} cannot change. "
                     "Set it back, or turn warm_start off to start afresh."
                 )
+        sketch = self.init if isinstance(self.init, Sketch) else None
+        data = self._training_set(X, y, sample_weight, groups, sketch, resuming=bool(previous))
+        inputs = previous.inputs if previous else self.inputs_
+        yield from self.iter_fit_checked(data, inputs, previous, warn=True)
 
-    def iter_fit_examples(
-        self, examples: TrainingSet, features: list[str]
+    def iter_fit_checked(
+        self, data: TrainingSet, inputs: Inputs, previous: Member | None = None, warn: bool = False
     ) -> Generator[Progress, None, None]:
-        """Do `iter_fit` on examples that another classifier has already checked."""
-        self.features_, self.classes_ = features, examples.classes
-        return self._steps(examples, resuming=False)
+        """Do the rest of `iter_fit`, on rows and settings that have been checked already.
 
-    def _steps(self, examples: TrainingSet, resuming: bool) -> Generator[Progress, None, None]:
-        for setting in _SETTINGS:
-            setting.check(getattr(self, setting.name), type(self).__name__)
+        Parameters
+        ----------
+        inputs : Inputs
+            The columns of `data`. If they have no steps yet, those are fitted here.
+        previous : Member, optional
+            A trained model to continue from, in place of the start.
+        warn : bool
+            Whether to warn about too few rows or a useless result.
+        """
+        if previous is None:
+            self.__dict__.pop("_run", None)
+            self._record_start_settings()
+        if not inputs.steps:
+            table = data.table()
+            inputs = inputs.fitted(
+                table, self.scale, fit_arcsinh(table)[0] if self.arcsinh else None
+            )
         trainers = self._default_trainer if self.trainer is None else self.trainer
         stages = plan_stages(
             trainers if isinstance(trainers, list | tuple) else [trainers],
-            self._family.default_loss,
+            self._model_class.default_loss,
         )
-        attempts, scaling = self._attempts(examples, stages, resuming)
-        (start, problem, run), *others = attempts
+        request = StartRequest(data, inputs, self, any(stage.trainer.steps for stage in stages))
+        (initial, problem, run), *others = self._restarts(request, previous)
+        for note in request.notes if warn else ():
+            warnings.warn(note, DemarcateWarning, stacklevel=2)
         try:
-            self._adopt(start, run, scaling)
+            self._adopt(initial, run, inputs)
             with ExitStack() as stack:
                 finished: Iterator[Run] = iter(())
                 if others:
@@ -162,85 +151,84 @@ class TrainableClassifier(Classifier):
                         stage = run.last_stage
                         self.members_[0].gain = self._gain(stage)
                     yield progress
-                for (other_start, _, _), other in zip(others, finished, strict=True):
+                for (other_initial, _, _), other in zip(others, finished, strict=True):
                     if other.score < self._run.score:
-                        self._adopt(other_start, other, scaling)
-            self._review(problem)
+                        self._adopt(other_initial, other, inputs)
+            if warn:
+                self._check_result(problem)
         except DemarcateError:
-            if not resuming:
+            if previous is None:
                 del self.members_
             raise
 
-    def _attempts(
-        self, examples: TrainingSet, stages: Sequence[Stage], resuming: bool
-    ) -> tuple[list[tuple[Start, Problem, Run]], Scaling]:
-        """Prepare every restart, or the one run that a warm start carries on."""
-        carries_on = resuming and hasattr(self, "_run")
-        seed = self._fit_seed = self._fit_seed if carries_on else self._seed()
+    def _start(self) -> Start:
+        if isinstance(self.init, Sketch):
+            return type(self)._drawn_start(self.init)
+        start = self._default_start if self.init is None else self.init
+        if not isinstance(start, Start) or start.family != self.name:
+            kinds = [kind.__name__ for kind in starts.exported() if kind.family == self.name]
+            raise DemarcateError(f"init must be {', '.join(kinds)} or a Sketch, not {start!r}.")
+        start.check_settings()
+        return start
+
+    def _restarts(
+        self, request: StartRequest, previous: Member | None
+    ) -> list[tuple[InitialModel, Problem, Run]]:
+        """Prepare every restart, or the one run that continues from `previous`."""
+        same_run = hasattr(self, "_run")
+        seed = self._fit_seed = self._fit_seed if same_run else self._seed()
 
         def rng(*purpose: int) -> np.random.Generator:
             return np.random.default_rng([seed, *purpose])
 
-        if resuming:
-            scaling = self.members_[0].scaling
-        else:
-            self._note_start_settings()
-            d = len(self.features_)
-            scaling = Scaling.standard(examples.table()) if self.scale else Scaling.identity(d)
         validation = None
         if self.early_stopping:
-            examples, held_out = self._split(examples, rng(_SPLIT))
-            validation = self._pack(held_out, scaling)
-        rows = self._pack(examples, scaling)
+            share = min(self.validation_fraction, _MOST_VALIDATION_ROWS / len(request.data))
+            holdout = Holdout.fraction(request.data, share, rng(_SPLIT))
+            if not len(holdout.validation(0)):
+                raise DemarcateError(
+                    "There are too few rows to hold some out. Turn early_stopping off."
+                )
+            request = replace(request, data=holdout.training(0))
+            validation = self._pack(holdout.validation(0), request.inputs)
+        rows, start = self._pack(request.data, request.inputs), self._start()
 
-        if resuming:
-            self._resumed(examples)
-            member = self.members_[0]
-            starts = iter([self._start if carries_on else Start(member.model, member.parameters)])
+        if previous is None:
+            models = islice(start.models(request, rng(_START)), self.restarts)
+            initials = [self._adjusted(initial, request) for initial in models]
+        elif same_run:
+            initials = [self._initial]
         else:
-            starts = self._starts(examples, scaling, stages, rng(_START))
-        attempts = []
-        for number in range(1 if resuming else self.restarts):
-            start = next(starts)
-            problem = self._problem(start, examples, scaling, rows, rng(_PROBLEM))
-            free = problem.free & free_parameters(start.model, self.frozen)
-            free = free if start.locked is None else free & ~start.locked
+            initials = [InitialModel(previous.model, previous.parameters)]
+        prepared = []
+        for number, initial in enumerate(initials):
+            problem_rng = rng(_PROBLEM)
+            problem = self._problem(initial, request, rows, problem_rng)
+            problem = start.constrain(problem, initial, request, problem_rng)
+            if problem.pull is not None:
+                self.pull_ = problem.pull
+            run = self._run if same_run else Run(initial.parameters.copy(), rng(_TRAINING, number))
+            self._first_parameters(run.parameters, problem, request, resumed=bool(previous))
+            free = problem.free & free_parameters(initial.model, self.frozen)
             problem = replace(problem, free=free, validation=validation, patience=self.patience)
-            run = self._run if carries_on else Run(start.parameters.copy(), rng(_TRAINING, number))
-            attempts.append((start, problem, run))
-        return attempts, scaling
+            prepared.append((initial, problem, run))
+        return prepared
 
-    def _split(
-        self, examples: TrainingSet, rng: np.random.Generator
-    ) -> tuple[TrainingSet, TrainingSet]:
-        """Hold out rows for early stopping, evenly over the classes, but never a class's last."""
-        share = min(self.validation_fraction, _MOST_VALIDATION_ROWS / len(examples))
-        # Drawn in the rows' own order, so that renaming the labels cannot change the split.
-        lots = rng.random(len(examples.X), np.float32)[examples.order]
-        held = np.zeros(len(examples), bool)
-        sizes = [len(examples) - examples.counts.sum(), *examples.counts]
-        for size, end in zip(sizes, np.cumsum(sizes), strict=True):
-            count = min(round(share * size), size - 1)
-            if count > 0:
-                held[end - size + np.argpartition(lots[end - size : end], count)[:count]] = True
-        if not held.any():
-            raise DemarcateError(
-                "There are too few rows to hold some out. Turn early_stopping off."
-            )
-        return examples.subset(~held), examples.subset(held)
-
-    def _adopt(self, start: Start, run: Run, scaling: Scaling) -> None:
-        self._start: Start = start
+    def _adopt(self, initial: InitialModel, run: Run, inputs: Inputs) -> None:
+        self._initial: InitialModel = initial
         self._run: Run = run
-        self.members_ = [
-            Member(start.model, run.parameters, scaling, gain=self._gain(run.last_stage))
-        ]
+        self.members_ = [Member(initial.model, run.parameters, inputs, self._gain(run.last_stage))]
 
-    def _restore(self, members: list[Member], report: Any) -> None:
-        if len(members) > 1 or members[0].warp or not isinstance(members[0].model, self._family):
+    def _record_start_settings(self) -> None:
+        names = (name for name, declared in self.settings().items() if declared.defines_start)
+        self._started_with = {name: getattr(self, name) for name in names}
+
+    def restore(self, stored: FittedState) -> Self:
+        """Take on a fitted state, which must have one model of this classifier's kind."""
+        if [type(member.model) for member in stored.members] != [self._model_class]:
             raise DemarcateError(f"its members do not make a {type(self).__name__}")
-        self.members_ = members
-        self._note_start_settings()
+        self._record_start_settings()
+        return super().restore(stored)
 
     @property
     def _member(self) -> Member:
@@ -280,7 +268,7 @@ class TrainableClassifier(Classifier):
 
     @property
     def parameters_(self) -> np.ndarray:
-        """A copy of the flat parameter vector, in the model's own standard units."""
+        """A copy of the flat parameter vector, which applies to the scaled inputs."""
         return self._member.parameters.copy()
 
     def with_parameters(self, parameters: np.ndarray) -> Self:

@@ -68,6 +68,7 @@ for _command in (
     studio.studio,
     lab.lab,
     trainers.trainers,
+    trainers.starts,
 ):
     app.command(cls=_SectionedCommand)(_command)
 

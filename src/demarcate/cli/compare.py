@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,13 +14,14 @@ from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
     from demarcate.classifiers import Classifier
-    from demarcate.search import Report
+    from demarcate.search import SearchReport
     from demarcate.search.classifier import AutoClassifier
 
 _USUAL_OUTPUT = Path("compare.png")
 _PANELS = 12
 
 
+@options.with_settings("auto", omit="single")
 def compare(
     sources: arguments.DataFiles,
     output: Annotated[
@@ -38,10 +39,8 @@ def compare(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
-    effort: options.Effort = None,
-    class_weight: options.ClassWeight = None,
-    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    **settings: Any,
 ) -> None:
     """Cross-validate the candidates: a table and a gallery."""
     from demarcate import plots
@@ -55,16 +54,14 @@ def compare(
     check_outputs([path], [*sources, sketch])
     plots.figure_format(path)
     drawing = Sketch.load(sketch) if sketch else None
-    recipe = options.Recipe(
-        options.Family.auto, drawing, effort=effort, class_weight=class_weight, jobs=jobs
-    )
+    chosen = options.ModelOptions("auto", drawing, settings)
     columns = arguments.items(features)
     data = read_dataset(
         sources, label, columns, group=group, na_label=na_label, decimal=decimal, header=header
     )
     reports.print_columns(data)
     terminal.note(*data.notes)
-    clf = recipe.classifier(True, seed)
+    clf = chosen.classifier(True, seed)
     assert isinstance(clf, AutoClassifier)
     steps = clf.iter_fit(data.X, data.y, groups=data.groups)
     with on_cluster(scheduler), progress_bar() as show, closing(steps):
@@ -88,7 +85,7 @@ def compare(
     terminal.fact("Saved", str(path))
 
 
-def _panels(clf: "AutoClassifier", report: "Report") -> "dict[str, Classifier]":
+def _panels(clf: "AutoClassifier", report: "SearchReport") -> "dict[str, Classifier]":
     """Return the blend, then candidates spread over the whole ranking, by title."""
     results, count = report.candidates, min(_PANELS - 1, len(report.candidates))
     shown = [results[rank * (len(results) - 1) // max(count - 1, 1)] for rank in range(count)]

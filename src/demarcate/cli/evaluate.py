@@ -6,7 +6,7 @@ from demarcate.cli import arguments, reports, terminal
 from demarcate.cli.terminal import counted, percent
 
 if TYPE_CHECKING:
-    from demarcate.classifiers.assessment import Assessment
+    from demarcate.data.assessment import Assessment
 
 
 def evaluate(
@@ -21,8 +21,8 @@ def evaluate(
     header: arguments.Header = None,
 ) -> None:
     """Measure a model's error on labelled rows, class by class."""
-    from demarcate.catalog import load
     from demarcate.classifiers.assessment import assess
+    from demarcate.loading import load
     from demarcate.tables import read_for_model
 
     clf = load(model)

@@ -15,14 +15,17 @@ from demarcate.cli.progress import Show, progress_bar
 from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
-    from demarcate.classifiers import Classifier, Progress
-    from demarcate.classifiers.assessment import Assessment, HeldOut
+    from demarcate.classifiers import Classifier
+    from demarcate.data.assessment import Assessment
+    from demarcate.data.holdout import HeldOutError
     from demarcate.tables import Dataset
+    from demarcate.training.loop import Progress
 
 _USUAL_OUTPUT = Path("model.json")
 _INTERRUPTED = 130
 
 
+@options.with_settings("auto", "network", "mixture")
 def fit(
     sources: arguments.DataFiles,
     output: Annotated[
@@ -50,30 +53,13 @@ def fit(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
-    effort: options.Effort = None,
-    single: options.Single = False,
-    hidden: options.Hidden = None,
-    activation: options.Activation = None,
-    l2: options.L2 = None,
+    trainer: options.Trainers = None,
+    init: options.Init = None,
     init_scale: options.InitScale = None,
     bias_mean: options.BiasMean = None,
     float64: options.Float64 = False,
-    components: options.Components = None,
-    covariance: options.Covariance = None,
-    shared: options.Shared = None,
-    priors: options.Priors = None,
-    shrinkage: options.Shrinkage = None,
-    variance_floor: options.VarianceFloor = None,
-    no_background: options.NoBackground = False,
-    trainer: options.Trainers = None,
-    pull: options.Pull = None,
-    restarts: options.Restarts = None,
-    freeze: options.Freeze = None,
-    early_stopping: options.EarlyStopping = False,
-    no_scale: options.NoScale = False,
-    class_weight: options.ClassWeight = None,
-    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    **settings: Any,
 ) -> None:
     """Train a model, report its held-out error and save it."""
     from demarcate.sketch import Sketch
@@ -88,33 +74,10 @@ def fit(
 
         plots.figure_format(plot)
     drawing = Sketch.load(sketch) if sketch else None
-    recipe = options.Recipe(
-        model,
-        drawing,
-        effort=effort,
-        single=single,
-        hidden=hidden,
-        activation=activation,
-        l2=l2,
-        init_scale=init_scale,
-        bias_mean=bias_mean,
-        float64=float64,
-        components=components,
-        covariance=covariance,
-        shared=shared,
-        priors=priors,
-        shrinkage=shrinkage,
-        variance_floor=variance_floor,
-        no_background=no_background,
-        trainer=trainer,
-        pull=pull,
-        restarts=restarts,
-        freeze=freeze,
-        early_stopping=early_stopping,
-        no_scale=no_scale,
-        class_weight=class_weight,
-        jobs=jobs,
-    )
+    settings |= {"dtype": "float64"} if float64 else {}
+    chosen = options.ModelOptions(model, drawing, settings)
+    chosen.set_trainers(trainer)
+    chosen.set_start(init, init_scale, bias_mean)
     data = read_dataset(
         sources,
         label,
@@ -129,7 +92,7 @@ def fit(
     reports.print_columns(data)
     terminal.note(*data.notes)
     labelled = data.y is not None and bool(data.y.notna().any())
-    clf = recipe.classifier(labelled, seed)
+    clf = chosen.classifier(labelled, seed)
     with on_cluster(scheduler):
         training, held_out = _train(
             clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT
@@ -151,16 +114,11 @@ def fit(
 
 def _train(
     clf: "Classifier", data: "Dataset", labelled: bool, hold_out: bool, seed: int, output: Path
-) -> "tuple[Assessment | None, HeldOut | None]":
-    """Fit to every row, and judge the fit. That order leaves Ctrl-C a model to offer throughout."""
+) -> "tuple[Assessment | None, HeldOutError | None]":
+    """Fit to every row, and then estimate the error, so that Ctrl-C always has a model to save."""
     from demarcate.classifiers.assessment import assess
-    from demarcate.search.classifier import AutoClassifier
 
-    worth_saving = False
-    if isinstance(clf, AutoClassifier):
-        steps = clf.iter_fit(data.X, data.y, groups=data.groups)
-    else:
-        steps = clf.iter_fit(data.X, data.y)
+    worth_saving, steps = False, clf.iter_fit(data.X, data.y, None, data.groups)
     try:
         with progress_bar() as show:
             with closing(steps):
@@ -180,10 +138,10 @@ def _train(
         raise typer.Exit(_INTERRUPTED) from None
 
 
-def _hold_out(clf: "Classifier", data: "Dataset", seed: int, show: Show) -> "HeldOut | None":
+def _hold_out(clf: "Classifier", data: "Dataset", seed: int, show: Show) -> "HeldOutError | None":
     from demarcate.classifiers.assessment import held_out_error
 
-    # The automatic choice has already been judged, on rows that had no say in it.
+    # The automatic choice has already estimated its error, in its own cross-validation.
     if judged := getattr(clf, "held_out_", None):
         return judged
 
@@ -211,7 +169,10 @@ def _offer(clf: "Classifier", output: Path) -> None:
 
 
 def _print_errors(
-    clf: "Classifier", training: "Assessment | None", held_out: "HeldOut | None", group: str | None
+    clf: "Classifier",
+    training: "Assessment | None",
+    held_out: "HeldOutError | None",
+    group: str | None,
 ) -> None:
     terminal.fact("Model", clf.summary())
     if training:
@@ -238,7 +199,10 @@ def _print_errors(
 
 
 def _document(
-    clf: "Classifier", data: "Dataset", training: "Assessment | None", held_out: "HeldOut | None"
+    clf: "Classifier",
+    data: "Dataset",
+    training: "Assessment | None",
+    held_out: "HeldOutError | None",
 ) -> dict[str, Any]:
     unseen = held_out and reports.error_document(held_out.assessment) | {
         "method": reports.method(held_out)

@@ -43,8 +43,8 @@ def plot(
 ) -> None:
     """Draw a model's regions, the rows and the mistakes."""
     from demarcate import plots
-    from demarcate.catalog import load
     from demarcate.data.columns import find_column
+    from demarcate.loading import load
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 

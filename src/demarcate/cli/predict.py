@@ -25,7 +25,7 @@ def predict(
     header: arguments.Header = None,
 ) -> None:
     """Write each row with its predicted class and probabilities."""
-    from demarcate.catalog import load
+    from demarcate.loading import load
     from demarcate.tables import write_predictions
 
     output = None if output == Path("-") else output

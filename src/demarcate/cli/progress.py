@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from demarcate.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from demarcate.classifiers import Progress
+    from demarcate.training.loop import Progress
 
 _SECONDS_BETWEEN_FRAMES = 0.1
 

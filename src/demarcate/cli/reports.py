@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 from demarcate.cli.terminal import counted, fact, percent, table
 
 if TYPE_CHECKING:
-    from demarcate.classifiers.assessment import Assessment, HeldOut
-    from demarcate.search import Report
+    from demarcate.data.assessment import Assessment
+    from demarcate.data.holdout import HeldOutError
+    from demarcate.search import SearchReport
     from demarcate.tables import Dataset
 
 
@@ -34,13 +35,13 @@ def print_error(heading: str, assessment: "Assessment", *, result: bool = False)
     fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=result)
 
 
-def method(held_out: "HeldOut", group: str | None = None) -> str:
+def method(held_out: "HeldOutError", group: str | None = None) -> str:
     """Say how rows were held out."""
     how = "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
     return f"{how}, whole groups of {group}" if group else how
 
 
-def print_candidates(report: "Report") -> None:
+def print_candidates(report: "SearchReport") -> None:
     """Print how the automatic choice and each of its candidates did."""
     rows = [
         [

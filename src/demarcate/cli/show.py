@@ -22,8 +22,8 @@ def show(
     json: arguments.Json = False,
 ) -> None:
     """Print a model's Gaussians, weights or candidates."""
-    from demarcate.catalog import load
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+    from demarcate.loading import load
     from demarcate.search.classifier import AutoClassifier
 
     clf = load(model)
@@ -47,6 +47,8 @@ def show(
     terminal.fact("Classes", ", ".join(map(str, clf.classes_)), result=True)
     if report:
         reports.print_candidates(report)
+    if not clf.members_[0].inputs.is_linear:
+        return  # After an arcsinh transform, the parameters have no form in the data's units.
     if isinstance(plain, MixtureClassifier):
         _print_gaussians(plain)
     elif isinstance(plain, NetworkClassifier):

@@ -1,20 +1,33 @@
-"""`demarcate trainers`."""
+"""`demarcate trainers` and `demarcate starts`."""
 
 import inspect
+from collections.abc import Mapping
 
 from demarcate.cli import terminal
+from demarcate.settings.configurable import Configurable
 
 
 def trainers() -> None:
     """List the trainers and their settings, for fit's --trainer."""
     from demarcate.trainers import available
 
-    terminal.say("Use as: --trainer NAME:SETTING=VALUE,SETTING=VALUE", result=True)
-    terminal.say("Each also takes frozen=GROUP+GROUP, such as frozen=means+weights.", result=True)
-    for name, kind in available().items():
+    _list("--trainer", available())
+
+
+def starts() -> None:
+    """List the starts and their settings, for fit's --init."""
+    from demarcate.starts import available
+
+    _list("--init", available())
+
+
+def _list(option: str, kinds: Mapping[str, type[Configurable]]) -> None:
+    terminal.say(f"Use as: {option} NAME:SETTING=VALUE,SETTING=VALUE", result=True)
+    terminal.say("Join the items of a list with +, as in frozen=means+weights.", result=True)
+    for name, kind in kinds.items():
         rows = [
-            [s.name, str(s.default).lower(), f"{s.help}: {', '.join(s.choices)}".removesuffix(": ")]
-            for s in kind.settings()
+            [s.name, s.text(s.default), f"{s.summary}: {', '.join(s.choices)}".removesuffix(": ")]
+            for s in kind.settings().values()
         ]
         summary = " ".join((inspect.getdoc(kind) or "").split("\n\n")[0].split())
         terminal.table(f"{name}: {summary}", ["setting", "default", "meaning"], rows, 3)

@@ -1,27 +1,177 @@
-"""Dealing rows out to the folds of a cross-validation."""
+"""Which rows are kept from which fit. Every held-out error and validation loss comes from here."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-NEVER_HELD_OUT = -1
+from demarcate.data.assessment import Assessment
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
+
+#: With more groups than this, one held-out fold has enough of them to estimate an error.
+MANY_GROUPS = 100
+
+_NEVER_HELD_OUT = -1
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-def deal(
-    labels: np.ndarray, groups: np.ndarray | None, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, int]:
-    """Return each row's fold, and the number of units (groups, or else rows) that have a label.
+@dataclass(frozen=True)
+class HeldOutError:
+    """How a classifier did on rows that it was not trained on.
 
-    Units are sorted by their rarest class and dealt out like cards, so every class is spread
-    evenly over `count` folds, 127 at most. Units without a label are `NEVER_HELD_OUT`.
+    Attributes
+    ----------
+    fits : int
+        The number of folds that were held out in turn; 1 for a single split.
+    stranded : list
+        The classes whose rows all lay in one fold. A model that is trained without that fold
+        cannot know them, so their rows count as mistakes.
     """
-    by_rarity = np.argsort(np.argsort(-np.bincount(labels[labels >= 0]), stable=True))
-    rarest = np.append(by_rarity, -1).astype(np.int16)[labels]
-    if groups is not None:
-        by_row, rarest = rarest, np.full(groups.max() + 1, -1, np.int16)
-        np.maximum.at(rarest, groups, by_row)
-    order = np.flatnonzero(rarest >= 0)
-    rng.shuffle(order)
-    order = order[np.argsort(rarest[order], stable=True)]
-    folds = np.full(len(rarest), NEVER_HELD_OUT, np.int8)
-    for fold in range(count):
-        folds[order[fold::count]] = fold
-    return (folds if groups is None else folds[groups]), len(order)
+
+    assessment: Assessment
+    fits: int
+    stranded: list[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """A training set divided into folds, stratified by class and with each group in one fold.
+
+    Attributes
+    ----------
+    folds : ndarray of shape (len(data),)
+        The fold of each row in `data.order`.
+    count : int
+        The folds 0 to `count` − 1 are held out in turn. Other rows are always trained on.
+    """
+
+    data: TrainingSet
+    folds: np.ndarray
+    count: int
+
+    @classmethod
+    def k_fold(cls, data: TrainingSet, count: int, rng: np.random.Generator) -> Self:
+        """Divide the labelled rows at random into `count` folds, or fewer if they are too few."""
+        strata, of_row = _strata(data)
+        order = np.flatnonzero(strata != UNLABELLED)
+        if len(order) < 2:
+            raise DemarcateError("It takes labelled rows in two or more groups to hold one out.")
+        rng.shuffle(order)
+        order = order[np.argsort(strata[order], stable=True)]
+        folds = np.full(len(strata), _NEVER_HELD_OUT, np.int8)
+        for fold in range(count):
+            folds[order[fold::count]] = fold
+        return cls(data, folds[of_row], min(count, len(order)))
+
+    @classmethod
+    def fraction(
+        cls, data: TrainingSet, share: float, rng: np.random.Generator | None = None
+    ) -> Self:
+        """Hold out `share` of each class, and of the unlabelled rows, but never all of one.
+
+        Without `rng` the choice follows the order of the rows, so that adding rows at the end
+        moves no earlier row to the other side.
+        """
+        strata, of_row = _strata(data)
+        lots: np.ndarray = np.arange(len(strata))
+        if rng is not None:
+            # Drawn in the table's order, so that renaming the labels cannot change the split.
+            lots = rng.random(len(data.X) if data.groups is None else len(strata), np.float32)
+            lots = lots[data.order] if data.groups is None else lots
+        order = np.lexsort((lots, strata))
+        ranks = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
+        folds = np.full(len(strata), _NEVER_HELD_OUT, np.int8)
+        # Multiples of the golden ratio spread evenly, and match no period in the rows' order.
+        folds[order[ranks * _GOLDEN_RATIO % 1 > 1 - share]] = 0
+        return cls(data, folds[of_row], 1)
+
+    def first_fold(self) -> Self:
+        """Return the single split that holds out only the first fold."""
+        return replace(self, count=1)
+
+    def with_training(self, training: TrainingSet) -> Self:
+        """Return a single split that tests on this one's first fold and trains on other rows."""
+        tested = self.testing(0).compacted()
+        both = TrainingSet.joined(tested, training.compacted())
+        return type(self)(both, (both.order >= len(tested)).astype(np.int8), 1)
+
+    def training(self, fold: int) -> TrainingSet:
+        """Return the rows to train on while `fold` is held out.
+
+        They include the `stranded` classes, because a model's settings may name every class.
+        """
+        stranded = np.append(self.stranded, False)[self.data.labels[self.data.order]]
+        return self.data.subset((self.folds != fold) | stranded)
+
+    def validation(self, fold: int) -> TrainingSet:
+        """Return the rows of one fold, with or without a label."""
+        return self.data.subset(self.folds == fold)
+
+    def testing(self, fold: int) -> TrainingSet:
+        """Return the labelled rows of one fold."""
+        return self.validation(fold).labelled()
+
+    @cached_property
+    def _tested(self) -> list[TrainingSet]:
+        return [self.testing(fold) for fold in range(self.count)]
+
+    @cached_property
+    def stranded(self) -> np.ndarray:
+        """A mask of the classes whose rows all lie in one held-out fold."""
+        held = np.max([fold.counts for fold in self._tested], axis=0)
+        return (held == self.data.counts) & (held > 0)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The numbers of the tested rows, fold after fold. All held-out results have this order."""
+        return np.concatenate([fold.order for fold in self._tested])
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """The classes of the tested rows."""
+        return self.data.labels[self.rows].astype(np.intp)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """The weights of the tested rows in comparing models: zero for a stranded class."""
+        return self.data.weights_of(self.rows) * ~self.stranded[self.truth]
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """A part for each tested row, to cross-validate a choice that is made on those rows."""
+        if self.count > 1:
+            return np.repeat(np.arange(self.count), [len(fold) for fold in self._tested])
+        groups = self.data.groups
+        return (np.arange(len(self.rows)) if groups is None else groups[self.rows]) % 4
+
+    def answers(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the tested rows' predicted classes. A stranded class's rows never get theirs."""
+        leaked = (self.truth[:, None] == np.arange(len(self.stranded))) & self.stranded
+        return np.where(leaked, -1, probabilities).argmax(axis=1)
+
+    def error(self, probabilities: np.ndarray) -> HeldOutError:
+        """Score the probabilities, shape (rows, classes), that the tested rows were given."""
+        classes, groups = self.data.classes, self.data.groups
+        groups = None if groups is None else groups[self.rows]
+        assessment = Assessment.of(classes, self.truth, self.answers(probabilities), groups=groups)
+        stranded = [assessment.labels[position] for position in np.flatnonzero(self.stranded)]
+        return HeldOutError(assessment, self.count, stranded)
+
+
+def _strata(data: TrainingSet) -> tuple[np.ndarray, Any]:
+    """Return each group's stratum, and the index that turns values by group into values by row.
+
+    A group's stratum is its rarest class, so that rare classes are spread over the folds first.
+    Without groups, each row is a group.
+    """
+    by_rarity = np.argsort(np.argsort(-data.counts, stable=True))
+    by_row = np.append(by_rarity, UNLABELLED).astype(np.int16)[data.labels[data.order]]
+    if data.groups is None:
+        return by_row, slice(None)
+    present, of_row = np.unique(data.groups[data.order], return_inverse=True)
+    strata = np.full(len(present), UNLABELLED, np.int16)
+    np.maximum.at(strata, of_row, by_row)
+    return strata, of_row

@@ -139,16 +139,23 @@ static inline $real *${name}_mixture(${name}_cursor *at, $real *z, $real *distan
 }
 """
 
-UNWARPED_INPUTS = """\
+LINEAR_INPUTS = """\
         ${name}_scale(x, *at.shape++, z);"""
 
-WARPED_INPUTS = """\
-        const int warp = *at.shape++;
-        if (warp >= 0) {
-            ${name}_scale(x, warp, z);
-            for (int i = 0; i < ${NAME}_FEATURES; i++) z[i] = asinh${f}(z[i]);
-        }
-        ${name}_scale(warp >= 0 ? z : x, *at.shape++, z);"""
+# The arcsinh is spelt out, because the C libraries of some microcontrollers lack it.
+ARCSINH_INPUTS = """\
+        for (int step = 0, steps = *at.shape++; step < steps; step++) {
+            ${name}_scale(step ? z : x, *at.shape++, z);
+            if (!*at.shape++) continue;
+            for (int i = 0; i < ${NAME}_FEATURES; i++) {
+                /* ln(1 + rise), with the rounding error of 1 + rise divided out. */
+                const $real size = fabs${f}(z[i]);
+                const $real rise = size + size * size / (1 + sqrt${f}(1 + size * size));
+                const $real sum = 1 + rise;
+                const $real value = sum > 1 ? log${f}(sum) * (rise / (sum - 1)) : rise;
+                z[i] = z[i] < 0 ? -value : value;
+            }
+        }"""
 
 PUBLIC = """
 /* Returns the position of the likeliest class, and writes each class's probability unless

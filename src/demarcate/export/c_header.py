@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from demarcate.classifiers import Classifier
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.export import c_code
-from demarcate.export.c_tables import Tables
+from demarcate.export.c_tables import CTables
 from demarcate.export.rounding import REACH, TOLERANCE, rounding_drift
 from demarcate.limits import MAX_C_STRING_BYTES, check_limit
 from demarcate.storage import PathLike, write_text
@@ -24,7 +24,7 @@ from demarcate.storage import PathLike, write_text
 _WORST_FLOAT_DRIFT = 0.01
 
 # Rounded up from gcc's output for x86-64 at -Os and -O2.
-_CODE_BYTES = {"common": 900, "network": 500, "mixture": 600, "warp": 300}
+_CODE_BYTES = {"common": 900, "network": 500, "mixture": 600, "arcsinh": 300}
 _FRAME_BYTES = 256
 _POINTER_BYTES, _INT_BYTES = 8, 4
 
@@ -98,7 +98,7 @@ def _header(classifier: Classifier, name: str, real: str) -> tuple[str, Footprin
         )
     if real not in _PRECISIONS:
         raise DemarcateError(f"Unknown precision {real!r}. Choose from: {', '.join(_PRECISIONS)}.")
-    precision, tables, members = _PRECISIONS[real], Tables(classifier), classifier.members_
+    precision, tables, members = _PRECISIONS[real], CTables(classifier), classifier.members_
     features = [_encoded(feature) for feature in classifier.features_]
     labels = [_encoded(label) for label in classifier.classes_.tolist()]
     footprint = _footprint(tables, features, labels, np.dtype(precision.dtype).itemsize)
@@ -131,7 +131,7 @@ def _header(classifier: Classifier, name: str, real: str) -> tuple[str, Footprin
     return _template(tables, real).substitute(fields, guard=guard), footprint
 
 
-def _template(tables: Tables, real: str) -> Template:
+def _template(tables: CTables, real: str) -> Template:
     """Return the code that these tables need, and no more."""
     pieces, calls = [c_code.OPENING, c_code.DOUBLE_CHECK * (real == "double"), c_code.TABLES], []
     if tables.has_networks:
@@ -146,20 +146,20 @@ def _template(tables: Tables, real: str) -> Template:
     ]
     code = Template("".join([*pieces, c_code.PUBLIC])).safe_substitute(
         activations="".join(cases),
-        inputs=c_code.WARPED_INPUTS if tables.has_warps else c_code.UNWARPED_INPUTS,
+        inputs=c_code.ARCSINH_INPUTS if tables.has_arcsinh else c_code.LINEAR_INPUTS,
         scores=calls[0] if len(calls) == 1 else "*at.shape++ ? {} : {}".format(*calls),
     )
     return Template(code)
 
 
-def _footprint(tables: Tables, features: list[bytes], labels: list[bytes], size: int) -> Footprint:
+def _footprint(tables: CTables, features: list[bytes], labels: list[bytes], size: int) -> Footprint:
     numbers = size * (len(tables.values) + len(tables.scalings)) + _INT_BYTES * len(tables.shape)
     strings = sum(len(text) + 1 + _POINTER_BYTES for text in features + labels)
     parts = {
         "common": True,
         "network": tables.has_networks,
         "mixture": tables.has_mixtures,
-        "warp": tables.has_warps,
+        "arcsinh": tables.has_arcsinh,
     }
     code = sum(_CODE_BYTES[part] for part, present in parts.items() if present)
     stack = size * (2 * tables.width + len(labels)) + _FRAME_BYTES

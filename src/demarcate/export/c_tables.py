@@ -3,13 +3,13 @@
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.data.inputs import Scaling
+from demarcate.data.transforms import Arcsinh, Scaling
 from demarcate.export.scorers import Densities, Layers, scorer_of
 
-_NO_WARP = _NO_ACTIVATION = -1
+_NO_ACTIVATION = -1
 
 
-class Tables:
+class CTables:
     """The tables, and what code they need. A feature that no member uses takes no entries.
 
     Attributes
@@ -25,7 +25,7 @@ class Tables:
         scorers = [scorer_of(member, len(classifier.classes_)) for member in members]
         self.has_networks = any(isinstance(scorer, Layers) for scorer in scorers)
         self.has_mixtures = any(isinstance(scorer, Densities) for scorer in scorers)
-        self.has_warps = any(member.warp for member in members)
+        self.has_arcsinh = not all(member.inputs.is_linear for member in members)
         self.width = max(scorer.width for scorer in scorers)
         self.activations: list[str] = []
         self.shape: list[int] = []
@@ -34,9 +34,12 @@ class Tables:
         self._scaling_starts: dict[bytes, int] = {}
         for member, scorer in zip(members, scorers, strict=True):
             self.values += [member.gain, member.share]
-            if self.has_warps:
-                self.shape.append(self._start_of(member.warp) if member.warp else _NO_WARP)
-            self.shape.append(self._start_of(member.scaling))
+            if self.has_arcsinh:
+                self.shape.append(len(member.inputs.steps))
+            for step in member.inputs.steps:
+                self.shape += [self._start_of(step), int(isinstance(step, Arcsinh))][
+                    : 1 + self.has_arcsinh
+                ]
             if self.has_networks and self.has_mixtures:
                 self.shape.append(int(isinstance(scorer, Layers)))
             if isinstance(scorer, Layers):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers import Classifier
-from demarcate.data.inputs import FARTHEST, Scaling
+from demarcate.data.transforms import FARTHEST, Arcsinh, Scaling
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.export.rounding import TOLERANCE, rounding_drift
 from demarcate.export.scorers import Densities, Layers, scorer_of
@@ -128,9 +128,10 @@ class _Graph:
 
 
 def _weighted_probabilities(graph: _Graph, rows: str, member: Member, classes: int) -> str:
-    if member.warp:
-        rows = _asinh(graph, _scaled(graph, rows, member.warp))
-    inputs, scorer = _scaled(graph, rows, member.scaling), scorer_of(member, classes)
+    inputs, scorer = rows, scorer_of(member, classes)
+    for step in member.inputs.steps:
+        inputs = _scaled(graph, inputs, step)
+        inputs = _asinh(graph, inputs) if isinstance(step, Arcsinh) else inputs
     if isinstance(scorer, Layers):
         scores = _network_scores(graph, inputs, scorer)
     else:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.data.inputs import FARTHEST, Scaling
+from demarcate.data.transforms import FARTHEST, Arcsinh, Scaling
 from demarcate.export.scorers import Densities, Layers, scorer_of
 from demarcate.models.member import Member, softmax_rows
 
@@ -41,19 +41,21 @@ def rounding_drift(classifier: Classifier, arithmetic: Any) -> Drift:
         rows = np.vstack([typical, _steep_rows(member, typical, classes)])
         with np.errstate(all="ignore"):
             inputs = rows.astype(np.float32).astype(arithmetic)
-            if member.warp:
-                inputs = np.arcsinh(_scaled(inputs, member.warp))
-            scores = scorer.scores(_scaled(inputs, member.scaling))
+            for step in member.inputs.steps:
+                inputs = _transformed(inputs, step)
+            scores = scorer.scores(inputs)
             rounded = softmax_rows(arithmetic(member.gain) * scores)
         errors = np.nan_to_num(np.abs(rounded - member.probabilities(rows, classes)), nan=1.0)
         total += member.share * np.array([errors[: len(typical)].max(), errors.max()])
     return Drift(*total.tolist())
 
 
-def _scaled(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
+def _transformed(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """Apply a step of `Inputs` in the precision of `rows`."""
     real = rows.dtype.type
     scaled = (rows - scaling.center.astype(real)) / scaling.scale.astype(real)
-    return np.clip(scaled, -REACH[real], REACH[real])
+    scaled = np.clip(scaled, -REACH[real], REACH[real])
+    return np.arcsinh(scaled) if isinstance(scaling, Arcsinh) else scaled
 
 
 def _steep_rows(member: Member, typical: np.ndarray, classes: int) -> np.ndarray:
@@ -70,15 +72,16 @@ def _steep_rows(member: Member, typical: np.ndarray, classes: int) -> np.ndarray
 
 def _typical_rows(member: Member, scorer: Layers | Densities) -> np.ndarray:
     rng = np.random.default_rng(0)
-    inputs = rng.standard_normal((2 * _PAIRS, len(member.scaling.center)))
+    inputs = rng.standard_normal((2 * _PAIRS, len(member.inputs.features)))
     if isinstance(scorer, Densities):
         sources = rng.integers(len(scorer.means), size=len(inputs))
         for k in np.unique(sources):
             offsets = np.linalg.solve(scorer.whiteners[k], inputs[sources == k].T).T
             inputs[sources == k] = scorer.means[k] + offsets
-    elif not member.scaling.center.any():
+    elif not member.inputs.steps[-1].center.any():
         # Without scaling, the only trace of where the data lay is where the first layer cuts.
         weights, biases = scorer.layers[0]
         inputs += np.linalg.lstsq(weights.T, -biases)[0]
-    rows = inputs * member.scaling.scale + member.scaling.center
-    return np.sinh(rows) * member.warp.scale + member.warp.center if member.warp else rows
+    for step in reversed(member.inputs.steps):
+        inputs = step.inverse(inputs)
+    return inputs

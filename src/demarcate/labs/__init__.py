@@ -9,13 +9,13 @@ from demarcate.labs.hard2d import hard2d_lab
 from demarcate.labs.report import Claim, Finding, Report, Result
 from demarcate.labs.spirals import spirals_lab
 from demarcate.limits import MAX_LAB_UNITS
+from demarcate.settings.setting import Setting
 from demarcate.storage import PathLike
-from demarcate.trainers import Setting
 
 __all__ = ["Claim", "Finding", "Report", "Result", "run_lab"]
 
-_SEED = Setting("seed", int, 0, allowed=(0, 2**32))
-_HIDDEN = Setting("hidden", int, None, allowed=(1, MAX_LAB_UNITS + 1))
+_SEED = Setting("seed", 0, "", int, low=0, below=2**32)
+_HIDDEN = Setting("hidden", None, "", int, low=1, below=MAX_LAB_UNITS + 1, optional=True)
 
 
 def run_lab(

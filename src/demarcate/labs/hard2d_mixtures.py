@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from demarcate.classifiers import Gaussians, MixtureClassifier
+from demarcate.classifiers import MixtureClassifier
 from demarcate.labs.bench import Bench, panels
 from demarcate.labs.report import change, percent
 from demarcate.labs.starts import VARIANCE_FLOOR
 from demarcate.plots import class_colors, plot_history
+from demarcate.starts.gaussians import Gaussians
 from demarcate.trainers import EM, Adam
 
 CONVERGED_EM = EM(steps=500, tol=1e-6)

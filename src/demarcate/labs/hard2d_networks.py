@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from demarcate.classifiers import NetworkClassifier, RandomWeights, Weights
+from demarcate.classifiers import NetworkClassifier
 from demarcate.labs.bench import Bench, panels
 from demarcate.labs.report import change, percent
 from demarcate.plots import class_colors
+from demarcate.starts.random_weights import RandomWeights
+from demarcate.starts.weights import Weights
 from demarcate.trainers import Annealing, GradientDescent
 
 SWEEPS, GRID_SWEEPS = 5000, 1000

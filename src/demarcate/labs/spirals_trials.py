@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 
-from demarcate.classifiers import NetworkClassifier, RandomWeights
+from demarcate.classifiers import NetworkClassifier
 from demarcate.datasets import spirals
 from demarcate.errors import DivergedError
+from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import Adam
 
 SEEDS = 8

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from demarcate.classifiers import Gaussians, Weights
 from demarcate.datasets import HARD2D_U, HARD2D_V
 from demarcate.limits import MAX_LAB_UNITS
+from demarcate.starts.gaussians import Gaussians
+from demarcate.starts.weights import Weights
 from demarcate.storage import PathLike, read_json, validated
 
 #: The study's least variance, in the data's units.

@@ -1,11 +1,11 @@
-"""A trained model with its scaling: all that is needed to score raw rows."""
+"""A trained model with its inputs: all that is needed to score rows in the data's units."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
 
-from demarcate.data.inputs import Inputs, Scaling
+from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import PackedRows
 from demarcate.errors import DemarcateError
 from demarcate.models.mixture import Mixture
@@ -18,21 +18,15 @@ Model = Network | Mixture
 class Member:
     """One model of a classifier. A network or a mixture has one member; a blend has several.
 
-    Its probabilities are softmax(gain · scores), and a classifier's are the sum of its members'
-    probabilities times their `share`.
-    `Inputs` explains `scaling` and `warp`.
+    Its probabilities are softmax(gain · scores), so `gain` is an inverse temperature. A
+    classifier's probabilities are the mean of its members', weighted by their `share`.
     """
 
     model: Model
     parameters: np.ndarray
-    scaling: Scaling
-    warp: Scaling | None = None
+    inputs: Inputs
     gain: float = 1.0
     share: float = 1.0
-
-    def inputs(self, X: np.ndarray) -> np.ndarray:
-        """Return raw rows as the model sees them."""
-        return Inputs(self.scaling, self.warp)(X)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""

@@ -115,9 +115,17 @@ class Mixture:
             "priors": views.prior_logits,
         }
 
-    def describe(self) -> str:
+    def describe(self, tied: bool = False) -> str:
         """Return the shape in a few words."""
-        return f"mixture of {len(self.members)} {'full' if self.full else 'diagonal'} Gaussians"
+        covariance = "tied" if tied else "full" if self.full else "diagonal"
+        return f"mixture of {len(self.members)} {covariance} Gaussians"
+
+    def tie(self, parameters: np.ndarray, chosen: np.ndarray) -> None:
+        """Give the `chosen` Gaussians their weighted mean covariance, in place."""
+        mass = (self.weights(parameters) @ self.priors(parameters))[chosen]
+        mean = np.average(self.covariances(parameters)[chosen], axis=0, weights=mass)
+        views = self.views(parameters)
+        views.log_variances[chosen], views.shears[chosen] = self._factorised(mean[None])
 
     def pack(
         self, means: np.ndarray, covariances: np.ndarray, weights: np.ndarray, priors: np.ndarray
@@ -126,16 +134,19 @@ class Mixture:
         parameters = np.empty(self.size)
         views = self.views(parameters)
         views.means[:] = means
-        if self.full:
-            factors = np.linalg.cholesky(covariances)
-            deviations = np.diagonal(factors, axis1=1, axis2=2)
-            views.log_variances[:] = 2 * np.log(deviations)
-            views.shears[:] = np.linalg.inv(factors / deviations[:, None])[:, *self.below]
-        else:
-            views.log_variances[:] = np.log(np.diagonal(covariances, axis1=1, axis2=2))
+        views.log_variances[:], views.shears[:] = self._factorised(covariances)
         views.logits[:] = np.log(np.maximum(weights[self.gaussians, self.owners], _TINY_WEIGHT))
         views.prior_logits[:] = np.log(np.maximum(priors, _TINY_WEIGHT))
         return parameters
+
+    def _factorised(self, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log-variances and the shears of some covariances."""
+        if not self.full:
+            return np.log(np.diagonal(covariances, axis1=1, axis2=2)), np.empty(0)
+        factors = np.linalg.cholesky(covariances)
+        deviations = np.diagonal(factors, axis1=1, axis2=2)
+        shears = np.linalg.inv(factors / deviations[:, None])[:, *self.below]
+        return 2 * np.log(deviations), shears
 
     def factors(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return T (K, d, d) and the precisions p (K, d) of Σ⁻¹ = Tᵀ diag(p) T."""

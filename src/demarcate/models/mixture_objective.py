@@ -16,14 +16,17 @@ _TILE_STRIPS = 16
 
 
 class Shrinkage(NamedTuple):
-    """Each Gaussian counts `strength` more rows, spread about its mean with covariance `target`."""
+    """A prior on each covariance, worth `strength` rows whose covariance is `target`."""
 
     target: np.ndarray
     strength: float
 
 
 class _Moments(NamedTuple):
-    """Sums over rows of minus the loss's derivative by a log-density: for EM, responsibilities."""
+    """The rows' moments about each Gaussian's mean, weighted by −∂loss / ∂(its log-density).
+
+    For the likelihood, those weights are EM's responsibilities.
+    """
 
     term_mass: np.ndarray
     mass: np.ndarray
@@ -33,12 +36,16 @@ class _Moments(NamedTuple):
 
 @dataclass(eq=False)
 class MixtureObjective(Objective):
-    """A loss of a mixture. The rows are float64 and sorted by label."""
+    """A loss of a mixture. The rows are float64 and sorted by label.
+
+    With `tied`, the covariances that are not frozen start out equal, and every step keeps them so.
+    """
 
     mixture: Mixture
     shrinkage: Shrinkage
+    tied: bool = False
 
-    # Farther out, a Gaussian has left the data.
+    # A Gaussian that moves farther than this has left the data.
     reach = 2.5
     remedy = "Check the start and variance_floor against the units of the data."
 
@@ -64,6 +71,7 @@ class MixtureObjective(Objective):
         log_volume = np.linalg.slogdet(target)[1] if mixture.full else np.log(np.diag(target)).sum()
         self._least_cost = terms * (mixture.features + log_volume) / 2
         self._cache: np.ndarray | None = None
+        self._tied = mixture.views(self.free).log_variances.all(axis=1) & self.tied
 
     def _evaluate(self, parameters: np.ndarray, with_moments: bool) -> tuple[float, np.ndarray]:
         self._terms[:], cost = self.mixture.terms(parameters, self.shrinkage.target)
@@ -101,6 +109,9 @@ class MixtureObjective(Objective):
         views.shears[:] = (precisions[:, :, None] * sheared)[:, *mixture.below]
         views.logits[:] = weights * class_mass[mixture.owners] - term_mass
         views.prior_logits[:] = mixture.priors(parameters) * class_mass.sum() - class_mass
+        if self._tied.any():
+            for part in (views.log_variances, views.shears):
+                part[self._tied] = part[self._tied].mean(axis=0)
         return value, gradient
 
     def em_step(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -114,20 +125,31 @@ class MixtureObjective(Objective):
         idle = mass < 1e-12 * self.rows.weight / self.rows.count
         movable = self.free.copy()
         free = mixture.views(movable)
-        free.means[idle] = free.log_variances[idle] = free.shears[idle] = False
+        free.means[idle] = False
+        free.log_variances[idle & ~self._tied] = free.shears[idle & ~self._tied] = False
         mass = np.where(idle, 1.0, mass)
 
         shift = first / mass[:, None] * free.means
         across = shift[:, :, None] * (first - mass[:, None] * shift / 2)[:, None, :]
         extra = (self._strength * self._copies)[:, None, None]
         scatter = second - across - across.swapaxes(1, 2) + extra * self.shrinkage.target
-        covariances = floored(scatter / (mass[:, None, None] + extra), mixture.floor, mixture.full)
+        rows = mass[:, None, None] + extra
+        if (pooled := self._tied & ~idle).any():
+            scatter[self._tied], rows[self._tied] = scatter[pooled].sum(axis=0), rows[pooled].sum()
+        covariances = floored(scatter / rows, mixture.floor, mixture.full)
         weights = np.zeros(mixture.members.shape)
         weights[mixture.gaussians, mixture.owners] = term_mass
         class_mass = np.maximum(weights.sum(axis=0), 1e-300)
         means = mixture.views(parameters).means + shift
         stepped = mixture.pack(means, covariances, weights / class_mass, class_mass / mass.sum())
         return value / self.rows.weight, np.where(movable, stepped, parameters)
+
+    def sweep_order(self) -> np.ndarray:
+        """Return the free parameters, except tied ones: moving one alone would untie it."""
+        free = self.free.copy()
+        views = self.mixture.views(free)
+        views.log_variances[self._tied] = views.shears[self._tied] = False
+        return np.flatnonzero(free)
 
     def _try_moves(
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray

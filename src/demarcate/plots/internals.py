@@ -13,7 +13,7 @@ from demarcate.plots import style
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice
 
-_BLEND = "This model blends several models or warps its columns. Fit one with --model {}."
+_BLEND = "This model blends several models or applies an arcsinh. Fit one with --model {}."
 
 
 def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:

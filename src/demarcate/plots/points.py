@@ -1,18 +1,17 @@
 """The rows of a plot: their values and classes, and the columns and limits that show them best."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from demarcate.data.classes import Classes, label_key
-from demarcate.data.columns import default_features
+from demarcate.data.classes import Classes
+from demarcate.data.columns import column_positions
+from demarcate.data.inputs import Inputs
 from demarcate.errors import DemarcateError
-from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.sketch import Sketch
 
 Array = NDArray[np.float64]
@@ -29,12 +28,12 @@ class Points:
     values: Array
     features: list[str]
     codes: Codes
-    classes: list[Any]
+    classes: Classes
     label_name: object
 
     def columns(self, features: Sequence[str]) -> Array:
         """Return the values of some features, of shape (rows, features)."""
-        return self.values[:, positions(features, self.features)]
+        return self.values[:, column_positions(features, self.features)]
 
     def telling_features(self, count: int) -> list[str]:
         """Return the `count` columns that best separate the classes, in the table's order.
@@ -65,7 +64,7 @@ class Points:
         names = [features] if isinstance(features, str) else list(features)
         if not 1 <= len(set(names)) == len(names) <= 2:
             raise DemarcateError("A plot shows one column or two different ones. Name one or two.")
-        positions(names, self.features)
+        column_positions(names, self.features)
         return names
 
 
@@ -75,37 +74,21 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
         raise DemarcateError("The model is not fitted. Fit it before plotting it.")
     if clf is not None and X is None:
         X = np.empty((0, len(clf.features_)))
-    values, features = _read_values(X, clf)
-    codes, classes = encode(y, [] if clf is None else clf.classes_, len(values))
+    if clf is None:
+        inputs, values = Inputs.of(X, ensure_min_samples=0)
+    else:
+        inputs, values = clf.inputs_, clf.inputs_.select(X, ensure_min_samples=0)
+    classes, codes = Classes(() if clf is None else clf.classes_).encode(y, len(values))
     if sketch is not None:
-        sketch.check(features)
-        classes = encode(sketch.labels, classes, len(sketch.labels))[1]
-    return Points(values, features, codes, classes, getattr(y, "name", None))
-
-
-def encode(y: Any, classes: Iterable[Any], rows: int) -> tuple[Codes, list[Any]]:
-    """Return each label's position, −1 for None, in `classes` extended by any that they lack."""
-    known = list(classes)
-    if y is None:
-        return np.full(rows, -1), known
-    labels = y if isinstance(y, np.ndarray | pd.Series) else np.array(y, dtype=object)
-    if labels.shape != (rows,):
-        raise DemarcateError(f"X has {rows:,} rows, but y has the shape {labels.shape}.")
-    codes, distinct = pd.factorize(labels, sort=True)
-    check_limit(len(distinct), MAX_CLASSES, "classes", "Check which column holds the labels.")
-    found = Classes(known).positions(distinct)
-    new = {label_key(label): label for label, at in zip(distinct, found, strict=True) if at < 0}
-    known += new.values()
-    return np.array([*Classes(known).positions(distinct), -1])[codes], known
-
-
-def positions(names: Iterable[str], features: Sequence[str]) -> list[int]:
-    """Return where each name stands among `features`."""
-    if missing := [str(name) for name in names if name not in features]:
-        raise DemarcateError(
-            f"There is no column {', '.join(missing)}. The columns are: {', '.join(features)}."
-        )
-    return [features.index(name) for name in names]
+        sketch.check(inputs.features)
+        classes = classes.extended(sketch.labels)
+    return Points(
+        np.asarray(values, float),
+        inputs.features,
+        codes.astype(np.intp),
+        classes,
+        getattr(y, "name", None),
+    )
 
 
 def plot_limits(values: Array, given: ArrayLike | None = None) -> Array:
@@ -126,28 +109,6 @@ def plot_limits(values: Array, given: ArrayLike | None = None) -> Array:
 def some(rows: NDArray, most: int) -> NDArray:
     """Return `rows`, or a repeatable random sample of them if there are more than `most`."""
     return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
-
-
-def _read_values(X: Any, clf: Any) -> tuple[Array, list[str]]:
-    features = None if clf is None else list(clf.features_)
-    if isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns):
-        present = [str(name) for name in X.columns]
-        if features is None:
-            features = present
-        elif features != default_features(len(present)) or set(features) <= set(present):
-            X = X.iloc[:, positions(features, present)]
-    try:
-        values = np.asarray(X, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise DemarcateError(f"X must be a table of numbers: {error}.") from error
-    if values.ndim != 2 or not values.shape[1] or (features and len(features) != values.shape[1]):
-        wanted = ", ".join(features) if features else "one for each feature"
-        raise DemarcateError(
-            f"X has the shape {values.shape}. It needs rows, and columns: {wanted}."
-        )
-    if not np.isfinite(values).all():
-        raise DemarcateError("X has missing or infinite values. Leave those rows out.")
-    return values, features or default_features(values.shape[1])
 
 
 def _purity(cells: Codes, codes: Codes) -> float:

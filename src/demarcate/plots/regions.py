@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from demarcate.data.classes import Classes
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries
 from demarcate.plots.internals import draw_ellipses, draw_lines
 from demarcate.plots.points import Array, Points, plot_limits, read_points
 from demarcate.plots.sketches import draw_outlines, hidden_note
-from demarcate.plots.slices import RegionMap, Slice, map_regions, predicted_codes, slice_through
+from demarcate.plots.slices import RegionMap, Slice, map_regions, slice_through
 from demarcate.sketch import Sketch
 
 _GRID = 320
@@ -100,7 +99,7 @@ def draw_model(
     labelled = points.codes >= 0
     wrong = np.zeros(len(xy), dtype=bool)
     if labelled.any():
-        wrong[labelled] = predicted_codes(clf, points.values[labelled]) != points.codes[labelled]
+        wrong[labelled] = clf.predict_index(points.values[labelled]) != points.codes[labelled]
     entries = draw_mistakes(ax, xy, wrong, size)
     if sketch is not None:
         entries += draw_outlines(ax, sketch, plane.shown, points.classes, limits, "dashed")
@@ -153,7 +152,7 @@ def _error_title(points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None
     if sketch is None:
         return f"Error {_percent(wrong)} ({wrong.sum():,} of these {rows})"
     labelled = points.codes >= 0
-    codes = Classes(points.classes).positions(sketch.labels)
+    codes = points.classes.positions(sketch.labels)
     drawn = codes[sketch.predict_index(points.values[labelled], points.features)]
     before = _percent(drawn != points.codes[labelled])
     return f"Error on {rows}: drawing {before}, model {_percent(wrong)}"

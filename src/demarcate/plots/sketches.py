@@ -44,9 +44,9 @@ def plot_sketch(
     ax = style.axes_or_new(ax)
     fills = 1 - _FILL * style.tints(len(points.classes))
     if sketch.otherwise is not None:
-        ax.set_facecolor(tuple(fills[Classes(points.classes).position(sketch.otherwise)]))
+        ax.set_facecolor(tuple(fills[points.classes.position(sketch.otherwise)]))
     for shape, path in _paths(sketch, shown, box):
-        fill = fills[Classes(points.classes).position(shape.label)]
+        fill = fills[points.classes.position(shape.label)]
         ax.fill(*path.T, color=tuple(fill), linewidth=0, zorder=0)
     draw_rows(ax, values, points.codes, box)
     draw_outlines(ax, sketch, shown, points.classes, box, "solid")
@@ -59,14 +59,14 @@ def plot_sketch(
 
 
 def draw_outlines(
-    ax: Axes, sketch: Sketch, shown: list[str], classes: list[Any], limits: Array, dashes: Any
+    ax: Axes, sketch: Sketch, shown: list[str], classes: Classes, limits: Array, dashes: Any
 ) -> style.Entries:
     """Outline a sketch's shapes on the shown columns in the colours of their classes."""
     colors = style.class_colors(len(classes))
     for shape, path in _paths(sketch, shown, limits):
         ax.plot(
             *path.T,
-            color=style.darker(colors[Classes(classes).position(shape.label)]),
+            color=style.darker(colors[classes.position(shape.label)]),
             linestyle=dashes,
             linewidth=1.4,
             path_effects=[withStroke(linewidth=2.8, foreground="white")],

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from contourpy import FillType, contour_generator
+from scipy.ndimage import gaussian_filter
 
+from demarcate.data.columns import column_positions
 from demarcate.errors import DemarcateError
-from demarcate.plots.points import Array, Codes, Points, encode, positions
+from demarcate.plots.points import Array, Codes, Points
 from demarcate.plots.style import shorten
 
 _CHUNK_ROWS = 20_000
@@ -26,7 +29,7 @@ class Slice:
     @property
     def axes(self) -> list[int]:
         """The positions of the shown columns."""
-        return positions(self.shown, self.features)
+        return column_positions(self.shown, self.features)
 
     def probabilities(self, clf: Any, places: Array) -> Iterator[Array]:
         """Yield, a chunk at a time, the class probabilities at `places` of shape (rows, shown)."""
@@ -56,7 +59,7 @@ def slice_through(
 ) -> Slice:
     """Hold each column that is not shown at its value in `held`, or else at the rows' median."""
     given = dict(held or {})
-    positions(given, points.features)
+    column_positions(given, points.features)
     free = [name for name in points.features if name not in given]
     if features is None and given and free:
         features = replace(points, values=points.columns(free), features=free).telling_features(2)
@@ -91,6 +94,19 @@ class RegionMap:
         """Return a field that is positive in one class's region and zero on its boundary."""
         return np.where(self.winner == position, self.lead, -self.lead)
 
+    def outlines(self, position: int, smooth_above: float = np.inf) -> list[list[Array]]:
+        """Trace one class's connected regions. Each is a list of closed rings, the outer first.
+
+        Where the log odds change by more than `smooth_above` from cell to cell, the outline would
+        be a staircase, so they are blurred first.
+        """
+        margin = self.margin(position)
+        if np.abs(np.gradient(margin)).max() > smooth_above:
+            margin = gaussian_filter(margin, 0.8)
+        tracer = contour_generator(self.x, self.y, margin, fill_type=FillType.OuterOffset)
+        filled: Any = tracer.filled(0, np.inf)
+        return [np.split(points, offsets[1:-1]) for points, offsets in zip(*filled, strict=True)]
+
 
 def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
     """Evaluate a model on a grid. Only the two best classes are kept, however many there are."""
@@ -108,12 +124,6 @@ def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
     chance = 1 / len(clf.classes_)
     winner = np.concatenate(winners).reshape(lead.shape)
     return RegionMap(x, y, winner, (first - chance) / (1 - chance), lead)
-
-
-def predicted_codes(clf: Any, values: Array) -> Codes:
-    """Return the position in `classes_` of the model's prediction for each row."""
-    labels = np.concatenate([clf.predict(chunk) for chunk in _chunks(values)])
-    return encode(labels, clf.classes_, len(labels))[0]
 
 
 def _chunks(rows: Array) -> Iterator[Array]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from contourpy import FillType, contour_generator
 from numpy.typing import ArrayLike
 
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_SKETCH_VERTICES
 from demarcate.plots.points import Array, Codes, plot_limits, read_points, some
-from demarcate.plots.slices import RegionMap, map_regions, predicted_codes, slice_through
+from demarcate.plots.slices import RegionMap, map_regions, slice_through
 from demarcate.sketch import Polygon, Sketch, geometry
 
 _GRID = 500
@@ -79,7 +79,7 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     if len({region.position for region in regions}) == 2:
         background = regions[0].position
         regions = [r for r in regions if not (r.position == background and r.reaches_frame)]
-    labels = [label.item() if isinstance(label, np.generic) else label for label in clf.classes_]
+    labels = Classes(clf.classes_).tolist()
     otherwise = None if background is None else labels[background]
 
     probes = list(_probes(clf, rows, box))
@@ -93,7 +93,7 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
         if rings:
             shapes = [Polygon(label, pair, ring.tolist()) for label, ring in rings]
             sketch = Sketch(shapes, otherwise)
-            codes = np.array([labels.index(label) for label in sketch.labels])
+            codes = Classes(labels).positions(sketch.labels)
             shares = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in probes]
             overall = min(shares[:2])
             if overall >= _AGREEMENT and min(shares) >= _CLASS_AGREEMENT:
@@ -109,9 +109,9 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
 def _probes(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
     """Yield places and the model's answers there: over the area, all rows, then each class's."""
     area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_PROBES, 2))
-    yield area, predicted_codes(clf, area)
+    yield area, clf.predict_index(area)
     if len(rows):
-        codes = predicted_codes(clf, rows)
+        codes = clf.predict_index(rows)
         chosen = some(np.arange(len(rows)), _PROBES)
         yield rows[chosen], codes[chosen]
         # A rare class would vanish in the total, so each class's rows are also judged alone.
@@ -131,12 +131,8 @@ def _trace(grid: RegionMap, box: Array) -> list[_Region]:
     """Return every connected region, largest first."""
     regions = []
     for position in np.unique(grid.winner):
-        tracer = contour_generator(
-            grid.x, grid.y, grid.margin(position), fill_type=FillType.OuterOffset
-        )
-        outlines: Any = tracer.filled(0, np.inf)
-        for vertices, offsets in zip(*outlines, strict=True):
-            ring = vertices[: offsets[1] - 1]
+        for closed, *_ in grid.outlines(position):
+            ring = closed[:-1]
             unit = (ring - box[:, 0]) / (box[:, 1] - box[:, 0])
             # Starting at an extreme vertex spends none on a point in the middle of an edge.
             first = unit.sum(axis=1).argmin()

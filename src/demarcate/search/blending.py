@@ -1,4 +1,4 @@
-"""How much each candidate counts, and how well that choice does on rows that had no say in it."""
+"""The blend's weights (stacking), and its predictions for rows that were not used to fit them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,11 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from demarcate.models.member import Member, softmax_rows
-from demarcate.search.recipes import NetworkRecipe, SketchRecipe
+from demarcate.search.calibration import best_gain
 from demarcate.search.trials import Trial
 
-# How many rows' worth of evidence it takes to draw the shares away from their prior.
-# Held-out rows overrate models that hug the training rows, whenever rows share a source.
+# The prior on the shares is worth this many rows. Whenever rows share a source, cross-validation
+# overrates the models that follow the training rows most closely.
 _PRIOR_ROWS = 8.0
 _LEAST_SHARE = 0.02
 _MOST_CANDIDATES = 12
@@ -23,30 +23,30 @@ _AS_GOOD = 1.02
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """The mix of trials, all on one split, whose probabilities have the least squared error."""
+    """The weighted mean of some trials, all on the same folds, with the lowest Brier score."""
 
     trials: Sequence[Trial]
     single: bool
 
     @cached_property
     def _products(self) -> np.ndarray:
-        """For each part of the held-out rows, the sums of products of the trials' misses."""
-        parts = self.trials[0].split.parts
+        """For each part of the held-out rows, the sums of products of the trials' residuals."""
+        parts = self.trials[0].holdout.parts
         products = []
         for part in range(parts.max() + 1):
-            misses = np.array([trial.misses[parts == part].ravel() for trial in self.trials])
-            products.append(np.einsum("ar,br->ab", misses, misses))
+            residuals = np.array([trial.residuals[parts == part].ravel() for trial in self.trials])
+            products.append(np.einsum("ar,br->ab", residuals, residuals))
         return np.array(products)
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal shares for the safest bets: starts from a sketch, or else the ReLU networks."""
-        recipes = [trial.candidate.recipe for trial in self.trials]
-        drawn = np.array([isinstance(recipe, SketchRecipe) for recipe in recipes])
-        relu = np.array([isinstance(r, NetworkRecipe) and r.activation == "relu" for r in recipes])
-        # With one row a class nothing is held out, and decay leaves nothing of a network.
-        relu &= self.trials[0].split.weights.any()
-        favoured = next(group for group in (drawn, relu, np.ones(len(recipes))) if group.any())
+        """Equal shares for the starts from a sketch, or else for the ReLU networks."""
+        candidates = [trial.candidate for trial in self.trials]
+        drawn = np.array([candidate.is_drawn for candidate in candidates])
+        relu = np.array([getattr(c.classifier, "activation", None) == "relu" for c in candidates])
+        # With one row a class nothing is held out, and weight decay makes a network constant.
+        relu &= self.trials[0].holdout.weights.any()
+        favoured = next(group for group in (drawn, relu, np.ones(len(candidates))) if group.any())
         return favoured / favoured.sum()
 
     def _shares_from(self, products: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ class Blend:
             return np.eye(count)[np.lexsort((errors, np.array(sizes), ~good))[0]]
         away = np.eye(count) - self._prior[:, None]
         form = products + _PRIOR_ROWS * away.T @ away + 1e-6 * np.eye(count)
-        # Scaled to sum to 1, this least-squares solution minimises the form over all such shares.
+        # Scaled to sum to 1, this least-squares solution minimises the quadratic form.
         root = cholesky(form)
         shares = nnls(root, solve_triangular(root, np.ones(count), trans="T"))[0]
         shares[np.argsort(-shares)[_MOST_CANDIDATES:]] = 0
@@ -79,8 +79,8 @@ class Blend:
 
     @cached_property
     def gain(self) -> float:
-        """A further factor on all scores, since an average of calibrated models is too timid."""
-        return self.trials[0].split.best_gain(lambda gain: self._mixed(self.shares, gain))
+        """A further factor on all scores, since a mean of calibrated models is underconfident."""
+        return best_gain(self.trials[0].holdout, lambda gain: self._mixed(self.shares, gain))
 
     def _mixed(self, shares: np.ndarray, gain: float) -> np.ndarray:
         pairs = zip(shares, self.trials, strict=True)
@@ -95,9 +95,9 @@ class Blend:
         ]
 
     @cached_property
-    def fair_probabilities(self) -> np.ndarray:
-        """The held-out rows' probabilities, each part's by shares that were chosen without it."""
-        parts, whole = self.trials[0].split.parts, self._products.sum(axis=0)
+    def held_out_probabilities(self) -> np.ndarray:
+        """The held-out rows' probabilities, from shares that were fitted to the other folds."""
+        parts, whole = self.trials[0].holdout.parts, self._products.sum(axis=0)
         probabilities = np.empty_like(self.trials[0].scores)
         for part, products in enumerate(self._products):
             shares = self._shares_from(whole - products)

@@ -7,56 +7,41 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
+from sklearn.base import clone
 
-from demarcate.classifiers.assessment import HeldOut
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.mixture import MixtureClassifier
-from demarcate.classifiers.network import NetworkClassifier
+from demarcate.classifiers.model_file import FittedState
+from demarcate.classifiers.stored_settings import to_stored
+from demarcate.classifiers.trainable import TrainableClassifier
+from demarcate.data.holdout import HeldOutError
 from demarcate.errors import DemarcateError, DemarcateWarning
-from demarcate.models.member import Member
-from demarcate.models.mixture import Mixture
+from demarcate.search.calibration import log_loss
 from demarcate.search.candidates import EFFORTS
-from demarcate.search.report import Report, held_out
+from demarcate.search.report import SearchReport
 from demarcate.search.search import Search
+from demarcate.settings.classifiers import AutoSettings
+from demarcate.settings.configurable import documented
 from demarcate.sketch import Sketch
-from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.storage import validated
-from demarcate.trainers import Setting
 from demarcate.training.loop import Progress
 
-_EFFORT = Setting("effort", str, "normal", tuple(EFFORTS))
-# With fewer labels than this for each class, folds say less than the drawing does.
+# With fewer labels than this for each class, cross-validation is less reliable than the sketch.
 _FEWEST_LABELS_BESIDE_A_SKETCH = 4
 
 
-class AutoClassifier(Classifier):
+@documented
+class AutoClassifier(AutoSettings, Classifier):
     """Try networks and mixtures under cross-validation, and blend those that do best.
-
-    Parameters
-    ----------
-    effort : {"normal", "quick", "thorough"}
-        Sets the number of folds, candidates and training steps.
-    single : bool
-        Choose one small model, trained on every row, instead of a blend.
-    sketch : Sketch, optional
-        Adds a network and a mixture that start from it. If it has locked shapes, only those two
-        are tried; with next to no labels, only the mixture.
-    class_weight : "balanced" or dict, optional
-    n_jobs : int
-        The number of jobs at a time; -1 for all cores. They run on joblib's active backend,
-        threads by default. The result depends on neither.
-    random_state : int, optional
 
     Attributes
     ----------
-    report_ : Report or None
+    report_ : SearchReport or None
         Each candidate's held-out error, log loss, size and share. None if nothing was compared.
-    held_out_ : HeldOut or None
+    held_out_ : HeldOutError or None
         The held-out confusion matrix of the final choice. It is not saved.
     candidates_ : dict
-        A fitted classifier for each candidate, by name. It is not saved.
+        For each candidate, by name, a classifier that averages its folds' models. It is not saved.
 
     Examples
     --------
@@ -66,75 +51,43 @@ class AutoClassifier(Classifier):
     True
     """
 
-    def __init__(
-        self,
-        effort: str = "normal",
-        *,
-        single: bool = False,
-        sketch: Sketch | None = None,
-        class_weight: Any = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.effort = effort
-        self.single = single
-        self.sketch = sketch
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the classifier, as `Classifier.fit` does.
-
-        Parameters
-        ----------
-        groups : array of shape (rows,), optional
-            Rows that share a value, such as a speaker or a sample, are held out together.
-        """
-        return self._exhaust(self.iter_fit(X, y, sample_weight, groups))
+    _chosen: Any
 
     def iter_fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> Generator[Progress, None, None]:
         """Do what `fit` does, yielding after each candidate with the best log loss so far."""
-        _EFFORT.check(self.effort, type(self).__name__)
         if not isinstance(self.sketch, Sketch | None):
             raise DemarcateError(f"sketch must be a Sketch, not {self.sketch!r}.")
-        examples = self._examples(X, y, sample_weight, self.sketch)
-        examples = replace(examples, groups=_group_numbers(groups, len(examples.X)))
+        data = self._training_set(X, y, sample_weight, groups, self.sketch)
         self._forget_search()
-        if self.sketch:
-            BoundSketch(self.sketch, self.features_, examples).check()
-            if examples.counts.sum() < _FEWEST_LABELS_BESIDE_A_SKETCH * len(self.classes_):
-                mixture = MixtureClassifier(
-                    init=self.sketch, n_jobs=self.n_jobs, random_state=self._seed()
-                )
-                with closing(mixture.iter_fit_examples(examples, self.features_)) as steps:
-                    for progress in steps:
-                        self.members_ = mixture.members_
-                        yield progress
-                self.members_ = mixture.members_
-                return
+        if self.sketch and data.counts.sum() < _FEWEST_LABELS_BESIDE_A_SKETCH * len(data.classes):
+            mixture = MixtureClassifier(
+                init=self.sketch, n_jobs=self.n_jobs, random_state=self._seed()
+            )
+            self._chosen = clone(mixture)
+            with closing(mixture.iter_fit_checked(data, self.inputs_)) as steps:
+                for progress in steps:
+                    self.members_ = mixture.members_
+                    yield progress
+            return
+        data = data if self.sketch else data.labelled()
+        effort = EFFORTS[self.effort]
         search = Search(
-            examples if self.sketch else examples.labelled(),
-            self.features_,
-            self.sketch,
-            EFFORTS[self.effort],
-            bool(self.single),
-            self._seed(),
-            self.n_jobs,
+            data, self.inputs_, self.sketch, effort, self.single, self._seed(), self.n_jobs
         )
-        with closing(search.run()) as news:
-            for step, _ in enumerate(news, 1):
+        with closing(search.run()) as steps:
+            for step, _ in enumerate(steps, 1):
                 self.members_, best = search.members, search.best
-                loss = best.split.log_loss(best.probabilities) / len(best.scores)
+                loss = log_loss(best.holdout, best.probabilities) / len(best.scores)
                 yield Progress(step, max(search.planned, step), 0, loss, {})
         self._conclude(search)
 
     def _forget_search(self) -> None:
-        self.report_: Report | None = None
-        self.held_out_: HeldOut | None = None
+        self.report_: SearchReport | None = None
+        self.held_out_: HeldOutError | None = None
         self.candidates_: dict[str, Classifier] = {}
+        self._chosen = None
 
     def _conclude(self, search: Search) -> None:
         assert search.blend
@@ -142,9 +95,9 @@ class AutoClassifier(Classifier):
         for trial in search.trials:
             candidates[trial.candidate.name] = candidate = copy(self)
             candidate.members_ = trial.averaged()
-        self.members_, self.candidates_ = search.members, candidates
-        self.report_ = Report.of(search.trials, search.blend)
-        self.held_out_ = held_out(search.blend.trials[0].split, search.blend.fair_probabilities)
+        self.members_, self.candidates_, self._chosen = search.members, candidates, search.chosen
+        self.report_ = SearchReport.of(search.trials, search.blend)
+        self.held_out_ = search.blend.trials[0].holdout.error(search.blend.held_out_probabilities)
         if not self.report_.beats_chance:
             warnings.warn(
                 "No candidate did clearly better than chance on held-out rows. Check the label "
@@ -169,35 +122,27 @@ class AutoClassifier(Classifier):
         return f"blend of {len(chosen)} {tried} ({parts}), {size}"
 
     def plain(self) -> Classifier:
-        """Return the network or mixture that the choice came down to, whose parts can be read.
+        """Return the chosen model as a fitted `NetworkClassifier` or `MixtureClassifier`.
 
-        A blend, or a model of warped columns, has no such form, and is returned as it is.
+        A blend of several models has no such form, and is returned as it is.
         """
-        if len(self.members_) > 1 or self.members_[0].warp:
+        if self._chosen is None:
             return self
-        is_mixture = isinstance(self.members_[0].model, Mixture)
-        plain = MixtureClassifier() if is_mixture else NetworkClassifier()
-        fitted = (
-            "members_",
-            "classes_",
-            "features_",
-            "label_name_",
-            "n_features_in_",
-            "feature_names_in_",
+        chosen = replace(self._chosen, class_weight=self.class_weight, n_jobs=self.n_jobs)
+        return chosen.restore(
+            FittedState(self.inputs_, self.classes_, self.label_name_, self.members_)
         )
-        plain.__dict__.update({name: value for name, value in vars(self).items() if name in fitted})
-        return plain
 
-    def _restore(self, members: list[Member], report: Any) -> None:
+    def _stored_extras(self) -> dict[str, Any]:
+        report = self.report_ and self.report_.model_dump(mode="json")
+        return {"report": report, "chosen": to_stored(self._chosen)}
+
+    def restore(self, stored: FittedState) -> Self:
+        """Take on a fitted state, with the report of its search."""
         self._forget_search()
-        self.members_ = members
-        self.report_ = report and validated(Report, report, "report")
-
-
-def _group_numbers(groups: Any, rows: int) -> np.ndarray | None:
-    if groups is None:
-        return None
-    values = np.asarray(groups)
-    if values.shape != (rows,):
-        raise DemarcateError(f"groups has shape {values.shape}, but X has {rows} rows.")
-    return pd.factorize(values, use_na_sentinel=False)[0]
+        if stored.chosen is not None:
+            if not isinstance(stored.chosen, TrainableClassifier):
+                raise DemarcateError("its chosen model is not a network or a mixture")
+            self._chosen = replace(stored.chosen).restore(stored)
+        self.report_ = validated(SearchReport, stored.report, "report") if stored.report else None
+        return super().restore(stored)

@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from demarcate.classifiers.assessment import HeldOut, wilson_interval
+from demarcate.data.assessment import wilson_interval
+from demarcate.data.holdout import Holdout
 from demarcate.search.blending import Blend
-from demarcate.search.trials import Split, Trial
+from demarcate.search.calibration import log_loss
+from demarcate.search.trials import Trial
 
 
-class Result(BaseModel):
+class CandidateScore(BaseModel):
     """How one candidate, or the blend, did on held-out rows.
 
     Attributes
@@ -21,7 +23,7 @@ class Result(BaseModel):
     parameters : int
         The size of one fold's model; for the blend, of all its members.
     share : float
-        Its part in the blend.
+        Its weight in the blend.
     seconds : float or None
         Training time over all folds. It is not saved, so that one seed gives one file.
     """
@@ -37,32 +39,32 @@ class Result(BaseModel):
     seconds: float | None = Field(None, exclude=True)
 
 
-class Report(BaseModel):
+class SearchReport(BaseModel):
     """The outcome of `AutoClassifier`'s search.
 
     Attributes
     ----------
-    candidates : list of Result
+    candidates : list of CandidateScore
         All that were tried, by rising log loss. On large data they were judged on a sample.
-    chosen : Result
-        The final model, judged on rows that had no say in which candidates it uses.
+    chosen : CandidateScore
+        The final model, scored on rows that were not used to fit the blend's weights.
     beats_chance : bool
         Whether its held-out probabilities are clearly better than the classes' frequencies.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    candidates: list[Result]
-    chosen: Result
+    candidates: list[CandidateScore]
+    chosen: CandidateScore
     beats_chance: bool
 
     @classmethod
     def of(cls, trials: Sequence[Trial], blend: Blend) -> Self:
-        """Report on the trials of a search and on the blend that came of them."""
+        """SearchReport on the trials of a search and on the blend that came of them."""
         shares = {trial.candidate: share for share, trial in blend.chosen}
         candidates = [
             _result(
-                trial.split,
+                trial.holdout,
                 trial.probabilities,
                 name=trial.candidate.name,
                 parameters=trial.members[0].model.size,
@@ -71,10 +73,10 @@ class Report(BaseModel):
             )
             for trial in trials
         ]
-        split, probabilities = blend.trials[0].split, blend.fair_probabilities
-        folds = 1 if blend.single else split.count
+        holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
+        folds = 1 if blend.single else holdout.count
         chosen = _result(
-            split,
+            holdout,
             probabilities,
             name="best single model" if blend.single else "blend",
             parameters=folds * sum(trial.members[0].model.size for _, trial in blend.chosen),
@@ -83,40 +85,28 @@ class Report(BaseModel):
         )
         candidates.sort(key=lambda result: result.log_loss)
         return cls(
-            candidates=candidates, chosen=chosen, beats_chance=_beats_chance(split, probabilities)
+            candidates=candidates, chosen=chosen, beats_chance=_beats_chance(holdout, probabilities)
         )
 
 
-def held_out(split: Split, probabilities: np.ndarray) -> HeldOut:
-    """Count the answers that held-out probabilities give. A stranded class's rows are mistakes."""
-    examples = split.examples
-    groups = None if examples.groups is None else examples.groups[split.rows]
-    answers = _answers(split, probabilities)
-    labels, stranded = examples.classes.tolist(), np.flatnonzero(split.stranded).tolist()
-    return HeldOut.of(labels, split.truth, answers, groups, split.count, stranded)
-
-
-def _answers(split: Split, probabilities: np.ndarray) -> np.ndarray:
-    given_away = (split.truth[:, None] == np.arange(len(split.stranded))) & split.stranded
-    return np.where(given_away, -1, probabilities).argmax(axis=1)
-
-
-def _result(split: Split, probabilities: np.ndarray, **fields: object) -> Result:
-    weights = split.examples.weights_of(split.rows)
-    error = float(np.average(_answers(split, probabilities) != split.truth, weights=weights))
-    design_effect = held_out(split, probabilities).assessment.design_effect
+def _result(holdout: Holdout, probabilities: np.ndarray, **fields: object) -> CandidateScore:
+    weights = holdout.data.weights_of(holdout.rows)
+    error = float(np.average(holdout.answers(probabilities) != holdout.truth, weights=weights))
+    design_effect = holdout.error(probabilities).assessment.design_effect
     interval = wilson_interval(error, weights.sum() ** 2 / (weights**2).sum() / design_effect)
-    log_loss = split.log_loss(probabilities) / max(split.weights.sum(), 1e-300)
-    return Result.model_validate(
-        {"error": error, "interval": interval, "log_loss": log_loss, **fields}
+    loss = log_loss(holdout, probabilities) / max(holdout.weights.sum(), 1e-300)
+    return CandidateScore.model_validate(
+        {"error": error, "interval": interval, "log_loss": loss, **fields}
     )
 
 
-def _beats_chance(split: Split, probabilities: np.ndarray) -> bool:
-    """Tell whether the squared error is below the frequencies' by two standard errors."""
-    if not split.weights.any():
+def _beats_chance(holdout: Holdout, probabilities: np.ndarray) -> bool:
+    """Tell whether the Brier score beats that of the class frequencies by two standard errors."""
+    if not holdout.weights.any():
         return False
-    truth = split.truth[:, None] == np.arange(probabilities.shape[1])
-    frequencies = np.average(truth, axis=0, weights=split.weights)
-    gains = split.weights * ((frequencies - truth) ** 2 - (probabilities - truth) ** 2).sum(axis=1)
+    truth = holdout.truth[:, None] == np.arange(probabilities.shape[1])
+    frequencies = np.average(truth, axis=0, weights=holdout.weights)
+    gains = holdout.weights * ((frequencies - truth) ** 2 - (probabilities - truth) ** 2).sum(
+        axis=1
+    )
     return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))

@@ -1,112 +1,39 @@
-"""Training candidates on folds, and what the held-out rows say of each."""
+"""Training candidates on folds, and scoring them on the held-out rows."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
-from demarcate.data.inputs import Inputs, Scaling
+from demarcate.classifiers.mixture import MixtureClassifier
+from demarcate.classifiers.network import NetworkClassifier
+from demarcate.data.holdout import Holdout
+from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member, softmax_rows
+from demarcate.search.calibration import best_gain
 from demarcate.search.candidates import Candidate, Chain
-from demarcate.search.recipes import Bench, MixtureRecipe, NetworkRecipe
 from demarcate.training.jobs import Cancellation, started
-
-# A prior on ln(gain), in rows, so that a few rows without a mistake do not breed certainty.
-_GAIN_PRIOR = 2.0
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Examples dealt to folds, of which the first `count` are held out in turn."""
-
-    examples: TrainingSet
-    folds: np.ndarray
-    count: int
-
-    @cached_property
-    def _tested(self) -> list[np.ndarray]:
-        labelled = self.examples.labels[self.examples.order] >= 0
-        return [np.flatnonzero((self.folds == fold) & labelled) for fold in range(self.count)]
-
-    @cached_property
-    def stranded(self) -> np.ndarray:
-        """Which classes lie in one held-out fold alone. They train there too, unjudged."""
-        labels, counts = self.examples.labels[self.examples.order], self.examples.counts
-        held = [np.bincount(labels[rows], minlength=len(counts)) for rows in self._tested]
-        return (np.max(held, axis=0) == counts) & (counts > 0)
-
-    def training(self, fold: int) -> TrainingSet:
-        """Return the examples that train the models of one fold."""
-        labels = self.examples.labels[self.examples.order]
-        return self.examples.subset((self.folds != fold) | np.append(self.stranded, False)[labels])
-
-    def with_training(self, training: TrainingSet) -> "Split":
-        """Return a split that holds out this one's first fold, and trains on other examples."""
-        tested = self.examples.subset(self._tested[0]).compacted()
-        both = TrainingSet.joined(tested, training.compacted())
-        return Split(both, (both.order >= len(tested)).astype(np.int8), 1)
-
-    def held_out(self, fold: int) -> np.ndarray:
-        """Return the features of one fold's labelled rows."""
-        return self.examples.X[self.examples.order[self._tested[fold]]]
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """The held-out rows, fold after fold: the order of every array of held-out results."""
-        return self.examples.order[np.concatenate(self._tested)]
-
-    @cached_property
-    def truth(self) -> np.ndarray:
-        """The held-out rows' classes."""
-        return self.examples.labels[self.rows].astype(np.intp)
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """The held-out rows' weights in choosing between models."""
-        return self.examples.weights_of(self.rows) * ~self.stranded[self.truth]
-
-    @cached_property
-    def parts(self) -> np.ndarray:
-        """Parts of the held-out rows, each to be judged by a blend made without it."""
-        if self.count > 1:
-            return np.repeat(np.arange(self.count), [len(rows) for rows in self._tested])
-        groups = self.examples.groups
-        return (np.arange(len(self.rows)) if groups is None else groups[self.rows]) % 4
-
-    def log_loss(self, probabilities: np.ndarray) -> float:
-        """Return the summed loss. No row counts as rarer than one among all held-out rows."""
-        count, classes = probabilities.shape
-        own = probabilities[np.arange(count), self.truth]
-        return -float((self.weights * np.log((own * count + 1 / classes) / (count + 1))).sum())
-
-    def best_gain(self, probabilities_at: Callable[[float], np.ndarray]) -> float:
-        """Return the factor on the scores that makes the held-out rows likeliest."""
-
-        def cost(log_gain: float) -> float:
-            return self.log_loss(probabilities_at(np.exp(log_gain))) + _GAIN_PRIOR * log_gain**2
-
-        return float(np.exp(minimize_scalar(cost, bounds=(-4, 2), options={"xatol": 0.05}).x))
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A candidate's model for each fold, and their calibrated verdicts on the held-out rows.
+    """A candidate's model for each fold, and their calibrated scores on the held-out rows.
 
     Attributes
     ----------
     scores : ndarray of shape (held-out rows, classes)
         Already multiplied by the members' gain.
     previous : Trial, optional
-        The trial that this one carried on from.
+        The trial whose models this one continued from.
     """
 
     candidate: Candidate
-    split: Split
+    holdout: Holdout
     members: list[Member]
     scores: np.ndarray
     seconds: float
@@ -121,89 +48,126 @@ class Trial:
         return softmax_rows(self.scores.copy(order="K"))
 
     @cached_property
-    def misses(self) -> np.ndarray:
+    def residuals(self) -> np.ndarray:
         """The probabilities minus the truth, scaled so that their squares sum to `brier`."""
-        misses = self.probabilities.copy(order="K")
-        misses[np.arange(len(misses)), self.split.truth] -= 1
-        return misses * np.sqrt(self.split.weights)[:, None]
+        residuals = self.probabilities.copy(order="K")
+        residuals[np.arange(len(residuals)), self.holdout.truth] -= 1
+        return residuals * np.sqrt(self.holdout.weights)[:, None]
 
     @cached_property
     def brier(self) -> float:
-        """The summed squared error of the probabilities."""
-        return float((self.misses**2).sum())
+        """The Brier score: the summed squared error of the probabilities."""
+        return float((self.residuals**2).sum())
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
-    """One object, because Dask would scatter large arguments, and lose them with their worker."""
+class Job:
+    """Training a chain of candidates on some rows.
+
+    It is one object, because Dask would scatter large arguments and lose them with their worker.
+
+    Attributes
+    ----------
+    previous : Member or None
+        The model that the first candidate continues from.
+    tested : ndarray, optional
+        The held-out rows.
+    """
 
     chain: Chain
-    bench: Bench
-    start: Member | None
-    held_out: np.ndarray
+    data: TrainingSet
+    inputs: Inputs
+    step_factor: float
+    seed: tuple[int, ...]
+    previous: Member | None
+    tested: np.ndarray | None = None
+    threads: int = 1
+
+    def fit(self, stop: Cancellation) -> Iterator[Any]:
+        """Yield each candidate's classifier once it is trained."""
+        previous, seed = self.previous, int(np.random.default_rng(self.seed).integers(2**31))
+        for candidate in self.chain:
+            if stop.is_set():
+                return
+            data = self.data if candidate.is_drawn else self.data.labelled()
+            classifier = candidate.for_rows(
+                data, self.step_factor, n_jobs=self.threads, random_state=seed
+            )
+            # A sketch starts anew on other rows, because the strength of its prior depends on them.
+            start = None if candidate.is_drawn else previous
+            stop.exhaust(classifier.iter_fit_checked(data, self.inputs, start))
+            previous = classifier.members_[0]
+            yield classifier
 
 
 @cache
 def _load_kernels() -> None:
     """Compile or load the kernels before the clock starts, so that no candidate pays for it."""
-    X, labels, identity = np.arange(32.0)[:, None], np.arange(32) // 16, Scaling.identity(1)
-    examples = TrainingSet(X, labels, None, np.arange(2), np.arange(32))
-    for recipe in (NetworkRecipe((), "tanh", 1, 5), MixtureRecipe(2, "full")):
-        recipe.fit(Bench(examples, Inputs(identity), 0, (0,)), None, Cancellation()).scores(X)
+    X, y = np.arange(32.0)[:, None], np.arange(32) // 16
+    for classifier in (NetworkClassifier((), n_jobs=1), MixtureClassifier(2, n_jobs=1)):
+        classifier.set_params(random_state=0).fit(X, y).predict(X)
 
 
-def _run(job: _Job, stop: Cancellation) -> list[tuple[Member, np.ndarray, float]]:
-    # A copy, so that the packed rows are freed with this call and a repeated job repeats exactly.
-    bench, member, results = replace(job.bench), job.start, []
+def _run(job: Job, stop: Cancellation) -> list[tuple[Member, np.ndarray, float]]:
+    assert job.tested is not None
     _load_kernels()
-    for candidate in job.chain:
-        if stop.is_set():
-            break
-        began = time.perf_counter()
-        member = candidate.recipe.fit(bench, member, stop)
-        scores = member.scores(job.held_out)[:, : len(bench.examples.classes)]
+    began, results = time.perf_counter(), []
+    for classifier in job.fit(stop):
+        member = classifier.members_[0]
+        scores = member.scores(job.tested)[:, : len(job.data.classes)]
         results.append((member, scores, time.perf_counter() - began))
+        began = time.perf_counter()
     return results
 
 
 def run_trials(
     chains: Sequence[tuple[Chain, Trial | None]],
-    split: Split,
-    patience: float,
+    holdout: Holdout,
+    inputs: Mapping[bool, Inputs],
+    step_factor: float,
     seed: tuple[int, ...],
     n_jobs: int | None,
 ) -> Generator[Trial, None, None]:
-    """Train each chain on each fold, from its earlier trial's models if it has one."""
-    folds = [(split.training(fold), split.held_out(fold)) for fold in range(split.count)]
+    """Train each chain on each fold, from the models of an earlier trial if it has one.
+
+    `inputs` has the fitted inputs for each value of a candidate's `arcsinh`.
+    """
+    folds = [
+        (holdout.training(fold), holdout.testing(fold).compacted().X)
+        for fold in range(holdout.count)
+    ]
     jobs = [
         (
-            _Job(
+            Job(
                 chain,
-                Bench(training, chain[0].inputs, patience, (*seed, number, fold)),
+                training,
+                inputs[chain[0].classifier.arcsinh],
+                step_factor,
+                (*seed, number, fold),
                 previous.members[fold] if previous else None,
-                held_out,
+                tested,
             ),
         )
         for number, (chain, previous) in enumerate(chains)
-        for fold, (training, held_out) in enumerate(folds)
+        for fold, (training, tested) in enumerate(folds)
     ]
     with started(_run, jobs, n_jobs) as results:
         for chain, previous in chains:
-            by_fold = list(islice(results, split.count))
+            by_fold = list(islice(results, holdout.count))
             for candidate, *outcomes in zip(chain, *by_fold, strict=True):
-                previous = _judge(candidate, split, outcomes, previous)
+                previous = _judge(candidate, holdout, outcomes, previous)
                 yield previous
 
 
 def _judge(
     candidate: Candidate,
-    split: Split,
+    holdout: Holdout,
     outcomes: Sequence[tuple[Member, np.ndarray, float]],
     previous: Trial | None,
 ) -> Trial:
     members, parts, seconds = zip(*outcomes, strict=True)
     # Column-major, because NumPy reduces over a few classes far faster that way.
     scores = np.asfortranarray(np.vstack(parts))
-    gain = split.best_gain(lambda gain: softmax_rows(gain * scores))
+    gain = best_gain(holdout, lambda gain: softmax_rows(gain * scores))
     calibrated = [replace(member, gain=gain) for member in members]
-    return Trial(candidate, split, calibrated, gain * scores, sum(seconds), previous)
+    return Trial(candidate, holdout, calibrated, gain * scores, sum(seconds), previous)

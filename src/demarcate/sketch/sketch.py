@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, StrictInt
 
-from demarcate.data.classes import Classes, label_key
-from demarcate.data.columns import default_features
+from demarcate.data.classes import Classes
+from demarcate.data.columns import column_positions, feature_names
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_SKETCH_VERTICES
 from demarcate.sketch.geometry import Array
@@ -74,10 +74,7 @@ class Sketch:
     @property
     def labels(self) -> list[Label]:
         """The classes in order of appearance, `otherwise` last, each as it is first spelt."""
-        spellings: dict[object, Label] = {}
-        for _, label in self._named_labels():
-            spellings.setdefault(label_key(label), label)
-        return list(spellings.values())
+        return list(Classes().extended(label for _, label in self._named_labels()))
 
     @property
     def features(self) -> list[str]:
@@ -189,16 +186,13 @@ class Sketch:
             raise DemarcateError(
                 f"X has the shape {table.shape}. Give a table with a column for each feature."
             )
-        if features is None:
-            named = framed and any(isinstance(name, str) for name in X.columns)
-            features = X.columns if named else default_features(table.shape[1])
-        names = list(features)
+        names = feature_names(table) if features is None else list(features)
         self.check(names)
         columns = {}
-        for name in self.features:
-            if names.count(name) > 1:
-                raise DemarcateError(f'More than one column is called "{name}". Rename them.')
-            values = (X.iloc if framed else table)[:, names.index(name)]
+        for name, position in zip(
+            self.features, column_positions(self.features, names), strict=True
+        ):
+            values = (X.iloc if framed else table)[:, position]
             try:
                 columns[name] = np.asarray(values, dtype=float)
             except (TypeError, ValueError) as error:

@@ -1,6 +1,5 @@
 """A mixture's background: Gaussians for the unlabelled rows that belong to no class."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -9,22 +8,25 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
+from demarcate.data.classes import Classes
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.clusters import Cluster, cluster_of
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage, floored
-from demarcate.starts.gaussians import ClassSamples, mixture_problem
+from demarcate.starts.base import InitialModel
+from demarcate.starts.class_samples import ClassSamples
 from demarcate.trainers import EM
-from demarcate.training.loop import Problem, Run, Start, plan_stages
+from demarcate.training.loop import trained
+from demarcate.training.problem import Problem, mixture_problem
 
 _BROAD_SHARE = 0.02
 _BROAD_VARIANCE = 3.0
-_SURVEY_ROWS = 3000
+_DENSITY_ROWS = 3000
 _CLIMBING_STEPS = 50
 
 
-class Blobs(NamedTuple):
+class MixtureParts(NamedTuple):
     """A mixture under construction: means (K, d), covariances (K, d, d), mass (K, classes)."""
 
     means: np.ndarray
@@ -38,9 +40,9 @@ class Blobs(NamedTuple):
         return cls(mixture.views(parameters).means, mixture.covariances(parameters), mass)
 
     def plus(self, clusters: Sequence[Cluster], owners: np.ndarray) -> Self:
-        """Add Gaussians, of which each class takes the part given in `owners`.
+        """Add a Gaussian for each cluster. `owners` has each class's share of their mass.
 
-        One more entry there than there are classes opens a class for the background.
+        If it has one entry more than there are classes, the background is added as a class.
         """
         mass = np.pad(self.mass, ((0, 0), (0, len(owners) - self.mass.shape[1])))
         return type(self)(
@@ -60,21 +62,21 @@ class Blobs(NamedTuple):
         parts = zip(mass * self.mass.sum(axis=1), self.means, self.covariances, strict=True)
         return [Cluster(weight, mean, weight * covariance) for weight, mean, covariance in parts]
 
-    def heights(self, points: np.ndarray) -> np.ndarray:
+    def log_densities(self, points: np.ndarray) -> np.ndarray:
         """Return each Gaussian's log-density with its mass, (points, K), up to a constant."""
         peaks = np.log(self.mass.sum(axis=1)) - np.linalg.slogdet(self.covariances)[1] / 2
         return peaks - self._distances(points, self.means) / 2
 
-    def hills(self) -> np.ndarray:
-        """Number the Gaussians, with one number for all whose means lead up to the same top."""
-        precisions, tops = np.linalg.inv(self.covariances), self.means
-        pulls = np.einsum("kij,kj->ki", precisions, self.means)
-        # Each step goes to the top of the parabola that touches the log-density from below.
+    def modes(self) -> np.ndarray:
+        """Return a number for each Gaussian, the same for those under one mode of the density."""
+        precisions, modes = np.linalg.inv(self.covariances), self.means
+        weighted_means = np.einsum("kij,kj->ki", precisions, self.means)
+        # Fixed-point iteration climbs from each mean to a mode.
         for _ in range(_CLIMBING_STEPS):
-            shares = softmax(self.heights(tops), axis=1)
+            shares = softmax(self.log_densities(modes), axis=1)
             curvatures = np.tensordot(shares, precisions, 1)
-            tops = np.linalg.solve(curvatures, (shares @ pulls)[..., None])[..., 0]
-        return connected_components(self._distances(tops, tops) < 0.25, directed=False)[1]
+            modes = np.linalg.solve(curvatures, (shares @ weighted_means)[..., None])[..., 0]
+        return connected_components(self._distances(modes, modes) < 0.25, directed=False)[1]
 
     def _distances(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Return the squared distances to a centre for each Gaussian, in that Gaussian's units."""
@@ -90,33 +92,36 @@ class Blobs(NamedTuple):
         )
 
 
-def survey(X: np.ndarray, weights: np.ndarray, full: bool, rng: np.random.Generator) -> Blobs:
-    """Return a mixture for the density of some scaled rows, of the size that they support."""
+def fit_density(
+    X: np.ndarray, weights: np.ndarray, full: bool, rng: np.random.Generator
+) -> MixtureParts:
+    """Return a mixture that fits the density of some scaled rows, with its size chosen by BIC."""
     labels = np.zeros(len(X), np.int16)
-    examples = TrainingSet(X, labels, weights, np.zeros(1), np.arange(len(X)))
-    samples, strength = ClassSamples(examples, np.asarray, _SURVEY_ROWS, rng), float(X.shape[1])
+    data = TrainingSet(X, labels, weights, Classes([0]), np.arange(len(X)))
+    samples, strength = ClassSamples(data, np.asarray, rng, _DENSITY_ROWS), float(X.shape[1])
     counts = samples.choose_counts(full, strength, rng)
     mixture, start, target = samples.start(counts, 0, full, np.ones(1), rng)
     inputs, weights = samples.groups[0]
-    rows, run = PackedRows.pack(inputs, labels, weights), Run(start, rng)
+    rows = PackedRows.pack(inputs, labels, weights)
     problem = mixture_problem(mixture, rows, Shrinkage(target, strength))
-    deque(run.steps(problem, plan_stages([EM(tol=1e-4)], mixture.default_loss)), 0)
-    return Blobs.of(mixture, run.parameters)
+    return MixtureParts.of(mixture, trained(problem, start, EM(tol=1e-4)))
 
 
-def with_background(start: Start, samples: ClassSamples) -> Start:
+def with_background(start: InitialModel, samples: ClassSamples) -> InitialModel:
     """Return a mixture's start with a hidden class of one broad Gaussian."""
     mixture = start.model
     assert isinstance(mixture, Mixture)
     hidden = np.eye(mixture.classes + 1)[-1]
-    blobs = Blobs.of(mixture, start.parameters).with_broad(cluster_of(*samples.pooled), hidden)
-    return Start(*blobs.build(mixture.full, mixture.floor), start.anchor)
+    parts = MixtureParts.of(mixture, start.parameters).with_broad(
+        cluster_of(*samples.pooled), hidden
+    )
+    return InitialModel(*parts.build(mixture.full, mixture.floor), start.anchor)
 
 
-def holding(problem: Problem, locked: int, broad: bool) -> Problem:
-    """Freeze the first `locked` Gaussians, and a last `broad` one, which would else shrink."""
+def with_frozen(problem: Problem, gaussians: Sequence[int]) -> Problem:
+    """Return the problem with the means and covariances of some Gaussians frozen."""
     assert isinstance(problem.model, Mixture)
-    free, held = problem.free.copy(), [*range(locked), *[-1] * broad]
+    free = problem.free.copy()
     views = problem.model.views(free)
-    views.means[held] = views.log_variances[held] = views.shears[held] = False
+    views.means[gaussians] = views.log_variances[gaussians] = views.shears[gaussians] = False
     return replace(problem, free=free)

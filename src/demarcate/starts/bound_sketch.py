@@ -1,58 +1,60 @@
-"""A sketch laid over the rows of a fit: what it says of them, and points that speak for it."""
+"""A sketch together with the columns and classes of one fit."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.inputs import Scaling
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.columns import column_positions
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
+from demarcate.data.transforms import Scaling
 from demarcate.sketch import Shape, Sketch
 
 OUTSIDE = -1
-# A class may well have no row at all among this few for each class.
+# With fewer rows than this for each class, a class may have none by chance.
 _FEW_ROWS = 10
-# This many rows in its region, and none of that class, are no longer chance.
+# It is no longer chance if this many rows lie in its region and none has its label.
 _TELLING_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class BoundSketch:
-    """A sketch, with the columns and the examples that it is to be fitted to."""
+    """A sketch whose column names and labels are resolved against a training set."""
 
     sketch: Sketch
     features: list[str]
-    examples: TrainingSet
+    data: TrainingSet
 
     def check(self) -> None:
         """Refuse a sketch that names a column the data lacks, or seems to misspell a label."""
-        sketch, examples = self.sketch, self.examples
+        sketch, data = self.sketch, self.data
         sketch.check(self.features)
-        if examples.labels.min() == UNLABELLED:
+        if data.labels.min() == UNLABELLED:
             return
-        seen = np.bincount(examples.labels, minlength=len(examples.classes)) > 0
+        seen = np.bincount(data.labels, minlength=len(data.classes)) > 0
         allowed = seen.copy()
-        if len(examples.X) < _FEW_ROWS * len(sketch.labels):
-            allowed |= np.bincount(self.labels(examples.X), minlength=len(seen)) < _TELLING_ROWS
+        if len(data.X) < _FEW_ROWS * len(sketch.labels):
+            allowed |= np.bincount(self.labels(data.X), minlength=len(seen)) < _TELLING_ROWS
         # With every class of the data drawn, a new name for the rest means "none of these".
         if self.otherwise not in (None, *self.owners) and {*np.flatnonzero(seen)} <= {*self.owners}:
             allowed[self.otherwise] = True
         if not allowed.all():
-            sketch.check(self.features, examples.classes[seen].tolist())
+            sketch.check(self.features, compress(data.classes.tolist(), seen))
 
     @cached_property
     def owners(self) -> np.ndarray:
         """Each shape's class number."""
         labels = (shape.label for shape in self.sketch.shapes)
-        return Classes(self.examples.classes).positions(labels)
+        return self.data.classes.positions(labels)
 
     @cached_property
     def otherwise(self) -> int | None:
         """The class number of `otherwise`, if there is one."""
         label = self.sketch.otherwise
-        return None if label is None else Classes(self.examples.classes).position(label)
+        return None if label is None else self.data.classes.position(label)
 
     @cached_property
     def locked(self) -> np.ndarray:
@@ -60,32 +62,32 @@ class BoundSketch:
         return np.array([shape.locked for shape in self.sketch.shapes])
 
     @cached_property
-    def settled(self) -> np.ndarray:
+    def fully_locked(self) -> np.ndarray:
         """Which classes are drawn with locked shapes alone, and are not `otherwise` too."""
-        numbers = np.arange(len(self.examples.classes))
+        numbers = np.arange(len(self.data.classes))
         loose = np.isin(numbers, self.owners[~self.locked]) | (numbers == self.otherwise)
         return np.isin(numbers, self.owners) & ~loose
 
     @cached_property
     def confined(self) -> np.ndarray:
-        """Which classes may not leave their shapes. Without `otherwise`, shapes have no outside."""
-        return self.settled & (self.otherwise is not None)
+        """Which classes cannot grow beyond their shapes. That takes an `otherwise` for the rest."""
+        return self.fully_locked & (self.otherwise is not None)
 
     @cached_property
     def spread(self) -> Scaling:
         """The mean and standard deviation of the rows."""
-        return Scaling.standard(self.examples.table())
+        return Scaling.standard(self.data.table())
 
     def columns(self, shape: Shape | Sketch) -> list[int]:
         """Return the positions of the columns that a shape, or the whole sketch, uses."""
-        return [self.features.index(name) for name in shape.features]
+        return column_positions(shape.features, self.features)
 
     def labels(self, X: np.ndarray) -> np.ndarray:
         """Return the class number that the sketch gives each row."""
-        numbers = Classes(self.examples.classes).positions(self.sketch.labels)
+        numbers = self.data.classes.positions(self.sketch.labels)
         return numbers[self.sketch.predict_index(X, self.features)]
 
-    def shown(self, X: np.ndarray) -> np.ndarray:
+    def top_shape(self, X: np.ndarray) -> np.ndarray:
         """Return the position of the topmost shape at each row, or `OUTSIDE`."""
         shown = np.full(len(X), OUTSIDE)
         for position, shape in enumerate(self.sketch.shapes):
@@ -94,12 +96,12 @@ class BoundSketch:
 
     def some_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return rows drawn with replacement, labelled or not."""
-        return self.examples.X[rng.choice(self.examples.order, count)].astype(np.float64)
+        return self.data.X[rng.choice(self.data.order, count)].astype(np.float64)
 
-    def probes(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return points at which to ask the sketch: half near rows, half all over the drawing."""
+    def sample_points(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return points for the sketch to label: half near rows, and half all over the drawing."""
         points, columns = self.some_rows(count, rng), self.columns(self.sketch)
-        blur = self.spread.scale[columns] * len(self.examples) ** -0.25
+        blur = self.spread.scale[columns] * len(self.data) ** -0.25
         points[:, columns] += blur * rng.standard_normal((count, len(columns)))
         # Shapes often run far past the data to say "and everything beyond".
         low, high = np.percentile(points[:, columns], [1, 99], axis=0)
@@ -109,10 +111,10 @@ class BoundSketch:
         return points
 
 
-def with_imagined_rows(
+def with_pseudo_observations(
     rows: PackedRows, X: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> PackedRows:
-    """Return `rows` together with some more, already scaled, all sorted by label."""
+    """Return `rows` together with further ones, which are already scaled, sorted by label."""
     parts = zip(rows.unpack(np.arange(rows.count)), (X, labels, weights), strict=True)
     X, labels, weights = (np.concatenate(part) for part in parts)
     order = np.argsort(labels, kind="stable")

@@ -1,74 +1,101 @@
 """A mixture's start from a sketch."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
 from demarcate.data.classes import UNLABELLED
-from demarcate.data.inputs import Scaling
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
-from demarcate.models.mixture import check_size
+from demarcate.models.mixture import Mixture, check_size
 from demarcate.sketch import Ellipse, Line, Polygon, Shape
-from demarcate.starts.background import Blobs, survey
+from demarcate.sketch.sketch import Sketch
+from demarcate.starts.background import MixtureParts, fit_density, with_frozen
+from demarcate.starts.base import InitialModel, Start, StartRequest
 from demarcate.starts.bound_sketch import OUTSIDE, BoundSketch
-from demarcate.training.loop import Start
+from demarcate.starts.sketch_prior import SketchPrior
+from demarcate.training.problem import Problem
 
 _MOST_ROWS = 20_000
 _MOST_PER_SHAPE = 12
-# A Gaussian with fewer rows than this makes up for them with points spread over its shape.
+# A Gaussian with fewer rows than this is also fitted to filler points spread over its shape.
 _ENOUGH_ROWS = 20
 _ENOUGH_OUTSIDE = 1000
 _FILLERS = 4000
-_SPARE_SHARE = 0.1
+_EXTRA_SHARE = 0.1
+# In placing a Gaussian, all unlabelled rows together count as at most this many labelled ones.
 _GUESSES_WORTH = 10
 
 
-class DrawnMixture:
-    """Makes the Gaussians of a drawing, with the help of the rows that each shape holds."""
+@dataclass(eq=False, repr=False)
+class DrawnMixture(Start):
+    """The start of a mixture whose `init` is a sketch: Gaussians on its shapes."""
+
+    family = "mixture"
+
+    sketch: Sketch
+
+    def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
+        """Yield mixtures with the Gaussians of locked shapes first, and any broad Gaussian last."""
+        builder = _Builder(
+            BoundSketch(self.sketch, request.inputs.features, request.data), request, rng
+        )
+        while True:
+            yield builder.build()
+
+    def constrain(
+        self,
+        problem: Problem,
+        initial: InitialModel,
+        request: StartRequest,
+        rng: np.random.Generator,
+    ) -> Problem:
+        """Freeze the Gaussians of locked shapes, and regularise the others toward the sketch."""
+        assert isinstance(initial.model, Mixture)
+        locked = sum(_gaussian_count(shape) for shape in self.sketch.shapes if shape.locked)
+        broad = [] if self.sketch.otherwise is None else [-1]
+        problem = with_frozen(problem, [*range(locked), *broad])
+        drawn = request.data.classes.positions(self.sketch.labels)
+        prior, pull = SketchPrior(initial.model, initial.parameters, drawn), request.settings.pull
+        if pull == "auto":
+            pull = prior.automatic(problem, request.data, request.inputs.scaling, rng)
+        return prior.applied(problem, float(pull))
+
+
+class _Builder:
+    """Makes the Gaussians of a sketch, with the help of the rows that each shape holds."""
 
     def __init__(
-        self, drawing: BoundSketch, scaling: Scaling, full: bool, rng: np.random.Generator
+        self, drawing: BoundSketch, request: StartRequest, rng: np.random.Generator
     ) -> None:
-        self.drawing, self.scaling, self.full, self.rng = drawing, scaling, full, rng
-        sample = drawing.examples.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
+        self.drawing, self.request, self.rng = drawing, request, rng
+        self.scaling, self.full = request.inputs.scaling, request.full
+        sample = drawing.data.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
         self.X, self.labels = sample.X[sample.order], sample.labels[sample.order]
-        self.weights, self.shown = sample.weights_of(sample.order), drawing.shown(self.X)
-        self.pooled = cluster_of(scaling(self.X), self.weights)
+        self.weights, self.top_shape = sample.weights_of(sample.order), drawing.top_shape(self.X)
+        self.pooled = cluster_of(self.scaling(self.X), self.weights)
         self.classes = np.eye(len(sample.classes))
 
-    def start(
-        self,
-        spare: np.ndarray | None,
-        shared: int,
-        priors: np.ndarray | None,
-        strays: bool,
-        trains: bool,
-    ) -> Start:
-        """Return the mixture: locked shapes first, and the background's broad Gaussian last.
-
-        Parameters
-        ----------
-        spare : ndarray of shape (classes,), or None
-            Each class's further Gaussians. With None, as many as its labelled rows call for.
-        priors : ndarray of shape (classes,), or None to count the rows
-        strays, trains : bool
-            Whether some rows may belong to no class, and whether any stage follows.
-        """
-        otherwise, classes = self.drawing.otherwise, len(self.classes)
-        blobs, target, floor = self._blobs(spare, shared, trains)
-        if strays or otherwise is not None:
+    def build(self) -> InitialModel:
+        request, otherwise, classes = self.request, self.drawing.otherwise, len(self.classes)
+        settings = request.settings
+        parts, target, floor = self._parts(request.components(0), settings.shared, request.trains)
+        has_background = settings.background and request.has_unlabelled
+        if has_background or otherwise is not None:
             owners = np.eye(classes + 1)[-1] if otherwise is None else self.classes[otherwise]
-            blobs = blobs.plus(self._left_out(blobs) if strays else [], owners)
-            blobs = blobs.with_broad(self.pooled, owners)
-        mixture, parameters = blobs.build(self.full, floor)
+            parts = parts.plus(self._left_out(parts) if has_background else [], owners)
+            parts = parts.with_broad(self.pooled, owners)
+        mixture, parameters = parts.build(self.full, floor)
         shares = mixture.priors(parameters)[:classes].sum()
-        priors = self._class_mass() if priors is None else np.maximum(priors, np.finfo(float).tiny)
+        empirical = str(settings.priors) == "empirical"
+        priors = self._class_mass() if empirical else np.maximum(request.priors(), 1e-300)
         mixture.views(parameters).prior_logits[:classes] = np.log(shares * priors / priors.sum())
-        return Start(mixture, parameters, target)
+        return InitialModel(mixture, parameters, target)
 
-    def _blobs(
-        self, spare: np.ndarray | None, shared: int, trains: bool
-    ) -> tuple[Blobs, np.ndarray, np.ndarray]:
+    def _parts(
+        self, extra: np.ndarray | None, shared: int, trains: bool
+    ) -> tuple[MixtureParts, np.ndarray, np.ndarray]:
         """Return the classes' Gaussians, their pooled covariance and a variance floor."""
         drawing, features = self.drawing, self.X.shape[1]
         owned: list[tuple[list[Cluster], np.ndarray]] = [
@@ -77,12 +104,12 @@ class DrawnMixture:
         ]
         drawn = np.sum([len(clusters) * owners for clusters, owners in owned], axis=0)
         for label, owners in enumerate(self.classes):
-            complete = drawing.settled[label] or (drawn[label] and not trains)
-            wanted = spare[label] if spare is not None else 0 if complete else None
+            complete = drawing.fully_locked[label] or (drawn[label] and not trains)
+            wanted = extra[label] if extra is not None else 0 if complete else None
             clusters = self._of_class(label, int(drawn[label]), wanted)
-            owned.append((clusters, owners * (_SPARE_SHARE if drawn[label] else 1)))
+            owned.append((clusters, owners * (_EXTRA_SHARE if drawn[label] else 1)))
         common = k_means(self.scaling(self.X), self.weights, min(shared, len(self.X)), self.rng)
-        owned.append((common, np.full(len(self.classes), _SPARE_SHARE / len(self.classes))))
+        owned.append((common, np.full(len(self.classes), _EXTRA_SHARE / len(self.classes))))
 
         everything = [cluster for clusters, _ in owned for cluster in clusters]
         check_size(len(everything), features, self.full)
@@ -92,44 +119,44 @@ class DrawnMixture:
         within = np.mean([np.diag(c.scatter) / c.mass for c in everything], axis=0)
         variances[columns] = np.maximum(variances, within)[columns]
         target, floor = pooled_spread(everything, variances)
-        blobs = Blobs(np.empty((0, features)), np.empty(0), np.empty((0, len(self.classes))))
+        parts = MixtureParts(np.empty((0, features)), np.empty(0), np.empty((0, len(self.classes))))
         for clusters, owners in owned:
-            blobs = blobs.plus(clusters, owners)
-        return blobs, target, floor
+            parts = parts.plus(clusters, owners)
+        return parts, target, floor
 
-    def _left_out(self, blobs: Blobs) -> list[Cluster]:
-        """Return the Gaussians of those hills of unlabelled rows that no shape is meant for.
+    def _left_out(self, parts: MixtureParts) -> list[Cluster]:
+        """Return Gaussians for the clusters of unlabelled rows that no shape is meant for.
 
-        Without Gaussians of their own, such rows would draw those of the shapes away.
+        Without Gaussians of their own, such rows would attract those of the shapes.
         """
         unlabelled = self.labels == UNLABELLED
         if unlabelled.sum() < _ENOUGH_ROWS:
             return []
         inputs = self.scaling(self.X)
-        density = survey(inputs[unlabelled], self.weights[unlabelled], self.full, self.rng)
-        hills, shapes = density.hills(), len(self.drawing.owners)
+        density = fit_density(inputs[unlabelled], self.weights[unlabelled], self.full, self.rng)
+        modes, shapes = density.modes(), len(self.drawing.owners)
         has_gates = not all(isinstance(shape, Ellipse) for shape in self.drawing.sketch.shapes)
         if has_gates and self.drawing.otherwise is not None:
-            hills = np.arange(len(hills))  # An ellipse points at a hill, but a gate may cut one.
-        on_hill = hills[density.heights(inputs).argmax(axis=1)]
+            modes = np.arange(len(modes))  # An ellipse marks a mode, but a gate may cut one.
+        mode_of_row = modes[density.log_densities(inputs).argmax(axis=1)]
         # The last row counts what lies outside every shape.
-        held = np.zeros((shapes + 1, len(hills)))
-        np.add.at(held, (self.shown, on_hill), 1)
+        held = np.zeros((shapes + 1, len(modes)))
+        np.add.at(held, (self.top_shape, mode_of_row), 1)
         covered = held[:shapes] / np.maximum(held.sum(axis=0), 1)
         claimed = covered.sum(axis=0) > 0.5
-        # A rough shape catches parts of several hills. It means the one that it fits best.
+        # A rough shape catches parts of several modes. It means the one that it fits best.
         fits = held[:shapes] * covered
         claimed[fits.argmax(axis=1)[fits.any(axis=1)]] = True
-        # A class whose shapes hold no rows, or that has none, keeps the hills it starts on.
+        # A class whose shapes hold no rows, or that has none, keeps the modes it starts on.
         lacking = ~np.isin(np.arange(len(self.classes)), self.drawing.owners[fits.any(axis=1)])
-        others = blobs.means[blobs.mass[:, lacking].any(axis=1)]
-        claimed[hills[density.heights(others).argmax(axis=1)]] = True
-        return list(compress(density.clusters(self.weights[unlabelled].sum()), ~claimed[hills]))
+        others = parts.means[parts.mass[:, lacking].any(axis=1)]
+        claimed[modes[density.log_densities(others).argmax(axis=1)]] = True
+        return list(compress(density.clusters(self.weights[unlabelled].sum()), ~claimed[modes]))
 
     def _of_shape(self, position: int) -> list[Cluster]:
         drawing, shape = self.drawing, self.drawing.sketch.shapes[position]
         own = np.isin(self.labels, [UNLABELLED, drawing.owners[position]])
-        own &= self.shown == position
+        own &= self.top_shape == position
         X, weights, count = self.X[own], self._labels_first(own), _gaussian_count(shape)
         if (lacking := _ENOUGH_ROWS * count - len(X)) > 0:
             fillers = self._fillers(shape, X if len(X) > 2 else self.X)
@@ -146,7 +173,7 @@ class DrawnMixture:
         return [Cluster(mass, mean, scatter)]
 
     def _labels_first(self, own: np.ndarray) -> np.ndarray:
-        """Return some rows' weights, shifted to the labelled ones: the drawing may be wrong."""
+        """Return some rows' weights, with more on labelled rows since the sketch may be wrong."""
         weights, guessed = self.weights[own], self.labels[own] == UNLABELLED
         if not guessed.any():
             return weights
@@ -168,33 +195,33 @@ class DrawnMixture:
         fillers[:, columns] = points
         return fillers
 
-    def _of_class(self, label: int, drawn: int, spare: int | None) -> list[Cluster]:
+    def _of_class(self, label: int, drawn: int, extra: int | None) -> list[Cluster]:
         """Return the Gaussians that a class has besides the `drawn` ones of its shapes."""
         drawing, own = self.drawing, self.labels == label
         is_rest = label == drawing.otherwise
         # Without labels `otherwise` is mere background, unless it is the far side of a line.
         has_lines = any(isinstance(shape, Line) for shape in drawing.sketch.shapes)
         is_real = bool(own.any()) or (is_rest and has_lines)
-        if spare is None and not own.any():
-            spare = 0
-        if is_rest or spare:
-            claimed = np.append(drawing.owners == label, is_rest)[self.shown]
+        if extra is None and not own.any():
+            extra = 0
+        if is_rest or extra:
+            claimed = np.append(drawing.owners == label, is_rest)[self.top_shape]
             own |= claimed & (self.labels == UNLABELLED)
         X, weights = self.X[own], self._labels_first(own)
         if is_rest and is_real and len(X) < _ENOUGH_OUTSIDE:
-            probes = drawing.probes(_FILLERS, self.rng)
-            fillers = probes[drawing.shown(probes) == OUTSIDE][: _ENOUGH_OUTSIDE - len(X)]
+            probes = drawing.sample_points(_FILLERS, self.rng)
+            fillers = probes[drawing.top_shape(probes) == OUTSIDE][: _ENOUGH_OUTSIDE - len(X)]
             X, weights = _filled(X, weights, fillers, _ENOUGH_ROWS)
         if not len(X):
             return [] if drawn or is_rest else [self.pooled]
         inputs = self.scaling(X)
-        if spare is None:
-            density = survey(inputs, weights, self.full, self.rng)
+        if extra is None:
+            density = fit_density(inputs, weights, self.full, self.rng)
             if not drawn:
                 return density.clusters(weights.sum())
-            spare = max(len(density.means) - drawn, 0)
-        count = min(max(spare, int(is_real and not drawn)), max(len(X) // 2, 1))
-        # One imagined row keeps a cluster of very few from being flat.
+            extra = max(len(density.means) - drawn, 0)
+        count = min(max(extra, int(is_real and not drawn)), max(len(X) // 2, 1))
+        # One pseudo-observation keeps the covariance of a tiny cluster from being singular.
         wide = self.pooled.scatter / self.pooled.mass / len(X)
         clusters = k_means(inputs, weights, count, self.rng)
         return [Cluster(mass + 1, mean, scatter + wide) for mass, mean, scatter in clusters]
@@ -214,8 +241,3 @@ def _filled(
 
 def _gaussian_count(shape: Shape) -> int:
     return min(len(shape.convex_pieces()), _MOST_PER_SHAPE) if isinstance(shape, Polygon) else 1
-
-
-def locked_gaussians(drawing: BoundSketch) -> int:
-    """Return how many of the first Gaussians stand for locked shapes."""
-    return sum(map(_gaussian_count, compress(drawing.sketch.shapes, drawing.locked)))

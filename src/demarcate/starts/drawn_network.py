@@ -1,22 +1,27 @@
 """A network's start from a sketch, and the problem of refining it.
 
 The network is up to four networks side by side, whose scores add up: guards, which hold the locked
-shapes; the shapes; the nearest shape's class, if there is no `otherwise`; and spare units.
+shapes; the shapes; the nearest shape's class, if there is no `otherwise`; and extra units.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from demarcate.data.inputs import Scaling
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
+from demarcate.data.transforms import Scaling
+from demarcate.errors import DemarcateError
 from demarcate.models.network import Network
 from demarcate.objective import Penalty
-from demarcate.starts.bound_sketch import BoundSketch, with_imagined_rows
+from demarcate.sketch.sketch import Sketch
+from demarcate.starts.base import InitialModel, Start, StartRequest
+from demarcate.starts.bound_sketch import BoundSketch, with_pseudo_observations
 from demarcate.starts.nearest_shape import NearestShape
+from demarcate.starts.random_weights import RandomWeights
 from demarcate.starts.shape_layers import (
     SHARP,
     SOFT,
@@ -28,8 +33,7 @@ from demarcate.starts.shape_layers import (
     least_depth,
     side_by_side,
 )
-from demarcate.starts.weights import RandomWeights, network_problem
-from demarcate.training.loop import Problem, Start
+from demarcate.training.problem import Problem, network_problem
 
 # What a shape adds to its class's score: as a rule; to overrule the nearest shape; and for good.
 _SCORE = 6.0
@@ -37,29 +41,66 @@ _DECISIVE_SCORE = 1e3
 _LOCKED_SCORE = 1e5
 _PULL_PROBES = 600, 3000
 _AUTOMATIC_PULL = 10.0, 300.0
-_MOST_WITNESSES = 2000
-# How much more firmly drawn weights are held to their start than spare ones to zero.
+_MOST_CHECKED_ROWS = 2000
+# How much more firmly drawn weights are held to their start than extra ones to zero.
 _STIFFNESS = 4.0
 
 
+@dataclass(eq=False, repr=False)
+class DrawnNetwork(Start):
+    """The start of a network whose `init` is a sketch: units for its edges and shapes."""
+
+    family = "network"
+
+    sketch: Sketch
+
+    def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
+        """Yield the sketch as a network: with soft edges for training, or else steep ones."""
+        if request.trains and not request.data.counts.any():
+            raise DemarcateError(
+                "A network learns from labelled rows, and there are none. Fit a mixture, which "
+                "needs no labels, or keep the drawing as it is with trainer=[] (--trainer none)."
+            )
+        builder = self._builder(request)
+        extra = request.hidden() if request.trains else request.hidden(default=())
+        while True:
+            yield builder.start(extra, request.trains, rng)
+
+    def constrain(
+        self,
+        problem: Problem,
+        initial: InitialModel,
+        request: StartRequest,
+        rng: np.random.Generator,
+    ) -> Problem:
+        """Regularise the network toward the sketch, and keep the drawn units' connections."""
+        builder, pull = self._builder(request), request.settings.pull
+        pull = automatic_pull(builder.drawing) if pull == "auto" else float(pull)
+        if builder.drawing.locked.any():
+            rows = overruled(builder.drawing).pack(builder.scaling, problem.rows.strips.dtype)
+            problem = replace(problem, rows=rows)
+        return builder.problem(initial, problem.rows, problem.penalty.decay.max(), pull, rng)
+
+    def _builder(self, request: StartRequest) -> "_Builder":
+        drawing = BoundSketch(self.sketch, request.inputs.features, request.data)
+        return _Builder(drawing, request.inputs.scaling, request.settings.activation)
+
+
 @dataclass(frozen=True, eq=False)
-class DrawnNetwork:
-    """Makes networks from a drawing."""
+class _Builder:
+    """Makes networks from a sketch."""
 
     drawing: BoundSketch
     scaling: Scaling
     activation: str
 
-    def start(self, spare: tuple[int, ...], soft: bool, rng: np.random.Generator) -> Start:
-        """Return the drawing as a network: with steep edges, or `soft` ones that can learn.
-
-        Its anchor is the same network with all that concerns the spare units at zero.
-        """
+    def start(self, extra: tuple[int, ...], soft: bool, rng: np.random.Generator) -> InitialModel:
+        """Return the network. Its anchor is the same with the extra units' parameters at zero."""
         drawing, sketch = self.drawing, self.drawing.sketch
-        classes = np.eye(len(drawing.examples.classes))
+        classes = np.eye(len(drawing.data.classes))
         by_nearest = drawing.otherwise is None and len(sketch.labels) > 1
         compares = by_nearest and not soft and len(sketch.features) > 2
-        depth = max(3 if compares else least_depth(sketch.shapes), len(spare))
+        depth = max(3 if compares else least_depth(sketch.shapes), len(extra))
         score = _SCORE if not by_nearest else _SCORE / 2 if soft else _DECISIVE_SCORE
         compiler = self._compiler(SOFT if soft else SHARP)
         shapes = compiler.layers(sketch.shapes, score * classes[drawing.owners], depth)
@@ -73,28 +114,33 @@ class DrawnNetwork:
                 score / 2
             )
         anchors = list(parts)
-        if spare:
-            widths = (spare + spare[-1:] * depth)[:depth]
-            extra = Network((len(drawing.features), *widths, len(classes)), self.activation)
-            *hidden, _ = extra.layers(RandomWeights().draw(extra, rng))
-            anchors.append(extra.layers(np.zeros(extra.size)))
+        if extra:
+            widths = (extra + extra[-1:] * depth)[:depth]
+            free = Network((len(drawing.features), *widths, len(classes)), self.activation)
+            *hidden, _ = free.layers(RandomWeights().draw(free, rng))
+            anchors.append(free.layers(np.zeros(free.size)))
             parts.append([*hidden, anchors[-1][-1]])
-        return Start(*self._joined(parts), anchor=self._joined(anchors)[1])
+        return InitialModel(*self._joined(parts), anchor=self._joined(anchors)[1])
 
     def problem(
-        self, start: Start, rows: PackedRows, l2: float, pull: float, rng: np.random.Generator
+        self,
+        start: InitialModel,
+        rows: PackedRows,
+        l2: float,
+        pull: float,
+        rng: np.random.Generator,
     ) -> Problem:
         """Return the problem of refining `start`, with the drawing worth `pull` rows."""
         network = start.model
         assert isinstance(network, Network)
         if pull and rows.count:
-            # The imagined rows must not make the penalty weigh more against the real ones.
+            # The pseudo-observations must not make the penalty weigh more against the real ones.
             l2 *= rows.weight / (rows.weight + pull)
             rows = self._pulled(rows, pull, rng)
         problem = network_problem(network, rows, l2)
         anchor = start.parameters.copy() if start.anchor is None else start.anchor
         free, drawn = network.layers(problem.free), network.layers(anchor != 0)
-        # Drawn units keep their wiring. So steep, they would let any other unit fit single rows.
+        # Drawn units get no new connections. They are so steep that a new one would overfit.
         for (weights, _), ((inward, _), (onward, _)) in zip(
             free[1:-1], pairwise(drawn), strict=False
         ):
@@ -105,20 +151,20 @@ class DrawnNetwork:
             ):
                 weights[:, : len(units)] = biases[: len(units)] = onward[: len(units)] = False
         decay = np.where(anchor != 0, _STIFFNESS * l2, problem.penalty.decay)
-        return replace(problem, penalty=Penalty(decay * problem.free, anchor))
+        return replace(problem, penalty=Penalty(decay * problem.free, anchor), pull=pull)
 
     def _pulled(self, rows: PackedRows, pull: float, rng: np.random.Generator) -> PackedRows:
-        """Add points that the drawing labels, except beside a row that shows it to be wrong."""
+        """Add pseudo-observations that the sketch labels, except near rows that contradict it."""
         drawing, scaling = self.drawing, self.scaling
-        probes = drawing.probes(int(np.clip(10 * pull, *_PULL_PROBES)), rng)
+        probes = drawing.sample_points(int(np.clip(10 * pull, *_PULL_PROBES)), rng)
         labels = drawing.labels(probes)
-        picks = rng.choice(rows.count, min(rows.count, _MOST_WITNESSES), replace=False)
+        picks = rng.choice(rows.count, min(rows.count, _MOST_CHECKED_ROWS), replace=False)
         inputs, truth, _ = rows.unpack(picks)
-        witnesses = inputs * scaling.scale + scaling.center
-        nearest = pairwise_distances_argmin(drawing.spread(probes), drawing.spread(witnesses))
-        kept = (drawing.labels(witnesses) == truth)[nearest] | (truth[nearest] == labels)
+        checked = inputs * scaling.scale + scaling.center
+        nearest = pairwise_distances_argmin(drawing.spread(probes), drawing.spread(checked))
+        kept = (drawing.labels(checked) == truth)[nearest] | (truth[nearest] == labels)
         weights = np.full(kept.sum(), pull / len(probes))
-        return with_imagined_rows(rows, scaling(probes[kept]), labels[kept], weights)
+        return with_pseudo_observations(rows, scaling(probes[kept]), labels[kept], weights)
 
     def _compiler(self, finish: Finish) -> Compiler:
         drawing, scaling = self.drawing, self.scaling
@@ -126,7 +172,7 @@ class DrawnNetwork:
         return Compiler(frame, self.activation, finish)
 
     def _guards(self, depth: int) -> list[Layers]:
-        """Return steep units that decide wherever a locked shape has the say, if any is locked."""
+        """Return steep units that decide inside the locked shapes, if any is locked."""
         drawing, shapes = self.drawing, self.drawing.sketch.shapes
         if not drawing.locked.any():
             return []
@@ -148,24 +194,24 @@ class DrawnNetwork:
 
 def automatic_pull(drawing: BoundSketch) -> float:
     """Return the rows that a drawing is worth: more, the fewer labelled rows contradict it."""
-    examples = drawing.examples.labelled()
-    known = examples.order[:: len(examples) // _MOST_WITNESSES + 1]
-    mistakes = np.sum(drawing.labels(examples.X[known]) != examples.labels[known])
+    data = drawing.data.labelled()
+    known = data.order[:: len(data) // _MOST_CHECKED_ROWS + 1]
+    mistakes = np.sum(drawing.labels(data.X[known]) != data.labels[known])
     error = (mistakes + 1) / (len(known) + 2)
     return float(np.clip(0.15 / error**2, *_AUTOMATIC_PULL))
 
 
 def overruled(drawing: BoundSketch) -> TrainingSet:
-    """Return the labelled examples, with the drawing's label wherever a lock decides.
+    """Return the labelled data, with the drawing's label wherever a lock decides.
 
     Such rows cannot be put right, and trying would bend the rest of the boundary.
     """
-    examples = drawing.examples.labelled()
+    data = drawing.data.labelled()
     if not drawing.locked.any():
-        return examples
-    drawn, fixed = drawing.labels(examples.X), drawing.confined[examples.labels]
+        return data
+    drawn, fixed = drawing.labels(data.X), drawing.confined[data.labels]
     for position in np.flatnonzero(drawing.locked):
         shape = drawing.sketch.shapes[position]
-        inside = shape.contains(examples.X[:, drawing.columns(shape)])
+        inside = shape.contains(data.X[:, drawing.columns(shape)])
         fixed |= inside & (drawn == drawing.owners[position])
-    return replace(examples, labels=np.where(fixed, drawn, examples.labels))
+    return replace(data, labels=np.where(fixed, drawn, data.labels))

@@ -1,24 +1,25 @@
-"""Layers that tell which class's shape is nearest, for a sketch without `otherwise`.
+"""Layers that give a point the class of the nearest shape, for a sketch without `otherwise`.
 
-These borders are curved, so they are fitted to points that the sketch labels or measures.
+The borders between shapes are curved, so the layers are fitted to points that the sketch labels.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
 from sklearn.linear_model import Ridge
 
-from demarcate.data.inputs import Scaling
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.transforms import Scaling
 from demarcate.models.network import Network
 from demarcate.sketch import Shape
 from demarcate.starts.bound_sketch import OUTSIDE, BoundSketch
+from demarcate.starts.random_weights import RandomWeights
 from demarcate.starts.shape_layers import Compiler, Layer, Layers
-from demarcate.starts.weights import RandomWeights, network_problem
 from demarcate.trainers import LBFGS
-from demarcate.training.loop import Run, plan_stages
+from demarcate.training.loop import trained
+from demarcate.training.problem import network_problem
 
 _WIDTH = 32
 _POOL = 40_000
@@ -33,7 +34,7 @@ _MEASURED_POINTS = 12_000
 
 
 class NearestShape:
-    """Makes such layers for the inputs of a `compiler`."""
+    """Fits those layers, for a network with the inputs and activation of `compiler`."""
 
     def __init__(self, drawing: BoundSketch, compiler: Compiler, rng: np.random.Generator) -> None:
         self.drawing, self.compiler, self.rng = drawing, compiler, rng
@@ -46,7 +47,7 @@ class NearestShape:
 
     def rough(self, depth: int) -> Layers:
         """Return a small, smooth network that training can go on with."""
-        return self._imitated(self.drawing.probes(_BATCH, self.rng), depth, l2=1e-3)
+        return self._imitated(self.drawing.sample_points(_BATCH, self.rng), depth, l2=1e-3)
 
     def close(self, depth: int) -> Layers:
         """Return a close fit. For more than two columns, `depth` is at least 3."""
@@ -56,7 +57,7 @@ class NearestShape:
 
     def _everywhere(self, count: int) -> np.ndarray:
         """Return points near the rows, in and around the drawing, and now and then far away."""
-        points = self.drawing.probes(count, self.rng)
+        points = self.drawing.sample_points(count, self.rng)
         columns = self.drawing.columns(self.drawing.sketch)
         around = self.rng.uniform(-1.3, 1.3, (count // 2, len(self.units.scale)))
         around[::3] *= np.geomspace(1, 30, len(around[::3]))[:, None]
@@ -67,21 +68,21 @@ class NearestShape:
         """Fit a batch of points; then, round by round, add those that are wrong or nearly so."""
         drawing, columns = self.drawing, self.drawing.columns(self.drawing.sketch)
         inputs, labels = self.units(points)[:, columns], drawing.labels(points)
-        classes, activation = len(drawing.examples.classes), self.compiler.activation
+        classes, activation = len(drawing.data.classes), self.compiler.activation
         network = Network.for_classes(len(columns), (_WIDTH,) * depth, classes, activation)
-        run, pool = Run(RandomWeights().draw(network, self.rng), self.rng), PackedRows.pack(inputs)
-        stages, each = plan_stages([LBFGS(steps=200)], network.default_loss), np.arange(len(inputs))
-        chosen, outside = each < _BATCH, drawing.shown(points) == OUTSIDE
+        parameters, pool = RandomWeights().draw(network, self.rng), PackedRows.pack(inputs)
+        each = np.arange(len(inputs))
+        chosen, outside = each < _BATCH, drawing.top_shape(points) == OUTSIDE
         for _ in range(_ROUNDS):
             rows = PackedRows.pack(inputs[chosen], labels[chosen], dtype=np.float32)
-            deque(run.steps(network_problem(network, rows, l2), stages), 0)
-            scores = network.scores(run.parameters, pool)
+            parameters = trained(network_problem(network, rows, l2), parameters, LBFGS(steps=200))
+            scores = network.scores(parameters, pool)
             own, scores[each, labels] = scores[each, labels], -np.inf
             lead = np.where(outside, own - scores.max(axis=1), np.inf)
             if chosen.all() or np.mean(lead < 0) < _TOLERATED_ERROR:
                 break
             chosen[np.argsort(np.where(chosen, np.inf, lead))[: _BATCH // 2]] = True
-        first, *middle, (weights, biases) = network.layers(run.parameters)
+        first, *middle, (weights, biases) = network.layers(parameters)
         output = (weights * [0, 1], biases * [0, 1]) if classes == 2 else (weights, biases)
         return [self._on_inputs(columns, *first), *middle, output]
 
@@ -119,7 +120,7 @@ class NearestShape:
             readouts.append(np.column_stack([fit.coef_ for fit in fits]))
         layer = np.hstack([w for w, _ in ridges]), np.concatenate([b for _, b in ridges])
         owners = drawing.owners[np.concatenate([*planes.values()])]
-        scores = np.eye(len(drawing.examples.classes))[owners]
+        scores = np.eye(len(drawing.data.classes))[owners]
         return self.compiler.lowest(layer, block_diag(*readouts), scores, depth)
 
     def _ridges(self, shapes: Sequence[Shape], inputs: np.ndarray) -> Layer:

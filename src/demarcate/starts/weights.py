@@ -1,75 +1,20 @@
-"""A network's random and given starts, and the problem of fitting it."""
+"""A network's start from given weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from demarcate.classifiers.settings import finite_array
-from demarcate.data.inputs import Scaling
-from demarcate.data.packed_rows import PackedRows
+from demarcate.data.inputs import finite_array
 from demarcate.errors import DemarcateError
-from demarcate.models.network import Network, NetworkObjective
-from demarcate.objective import Penalty
-from demarcate.training.loop import Problem
-
-
-def network_problem(network: Network, rows: PackedRows, l2: float) -> Problem:
-    """Return the problem of fitting `network` with its weights, but not its biases, decayed."""
-    penalty = Penalty.none(network.size)
-    for weights, _ in network.layers(penalty.decay):
-        weights[:] = l2
-    objective = partial(NetworkObjective, network=network)
-    return Problem(network, objective, rows, penalty, np.ones(network.size, bool))
+from demarcate.models.network import Network
+from demarcate.starts.base import InitialModel, Start, StartRequest
 
 
 @dataclass(eq=False, repr=False)
-class RandomWeights(BaseEstimator):
-    """Weights drawn from N(0, scale²) and biases from N(bias_mean, scale²), on scaled inputs.
-
-    Parameters
-    ----------
-    scale : float, or one for each layer with the output, optional
-        By default √(2 / inputs) for ReLU and SiLU, √(1 / inputs) for tanh and twice that for
-        the sigmoid, which keeps the signal's size from layer to layer.
-    bias_mean : float, or one for each layer with the output
-        A single number applies to the hidden layers; the output's is then 0.
-    """
-
-    scale: float | Sequence[float] | None = None
-    bias_mean: float | Sequence[float] = 0.0
-
-    def draw(self, network: Network, rng: np.random.Generator) -> np.ndarray:
-        """Return random parameters for `network`."""
-        inputs = np.array(network.sizes[:-1])
-        usual = np.sqrt({"tanh": 1, "sigmoid": 4}.get(network.activation, 2) / inputs)
-        scales = usual if self.scale is None else _per_layer(self.scale, len(inputs), "scale")
-        means = _per_layer(self.bias_mean, len(inputs), "bias_mean")
-        if np.ndim(self.bias_mean) == 0:
-            means[-1] = 0
-        parameters = rng.standard_normal(network.size)
-        for (weights, biases), scale, mean in zip(
-            network.layers(parameters), scales, means, strict=True
-        ):
-            weights *= scale
-            biases[:] = mean + scale * biases
-        return parameters
-
-
-def _per_layer(values: Any, layers: int, name: str) -> np.ndarray:
-    numbers = finite_array(values, name)
-    if numbers.shape not in {(), (layers,)}:
-        raise DemarcateError(
-            f"{name} must be one number, or {layers}: each layer's, and the output's."
-        )
-    return np.full(layers, numbers)
-
-
-@dataclass(eq=False, repr=False)
-class Weights(BaseEstimator):
+class Weights(Start):
     """A network's given start, in the data's units. It sets the sizes of the layers.
 
     Parameters
@@ -79,11 +24,15 @@ class Weights(BaseEstimator):
     biases : list of arrays of shape (units,)
     """
 
+    family = "network"
+
     weights: Sequence[Any]
     biases: Sequence[Any]
 
-    def build(self, scaling: Scaling, classes: int, activation: str) -> tuple[Network, np.ndarray]:
-        """Return the network, and its parameters for inputs that went through `scaling`."""
+    def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
+        """Yield the given network, converted to scaled inputs."""
+        scaling, classes = request.inputs.scaling, len(request.data.classes)
+        activation = request.settings.activation
         matrices = [finite_array(layer, "weights") for layer in self.weights]
         offsets = [finite_array(layer, "biases").ravel() for layer in self.biases]
         hidden = tuple(len(layer) for layer in offsets[:-1])
@@ -103,4 +52,4 @@ class Weights(BaseEstimator):
         matrices[0] = matrices[0] * scaling.scale[:, None]
         for (weights, biases), matrix, offset in zip(layers, matrices, offsets, strict=True):
             weights[:], biases[:] = matrix, offset
-        return network, parameters
+        return repeat(InitialModel(network, parameters))

@@ -39,10 +39,12 @@ class Studio:
         uvicorn = import_extra("uvicorn", "studio")
         from demarcate.studio.guards import Gate
         from demarcate.studio.routes import make_app
-        from demarcate.studio.table import Table
+        from demarcate.studio.table import StudioTable
         from demarcate.studio.workspace import Workspace
 
-        table = Table.sample("spirals") if dataset is None else Table.given(dataset, source)
+        table = (
+            StudioTable.sample("spirals") if dataset is None else StudioTable.given(dataset, source)
+        )
         workspace = Workspace(table)
         try:
             self._socket = socket.create_server((_LOOPBACK, port or 0))

@@ -34,6 +34,7 @@ def _described(kind: type[trainers.Trainer]) -> dict[str, Any]:
             "choices": setting.choices,
             "help": setting.help,
         }
-        for setting in kind.settings()
+        for setting in kind.settings().values()
+        if setting.name != "frozen"
     ]
     return {"title": kind.__name__, "default_loss": kind.default_loss, "settings": settings}

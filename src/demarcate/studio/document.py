@@ -4,23 +4,23 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from demarcate.data.classes import Classes
+from demarcate.data.columns import column_positions
 from demarcate.errors import DemarcateError
-from demarcate.plots.points import positions
 from demarcate.plots.slices import Slice
 from demarcate.sketch import Sketch
 from demarcate.studio.settings import Recipe, Settings
-from demarcate.studio.table import Split, Table, split_rows
+from demarcate.studio.table import RowSplit, StudioTable, split_rows
 
 
 @dataclass(frozen=True)
 class Document:
     """All that decides a run. One whose parts do not fit together cannot be made."""
 
-    table: Table
+    table: StudioTable
     settings: Settings
 
     def __post_init__(self) -> None:
-        if len(set(positions(self.settings.axes, self.table.features))) < 2:
+        if len(set(column_positions(self.settings.axes, self.table.features))) < 2:
             raise DemarcateError("Choose two different columns for the axes.")
         if sketch := self.sketch:
             sketch.check(self.table.features, self.table.classes)
@@ -28,7 +28,7 @@ class Document:
             stage.build()
 
     @classmethod
-    def opening(cls, table: Table, recipe: Recipe) -> Self:
+    def opening(cls, table: StudioTable, recipe: Recipe) -> Self:
         """Return new data with nothing drawn, on the two columns that tell the most."""
         across, up = table.rows.telling_features(2)
         recipe = recipe.model_copy(update={"drawn": False})
@@ -59,7 +59,7 @@ class Document:
         return tuple(name for name in self.table.features if name in wanted)
 
     @property
-    def split(self) -> Split:
+    def split(self) -> RowSplit:
         """The rows to train on and to hold out."""
         return split_rows(self.table, self.features, self.settings.held_out)
 
@@ -67,8 +67,8 @@ class Document:
     def plane(self) -> Slice:
         """The plane of the stage in the model's inputs."""
         features, axes = list(self.features), list(self.settings.axes)
-        anchor = self.table.medians[positions(features, self.table.features)]
-        anchor[positions(axes, features)] = 0
+        anchor = self.table.medians[column_positions(features, self.table.features)]
+        anchor[column_positions(axes, features)] = 0
         return Slice(features, axes, anchor, [])
 
     @property

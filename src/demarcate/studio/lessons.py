@@ -5,8 +5,8 @@ from typing import Any
 
 from demarcate.sketch import Ellipse, Polygon, Sketch
 from demarcate.studio.document import Document
-from demarcate.studio.settings import Recipe, Stage
-from demarcate.studio.table import Table
+from demarcate.studio.settings import Recipe, TrainerChoice
+from demarcate.studio.table import StudioTable
 
 _AXES = ("x1", "x2")
 _LOBES = (-0.75, -0.25, 0.25, 0.75)
@@ -45,7 +45,7 @@ class Lesson:
     def document(self, number: int) -> Document:
         """Return the document of the act at position `number`."""
         act = self.acts[number]
-        document = Document.opening(Table.sample(self.sample), act.recipe)
+        document = Document.opening(StudioTable.sample(self.sample), act.recipe)
         return document if act.sketch is None else document.with_sketch(act.sketch)
 
     def outline(self) -> dict[str, Any]:
@@ -54,12 +54,12 @@ class Lesson:
         return {"title": self.title, "moral": self.moral, "acts": acts}
 
 
-_DESCENT = Stage(trainer="gradient-descent")
-_EM = Stage(trainer="em")
-_MCE = Stage(trainer="lbfgs", values={"loss": "mce", "steps": "300"})
+_DESCENT = TrainerChoice(trainer="gradient-descent")
+_EM = TrainerChoice(trainer="em")
+_MCE = TrainerChoice(trainer="lbfgs", values={"loss": "mce", "steps": "300"})
 
 
-def _mixture(*stages: Stage) -> Recipe:
+def _mixture(*stages: TrainerChoice) -> Recipe:
     """Train the drawn Gaussians alone, with nothing to hold them near the drawing."""
     return Recipe(model="mixture", components=0, covariance="diagonal", pull=0, stages=[*stages])
 
@@ -78,7 +78,7 @@ LESSONS = (
             Act(
                 "Adam",
                 "Each weight gets a step size of its own, and the arms unwind.",
-                Recipe(stages=[Stage(trainer="adam")]),
+                Recipe(stages=[TrainerChoice(trainer="adam")]),
             ),
         ),
     ),

@@ -4,8 +4,6 @@ import base64
 from typing import Any
 
 import numpy as np
-from contourpy import FillType, contour_generator
-from scipy.ndimage import gaussian_filter
 
 from demarcate.classifiers import Classifier, MixtureClassifier, NetworkClassifier
 from demarcate.data.classes import Classes
@@ -34,20 +32,12 @@ def regions(
     # Outlines close along the edge of the box, so that edge has to lie out of sight.
     box = view + np.diff(view) * [-0.02, 0.02]
     grid = map_regions(classifier, plane, [np.linspace(low, high, size) for low, high in box])
-    codes, ticks = (
-        Classes(classes).positions(classifier.classes_).tolist(),
-        np.linspace(0, _SPAN, size),
-    )
-    areas = []
+    codes, areas = Classes(classes).positions(classifier.classes_).tolist(), []
     for position in np.unique(grid.winner):
-        margin = grid.margin(position)
-        if np.abs(np.gradient(margin)).max() > _CLIFF:
-            margin = gaussian_filter(margin, 0.8)
-        tracer = contour_generator(ticks, ticks, margin, fill_type=FillType.OuterOffset)
         rings = [
-            ring.round().astype(int).ravel().tolist()
-            for points, offsets in zip(*tracer.filled(0, np.inf), strict=True)
-            for ring in np.split(np.asarray(points), np.asarray(offsets)[1:-1])
+            ((ring - box[:, 0]) / np.diff(box).T * _SPAN).round().astype(int).ravel().tolist()
+            for region in grid.outlines(position, smooth_above=_CLIFF)
+            for ring in region
         ]
         areas.append({"code": codes[position], "rings": rings})
     return {

@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
-from demarcate.classifiers import RandomWeights
 from demarcate.sketch import Sketch
+from demarcate.starts.random_weights import RandomWeights
 from demarcate.studio.document import Document
 from demarcate.studio.settings import FAMILIES
 from demarcate.tables.cells import GAPS, is_number

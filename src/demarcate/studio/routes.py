@@ -20,7 +20,7 @@ from demarcate.studio.catalog import catalog
 from demarcate.studio.guards import Gate
 from demarcate.studio.lessons import LESSONS
 from demarcate.studio.settings import Settings, Shapes, Strict
-from demarcate.studio.table import BLANK, Table
+from demarcate.studio.table import BLANK, StudioTable
 from demarcate.studio.workspace import Workspace
 
 _MEDIA_TYPES = {
@@ -132,13 +132,13 @@ def _settings(workspace: Turn, settings: Settings, revision: int) -> State:
 
 @_api.post("/upload")
 def _upload(content: Annotated[bytes, Depends(_body)], workspace: Turn, name: str) -> State:
-    workspace.open(Table.read((name, content)))
+    workspace.open(StudioTable.read((name, content)))
     return workspace.state()
 
 
 @_api.post("/sample")
 def _sample(workspace: Turn, sample: _Name) -> State:
-    workspace.open(Table.blank() if sample.name == BLANK else Table.sample(sample.name))
+    workspace.open(StudioTable.blank() if sample.name == BLANK else StudioTable.sample(sample.name))
     return workspace.state()
 
 
@@ -146,7 +146,7 @@ def _sample(workspace: Turn, sample: _Name) -> State:
 def _label(workspace: Turn, column: _Name) -> State:
     if (source := workspace.document.table.source) is None:
         raise DemarcateError("These rows cannot be read again. Open their file here first.")
-    workspace.open(Table.read(source, column.name))
+    workspace.open(StudioTable.read(source, column.name))
     return workspace.state()
 
 

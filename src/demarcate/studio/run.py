@@ -9,20 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.classifiers import Classifier, Progress
+from demarcate.classifiers import Classifier
+from demarcate.data.assessment import Assessment
 from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
 from demarcate.studio.document import Document
 from demarcate.studio.drawn import Drawn
 from demarcate.studio.settings import FAMILIES
-from demarcate.studio.table import Split, sampled
+from demarcate.studio.table import RowSplit, sampled
+from demarcate.training.loop import Progress
 
 _FRAME_SECONDS = 0.02
 _CURVE_POINTS = 400
 
 
-class Run:
+class LiveRun:
     """A classifier on its way from its start to the end of its last stage.
 
     Parameters
@@ -47,7 +49,7 @@ class Run:
         self.notes: list[str] = []
         self.progress = Progress(0, 0, 0, np.nan, {})
         self._points: list[dict[str, Any]] = []
-        self._scores: dict[Split, dict[str, Any]] = {}
+        self._scores: dict[RowSplit, dict[str, Any]] = {}
         recipe = document.settings.recipe
         with self._reporting():
             if not len(self.split.X):
@@ -97,13 +99,11 @@ class Run:
         """Return the errors and the confusion matrix: on every row, or else on a sample."""
         split = self.split if exact else sampled(self.split)
         if split not in self._scores:
-            training, held_out = (
-                self._confusion(split, r) for r in (split.training, split.held_out)
-            )
+            training, held_out = (self._assess(split, r) for r in (split.training, split.held_out))
             self._scores[split] = {
-                "training": _error(training),
-                "held_out": _error(held_out),
-                "confusion": (held_out if held_out.any() else training).tolist(),
+                "training": training.error if training.answered else None,
+                "held_out": held_out.error if held_out.answered else None,
+                "confusion": (held_out if held_out.answered else training).confusion.tolist(),
                 "sampled": split is not self.split,
             }
         return self._scores[split]
@@ -129,15 +129,13 @@ class Run:
         check_limit(classifier.n_parameters_, MAX_STUDIO_PARAMETERS, "parameters", advice)
         self.shown = classifier
 
-    def _confusion(self, split: Split, rows: np.ndarray) -> np.ndarray:
+    def _assess(self, split: RowSplit, rows: np.ndarray) -> Assessment:
         assert self.shown is not None
-        counts = np.zeros((len(self._classes), len(self._classes)), int)
-        rows = rows[split.codes[rows] >= 0]
-        if len(rows):
-            codes = Classes(self._classes).positions(self.shown.classes_)
+        classes, answers = Classes(self._classes), np.empty(0, int)
+        if len(rows := rows[split.codes[rows] >= 0]):
             winners = self.shown.predict_proba(split.X.to_numpy()[rows]).argmax(axis=1)
-            np.add.at(counts, (split.codes[rows], codes[winners]), 1)
-        return counts
+            answers = classes.positions(self.shown.classes_)[winners]
+        return Assessment.of(classes, split.codes[rows], answers)
 
     def _record(self) -> None:
         step, _, stage, loss, details = self.progress
@@ -157,7 +155,3 @@ class Run:
                 self.shown, self.problem, self.finished = None, str(error), True
         said = [str(w.message) for w in caught if w.category is DemarcateWarning]
         self.notes = list(dict.fromkeys(self.notes + said))
-
-
-def _error(confusion: np.ndarray) -> float | None:
-    return float(1 - confusion.trace() / confusion.sum()) if confusion.any() else None

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from demarcate.classifiers import MixtureClassifier, NetworkClassifier, RandomWeights
+from demarcate.classifiers import MixtureClassifier, NetworkClassifier
 from demarcate.sketch import Sketch
+from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import Trainer, parse_trainer
 
 Shapes = list[dict[str, Any]]
@@ -18,7 +19,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
-class Stage(Strict):
+class TrainerChoice(Strict):
     """A trainer's name, and the settings that the user has typed."""
 
     trainer: str
@@ -48,7 +49,7 @@ class Recipe(Strict):
     scale: bool = True
     early_stopping: bool = False
     seed: int = Field(default=0, ge=0, lt=2**31)
-    stages: list[Stage] = Field(default=[Stage(trainer="lbfgs")], max_length=5)
+    stages: list[TrainerChoice] = Field(default=[TrainerChoice(trainer="lbfgs")], max_length=5)
 
     def arguments(self, sketch: Sketch | None) -> dict[str, Any]:
         """Return the classifier's arguments, but for those that are at their defaults."""

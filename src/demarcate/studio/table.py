@@ -9,22 +9,24 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.classes import Classes
+from demarcate.data.columns import column_positions
+from demarcate.data.holdout import Holdout
+from demarcate.data.training_set import TrainingSet
 from demarcate.datasets import SAMPLES, sample
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, check_limit
-from demarcate.plots.points import Array, Codes, Points, encode, plot_limits, positions, some
+from demarcate.plots.points import Array, Codes, Points, plot_limits, some
 from demarcate.tables import Dataset, Source, read_dataset
 from demarcate.tables.classes import own_classes
 from demarcate.tables.sources import source_name
 
 BLANK = "blank sheet"
 
-_GOLDEN = (5**0.5 - 1) / 2
 _SAMPLED_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class StudioTable:
     """Rows and their classes. A change makes a new table that shares the old one's arrays.
 
     Attributes
@@ -74,7 +76,7 @@ class Table:
     @classmethod
     def blank(cls) -> Self:
         """Return an empty sheet to paint on."""
-        rows = Points(np.empty((0, 2)), ["x1", "x2"], np.empty(0, int), ["A", "B"], "label")
+        rows = Points(np.empty((0, 2)), ["x1", "x2"], np.empty(0, int), Classes("AB"), "label")
         return cls(BLANK, rows, np.zeros(2))
 
     @classmethod
@@ -85,7 +87,8 @@ class Table:
                 "label. Use demarcate fit and demarcate plot."
             )
         values = dataset.X.to_numpy()
-        rows = Points(values, dataset.features, *encode(dataset.y, [], len(values)), dataset.label)
+        classes, codes = Classes().encode(dataset.y, len(values))
+        rows = Points(values, dataset.features, codes.astype(np.intp), classes, dataset.label)
         others = [*dataset.features, *dataset.left_out_columns] if source else []
         columns = others if dataset.label is None else [dataset.label, *others]
         medians = np.median(values, axis=0)
@@ -108,12 +111,7 @@ class Table:
 
     def with_classes(self, labels: list[Any]) -> Self:
         """Return the table with those of `labels` that it lacks as further classes."""
-        new = [
-            str(label).strip()
-            for label, at in zip(labels, Classes(self.classes).positions(labels), strict=True)
-            if at < 0
-        ]
-        classes = [*self.rows.classes, *new]
+        classes = self.rows.classes.extended(str(label).strip() for label in labels)
         check_limit(len(classes), MAX_CLASSES, "classes", "Use one of those that there are.")
         return replace(self, rows=replace(self.rows, classes=classes))
 
@@ -122,12 +120,12 @@ class Table:
         if label not in self.classes:
             raise DemarcateError("Add a class to paint with first.")
         values = np.tile(self.medians, (len(places), 1))
-        values[:, positions(axes, self.features)] = places
+        values[:, column_positions(axes, self.features)] = places
         return replace(self, strokes=(*self.strokes, (values, self.classes.index(label))))
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class RowSplit:
     """A table's rows as a model gets them.
 
     Attributes
@@ -151,20 +149,21 @@ class Split:
 
 
 @lru_cache(maxsize=1)
-def split_rows(table: Table, features: tuple[str, ...], share: float) -> Split:
+def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> RowSplit:
     """Hold out a share of each class. Painting more rows moves no row to the other side."""
     values = np.vstack([table.rows.values, *(rows for rows, _ in table.strokes)])
     codes = np.concatenate([table.rows.codes, *([c] * len(rows) for rows, c in table.strokes)])
-    ranks = pd.Series(codes).groupby(codes).cumcount().to_numpy()
-    # Multiples of the golden ratio spread evenly, and in step with no pattern in the rows' order.
-    held = (ranks * _GOLDEN % 1 > 1 - share) & (codes >= 0)
+    held = np.zeros(len(codes), bool)
+    if len(codes):
+        data = TrainingSet(values, codes, None, table.rows.classes, np.argsort(codes, stable=True))
+        held[Holdout.fraction(data, share).rows] = True
     X = pd.DataFrame(values, columns=table.features)[list(features)]
     y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
-    return Split(X, y, codes, np.flatnonzero(~held), np.flatnonzero(held))
+    return RowSplit(X, y, codes, np.flatnonzero(~held), np.flatnonzero(held))
 
 
 @lru_cache(maxsize=1)
-def sampled(split: Split) -> Split:
+def sampled(split: RowSplit) -> RowSplit:
     """Return few enough of the rows to score at every frame. Small data is returned as it is."""
     if max(len(split.training), len(split.held_out)) <= _SAMPLED_ROWS:
         return split
@@ -180,7 +179,7 @@ def _labels(classes: list[str], codes: Codes) -> np.ndarray:
     return labels[codes]
 
 
-def _label_name(table: Table) -> str:
+def _label_name(table: StudioTable) -> str:
     name = str(table.rows.label_name or "label")
     while name in table.features:
         name += "_"

@@ -12,9 +12,9 @@ from demarcate.plots import class_colors
 from demarcate.plots.points import Array, some
 from demarcate.studio import pictures
 from demarcate.studio.document import Document
-from demarcate.studio.run import Run
+from demarcate.studio.run import LiveRun
 from demarcate.studio.settings import Recipe, Shapes
-from demarcate.studio.table import Table
+from demarcate.studio.table import StudioTable
 
 _UNDO_STEPS = 200
 _MOST_PINS = 12
@@ -38,18 +38,18 @@ class Workspace:
         They count changes, so that a page can tell when what it shows is out of date.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: StudioTable) -> None:
         self.document = Document.opening(table, Recipe())
         self.pins: list[Pin] = []
         self.revision = self.table_revision = 0
         self._past: deque[Document] = deque(maxlen=_UNDO_STEPS)
         self._future: deque[Document] = deque()
-        self._run: Run | None = None
+        self._run: LiveRun | None = None
 
     @property
-    def run(self) -> Run:
+    def run(self) -> LiveRun:
         """The current document's run, which starts when it is first asked for."""
-        self._run = self._run or Run(self.document)
+        self._run = self._run or LiveRun(self.document)
         return self._run
 
     def edit(self, document: Document) -> None:
@@ -58,7 +58,7 @@ class Workspace:
         self._future.clear()
         self._show(document)
 
-    def open(self, table: Table) -> None:
+    def open(self, table: StudioTable) -> None:
         """Change the data, keeping the recipe."""
         self.edit(Document.opening(table, self.document.settings.recipe))
 
@@ -126,7 +126,7 @@ class Workspace:
             except DemarcateError as error:
                 # A shape in mid-drag may well cross itself for a moment.
                 return {"revision": self.revision, "flaw": str(error)}
-            run = Run(document, draft=True)
+            run = LiveRun(document, draft=True)
         frame = {"revision": self.revision, "run": run.status(), "curves": run.curves()}
         if (model := run.shown) is None:
             return frame

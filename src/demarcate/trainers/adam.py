@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from demarcate.kernels.updates import adam_update
-from demarcate.trainers.base import POSITIVE, State, setting
+from demarcate.settings.setting import POSITIVE, setting
+from demarcate.trainers.base import State
 from demarcate.trainers.first_order import FirstOrderTrainer
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from demarcate.losses import Loss
 from demarcate.objective import Objective
-from demarcate.trainers.base import POSITIVE, State, Steps, Trainer, setting
+from demarcate.settings.setting import POSITIVE, setting
+from demarcate.trainers.base import State, Steps, Trainer
 from demarcate.trainers.optima import OptimaRecord
 
 # Lengths are in the model's standard units, in which a parameter is of the order of 1.

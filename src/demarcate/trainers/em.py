@@ -7,7 +7,8 @@ import numpy as np
 from demarcate.errors import DemarcateError
 from demarcate.losses import Loss
 from demarcate.objective import Objective
-from demarcate.trainers.base import State, Steps, Trainer, setting
+from demarcate.settings.setting import setting
+from demarcate.trainers.base import State, Steps, Trainer
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

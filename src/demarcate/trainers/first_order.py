@@ -8,7 +8,8 @@ from itertools import count, repeat
 import numpy as np
 
 from demarcate.objective import Objective
-from demarcate.trainers.base import POSITIVE, GradientTrainer, State, Steps, setting
+from demarcate.settings.setting import POSITIVE, setting
+from demarcate.trainers.base import GradientTrainer, State, Steps
 
 _PATIENCE = 20
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from demarcate.kernels.updates import inner, lbfgs_direction, remember_step, step_along
 from demarcate.objective import Objective
-from demarcate.trainers.base import GradientTrainer, State, Steps, setting
+from demarcate.settings.setting import setting
+from demarcate.trainers.base import GradientTrainer, State, Steps
 
 _TOLERANCE_STEPS = 10
 _MOST_TRIALS = 25

@@ -1,24 +1,21 @@
 """The one loop that drives every trainer. It owns the history, the stop reason and the checks."""
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence, Set
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from contextvars import copy_context
-from copy import copy
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from demarcate.data.packed_rows import PackedRows
-from demarcate.errors import DemarcateError, DivergedError
+from demarcate.errors import DivergedError
 from demarcate.kernels.threads import ThreadPool
-from demarcate.losses import Loss
-from demarcate.models.member import Model
-from demarcate.objective import Objective, Penalty
+from demarcate.objective import Objective
 from demarcate.trainers import Trainer
 from demarcate.trainers.base import State
-
-_SHARPENING_STAGES = 5
+from demarcate.training.problem import Problem
+from demarcate.training.stages import Stage, plan_stages
 
 
 class Progress(NamedTuple):
@@ -31,108 +28,9 @@ class Progress(NamedTuple):
     details: dict[str, float]
 
 
-class Stage(NamedTuple):
-    """A trainer with its loss, and its position in the user's list."""
-
-    number: int
-    trainer: Trainer
-    loss: Loss
-
-
-def plan_stages(trainers: Sequence[Trainer], default_loss: str) -> list[Stage]:
-    """Check the trainers. One whose slope sharpens becomes several stages of rising slope."""
-    stages = []
-    for number, trainer in enumerate(trainers):
-        if not isinstance(trainer, Trainer):
-            raise DemarcateError(
-                f"trainer must be a trainer such as Adam(), or a list of them, not {trainer!r}."
-            )
-        loss = Loss(trainer.loss or trainer.default_loss or default_loss, trainer.slope)
-        trainer.check(loss)
-        if loss.name != "mce" or trainer.final_slope is None:
-            stages.append(Stage(number, trainer, loss))
-            continue
-        ends = [trainer.steps * n // _SHARPENING_STAGES for n in range(_SHARPENING_STAGES + 1)]
-        slopes = np.geomspace(trainer.slope, trainer.final_slope, _SHARPENING_STAGES)
-        for steps, slope in zip(np.diff(ends).tolist(), slopes.tolist(), strict=True):
-            stages.append(Stage(number, copy(trainer).set_params(steps=steps), Loss("mce", slope)))
-    return stages
-
-
-def free_parameters(model: Model, frozen: Any) -> np.ndarray:
-    """Return the mask of the parameters that `frozen`, names of groups or a mask, leaves free."""
-    frozen = list(frozen) if isinstance(frozen, Set) else frozen
-    free, entries = np.ones(model.size, bool), np.atleast_1d(() if frozen is None else frozen)
-    if entries.dtype == bool and entries.shape == free.shape:
-        return ~entries
-    groups = model.groups() if len(entries) else {}
-    for name in entries.tolist():
-        if name not in groups:
-            raise DemarcateError(f"Cannot freeze {name!r}. This model has: {', '.join(groups)}.")
-        free[groups[name]] = False
-    return free
-
-
-@dataclass(frozen=True)
-class Start:
-    """A model's first parameters, and what training has to remember about them.
-
-    Attributes
-    ----------
-    anchor : optional
-        What regularisation pulls toward; the model's classifier knows its form.
-    locked : ndarray of bool, optional
-        Parameters that the start itself freezes.
-    """
-
-    model: Model
-    parameters: np.ndarray
-    anchor: Any = None
-    locked: np.ndarray | None = None
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A model and the rows to fit it to: an objective that lacks only its loss.
-
-    Attributes
-    ----------
-    objective : callable
-        The model's `Objective` class, with the model bound to it.
-    validation : PackedRows, optional
-        If given, a stage stops once the loss on these has not fallen for `patience` steps.
-    """
-
-    model: Model
-    objective: Callable[..., Objective]
-    rows: PackedRows
-    penalty: Penalty
-    free: np.ndarray
-    validation: PackedRows | None = None
-    patience: int = 0
-
-    def for_stage(self, stage: Stage, pool: ThreadPool) -> tuple[Objective, Objective | None]:
-        """Return a stage's objectives on the training rows and on the validation rows."""
-
-        def usable(rows: PackedRows) -> PackedRows:
-            return rows if stage.loss.name == "likelihood" else rows.labelled()
-
-        rows = usable(self.rows)
-        if not rows.count:
-            raise DemarcateError(
-                f"The {stage.loss.name} loss needs labelled rows, and there are none. "
-                "Without labels, only a mixture can learn, by EM or the likelihood loss."
-            )
-        free = self.free & free_parameters(self.model, stage.trainer.frozen)
-        objective = self.objective(rows, stage.loss, self.penalty, free, pool=pool)
-        if self.validation is None or not (held_out := usable(self.validation)).count:
-            return objective, None
-        return objective, replace(objective, rows=held_out, penalty=Penalty.none(len(free)))
-
-
 @dataclass(eq=False)
 class Run:
-    """One start's way through the stages. Running it again carries on from where it stopped.
+    """Training from one start, through all stages. Running it again continues where it stopped.
 
     Attributes
     ----------
@@ -191,7 +89,8 @@ class Run:
         # As bytes, because copying an array would hand the GIL to another job at every step.
         best, waited = start.tobytes(), 0
         lowest = self.score = first if validation is None else validation.value(parameters)
-        # Overflow is reported as divergence. A context of its own keeps that from the caller.
+        # Overflow is reported as divergence. A separate context silences NumPy's warnings
+        # about it here, but not in the caller.
         quietly, keeps_last = copy_context().run, False
         quietly(np.seterr, all="ignore")
         try:
@@ -214,7 +113,9 @@ class Run:
             if getattr(stage.trainer, "batch_size", None):
                 first, loss = objective.value(start), objective.value(parameters)
                 self.score = loss
-            if stage.trainer.can_overshoot and (sign := _runaway(first, loss, start, parameters)):
+            if stage.trainer.can_overshoot and (
+                sign := _divergence(first, loss, start, parameters)
+            ):
                 raise _diverged(stage, objective, sign)
             keeps_last = validation is None
         except DivergedError:
@@ -226,8 +127,15 @@ class Run:
                 parameters[:], self.score = np.frombuffer(best), lowest
 
 
-def _runaway(first: float, last: float, start: np.ndarray, end: np.ndarray) -> str | None:
-    """Return what shows that a run plainly ran away although it stayed finite, if anything does."""
+def trained(problem: Problem, start: np.ndarray, trainer: Trainer) -> np.ndarray:
+    """Return the parameters after one stage, for the short fits that go into making a start."""
+    run = Run(start.copy(), np.random.default_rng(0))
+    deque(run.steps(problem, plan_stages([trainer], problem.model.default_loss)), maxlen=0)
+    return run.parameters
+
+
+def _divergence(first: float, last: float, start: np.ndarray, end: np.ndarray) -> str | None:
+    """Return the evidence that a run diverged although its loss stayed finite, if there is any."""
     if last > first + 10 * max(abs(first), 1):
         return f"the loss rose from {first:.3g} to {last:.3g}"
     # A bounded loss cannot show it, but the parameters do.

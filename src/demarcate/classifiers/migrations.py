@@ -1,0 +1,28 @@
+"""Bringing the content of an older model file up to the current version."""
+
+from typing import Any
+
+
+def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Return a model file of version 1 as one of version 2 that gives the same answers."""
+    document = {**document, "version": 2}
+    document["columns"] = document["features"] if document.pop("named") else None
+    document["members"] = members = [dict(member) for member in document["members"]]
+    for member in members:
+        steps = {"arcsinh": member.pop("warp"), "scaling": member.pop("scaling")}
+        member["steps"] = [{"kind": kind, **step} for kind, step in steps.items() if step]
+    if document["classifier"] == "AutoClassifier" and len(members) == 1:
+        document["chosen"] = _classifier_like(members[0])
+    return document
+
+
+def _classifier_like(member: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 did not keep the settings of the chosen model, so its shape has to give them."""
+    model, settings = member["model"], dict[str, Any](arcsinh=len(member["steps"]) > 1)
+    if model["family"] == "mixture":
+        components = max(map(sum, zip(*model["members"], strict=True)))
+        settings.update(components=components, covariance=model["covariance"])
+        return {"MixtureClassifier": settings}
+    hidden = [len(layer["biases"]) for layer in model["layers"][:-1]]
+    settings.update(hidden={"tuple": hidden}, activation=model["activation"])
+    return {"NetworkClassifier": settings}

@@ -1,0 +1,161 @@
+"""Predictions against true labels: the confusion matrix, and the scores that follow from it."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Self
+
+import numpy as np
+
+from demarcate.data.classes import UNLABELLED, Classes
+
+_Z_95 = NormalDist().inv_cdf(0.975)
+
+
+def wilson_interval(share: float, trials: float) -> tuple[float, float]:
+    """Return the 95% score interval of a share seen in some independent trials (Wilson, 1927)."""
+    weight = _Z_95**2 / trials
+    half_width = math.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    low, high = ((share + weight / 2 + sign * half_width) / (1 + weight) for sign in (-1, 1))
+    return (low if share > 0 else 0.0), (high if share < 1 else 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A classifier's answers against the truth. A share of no rows at all is NaN.
+
+    Attributes
+    ----------
+    labels : list
+        The model's classes, then the labels in the data that it does not know.
+    confusion : ndarray of shape (labels, classes)
+        The answered rows, by true label and predicted class.
+    rejected : int
+        The rows that got "don't know". They count towards `coverage` alone.
+    design_effect : float
+        The factor by which grouping inflates the variance of the error (Kish, 1965).
+    """
+
+    labels: list[Any]
+    confusion: np.ndarray
+    rejected: int = 0
+    design_effect: float = 1.0
+
+    @classmethod
+    def of(
+        cls,
+        labels: Classes,
+        truth: np.ndarray,
+        answers: np.ndarray,
+        classes: int | None = None,
+        groups: np.ndarray | None = None,
+    ) -> Self:
+        """Count the answers to the labelled rows.
+
+        Parameters
+        ----------
+        truth, answers : ndarray of shape (rows,)
+            Positions in `labels`. `UNLABELLED` marks a row without a label, or without an answer.
+        classes : int, optional
+            How many of `labels` the model knows; by default all.
+        groups : ndarray of shape (rows,), optional
+            Numbers that are equal for rows which are not independent.
+        """
+        counted = (truth != UNLABELLED) & (answers != UNLABELLED)
+        rejected = np.count_nonzero((truth != UNLABELLED) & ~counted)
+        truth, answers = truth[counted].astype(np.intp), answers[counted]
+        shape = len(labels), classes or len(labels)
+        confusion = np.bincount(truth * shape[1] + answers, minlength=math.prod(shape))
+        effect = 1.0 if groups is None else _design_effect(answers != truth, groups[counted])
+        return cls(labels.tolist(), confusion.reshape(shape), int(rejected), effect)
+
+    @property
+    def answered(self) -> int:
+        """The number of rows that got an answer."""
+        return int(self.confusion.sum())
+
+    @property
+    def rows(self) -> int:
+        """The number of labelled rows."""
+        return self.answered + self.rejected
+
+    @property
+    def mistakes(self) -> int:
+        """The number of wrong answers."""
+        return self.answered - int(self.confusion.trace())
+
+    @property
+    def unknown(self) -> int:
+        """The number of mistakes on labels that the model does not know."""
+        return int(self.confusion[self.confusion.shape[1] :].sum())
+
+    @property
+    def coverage(self) -> float:
+        """The share of the rows that got an answer."""
+        return self.answered / self.rows
+
+    @property
+    def error(self) -> float:
+        """The share of the answers that are wrong."""
+        return float(_share(self.mistakes, self.answered))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Wilson interval of `error`."""
+        if not self.answered:
+            return math.nan, math.nan
+        return wilson_interval(self.error, self.answered / self.design_effect)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The answered rows of each label, shape (labels,)."""
+        return self.confusion.sum(axis=1)
+
+    @property
+    def majority(self) -> Any:
+        """The commonest label."""
+        return self.labels[self.counts.argmax()]
+
+    @property
+    def baseline(self) -> float:
+        """The error of always answering `majority`."""
+        return float(_share(self.answered - self.counts.max(), self.answered))
+
+    @property
+    def row_shares(self) -> np.ndarray:
+        """`confusion` as shares of each label's rows."""
+        return _share(self.confusion, self.counts[:, None])
+
+    @property
+    def recall(self) -> np.ndarray:
+        """The share of each label's rows that were found, shape (labels,)."""
+        return _share(self._per_label(self.confusion.diagonal()), self.counts)
+
+    @property
+    def precision(self) -> np.ndarray:
+        """The share of each label's predictions that were right, shape (labels,)."""
+        predicted = self.confusion.sum(axis=0)
+        return _share(self._per_label(self.confusion.diagonal()), self._per_label(predicted))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the labels that occur."""
+        return float(_share(np.nansum(self.recall), np.count_nonzero(self.counts)))
+
+    def _per_label(self, per_class: np.ndarray) -> np.ndarray:
+        return np.pad(per_class, (0, len(self.labels) - len(per_class)))
+
+
+def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:
+    """Return the variance of the error, as a multiple of that for independent rows."""
+    sizes, error = np.bincount(groups), wrong.mean()
+    count = np.count_nonzero(sizes)
+    if error in (0, 1) or count < 2:  # Nothing shows that a group is worth more than one row.
+        return len(wrong) / count
+    scatter = ((np.bincount(groups, wrong) - error * sizes) ** 2).sum() * count / (count - 1)
+    return max(1.0, float(scatter / (len(wrong) * error * (1 - error))))
+
+
+def _share(part: Any, whole: Any) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.divide(part, whole)
