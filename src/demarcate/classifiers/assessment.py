@@ -13,7 +13,7 @@ from sklearn.base import clone
 from demarcate.classifiers.base import Classifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.holdout import MANY_GROUPS, HeldOutError, Holdout
+from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups, with_groups
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.training.loop import Progress
@@ -44,7 +44,9 @@ def assess(
         raise DemarcateError("No row has a label, so there is nothing to judge the model by.")
     if min_confidence or min_typicality:
         answers[clf.rejects(X, min_confidence, min_typicality)] = UNLABELLED
-    return Assessment.of(labels, truth, answers, len(clf.classes_))
+    order = np.argsort(truth, kind="stable")
+    groups = with_groups(TrainingSet(clf.inputs_.select(X), truth, None, labels, order)).groups
+    return Assessment.of(labels, truth, answers, len(clf.classes_), groups)
 
 
 def held_out_error(
@@ -67,12 +69,13 @@ def held_out_error(
         Unlabelled rows are never tested. They train every clone that does not test their group.
     groups : Series of shape (rows,), optional
         The rows of a group stay in one fold, and the interval allows for their being alike.
+        Copies of a row, and stretches of rows in time order, are found without being told.
     on_progress : callable
         Called after each step with the clone's number from 1, the number of clones and `Progress`.
     """
     data, rng = TrainingSet.of(X.to_numpy(), y, groups=groups), np.random.default_rng(seed)
     holdout = Holdout.k_fold(data, _FOLDS, rng)
-    if data.counts.sum() > _MANY_ROWS and (data.groups is None or data.groups.max() >= MANY_GROUPS):
+    if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data):
         holdout = holdout.first_fold()
     probabilities = []
     for fold in range(holdout.count):
@@ -87,4 +90,6 @@ def held_out_error(
         classes = data.classes.extended(copy.classes_)
         to_classes = np.eye(len(classes))[classes.positions(copy.classes_)]
         probabilities.append(copy.predict_proba(X.iloc[holdout.testing(fold).order]) @ to_classes)
-    return replace(holdout, data=replace(data, classes=classes)).error(np.vstack(probabilities))
+    return replace(holdout, data=replace(holdout.data, classes=classes)).error(
+        np.vstack(probabilities)
+    )

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from demarcate.data.holdout import with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 
@@ -23,11 +24,14 @@ def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator)
     """
     if len(data) < 2:
         return 1.0
+    data = with_groups(data)
     known = np.sort(data.order)
     known = rng.choice(known, min(len(known), _KNOWN_ROWS), replace=False)
     inputs, labels = transform(data.X[known]), data.labels[known]
     distances, truth = cdist(inputs[:_ASKED_ROWS], inputs, "sqeuclidean"), labels[:_ASKED_ROWS]
-    np.fill_diagonal(distances, np.inf)
+    # A row's own group would make any boundary look clean.
+    groups = known if data.groups is None or np.ptp(data.groups[known]) == 0 else data.groups[known]
+    distances[groups[:_ASKED_ROWS, None] == groups] = np.inf
     overlap = np.mean(labels[distances.argmin(axis=1)] != truth)
     factor = _INTRICATE
     if overlap and len(known) > 2 * _VOTERS:

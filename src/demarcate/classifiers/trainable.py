@@ -190,7 +190,9 @@ class TrainableClassifier(TrainingSettings, Classifier):
                     "There are too few rows to hold some out. Turn early_stopping off."
                 )
             request = replace(request, data=holdout.training(0))
-            validation = self._pack(holdout.validation(0), request.inputs)
+            validation = self._pack(
+                holdout.validation(0).sample(2 * _MOST_VALIDATION_ROWS, rng(_SPLIT)), request.inputs
+            )
         rows, start = self._pack(request.data, request.inputs), self._start()
 
         if previous is None:

@@ -78,7 +78,11 @@ def compare(
         reports.print_candidates(clf.report_)
         terminal.say(result=True)
         terminal.fact("Baseline error", terminal.percent(baseline), result=True)
-        terminal.fact("Held out by", reports.method(clf.held_out_, group), result=True)
+        terminal.fact(
+            "Held out by",
+            reports.method(clf.held_out_, None if data.groups is None else str(data.groups.name)),
+            result=True,
+        )
     if note := sample_note(clf):
         terminal.note(note)
     plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)

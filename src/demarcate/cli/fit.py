@@ -98,7 +98,7 @@ def fit(
             clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT
         )
 
-    _print_errors(clf, training, held_out, group)
+    _print_errors(clf, training, held_out, None if data.groups is None else str(data.groups.name))
     path = output or default_output(_USUAL_OUTPUT)
     clf.save(path)
     terminal.fact("Saved", str(path))

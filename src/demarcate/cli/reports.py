@@ -38,7 +38,13 @@ def print_error(heading: str, assessment: "Assessment", *, result: bool = False)
 def method(held_out: "HeldOutError", group: str | None = None) -> str:
     """Say how rows were held out."""
     how = "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
-    return f"{how}, whole groups of {group}" if group else how
+    together = {
+        "rows": "",
+        "copies": ", with copies of a row kept together",
+        "stretches": ", in stretches, because consecutive rows are alike",
+        "groups": f", whole groups of {group}" if group else ", whole groups",
+    }
+    return how + together[held_out.grouping]
 
 
 def print_candidates(report: "SearchReport") -> None:

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from demarcate.data.classes import UNLABELLED, Classes
 
-_Z_95 = NormalDist().inv_cdf(0.975)
+_Z_95 = float(ndtri(0.975))
 
 
 def wilson_interval(share: float, trials: float) -> tuple[float, float]:
@@ -30,15 +30,15 @@ class Assessment:
         The model's classes, then the labels in the data that it does not know.
     confusion : ndarray of shape (labels, classes)
         The answered rows, by true label and predicted class.
-    rejected : int
-        The rows that got "don't know". They count towards `coverage` alone.
+    unanswered : ndarray of shape (labels,)
+        The rows that got "don't know". They lower `coverage` and `recall`, but not `error`.
     design_effect : float
         The factor by which grouping inflates the variance of the error (Kish, 1965).
     """
 
     labels: list[Any]
     confusion: np.ndarray
-    rejected: int = 0
+    unanswered: np.ndarray
     design_effect: float = 1.0
 
     @classmethod
@@ -62,17 +62,22 @@ class Assessment:
             Numbers that are equal for rows which are not independent.
         """
         counted = (truth != UNLABELLED) & (answers != UNLABELLED)
-        rejected = np.count_nonzero((truth != UNLABELLED) & ~counted)
+        unanswered = np.bincount(truth[(truth != UNLABELLED) & ~counted], minlength=len(labels))
         truth, answers = truth[counted].astype(np.intp), answers[counted]
         shape = len(labels), classes or len(labels)
         confusion = np.bincount(truth * shape[1] + answers, minlength=math.prod(shape))
         effect = 1.0 if groups is None else _design_effect(answers != truth, groups[counted])
-        return cls(labels.tolist(), confusion.reshape(shape), int(rejected), effect)
+        return cls(labels.tolist(), confusion.reshape(shape), unanswered, effect)
 
     @property
     def answered(self) -> int:
         """The number of rows that got an answer."""
         return int(self.confusion.sum())
+
+    @property
+    def rejected(self) -> int:
+        """The number of rows that got "don't know"."""
+        return int(self.unanswered.sum())
 
     @property
     def rows(self) -> int:
@@ -108,18 +113,18 @@ class Assessment:
 
     @property
     def counts(self) -> np.ndarray:
-        """The answered rows of each label, shape (labels,)."""
-        return self.confusion.sum(axis=1)
+        """The rows of each label, answered or not, shape (labels,)."""
+        return self.confusion.sum(axis=1) + self.unanswered
 
     @property
     def majority(self) -> Any:
-        """The commonest label."""
-        return self.labels[self.counts.argmax()]
+        """The commonest label among the answered rows."""
+        return self.labels[self.confusion.sum(axis=1).argmax()]
 
     @property
     def baseline(self) -> float:
         """The error of always answering `majority`."""
-        return float(_share(self.answered - self.counts.max(), self.answered))
+        return float(_share(self.answered - self.confusion.sum(axis=1).max(), self.answered))
 
     @property
     def row_shares(self) -> np.ndarray:
@@ -148,12 +153,14 @@ class Assessment:
 
 def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:
     """Return the variance of the error, as a multiple of that for independent rows."""
-    sizes, error = np.bincount(groups), wrong.mean()
-    count = np.count_nonzero(sizes)
+    sizes = np.bincount(groups)
+    count, error = int(np.count_nonzero(sizes)), wrong.sum() / max(len(wrong), 1)
     if error in (0, 1) or count < 2:  # Nothing shows that a group is worth more than one row.
-        return len(wrong) / count
+        return max(len(wrong), 1) / max(count, 1)
     scatter = ((np.bincount(groups, wrong) - error * sizes) ** 2).sum() * count / (count - 1)
-    return max(1.0, float(scatter / (len(wrong) * error * (1 - error))))
+    effect = max(1.0, scatter / (len(wrong) * error * (1 - error)))
+    # Student's t, because that variance is itself estimated from the groups.
+    return float(min(effect * (stdtrit(count - 1, 0.975) / _Z_95) ** 2, len(wrong) / count))
 
 
 def _share(part: Any, whole: Any) -> np.ndarray:

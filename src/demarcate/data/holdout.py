@@ -5,15 +5,16 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.copies import first_copies
+from demarcate.data.stretches import in_time_order, stretches
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 
-#: With more groups than this, one held-out fold has enough of them to estimate an error.
-MANY_GROUPS = 100
-
+_MANY_GROUPS = 100
 _NEVER_HELD_OUT = -1
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -29,11 +30,14 @@ class HeldOutError:
     stranded : list
         The classes whose rows all lay in one fold. A model that is trained without that fold
         cannot know them, so their rows count as mistakes.
+    grouping : {"rows", "copies", "stretches", "groups"}
+        What was held out together.
     """
 
     assessment: Assessment
     fits: int
     stranded: list[Any]
+    grouping: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,7 @@ class Holdout:
     @classmethod
     def k_fold(cls, data: TrainingSet, count: int, rng: np.random.Generator) -> Self:
         """Divide the labelled rows at random into `count` folds, or fewer if they are too few."""
+        data = with_groups(data)
         strata, of_row = _strata(data)
         order = np.flatnonzero(strata != UNLABELLED)
         if len(order) < 2:
@@ -75,6 +80,7 @@ class Holdout:
         Without `rng` the choice follows the order of the rows, so that adding rows at the end
         moves no earlier row to the other side.
         """
+        data = with_groups(data)
         strata, of_row = _strata(data)
         lots: np.ndarray = np.arange(len(strata))
         if rng is not None:
@@ -85,7 +91,10 @@ class Holdout:
         ranks = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
         folds = np.full(len(strata), _NEVER_HELD_OUT, np.int8)
         # Multiples of the golden ratio spread evenly, and match no period in the rows' order.
-        folds[order[ranks * _GOLDEN_RATIO % 1 > 1 - share]] = 0
+        turns = ranks * _GOLDEN_RATIO % 1
+        folds[order[turns > 1 - share]] = 0
+        if share and folds.max() < 0 and data.groups is not None and turns.any():
+            folds[order[turns.argmax()]] = 0  # Each of a few groups is more than the share.
         return cls(data, folds[of_row], 1)
 
     def first_fold(self) -> Self:
@@ -157,8 +166,41 @@ class Holdout:
         classes, groups = self.data.classes, self.data.groups
         groups = None if groups is None else groups[self.rows]
         assessment = Assessment.of(classes, self.truth, self.answers(probabilities), groups=groups)
+        if self.count > 1:
+            # The folds' models share most of their training rows, so their mistakes are
+            # correlated. This is the correction of Nadeau and Bengio (2003).
+            effect = assessment.design_effect * (1 + self.count / (self.count - 1))
+            assessment = replace(assessment, design_effect=min(effect, len(self.rows)))
         stranded = [assessment.labels[position] for position in np.flatnonzero(self.stranded)]
-        return HeldOutError(assessment, self.count, stranded)
+        return HeldOutError(assessment, self.count, stranded, self.data.grouping or "rows")
+
+
+def with_groups(data: TrainingSet) -> TrainingSet:
+    """Return the set with groups for the rows that are not independent of one another.
+
+    A copy of a row joins that row's group. Rows in time order are grouped into stretches, unless
+    the user has given groups.
+    """
+    if data.grouping:
+        return data
+    groups, grouping, first = data.groups, "groups", first_copies(data)
+    if groups is None:
+        originals = np.sort(data.order if first is None else np.unique(first[data.order]))
+        X = data.X if len(originals) == len(data.X) else data.X[originals]
+        if in_time_order(X, data.labels[originals]):
+            groups, grouping = np.zeros(len(data.X), np.int32), "stretches"
+            groups[originals] = stretches(X, data.labels[originals])
+        elif first is None:
+            return replace(data, grouping="rows")
+        else:
+            groups, grouping = np.arange(len(data.X)), "copies"
+    groups = groups if first is None else pd.factorize(groups[first])[0]
+    return replace(data, groups=groups, grouping=grouping)
+
+
+def has_many_groups(data: TrainingSet) -> bool:
+    """Tell whether a single held-out fold would have enough groups to estimate an error."""
+    return data.groups is None or data.groups.max() >= _MANY_GROUPS
 
 
 def _strata(data: TrainingSet) -> tuple[np.ndarray, Any]:

@@ -33,6 +33,8 @@ class TrainingSet:
         The numbers of the rows in this set, sorted by label. Their weights are all positive.
     groups : ndarray of int, shape (rows,), optional
         Rows with the same number are held out together.
+    grouping : {"rows", "copies", "stretches", "groups"}, optional
+        What is held out together, once `holdout.with_groups` has looked for dependent rows.
     """
 
     X: np.ndarray
@@ -41,6 +43,7 @@ class TrainingSet:
     classes: Classes
     order: np.ndarray
     groups: np.ndarray | None = None
+    grouping: str | None = None
 
     @classmethod
     def of(
@@ -113,7 +116,8 @@ class TrainingSet:
         rows, weights = self.order, self.weights_of(self.order)
         groups = None if self.groups is None else self.groups[rows]
         order = np.arange(len(rows))
-        return type(self)(self.X[rows], self.labels[rows], weights, self.classes, order, groups)
+        own: dict[str, Any] = {"X": self.X[rows], "labels": self.labels[rows], "weights": weights}
+        return replace(self, **own, order=order, groups=groups)
 
     def sample(self, most: int, rng: np.random.Generator, least: int = 0) -> Self:
         """Return a stratified sample of about `most` rows, with at least `least` of each class.
@@ -151,7 +155,8 @@ class TrainingSet:
         groups = (
             None if first.groups is None else np.append(first.groups, np.asarray(second.groups))
         )
-        return cls(X, labels, weights, first.classes, np.argsort(labels, kind="stable"), groups)
+        order = np.argsort(labels, kind="stable")
+        return cls(X, labels, weights, first.classes, order, groups, first.grouping)
 
     def pack(self, transform: Any, dtype: Any = np.float64) -> PackedRows:
         """Return the rows as the kernels read them."""

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from demarcate.data.arcsinh import fit_arcsinh
-from demarcate.data.holdout import MANY_GROUPS, Holdout
+from demarcate.data.holdout import Holdout, has_many_groups, with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member
@@ -70,10 +70,10 @@ class Search:
     def run(self) -> Generator[None, None, None]:
         """Search, yielding after each candidate."""
         rng = np.random.default_rng(self.seed)
-        most, groups = int(_SAMPLING_PAYS * self.effort.rows), self.data.groups
+        most, self.data = int(_SAMPLING_PAYS * self.effort.rows), with_groups(self.data)
         labelled = len(self.data.labelled())
         large = labelled > most
-        if not large or (groups is not None and groups.max() < MANY_GROUPS):
+        if not (large and has_many_groups(self.data)):
             # One or two held-out groups would say little, however many rows they have.
             rows = self.data.sample(most, rng) if large else self.data
             yield from self._cross_validate(Holdout.k_fold(rows, self.effort.folds, rng))

@@ -1,0 +1,134 @@
+"""Finding out whether rows are in time order, and cutting such rows into consecutive stretches.
+
+Measurements that follow one another are often nearly the same. A random split then tests a model
+on near copies of its training rows.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
+
+_FEWEST_ROWS = 50
+_CHECKED_ROWS = 5000
+_NEIGHBOUR_ROWS = 1000
+_STRETCHES = 20
+_STRETCHES_OF_A_CLASS = 4
+# The lag-1 autocorrelation that shows time order: on average over the columns, or in two of them.
+_MEAN_AUTOCORRELATION, _HIGH_AUTOCORRELATION = 0.3, 0.8
+_FEW_LEVELS = 32
+
+
+def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
+    """Tell whether a row is far more like the next one of its class than like the others."""
+    classes = [rows for rows in _rows_by_class(labels) if len(rows) >= 5]
+    if (count := sum(map(len, classes))) < _FEWEST_ROWS:
+        return False
+    near, far, trend_free = np.zeros((3, X.shape[1]))
+    pairs = []
+    for rows in classes:
+        lag = max(len(rows) // _STRETCHES, 2)
+        middle = np.arange(lag, len(rows) - lag, 1 + count // _CHECKED_ROWS)
+        values = X[rows[middle + np.array([0, 1, -lag, lag])[:, None]]]
+        now, following, before, after = _ranks(np.vstack(values)).reshape(values.shape)
+        near += ((following - now) ** 2).sum(axis=0) / 2
+        far += len(now) * np.vstack([now, before, after]).var(axis=0)
+        trend_free += ((before - 2 * now + after) ** 2).sum(axis=0) / 6
+        pairs.append(np.column_stack([rows[middle], rows[middle + 1]]))
+    is_key = _sort_keys(X, np.vstack(pairs))
+    # Sorting gives a smooth trend to every column that is correlated with the key.
+    usual = trend_free if is_key.any() else far
+    counted = ~is_key & (usual > 0)
+    if not counted.any():
+        return False
+    autocorrelations = np.sort(1 - near[counted] / usual[counted])
+    margin = 2 / np.sqrt(min(count, _CHECKED_ROWS))
+    alike = (
+        autocorrelations.mean() > _MEAN_AUTOCORRELATION + margin
+        or autocorrelations[-2:].mean() > _HIGH_AUTOCORRELATION
+    )
+    return bool(alike) and _neighbours_share_labels(X, labels)
+
+
+def _sort_keys(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Return a mask of the columns that the rows are sorted by, given pairs of consecutive rows."""
+    used, places = np.unique(pairs, return_inverse=True)
+    # Categories can be sorted in any order, so their first appearances give another ranking.
+    appearances = np.column_stack([pd.factorize(column)[0] for column in X[used].T])
+    appearances[:, appearances.max(axis=0) >= _FEW_LEVELS] = 0
+    signs = [
+        np.sign(np.nan_to_num(np.diff(v[places.reshape(-1, 2)], axis=1)[:, 0]))
+        for v in (X[used], appearances)
+    ]
+    is_key, tied = np.zeros(X.shape[1], bool), np.ones(len(pairs), bool)
+    while True:
+        changes = [np.abs(sign[tied]).sum(axis=0) for sign in signs]
+        one_way = [
+            (abs(sign[tied].sum(axis=0)) == n) & (n > 0)
+            for sign, n in zip(signs, changes, strict=True)
+        ]
+        if not (found := np.any(one_way, axis=0)).any():
+            return is_key
+        # The next key orders only the rows that are tied in the earlier ones.
+        is_key, tied = is_key | found, tied & ~np.any(signs, axis=0)[:, found].any(axis=1)
+
+
+def _neighbours_share_labels(X: np.ndarray, labels: np.ndarray) -> bool:
+    """Tell whether nearest neighbours predict labels. If not, no split can leak them."""
+    if len(X) > _NEIGHBOUR_ROWS:  # Long data has near copies, even if a sample of it has none.
+        return True
+    center, spread = _middle_range(X)
+    scaled = np.nan_to_num((X - center) / np.where(spread > 0, spread, np.inf))
+    distances = cdist(scaled, scaled, "sqeuclidean")
+    np.fill_diagonal(distances, np.inf)
+    chance = ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum()
+    return bool(np.mean(labels[distances.argmin(axis=1)] == labels) > chance)
+
+
+def stretches(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the number of each row's stretch.
+
+    There are about 20, or more if that is what it takes to have each class in several. Each cut
+    is moved to the largest nearby jump between rows, where one run ends and another begins.
+    """
+    jumps, spreads = np.zeros(len(X)), _middle_range(X)[1]
+    for rows in _rows_by_class(labels):
+        for values, spread in zip(X.T, spreads, strict=True):
+            steps = np.abs(np.diff(values[rows], prepend=values[rows[0]] + spread)) / (
+                spread or np.inf
+            )
+            jumps[rows] += np.nan_to_num(np.minimum(steps, 1))
+    count = _STRETCHES
+    while True:
+        bounds = np.linspace(0, len(X), 2 * count + 1).astype(int)[1::2]
+        starts = np.zeros(len(X), np.int32)
+        starts[[a + jumps[a:b].argmax() for a, b in pairwise(bounds)]] = 1
+        numbers = starts.cumsum()
+        spread_out = all(
+            len(np.unique(numbers[rows])) >= min(_STRETCHES_OF_A_CLASS, len(rows) // 10)
+            for rows in _rows_by_class(labels)
+        )
+        if spread_out or 20 * count > len(X):
+            return numbers
+        count *= 2
+
+
+def _middle_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's 10th percentile, and the distance from there to its 90th."""
+    low, high = (
+        pd.DataFrame(X[:: 1 + len(X) // _CHECKED_ROWS]).quantile([0.1, 0.9]).fillna(0).to_numpy()
+    )
+    return low, high - low
+
+
+def _rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, 1 + np.flatnonzero(np.diff(labels[order])))
+
+
+def _ranks(X: np.ndarray) -> np.ndarray:
+    """Return each column as ranks between 0 and 1, with gaps in the middle."""
+    ranks = rankdata(X, axis=0, nan_policy="omit") / np.maximum((~np.isnan(X)).sum(axis=0), 1)
+    return np.nan_to_num(ranks, nan=0.5)
