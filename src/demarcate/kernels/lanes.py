@@ -29,6 +29,7 @@ VECTOR_BYTES = 128 if "+avx512f" in CPU_FEATURES else 32
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 _INT32 = ir.IntType(32)
+_POINTER_STRUCT = ir.LiteralStructType([ir.PointerType()])
 
 
 def lane_count(dtype: np.dtype | type) -> int:
@@ -66,8 +67,31 @@ class _VectorModel(models.PrimitiveModel):
 
 @register_model(_PointerType)
 class _PointerModel(models.PrimitiveModel):
+    """An opaque LLVM pointer, in a struct because Numba cannot keep a bare one in a variable.
+
+    It is passed to functions bare, so that LLVM can work out what it aliases.
+    """
+
     def __init__(self, manager: Any, kind: _PointerType) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+        super().__init__(manager, kind, _POINTER_STRUCT)
+
+    def get_argument_type(self) -> Any:
+        return ir.PointerType()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return address_of(builder, value)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return _pointer_to(builder, value)
+
+
+def address_of(builder: Any, pointer: Any) -> Any:
+    """Return the LLVM pointer inside a `Pointer`."""
+    return builder.extract_value(pointer, 0)
+
+
+def _pointer_to(builder: Any, address: Any) -> Any:
+    return builder.insert_value(_POINTER_STRUCT(ir.Undefined), address, 0)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
@@ -192,8 +216,9 @@ def add_totals(_: Any, target: Any, vectors: Any) -> Any:
         (sums,) = parts
         while sums.type.count > groups:
             sums = _fold(builder, [sums], groups)
-        address = builder.bitcast(values[0], sums.type.as_pointer())
-        builder.store(builder.fadd(builder.load(address, align=4), sums), address, align=4)
+        address = address_of(builder, values[0])
+        before = builder.load(address, align=4, typ=sums.type)
+        builder.store(builder.fadd(before, sums), address, align=4)
 
     return (types.void(target, vectors), lower) if target.target == vectors.dtype.scalar else None
 
@@ -213,13 +238,11 @@ def total(_: Any, vector: Any) -> Any:
 
 
 def _pointer_into(array: Any, target: Any) -> Any:
-    pointer = _PointerType(target)
-
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        return builder.bitcast(data, context.get_value_type(pointer))
+        return _pointer_to(builder, data)
 
-    return (pointer(array), lower) if array.layout == "C" else None
+    return (_PointerType(target)(array), lower) if array.layout == "C" else None
 
 
 @intrinsic
@@ -248,22 +271,31 @@ _pointer_typer(operator.getitem, lambda pointer: pointer.target)
 _pointer_typer(operator.setitem, lambda _: types.void)
 
 
+def _element_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start, element = (
+        address_of(builder, values[0]),
+        context.get_value_type(signature.args[0].target),
+    )
+    return builder.gep(start, [values[1]], inbounds=True, source_etype=element)
+
+
 @lower_builtin(operator.add, _PointerType, types.Integer)
 @lower_builtin(operator.iadd, _PointerType, types.Integer)
 def _advance(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.gep(values[0], [values[1]], inbounds=True)
+    return _pointer_to(builder, _element_address(context, builder, signature, values))
 
 
 @lower_builtin(operator.getitem, _PointerType, types.Integer)
 def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_advance(context, builder, signature, values), align=4)
+    element = context.get_value_type(signature.return_type)
+    return builder.load(_element_address(context, builder, signature, values), align=4, typ=element)
 
 
 @lower_builtin(operator.setitem, _PointerType, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointer, _, given = signature.args
     value = _as(context, builder, values[2], given, pointer.target)
-    builder.store(value, _advance(context, builder, signature, values), align=4)
+    builder.store(value, _element_address(context, builder, signature, values), align=4)
     return context.get_dummy_value()
 
 

@@ -149,8 +149,8 @@ def mixture_scores(
 
 @kernel
 def mixture_loss(
-    board: np.ndarray,
-    wave: int,
+    shared: np.ndarray,
+    first_chunk: int,
     sums: np.ndarray,
     result: np.ndarray,
     work: np.ndarray,
@@ -160,7 +160,7 @@ def mixture_loss(
     loss: int,
     slope: float,
 ) -> float:
-    """Sum the loss and the moments over a wave of chunks, as `kernels.parallel_sum` describes.
+    """Sum the loss and the moments over chunks of rows, as `kernels.parallel_sum` describes.
 
     The moments are shaped like `terms`. With g the loss's derivative by a term's log-density and
     r = x − mean, a term's row gets Σ g, Σ g rᵢ, Σ g rᵢ² and, for full covariance, Σ g rᵢ rⱼ.
@@ -168,14 +168,14 @@ def mixture_loss(
     Rows are sorted by label, so that the likelihood can skip the classes absent from a tile.
     """
     size, features, stride = terms.shape[1], strips.shape[1] - 2, work.shape[1]
-    posts, table, tile = scalars(board), scalars(terms), vectors(work)
-    chunk = enter(posts, wave, len(sums), len(result) > 0)
+    counters, table, tile = scalars(shared), scalars(terms), vectors(work)
+    chunk = enter(counters, first_chunk, len(sums), len(result) > 0)
     while chunk >= 0:
         moments, value = scalars(sums) + chunk % len(sums) * sums.shape[1], 0.0
         for index in range(terms.size):
             moments[index] = 0
-        end = chunk_start(posts, chunk + 1, len(strips))
-        for start in range(chunk_start(posts, chunk, len(strips)), end, len(work)):
+        end = chunk_start(counters, chunk + 1, len(strips))
+        for start in range(chunk_start(counters, chunk, len(strips)), end, len(work)):
             count, rows = min(len(work), end - start), vectors(strips) + start * (features + 2)
             first, classes = 0, len(bounds) - 1
             if loss == LIKELIHOOD and strips[start, features, 0] >= 0:
@@ -202,12 +202,12 @@ def mixture_loss(
                     for k in range(owners[c], owners[c + 1]):
                         shares[k] = shares[k] * derivatives[c]
             value += total(losses)
-            for k in range(owners[0], owners[classes] if posts[WANTS_SUMS] else 0):
+            for k in range(owners[0], owners[classes] if counters[WANTS_SUMS] else 0):
                 term, pulls, target = table + k * size, tile + 2 * features + k, moments + k * size
                 _add_moments(term, size, features, rows, pulls, tile, count, stride, target)
         moments[sums.shape[1] - 1] = value
-        chunk = finish(posts, wave)
-    return gather(posts, wave, sums, result)
+        chunk = finish(counters, first_chunk)
+    return gather(counters, first_chunk, sums, result)
 
 
 @routine

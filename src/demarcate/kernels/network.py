@@ -95,8 +95,8 @@ def network_sums(
 
 @kernel
 def network_loss(
-    board: np.ndarray,
-    wave: int,
+    shared: np.ndarray,
+    first_chunk: int,
     sums: np.ndarray,
     result: np.ndarray,
     work: np.ndarray,
@@ -107,17 +107,17 @@ def network_loss(
     loss: int,
     slope: float,
 ) -> float:
-    """Sum the loss and its gradient over a wave of chunks, as `kernels.parallel_sum` describes."""
-    posts, w, table = scalars(board), scalars(weights), scalars(layout)
+    """Sum the loss and its gradient over chunks of rows, as `kernels.parallel_sum` describes."""
+    counters, w, table = scalars(shared), scalars(weights), scalars(layout)
     layers, features, stride = len(layout) - 1, strips.shape[1] - 2, work.shape[1]
     slots, classes = score_slots(table, layers)
-    chunk = enter(posts, wave, len(sums), len(result) > 0)
+    chunk = enter(counters, first_chunk, len(sums), len(result) > 0)
     while chunk >= 0:
         gradient, value = scalars(sums) + chunk % len(sums) * sums.shape[1], 0.0
-        for index in range(len(weights) if posts[WANTS_SUMS] else 0):
+        for index in range(len(weights) if counters[WANTS_SUMS] else 0):
             gradient[index] = 0
-        end = chunk_start(posts, chunk + 1, len(strips))
-        for start in range(chunk_start(posts, chunk, len(strips)), end, len(work)):
+        end = chunk_start(counters, chunk + 1, len(strips))
+        for start in range(chunk_start(counters, chunk, len(strips)), end, len(work)):
             count, losses = min(len(work), end - start), filled(vectors(work), 0)
             for strip in range(count):
                 row = vectors(strips) + (start + strip) * (features + 2)
@@ -130,16 +130,16 @@ def network_loss(
                 forward(w, table, np.int64(1), layers, activation, outputs, totals)
                 label, weight = row[features], row[features + 1]
                 losses += strip_loss(loss, slope, scores, spare, classes, label, weight)
-                if posts[WANTS_SUMS]:
+                if counters[WANTS_SUMS]:
                     for c in range(classes):
                         scores[c] = spare[c]
                     _backward(w, table, layers, activation, outputs, totals, spare)
             value += total(losses)
-            if posts[WANTS_SUMS]:
+            if counters[WANTS_SUMS]:
                 _add_gradient(table, layers, vectors(work), count, stride, gradient)
         gradient[sums.shape[1] - 1] = value
-        chunk = finish(posts, wave)
-    return gather(posts, wave, sums, result)
+        chunk = finish(counters, first_chunk)
+    return gather(counters, first_chunk, sums, result)
 
 
 @inlined

@@ -1,19 +1,21 @@
-"""How the threads inside one kernel share its chunks of rows, without the GIL.
+"""How threads divide a loss kernel's rows among them, without the GIL.
 
-A step of a small model is shorter than the time it takes to wake a thread. So helpers stay inside
-the kernel between steps and watch a board, on which the leader posts a wave of chunks. Whoever is
-free claims the next one, so a helper that is absent delays nothing. Each chunk has its own row of
-sums, and the leader adds the rows in order, so the result does not depend on who did what.
+A training step of a small model takes less time than waking a thread. So between steps the worker
+threads stay inside the kernel and poll shared counters, through which the calling thread queues
+chunks of rows. Any free thread claims the next chunk, so no one waits for a worker that has not
+started. Each chunk has its own partial sums, and the calling thread adds them in order, so the
+result does not depend on which thread did which chunk.
 
-Shared arguments:
+A loss kernel's first four arguments are:
 
-board : integers, zero at first but for the number of chunks at `CHUNKS`
-wave : int
-    For the leader, the wave's first chunk. A helper passes `HELPING`.
-sums : (chunks of a wave, size + 1 or more)
-    A chunk's gradient or moments, and in the last place its loss.
+counters : (COUNTERS_SIZE,) int64
+    Shared by the threads. All start at zero, except for the number of chunks at `CHUNKS`.
+first_chunk : int
+    The first chunk of this call. A worker thread passes `WORKER` instead.
+sums : (chunks per call, size + 1 or more)
+    Each chunk's gradient or moments, with its loss in the last column.
 result : (size,) float64
-    The sums of this wave and those before it. If it is empty, only the loss is computed.
+    The running total over all calls. If it is empty, only the loss is computed.
 """
 
 from typing import Any
@@ -23,43 +25,46 @@ from llvmlite import ir
 from numba import types
 
 from demarcate.kernels.compilation import inlined, routine
-from demarcate.kernels.lanes import CPU_FEATURES, Pointer, intrinsic, scalars
+from demarcate.kernels.lanes import CPU_FEATURES, Pointer, address_of, intrinsic, scalars
 
-HELPING = -1
-# What several threads write has a cache line of its own.
-CHUNKS, WANTS_SUMS, DISMISSED, WAITED, _OFFSET, _POSTED = range(6)
-_CLAIMED, _DONE, BOARD_SIZE = 16, 32, 48
+WORKER = -1
+CHUNKS, WANTS_SUMS, STOP, FAILED, WAITED, _OFFSET, _QUEUED = range(7)
+# Every thread writes these two, so each has its own cache line.
+_CLAIMED, _DONE, COUNTERS_SIZE = 16, 32, 48
 
 _HAS_PAUSE = "+sse2" in CPU_FEATURES
-# Roughly a millisecond of looking at the board.
-PATIENT_SPINS = 40_000 if _HAS_PAUSE else 2_000_000
+# Roughly a millisecond of polling.
+MAX_SPINS = 40_000 if _HAS_PAUSE else 2_000_000
 
 
 @intrinsic
-def _peek(_: Any, place: Any) -> Any:
-    return types.int64(place), lambda _, builder, __, values: builder.load_atomic(
-        values[0], "acquire", 8
-    )
-
-
-@intrinsic
-def _add(_: Any, place: Any, amount: Any) -> Any:
-    return types.int64(place, types.int64), lambda _, builder, __, values: builder.atomic_rmw(
-        "add", *values, "acq_rel"
-    )
-
-
-@intrinsic
-def _swap_if(_: Any, place: Any, expected: Any, wanted: Any) -> Any:
+def _atomic_load(_: Any, counter: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_value(builder.cmpxchg(*values, "acq_rel", "acquire"), 1)
+        return builder.load_atomic(address_of(builder, values[0]), "acquire", 8, typ=ir.IntType(64))
 
-    return types.boolean(place, types.int64, types.int64), lower
+    return types.int64(counter), lower
+
+
+@intrinsic
+def _atomic_add(_: Any, counter: Any, amount: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw("add", address_of(builder, values[0]), values[1], "acq_rel")
+
+    return types.int64(counter, types.int64), lower
+
+
+@intrinsic
+def _compare_and_swap(_: Any, counter: Any, expected: Any, wanted: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        outcome = builder.cmpxchg(address_of(builder, values[0]), *values[1:], "acq_rel", "acquire")
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean(counter, types.int64, types.int64), lower
 
 
 @intrinsic
 def _pause(_: Any) -> Any:
-    """Leave the core's units to its other hardware thread for a moment."""
+    """Tell the processor that this is a spin loop, so that it favours the core's other thread."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if _HAS_PAUSE:
@@ -71,53 +76,57 @@ def _pause(_: Any) -> Any:
 
 
 @inlined
-def enter(board: Pointer, wave: int, slots: int, wants_sums: bool) -> int:
-    """Return this thread's first chunk, or −1 to leave the kernel. The leader posts the wave."""
-    if wave == HELPING:
-        return _claim(board, wave)
-    board[WANTS_SUMS], board[_OFFSET] = wants_sums, wave - board[_POSTED]
-    _add(board + _CLAIMED, 1)
-    _add(board + _POSTED, min(slots, board[CHUNKS] - wave))
-    return wave
+def enter(counters: Pointer, first_chunk: int, slots: int, wants_sums: bool) -> int:
+    """Queue this call's chunks, unless on a worker. Return a chunk to do, or −1 for none."""
+    if first_chunk == WORKER:
+        return _claim(counters, first_chunk)
+    counters[WANTS_SUMS], counters[_OFFSET] = wants_sums, first_chunk - counters[_QUEUED]
+    _atomic_add(counters + _CLAIMED, 1)
+    _atomic_add(counters + _QUEUED, min(slots, counters[CHUNKS] - first_chunk))
+    return first_chunk
 
 
 @inlined
-def finish(board: Pointer, wave: int) -> int:
-    """Report a chunk as done, and return the next one, or −1 to leave the kernel."""
-    _add(board + _DONE, 1)
-    return _claim(board, wave)
+def finish(counters: Pointer, first_chunk: int) -> int:
+    """Count a chunk as done. Return the next chunk to do, or −1 for none."""
+    _atomic_add(counters + _DONE, 1)
+    return _claim(counters, first_chunk)
 
 
 @routine
-def _claim(board: Pointer, wave: int) -> int:
+def _claim(counters: Pointer, first_chunk: int) -> int:
     spins = 0
     while True:
-        ticket, posted = _peek(board + _CLAIMED), _peek(board + _POSTED)
-        if wave == HELPING and (spins > PATIENT_SPINS or _peek(board + DISMISSED)):
+        claimed, queued = _atomic_load(counters + _CLAIMED), _atomic_load(counters + _QUEUED)
+        if _atomic_load(counters + FAILED):
             return -1
-        if ticket < posted:
-            if _swap_if(board + _CLAIMED, ticket, ticket + 1):
-                return ticket + board[_OFFSET]
-        elif wave != HELPING and _peek(board + _DONE) == posted:
-            board[WAITED] = spins
+        if first_chunk == WORKER and (spins > MAX_SPINS or _atomic_load(counters + STOP)):
+            return -1
+        if claimed < queued:
+            if _compare_and_swap(counters + _CLAIMED, claimed, claimed + 1):
+                return claimed + counters[_OFFSET]
+        elif first_chunk != WORKER and _atomic_load(counters + _DONE) == queued:
+            counters[WAITED] = spins
             return -1
         spins += 1
         _pause()
 
 
 @inlined
-def chunk_start(board: Pointer, chunk: int, strips: int) -> int:
-    """Return a chunk's first strip. The leader's chunk is never the shorter one."""
-    return -(-chunk * strips // board[CHUNKS])
+def chunk_start(counters: Pointer, chunk: int, strips: int) -> int:
+    """Return a chunk's first strip. Rounding up gives the calling thread a longest chunk."""
+    return -(-chunk * strips // counters[CHUNKS])
 
 
 @routine
-def gather(board: Pointer, wave: int, sums: np.ndarray, result: np.ndarray) -> float:
-    """For the leader, add the wave's sums to `result` and return its loss."""
+def gather(counters: Pointer, first_chunk: int, sums: np.ndarray, result: np.ndarray) -> float:
+    """Add this call's partial sums to `result` and return their loss, unless on a worker."""
     value, target = 0.0, scalars(result)
-    for slot in range(0 if wave == HELPING else min(len(sums), board[CHUNKS] - wave)):
+    for slot in range(
+        0 if first_chunk == WORKER else min(len(sums), counters[CHUNKS] - first_chunk)
+    ):
         source = scalars(sums) + slot * sums.shape[1]
         value += source[sums.shape[1] - 1]
         for i in range(len(result)):
-            target[i] = source[i] + (target[i] if wave or slot else 0.0)
+            target[i] = source[i] + (target[i] if first_chunk or slot else 0.0)
     return value

@@ -1,11 +1,14 @@
-"""The threads of one fit or prediction."""
+"""The worker threads of one fit or prediction."""
 
 import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread, current_thread
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,67 +17,118 @@ from demarcate.kernels import parallel_sum
 from demarcate.kernels.lanes import aligned_zeros
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 # Work is counted in vector operations, of which a core does about three million a millisecond.
 _WORK_FOR_CHUNKS = {2: 80_000, 4: 600_000, 8: 2_400_000, 16: 10_000_000}
 _LONGEST_CHUNK = 10_000_000
 _SHORT_CHUNK = 1_000_000
-_WAVE = max(_WORK_FOR_CHUNKS)
-_FIRST_REST = 100
+_CHUNKS_PER_CALL = max(_WORK_FOR_CHUNKS)
+_FIRST_BACKOFF = 100
 
 
-def _core_leaver() -> Callable[[], None] | None:
-    """Return a function that moves the thread that calls it off the core of this one.
+def _current_core() -> int | None:
+    return ctypes.CDLL(None).sched_getcpu() if sys.platform == "linux" else None
 
-    Linux tends to wake a thread on its waker's core, and leaves it there for longer than a small
-    fit takes. The move is a nudge: the thread is free to go anywhere afterwards.
+
+def _move_off(core: int | None) -> None:
+    """Move this thread to another core, without pinning it there.
+
+    Linux tends to start a thread on its parent's core, and to leave it there for longer than a
+    small fit takes.
     """
-    if sys.platform != "linux":
-        return None
-    busy = ctypes.CDLL(None).sched_getcpu()
-
-    def leave() -> None:
-        allowed = os.sched_getaffinity(0)
+    if sys.platform == "linux":
         with suppress(OSError):
-            os.sched_setaffinity(0, allowed - {busy})
+            allowed = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, allowed - {core})
             os.sched_setaffinity(0, allowed)
-
-    return leave
 
 
 class ThreadPool:
-    """Threads that are dismissed with their block, so that no pool lives on to break a fork."""
+    """Worker threads that start on demand and are joined at the end of the `with` block.
+
+    Unlike those of `ThreadPoolExecutor` they are daemon threads, so a program that leaves an
+    `iter_fit` unfinished can exit without running the queued jobs.
+    """
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
-        self._pool = (
-            ThreadPoolExecutor(threads, initializer=_core_leaver()) if threads > 1 else None
-        )
+        self._workers: list[Thread] = []
+        self._queue: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._unfinished: dict[Future[Any], Callable[[], None] | None] = {}
+        self._errors: list[BaseException] = []
 
-    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map(self, job: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[Output]:
         """Yield the job's results in the order of the items."""
-        return map(job, items) if self._pool is None else self._pool.map(job, items)
+        if self.threads == 1:
+            return map(job, items)
+        futures = [self._submit(partial(job, item)) for item in items][::-1]
+        return (futures.pop().result() for _ in items)
 
-    def start(self, job: Callable[..., object], *arguments: object) -> None:
-        """Run a job on another thread."""
-        assert self._pool
-        self._pool.submit(job, *arguments)
+    def start(
+        self, job: Callable[..., object], *arguments: object, stop: Callable[[], None] | None = None
+    ) -> None:
+        """Run a job in the background. If it raises, so does the end of the `with` block.
+
+        `stop` is called to make the job return, if it is still running when the block ends.
+        """
+
+        def run() -> None:
+            try:
+                job(*arguments)
+            except BaseException as error:
+                self._errors.append(error)
+
+        self._submit(run, stop)
+
+    def _submit(
+        self, job: Callable[[], Output], stop: Callable[[], None] | None = None
+    ) -> Future[Output]:
+        future: Future[Output] = Future()
+        self._unfinished[future] = stop
+        self._queue.put((future, job))
+        if len(self._workers) < min(self.threads, len(self._unfinished)):
+            worker = Thread(None, self._work, "demarcate", (_current_core(),), daemon=True)
+            # Listed first, because Ctrl-C can interrupt `start` after the thread has begun.
+            self._workers.append(worker)
+            worker.start()
+        return future
+
+    def _work(self, parent_core: int | None) -> None:
+        _move_off(parent_core)
+        for future, job in iter(self._queue.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)
+            del self._unfinished[future]
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        for future, stop in self._unfinished.copy().items():
+            if not future.cancel() and stop:
+                stop()
+        for _worker in self._workers:
+            self._queue.put(None)
+        # The garbage collector can close an abandoned fit on a worker thread, or at exit.
+        while self._workers and not sys.is_finalizing():
+            worker = self._workers.pop()
+            if worker.is_alive() and worker is not current_thread():
+                worker.join()
+        if self._errors and kind in (None, GeneratorExit):
+            raise self._errors[0]
 
 
 class ParallelSum:
-    """Runs a loss kernel over all rows, again and again, with the pool's help.
+    """Sums a loss kernel over all rows, on the calling thread and the pool's worker threads.
 
-    The kernel follows `parallel_sum`. It takes the board, the wave, `sums`, `result`, a thread's
-    own room, the strips and then `constants`. The chunks depend on the rows and the model alone.
-    A wave of them is short enough for Ctrl-C.
+    The kernel's arguments are the four that `parallel_sum` describes, a scratch buffer, `strips`
+    and `constants`. Each thread has its own buffer, from ``make_scratch(strips in a chunk)``.
+    The rows are cut into chunks in a way that does not depend on the number of threads. One call
+    of the kernel does at most 16 chunks, so that Ctrl-C is not kept waiting.
     """
 
     def __init__(
@@ -84,43 +138,59 @@ class ParallelSum:
         constants: tuple[Any, ...],
         size: int,
         work_per_strip: int,
-        make_room: Callable[[int], np.ndarray],
+        make_scratch: Callable[[int], np.ndarray],
         pool: ThreadPool,
     ) -> None:
         work = len(strips) * work_per_strip
         chunks = max((n for n, least in _WORK_FOR_CHUNKS.items() if work >= least), default=1)
         chunks = min(max(chunks, work // _LONGEST_CHUNK), len(strips))
-        self._kernel, self._thread_pool, self._arguments = kernel, pool, (strips, *constants)
-        self._board = aligned_zeros((parallel_sum.BOARD_SIZE,), np.int64)
-        self._board[parallel_sum.CHUNKS] = chunks
-        self._sums = aligned_zeros((min(chunks, _WAVE), (size | 15) + 1), strips.dtype)
-        self._waves = range(0, chunks, _WAVE)
-        rooms = (
-            make_room(-(-len(strips) // chunks)) for _ in range(min(pool.threads, chunks, _WAVE))
+        self._kernel, self._pool, self._arguments = kernel, pool, (strips, *constants)
+        self._counters = aligned_zeros((parallel_sum.COUNTERS_SIZE,), np.int64)
+        self._counters[parallel_sum.CHUNKS] = chunks
+        self._sums = aligned_zeros((min(chunks, _CHUNKS_PER_CALL), (size | 15) + 1), strips.dtype)
+        self._first_chunks = range(0, chunks, _CHUNKS_PER_CALL)
+        self._scratch, *self._unused_scratch = (
+            make_scratch(-(-len(strips) // chunks))
+            for _ in range(min(pool.threads, len(self._sums)))
         )
-        self._room, *self._idle_rooms = rooms
-        self._watches = bool(self._idle_rooms) and work < _SHORT_CHUNK * chunks
-        # One short evaluation, such as a mini-batch's, is over before a helper could wake.
-        self._resting, self._next_rest = 2 * self._watches, _FIRST_REST
+        self._backs_off = bool(self._unused_scratch) and work < _SHORT_CHUNK * chunks
+        # The first short run uses no workers: a mini-batch is summed before one could wake.
+        self._runs_alone, self._next_backoff = 2 * self._backs_off, _FIRST_BACKOFF
+        self._error: BaseException | None = None
 
     def run(self, result: np.ndarray) -> float:
         """Put the sums in `result`, unless it is empty, and return the summed loss."""
-        board, value = self._board, 0.0
-        if self._resting:
-            self._resting -= 1
-        for wave in self._waves:
-            while self._idle_rooms and not self._resting:
-                board[parallel_sum.DISMISSED] = False
-                self._thread_pool.start(self._help, self._idle_rooms.pop())
-            value += self._kernel(board, wave, self._sums, result, self._room, *self._arguments)
-        if self._watches and board[parallel_sum.WAITED] > parallel_sum.PATIENT_SPINS:
-            # A helper lost its core in mid-chunk. On a busy machine it is faster to work alone.
-            board[parallel_sum.DISMISSED] = True
-            self._resting, self._next_rest = self._next_rest, min(8 * self._next_rest, 50_000)
+        counters, value = self._counters, 0.0
+        if self._runs_alone:
+            self._runs_alone -= 1
+        for first_chunk in self._first_chunks:
+            while self._unused_scratch and not self._runs_alone:
+                counters[parallel_sum.STOP] = False
+                self._pool.start(self._work, self._unused_scratch.pop(), stop=self._stop_workers)
+            value += self._kernel(
+                counters, first_chunk, self._sums, result, self._scratch, *self._arguments
+            )
+            if self._error is not None:
+                raise self._error
+        if self._backs_off and counters[parallel_sum.WAITED] > parallel_sum.MAX_SPINS:
+            # A worker was descheduled in mid-chunk. On a busy machine, one thread is faster.
+            self._stop_workers()
+            self._runs_alone = self._next_backoff
+            self._next_backoff = min(8 * self._next_backoff, 50_000)
         return value
 
-    def _help(self, room: np.ndarray) -> None:
-        self._kernel(
-            self._board, parallel_sum.HELPING, self._sums, np.empty(0), room, *self._arguments
-        )
-        self._idle_rooms.append(room)
+    def _stop_workers(self) -> None:
+        self._counters[parallel_sum.STOP] = True
+
+    def _work(self, scratch: np.ndarray) -> None:
+        try:
+            no_result, counters = np.empty(0), self._counters
+            self._kernel(
+                counters, parallel_sum.WORKER, self._sums, no_result, scratch, *self._arguments
+            )
+        except BaseException as error:
+            # Without the flag, the calling thread would wait for ever for this worker's chunk.
+            self._error = error
+            self._counters[parallel_sum.FAILED] = True
+            raise
+        self._unused_scratch.append(scratch)
