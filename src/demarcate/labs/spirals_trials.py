@@ -3,15 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from demarcate.classifiers import NetworkClassifier, RandomWeights
 from demarcate.datasets import spirals
 from demarcate.errors import DivergedError
 from demarcate.trainers import Adam
+from demarcate.training.jobs import Cancellation, started
 
 SEEDS = 8
 CHECK_EVERY = 20
@@ -77,13 +78,17 @@ class Trial:
         return float(np.mean(self.clf.predict(points) != (np.cos(radius - 2 + angle) < 0).ravel()))
 
 
-def run_trial(seed: int, changes: Mapping[str, Any], until_solved: bool) -> Trial:
+def run_trial(
+    seed: int, changes: Mapping[str, Any], until_solved: bool, stop: Cancellation | None = None
+) -> Trial:
     """Train the recipe with `changes` to its parameters."""
     X, y = spirals(200, seed)
     clf = recipe(seed).set_params(dtype="float32", n_jobs=1, **changes)
     losses, solved_at = [], math.inf
     try:
         for progress in clf.iter_fit(X, y):
+            if stop and stop.is_set():
+                break
             losses.append(progress.loss)
             checking = solved_at == math.inf and progress.step % CHECK_EVERY == 0
             if checking and (clf.predict(X) == y).all():
@@ -100,9 +105,6 @@ def run_trials(
 ) -> dict[Key, list[Trial]]:
     """Try each variant on the same `SEEDS` seeds, on all cores."""
     seeds = [(first_seed + offset) % 2**32 for offset in range(SEEDS)]
-    trials = Parallel(n_jobs=-1, prefer="threads")(
-        delayed(run_trial)(seed, changes, until_solved)
-        for changes in variants.values()
-        for seed in seeds
-    )
-    return {key: trials[n * SEEDS : (n + 1) * SEEDS] for n, key in enumerate(variants)}
+    jobs = [(seed, changes, until_solved) for changes in variants.values() for seed in seeds]
+    with started(run_trial, jobs, n_jobs=-1) as trials:
+        return {key: list(islice(trials, SEEDS)) for key in variants}
