@@ -6,10 +6,10 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from demarcate.datasets import HARD2D_U, HARD2D_V, hard2d, spirals
-from demarcate.labs.bench import Bench
 from demarcate.labs.hard2d_mixtures import CONVERGED_EM, MCE_STAGES, mixture, published_em_step
 from demarcate.labs.hard2d_networks import fit_network
-from demarcate.labs.report import Report
+from demarcate.labs.report import LabReport
+from demarcate.labs.scoring import LabData
 from demarcate.labs.spirals_trials import recipe
 from demarcate.labs.starts import PLACED_GAUSSIANS, STUDY_WEIGHTS
 from demarcate.trainers import EM, GradientDescent
@@ -75,7 +75,9 @@ def test_the_hand_built_network_descends_the_squared_error(steps, tmp_path):
             U -= 0.1 * (np.outer(delta, V) * (1 - hidden**2))[:, 1:].T @ with_ones(X)
             V -= 0.1 * delta @ hidden
     descent = GradientDescent(steps=steps, learning_rate=0.1, loss="squared")
-    clf = fit_network(Bench(Report("hard2d", 0, tmp_path), X, Y), STUDY_WEIGHTS.start(), descent)
+    clf = fit_network(
+        LabData(LabReport("hard2d", 0, tmp_path), X, Y), STUDY_WEIGHTS.start(), descent
+    )
     np.testing.assert_allclose(np.vstack([clf.biases_[0], clf.weights_[0]]).T, U, atol=1e-9)
     np.testing.assert_allclose(np.append(clf.biases_[1], clf.weights_[1]), V, atol=1e-9)
     np.testing.assert_array_equal(clf.predict(X), np.sign(z))

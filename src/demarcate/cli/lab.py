@@ -25,7 +25,7 @@ def lab(
         Option("--output", "-o", metavar="DIR", help="By default a new folder, NAME-lab."),
     ] = None,
     data: Annotated[
-        Path | None, Option(metavar="FILE", help="Train on every row of this file instead.")
+        Path | None, Option(metavar="FILE", help="Use this file instead of generated data.")
     ] = None,
     seed: arguments.Seed = 0,
     json: arguments.Json = False,

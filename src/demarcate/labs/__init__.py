@@ -1,4 +1,4 @@
-"""Two studies, each reproduced by a short program on the public API. See docs/labs.md."""
+"""Two studies, each reproduced by a short program that uses the library. See docs/labs.md."""
 
 import warnings
 from collections.abc import Callable
@@ -6,13 +6,13 @@ from pathlib import Path
 
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.labs.hard2d import hard2d_lab
-from demarcate.labs.report import Claim, Finding, Report, Result
+from demarcate.labs.report import Claim, Finding, LabReport, ModelErrors
 from demarcate.labs.spirals import spirals_lab
 from demarcate.limits import MAX_LAB_UNITS
 from demarcate.storage import PathLike
 from demarcate.trainers import Setting
 
-__all__ = ["Claim", "Finding", "Report", "Result", "run_lab"]
+__all__ = ["Claim", "Finding", "LabReport", "ModelErrors", "run_lab"]
 
 _SEED = Setting("seed", int, 0, allowed=(0, 2**32))
 _HIDDEN = Setting("hidden", int, None, allowed=(1, MAX_LAB_UNITS + 1))
@@ -27,22 +27,22 @@ def run_lab(
     weights: PathLike | None = None,
     gaussians: PathLike | None = None,
     on_progress: Callable[[str], None] | None = None,
-) -> Report:
+) -> LabReport:
     """Run a lab, and write its figures and its HTML report into `folder`.
 
     Parameters
     ----------
     name : {"spirals", "hard2d"}
     folder : path
-        Made if need be. An earlier run's output is replaced; an input file never is.
+        Created if missing. An earlier run's output is replaced; an input file never is.
     seed : int
-        Decides the generated data and the random starts.
+        Seeds the generated data and the random starts.
     data : path, optional
-        A file of two columns and two classes. Every row trains, so there is no test error.
+        A file of two columns and two classes. All rows are for training: no test error is given.
     hidden : int, optional
         hard2d only: the width of the networks that start at random, by default 24.
     weights, gaussians : path, optional
-        hard2d only: starts of your own, in the form of the templates that the lab writes.
+        hard2d only: your own initial parameters, in the format of the files that the lab writes.
     on_progress : callable, optional
         Called with the title of each section as work on it begins.
     """
@@ -53,7 +53,7 @@ def run_lab(
     _SEED.check(seed, name)
     _HIDDEN.check(hidden, name)
     inputs = [Path(path) for path in (data, weights, gaussians) if path is not None]
-    report = Report(name, int(seed), Path(folder), inputs, on_progress)
+    report = LabReport(name, int(seed), Path(folder), inputs, on_progress)
     if name == "spirals":
         with warnings.catch_warnings():
             # The claims try networks that fail on purpose, and the report counts them.

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from demarcate.classifiers import Gaussians, MixtureClassifier
-from demarcate.labs.bench import Bench, panels
 from demarcate.labs.report import change, percent
+from demarcate.labs.scoring import LabData, panels
 from demarcate.labs.starts import VARIANCE_FLOOR
 from demarcate.plots import class_colors, plot_history
 from demarcate.trainers import EM, Adam
@@ -40,9 +40,9 @@ def published_em_step(start: Gaussians, X: Any, y: np.ndarray) -> MixtureClassif
     return mixture(start, EM(steps=1), priors=counts).fit(twice, np.repeat(labels, len(y)))
 
 
-def from_knowledge(bench: Bench, start: Gaussians, origin: str) -> None:
+def from_knowledge(data: LabData, start: Gaussians, origin: str) -> None:
     """The Gaussians as they were placed, and after the study's step of EM."""
-    report = bench.report
+    report = data.report
     report.section("Gaussians placed by eye")
     report.show("p(x | c) = Σₖ C[k, c] · N(x; μₖ, Σₖ)      label = the c with most P(c) · p(x | c)")
     report.say(
@@ -51,27 +51,27 @@ def from_knowledge(bench: Bench, start: Gaussians, origin: str) -> None:
         "then takes one step of EM in which every point counts toward every class, whatever its "
         "label. That fits both classes to the same cloud."
     )
-    placed = mixture(start, []).fit(bench.X, bench.y)
-    stepped = published_em_step(start, bench.X, bench.y)
+    placed = mixture(start, []).fit(data.X, data.y)
+    stepped = published_em_step(start, data.X, data.y)
     models = {"mixture-knowledge": placed, "mixture-em-as-published": stepped}
-    errors = bench.compare(models, ellipses=True)
-    report.say(f"{_travel(placed, stepped)} The {bench.error_name} {change(*errors)}.")
+    errors = data.compare(models, ellipses=True)
+    report.say(f"{_describe_shift(placed, stepped)} The {data.error_name} {change(*errors)}.")
 
 
-def expectation_maximisation(bench: Bench, start: Gaussians) -> None:
+def expectation_maximisation(data: LabData, start: Gaussians) -> None:
     """Correct EM: one step, then to convergence."""
-    report, X, y = bench.report, bench.X, bench.y
+    report, X, y = data.report, data.X, data.y
     report.section("Maximum likelihood by EM")
     report.say(
-        "Correct EM shares each point only among the Gaussians of its own class, then refits each "
-        "Gaussian to its shares. No step lowers the likelihood. Here it starts again from the "
-        "placed Gaussians."
+        "Correct EM assigns each point only to the Gaussians of its own class, in proportion to "
+        "their responsibilities, and then refits each Gaussian. No step lowers the likelihood. "
+        "Here it starts again from the placed Gaussians."
     )
     report.show(repr(CONVERGED_EM))
     placed, converged = mixture(start, []).fit(X, y), mixture(start, CONVERGED_EM)
     paths = np.array([placed.means_, *(converged.means_ for _ in converged.iter_fit(X, y))])
     models = {"mixture-em-one-step": mixture(start, EM(steps=1)).fit(X, y), "mixture-em": converged}
-    one_step, after = bench.compare(models, ellipses=True)
+    one_step, after = data.compare(models, ellipses=True)
     report.figures({"em-means": _paths_figure(paths, converged)})
 
     errors = {result.name: result.error for result in report.results}
@@ -79,8 +79,8 @@ def expectation_maximisation(bench: Bench, start: Gaussians) -> None:
     own = np.arange(len(y)), (y == 1).astype(int)
     likelihoods = [clf.log_densities(X)[own].mean() for clf in (placed, converged)]
     report.say(
-        f"{_travel(placed, converged)} The mean log-likelihood "
-        f"{change(*likelihoods, show='{:.3f}'.format)}, and the {bench.error_name} "
+        f"{_describe_shift(placed, converged)} The mean log-likelihood "
+        f"{change(*likelihoods, show='{:.3f}'.format)}, and the {data.error_name} "
         f"{change(before, after)}. Likelihood rewards a good fit to the bulk of each class, while "
         "the error is decided at the boundary, so a gain in one promises nothing about the other."
     )
@@ -93,9 +93,9 @@ def expectation_maximisation(bench: Bench, start: Gaussians) -> None:
         )
 
 
-def classification_error(bench: Bench, start: Gaussians) -> None:
+def classification_error(data: LabData, start: Gaussians) -> None:
     """Minimum classification error, from the placed Gaussians and from EM's."""
-    report = bench.report
+    report = data.report
     report.section("Minimum classification error")
     report.show(
         "LLR = ln P(+1) p(x | +1) − ln P(−1) p(x | −1)",
@@ -109,18 +109,18 @@ def classification_error(bench: Bench, start: Gaussians) -> None:
     )
     report.show(*map(repr, MCE_STAGES))
     stages = {"mixture-mce-from-placed": MCE_STAGES, "mixture-mce": [CONVERGED_EM, *MCE_STAGES]}
-    models = {name: mixture(start, each).fit(bench.X, bench.y) for name, each in stages.items()}
-    from_placed, from_em = bench.compare(models, ellipses=True)
+    models = {name: mixture(start, each).fit(data.X, data.y) for name, each in stages.items()}
+    from_placed, from_em = data.compare(models, ellipses=True)
     errors = {result.name: result.error for result in report.results}
     report.say(
-        f"From the placed Gaussians the {bench.error_name} "
+        f"From the placed Gaussians the {data.error_name} "
         f"{change(errors['mixture-knowledge'], from_placed)}. From EM's it "
         f"{change(errors['mixture-em'], from_em)}, with the same number of Gaussians."
     )
 
 
-def _travel(before: MixtureClassifier, after: MixtureClassifier) -> str:
-    """Say where each class's means went along the first column."""
+def _describe_shift(before: MixtureClassifier, after: MixtureClassifier) -> str:
+    """Describe how each class's means moved along the first column."""
     positive = before.weights_[:, 1] > 0
     plus, minus = (
         change(before.means_[own, 0].mean(), after.means_[own, 0].mean(), show="{:.2f}".format)

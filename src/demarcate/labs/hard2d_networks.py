@@ -1,4 +1,4 @@
-"""The network half of the hard2d study: descent and annealing, from knowledge and from chance."""
+"""The network half of the hard2d study: gradient descent and annealing."""
 
 from typing import Any
 
@@ -6,16 +6,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from demarcate.classifiers import NetworkClassifier, RandomWeights, Weights
-from demarcate.labs.bench import Bench, panels
 from demarcate.labs.report import change, percent
+from demarcate.labs.scoring import LabData, panels
 from demarcate.plots import class_colors
 from demarcate.trainers import Annealing, GradientDescent
 
 SWEEPS, GRID_SWEEPS = 5000, 1000
 
 
-def fit_network(bench: Bench, start: Weights | int, trainer: Any) -> NetworkClassifier:
-    """Train the study's network from given weights, or from so many N(0, 1) hidden units."""
+def fit_network(data: LabData, start: Weights | int, trainer: Any) -> NetworkClassifier:
+    """Train the study's network from given weights, or with `start` random hidden units."""
     hidden, init = (None, start) if isinstance(start, Weights) else ([start], RandomWeights(1.0))
     return NetworkClassifier(
         hidden=hidden,
@@ -25,13 +25,13 @@ def fit_network(bench: Bench, start: Weights | int, trainer: Any) -> NetworkClas
         l2=0,
         scale=False,
         dtype="float64",
-        random_state=bench.report.seed,
-    ).fit(bench.X, bench.y)
+        random_state=data.report.seed,
+    ).fit(data.X, data.y)
 
 
-def from_knowledge(bench: Bench, start: Weights, origin: str) -> None:
+def from_knowledge(data: LabData, start: Weights, origin: str) -> None:
     """The hand-built network, before and after gradient descent."""
-    report = bench.report
+    report = data.report
     report.section("A network built by hand")
     report.show("Y = tanh(U · [1; x])      z = tanh(V · [1; Y])      label = sign z")
     descent = GradientDescent(steps=1000, learning_rate=0.1, loss="squared")
@@ -43,36 +43,36 @@ def from_knowledge(bench: Bench, start: Weights, origin: str) -> None:
     )
     report.show(repr(descent))
     models = {
-        "network-knowledge": fit_network(bench, start, []),
-        "network-knowledge-descent": fit_network(bench, start, descent),
+        "network-knowledge": fit_network(data, start, []),
+        "network-knowledge-descent": fit_network(data, start, descent),
     }
-    report.say(f"The {bench.error_name} {change(*bench.compare(models, lines=True))}.")
+    report.say(f"The {data.error_name} {change(*data.compare(models, lines=True))}.")
 
 
-def from_random(bench: Bench, hidden: int) -> None:
-    """Gradient descent from a random start, seen at three moments."""
-    report = bench.report
+def from_random(data: LabData, hidden: int) -> None:
+    """Gradient descent from a random start, shown after 1,000, 2,000 and 3,000 steps."""
+    report = data.report
     report.section("Descent from a random start")
     report.say(
         f"Now {hidden} hidden units start from N(0, 1) weights, and descent takes the study's "
-        "smaller rate. It follows only the local slope, which says little about detail that no "
-        "line has come near. Here it is after 1,000, 2,000 and 3,000 steps."
+        "smaller rate. It follows only the local gradient, which says little about parts of the "
+        "boundary that no unit's line is near. Here it is after 1,000, 2,000 and 3,000 steps."
     )
     models = {}
     for steps, suffix in (1000, "-1000"), (2000, "-2000"), (3000, ""):
         descent = GradientDescent(steps=steps, learning_rate=0.002, loss="squared")
-        models[f"network-random-descent{suffix}"] = fit_network(bench, hidden, descent)
+        models[f"network-random-descent{suffix}"] = fit_network(data, hidden, descent)
     report.show(repr(descent))
-    first, _, last = bench.compare(models)
-    report.say(f"From step 1,000 to step 3,000 the {bench.error_name} {change(first, last)}.")
+    first, _, last = data.compare(models)
+    report.say(f"From step 1,000 to step 3,000 the {data.error_name} {change(first, last)}.")
 
 
-def annealing(bench: Bench, hidden: int) -> None:
+def annealing(data: LabData, hidden: int) -> None:
     """Annealing from the same random start, under both schedules."""
-    report = bench.report
+    report = data.report
     report.section("Annealing the error rate")
     report.say(
-        "The error rate has no slope to follow, but annealing needs none. A sweep adds noise to "
+        "The error rate has no gradient, but annealing needs none. A sweep adds noise to "
         "each weight in turn. A move that does not raise the error is kept; one that raises it by "
         "Δ is kept with probability exp(−Δ / T). The published temperature is T = 1 / ln(t + 1) "
         "at level t. The calibrated one is measured on trial moves, falls geometrically, and "
@@ -85,8 +85,8 @@ def annealing(bench: Bench, hidden: int) -> None:
         "network-annealed": Annealing(steps=SWEEPS),
     }
     report.show(*map(repr, trainers.values()))
-    models = {name: fit_network(bench, hidden, trainer) for name, trainer in trainers.items()}
-    errors = bench.compare(models)
+    models = {name: fit_network(data, hidden, trainer) for name, trainer in trainers.items()}
+    errors = data.compare(models)
     runs = dict(zip(("published", "calibrated"), models.values(), strict=True))
     report.figures({"annealing-schedules": _schedules_figure(runs)})
     for (schedule, clf), error in zip(runs.items(), errors, strict=True):
@@ -99,22 +99,22 @@ def annealing(bench: Bench, hidden: int) -> None:
             f"survives with probability {percent(np.exp(-0.01 / cold))}. It passes "
             f"{len(record.costs):,} local optima. On the training points its last state errs on "
             f"{percent(record.last_cost)} and its best on {percent(record.best_cost)}"
-            + ("." if bench.test is None else f", which is {percent(error)} on the test points.")
+            + ("." if data.test is None else f", which is {percent(error)} on the test points.")
         )
     report.say(
-        "A temperature means something only beside the differences that the walk meets. Far "
-        "above them, bad moves are kept as readily as good ones, and the search is a random walk."
+        "What matters is the temperature compared with the changes in error that moves cause. If "
+        "it is far larger, bad moves are kept as often as good ones: the search is a random walk."
     )
 
 
-def grid_annealing(bench: Bench, start: Weights) -> None:
+def grid_annealing(data: LabData, start: Weights) -> None:
     """Discretised annealing from the hand-built weights."""
-    report = bench.report
+    report = data.report
     report.section("Annealing on a grid")
     report.say(
         "The discretised form keeps every weight a multiple of 0.1. As published, a move draws "
-        "all weights at once from a box, here [−20, 20]: a blind guess that owes nothing to the "
-        "state before it. By default a move changes one weight. Both start from the hand-built "
+        "all weights at once from a box, here [−20, 20]: a blind guess that is independent of the "
+        "current weights. By default a move changes one weight. Both start from the hand-built "
         "network, snapped to the grid."
     )
     trainers = {
@@ -124,11 +124,11 @@ def grid_annealing(bench: Bench, start: Weights) -> None:
         "network-annealed-grid": Annealing(steps=GRID_SWEEPS, moves="grid"),
     }
     report.show(*map(repr, trainers.values()))
-    models = {name: fit_network(bench, start, trainer) for name, trainer in trainers.items()}
-    blind, single = map(percent, bench.compare(models))
+    models = {name: fit_network(data, start, trainer) for name, trainer in trainers.items()}
+    blind, single = map(percent, data.compare(models))
     jumps, moves = (percent(clf.history_["acceptance"].mean()) for clf in models.values())
     report.say(
-        f"Of the blind jumps {jumps} are kept, for a {bench.error_name} of {blind}. "
+        f"Of the blind jumps {jumps} are kept, for a {data.error_name} of {blind}. "
         f"Of the single moves {moves} are kept, for {single}."
     )
 
@@ -138,7 +138,7 @@ def _schedules_figure(runs: dict[str, NetworkClassifier]) -> Figure:
     titles = {"temperature": "Temperature", "acceptance": "Moves kept", "loss": "Training error"}
     for ax, (key, title) in zip(axes, titles.items(), strict=True):
         for (schedule, clf), color in zip(runs.items(), class_colors(4)[:1:-1], strict=True):
-            # The last entry is the return to the best state, not a step of the walk.
+            # The last entry is the return to the best state, not a sweep.
             ax.plot(clf.history_[key][:-1], color=color, linewidth=0.8, label=schedule)
         ax.set(title=title, xlabel="sweep")
     axes[0].set_yscale("log")

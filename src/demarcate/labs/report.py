@@ -1,4 +1,4 @@
-"""What a lab found, gathered as it runs and then written to a folder with one HTML page."""
+"""A lab's results, collected as it runs and then written to a folder with an HTML page."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +19,7 @@ _DPI = 110
 
 
 @dataclass(frozen=True)
-class Result:
+class ModelErrors:
     """A model's errors, as fractions. There is no test error when every row was trained on."""
 
     name: str
@@ -43,7 +43,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Claim:
-    """Something that a study asserts, taken apart into findings."""
+    """A claim of a study, split into findings that can each be tested."""
 
     name: str
     findings: list[Finding]
@@ -56,7 +56,7 @@ class Claim:
 
 
 def percent(share: float | None) -> str:
-    """Return a fraction as a percentage. A few never read as none, nor most as all."""
+    """Format a fraction as a percentage, without rounding it to 0% or 100%."""
     if share is None:
         return "–"
     if 0.9995 <= share < 1:
@@ -65,21 +65,21 @@ def percent(share: float | None) -> str:
 
 
 def change(before: float, after: float, *, show: Callable[[float], str] = percent) -> str:
-    """Say which way a number went, so that no sentence has to assume it."""
+    """Return "rises from a to b", "falls from a to b" or "stays at a"."""
     if show(before) == show(after):
         return f"stays at {show(after)}"
     return f"{'falls' if after < before else 'rises'} from {show(before)} to {show(after)}"
 
 
-class Report:
+class LabReport:
     """A lab's results, claims and page. Nothing is written until the lab has finished.
 
     Attributes
     ----------
-    results : list of Result
+    results : list of ModelErrors
     claims : list of Claim
     notes : list of str
-        What was left out of a data file, or decided about it.
+        Remarks on how the data file was read, such as rows that were left out.
     path : Path
         The HTML page.
     """
@@ -94,7 +94,7 @@ class Report:
     ) -> None:
         self.lab, self.seed, self.folder = lab, seed, folder
         self._inputs, self._on_progress = inputs, on_progress
-        self.results: list[Result] = []
+        self.results: list[ModelErrors] = []
         self.claims: list[Claim] = []
         self.notes: list[str] = []
         self.path = self._path_for("report.html")
@@ -103,7 +103,7 @@ class Report:
         self._title = self._lead = lab
 
     def begin(self, title: str, lead: str) -> None:
-        """Set the page's head, and make the folder now, so that a bad one wastes no work."""
+        """Set the title and introduction, and create the folder so that a bad path fails early."""
         self._title, self._lead = title, lead
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -193,7 +193,7 @@ class Report:
             yield _table(["Claim", "Verdict"], rows)
 
     def _path_for(self, name: str) -> Path:
-        """Return where an output goes: under another name, if its own is that of an input."""
+        """Return an output's path, with a prefix if it would otherwise overwrite an input."""
         path = self.folder / name
         if path.exists() and any(p.exists() and p.samefile(path) for p in self._inputs):
             return self._path_for(f"new-{name}")

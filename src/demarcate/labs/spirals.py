@@ -6,8 +6,8 @@ import numpy as np
 
 from demarcate.datasets import spirals
 from demarcate.labs import spirals_claims
-from demarcate.labs.bench import TEST_SEED, Bench, panels
-from demarcate.labs.report import Report, change
+from demarcate.labs.report import LabReport, change
+from demarcate.labs.scoring import TEST_SEED, LabData, panels
 from demarcate.labs.spirals_trials import recipe
 from demarcate.plots import plot_history
 from demarcate.storage import PathLike
@@ -15,27 +15,27 @@ from demarcate.storage import PathLike
 TEST_ROWS_PER_CLASS = 10_000
 
 
-def spirals_lab(report: Report, data: PathLike | None) -> None:
-    """Train the recipe on generated spirals or on `data`, then put the claims to the test."""
-    if data is None:
+def spirals_lab(report: LabReport, path: PathLike | None) -> None:
+    """Train the recipe on generated spirals or on `path`, then test the claims."""
+    if path is None:
         test = spirals(TEST_ROWS_PER_CLASS, report.seed + TEST_SEED)
-        bench = Bench(report, *spirals(200, report.seed), test)
+        data = LabData(report, *spirals(200, report.seed), test)
         about = (
             "Each class has 200 points on an arm that turns 1¾ times around the other, so no "
-            f"straight line parts them. The test error comes from {len(test[1]):,} other points."
+            f"straight line separates them. Test errors come from {len(test[1]):,} other points."
         )
     else:
-        bench = Bench.from_file(report, data)
+        data = LabData.from_file(report, path)
         about = (
-            f"The {len(bench.y):,} points come from {Path(data).name}. All are used for training, "
+            f"The {len(data.y):,} points come from {Path(path).name}. All are used for training, "
             "unscaled; the recipe was chosen for spirals that span about [−15, 15]."
         )
     report.begin(
         "Two spirals and a deep ReLU network",
-        "A published recipe for a classic hard problem, followed to the letter. Then the four "
+        "A published recipe for a classic hard problem, followed exactly. Then the four "
         "things that its study claims about training, each measured over several seeds.",
     )
-    _the_recipe(bench, about)
+    _the_recipe(data, about)
     spirals_claims.measure_claims(report)
     report.section("Try it yourself")
     report.say(
@@ -52,8 +52,8 @@ def spirals_lab(report: Report, data: PathLike | None) -> None:
     )
 
 
-def _the_recipe(bench: Bench, about: str) -> None:
-    report = bench.report
+def _the_recipe(data: LabData, about: str) -> None:
+    report = data.report
     report.section("The recipe")
     report.say(about)
     report.show(
@@ -62,17 +62,17 @@ def _the_recipe(bench: Bench, about: str) -> None:
         "loss     mean cross-entropy + 0.01 · ½ Σ W²",
         "trainer  Adam on all rows: 1,000 steps, rate 0.001, ε = 1e-4, no bias correction",
     )
-    clf = recipe(report.seed).fit(bench.X, bench.y)
+    clf = recipe(report.seed).fit(data.X, data.y)
     figure, (plane, curve) = panels(2)
-    limits = None if bench.test is None else [(-15, 15)] * 2
-    result = bench.measure("spirals-recipe", clf, plane, limits=limits)
+    limits = None if data.test is None else [(-15, 15)] * 2
+    result = data.measure("spirals-recipe", clf, plane, limits=limits)
     plot_history(clf, ax=curve)
     report.figures({result.name: figure})
-    losses, rows = clf.history_["loss"], len(bench.y)
+    losses, rows = clf.history_["loss"], len(data.y)
     report.say(
         f"The network gets {round(rows * (1 - result.train_error)):,} of {rows:,} training points "
         f"right. Its loss {change(losses[0], losses[-1], show='{:.2f}'.format)}, and goes up on "
         f"{np.sum(np.diff(losses) > 0):,} of the steps. The penalty on the weights is part of it, "
-        "so it stays above zero even when every point is right. ReLU units are linear in pieces, "
-        "so the boundary is made of straight pieces too."
+        "so it stays above zero even when every point is right. ReLU units are piecewise linear, "
+        "so the boundary is made of straight segments."
     )

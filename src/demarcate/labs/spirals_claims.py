@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median_high
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from demarcate.labs import spirals_trials
-from demarcate.labs.bench import panels
-from demarcate.labs.report import Claim, Finding, Report, percent
-from demarcate.labs.spirals_trials import Trial, run_trials
+from demarcate.labs.report import Claim, Finding, LabReport, percent
+from demarcate.labs.scoring import panels
+from demarcate.labs.spirals_trials import SpiralsRun, run_trials
 from demarcate.plots import class_colors
 from demarcate.trainers import GradientDescent
 
@@ -21,9 +22,10 @@ DEPTHS = (3, 5, 8)
 SCALES = (0.125, 0.18, 0.25, 0.35, 0.5)
 _SPIKE = 0.1
 _STEPS_TITLE = "Steps until solved"
+_solved_at = attrgetter("solved_at")
 
 
-def measure_claims(report: Report) -> None:
+def measure_claims(report: LabReport) -> None:
     """Add a section for each claim."""
     report.section("How the claims are tested")
     report.say(
@@ -31,21 +33,21 @@ def measure_claims(report: Report) -> None:
         "with generated spirals and a start of its own. A run has solved the problem once all 400 "
         f"training points are right, which is checked every {spirals_trials.CHECK_EVERY} steps. "
         "Numbers in the tables are medians. A statement about single runs holds if it is true of "
-        "at least three quarters of the seeds, and a range of steps is read literally, so a faster "
-        "run misses it too. In the plots a dot is a seed and a dash the median; a cross at the top "
-        "is a run that was never solved."
+        "at least three quarters of the seeds. A run that is faster than a claimed range of steps "
+        "counts against the claim. In the plots a dot is a seed and a dash the median; a cross at "
+        "the top is a run that was never solved."
     )
     for claim in descent_against_adam, positive_biases, layer_widths, starting_scale:
         report.judge(claim(report))
 
 
-def descent_against_adam(report: Report) -> Claim:
+def descent_against_adam(report: LabReport) -> Claim:
     """Claim 1: plain descent is slow and spiky, and Adam is not."""
     report.section("Claim 1: Adam beats plain gradient descent")
     report.say(
         "Descent takes one rate for all weights, halved every 1,000 steps; Adam scales each "
         "weight's step by the recent size of its gradient. The study gives no starting rate for "
-        "descent, so several are tried for up to 10,000 steps, and the best speaks for it."
+        "descent, so several are tried for up to 10,000 steps, and the best is reported."
     )
     variants = {
         f"rate {rate:g}": {
@@ -56,7 +58,7 @@ def descent_against_adam(report: Report) -> Claim:
     trials = run_trials({**variants, "Adam": {}}, report.seed, until_solved=True)
     best = min(variants, key=lambda name: _median_steps(trials[name]))
     descent, adam = _median_steps(trials[best]), _median_steps(trials["Adam"])
-    spikes = _each(trials, Trial.largest_spike)
+    spikes = _each(trials, SpiralsRun.largest_spike)
 
     figure, (dots, curves) = panels(2, height=3.6)
     _dot_plot(dots, _each(trials, _solved_at), _STEPS_TITLE)
@@ -80,7 +82,7 @@ def descent_against_adam(report: Report) -> Claim:
     return Claim("descent-against-adam", findings)
 
 
-def positive_biases(report: Report) -> Claim:
+def positive_biases(report: LabReport) -> Claim:
     """Claim 2: biases centred on zero leave more dead units, and converge more slowly."""
     report.section("Claim 2: positive biases help")
     report.say(
@@ -93,8 +95,8 @@ def positive_biases(report: Report) -> Claim:
     trained = run_trials(variants, report.seed)
     untrained = run_trials({k: {**v, "trainer": []} for k, v in variants.items()}, report.seed)
     figure, axes = panels(3, width=3.5, height=3.4)
-    dead = _each(trained, Trial.dead_units)
-    _dot_plot(axes[0], _each(untrained, Trial.dead_units), "Dead units of 128, at the start")
+    dead = _each(trained, SpiralsRun.dead_units)
+    _dot_plot(axes[0], _each(untrained, SpiralsRun.dead_units), "Dead units of 128, at the start")
     _dot_plot(axes[1], dead, "Dead units after 1,000 steps")
     _dot_plot(axes[2], _each(trained, _solved_at), _STEPS_TITLE)
     report.figures({"positive-biases": figure})
@@ -109,7 +111,7 @@ def positive_biases(report: Report) -> Claim:
     return Claim("positive-biases", findings)
 
 
-def layer_widths(report: Report) -> Claim:
+def layer_widths(report: LabReport) -> Claim:
     """Claim 3: narrow networks fail, and wide ones are faster and smoother."""
     report.section("Claim 3: width matters")
     report.say(
@@ -120,7 +122,7 @@ def layer_widths(report: Report) -> Claim:
     shapes = [(2,) * 3, (4,) * 3, (8,) * 3, (10,) * 4, (16,) * 3, (32, 64, 32), (64,) * 3]
     variants = {"-".join(map(str, shape)): {"hidden": shape} for shape in shapes}
     trials = run_trials(variants, report.seed)
-    wrong, rough = _each(trials, Trial.mistakes), _each(trials, Trial.roughness)
+    wrong, rough = _each(trials, SpiralsRun.mistakes), _each(trials, SpiralsRun.roughness)
     figure, axes = panels(3, width=3.5, height=3.8)
     _dot_plot(axes[0], wrong, "Points wrong after 1,000 steps")
     _dot_plot(axes[1], _each(trials, _solved_at), _STEPS_TITLE)
@@ -154,7 +156,7 @@ def layer_widths(report: Report) -> Claim:
     return Claim("layer-widths", findings)
 
 
-def starting_scale(report: Report) -> Claim:
+def starting_scale(report: LabReport) -> Claim:
     """Claim 4: deeper networks need a smaller starting scale."""
     report.section("Claim 4: deeper networks need a smaller start")
     report.say(
@@ -187,11 +189,7 @@ def starting_scale(report: Report) -> Claim:
     return Claim("starting-scale", findings)
 
 
-def _solved_at(trial: Trial) -> float:
-    return trial.solved_at
-
-
-def _median_steps(trials: list[Trial]) -> float:
+def _median_steps(trials: list[SpiralsRun]) -> float:
     return median_high(map(_solved_at, trials))
 
 
@@ -200,7 +198,7 @@ def _steps(count: float) -> str:
 
 
 def _each(
-    trials: Mapping[Any, list[Trial]], measure: Callable[[Trial], float]
+    trials: Mapping[Any, list[SpiralsRun]], measure: Callable[[SpiralsRun], float]
 ) -> dict[Any, list[float]]:
     return {name: [measure(trial) for trial in runs] for name, runs in trials.items()}
 
@@ -212,7 +210,7 @@ def _by_seed(statement: str, measured: str, outcomes: Iterable[bool]) -> Finding
     return Finding(statement, measured, sum(true) >= 0.75 * len(true))
 
 
-def _slower(statement: str, slow: list[Trial], fast: list[Trial]) -> Finding:
+def _slower(statement: str, slow: list[SpiralsRun], fast: list[SpiralsRun]) -> Finding:
     measured = f"{_steps(_median_steps(slow))} against {_steps(_median_steps(fast))}"
     outcomes = (a.solved_at > b.solved_at for a, b in zip(slow, fast, strict=True))
     return _by_seed(statement, measured, outcomes)

@@ -35,7 +35,7 @@ def recipe(seed: int) -> NetworkClassifier:
 
 
 @dataclass(frozen=True)
-class Trial:
+class SpiralsRun:
     """One variant of the recipe, trained on one seed's spirals.
 
     Attributes
@@ -61,7 +61,7 @@ class Trial:
         return float(np.max(self.losses[1:] / self.losses[:-1] - 1, initial=0))
 
     def dead_units(self) -> float:
-        """Return how many hidden units are silent on every training point."""
+        """Return how many hidden units output zero on every training point."""
         if self.clf is None:
             return math.nan
         return sum(int((~layer.any(axis=0)).sum()) for layer in self.clf.hidden_activations(self.X))
@@ -80,7 +80,7 @@ class Trial:
 
 def run_trial(
     seed: int, changes: Mapping[str, Any], until_solved: bool, stop: Cancellation | None = None
-) -> Trial:
+) -> SpiralsRun:
     """Train the recipe with `changes` to its parameters."""
     X, y = spirals(200, seed)
     clf = recipe(seed).set_params(dtype="float32", n_jobs=1, **changes)
@@ -96,13 +96,13 @@ def run_trial(
                 if until_solved:
                     break
     except DivergedError:
-        return Trial(X, y, np.array(losses), solved_at, None)
-    return Trial(X, y, np.array(losses), solved_at, clf)
+        return SpiralsRun(X, y, np.array(losses), solved_at, None)
+    return SpiralsRun(X, y, np.array(losses), solved_at, clf)
 
 
 def run_trials(
     variants: Mapping[Key, Mapping[str, Any]], first_seed: int, until_solved: bool = False
-) -> dict[Key, list[Trial]]:
+) -> dict[Key, list[SpiralsRun]]:
     """Try each variant on the same `SEEDS` seeds, on all cores."""
     seeds = [(first_seed + offset) % 2**32 for offset in range(SEEDS)]
     jobs = [(seed, changes, until_solved) for changes in variants.values() for seed in seeds]

@@ -1,4 +1,4 @@
-"""The hand-built starts of the hard2d lab, and the files in which a student gives their own."""
+"""The hard2d lab's initial weights and Gaussians, and the files in which users give theirs."""
 
 import json
 from typing import Annotated, Literal, Self
@@ -11,7 +11,7 @@ from demarcate.datasets import HARD2D_U, HARD2D_V
 from demarcate.limits import MAX_LAB_UNITS
 from demarcate.storage import PathLike, read_json, validated
 
-#: The study's least variance, in the data's units.
+#: The study's minimum variance, in the data's units.
 VARIANCE_FLOOR = 1e-4
 
 _Number = Annotated[float, Field(gt=-1e12, lt=1e12)]
@@ -21,7 +21,7 @@ _Deviation = Annotated[float, Field(ge=VARIANCE_FLOOR**0.5, lt=1e12)]
 class _StartFile(BaseModel, extra="forbid"):
     @classmethod
     def read(cls, path: PathLike, kind: str) -> Self:
-        """Read and check a student's file."""
+        """Read and check a user's file."""
         return validated(cls, read_json(path, kind), f"{path} is not a {kind} file")
 
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""The rows that a lab works on, and a model's errors and picture on them."""
+"""A lab's data, and how models are scored and plotted on it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from demarcate.errors import DemarcateError
-from demarcate.labs.report import Report, Result, percent
+from demarcate.labs.report import LabReport, ModelErrors, percent
 from demarcate.plots import plot_regions
 from demarcate.storage import PathLike
 from demarcate.tables import read_dataset
 
-#: Added to a seed for the test rows, so that they are no run's training rows.
+#: Added to a seed for the test rows, so that no seed's training rows repeat them.
 TEST_SEED = 2**32
 
 
@@ -25,16 +25,16 @@ def panels(count: int = 1, width: float = 5.2, height: float = 4.4) -> tuple[Fig
 
 
 @dataclass
-class Bench:
+class LabData:
     """Training rows, test rows if there are any, and the report that measurements go to."""
 
-    report: Report
+    report: LabReport
     X: Any
     y: np.ndarray
     test: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
-    def from_file(cls, report: Report, path: PathLike) -> Self:
+    def from_file(cls, report: LabReport, path: PathLike) -> Self:
         """Read two columns and two classes, all for training."""
         dataset = read_dataset(path)
         assert dataset.y is not None
@@ -52,10 +52,10 @@ class Bench:
 
     @property
     def error_name(self) -> str:
-        """What `Result.error` is on this bench."""
+        """Which error `ModelErrors.error` gives for this data."""
         return "training error" if self.test is None else "test error"
 
-    def measure(self, name: str, clf: Any, ax: Axes, **options: Any) -> Result:
+    def measure(self, name: str, clf: Any, ax: Axes, **options: Any) -> ModelErrors:
         """Record a fitted model's errors, and draw it with them in the title."""
         train_error = float(np.mean(clf.predict(self.X) != self.y))
         title, test_error = f"{name}\nerror: {percent(train_error)} training", None
@@ -63,7 +63,7 @@ class Bench:
             test_error = float(np.mean(clf.predict(self.test[0]) != self.test[1]))
             title += f", {percent(test_error)} test"
         plot_regions(clf, self.X, self.y, title=title, ax=ax, **options)
-        self.report.results.append(Result(name, train_error, test_error))
+        self.report.results.append(ModelErrors(name, train_error, test_error))
         return self.report.results[-1]
 
     def compare(self, models: dict[str, Any], **options: Any) -> list[float]:
