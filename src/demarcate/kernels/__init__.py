@@ -1,1 +1,1 @@
-"""Compiled arithmetic on arrays and scalars. Nothing here checks its arguments' shapes."""
+"""Numba kernels on arrays and scalars. They do not check shapes; their callers must."""

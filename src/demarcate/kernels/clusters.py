@@ -1,4 +1,7 @@
-"""k-means, for a mixture's start. `columns` is (features, rows), so loops over rows vectorise."""
+"""k-means, to initialise mixtures.
+
+`columns` is (features, rows), so that loops over rows vectorise. `scratch` is (3, rows).
+"""
 
 import numpy as np
 
@@ -19,16 +22,16 @@ def _distances(columns: np.ndarray, centre: np.ndarray, result: np.ndarray) -> N
 def seed_centres(
     columns: np.ndarray,
     weights: np.ndarray,
-    lots: np.ndarray,
+    uniforms: np.ndarray,
     centres: np.ndarray,
-    room: np.ndarray,
+    scratch: np.ndarray,
 ) -> int:
     """Place centres on rows by greedy k-means++, and return how many distinct ones there were.
 
-    `lots` (centres, draws) is uniform on [0, 1); of a centre's draws, the one that brings the rows
-    closest is kept. `room` is (3, rows).
+    `uniforms` (centres, draws) holds random numbers on [0, 1). Of each centre's draws, the one with
+    the lowest inertia is kept.
     """
-    closest, tried, best = room[0], room[1], room[2]
+    closest, tried, best = scratch[0], scratch[1], scratch[2]
     rows = len(weights)
     for k in range(len(centres)):
         whole, lowest, chosen = 0.0, np.inf, 0
@@ -36,8 +39,8 @@ def seed_centres(
             whole += weights[row] * (closest[row] if k else 1.0)
         if not whole > 0:
             return k
-        for draw in range(lots.shape[1]):
-            left, pick = lots[k, draw] * whole, -1
+        for draw in range(uniforms.shape[1]):
+            left, pick = uniforms[k, draw] * whole, -1
             while left >= 0 and pick < rows - 1:
                 pick += 1
                 left -= weights[pick] * (closest[pick] if k else 1.0)
@@ -64,14 +67,13 @@ def move_centres(
     centres: np.ndarray,
     mass: np.ndarray,
     scatters: np.ndarray,
-    room: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Move each centre to the mean of the rows nearest to it, `steps` times.
 
-    Those rows' weight goes to `mass`, and their sums of squares are added to `scatters`.
-    `room` is (3, rows).
+    Each cluster's total weight goes to `mass`, and its scatter matrix is added to `scatters`.
     """
-    closest, tried, nearest = room[0], room[1], room[2]
+    closest, tried, nearest = scratch[0], scratch[1], scratch[2]
     features, rows = columns.shape
     for _ in range(steps):
         for k in range(len(centres)):
@@ -90,6 +92,6 @@ def move_centres(
     for row in range(rows):
         k = int(nearest[row])
         for i in range(features):
-            pulled = weights[row] * (columns[i, row] - centres[k, i])
+            weighted = weights[row] * (columns[i, row] - centres[k, i])
             for j in range(features):
-                scatters[k, i, j] += pulled * (columns[j, row] - centres[k, j])
+                scatters[k, i, j] += weighted * (columns[j, row] - centres[k, j])

@@ -1,6 +1,6 @@
-"""exp, log and the activations on vectors, accurate to a few roundings in either precision.
+"""exp, log and the activations on vectors, accurate to a few ulps in float32 and float64.
 
-The C library's versions take one number a call, which would undo the vectors.
+The C library's versions take one number a call, which would prevent vectorisation.
 """
 
 import math
@@ -38,7 +38,7 @@ _tanh_denominator = polynomial([1.0, 0.4671730189, 0.02589020702, 3.29103866e-4,
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """eˣ. It levels off early enough that no later product is subnormal, which is slow."""
+    """eˣ. x is clipped so that later products are never subnormal, because those are slow."""
     bound = 40.0 if is_single(x) else 300.0
     x = min(max(x, -bound), bound)
     # Adding this pushes the fraction out of the mantissa, which rounds to a whole number.
@@ -81,23 +81,23 @@ def activated(activation: int, x: Vector) -> Vector:
 
 @routine
 def activate(activation: int, sums: Pointer, outputs: Pointer, units: int) -> None:
-    """Apply the activation to each unit's sum."""
+    """Apply the activation to each unit's pre-activation in `sums`."""
     for unit in range(units):
         outputs[unit] = activated(activation, sums[unit])
 
 
 @routine
-def pass_back(
-    activation: int, arriving: Pointer, sums: Pointer, outputs: Pointer, units: int
+def backpropagate(
+    activation: int, upstream: Pointer, sums: Pointer, outputs: Pointer, units: int
 ) -> None:
-    """Replace each unit's sum by the `arriving` derivative times the activation's slope."""
+    """Backpropagate: overwrite `sums` with the `upstream` gradient times the activation's slope."""
     for unit in range(units):
         y = outputs[unit]
         if activation == RELU:
-            sums[unit] = where(y > 0, arriving[unit], 0)
+            sums[unit] = where(y > 0, upstream[unit], 0)
         elif activation == TANH:
-            sums[unit] = arriving[unit] * (1 - y * y)
+            sums[unit] = upstream[unit] * (1 - y * y)
         elif activation == SIGMOID:
-            sums[unit] = arriving[unit] * y * (1 - y)
+            sums[unit] = upstream[unit] * y * (1 - y)
         else:
-            sums[unit] = arriving[unit] * (y + sigmoid(sums[unit]) * (1 - y))
+            sums[unit] = upstream[unit] * (y + sigmoid(sums[unit]) * (1 - y))

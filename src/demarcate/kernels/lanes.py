@@ -1,9 +1,11 @@
 """Explicit SIMD vectors for Numba.
 
-A `Vector` holds one number for each of a strip of rows, so a kernel reads like the arithmetic
-for a single row. It supports ``+ - * /``, `max`, `min` and comparisons, also with scalars.
-A `Pointer` indexes vectors or scalars without bounds checks or reference counts.
-LLVM maps the vectors to whatever registers the processor has.
+A `Vector` has several lanes, each holding one number. The data is stored in strips: groups of as
+many rows as there are lanes, so that one vector holds one column of a strip. A kernel then reads
+like the arithmetic for a single row, and LLVM maps it to the processor's registers.
+
+Vectors support ``+ - * /``, `max`, `min` and comparisons, also with scalars. A `Pointer` indexes
+vectors or scalars as in C, without bounds checks or reference counts.
 """
 
 import math
@@ -138,7 +140,7 @@ def _comparison(sign: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
 
 
-def _keeping_unless(sign: str) -> Callable[..., Any]:
+def _extremum(sign: str) -> Callable[..., Any]:
     # An ordered comparison is false for NaN, so a NaN in the first argument comes through.
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, b, a), b, a)
 
@@ -148,8 +150,8 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
 for _name, _sign in {"lt": "<", "gt": ">", "eq": "=="}.items():
     _define_operator(getattr(operator, _name), _comparison(_sign), compares=True)
-_define_operator(max, _keeping_unless(">"))
-_define_operator(min, _keeping_unless("<"))
+_define_operator(max, _extremum(">"))
+_define_operator(min, _extremum("<"))
 
 
 @type_callable(operator.neg)
@@ -178,7 +180,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def filled(_: Any, like: Any, value: Any) -> Any:
-    """Return `value` in every lane of the kind of vector that the pointer `like` points to."""
+    """Broadcast `value` to a vector of the type that the pointer `like` points to."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _as(context, builder, values[1], value, like.target)
@@ -247,13 +249,13 @@ def _pointer_into(array: Any, target: Any) -> Any:
 
 @intrinsic
 def vectors(_: Any, array: Any) -> Any:
-    """Point to a contiguous array as a run of vectors."""
+    """Return a pointer that indexes a contiguous array by vectors."""
     return _pointer_into(array, _VectorType(array.dtype))
 
 
 @intrinsic
 def scalars(_: Any, array: Any) -> Any:
-    """Point to a contiguous array as a run of numbers."""
+    """Return a pointer that indexes a contiguous array by single numbers."""
     return _pointer_into(array, array.dtype)
 
 
@@ -306,7 +308,7 @@ def is_single(_: Any, vector: Any) -> Any:
 
 
 def _bit_layout(vector: _VectorType) -> tuple[Any, int, int]:
-    """Return a maker of integer vectors as wide as the floats, their mantissa bits and bias."""
+    """Return a constructor of same-width integer vectors, the mantissa bits and exponent bias."""
     integers = ir.VectorType(ir.IntType(vector.scalar.bitwidth), vector.count)
     mantissa, bias = (23, 127) if vector.scalar == types.float32 else (52, 1023)
     return (lambda value: ir.Constant(integers, [value] * vector.count)), mantissa, bias

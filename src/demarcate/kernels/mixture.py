@@ -4,10 +4,11 @@ A term is one Gaussian in one class; a shared Gaussian has a term in each of its
 Shared arguments:
 
 strips : (strips, features + 2, lanes)
-    The rows: their features, then label and weight.
+    The rows in groups of one SIMD vector each (see `lanes`): features, then label and weight.
 terms : (terms, 1 + 2 · features + shears)
     Each term's log-density at its mean (with weight and prior), its mean, its precisions and,
-    for full covariance, its shears: the lower triangle T of Σ⁻¹ = Tᵀ diag(precisions) T.
+    for full covariance, its shears: the entries below the diagonal of the unit triangular
+    matrix T in Σ⁻¹ = Tᵀ diag(precisions) T.
 bounds : (classes + 1,) integers
     Class c owns the terms from bounds[c] up to bounds[c + 1].
 """
@@ -47,7 +48,7 @@ def build_terms(
 
     The parameters are each Gaussian's means, log-variances and shears, then each term's weight
     logit, then each class's prior logit. Returns the sum over terms of ½ (tr Σ⁻¹Ψ + ln det Σ),
-    where Ψ is `target`: the cost that shrinkage puts on the covariances.
+    where Ψ is `target`: the shrinkage penalty on the covariances.
     """
     (count, size), classes, features = terms.shape, len(bounds) - 1, len(log_floor)
     priors = scalars(parameters) + (len(parameters) - classes)
@@ -80,16 +81,16 @@ def build_terms(
 
 
 @inlined
-def term_score(term: Pointer, features: int, full: bool, row: Pointer, spare: Pointer) -> Vector:
+def term_score(term: Pointer, features: int, full: bool, row: Pointer, buffer: Pointer) -> Vector:
     """Return a term's log-density for one strip."""
     mean, precisions, shears = term + 1, term + 1 + features, term + 1 + 2 * features
     distance = filled(row, 0)
     for i in range(features):
         residual = row[i] - mean[i]
         if full:
-            spare[i] = residual
+            buffer[i] = residual
             for j in range(i):
-                residual += spare[j] * shears[j]
+                residual += buffer[j] * shears[j]
             shears += i
         distance += residual * precisions[i] * residual
     return term[0] - 0.5 * distance
@@ -97,7 +98,7 @@ def term_score(term: Pointer, features: int, full: bool, row: Pointer, spare: Po
 
 @inlined
 def log_sum_exp(values: Pointer, shares: Pointer, count: int) -> Vector:
-    """Return ln Σ exp(values), and store each value's share of the sum."""
+    """Return ln Σ exp(values), and store the softmax of the values in `shares`."""
     top = values[0]
     if count == 1:
         shares[0] = 1
@@ -122,28 +123,32 @@ def _class_score(
     features: int,
     row: Pointer,
     shares: Pointer,
-    spare: Pointer,
+    buffer: Pointer,
 ) -> Vector:
     for k in range(count):
-        shares[k] = term_score(terms + k * size, features, size > 1 + 2 * features, row, spare)
+        shares[k] = term_score(terms + k * size, features, size > 1 + 2 * features, row, buffer)
     return log_sum_exp(shares, shares, count)
 
 
 @kernel
 def mixture_scores(
-    terms: np.ndarray, bounds: np.ndarray, strips: np.ndarray, work: np.ndarray, result: np.ndarray
+    terms: np.ndarray,
+    bounds: np.ndarray,
+    strips: np.ndarray,
+    scratch: np.ndarray,
+    result: np.ndarray,
 ) -> None:
     """Fill `result` (strips, classes, lanes) with ln p(x, class).
 
-    `work` holds features + terms vectors.
+    `scratch` holds features + terms vectors.
     """
     size, classes, features = terms.shape[1], len(bounds) - 1, strips.shape[1] - 2
-    spare = vectors(work)
+    buffer = vectors(scratch)
     for strip in range(len(strips)):
         row = vectors(strips) + strip * (features + 2)
         for c in range(classes):
             own, count = scalars(terms) + bounds[c] * size, bounds[c + 1] - bounds[c]
-            score = _class_score(own, count, size, features, row, spare + features, spare)
+            score = _class_score(own, count, size, features, row, buffer + features, buffer)
             vectors(result)[strip * classes + c] = score
 
 
@@ -153,7 +158,7 @@ def mixture_loss(
     first_chunk: int,
     sums: np.ndarray,
     result: np.ndarray,
-    work: np.ndarray,
+    scratch: np.ndarray,
     strips: np.ndarray,
     terms: np.ndarray,
     bounds: np.ndarray,
@@ -162,35 +167,36 @@ def mixture_loss(
 ) -> float:
     """Sum the loss and the moments over chunks of rows, as `kernels.parallel_sum` describes.
 
-    The moments are shaped like `terms`. With g the loss's derivative by a term's log-density and
+    The moments are shaped like `terms`. With g the loss's derivative for a term's log-density and
     r = x − mean, a term's row gets Σ g, Σ g rᵢ, Σ g rᵢ² and, for full covariance, Σ g rᵢ rⱼ.
-    `work` is (strips of a tile, terms + 2 · classes + 2 · features or more, lanes).
-    Rows are sorted by label, so that the likelihood can skip the classes absent from a tile.
+    `scratch` is (strips per tile, terms + 2 · classes + 2 · features or more, lanes), where a tile
+    is the strips processed together. Rows are sorted by label, so that the likelihood can skip the
+    classes absent from a tile.
     """
-    size, features, stride = terms.shape[1], strips.shape[1] - 2, work.shape[1]
-    counters, table, tile = scalars(shared), scalars(terms), vectors(work)
+    size, features, stride = terms.shape[1], strips.shape[1] - 2, scratch.shape[1]
+    counters, table, tile = scalars(shared), scalars(terms), vectors(scratch)
     chunk = enter(counters, first_chunk, len(sums), len(result) > 0)
     while chunk >= 0:
         moments, value = scalars(sums) + chunk % len(sums) * sums.shape[1], 0.0
         for index in range(terms.size):
             moments[index] = 0
         end = chunk_start(counters, chunk + 1, len(strips))
-        for start in range(chunk_start(counters, chunk, len(strips)), end, len(work)):
-            count, rows = min(len(work), end - start), vectors(strips) + start * (features + 2)
+        for start in range(chunk_start(counters, chunk, len(strips)), end, len(scratch)):
+            count, rows = min(len(scratch), end - start), vectors(strips) + start * (features + 2)
             first, classes = 0, len(bounds) - 1
             if loss == LIKELIHOOD and strips[start, features, 0] >= 0:
                 first = int(strips[start, features, 0])
                 classes = int(strips[start + count - 1, features, -1]) + 1 - first
             owners, losses = scalars(bounds) + first, filled(rows, 0)
             for strip in range(count):
-                row, spare = rows + strip * (features + 2), tile + strip * stride
-                shares = spare + 2 * features
+                row, buffer = rows + strip * (features + 2), tile + strip * stride
+                shares = buffer + 2 * features
                 scores = shares + len(terms)
                 derivatives = scores + classes
                 for c in range(classes):
                     own, many = table + owners[c] * size, owners[c + 1] - owners[c]
                     scores[c] = _class_score(
-                        own, many, size, features, row, shares + owners[c], spare
+                        own, many, size, features, row, shares + owners[c], buffer
                     )
                 label, weight = row[features] - first, row[features + 1]
                 if classes == 1:
@@ -203,8 +209,12 @@ def mixture_loss(
                         shares[k] = shares[k] * derivatives[c]
             value += total(losses)
             for k in range(owners[0], owners[classes] if counters[WANTS_SUMS] else 0):
-                term, pulls, target = table + k * size, tile + 2 * features + k, moments + k * size
-                _add_moments(term, size, features, rows, pulls, tile, count, stride, target)
+                term, gradients, target = (
+                    table + k * size,
+                    tile + 2 * features + k,
+                    moments + k * size,
+                )
+                _add_moments(term, size, features, rows, gradients, tile, count, stride, target)
         moments[sums.shape[1] - 1] = value
         chunk = finish(counters, first_chunk)
     return gather(counters, first_chunk, sums, result)
@@ -216,8 +226,8 @@ def _add_moments(
     size: int,
     features: int,
     rows: Pointer,
-    pulls: Pointer,
-    spare: Pointer,
+    gradients: Pointer,
+    buffer: Pointer,
     strips: int,
     stride: int,
     target: Pointer,
@@ -227,17 +237,17 @@ def _add_moments(
         mass = first = second = filled(rows, 0)
         for strip in range(strips):
             residual = rows[strip * (features + 2) + i] - term[1 + i]
-            pulled = pulls[strip * stride] * residual
-            mass += pulls[strip * stride]
-            first += pulled
-            second += pulled * residual
+            weighted = gradients[strip * stride] * residual
+            mass += gradients[strip * stride]
+            first += weighted
+            second += weighted * residual
             if full:
-                spare[strip * stride + i] = residual
-                spare[strip * stride + features] = pulled
+                buffer[strip * stride + i] = residual
+                buffer[strip * stride + features] = weighted
         if i == 0:
             add_totals(target, (mass,))
         add_totals(target + 1 + i, (first,))
         add_totals(target + 1 + features + i, (second,))
         for j in range(i if full else 0):
-            add_totals(crosses + j, (dot(spare + features, spare + j, strips, stride),))
+            add_totals(crosses + j, (dot(buffer + features, buffer + j, strips, stride),))
         crosses += i

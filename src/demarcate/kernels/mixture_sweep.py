@@ -20,7 +20,7 @@ def _rescore(
     row: Pointer,
     old: Pointer,
     new: Pointer,
-    spare: Pointer,
+    scratch: Pointer,
 ) -> None:
     """Write to `new` every class's score, recomputing the terms marked as changed."""
     features, size, classes = shape
@@ -35,10 +35,10 @@ def _rescore(
         for k in range(bounds[c], bounds[c + 1]):
             if changed[k]:
                 full = size > 1 + 2 * features
-                new[k] = term_score(terms + k * size, features, full, row, spare)
+                new[k] = term_score(terms + k * size, features, full, row, scratch)
             else:
                 new[k] = old[k]
-        new[count + c] = log_sum_exp(new + bounds[c], spare, bounds[c + 1] - bounds[c])
+        new[count + c] = log_sum_exp(new + bounds[c], scratch, bounds[c + 1] - bounds[c])
 
 
 @kernel
@@ -59,9 +59,9 @@ def mixture_sweep(
     slack: np.ndarray,
     rises: np.ndarray,
 ) -> None:
-    """Sweep a mixture. A strip's cache holds each term's score, then each class's.
+    """Try the moves. For each strip, `cache` holds each term's score, then each class's.
 
-    `terms` is room for two tables of terms, and `cache` has one more entry as spare room.
+    `terms` is a buffer for two tables of terms. The end of `cache` is scratch space.
     """
     features, classes, stride = strips.shape[1] - 2, len(bounds) - 1, cache.shape[1]
     tried, kept_terms = terms[0], terms[1]
@@ -70,8 +70,8 @@ def mixture_sweep(
     shape = features, size, classes
     table, marks, owners = scalars(tried), scalars(changed), scalars(bounds)
     trial = vectors(cache) + len(strips) * stride
-    room, current = trial + stride, 0.0
-    # Move −1 changes nothing: it fills the cache and measures the loss to beat.
+    scratch, current = trial + stride, 0.0
+    # Move −1 changes nothing: it fills the cache and measures the starting loss.
     for m in range(-1, len(indices)):
         index = indices[m] if m >= 0 else 0
         before = parameters[index]
@@ -85,9 +85,9 @@ def mixture_sweep(
         losses = filled(trial, 0)
         for strip in range(len(strips)):
             row, kept = vectors(strips) + strip * (features + 2), vectors(cache) + strip * stride
-            _rescore(table, marks, owners, shape, row, kept, trial, room)
+            _rescore(table, marks, owners, shape, row, kept, trial, scratch)
             label, weight = row[features], row[features + 1]
-            losses += strip_loss(loss, slope, trial + count, room, classes, label, weight)
+            losses += strip_loss(loss, slope, trial + count, scratch, classes, label, weight)
         value += total(losses)
         if m >= 0:
             rises[m] = value - current
@@ -99,4 +99,4 @@ def mixture_sweep(
             scalars(kept_terms)[i] = table[i]
         for strip in range(len(strips)):
             row, kept = vectors(strips) + strip * (features + 2), vectors(cache) + strip * stride
-            _rescore(table, marks, owners, shape, row, kept, kept, room)
+            _rescore(table, marks, owners, shape, row, kept, kept, scratch)

@@ -1,22 +1,23 @@
-"""A network's forward and backward pass, fused over tiles of rows that stay in cache.
+"""A network's forward and backward pass, on tiles of rows that fit the CPU cache.
 
 Shared arguments:
 
 strips : (strips, features + 2, lanes)
-    The rows: their features, then label and weight.
+    The rows in groups of one SIMD vector each (see `lanes`): features, then label and weight.
 layout : (layers + 1, 3) integers
-    For the input and each layer: its width, the slot of its first unit, and where its
-    (inputs + 1, units) matrix starts among the parameters. The matrix's last row is the biases.
-    Hidden layers and the input are followed by a slot that holds the constant 1. The last two or
-    more slots are the class scores; a single output is scored against a constant 0 before it.
-work : (strips of a tile, stride, lanes)
-    For each strip, every slot's output, then every slot's sum, then spare room for one layer.
+    Units are numbered through the whole network, and a unit's number is its slot. For the input
+    and each layer, this gives its width, its first slot, and where its (inputs + 1, units) matrix
+    starts among the parameters. The matrix's last row is the biases. The input and each hidden
+    layer are followed by a slot that holds the constant 1. The last two or more slots are the
+    class scores; a single output unit is preceded by a constant score of 0.
+scratch : (strips per tile, stride, lanes)
+    For each strip: every slot's output, every slot's sum (pre-activation), and one layer's buffer.
 """
 
 import numpy as np
 
 from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
-from demarcate.kernels.elementary import activate, pass_back
+from demarcate.kernels.elementary import activate, backpropagate
 from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
 from demarcate.kernels.parallel_sum import WANTS_SUMS, chunk_start, enter, finish, gather
@@ -60,14 +61,14 @@ def _backward(
     activation: int,
     outputs: Pointer,
     sums: Pointer,
-    spare: Pointer,
+    buffer: Pointer,
 ) -> None:
-    """Replace each hidden unit's sum by the loss's derivative by it. The output's are in place."""
+    """Overwrite the hidden units' sums with their gradients, given those of the output layer."""
     for layer in range(layers - 1, 0, -1):
         here, above = layout + layer * FIELDS, layout + (layer + 1) * FIELDS
         units, slot, count = here[WIDTH], here[SLOT], above[WIDTH]
-        combine(sums + above[SLOT], count, weights + above[MATRIX], 1, count, False, spare, units)
-        pass_back(activation, spare, sums + slot, outputs + slot, units)
+        combine(sums + above[SLOT], count, weights + above[MATRIX], 1, count, False, buffer, units)
+        backpropagate(activation, buffer, sums + slot, outputs + slot, units)
 
 
 @kernel
@@ -76,13 +77,13 @@ def network_sums(
     layout: np.ndarray,
     activation: int,
     strips: np.ndarray,
-    work: np.ndarray,
+    scratch: np.ndarray,
     first_slot: int,
     result: np.ndarray,
 ) -> None:
     """Copy the sums of the slots from `first_slot` on to `result` (strips, slots, lanes)."""
     table, layers, wanted = scalars(layout), len(layout) - 1, result.shape[1]
-    outputs = vectors(work)
+    outputs = vectors(scratch)
     sums = outputs + score_slots(table, layers)[0]
     for strip in range(len(strips)):
         row = vectors(strips) + strip * strips.shape[1]
@@ -99,7 +100,7 @@ def network_loss(
     first_chunk: int,
     sums: np.ndarray,
     result: np.ndarray,
-    work: np.ndarray,
+    scratch: np.ndarray,
     strips: np.ndarray,
     weights: np.ndarray,
     layout: np.ndarray,
@@ -109,7 +110,7 @@ def network_loss(
 ) -> float:
     """Sum the loss and its gradient over chunks of rows, as `kernels.parallel_sum` describes."""
     counters, w, table = scalars(shared), scalars(weights), scalars(layout)
-    layers, features, stride = len(layout) - 1, strips.shape[1] - 2, work.shape[1]
+    layers, features, stride = len(layout) - 1, strips.shape[1] - 2, scratch.shape[1]
     slots, classes = score_slots(table, layers)
     chunk = enter(counters, first_chunk, len(sums), len(result) > 0)
     while chunk >= 0:
@@ -117,26 +118,26 @@ def network_loss(
         for index in range(len(weights) if counters[WANTS_SUMS] else 0):
             gradient[index] = 0
         end = chunk_start(counters, chunk + 1, len(strips))
-        for start in range(chunk_start(counters, chunk, len(strips)), end, len(work)):
-            count, losses = min(len(work), end - start), filled(vectors(work), 0)
+        for start in range(chunk_start(counters, chunk, len(strips)), end, len(scratch)):
+            count, losses = min(len(scratch), end - start), filled(vectors(scratch), 0)
             for strip in range(count):
                 row = vectors(strips) + (start + strip) * (features + 2)
-                outputs = vectors(work) + strip * stride
-                totals, spare = outputs + slots, outputs + 2 * slots
+                outputs = vectors(scratch) + strip * stride
+                totals, buffer = outputs + slots, outputs + 2 * slots
                 for feature in range(features):
                     outputs[feature] = row[feature]
                 scores = totals + (slots - classes)
                 scores[0] = 0
                 forward(w, table, np.int64(1), layers, activation, outputs, totals)
                 label, weight = row[features], row[features + 1]
-                losses += strip_loss(loss, slope, scores, spare, classes, label, weight)
+                losses += strip_loss(loss, slope, scores, buffer, classes, label, weight)
                 if counters[WANTS_SUMS]:
                     for c in range(classes):
-                        scores[c] = spare[c]
-                    _backward(w, table, layers, activation, outputs, totals, spare)
+                        scores[c] = buffer[c]
+                    _backward(w, table, layers, activation, outputs, totals, buffer)
             value += total(losses)
             if counters[WANTS_SUMS]:
-                _add_gradient(table, layers, vectors(work), count, stride, gradient)
+                _add_gradient(table, layers, vectors(scratch), count, stride, gradient)
         gradient[sums.shape[1] - 1] = value
         chunk = finish(counters, first_chunk)
     return gather(counters, first_chunk, sums, result)
@@ -158,6 +159,6 @@ def _add_gradient(
 
 @brief_kernel
 def round_weights(parameters: np.ndarray, weights: np.ndarray) -> None:
-    """Copy to the working precision. Decay would make weights subnormal, and slow: flush them."""
+    """Copy to the training precision. Tiny weights become 0, as subnormal numbers are slow."""
     for index in range(len(parameters)):
         weights[index] = 0.0 if abs(parameters[index]) < 1e-18 else parameters[index]

@@ -5,9 +5,9 @@ most ``slack[m]``; ``rises[m]`` receives the rise.
 
 cache : (2 · slots + 1, strips, lanes)
     Every slot's outputs, then every slot's sums, for all rows, so that a move streams through the
-    few slots that it needs. The last entry is the change that the move under trial makes.
-work : (1, stride, lanes)
-    Room for one strip, as in `kernels.network`.
+    few slots that it needs. The last entry is the change that the current move makes.
+scratch : (1, stride, lanes)
+    A buffer for one strip, as in `kernels.network`.
 """
 
 import numpy as np
@@ -26,12 +26,12 @@ def fill_cache(
     activation: int,
     strips: np.ndarray,
     cache: np.ndarray,
-    work: np.ndarray,
+    scratch: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
     """Run the whole network on the strips from `start` up to `stop`."""
-    table, layers, outputs = scalars(layout), len(layout) - 1, vectors(work)
+    table, layers, outputs = scalars(layout), len(layout) - 1, vectors(scratch)
     slots = score_slots(table, layers)[0]
     for layer in range(layers):
         outputs[table[layer * FIELDS + SLOT] + table[layer * FIELDS + WIDTH]] = 1
@@ -65,18 +65,18 @@ def _add_scaled(target: Pointer, source: Pointer, factor: float, strips: int) ->
 
 @routine
 def _two_class_errors(
-    scores: Pointer, change: Pointer, factor: float, tails: Pointer, step: int, strips: int
+    scores: Pointer, change: Pointer, factor: float, labels: Pointer, step: int, strips: int
 ) -> float:
-    """The commonest case, at a third of the general one's cost."""
+    """Return the weighted error count for two classes, at a third of the general code's cost."""
     errors = filled(scores, 0)
     for strip in range(strips):
-        margin = (scores[strip] + change[strip] * factor) * (tails[strip * step] - 0.5)
-        errors += where(margin > 0, 0, tails[strip * step + 1])
+        margin = (scores[strip] + change[strip] * factor) * (labels[strip * step] - 0.5)
+        errors += where(margin > 0, 0, labels[strip * step + 1])
     return total(errors)
 
 
 @inlined
-def _carry_up(
+def _forward_change(
     weights: Pointer,
     layout: Pointer,
     layer: int,
@@ -85,16 +85,16 @@ def _carry_up(
     cached: Pointer,
     strips: int,
     factors: Pointer,
-    work: Pointer,
+    scratch: Pointer,
 ) -> None:
-    """Add the strip's change, times `factors`, to a layer's sums, and run the rest in `work`."""
+    """Add the move's change times `factors` to a layer's sums, then run the layers above it."""
     slots, here = score_slots(layout, layers)[0], layout + layer * FIELDS
-    sums, change = work + slots, cached[2 * slots * strips]
+    sums, change = scratch + slots, cached[2 * slots * strips]
     for slot in range(here[SLOT], here[SLOT] + here[WIDTH]):
         sums[slot] = cached[(slots + slot) * strips] + change * factors[slot - here[SLOT]]
     if layer < layers:
-        activate(activation, sums + here[SLOT], work + here[SLOT], here[WIDTH])
-        forward(weights, layout, layer + 1, layers, activation, work, sums)
+        activate(activation, sums + here[SLOT], scratch + here[SLOT], here[WIDTH])
+        forward(weights, layout, layer + 1, layers, activation, scratch, sums)
 
 
 @kernel
@@ -107,7 +107,7 @@ def network_sweep(
     slope: float,
     strips: np.ndarray,
     cache: np.ndarray,
-    work: np.ndarray,
+    scratch: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
     slack: np.ndarray,
@@ -116,12 +116,12 @@ def network_sweep(
     """Try the moves. `weights` and `cache` must match the parameters, and are kept matching."""
     w, table, layers, count = scalars(weights), scalars(layout), len(layout) - 1, len(strips)
     slots, classes = score_slots(table, layers)
-    outputs, room = vectors(cache), vectors(work)
+    outputs, buffer = vectors(cache), vectors(scratch)
     sums, change = outputs + slots * count, outputs + 2 * slots * count
-    step, scores = strips.shape[1], room + (2 * slots - classes)
-    tails, current = vectors(strips) + (step - 2), 0.0
+    step, scores = strips.shape[1], buffer + (2 * slots - classes)
+    labels, current = vectors(strips) + (step - 2), 0.0
     one_output = np.zeros(table[layers * FIELDS + WIDTH], weights.dtype)
-    # Move −1 shifts nothing: it measures the loss that the real moves are held against.
+    # Move −1 changes nothing: it measures the starting loss.
     for m in range(-1, len(indices)):
         index, layer = indices[m] if m >= 0 else len(parameters) - 1, layers
         while index < table[layer * FIELDS + MATRIX]:
@@ -130,7 +130,7 @@ def network_sweep(
         position, unit = divmod(index - here[MATRIX], here[WIDTH])
         source = outputs + (table[(layer - 1) * FIELDS + SLOT] + position) * count
         own = (here[SLOT] + unit) * count
-        # Either way, the sums of the layer `reached` change by `change` times `factors`.
+        # The sums of the layer `reached` change by `change` times `factors`.
         reached = min(layer + 1, layers)
         above = table + reached * FIELDS
         if layer < layers:
@@ -145,14 +145,14 @@ def network_sweep(
 
         if reached == layers and classes == 2 and loss == ERROR_RATE:
             logits = sums + above[SLOT] * count
-            value = _two_class_errors(logits, change, factors[0], tails, step, count)
+            value = _two_class_errors(logits, change, factors[0], labels, step, count)
         else:
-            losses = filled(room, 0)
+            losses = filled(buffer, 0)
             for strip in range(count):
-                _carry_up(
-                    w, table, reached, layers, activation, outputs + strip, count, factors, room
+                _forward_change(
+                    w, table, reached, layers, activation, outputs + strip, count, factors, buffer
                 )
-                label, weight = tails[strip * step], tails[strip * step + 1]
+                label, weight = labels[strip * step], labels[strip * step + 1]
                 losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
             value = total(losses)
         if m < 0:
@@ -171,7 +171,9 @@ def network_sweep(
                 _add_scaled(sums + (above[SLOT] + k) * count, change, factors[k], count)
             continue
         for strip in range(count):
-            _carry_up(w, table, reached, layers, activation, outputs + strip, count, factors, room)
+            _forward_change(
+                w, table, reached, layers, activation, outputs + strip, count, factors, buffer
+            )
             for slot in range(above[SLOT], slots):
-                outputs[slot * count + strip] = room[slot]
-                sums[slot * count + strip] = room[slots + slot]
+                outputs[slot * count + strip] = buffer[slot]
+                sums[slot * count + strip] = buffer[slots + slot]

@@ -1,7 +1,7 @@
-"""The optimisers' own arithmetic on the flat parameter vector.
+"""The optimisers' updates of the flat parameter vector.
 
-NumPy would make a pass and a temporary for each operation and hand the GIL around each time,
-which costs as much as a small network's gradient. Its dot product also depends on BLAS's threads.
+NumPy would allocate a temporary and release the GIL for each operation, which costs as much as a
+small network's gradient. Its dot product also varies with the number of BLAS threads.
 """
 
 import math
@@ -77,7 +77,7 @@ def remember_step(
     curvatures: np.ndarray,
     stored: int,
 ) -> int:
-    """Go to `moved`, write the step to the rings if it shows curvature, and return `stored`."""
+    """Step to `moved`. Add the step to the L-BFGS history if sᵀy > 0, and return its new count."""
     curvature, k = 0.0, stored % len(moves)
     for i in range(len(moved)):
         curvature += (moved[i] - parameters[i]) * (new_gradient[i] - gradient[i])
@@ -102,8 +102,8 @@ def lbfgs_direction(
 ) -> float:
     """Set `direction` by the two-loop recursion, and return the loss's slope along it.
 
-    `moves`, `changes` (of the gradient) and their dot products `curvatures` are rings into which
-    `stored` pairs have been written so far, at least one.
+    `moves`, `changes` (of the gradient) and their dot products `curvatures` are ring buffers, into
+    which `stored` pairs have been written so far, at least one.
     """
     memory, size = moves.shape
     count, newest = min(stored, memory), (stored - 1) % memory

@@ -94,7 +94,7 @@ def started(
     block drops the queued jobs and cancels the running ones. It waits for those on local threads.
     """
     backend, configured_jobs = get_active_backend(prefer="threads")
-    calls = [partial(job, *each) for each in arguments]
+    calls: list[_Call] = [partial(job, *each) for each in arguments]
     # joblib neither joins its threads nor cancels Dask tasks, and skips a cluster of one thread.
     if isinstance(backend, ThreadingBackend):
         running = _on_threads(calls, local_threads(n_jobs or configured_jobs))
