@@ -103,7 +103,7 @@ _SAMPLES: dict[str, tuple[Callable[[], tuple[NDArray, NDArray]], list[str], str]
     "iris": (_iris, _IRIS_COLUMNS, "species"),
     "wine": (_wine, _WINE_COLUMNS, "cultivar"),
 }
-#: The names that `sample` knows.
+#: The names that `sample` accepts.
 SAMPLES = tuple(_SAMPLES)
 
 

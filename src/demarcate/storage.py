@@ -20,7 +20,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work is done, an output that is an input or has nowhere to go."""
+    """Raise if the output path is a folder, is in a missing folder, or is one of the inputs."""
     target = Path(path)
     if target.is_dir():
         raise DemarcateError(f"{target} is a folder. Give the name of a file to write.")

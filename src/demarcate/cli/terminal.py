@@ -19,12 +19,12 @@ _HEADING_WIDTH = 19
 
 
 def printable(text: object) -> str:
-    """Return text that can do nothing to a terminal."""
+    """Return the text with terminal control characters escaped."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def say(text: str = "", style: str = "", *, lead: str = "", result: bool = False) -> None:
-    """Print a line, as a remark unless it is a `result`. `lead` goes in front and takes `style`."""
+    """Print to stderr, or to stdout if `result`. With a `lead` prefix, only that is styled."""
     from rich.console import Console
     from rich.text import Text
 
@@ -33,12 +33,12 @@ def say(text: str = "", style: str = "", *, lead: str = "", result: bool = False
 
 
 def fact(heading: str, text: str, *, result: bool = False) -> None:
-    """Print a line of a report, aligned behind its heading."""
+    """Print a line of a report, with the heading in a column of fixed width."""
     say(text, "bold", lead=heading.ljust(_HEADING_WIDTH), result=result)
 
 
 def note(*sentences: str) -> None:
-    """Tell the user of things that were left out, decided or doubtful."""
+    """Print each sentence to stderr, after "Note:"."""
     for sentence in sentences:
         say(sentence, "yellow", lead="Note: ")
 
@@ -84,7 +84,7 @@ def print_json(document: Any) -> None:
 
 
 def percent(share: float | None) -> str:
-    """Format a share, so that a few among many never read as none or as all."""
+    """Format a fraction as a percentage, with enough digits not to round to 0% or 100%."""
     if share is None or math.isnan(share):
         return "-"
     nearest_end = 100 * min(share, 1 - share)

@@ -79,7 +79,7 @@ def density_note(points: Points) -> str:
 
 
 def draw_rows(ax: Axes, xy: Array, codes: Codes, limits: Array, size: float = 1.0) -> None:
-    """Draw rows in their class's colour. Among very many, only rare classes keep their markers."""
+    """Draw rows in their class's colour. Many rows become a density, except in rare classes."""
     counts = np.bincount(codes + 1)  # the unlabelled come first
     colors = _colors(codes)
     marked = counts > 0
@@ -88,7 +88,7 @@ def draw_rows(ax: Axes, xy: Array, codes: Codes, limits: Array, size: float = 1.
         dense = ~marked[codes + 1]
         _draw_density(ax, xy[dense], codes[dense] + 1, colors, limits)
     area = size * _marker_area(counts[1:][marked[1:]].sum())
-    # The unlabelled lie lowest, and small classes on top of large ones.
+    # Unlabelled rows are drawn first, and small classes on top of large ones.
     groups: list[int] = np.flatnonzero(marked).tolist()
     for group in sorted(groups, key=lambda group: (group > 0, -counts[group])):
         x, y = xy[codes + 1 == group].T
@@ -106,12 +106,12 @@ def draw_rows(ax: Axes, xy: Array, codes: Codes, limits: Array, size: float = 1.
 
 
 def draw_mistakes(ax: Axes, xy: Array, wrong: NDArray[np.bool_], size: float) -> style.Entries:
-    """Ring the rows that a model gets wrong, or a sample of them if rings would fill the plot."""
+    """Circle the misclassified rows, or a sample of them if the circles would fill the plot."""
     mistakes = np.flatnonzero(wrong)
     if not len(mistakes):
         return []
     ringed = some(mistakes, _RINGED_MISTAKES if len(xy) <= MARKER_ROWS else _RINGED_ON_DENSITY)
-    # A few rings among many small markers must be larger than them to be found.
+    # A few circles among many small markers have to be larger to be seen.
     area = size * _marker_area(min(len(xy), 20 * len(ringed)))
     ax.scatter(
         xy[ringed, 0],
@@ -140,7 +140,7 @@ def draw_histograms(ax: Axes, values: Array, codes: Codes, limits: Array) -> Non
 
 
 def _colors(codes: Codes) -> list[str]:
-    """Return the colour of unlabelled rows, darker if they are all there is, then each class's."""
+    """Return the colour of unlabelled rows (darker if no row has a label), then each class's."""
     classes = codes.max(initial=-1) + 1
     return [style.UNLABELLED_COLOR if classes else style.MUTED, *style.class_colors(classes)]
 

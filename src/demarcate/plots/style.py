@@ -1,4 +1,4 @@
-"""How every figure looks: colours, markers, frames, legends, and users' words kept as text."""
+"""The colours, markers, axes and legends of all figures. Users' text is never parsed as TeX."""
 
 import colorsys
 import textwrap
@@ -27,14 +27,14 @@ _MARKERS = "os^DvP<X>ph"
 _LEGEND_ROWS = 20
 _LEGEND_ENTRIES = 40
 
-#: A legend's entries: a symbol and its words.
+#: A legend's entries: a symbol and its text.
 Entries = list[tuple[Artist, str]]
 
 
 def class_colors(n: int) -> list[str]:
     """Return `n` distinct colours as "#rrggbb". A class's colour does not depend on `n`.
 
-    The first twelve stay apart for colour-blind readers; past them, figures rely on markers too.
+    The first twelve are distinct to colour-blind readers. Beyond them, figures rely on markers too.
     """
     golden = (5**0.5 - 1) / 2
     further = (
@@ -56,18 +56,18 @@ def class_entries(classes: Sequence[object]) -> Entries:
 
 
 def symbol(marker: str, color: str, **style: Any) -> Line2D:
-    """Return a lone marker for a legend."""
+    """Return a marker without a line, for a legend."""
     return Line2D([], [], linestyle="", marker=marker, color=color, **style)
 
 
 def darker(color: str) -> str:
-    """Return a shade of a colour that stands out against its own tint."""
+    """Return a darker shade, which is visible on a pale background of the same colour."""
     red, green, blue = to_rgb(color)
     return to_hex((0.65 * red, 0.65 * green, 0.65 * blue))
 
 
 def tints(n: int) -> NDArray[np.float64]:
-    """Return, as (n, 3), what each class's colour takes from white, evened out in strength."""
+    """Return white minus each class's RGB colour, as (n, 3), with dark colours toned down."""
     ink = 1 - np.array([to_rgb(color) for color in class_colors(n)])
     return ink * np.minimum(1, 0.6 / ink.mean(axis=1, keepdims=True))
 
@@ -134,7 +134,7 @@ def add_legend(place: Axes | Figure, entries: Entries, title: object = None) -> 
     elif place.figure.figure.get_layout_engine() is not None:
         style = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     columns = -(-len(entries) // _LEGEND_ROWS)
-    # The words go in afterwards, because Matplotlib may drop those that begin with an underscore.
+    # The labels are set afterwards, because Matplotlib may drop those that begin with "_".
     legend = place.legend(
         [handle for handle, _ in entries],
         ["entry"] * len(entries),

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-#: In a ring scaled to the unit square, points closer than this are not told apart.
+#: In a ring scaled to the unit square, points closer than this count as equal.
 TOLERANCE = 1e-10
 
 
@@ -35,7 +35,7 @@ def signed_area(ring: Array) -> float:
 
 
 def turning_points(ring: Array) -> list[int]:
-    """Return the positions at which a ring in the unit square turns: no repeated or flat ones."""
+    """Return the indices of a unit-square ring's vertices, except repeated and collinear ones."""
     kept: list[int] = []
     for position, point in enumerate(ring):
         while len(kept) > 1 and not side(ring[kept[-2]], ring[kept[-1]], point):
@@ -67,8 +67,8 @@ def first_crossing(ring: Array) -> tuple[int, int] | None:
 
 
 def inside_ring(ring: Array, points: Array) -> NDArray[np.bool_]:
-    """Return which points lie inside a ring or on it, by counting the edges to their right."""
-    # Sorted by height, the points that an edge can concern are one slice.
+    """Return which points lie inside a ring or on it, by ray casting to the right."""
+    # Sorted by height, the points level with an edge form one slice.
     order = np.argsort(points[:, 1])
     x, y = points[order, 0], points[order, 1]
     odd, on_edge = np.zeros((2, len(points)), dtype=bool)

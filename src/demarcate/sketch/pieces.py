@@ -10,8 +10,8 @@ Cut = tuple[int, int]
 def convex_pieces(corners: Array) -> list[Array]:
     """Cut a simple anticlockwise ring into anticlockwise convex rings made of its own corners.
 
-    Short cuts are made first, which keeps the pieces fat. The least useful and longest are undone
-    first, which keeps them few.
+    Short diagonals are cut first, which avoids thin pieces. Diagonals are then removed wherever the
+    merged piece is convex, starting with the longest of those that resolve no concave corner.
     """
     ring = to_unit_square(corners)
     triangles, cuts = _triangulate(ring)
@@ -26,7 +26,7 @@ def convex_pieces(corners: Array) -> list[Array]:
     for a, b, c in triangles:
         for turn in (a, b, c), (b, c, a), (c, a, b):
             link(*turn)
-    for a, b in sorted(cuts, key=lambda cut: (_dents_mended(ring, cut), -_length(ring, cut))):
+    for a, b in sorted(cuts, key=lambda cut: (_corners_resolved(ring, cut), -_length(ring, cut))):
         turns = (before[a, b], a, after[b, a]), (before[b, a], b, after[a, b])
         if all(side(*ring[list(turn)]) >= 0 for turn in turns):
             del after[a, b], after[b, a]
@@ -45,17 +45,17 @@ def convex_pieces(corners: Array) -> list[Array]:
 
 
 def _length(ring: Array, cut: Cut) -> float:
-    # Rounded, so that the ties of a symmetric shape fall the same way in any units.
+    # Rounded, so that ties in a symmetric shape are broken the same way in any units.
     return round(float(np.hypot(*(ring[cut[0]] - ring[cut[1]]))), 9)
 
 
-def _dents_mended(ring: Array, cut: Cut) -> int:
+def _corners_resolved(ring: Array, cut: Cut) -> int:
     """Count the ends at which this cut alone splits a concave corner into two convex ones."""
-    mended = 0
+    resolved = 0
     for end, other in cut, cut[::-1]:
         a, b, c, far = ring[[end - 1, end, (end + 1) % len(ring), other]]
-        mended += bool(side(a, b, c) < 0 <= np.minimum(side(a, b, far), side(far, b, c)))
-    return mended
+        resolved += bool(side(a, b, c) < 0 <= np.minimum(side(a, b, far), side(far, b, c)))
+    return resolved
 
 
 def _triangulate(ring: Array) -> tuple[list[tuple[int, int, int]], list[Cut]]:

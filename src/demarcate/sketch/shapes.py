@@ -1,4 +1,4 @@
-"""The shapes of a sketch. Each claims part of the plane of two columns for one label."""
+"""The shapes of a sketch. Each gives one label to a region in the plane of two columns."""
 
 import math
 from abc import ABC, abstractmethod
@@ -26,7 +26,7 @@ from demarcate.sketch import geometry, pieces
 from demarcate.sketch.geometry import Array
 from demarcate.storage import validated
 
-# Within this range, products of two lengths neither overflow nor vanish.
+# Within this range, products of two lengths neither overflow nor underflow.
 _LARGEST = 1e100
 
 
@@ -76,12 +76,12 @@ class Shape(ABC):
 
     @property
     def name(self) -> str:
-        """How messages call the shape, such as 'polygon "a"'."""
+        """The shape's name in messages, such as 'polygon "a"'."""
         return _name(self.kind, self.label)
 
     @property
     def n_vertices(self) -> int:
-        """What the shape counts toward a sketch's limit on vertices."""
+        """The number of vertices that count toward a sketch's limit."""
         return len(self.outline())
 
     def to_dict(self) -> dict[str, Any]:
@@ -98,11 +98,11 @@ class Shape(ABC):
         return np.array([outline.min(axis=0), outline.max(axis=0)])
 
     def contains(self, points: ArrayLike) -> NDArray[np.bool_]:
-        """Return which points the shape claims. Those on its outline belong to it."""
+        """Return which points are inside the shape or on its outline."""
         return self._contains(np.asarray(points, dtype=float))
 
     def distance(self, points: ArrayLike, units: ArrayLike = (1.0, 1.0)) -> Array:
-        """Return each point's distance to the shape, 0 inside, with a column in its `units`."""
+        """Return each point's distance to the shape (0 inside), dividing columns by `units`."""
         rows = np.asarray(points, dtype=float)
         outside = ~self._contains(rows)
         distances = np.zeros(len(rows))
@@ -111,7 +111,7 @@ class Shape(ABC):
 
     @abstractmethod
     def outline(self) -> Array:
-        """Return a path of shape (points, 2) with the shape on its left; closed, but for a line."""
+        """Return a (points, 2) path with the shape on its left. Only a line's is not closed."""
 
     @abstractmethod
     def _check_geometry(self) -> None: ...
@@ -136,7 +136,7 @@ class Polygon(Shape):
     features : (str, str)
         The columns on the horizontal and the vertical axis.
     points : array-like of shape (vertices, 2)
-        In either direction. Repeated, closing and collinear vertices do no harm.
+        In either direction. Repeated, closing and collinear vertices are allowed.
     locked : bool
         Whether training must leave the shape as it is.
     """
@@ -191,7 +191,7 @@ class Polygon(Shape):
 
 @dataclass(frozen=True)
 class Ellipse(Shape):
-    """An ellipse. To a mixture it is a Gaussian's 2σ contour.
+    """An ellipse. A mixture treats it as a Gaussian's 2σ contour.
 
     Parameters
     ----------
@@ -224,7 +224,7 @@ class Ellipse(Shape):
         return self.center + np.column_stack([np.cos(turn), np.sin(turn)]) @ self.semi_axes.T
 
     def _rotation(self) -> Array:
-        # Quarter turns are taken exactly: cos 90° = 6e-17 shows when the radii differ by 1e12.
+        # Multiples of 90° are exact: cos 90° = 6e-17 would matter if the radii differ by 1e12.
         rest = math.remainder(self.angle, 90)
         turn = 1j ** (round((self.angle - rest) / 90) % 4) * np.exp(1j * math.radians(rest))
         return np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
@@ -243,7 +243,7 @@ class Ellipse(Shape):
 
 @dataclass(frozen=True)
 class Line(Shape):
-    """A line, which claims everything on the left when going from its first point to its second.
+    """The half-plane to the left of a line, looking from its first point to its second.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ from demarcate.trainers.first_order import FirstOrderTrainer
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Adam(FirstOrderTrainer):
-    """Scale each parameter's step by the running size of its gradient g (Kingma and Ba, 2015).
+    """Scale each parameter's step by a running RMS of its gradient g (Kingma and Ba, 2015).
 
     m ← β₁ m + (1 − β₁) g,  v ← β₂ v + (1 − β₂) g²,  θ ← θ − rate · m̂ / (√v̂ + ε)
 
@@ -20,7 +20,7 @@ class Adam(FirstOrderTrainer):
     ----------
     beta1, beta2, epsilon : float
     bias_correction : bool
-        Whether m̂ = m / (1 − β₁ᵗ) and v̂ = v / (1 − β₂ᵗ), or plainly m and v.
+        Whether m̂ = m / (1 − β₁ᵗ) and v̂ = v / (1 − β₂ᵗ), or just m and v.
 
     The other settings are those of `FirstOrderTrainer` and `Trainer`.
 
@@ -33,8 +33,8 @@ class Adam(FirstOrderTrainer):
     name = "adam"
 
     learning_rate: float = setting(0.01, "Size of a step", low=POSITIVE)
-    beta1: float = setting(0.9, "Memory of the gradient's mean", below=1)
-    beta2: float = setting(0.999, "Memory of the gradient's square", below=1)
+    beta1: float = setting(0.9, "Decay rate of the gradient's mean", below=1)
+    beta2: float = setting(0.999, "Decay rate of the squared gradient's mean", below=1)
     epsilon: float = setting(1e-8, "Added to the root, to avoid dividing by 0", low=POSITIVE)
     bias_correction: bool = setting(True, "Correct the averages for their start at 0")
 

@@ -11,7 +11,7 @@ from demarcate.objective import Objective
 from demarcate.trainers.base import POSITIVE, State, Steps, Trainer, setting
 from demarcate.trainers.optima import OptimaRecord
 
-# Lengths are in the model's standard units, in which a parameter is of the order of 1.
+# Move sizes assume that parameters are of the order of 1.
 _FIRST_SIZE, _SMALLEST_SIZE, _LARGEST_SIZE = 0.5, 1e-6, 2.0
 _SIZE_SPREAD = 1.5
 _WANTED_ACCEPTANCE = 0.3
@@ -35,35 +35,35 @@ class Annealing(Trainer):
     Parameters
     ----------
     moves : {"gaussian", "grid", "jump"}
-        Add Gaussian noise to one parameter; move one to a point of a grid, drawn uniformly from
-        a box; or move all of them so at once, which is blind search.
+        "gaussian" adds noise to one parameter. "grid" moves one to a random nearby grid point.
+        "jump" moves all parameters to random grid points at once.
     move_size : float, optional
         The noise's standard deviation, or the half-width of the box around the current value.
-        By default it varies from move to move, about a size that adapts for each parameter.
+        By default it is random, around a size that adapts to each parameter's acceptance rate.
     reach : float, optional
-        How far adaptive moves let a parameter stray from its start, if the loss is indifferent.
-        By default 10 for a network and 2.5 for a mixture.
+        With adaptive moves, the standard deviation around its start of a parameter that does not
+        affect the loss. By default 10 for a network and 2.5 for a mixture.
     grid : float
-        The grid's spacing, in the model's standard units. The start is snapped to it.
+        The grid's spacing. The initial parameters are rounded to the grid.
     box : float, optional
         Draw grid points from [−box, box] instead of around the current value.
     schedule : {"calibrated", "logarithmic"}
         Cool geometrically from a temperature measured on trial sweeps, or set
         T = ridge / ln(level + 1).
     temperature, final_temperature : float, optional
-        The ends of the calibrated schedule, if they are not to be measured. The logarithmic
-        schedule stops once it is colder than `final_temperature`.
+        The first and last temperature of the calibrated schedule; by default measured. The
+        logarithmic schedule stops once it is colder than `final_temperature`.
     level_sweeps, level_acceptances, level_rejections : int
-        A level ends with the sweep that reaches any of these caps.
+        The temperature falls after this many sweeps, accepted moves or rejected moves.
     levels : int, optional
         Stop after this many levels.
     gradient_rate : float, optional
         The size of the gradient step; 0 for none. By default it adapts. The error rate has no
-        gradient, so its step follows `cross_entropy`, or `squared` at a given rate.
+        gradient, so the step uses that of `cross_entropy`, or of `squared` if a rate is given.
     keep : {"best", "last"}
         The state that the model ends in. The best is never worse than the start.
     optima : int
-        How many of the best local optima keep their state. Every cost is kept.
+        For how many of the best local optima the parameters are stored. All losses are stored.
 
     The other settings are those of `Trainer`.
 
@@ -79,22 +79,24 @@ class Annealing(Trainer):
 
     moves: str = setting("gaussian", "The kind of move", choices=("gaussian", "grid", "jump"))
     move_size: float | None = setting(None, "Size of a move; adapts if empty", float, low=POSITIVE)
-    reach: float | None = setting(None, "How far an idle parameter may stray", float, low=POSITIVE)
+    reach: float | None = setting(None, "How far unused parameters may drift", float, low=POSITIVE)
     grid: float = setting(0.1, "Spacing of the grid", low=POSITIVE)
     box: float | None = setting(None, "Bound on grid points", float, low=POSITIVE)
-    schedule: str = setting("calibrated", "How it cools", choices=("calibrated", "logarithmic"))
+    schedule: str = setting(
+        "calibrated", "The cooling schedule", choices=("calibrated", "logarithmic")
+    )
     ridge: float = setting(1.0, "Scale of the logarithmic schedule", low=POSITIVE)
     temperature: float | None = setting(
-        None, "At the start; measured if empty", float, low=POSITIVE
+        None, "First temperature; measured if empty", float, low=POSITIVE
     )
-    final_temperature: float | None = setting(None, "At the end", float, low=POSITIVE)
+    final_temperature: float | None = setting(None, "Last temperature", float, low=POSITIVE)
     level_sweeps: int = setting(5, "Most sweeps at one temperature", low=1)
     level_acceptances: int | None = setting(None, "Most acceptances in a level", int, low=1)
     level_rejections: int | None = setting(None, "Most rejections in a level", int, low=1)
     levels: int | None = setting(None, "The last temperature level", int, low=1)
-    gradient_rate: float | None = setting(None, "Of the gradient step; adapts if empty", float)
+    gradient_rate: float | None = setting(None, "Gradient step size; adapts if empty", float)
     keep: str = setting("best", "The state to end in", choices=("best", "last"))
-    optima: int = setting(10, "Local optima whose state is kept", low=1)
+    optima: int = setting(10, "How many local optima to store", low=1)
 
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding loss, temperature and acceptance each sweep."""
@@ -149,8 +151,10 @@ class Annealing(Trainer):
         if self.schedule == "logarithmic":
             return lambda _, level: self.ridge / math.log(level + 1)
         half_row = 0.5 / walk.objective.rows.count
-        hot = self.temperature or max(walk.melting_point(), half_row, self.final_temperature or 0)
-        # The error rate moves by whole rows, so it is frozen where a smooth loss still improves.
+        hot = self.temperature or max(
+            walk.initial_temperature(), half_row, self.final_temperature or 0
+        )
+        # The error rate changes by whole rows, so cooling below half a row gains nothing.
         cold = 0 if walk.objective.loss.has_gradient else min(half_row, hot / _LEAST_COOLING)
         ratio = (self.final_temperature or max(cold, hot / _MOST_COOLING)) / hot
         last_step = max(self.steps - self.level_sweeps, 1)
@@ -161,7 +165,7 @@ class Annealing(Trainer):
 
 
 class _Walk:
-    """One run's moves. `sweep` and `jump` return how many they kept, and of how many."""
+    """The state of one annealing run. `sweep` and `jump` return (moves accepted, moves tried)."""
 
     def __init__(
         self,
@@ -173,10 +177,10 @@ class _Walk:
         self.settings, self.objective, self.rng = settings, objective, rng
         self.smooth = objective
         if not objective.loss.has_gradient:
-            # The published step has a given rate. Cross-entropy does better: it keeps pulling
-            # on rows that are badly wrong, where the squared loss has gone flat.
-            stand_in = Loss("squared" if settings.gradient_rate else "cross_entropy")
-            self.smooth = replace(objective, loss=stand_in)
+            # The published method uses the squared loss at a fixed rate. Cross-entropy does better,
+            # because its gradient does not vanish on rows that are badly wrong.
+            surrogate = Loss("squared" if settings.gradient_rate else "cross_entropy")
+            self.smooth = replace(objective, loss=surrogate)
         self.parameters, self.indices = parameters, objective.sweep_order()
         self.start, self.sweeps = parameters[self.indices], 0
         self.sizes = np.full(len(self.indices), _FIRST_SIZE)
@@ -185,8 +189,8 @@ class _Walk:
             parameters, objective.value(parameters), settings.optima
         )
 
-    def melting_point(self) -> float:
-        """Return a temperature that just undoes the start, from a few greedy sweeps of a copy."""
+    def initial_temperature(self) -> float:
+        """Estimate a temperature just high enough to leave the start, from a few greedy sweeps."""
         trial, slack = self.parameters.copy(), np.zeros(len(self.indices))
         rises = np.concatenate(
             [
@@ -196,8 +200,8 @@ class _Walk:
         )
         rises = rises[np.isfinite(rises) & (rises > 0)]
         ridge = np.quantile(rises, 0.9) if len(rises) else math.inf
-        # At temperature T each parameter holds about T / 2 of the loss, so a good start is heated
-        # less than a random one. A likelihood has no zero to measure from.
+        # At temperature T each parameter adds about T / 2 to the loss, so a good start gets a lower
+        # temperature than a random one. A likelihood has no natural zero, so a constant is used.
         likelihood = self.objective.loss.name == "likelihood"
         loss = _LIKELIHOOD_SPAN if likelihood else self.objective.value(trial)
         return float(min(ridge, _HEAT * loss / len(self.indices)))
@@ -211,7 +215,7 @@ class _Walk:
         kept = self.parameters[self.indices] == values
         rises, self.sweeps = rises[kept], self.sweeps + 1
         cost = round(self.record.last_cost + float(rises.sum()), 14)
-        # Measured afresh for a new best and every so often, lest rounding errors pile up.
+        # Recomputed for a new best and periodically, so that rounding errors do not accumulate.
         if cost < self.record.best_cost or self.sweeps % _SWEEPS_PER_MEASUREMENT == 0:
             cost = self.objective.value(self.parameters)
         self.record.follow_moves(self.indices[kept], values[kept], rises, cost)
@@ -230,9 +234,9 @@ class _Walk:
         if given == 0:
             return
         gradient = self.smooth.value_and_gradient(self.parameters)[1][self.indices]
-        # The sizes have learnt how far each parameter can go, which suits the gradient too.
+        # The adapted move sizes also serve as per-parameter learning rates.
         step = (given or self.rate * self.sizes) * gradient
-        # Where the error rate is flat it would let any step pass, however wild.
+        # Clipped, because where the error rate is flat even a huge step would be accepted.
         values = self.parameters[self.indices] - step / max(abs(step).max() / _LARGEST_SIZE, 1)
         kept = self._try_state(self.settings.snapped(values), temperature)
         self.rate = min(self.rate * (1.5 if kept else 0.7), _LARGEST_RATE)
@@ -243,10 +247,10 @@ class _Walk:
             return rng.integers(-settings.box_cells, settings.box_cells + 1, count) * settings.grid
         centers, sizes = state[self.indices], settings.move_size
         if sizes is None:
-            # Small moves polish; the odd large one carries a unit over a ridge.
+            # Mostly small moves, with an occasional large one to escape a local optimum.
             sizes = np.minimum(self.sizes * rng.lognormal(0, _SIZE_SPREAD, count), self.reach)
             # A parameter that hardly matters would drift until its unit is saturated and useless.
-            # This lean keeps it normal about its start, with standard deviation `reach`.
+            # Shrinking toward its start keeps its standard deviation at `reach`.
             centers = self.start + (centers - self.start) * np.sqrt(1 - (sizes / self.reach) ** 2)
         if settings.moves == "gaussian":
             return centers + sizes * rng.standard_normal(count)

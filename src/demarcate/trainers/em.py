@@ -12,10 +12,10 @@ from demarcate.trainers.base import State, Steps, Trainer, setting
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class EM(Trainer):
-    """Share each row among its class's Gaussians, then refit each Gaussian to its shares.
+    """Assign each row softly to its class's Gaussians, then refit each Gaussian to its rows.
 
-    No step lowers the likelihood (Dempster, Laird and Rubin, 1977). An unlabelled row is shared
-    among the Gaussians of all classes.
+    No step lowers the likelihood (Dempster, Laird and Rubin, 1977). An unlabelled row can be
+    assigned to the Gaussians of any class.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ class EM(Trainer):
     default_loss = "likelihood"
     can_overshoot = False
 
-    steps: int = setting(200, "The most steps to take")
+    steps: int = setting(200, "Maximum number of steps")
     tol: float = setting(1e-5, "Stop when the loss falls by less than this")
 
     def check(self, loss: Loss) -> None:

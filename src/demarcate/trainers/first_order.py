@@ -26,12 +26,12 @@ class FirstOrderTrainer(GradientTrainer):
     batch_size : int, optional
         Rows in each step, drawn without replacement. By default every step uses all rows.
     tol : float
-        If above 0, stop when 20 passes over the rows have not lowered the loss by this much.
+        If above 0, stop when 20 epochs have not lowered the loss by this much.
     """
 
     learning_rate: float = setting(0.1, "Size of a step", low=POSITIVE)
     schedule: str = setting(
-        "constant", "How the rate falls", choices=("constant", "halving", "inverse", "cosine")
+        "constant", "Learning rate schedule", choices=("constant", "halving", "inverse", "cosine")
     )
     period: int = setting(1000, "Steps until the rate has halved", low=1)
     batch_size: int | None = setting(None, "Rows in each step; all if empty", int, low=1)
@@ -40,23 +40,23 @@ class FirstOrderTrainer(GradientTrainer):
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding the loss on the batch of the next step."""
         state.setdefault("taken", 0)
-        per_pass = math.ceil(objective.rows.count / (self.batch_size or objective.rows.count))
-        batches = self._batches(objective, per_pass, state) if per_pass > 1 else repeat(objective)
+        per_epoch = math.ceil(objective.rows.count / (self.batch_size or objective.rows.count))
+        batches = self._batches(objective, per_epoch, state) if per_epoch > 1 else repeat(objective)
         value, gradient = next(batches).value_and_gradient(parameters)
         yield value, {}
-        lowest, lowest_at, pass_total = math.inf, 0, 0.0
+        lowest, lowest_at, epoch_total = math.inf, 0, 0.0
         for step in range(1, self.steps + 1):
             self._update(parameters, gradient, self._rate(state["taken"], step), state)
             state["taken"] += 1
             value, gradient = next(batches).value_and_gradient(parameters)
             yield value, {}
-            pass_total += value
-            if self.tol and step % per_pass == 0:
-                if pass_total / per_pass < lowest - self.tol:
-                    lowest, lowest_at = pass_total / per_pass, step
-                elif step - lowest_at >= _PATIENCE * per_pass:
+            epoch_total += value
+            if self.tol and step % per_epoch == 0:
+                if epoch_total / per_epoch < lowest - self.tol:
+                    lowest, lowest_at = epoch_total / per_epoch, step
+                elif step - lowest_at >= _PATIENCE * per_epoch:
                     return "converged"
-                pass_total = 0.0
+                epoch_total = 0.0
         return "steps"
 
     def _update(
@@ -74,12 +74,12 @@ class FirstOrderTrainer(GradientTrainer):
         return float(self.learning_rate)
 
     @staticmethod
-    def _batches(objective: Objective, per_pass: int, state: State) -> Iterator[Objective]:
-        # The step number alone decides the batch, so a warm start carries on with the same ones.
+    def _batches(objective: Objective, per_epoch: int, state: State) -> Iterator[Objective]:
+        # The batch depends only on the step number, so a warm start continues the same sequence.
         seed = state.setdefault("batch_seed", int(state["rng"].integers(2**63)))
-        first_pass, position = divmod(state["taken"], per_pass)
-        for number in count(first_pass):
+        first_epoch, position = divmod(state["taken"], per_epoch)
+        for number in count(first_epoch):
             order = np.random.default_rng([seed, number]).permutation(objective.rows.count)
-            for batch in range(position, per_pass):
-                yield objective.on_rows(order[batch::per_pass])
+            for batch in range(position, per_epoch):
+                yield objective.on_rows(order[batch::per_epoch])
             position = 0

@@ -12,8 +12,8 @@ from demarcate.trainers.base import GradientTrainer, State, Steps, setting
 
 _TOLERANCE_STEPS = 10
 _MOST_TRIALS = 25
-_ENOUGH_FALL = 1e-4
-_ENOUGH_FLATTENING = 0.9
+_ARMIJO = 1e-4
+_CURVATURE = 0.9
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -26,9 +26,9 @@ class LBFGS(GradientTrainer):
     Parameters
     ----------
     memory : int
-        The number of past steps that shape H.
+        The number of past steps used to estimate H.
     tol : float
-        Stop when ten steps lower the loss by less than this share of it.
+        Stop when ten steps lower the loss by less than this fraction of it.
 
     The other settings are those of `Trainer`.
 
@@ -41,15 +41,17 @@ class LBFGS(GradientTrainer):
     name = "lbfgs"
     can_overshoot = False
 
-    memory: int = setting(12, "Past steps that shape the next", low=1, below=200)
-    tol: float = setting(1e-5, "Stop when the loss falls by less than this share")
+    memory: int = setting(12, "Past steps to remember", low=1, below=200)
+    tol: float = setting(1e-5, "Stop when the loss falls by less than this fraction")
 
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding the loss after each step."""
         shape = self.memory, len(parameters)
-        if "rings" not in state or state["rings"][0].shape != shape:
-            state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
-        rings, direction = state["rings"], np.empty(len(parameters))
+        if "history" not in state or state["history"][0].shape != shape:
+            state.update(
+                history=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0
+            )
+        history, direction = state["history"], np.empty(len(parameters))
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
         recent = deque([value], _TOLERANCE_STEPS + 1)
@@ -57,7 +59,7 @@ class LBFGS(GradientTrainer):
             found = None
             if state["stored"]:
                 slope = lbfgs_direction(
-                    gradient, objective.free, *rings, state["stored"], direction
+                    gradient, objective.free, *history, state["stored"], direction
                 )
                 found = _line_search(objective, parameters, value, direction, slope)
             if found is None:
@@ -69,7 +71,10 @@ class LBFGS(GradientTrainer):
                 return "converged"
             point, value, new_gradient = found
             step = parameters, point, gradient, new_gradient
-            state["stored"], gradient = remember_step(*step, *rings, state["stored"]), new_gradient
+            state["stored"], gradient = (
+                remember_step(*step, *history, state["stored"]),
+                new_gradient,
+            )
             yield value, {}
             recent.append(value)
             if len(recent) == recent.maxlen and recent[0] - value < self.tol * abs(value):
@@ -82,7 +87,7 @@ def _line_search(
 ) -> tuple[np.ndarray, float, np.ndarray] | None:
     """Return a point that meets the weak Wolfe conditions, with the value and gradient there.
 
-    Failing that, a point that lowers the value enough; failing that too, None.
+    If there is none, return one that meets the Armijo condition alone, or else None.
     """
     short, long, length, found = 0.0, math.inf, 1.0, None
     for _ in range(_MOST_TRIALS if slope < 0 else 0):
@@ -91,9 +96,9 @@ def _line_search(
         trial, gradient = objective.value_and_gradient(point)
         trial_slope = inner(gradient, direction)
         fall = value - trial
-        if fall > 0 and fall >= -_ENOUGH_FALL * length * slope and math.isfinite(trial_slope):
+        if fall > 0 and fall >= -_ARMIJO * length * slope and math.isfinite(trial_slope):
             found = point, trial, gradient
-            if trial_slope >= _ENOUGH_FLATTENING * slope or long < math.inf:
+            if trial_slope >= _CURVATURE * slope or long < math.inf:
                 break
             short, length = length, 3 * length
         elif short:

@@ -11,18 +11,18 @@ _FLAT = 1e-14
 
 @dataclass
 class OptimaRecord:
-    """The local optima of a run: states that beat the one before and the one after.
+    """The local optima of a run: states with a lower loss than the one before and the one after.
 
     A state is a parameter vector; `with_parameters` of the classifier turns it into a model.
 
     Attributes
     ----------
     costs : list of float
-        The cost of every local optimum, in the order of their visits.
+        The loss at every local optimum, in the order visited.
     optima : list of (float, ndarray)
-        The cost and state of the `capacity` lowest, best first.
+        The loss and state of the `capacity` best optima, best first.
     best, last : ndarray
-        The lowest state seen, optimum or not, and the state at which the walk ended.
+        The best state seen, optimum or not, and the state at which the run ended.
     best_cost, last_cost : float
     """
 
@@ -37,13 +37,13 @@ class OptimaRecord:
 
     @classmethod
     def starting_at(cls, state: np.ndarray, cost: float, capacity: int) -> Self:
-        """Return the record of a walk that has not moved yet."""
+        """Return the record of a run that has not moved yet."""
         return cls(capacity, state.copy(), cost, state.copy(), cost)
 
     def follow_moves(
         self, indices: np.ndarray, values: np.ndarray, rises: np.ndarray, cost: float
     ) -> None:
-        """Follow a sweep's accepted moves, each of one parameter, which ended at `cost`."""
+        """Record a sweep's accepted one-parameter moves. `cost` is the loss after the last."""
         # A plain loop: on the few dozen moves of a sweep it is several times faster than NumPy.
         before, falling = cost - float(rises.sum()), self._falling
         for turn, rise in enumerate(rises.tolist()):
@@ -55,13 +55,13 @@ class OptimaRecord:
                     state[indices[:turn]] = values[:turn]
                     self._keep(self.costs[-1], state)
             before += rise
-            # A move that leaves the cost as it is neither makes nor breaks an optimum.
+            # A move that does not change the loss does not change `falling`.
             falling = rise < -_FLAT or (falling and rise <= _FLAT)
         self.last[indices] = values
         self._arrive(cost, falling)
 
     def follow_jump(self, state: np.ndarray, cost: float) -> None:
-        """Follow an accepted move of all parameters at once."""
+        """Record an accepted move of all parameters at once."""
         if self._falling and cost > self.last_cost:
             self.costs.append(self.last_cost)
             self._keep(self.last_cost, self.last.copy())
