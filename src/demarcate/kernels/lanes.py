@@ -69,14 +69,12 @@ class _VectorModel(models.PrimitiveModel):
 
 @register_model(_PointerType)
 class _PointerModel(models.PrimitiveModel):
-    """An opaque LLVM pointer, in a struct because Numba cannot keep a bare one in a variable.
-
-    It is passed to functions bare, so that LLVM can work out what it aliases.
-    """
+    """An opaque LLVM pointer, in a struct because Numba cannot keep a bare one in a variable."""
 
     def __init__(self, manager: Any, kind: _PointerType) -> None:
         super().__init__(manager, kind, _POINTER_STRUCT)
 
+    # Functions receive the bare pointer, so that LLVM can work out what it aliases.
     def get_argument_type(self) -> Any:
         return ir.PointerType()
 

@@ -57,10 +57,8 @@ def build_terms(
     for c in range(classes):
         offset = priors[c] - prior_total - _log_total(logits + bounds[c], bounds[c + 1] - bounds[c])
         for k in range(bounds[c], bounds[c + 1]):
-            term, gaussian = (
-                scalars(terms) + k * size,
-                scalars(parameters) + gaussians[k] * (size - 1),
-            )
+            term = scalars(terms) + k * size
+            gaussian = scalars(parameters) + gaussians[k] * (size - 1)
             for i in range(size - 1):
                 term[1 + i] = gaussian[i]
             shears, log_volume = term + 1 + 2 * features, 0.0
@@ -132,13 +130,9 @@ def _class_score(
 
 @kernel
 def mixture_scores(
-    terms: np.ndarray,
-    bounds: np.ndarray,
-    strips: np.ndarray,
-    scratch: np.ndarray,
-    result: np.ndarray,
+    terms: np.ndarray, bounds: np.ndarray, strips: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill `result` (strips, classes, lanes) with ln p(x, class).
+    """Fill `out` (strips, classes, lanes) with ln p(x, class).
 
     `scratch` holds features + terms vectors.
     """
@@ -149,7 +143,7 @@ def mixture_scores(
         for c in range(classes):
             own, count = scalars(terms) + bounds[c] * size, bounds[c + 1] - bounds[c]
             score = _class_score(own, count, size, features, row, buffer + features, buffer)
-            vectors(result)[strip * classes + c] = score
+            vectors(out)[strip * classes + c] = score
 
 
 @kernel
@@ -209,12 +203,8 @@ def mixture_loss(
                         shares[k] = shares[k] * derivatives[c]
             value += total(losses)
             for k in range(owners[0], owners[classes] if counters[WANTS_SUMS] else 0):
-                term, gradients, target = (
-                    table + k * size,
-                    tile + 2 * features + k,
-                    moments + k * size,
-                )
-                _add_moments(term, size, features, rows, gradients, tile, count, stride, target)
+                term, grads, target = table + k * size, tile + 2 * features + k, moments + k * size
+                _add_moments(term, size, features, rows, grads, tile, count, stride, target)
         moments[sums.shape[1] - 1] = value
         chunk = finish(counters, first_chunk)
     return gather(counters, first_chunk, sums, result)
@@ -226,7 +216,7 @@ def _add_moments(
     size: int,
     features: int,
     rows: Pointer,
-    gradients: Pointer,
+    grads: Pointer,
     buffer: Pointer,
     strips: int,
     stride: int,
@@ -237,8 +227,8 @@ def _add_moments(
         mass = first = second = filled(rows, 0)
         for strip in range(strips):
             residual = rows[strip * (features + 2) + i] - term[1 + i]
-            weighted = gradients[strip * stride] * residual
-            mass += gradients[strip * stride]
+            weighted = grads[strip * stride] * residual
+            mass += grads[strip * stride]
             first += weighted
             second += weighted * residual
             if full:

@@ -76,7 +76,7 @@ def _two_class_errors(
 
 
 @inlined
-def _forward_change(
+def _propagate(
     weights: Pointer,
     layout: Pointer,
     layer: int,
@@ -116,9 +116,9 @@ def network_sweep(
     """Try the moves. `weights` and `cache` must match the parameters, and are kept matching."""
     w, table, layers, count = scalars(weights), scalars(layout), len(layout) - 1, len(strips)
     slots, classes = score_slots(table, layers)
-    outputs, buffer = vectors(cache), vectors(scratch)
+    outputs, tile = vectors(cache), vectors(scratch)
     sums, change = outputs + slots * count, outputs + 2 * slots * count
-    step, scores = strips.shape[1], buffer + (2 * slots - classes)
+    step, scores = strips.shape[1], tile + (2 * slots - classes)
     labels, current = vectors(strips) + (step - 2), 0.0
     one_output = np.zeros(table[layers * FIELDS + WIDTH], weights.dtype)
     # Move −1 changes nothing: it measures the starting loss.
@@ -147,10 +147,10 @@ def network_sweep(
             logits = sums + above[SLOT] * count
             value = _two_class_errors(logits, change, factors[0], labels, step, count)
         else:
-            losses = filled(buffer, 0)
+            losses = filled(tile, 0)
             for strip in range(count):
-                _forward_change(
-                    w, table, reached, layers, activation, outputs + strip, count, factors, buffer
+                _propagate(
+                    w, table, reached, layers, activation, outputs + strip, count, factors, tile
                 )
                 label, weight = labels[strip * step], labels[strip * step + 1]
                 losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
@@ -171,9 +171,7 @@ def network_sweep(
                 _add_scaled(sums + (above[SLOT] + k) * count, change, factors[k], count)
             continue
         for strip in range(count):
-            _forward_change(
-                w, table, reached, layers, activation, outputs + strip, count, factors, buffer
-            )
+            _propagate(w, table, reached, layers, activation, outputs + strip, count, factors, tile)
             for slot in range(above[SLOT], slots):
-                outputs[slot * count + strip] = buffer[slot]
-                sums[slot * count + strip] = buffer[slots + slot]
+                outputs[slot * count + strip] = tile[slot]
+                sums[slot * count + strip] = tile[slots + slot]

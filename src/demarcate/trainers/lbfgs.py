@@ -47,11 +47,9 @@ class LBFGS(GradientTrainer):
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding the loss after each step."""
         shape = self.memory, len(parameters)
-        if "history" not in state or state["history"][0].shape != shape:
-            state.update(
-                history=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0
-            )
-        history, direction = state["history"], np.empty(len(parameters))
+        if "rings" not in state or state["rings"][0].shape != shape:
+            state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
+        rings, direction = state["rings"], np.empty(len(parameters))
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
         recent = deque([value], _TOLERANCE_STEPS + 1)
@@ -59,7 +57,7 @@ class LBFGS(GradientTrainer):
             found = None
             if state["stored"]:
                 slope = lbfgs_direction(
-                    gradient, objective.free, *history, state["stored"], direction
+                    gradient, objective.free, *rings, state["stored"], direction
                 )
                 found = _line_search(objective, parameters, value, direction, slope)
             if found is None:
@@ -72,7 +70,7 @@ class LBFGS(GradientTrainer):
             point, value, new_gradient = found
             step = parameters, point, gradient, new_gradient
             state["stored"], gradient = (
-                remember_step(*step, *history, state["stored"]),
+                remember_step(*step, *rings, state["stored"]),
                 new_gradient,
             )
             yield value, {}
