@@ -18,6 +18,7 @@ _STRETCHES = 20
 _STRETCHES_OF_A_CLASS = 4
 # The lag-1 autocorrelation that shows time order: on average over the columns, or in two of them.
 _MEAN_AUTOCORRELATION, _HIGH_AUTOCORRELATION = 0.3, 0.8
+_LEAST_RANK_VARIANCE = 0.02
 _FEW_LEVELS = 32
 
 
@@ -40,7 +41,8 @@ def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
     is_key = _sort_keys(X, np.vstack(pairs))
     # Sorting gives a smooth trend to every column that is correlated with the key.
     usual = trend_free if is_key.any() else far
-    counted = ~is_key & (usual > 0)
+    # A column that is nearly constant can look alike in consecutive rows by chance.
+    counted = ~is_key & (usual > 0) & (far > _LEAST_RANK_VARIANCE * sum(map(len, pairs)))
     if not counted.any():
         return False
     autocorrelations = np.sort(1 - near[counted] / usual[counted])
@@ -76,7 +78,7 @@ def _sort_keys(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 
 def _neighbours_share_labels(X: np.ndarray, labels: np.ndarray) -> bool:
-    """Tell whether nearest neighbours predict labels. If not, no split can leak them."""
+    """Tell whether nearest neighbours clearly predict labels. If not, a split leaks little."""
     if len(X) > _NEIGHBOUR_ROWS:  # Long data has near copies, even if a sample of it has none.
         return True
     center, spread = _middle_range(X)
@@ -84,7 +86,7 @@ def _neighbours_share_labels(X: np.ndarray, labels: np.ndarray) -> bool:
     distances = cdist(scaled, scaled, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
     chance = ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum()
-    return bool(np.mean(labels[distances.argmin(axis=1)] == labels) > chance)
+    return bool(np.mean(labels[distances.argmin(axis=1)] == labels) > chance + (1 - chance) / 4)
 
 
 def stretches(X: np.ndarray, labels: np.ndarray) -> np.ndarray:

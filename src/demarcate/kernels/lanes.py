@@ -1,9 +1,11 @@
 """Explicit SIMD vectors for Numba.
 
-A `Vector` holds one number for each of a strip of rows, so a kernel reads like the arithmetic
-for a single row. It supports ``+ - * /``, `max`, `min` and comparisons, also with scalars.
-A `Pointer` indexes vectors or scalars without bounds checks or reference counts.
-LLVM maps the vectors to whatever registers the processor has.
+A `Vector` has several lanes, each holding one number. The data is stored in strips: groups of as
+many rows as there are lanes, so that one vector holds one column of a strip. A kernel then reads
+like the arithmetic for a single row, and LLVM maps it to the processor's registers.
+
+Vectors support ``+ - * /``, `max`, `min` and comparisons, also with scalars. A `Pointer` indexes
+vectors or scalars as in C, without bounds checks or reference counts.
 """
 
 import math
@@ -29,6 +31,7 @@ VECTOR_BYTES = 128 if "+avx512f" in CPU_FEATURES else 32
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 _INT32 = ir.IntType(32)
+_POINTER_STRUCT = ir.LiteralStructType([ir.PointerType()])
 
 
 def lane_count(dtype: np.dtype | type) -> int:
@@ -66,8 +69,29 @@ class _VectorModel(models.PrimitiveModel):
 
 @register_model(_PointerType)
 class _PointerModel(models.PrimitiveModel):
+    """An opaque LLVM pointer, in a struct because Numba cannot keep a bare one in a variable."""
+
     def __init__(self, manager: Any, kind: _PointerType) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+        super().__init__(manager, kind, _POINTER_STRUCT)
+
+    # Functions receive the bare pointer, so that LLVM can work out what it aliases.
+    def get_argument_type(self) -> Any:
+        return ir.PointerType()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return address_of(builder, value)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return _pointer_to(builder, value)
+
+
+def address_of(builder: Any, pointer: Any) -> Any:
+    """Return the LLVM pointer inside a `Pointer`."""
+    return builder.extract_value(pointer, 0)
+
+
+def _pointer_to(builder: Any, address: Any) -> Any:
+    return builder.insert_value(_POINTER_STRUCT(ir.Undefined), address, 0)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
@@ -114,7 +138,7 @@ def _comparison(sign: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
 
 
-def _keeping_unless(sign: str) -> Callable[..., Any]:
+def _extremum(sign: str) -> Callable[..., Any]:
     # An ordered comparison is false for NaN, so a NaN in the first argument comes through.
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, b, a), b, a)
 
@@ -124,8 +148,8 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
 for _name, _sign in {"lt": "<", "gt": ">", "eq": "=="}.items():
     _define_operator(getattr(operator, _name), _comparison(_sign), compares=True)
-_define_operator(max, _keeping_unless(">"))
-_define_operator(min, _keeping_unless("<"))
+_define_operator(max, _extremum(">"))
+_define_operator(min, _extremum("<"))
 
 
 @type_callable(operator.neg)
@@ -154,7 +178,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def filled(_: Any, like: Any, value: Any) -> Any:
-    """Return `value` in every lane of the kind of vector that the pointer `like` points to."""
+    """Broadcast `value` to a vector of the type that the pointer `like` points to."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _as(context, builder, values[1], value, like.target)
@@ -192,8 +216,9 @@ def add_totals(_: Any, target: Any, vectors: Any) -> Any:
         (sums,) = parts
         while sums.type.count > groups:
             sums = _fold(builder, [sums], groups)
-        address = builder.bitcast(values[0], sums.type.as_pointer())
-        builder.store(builder.fadd(builder.load(address, align=4), sums), address, align=4)
+        address = address_of(builder, values[0])
+        before = builder.load(address, align=4, typ=sums.type)
+        builder.store(builder.fadd(before, sums), address, align=4)
 
     return (types.void(target, vectors), lower) if target.target == vectors.dtype.scalar else None
 
@@ -213,24 +238,22 @@ def total(_: Any, vector: Any) -> Any:
 
 
 def _pointer_into(array: Any, target: Any) -> Any:
-    pointer = _PointerType(target)
-
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        return builder.bitcast(data, context.get_value_type(pointer))
+        return _pointer_to(builder, data)
 
-    return (pointer(array), lower) if array.layout == "C" else None
+    return (_PointerType(target)(array), lower) if array.layout == "C" else None
 
 
 @intrinsic
 def vectors(_: Any, array: Any) -> Any:
-    """Point to a contiguous array as a run of vectors."""
+    """Return a pointer that indexes a contiguous array by vectors."""
     return _pointer_into(array, _VectorType(array.dtype))
 
 
 @intrinsic
 def scalars(_: Any, array: Any) -> Any:
-    """Point to a contiguous array as a run of numbers."""
+    """Return a pointer that indexes a contiguous array by single numbers."""
     return _pointer_into(array, array.dtype)
 
 
@@ -248,22 +271,31 @@ _pointer_typer(operator.getitem, lambda pointer: pointer.target)
 _pointer_typer(operator.setitem, lambda _: types.void)
 
 
+def _element_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start, element = (
+        address_of(builder, values[0]),
+        context.get_value_type(signature.args[0].target),
+    )
+    return builder.gep(start, [values[1]], inbounds=True, source_etype=element)
+
+
 @lower_builtin(operator.add, _PointerType, types.Integer)
 @lower_builtin(operator.iadd, _PointerType, types.Integer)
 def _advance(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.gep(values[0], [values[1]], inbounds=True)
+    return _pointer_to(builder, _element_address(context, builder, signature, values))
 
 
 @lower_builtin(operator.getitem, _PointerType, types.Integer)
 def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_advance(context, builder, signature, values), align=4)
+    element = context.get_value_type(signature.return_type)
+    return builder.load(_element_address(context, builder, signature, values), align=4, typ=element)
 
 
 @lower_builtin(operator.setitem, _PointerType, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointer, _, given = signature.args
     value = _as(context, builder, values[2], given, pointer.target)
-    builder.store(value, _advance(context, builder, signature, values), align=4)
+    builder.store(value, _element_address(context, builder, signature, values), align=4)
     return context.get_dummy_value()
 
 
@@ -274,7 +306,7 @@ def is_single(_: Any, vector: Any) -> Any:
 
 
 def _bit_layout(vector: _VectorType) -> tuple[Any, int, int]:
-    """Return a maker of integer vectors as wide as the floats, their mantissa bits and bias."""
+    """Return a constructor of same-width integer vectors, the mantissa bits and exponent bias."""
     integers = ir.VectorType(ir.IntType(vector.scalar.bitwidth), vector.count)
     mantissa, bias = (23, 127) if vector.scalar == types.float32 else (52, 1023)
     return (lambda value: ir.Constant(integers, [value] * vector.count)), mantissa, bias
