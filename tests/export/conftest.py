@@ -11,7 +11,7 @@ import pytest
 from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Weights
 from demarcate.classifiers import Classifier
 from demarcate.data.inputs import Inputs
-from demarcate.data.transforms import Arcsinh
+from demarcate.data.steps import Arcsinh, Scaling
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.sketch import Ellipse, Polygon, Sketch
@@ -61,7 +61,10 @@ def with_background(X, y):
     members = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
     model = Mixture(members, True, np.full(X.shape[1], 1e-6))
     parameters = np.random.default_rng(0).normal(size=model.size) / 2
-    return with_members(mixture().fit(X, y), [Member(model, parameters, Inputs.of(X)[0].fitted(X))])
+    return with_members(
+        mixture().fit(X, y),
+        [Member(model, parameters, replace(Inputs.of(X)[0], steps=(Scaling.standard(X),)))],
+    )
 
 
 def blend(X, y):

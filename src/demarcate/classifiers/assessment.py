@@ -14,6 +14,7 @@ from demarcate.classifiers.base import Classifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups, with_groups
+from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.training.loop import Progress
@@ -42,7 +43,7 @@ def assess(
     labels, truth = Classes(clf.classes_).encode(y, len(answers))
     if (truth == UNLABELLED).all():
         raise DemarcateError("No row has a label, so there is nothing to judge the model by.")
-    if min_confidence or min_typicality:
+    if min_confidence or min_typicality or clf.out_of_range(X).any():
         answers[clf.rejects(X, min_confidence, min_typicality)] = UNLABELLED
     order = np.argsort(truth, kind="stable")
     groups = with_groups(TrainingSet(clf.inputs_.select(X), truth, None, labels, order)).groups
@@ -73,7 +74,7 @@ def held_out_error(
     on_progress : callable
         Called after each step with the clone's number from 1, the number of clones and `Progress`.
     """
-    data, rng = TrainingSet.of(X.to_numpy(), y, groups=groups), np.random.default_rng(seed)
+    data, rng = TrainingSet.of(Inputs.of(X)[1], y, groups=groups), np.random.default_rng(seed)
     holdout = Holdout.k_fold(data, _FOLDS, rng)
     if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data):
         holdout = holdout.first_fold()

@@ -1,8 +1,10 @@
 """What every classifier can do: fit, predict, decline to predict, describe and save itself."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,18 +13,22 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate import storage
+from demarcate.classifiers.importance import ColumnEffects
 from demarcate.classifiers.model_file import FittedState, to_document
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
+from demarcate.data.screening import screened
+from demarcate.data.steps import GAP
 from demarcate.data.training_set import TrainingSet
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.starts.locks import compile_locks
 from demarcate.training.jobs import local_threads
 from demarcate.training.loop import Progress
 
@@ -39,12 +45,23 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         The name of `y`, if it was a named Series.
     members_ : list of Member
         The trained models.
+    locks_ : Member or None
+        The network that holds a sketch's locked shapes, if it has any.
+    effects_ : ColumnEffects or None
+        How the answers depend on each column. It is measured when a fit ends.
     """
 
     classes_: np.ndarray
     inputs_: Inputs
     label_name_: str | None
     members_: list[Member]
+    locks_: Member | None
+    effects_: ColumnEffects | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "members_")
@@ -57,6 +74,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array or DataFrame of shape (rows, features)
+            Numbers and categories. NaN or None marks a gap.
         y : array of shape (rows,), or None
             Whole numbers or text. None marks an unlabelled row.
         sample_weight : array of shape (rows,), optional
@@ -121,10 +139,24 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         classes, members = len(self.classes_), self.members_
         return self._by_block(X, lambda x: sum(m.share * m.typicality(x, classes) for m in members))
 
+    def out_of_range(self, X: Any) -> np.ndarray:
+        """Return a mask, shape (rows, features), of values far beyond anything in training.
+
+        `predict` treats such a value as a gap. It is not marked in a column that the model does not
+        use, or whose gaps it has learnt from.
+        """
+        check_is_fitted(self)
+        marked = np.zeros(len(self.features_), bool)
+        for encoding in (member.inputs.encoding for member in self.members_):
+            marked[np.setdiff1d(encoding.sources, encoding.sources[encoding.codes == GAP])] = True
+        return self._by_block(X, lambda rows: self.inputs_.implausible(rows) & marked)
+
     def rejects(
         self, X: Any, min_confidence: float = 0.0, min_typicality: float = 0.0
     ) -> np.ndarray:
         """Return a mask, shape (rows,), of the rows that get the answer "don't know".
+
+        They always include the rows that have a value which is `out_of_range`.
 
         Parameters
         ----------
@@ -136,6 +168,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         if not (0 <= min_confidence <= 1 and 0 <= min_typicality <= 1):
             raise DemarcateError("The least confidence and typicality must lie between 0 and 1.")
         rejected = self.predict_proba(X).max(axis=1) < min_confidence
+        rejected |= self.out_of_range(X).any(axis=1)
         return rejected | (self.typicality(X) < min_typicality) if min_typicality else rejected
 
     def predict_or_reject(
@@ -150,6 +183,20 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
     def features_(self) -> list[str]:
         """The names of the model's columns; x1, x2 and so on if they had none."""
         return self.inputs_.features
+
+    @property
+    def categories_(self) -> dict[str, list[str]]:
+        """The categories of each text column, in the order of their codes; none if left out."""
+        return {self.features_[j]: list(own) for j, own in sorted(self.inputs_.categories.items())}
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """How much the probabilities change when each column is shuffled. They sum to 1."""
+        if self.effects_ is None:
+            raise AttributeError(
+                "Importances are measured at the end of a fit. Fit the model again."
+            )
+        return self.effects_.importances.copy()
 
     @property
     def n_features_in_(self) -> int:
@@ -195,18 +242,38 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         """Take on a fitted state, from a model file or from another classifier."""
         self.inputs_, self.classes_ = stored.inputs, stored.classes
         self.label_name_, self.members_ = stored.label, stored.members
+        self.locks_, self.effects_ = stored.locks, stored.effects
         return self
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        first, *rest = (m.share * m.probabilities(X, len(self.classes_)) for m in self.members_)
-        return sum(rest, first)
+        # A locked shape holds even where it reaches far beyond the data.
+        excluded = self.locks_.excluded(X) if self.locks_ else None
+        X, classes = self.inputs_.cleaned(X), len(self.classes_)
+        first, *rest = (m.share * m.probabilities(X, classes, excluded) for m in self.members_)
+        probabilities = sum(rest, first)
+        if self.effects_ is None:
+            return probabilities
+        shrunk = self.effects_.shrunk(probabilities, X)
+        return (
+            shrunk
+            if excluded is None
+            else np.where(excluded.any(axis=1, keepdims=True), probabilities, shrunk)
+        )
+
+    def _measure_effects(self, data: TrainingSet) -> None:
+        self.effects_ = None
+        fills_gaps = not all(isinstance(member.model, Mixture) for member in self.members_)
+        self.effects_ = ColumnEffects.measure(self._probabilities, data, fills_gaps)
 
     def _by_block(self, X: Any, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
         check_is_fitted(self)
         table = self.inputs_.select(X, type(self).__name__)
+        width = max(member.inputs.width for member in self.members_)
         # Wide models get shorter blocks, so that each takes a moment and Ctrl-C gets through.
-        blocks = row_blocks(len(table), 32_768 if self.n_parameters_ < 100_000 else 1024)
-        if len(blocks) == 1:
+        blocks = row_blocks(
+            len(table), 32_768 if self.n_parameters_ < 100_000 and width < 100 else 1024
+        )
+        if len(blocks) <= 1:
             return compute(table)
         first = compute(table[:1])
         # Column-major like the kernels' results, which then need no transposing.
@@ -258,15 +325,26 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             raise DemarcateError(
                 f"The data has {problem}. A boundary needs rows of two or more classes."
             )
-        if sketch:
-            BoundSketch(sketch, self.features_, data).check()
         if not resuming:
             name = getattr(y, "name", None)
             self.classes_ = data.classes.array()
             self.label_name_ = name if isinstance(name, str) else None
+            bounds = sketch.bounds() if sketch else {}
+            self.inputs_, notes = screened(self.inputs_, data, self.drop_leaks, bounds)
+            for note in notes:
+                warnings.warn(note, DemarcateWarning, stacklevel=2)
         elif data.classes.tolist() != Classes(self.classes_).tolist():
             raise DemarcateError(
                 f"warm_start needs the same classes as before, {self.classes_.tolist()}, "
                 f"but these rows have {data.classes.tolist()}."
             )
+        data, self.locks_, self.effects_ = replace(data, X=self.inputs_.cleaned(table)), None, None
+        if sketch:
+            if text := [name for name in sketch.features if name in self.categories_]:
+                raise DemarcateError(
+                    f"A shape needs columns of numbers, and {listed(text)} is not."
+                )
+            drawing = BoundSketch(sketch, self.features_, data.filled())
+            drawing.check()
+            self.locks_ = compile_locks(drawing, self.inputs_)
         return data

@@ -10,7 +10,10 @@ def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     document["members"] = members = [dict(member) for member in document["members"]]
     for member in members:
         steps = {"arcsinh": member.pop("warp"), "scaling": member.pop("scaling")}
-        member["steps"] = [{"kind": kind, **step} for kind, step in steps.items() if step]
+        if member["model"]["family"] == "network":  # A gap is filled with the column's mean.
+            zeros = [[0]] * len(document["features"])
+            steps["imputation"] = {"means": [0] * len(zeros), "sources": zeros, "weights": zeros}
+        member["steps"] = [{"kind": kind, "arrays": step} for kind, step in steps.items() if step]
     if document["classifier"] == "AutoClassifier" and len(members) == 1:
         document["chosen"] = _classifier_like(members[0])
     return document
@@ -18,7 +21,10 @@ def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
 
 def _classifier_like(member: dict[str, Any]) -> dict[str, Any]:
     """Version 1 did not keep the settings of the chosen model, so its shape has to give them."""
-    model, settings = member["model"], dict[str, Any](arcsinh=len(member["steps"]) > 1)
+    model, settings = (
+        member["model"],
+        dict[str, Any](arcsinh=member["steps"][0]["kind"] == "arcsinh"),
+    )
     if model["family"] == "mixture":
         components = max(map(sum, zip(*model["members"], strict=True)))
         settings.update(components=components, covariance=model["covariance"])

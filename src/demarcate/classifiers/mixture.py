@@ -9,7 +9,9 @@ from scipy.special import log_softmax, logsumexp, softmax
 from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.data.inputs import Inputs, finite_array
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.steps import NUMBER
 from demarcate.data.training_set import TrainingSet
+from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.settings.classifiers import MixtureSettings
@@ -23,6 +25,9 @@ from demarcate.starts.gaussians import Gaussians
 from demarcate.starts.k_means import KMeans
 from demarcate.trainers import EM
 from demarcate.training.problem import Problem, mixture_problem
+
+# Without a floor, an indicator that is constant within a Gaussian would outweigh all else.
+_INDICATOR_VARIANCE = 0.2
 
 
 @documented
@@ -80,6 +85,11 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
         )
 
     @property
+    def gain_(self) -> float:
+        """The factor on ln p(x, class) before the softmax: 1, unless the search calibrated it."""
+        return self._member.gain
+
+    @property
     def background_share_(self) -> float:
         """The share of the rows that the hidden background took; 0 if there is none."""
         return float(self._mixture.priors(self._member.parameters)[len(self.classes_) :].sum())
@@ -87,12 +97,13 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
     def log_densities(self, X: Any) -> np.ndarray:
         """Return ln p(x | class) in the data's units, shape (rows, classes)."""
         member = self._member
+
+        def log_scale(rows: np.ndarray) -> np.ndarray:
+            present = ~np.isnan(member.inputs.encoding(rows))
+            return present @ np.log(member.inputs.scaling.scale)[:, None]
+
         log_priors = log_softmax(self._mixture.views(member.parameters).prior_logits)
-        scores = (
-            self._by_block(X, member.scores)
-            - log_priors
-            - np.log(member.inputs.scaling.scale).sum()
-        )
+        scores = self._by_block(X, member.scores) - log_priors - self._by_block(X, log_scale)
         return scores[:, : len(self.classes_)]
 
     def summary(self) -> str:
@@ -110,14 +121,15 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
         """Which Gaussians belong to a class, and not to the hidden background."""
         return np.flatnonzero(self._mixture.members[:, : len(self.classes_)].any(axis=1))
 
-    def _pack(self, data: TrainingSet, inputs: Inputs) -> PackedRows:
+    def _pack(self, data: TrainingSet, inputs: Inputs, locks: Member | None) -> PackedRows:
         return data.pack(inputs)
 
-    def _adjusted(self, initial: InitialModel, request: StartRequest) -> InitialModel:
-        if self.variance_floor is None:
-            return initial
+    def _adjusted(self, initial: InitialModel, inputs: Inputs) -> InitialModel:
         assert isinstance(initial.model, Mixture)
-        floor = self.variance_floor / request.inputs.scaling.scale**2
+        floor = initial.model.floor
+        if self.variance_floor is not None:
+            floor = self.variance_floor / inputs.scaling.scale**2
+        floor = np.where(inputs.encoding.codes == NUMBER, floor, _INDICATOR_VARIANCE)
         return replace(initial, model=replace(initial.model, floor=floor))
 
     def _learns_priors(self, request: StartRequest) -> bool:

@@ -1,15 +1,16 @@
 """The model file: its schema, and the conversion of a fitted state to it and back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from demarcate.classifiers.importance import ColumnEffects
 from demarcate.classifiers.stored_settings import stored_settings
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import Inputs
-from demarcate.data.transforms import STEPS, Scaling
+from demarcate.data.steps import STEPS, Step
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
@@ -21,6 +22,7 @@ VERSION = 2
 _MOST_STEPS = 10
 
 Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1 + 1e-9)]
 Matrix = list[list[float]]
 
 
@@ -32,6 +34,8 @@ class FittedState:
     classes: np.ndarray
     label: str | None
     members: list[Member]
+    locks: Member | None = None
+    effects: ColumnEffects | None = None
     report: dict[str, Any] | None = None
     chosen: Any = None
 
@@ -42,13 +46,27 @@ class _Entry(BaseModel):
 
 class _StepEntry(_Entry):
     kind: str
-    center: list[float]
-    scale: list[Positive]
+    arrays: dict[str, list[float] | Matrix]
 
-    def build(self, features: int) -> Scaling:
+    def build(self) -> Step:
         if self.kind not in STEPS:
             raise DemarcateError(f"its inputs have an unknown step, {self.kind!r}")
-        return STEPS[self.kind](_shaped(self.center, features), _shaped(self.scale, features))
+        arrays = {name: np.array(values, np.float64) for name, values in self.arrays.items()}
+        for name in {"sources", "codes"} & arrays.keys():
+            arrays[name] = np.clip(arrays[name], -(2**31), 2**31).astype(np.intp)
+        return STEPS[self.kind](**arrays)
+
+
+class _EffectsEntry(_Entry):
+    importances: list[Share]
+    gap_shrinkage: list[Share]
+    class_shares: list[Share]
+
+    def build(self, features: int, classes: int) -> ColumnEffects:
+        if abs(sum(self.class_shares) - 1) > 1e-6:
+            raise DemarcateError("its class shares do not sum to 1")
+        by_column = (_shaped(values, features) for values in (self.importances, self.gap_shrinkage))
+        return ColumnEffects(next(by_column), next(by_column), _shaped(self.class_shares, classes))
 
 
 class _LayerEntry(_Entry):
@@ -100,9 +118,12 @@ class _MemberEntry(_Entry):
     model: _NetworkEntry | _MixtureEntry = Field(discriminator="family")
 
     def build(self, inputs: Inputs, classes: int) -> Member:
-        model, parameters = self.model.build(len(inputs.features), classes)
-        steps = tuple(step.build(len(inputs.features)) for step in self.steps)
-        return Member(model, parameters, replace(inputs, steps=steps), self.gain, self.share)
+        inputs = replace(inputs, steps=tuple(step.build() for step in self.steps))
+        model, parameters = self.model.build(inputs.width, classes)
+        for j, code in zip(inputs.encoding.sources, inputs.encoding.codes, strict=True):
+            if code >= len(inputs.categories.get(j, ())):
+                raise DemarcateError("its encoding names a category that it lacks")
+        return Member(model, parameters, inputs, self.gain, self.share)
 
 
 class ModelFile(_Entry):
@@ -113,24 +134,38 @@ class ModelFile(_Entry):
     classifier: str
     features: list[str] = Field(min_length=1, max_length=MAX_FEATURES)
     columns: list[str] | None
+    categories: list[list[str] | None] | None = None
+    limits: Matrix | None = None
     label: str | None
     classes: list[str] | list[bool] | list[int] | list[float]
     settings: dict[str, Any]
     report: dict[str, Any] | None = None
     chosen: dict[str, Any] | None = None
     members: list[_MemberEntry] = Field(min_length=1)
+    locks: _MemberEntry | None = None
+    effects: _EffectsEntry | None = None
 
     def state(self) -> FittedState:
         """Return the fitted state, or say which part does not fit the rest."""
-        inputs, classes = Inputs(self.features, self.columns), len(self.classes)
-        if self.columns is not None and len(self.columns) != len(self.features):
+        features, classes = len(self.features), len(self.classes)
+        if any(
+            part is not None and len(part) != features for part in (self.columns, self.categories)
+        ):
             raise DemarcateError("its columns do not match its features")
+        categories = {
+            j: tuple(own) for j, own in enumerate(self.categories or ()) if own is not None
+        }
+        limits = None if self.limits is None else _shaped(self.limits, 2, features)
+        inputs = Inputs(self.features, self.columns, categories, limits)
         if not 2 <= len(set(self.classes)) == classes <= MAX_CLASSES:
             raise DemarcateError(f"it needs 2 to {MAX_CLASSES} distinct classes")
         if abs(sum(entry.share for entry in self.members) - 1) > 1e-9:
             raise DemarcateError("its members' shares do not sum to 1")
         members = [entry.build(inputs, classes) for entry in self.members]
-        return FittedState(inputs, Classes(self.classes).array(), self.label, members, self.report)
+        locks = self.locks.build(inputs, classes) if self.locks else None
+        effects = self.effects.build(features, classes) if self.effects else None
+        labels = Classes(self.classes).array()
+        return FittedState(inputs, labels, self.label, members, locks, effects, self.report)
 
 
 def _shaped(values: list[Any], *shape: int) -> np.ndarray:
@@ -142,7 +177,7 @@ def _shaped(values: list[Any], *shape: int) -> np.ndarray:
 
 def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
     """Return a fitted classifier as the content of a model file, with some further entries."""
-    classes = classifier.classes_.tolist()
+    classes, inputs = classifier.classes_.tolist(), classifier.inputs_
     if not all(isinstance(label, str | int | float) for label in classes):
         raise DemarcateError("Only labels that are text or numbers can be saved. Convert y first.")
     return {
@@ -150,13 +185,21 @@ def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
         "version": VERSION,
         "classifier": type(classifier).__name__,
         "features": classifier.features_,
-        "columns": classifier.inputs_.columns,
+        "columns": inputs.columns,
+        "categories": [inputs.categories.get(j) for j in range(len(inputs.features))],
+        "limits": None if inputs.limits is None else inputs.limits.tolist(),
         "label": classifier.label_name_,
         "classes": classes,
         "settings": stored_settings(classifier),
         **extras,
         "members": [_plain_member(member) for member in classifier.members_],
+        "locks": classifier.locks_ and _plain_member(classifier.locks_),
+        "effects": classifier.effects_ and _plain_arrays(classifier.effects_),
     }
+
+
+def _plain_arrays(owner: Any) -> dict[str, Any]:
+    return {field.name: getattr(owner, field.name).tolist() for field in fields(owner)}
 
 
 def _plain_member(member: Member) -> dict[str, Any]:
@@ -172,8 +215,5 @@ def _plain_member(member: Member) -> dict[str, Any]:
         arrays = {"floor": model.floor, "members": model.members}
         arrays.update(model.views(member.parameters)._asdict())
         plain.update({name: array.tolist() for name, array in arrays.items()})
-    steps = [
-        {"kind": step.kind, "center": step.center.tolist(), "scale": step.scale.tolist()}
-        for step in member.inputs.steps
-    ]
+    steps = [{"kind": step.kind, "arrays": _plain_arrays(step)} for step in member.inputs.steps]
     return {"share": member.share, "gain": member.gain, "steps": steps, "model": plain}

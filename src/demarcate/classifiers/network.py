@@ -13,6 +13,7 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateWarning, DivergedError
+from demarcate.models.member import Member
 from demarcate.models.network import TANH_OUTPUT_GAIN, Network
 from demarcate.settings.classifiers import NetworkSettings
 from demarcate.settings.configurable import documented
@@ -61,7 +62,9 @@ class NetworkClassifier(NetworkSettings, TrainableClassifier):
     def hidden_activations(self, X: Any) -> list[np.ndarray]:
         """Return each hidden layer's outputs, shape (rows, units)."""
         network, member = self._network, self._member
-        rows = PackedRows.pack(self.inputs_.select(X), transform=member.inputs)
+        rows = PackedRows.pack(
+            self.inputs_.cleaned(self.inputs_.select(X)), transform=member.inputs
+        )
         activate = {
             "relu": partial(np.maximum, 0),
             "tanh": np.tanh,
@@ -76,13 +79,22 @@ class NetworkClassifier(NetworkSettings, TrainableClassifier):
         return self._member.model
 
     def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return self._network.layers(self._member.parameters)
+        """Return the layers, with the factor on the scores folded into the last."""
+        *hidden, (weights, biases) = self._network.layers(self._member.parameters)
+        return [*hidden, (self._member.gain * weights, self._member.gain * biases)]
 
     def _gain(self, stage: Stage | None) -> float:
         return TANH_OUTPUT_GAIN if stage and stage.loss.name == "squared" else 1.0
 
-    def _pack(self, data: TrainingSet, inputs: Inputs) -> PackedRows:
-        return data.labelled().pack(inputs, self.dtype)
+    def _pack(self, data: TrainingSet, inputs: Inputs, locks: Member | None) -> PackedRows:
+        data = data.labelled()
+        if locks and len(data):
+            # Rows that contradict a lock cannot be put right, and trying would bend the boundary.
+            allowed = ~locks.excluded(data.X[data.order])[
+                np.arange(len(data)), data.labels[data.order]
+            ]
+            data = data.subset(allowed) if allowed.any() else data
+        return data.pack(inputs, self.dtype)
 
     def _problem(
         self,

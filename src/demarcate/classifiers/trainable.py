@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from demarcate import starts
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.model_file import FittedState
-from demarcate.data.arcsinh import fit_arcsinh
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs, finite_array
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.models.member import Member, Model
@@ -58,7 +58,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
     _drawn_start: ClassVar[Callable[[Sketch], Start]]
     _default_trainer: ClassVar[Trainer]
 
-    def _pack(self, data: TrainingSet, inputs: Inputs) -> PackedRows:
+    def _pack(self, data: TrainingSet, inputs: Inputs, locks: Member | None) -> PackedRows:
         """Return the rows that this kind of model can learn from, in its precision."""
         raise NotImplementedError
 
@@ -72,7 +72,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         """Return the problem of fitting `initial`, with this kind of model's regularisation."""
         raise NotImplementedError
 
-    def _adjusted(self, initial: InitialModel, request: StartRequest) -> InitialModel:
+    def _adjusted(self, initial: InitialModel, inputs: Inputs) -> InitialModel:
         """Return a start's model with any settings applied that hold for every start."""
         return initial
 
@@ -105,10 +105,16 @@ class TrainableClassifier(TrainingSettings, Classifier):
         sketch = self.init if isinstance(self.init, Sketch) else None
         data = self._training_set(X, y, sample_weight, groups, sketch, resuming=bool(previous))
         inputs = previous.inputs if previous else self.inputs_
-        yield from self.iter_fit_checked(data, inputs, previous, warn=True)
+        yield from self.iter_fit_checked(data, inputs, self.locks_, previous, warn=True)
+        self._measure_effects(data)
 
     def iter_fit_checked(
-        self, data: TrainingSet, inputs: Inputs, previous: Member | None = None, warn: bool = False
+        self,
+        data: TrainingSet,
+        inputs: Inputs,
+        locks: Member | None = None,
+        previous: Member | None = None,
+        warn: bool = False,
     ) -> Generator[Progress, None, None]:
         """Do the rest of `iter_fit`, on rows and settings that have been checked already.
 
@@ -116,6 +122,8 @@ class TrainableClassifier(TrainingSettings, Classifier):
         ----------
         inputs : Inputs
             The columns of `data`. If they have no steps yet, those are fitted here.
+        locks : Member, optional
+            The network of a sketch's locked shapes.
         previous : Member, optional
             A trained model to continue from, in place of the start.
         warn : bool
@@ -125,18 +133,17 @@ class TrainableClassifier(TrainingSettings, Classifier):
             self.__dict__.pop("_run", None)
             self._record_start_settings()
         if not inputs.steps:
-            table = data.table()
-            inputs = inputs.fitted(
-                table, self.scale, fit_arcsinh(table)[0] if self.arcsinh else None
-            )
+            inputs = StepFitter(inputs, data).fit(**self.step_settings)
         trainers = self._default_trainer if self.trainer is None else self.trainer
         stages = plan_stages(
             trainers if isinstance(trainers, list | tuple) else [trainers],
             self._model_class.default_loss,
         )
-        request = StartRequest(data, inputs, self, any(stage.trainer.steps for stage in stages))
-        (initial, problem, run), *others = self._restarts(request, previous)
-        for note in request.notes if warn else ():
+        trains, notes = any(stage.trainer.steps for stage in stages), list[str]()
+        (initial, problem, run), *others = self._restarts(
+            data, inputs, locks, previous, trains, notes
+        )
+        for note in notes if warn else ():
             warnings.warn(note, DemarcateWarning, stacklevel=2)
         try:
             self._adopt(initial, run, inputs)
@@ -161,6 +168,19 @@ class TrainableClassifier(TrainingSettings, Classifier):
                 del self.members_
             raise
 
+    @property
+    def step_settings(self) -> dict[str, Any]:
+        """The arguments of `StepFitter.fit` that give this classifier's inputs."""
+        if self.relevance and not (self.init is None or hasattr(self.init, "name")):
+            raise DemarcateError(
+                "relevance leaves columns out, but a given or drawn start needs them all. "
+                "Turn relevance off."
+            )
+        names = {"scale", "arcsinh", "relevance", "basis", "frequency"} & self.settings().keys()
+        return {"for_network": self.name == "network"} | {
+            n: getattr(self, n) for n in sorted(names)
+        }
+
     def _start(self) -> Start:
         if isinstance(self.init, Sketch):
             return type(self)._drawn_start(self.init)
@@ -172,7 +192,13 @@ class TrainableClassifier(TrainingSettings, Classifier):
         return start
 
     def _restarts(
-        self, request: StartRequest, previous: Member | None
+        self,
+        data: TrainingSet,
+        inputs: Inputs,
+        locks: Member | None,
+        previous: Member | None,
+        trains: bool,
+        notes: list[str],
     ) -> list[tuple[InitialModel, Problem, Run]]:
         """Prepare every restart, or the one run that continues from `previous`."""
         same_run = hasattr(self, "_run")
@@ -183,21 +209,23 @@ class TrainableClassifier(TrainingSettings, Classifier):
 
         validation = None
         if self.early_stopping:
-            share = min(self.validation_fraction, _MOST_VALIDATION_ROWS / len(request.data))
-            holdout = Holdout.fraction(request.data, share, rng(_SPLIT))
+            share = min(self.validation_fraction, _MOST_VALIDATION_ROWS / len(data))
+            holdout = Holdout.fraction(data, share, rng(_SPLIT))
             if not len(holdout.validation(0)):
                 raise DemarcateError(
                     "There are too few rows to hold some out. Turn early_stopping off."
                 )
-            request = replace(request, data=holdout.training(0))
+            data = holdout.training(0)
             validation = self._pack(
-                holdout.validation(0).sample(2 * _MOST_VALIDATION_ROWS, rng(_SPLIT)), request.inputs
+                holdout.validation(0).sample(2 * _MOST_VALIDATION_ROWS, rng(_SPLIT)), inputs, locks
             )
-        rows, start = self._pack(request.data, request.inputs), self._start()
+        rows, start = self._pack(data, inputs, locks), self._start()
+        encoded = replace(data, X=inputs.encoding(data.X)).filled()
+        request = StartRequest(encoded, inputs.after_encoding(), self, trains, notes)
 
         if previous is None:
             models = islice(start.models(request, rng(_START)), self.restarts)
-            initials = [self._adjusted(initial, request) for initial in models]
+            initials = [self._adjusted(initial, inputs) for initial in models]
         elif same_run:
             initials = [self._initial]
         else:
@@ -267,6 +295,11 @@ class TrainableClassifier(TrainingSettings, Classifier):
     def optima_(self) -> OptimaRecord | None:
         """The local optima and the best and last states of the last annealing stage, if any."""
         return self._last_run.state.get("optima")
+
+    @property
+    def input_names_(self) -> list[str]:
+        """The columns that the weights or means refer to: numbers, categories and marked gaps."""
+        return self._member.inputs.after_encoding().features
 
     @property
     def parameters_(self) -> np.ndarray:

@@ -2,31 +2,34 @@
 
 import numpy as np
 
-from demarcate.data.transforms import Arcsinh, Scaling
+from demarcate.data.steps import FARTHEST, Arcsinh, Scaling
 
 # A column is left as it is unless its log-likelihood gains this much per row.
 _WORTHWHILE_GAIN = 0.05
 _FEWEST_VALUES = 10
-_MOST_ROWS = 20_000
+_MOST_ROWS = 6000
 # A width, in standard deviations, at which the arcsinh is linear over all plausible values.
 _LINEAR = 1000.0
 
 
-def fit_arcsinh(X: np.ndarray) -> tuple[Arcsinh | None, float]:
-    """Return the transform, or None if no column needs one, and the largest gain of any column.
+def fit_arcsinh(X: np.ndarray) -> tuple[Arcsinh, np.ndarray]:
+    """Return the transform and each column's gain, which is 0 for a column that it leaves linear.
 
     Centred on the median, an arcsinh shortens both tails; centred on one end, it acts like a
     logarithm. The gain is the rise in a column's mean Gaussian log-likelihood, Jacobian included.
     """
-    X = X[:: -(-len(X) // _MOST_ROWS)]
-    # Quantiles, because a single outlier would dominate a mean or a variance.
-    first, median, third = np.quantile(X.astype(np.float64), [0.25, 0.5, 0.75], axis=0)
-    robust = Scaling(median, np.where(third > first, third - first, Scaling.standard(X).scale))
-    best = np.array([_best_transform(column) for column in robust(X).T])
-    centers, widths, gains = best.T
-    if not gains.any():
-        return None, 0.0
-    return Arcsinh(median + centers * robust.scale, widths * robust.scale), float(gains.max())
+    X, best = X[:: 1 + len(X) // _MOST_ROWS].astype(np.float64), []
+    for column, deviation in zip(X.T, Scaling.standard(X).scale, strict=True):
+        values = np.zeros(1) if np.isnan(column).all() else column[~np.isnan(column)]
+        # Quantiles, because a single outlier would dominate a mean or a variance.
+        first, median, third = np.quantile(values, [0.25, 0.5, 0.75])
+        spread = third - first or deviation
+        center, width, gain = _best_transform(
+            np.clip((values - median) / spread, -FARTHEST, FARTHEST)
+        )
+        best.append((median + center * spread, width * spread, gain))
+    centers, widths, gains = np.array(best).T
+    return Arcsinh(centers, widths), gains
 
 
 def _best_transform(column: np.ndarray) -> tuple[float, float, float]:

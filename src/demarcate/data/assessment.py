@@ -155,12 +155,13 @@ def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:
     """Return the variance of the error, as a multiple of that for independent rows."""
     sizes = np.bincount(groups)
     count, error = int(np.count_nonzero(sizes)), wrong.sum() / max(len(wrong), 1)
+    largest = max(float(sizes @ sizes) / max(len(wrong), 1), 1.0)
     if error in (0, 1) or count < 2:  # Nothing shows that a group is worth more than one row.
-        return max(len(wrong), 1) / max(count, 1)
+        return largest
     scatter = ((np.bincount(groups, wrong) - error * sizes) ** 2).sum() * count / (count - 1)
     effect = max(1.0, scatter / (len(wrong) * error * (1 - error)))
     # Student's t, because that variance is itself estimated from the groups.
-    return float(min(effect * (stdtrit(count - 1, 0.975) / _Z_95) ** 2, len(wrong) / count))
+    return float(min(effect * (stdtrit(count - 1, 0.975) / _Z_95) ** 2, largest))
 
 
 def _share(part: Any, whole: Any) -> np.ndarray:

@@ -47,7 +47,7 @@ def first_copies(data: TrainingSet) -> np.ndarray | None:
                 for j, (x, own) in enumerate(zip(X[some].T, levels, strict=True))
             )
             in_own_cell = np.mean(count(hashes[some]) > 1)
-            copied[rows] = in_own_cell > in_next_cell + min(in_next_cell, _CLEAR_EXCESS)
+            copied[rows] = in_own_cell > in_next_cell + min(float(in_next_cell), _CLEAR_EXCESS)
     rows, first = np.flatnonzero(copied), np.arange(len(X))
     numbers = pd.factorize(hashes[rows])[0]
     first[rows] = rows[np.unique(numbers, return_index=True)[1]][numbers]

@@ -1,15 +1,18 @@
 """The way from the columns of a user's table to the numbers that a model works on."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 
+from demarcate.data.categories import as_floats, find_categories
 from demarcate.data.columns import column_names, column_positions, feature_names, match_columns
 from demarcate.data.packed_rows import row_blocks
-from demarcate.data.transforms import Arcsinh, Scaling
-from demarcate.errors import DemarcateError
+from demarcate.data.steps import Encoding, Imputation, Scaling, Step
+from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
 
 
@@ -27,63 +30,98 @@ class Inputs:
         The columns' names; x1, x2 and so on if they had no names, or numbers for names.
     columns : list of str or None
         The column labels of the fit's DataFrame as text, numbers too. None for an array.
-    steps : tuple of Scaling or Arcsinh
+    categories : dict
+        For each text column, by position, its categories. A category's code is its position in
+        that tuple. A column that is left out has an empty one.
+    limits : ndarray of shape (2, features), optional
+        The lowest and highest plausible value of each column. Others are treated as gaps.
+    steps : tuple of Step
         The transforms, in the order in which they are applied.
     """
 
     features: list[str]
     columns: list[str] | None = None
-    steps: tuple[Scaling, ...] = ()
+    categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    limits: np.ndarray | None = None
+    steps: tuple[Step, ...] = ()
 
     @classmethod
     def of(cls, X: Any, **options: Any) -> tuple[Self, np.ndarray]:
         """Return the inputs of all columns of X, without steps, and X as `select` gives it."""
-        table = _as_floats(X, options)
+        frame = _with_text(X)
+        table = _as_array(X, options) if frame is None else frame
         check_limit(table.shape[1], MAX_FEATURES, "features", "Choose the columns that matter.")
-        inputs = cls(feature_names(X if hasattr(X, "columns") else table), column_names(X))
-        return inputs, inputs.select(table, **options)
+        found = [] if frame is None else [find_categories(column) for _, column in frame.items()]
+        categories = {position: own for position, own in enumerate(found) if own is not None}
+        inputs = cls(
+            feature_names(X if hasattr(X, "columns") else table), column_names(X), categories
+        )
+        return inputs, inputs.select(table if frame is None else X, **options)
 
     def select(self, X: Any, owner: str = "the model", **options: Any) -> np.ndarray:
-        """Return the model's columns of X, in its order, as an array of finite floats.
+        """Return the model's columns of X, in its order, as floats with NaN for a gap.
 
-        A DataFrame's columns are matched by name, and an array's by position. `options` go to
+        A DataFrame's columns are matched by name, and an array's by position. Categories become
+        their codes, and an array of numbers is taken to hold codes already. `options` go to
         scikit-learn's `check_array`.
         """
-        positions = self._positions(X)
-        table = _as_floats(X if positions is None else X.iloc[:, positions], options)
+        X = self._matched(X)
+        frame = X if self.categories and isinstance(X, pd.DataFrame) else _with_text(X)
+        if frame is not None and frame.shape[1] == len(self.features):
+            parts = [self._floats(j, column) for j, (_, column) in enumerate(frame.items())]
+            X = np.array(parts).T
+        table = _as_array(X, options)
         if table.shape[1] != len(self.features):
             raise DemarcateError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
                 f"{len(self.features)} features as input: {', '.join(self.features)}."
             )
         for block in row_blocks(len(table)):
-            if not np.isfinite(table[block]).all():
-                row, column = np.argwhere(~np.isfinite(table[block]))[0]
+            if np.isinf(table[block]).any():
+                row, column = np.argwhere(np.isinf(table[block]))[0]
                 raise DemarcateError(
-                    f"X contains NaN or infinity, first in row {block.start + row} of column "
-                    f"{self.features[column]!r}. Drop or fill those rows."
+                    f"X contains infinity, first in row {block.start + row} of column "
+                    f"{self.features[column]!r}. Replace it by NaN, which marks a gap."
                 )
         return table
 
-    def _positions(self, X: Any) -> list[int] | None:
+    def _floats(self, position: int, column: pd.Series) -> np.ndarray:
+        values = as_floats(column, self.categories.get(position))
+        if position not in self.categories and np.isnan(values).all():
+            words = column.dropna().astype(str).str.strip()
+            # One word may be a spelling of "missing", but several mean that it is another column.
+            if words.nunique() > 1:
+                raise DemarcateError(
+                    f"The column {quoted(self.features[position])} had numbers in the fit, but has "
+                    f"text here, such as {quoted(words.iloc[0])}."
+                )
+        return values
+
+    def _matched(self, X: Any) -> Any:
         names = column_names(X)
         if names is None or names == self.columns:
-            return None
+            return X
         if feature_names(X) == names:
-            return match_columns(self.features, names)
+            positions = match_columns(self.features, names)
+            return X if positions is None else X.iloc[:, positions]
         # Numbers are names too, unless they are only the 0, 1, 2... that pandas gives by default.
         numbered = self.columns if self.columns != self.features else None
         if numbered and (set(names) == set(numbered) or list(X.columns) != [*range(len(names))]):
-            return column_positions(numbered, names)
-        return None
+            return X.iloc[:, column_positions(numbered, names)]
+        return X
 
-    def fitted(self, X: np.ndarray, scale: bool = True, arcsinh: Arcsinh | None = None) -> Self:
-        """Return these inputs with an `arcsinh` step, if one is given, and then standardised."""
-        if not scale:
-            scaling = Scaling.identity(X.shape[1])
-        else:
-            scaling = Scaling.standard(arcsinh(X) if arcsinh else X)
-        return replace(self, steps=(arcsinh, scaling) if arcsinh else (scaling,))
+    def implausible(self, X: np.ndarray) -> np.ndarray:
+        """Return a mask of the values of X that lie beyond `limits`."""
+        if self.limits is None:
+            return np.zeros(X.shape, bool)
+        # Column by column, which NumPy does far faster than it broadcasts a short row.
+        outside = [(x < low) | (x > high) for x, low, high in zip(X.T, *self.limits, strict=True)]
+        return np.array(outside).T
+
+    def cleaned(self, X: np.ndarray) -> np.ndarray:
+        """Return X with a gap in place of every implausible value."""
+        implausible = self.implausible(X)
+        return np.where(implausible, np.nan, X) if implausible.any() else X
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Apply the steps to rows that `select` returned."""
@@ -92,19 +130,40 @@ class Inputs:
         return X
 
     @property
+    def width(self) -> int:
+        """The number of values that the steps make of a row."""
+        width = len(self.features)
+        for step in self.steps:
+            width = step.output_width(width)
+        return width
+
+    @property
+    def encoding(self) -> Encoding:
+        """The first step, if it is an `Encoding`; else one that keeps every column as it is."""
+        first = self.steps[0] if self.steps else None
+        return first if isinstance(first, Encoding) else Encoding.of(range(len(self.features)))
+
+    def after_encoding(self) -> Self:
+        """Return the inputs that take the columns which `encoding` makes, all of them numbers."""
+        names = self.encoding.names(self.features, self.categories)
+        steps = tuple(step for step in self.steps if not isinstance(step, Encoding))
+        return type(self)(names, steps=steps)
+
+    @property
     def is_linear(self) -> bool:
-        """Whether the only step is a shift and a scale of each column."""
-        return [type(step) for step in self.steps] == [Scaling]
+        """Whether the encoded columns of a complete row are only shifted and scaled."""
+        kinds = [type(step) for step in self.steps if not isinstance(step, Encoding | Imputation)]
+        return kinds == [Scaling]
 
     @property
     def scaling(self) -> Scaling:
-        """The only step, by which parameters are converted to and from the data's units."""
+        """The step by which parameters are converted to and from the data's units."""
         if not self.is_linear:
             raise NonlinearInputsError(
-                "With arcsinh, a model's parameters cannot be given, drawn or read in the data's "
-                "units. Turn arcsinh off, or transform the columns yourself."
+                "With arcsinh, bins or Fourier features, a model's parameters cannot be given, "
+                "drawn or read in the data's units. Turn those off."
             )
-        return self.steps[0]
+        return next(step for step in self.steps if isinstance(step, Scaling))
 
 
 def finite_array(values: Any, name: str) -> np.ndarray:
@@ -118,7 +177,21 @@ def finite_array(values: Any, name: str) -> np.ndarray:
     return numbers
 
 
-def _as_floats(X: Any, options: dict[str, Any]) -> np.ndarray:
+def _with_text(X: Any) -> pd.DataFrame | None:
+    """Return X as a DataFrame if it has anything but NumPy's numbers, or else None."""
+    if isinstance(X, pd.DataFrame):
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in X.dtypes)
+        return None if plain else X
+    if isinstance(X, list | tuple):
+        try:
+            np.asarray(X, dtype=np.float64)
+        except (TypeError, ValueError):
+            X = np.asarray(X, dtype=object)
+    has_text = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUT"
+    return pd.DataFrame(X) if has_text else None
+
+
+def _as_array(X: Any, options: dict[str, Any]) -> np.ndarray:
     try:
         return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, **options)
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -47,7 +48,8 @@ class PackedRows:
         transform: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> Self:
         """Pack the rows `order` (by default all) of X, a block at a time through `transform`."""
-        count, features = len(X if order is None else order), X.shape[1]
+        count = len(X if order is None else order)
+        features = (X if transform is None else transform(X[:0])).shape[1]
         lanes = lane_count(dtype)
         strips = aligned_zeros((-(-count // lanes), features + 2, lanes), dtype)
         for block in row_blocks(len(strips) * lanes):
@@ -77,6 +79,16 @@ class PackedRows:
     def take(self, picks: np.ndarray) -> Self:
         """Return the rows at the positions `picks`, in the order that they have here."""
         return self.pack(*self.unpack(np.sort(picks)), dtype=self.strips.dtype)
+
+    @cached_property
+    def with_gaps(self) -> np.ndarray:
+        """The positions of the rows that have a NaN."""
+        parts = [np.isnan(self.strips[block]).any(axis=1) for block in row_blocks(len(self.strips))]
+        return (
+            np.flatnonzero(np.concatenate(parts).ravel()[: self.count])
+            if parts
+            else np.empty(0, int)
+        )
 
     def labelled(self) -> Self:
         """Return the rows that have a label. Sorted by label, the others come first."""

@@ -14,12 +14,14 @@ from scipy.stats import rankdata
 _FEWEST_ROWS = 50
 _CHECKED_ROWS = 5000
 _NEIGHBOUR_ROWS = 1000
-_STRETCHES = 20
+_STRETCHES = 10
 _STRETCHES_OF_A_CLASS = 4
 # The lag-1 autocorrelation that shows time order: on average over the columns, or in two of them.
 _MEAN_AUTOCORRELATION, _HIGH_AUTOCORRELATION = 0.3, 0.8
 _LEAST_RANK_VARIANCE = 0.02
 _FEW_LEVELS = 32
+# A near copy is at most this far away, relative to the nearest row elsewhere in the table.
+_NEAR_COPY = 0.5
 
 
 def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
@@ -51,7 +53,7 @@ def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
         autocorrelations.mean() > _MEAN_AUTOCORRELATION + margin
         or autocorrelations[-2:].mean() > _HIGH_AUTOCORRELATION
     )
-    return bool(alike) and _neighbours_share_labels(X, labels)
+    return bool(alike) and _can_leak(X, labels)
 
 
 def _sort_keys(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -77,22 +79,29 @@ def _sort_keys(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         is_key, tied = is_key | found, tied & ~np.any(signs, axis=0)[:, found].any(axis=1)
 
 
-def _neighbours_share_labels(X: np.ndarray, labels: np.ndarray) -> bool:
-    """Tell whether nearest neighbours clearly predict labels. If not, a split leaks little."""
-    if len(X) > _NEIGHBOUR_ROWS:  # Long data has near copies, even if a sample of it has none.
+def _can_leak(X: np.ndarray, labels: np.ndarray) -> bool:
+    """Tell whether rows have near copies nearby, or can be classified by their nearest neighbour.
+
+    Neither holds for rows that are merely listed along a curve, with wide spaces between them.
+    """
+    if len(X) > _NEIGHBOUR_ROWS:
         return True
     center, spread = _middle_range(X)
     scaled = np.nan_to_num((X - center) / np.where(spread > 0, spread, np.inf))
     distances = cdist(scaled, scaled, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
-    chance = ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum()
-    return bool(np.mean(labels[distances.argmin(axis=1)] == labels) > chance + (1 - chance) / 4)
+    positions = np.arange(len(X))
+    apart = np.abs(positions[:, None] - positions) > len(X) // (2 * _STRETCHES)
+    ratios = distances.min(axis=1) / (np.where(apart, distances, np.inf).min(axis=1) + 1e-300)
+    guessing = 1 - ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum()
+    error = np.mean(labels[distances.argmin(axis=1)] != labels)
+    return bool(np.median(ratios) < _NEAR_COPY**2 or error < guessing / 3)
 
 
 def stretches(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return the number of each row's stretch.
 
-    There are about 20, or more if that is what it takes to have each class in several. Each cut
+    There are about ten, or more if that is what it takes to have each class in several. Each cut
     is moved to the largest nearby jump between rows, where one run ends and another begins.
     """
     jumps, spreads = np.zeros(len(X)), _middle_range(X)[1]

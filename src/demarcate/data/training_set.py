@@ -13,7 +13,7 @@ from sklearn.utils.validation import column_or_1d
 
 from demarcate.data.classes import UNLABELLED, Classes, label_column, label_key
 from demarcate.data.inputs import finite_array
-from demarcate.data.packed_rows import PackedRows
+from demarcate.data.packed_rows import PackedRows, row_blocks
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.limits import MAX_CLASSES, check_limit
 
@@ -98,6 +98,27 @@ class TrainingSet:
     def table(self) -> np.ndarray:
         """Return the rows of `X` that are in this set."""
         return self.X if len(self) == len(self.X) else self.X[np.sort(self.order)]
+
+    def table_labels(self) -> np.ndarray:
+        """Return the labels of the rows of `table`."""
+        return self.labels if len(self) == len(self.X) else self.labels[np.sort(self.order)]
+
+    def filled(self) -> Self:
+        """Return the set with each gap filled by a random value of its column and class.
+
+        That is good enough to place a start, and adds no false clusters as a constant would.
+        """
+        if not any(np.isnan(self.X[block]).any() for block in row_blocks(len(self.X))):
+            return self
+        X, gaps = np.nan_to_num(self.X), np.isnan(self.X)
+        for label in range(UNLABELLED, len(self.classes)):
+            rows, rng = self.of_class(label), np.random.default_rng(0)
+            for j in np.flatnonzero(gaps[rows].any(axis=0)):
+                donors = rows if not gaps[rows, j].all() else np.sort(self.order)
+                if len(donors := donors[~gaps[donors, j]]):
+                    missing = rows[gaps[rows, j]]
+                    X[missing, j] = X[rng.choice(donors, len(missing)), j]
+        return replace(self, X=X)
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the weights of some rows."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.data.transforms import Arcsinh, Scaling
+from demarcate.data.steps import Arcsinh, Scaling
 from demarcate.export.scorers import Densities, Layers, scorer_of
 
 _NO_ACTIVATION = -1

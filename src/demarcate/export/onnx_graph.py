@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers import Classifier
-from demarcate.data.transforms import FARTHEST, Arcsinh, Scaling
+from demarcate.data.steps import FARTHEST, Arcsinh, Scaling
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.export.rounding import TOLERANCE, rounding_drift
 from demarcate.export.scorers import Densities, Layers, scorer_of

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.data.transforms import FARTHEST, Arcsinh, Scaling
+from demarcate.data.steps import FARTHEST, Arcsinh, Scaling
 from demarcate.export.scorers import Densities, Layers, scorer_of
 from demarcate.models.member import Member, softmax_rows
 

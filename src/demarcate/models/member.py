@@ -32,10 +32,23 @@ class Member:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""
         return self.model.scores(self.parameters, PackedRows.pack(X, transform=self.inputs))
 
-    def probabilities(self, X: np.ndarray, classes: int) -> np.ndarray:
-        """Return the probabilities, (rows, classes)."""
+    def excluded(self, X: np.ndarray) -> np.ndarray:
+        """For the network of a sketch's locks, mask the classes that each row cannot have.
+
+        A row with a gap in one of the network's columns has NaN scores, and can have any class.
+        """
+        scores = self.scores(X)
+        return scores < scores.max(axis=1, keepdims=True) - 0.5
+
+    def probabilities(
+        self, X: np.ndarray, classes: int, excluded: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the probabilities, (rows, classes). Those that `excluded` marks are zero."""
         with np.errstate(all="ignore"):
-            probabilities = softmax_rows(self.gain * self.scores(X)[:, :classes])
+            scores = self.gain * self.scores(X)[:, :classes]
+            if excluded is not None:
+                scores[excluded] = -np.inf
+            probabilities = softmax_rows(scores)
         if np.isnan(probabilities[:, 0]).any():
             raise DemarcateError(
                 "The model's scores overflow on these rows. Check their units, or fit it again."
@@ -46,11 +59,11 @@ class Member:
         """Return the chance that the nearest class Gaussian gives a row this far or farther."""
         mixture, inputs = self.model, self.inputs(X)
         assert isinstance(mixture, Mixture)
-        means, whiteners = mixture.views(self.parameters).means, mixture.whiteners(self.parameters)
-        nearest = np.full(len(X), np.inf)
-        for k in np.flatnonzero(mixture.members[:, :classes].any(axis=1)):
-            nearest = np.minimum(nearest, (((inputs - means[k]) @ whiteners[k].T) ** 2).sum(axis=1))
-        return chdtrc(mixture.features, nearest)
+        distances = mixture.marginals(self.parameters).distances(inputs)[
+            :, : mixture.bounds[classes]
+        ]
+        present = np.count_nonzero(~np.isnan(inputs), axis=1)
+        return chdtrc(np.maximum(present, 1), distances.min(axis=1))
 
 
 def softmax_rows(scores: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from demarcate.data.packed_rows import PackedRows, from_strips
 from demarcate.kernels.lanes import aligned_zeros
 from demarcate.kernels.mixture import build_terms, mixture_scores
 from demarcate.limits import MAX_PARAMETERS, check_limit
+from demarcate.models.mixture_gaps import Marginals
 
 # Stands in for a weight of zero, whose logit would not be a finite parameter.
 _TINY_WEIGHT = 1e-300
@@ -198,7 +199,19 @@ class Mixture:
         result = aligned_zeros((len(strips), self.classes, lanes), np.float64)
         work = aligned_zeros((self.features + len(self.owners), lanes), np.float64)
         mixture_scores(self.terms(parameters)[0], self.bounds, strips, work, result)
-        return from_strips(result, rows.count)
+        scores = from_strips(result, rows.count)
+        if len(rows.with_gaps):
+            terms = self.marginals(parameters).log_densities(rows.unpack(rows.with_gaps)[0])
+            scores[rows.with_gaps] = np.logaddexp.reduceat(terms, self.bounds[:-1], axis=1)
+        return scores
+
+    def marginals(self, parameters: np.ndarray) -> Marginals:
+        """Return the terms in the form that rows with gaps need."""
+        whiteners = self.whiteners(parameters)[self.gaussians]
+        means = np.ascontiguousarray(self.views(parameters).means[self.gaussians])
+        return Marginals(
+            self.terms(parameters)[0][:, 0], means, whiteners.swapaxes(1, 2) @ whiteners
+        )
 
 
 def _gaussian_width(features: int, full: bool) -> int:

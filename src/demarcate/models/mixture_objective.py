@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.packed_rows import PackedRows, from_strips
 from demarcate.kernels.lanes import aligned_zeros
 from demarcate.kernels.mixture import mixture_loss
+from demarcate.kernels.mixture_gaps import loss_of_scores
 from demarcate.kernels.mixture_sweep import mixture_sweep
 from demarcate.kernels.threads import ParallelSum
 from demarcate.models.mixture import Mixture
@@ -56,9 +59,13 @@ class MixtureObjective(Objective):
         self._setting = self.loss.code, float(self.loss.slope) if self.loss.name == "mce" else 1.0
         terms = len(mixture.owners)
         self._stride = (terms + 2 * mixture.classes + 2 * mixture.features) | 1
-        self._terms, strips = np.empty((terms, 1 + mixture.width)), self.rows.strips
+        complete, self._incomplete = self.rows, None
+        if len(with_gaps := self.rows.with_gaps):
+            complete = self.rows.take(np.setdiff1d(np.arange(self.rows.count), with_gaps))
+            self._incomplete = self.rows.unpack(with_gaps)
+        self._terms, strips = np.empty((terms, 1 + mixture.width)), complete.strips
         shape = self._stride, strips.shape[2]
-        self._sum = ParallelSum(
+        self._sum = complete.count and ParallelSum(
             mixture_loss,
             strips,
             (self._terms, mixture.bounds, *self._setting),
@@ -75,9 +82,34 @@ class MixtureObjective(Objective):
 
     def _evaluate(self, parameters: np.ndarray, with_moments: bool) -> tuple[float, np.ndarray]:
         self._terms[:], cost = self.mixture.terms(parameters, self.shrinkage.target)
-        moments = np.empty((len(self._terms) if with_moments else 0, self._terms.shape[1]))
-        value = self._sum.run(moments.ravel())
+        moments = np.zeros((len(self._terms) if with_moments else 0, self._terms.shape[1]))
+        value = self._sum.run(moments.ravel()) if self._sum else 0.0
+        if self._incomplete:
+            value += self._add_incomplete(parameters, moments)
         return value + self._strength * (cost - self._least_cost), moments
+
+    def _add_incomplete(self, parameters: np.ndarray, moments: np.ndarray) -> float:
+        """Return the summed loss of the rows with gaps, and add to `moments` unless it is empty."""
+        assert self._incomplete
+        (X, labels, weights), mixture = self._incomplete, self.mixture
+        marginals, owners, wanted = mixture.marginals(parameters), mixture.owners, None
+        if self.loss.name == "likelihood":
+            wanted = (labels[:, None] == owners) | (labels[:, None] == UNLABELLED)
+        terms = marginals.log_densities(X, wanted)
+        scores = np.logaddexp.reduceat(terms, mixture.bounds[:-1], axis=1)
+        strips = PackedRows.pack(scores, labels, weights).strips
+        derivatives = aligned_zeros((len(strips), mixture.classes, strips.shape[2]), np.float64)
+        value = loss_of_scores(*self._setting, strips, derivatives)
+        if len(moments):
+            by_term = from_strips(derivatives, len(X))[:, owners] * np.exp(
+                terms - scores[:, owners]
+            )
+            first, second = marginals.moments(X, by_term)
+            squares = np.diagonal(second, axis1=1, axis2=2)
+            moments += np.column_stack(
+                [by_term.sum(axis=0), first, squares, second[:, *mixture.below]]
+            )
+        return value
 
     def _by_gaussian(self, by_term: np.ndarray) -> _Moments:
         mixture, d = self.mixture, self.mixture.features
@@ -154,14 +186,23 @@ class MixtureObjective(Objective):
     def _try_moves(
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
     ) -> np.ndarray:
-        mixture, strips = self.mixture, self.rows.strips
+        mixture, strips, rises = self.mixture, self.rows.strips, np.empty(len(indices))
+        if self._incomplete:  # The sweep kernel takes complete rows only.
+            value = self._total(parameters, False)[0]
+            for move, index in enumerate(indices):
+                old, parameters[index] = parameters[index], values[move]
+                rises[move] = self._total(parameters, False)[0] - value
+                if rises[move] <= slack[move]:
+                    value += rises[move]
+                else:
+                    parameters[index] = old
+            return rises
         if self._cache is None:
             self._cache = aligned_zeros(
                 (len(strips) + 2, self._stride, strips.shape[2]), np.float64
             )
         shape = mixture.gaussians, mixture.bounds, np.log(mixture.floor), self.shrinkage.target
         rooms = np.zeros((2, len(mixture.owners), 1 + mixture.width)), self._cache
-        rises = np.empty(len(indices))
         for part in self.rows.move_batches(len(indices), 30 * len(mixture.owners) + mixture.size):
             moves = indices[part], values[part], slack[part], rises[part]
             mixture_sweep(

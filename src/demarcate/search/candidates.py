@@ -1,6 +1,6 @@
 """What the search tries at each effort. Every candidate is an ordinary classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -8,12 +8,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.sketch import Sketch
 from demarcate.trainers import EM, LBFGS
 
 # If an arcsinh gains this much log-likelihood a row in some column, raw columns are not tried.
 _DECISIVE_GAIN = 0.5
+# Columns differ in relevance if one has less than this share of the most relevant one's effect.
+_UNEQUAL_RELEVANCE = 0.1
+_MOST_FOURIER_COLUMNS = 3
+# In more columns, several Gaussians a class are slow and seldom of use.
+_MOST_MIXTURE_COLUMNS = 40
 _MOST_MIXTURE_PARAMETERS = 50_000
 _ROWS_PER_GAUSSIAN = 8
 _TOLERANCE = 1e-3
@@ -56,12 +62,28 @@ class Candidate:
     A network's `l2` is given for the summed loss here. `for_rows` divides it by the row count.
     """
 
-    description: str
     classifier: Any
+    is_shrunk: bool = False
 
     @property
     def name(self) -> str:
-        return self.description + ", arcsinh" * self.classifier.arcsinh
+        """The candidate in a few words, such as "relu 32-32, decay 1, arcsinh"."""
+        own = self.classifier
+        if self.is_drawn:
+            return f"{own.name} from the sketch"
+        if isinstance(own, NetworkClassifier):
+            shape = f"{own.activation} {'-'.join(map(str, own.hidden))}" if own.hidden else "linear"
+            basis = {"bins": "bins", "fourier": f"fourier {own.frequency:g}"}.get(own.basis)
+            parts = [shape, own.trainer.loss, f"decay {own.l2:.2g}", basis]
+        else:
+            form = "shrunk" if self.is_shrunk else own.covariance
+            parts = [
+                f"{own.components} {form} Gaussian{'s' * (own.components > 1)}",
+                own.trainer.loss,
+            ]
+        return ", ".join(
+            filter(None, [*parts, "arcsinh" * own.arcsinh, "relevance" * own.relevance])
+        )
 
     @property
     def is_drawn(self) -> bool:
@@ -86,95 +108,98 @@ class Candidate:
     def with_less_decay(self) -> Self | None:
         """Return the network that continues this one toward a sharper boundary, if there is one."""
         old = self.classifier
-        if self.is_drawn or not getattr(old, "hidden", ()) or old.trainer.loss == "mce":
+        if self.is_drawn or not isinstance(old, NetworkClassifier) or old.trainer.loss == "mce":
             return None
-        return self.network(
-            old.hidden, old.activation, old.l2 / 5, 2 * old.trainer.steps, old.arcsinh
-        )
-
-    @classmethod
-    def network(
-        cls,
-        hidden: tuple[int, ...],
-        activation: str,
-        decay: float,
-        steps: int,
-        arcsinh: bool,
-        mce: bool = False,
-    ) -> Self:
-        """Return a network under L-BFGS, on the cross-entropy or on the `mce` loss."""
-        loss: dict[str, Any] = {"loss": "mce", "slope": _MCE_SLOPE} if mce else {}
-        trainer = LBFGS(steps=steps, tol=_TOLERANCE, **loss)
-        shape = f"{activation} {'-'.join(map(str, hidden))}" if hidden else "linear"
-        classifier = NetworkClassifier(
-            hidden, activation, l2=decay, trainer=trainer, arcsinh=arcsinh
-        )
-        return cls(f"{shape}, {'mce, ' * mce}decay {decay:.2g}", classifier)
-
-    @classmethod
-    def mixture(
-        cls, count: int, form: str, features: int, arcsinh: bool, loss: str | None = None
-    ) -> Self:
-        """Return `count` Gaussians a class, under EM or, for another `loss`, under L-BFGS.
-
-        `form` is a `covariance`, or "shrunk": full, with strong shrinkage toward the pooled one.
-        """
-        shrinkage = {"diagonal": 5, "full": features / 2, "shrunk": 4 * features + 10}
-        classifier = MixtureClassifier(
-            count,
-            "full" if form == "shrunk" else form,
-            shrinkage=shrinkage.get(form, "auto"),
-            trainer=LBFGS(steps=25, loss=loss) if loss else EM(steps=20, tol=_TOLERANCE),
-            arcsinh=arcsinh,
-        )
-        gaussians = f"{count} {form} Gaussian{'s' * (count > 1)}"
-        return cls(f"{gaussians}, {loss}" if loss else gaussians, classifier)
+        trainer = replace(old.trainer, steps=2 * old.trainer.steps)
+        return type(self)(replace(old, l2=float(old.l2) / 5, trainer=trainer))
 
 
 #: Candidates of which each continues training from the model of the one before it.
 Chain = tuple[Candidate, ...]
 
 
-def first_chains(data: TrainingSet, effort: Effort, arcsinh_gain: float) -> list[Chain]:
-    """Return the chains of the first round, the slowest first so that threads finish together.
+def _network(
+    hidden: tuple[int, ...],
+    activation: str,
+    decay: float,
+    steps: int,
+    mce: bool = False,
+    **inputs: Any,
+) -> Candidate:
+    """Return a network under L-BFGS, on the cross-entropy or on the `mce` loss."""
+    loss: dict[str, Any] = {"loss": "mce", "slope": _MCE_SLOPE} if mce else {}
+    trainer = LBFGS(steps=steps, tol=_TOLERANCE, **loss)
+    return Candidate(NetworkClassifier(hidden, activation, l2=decay, trainer=trainer, **inputs))
+
+
+def _mixture(
+    count: int, form: str, width: int, loss: str | None = None, **inputs: Any
+) -> Candidate:
+    """Return `count` Gaussians a class, under EM or, for another `loss`, under L-BFGS.
+
+    `form` is a `covariance`, or "shrunk": full, with strong shrinkage toward the pooled one.
+    """
+    shrinkage = {"diagonal": 5, "full": width / 2, "shrunk": 4 * width + 10}.get(form, "auto")
+    trainer = LBFGS(steps=25, loss=loss) if loss else EM(steps=20, tol=_TOLERANCE)
+    covariance = "full" if form == "shrunk" else form
+    classifier = MixtureClassifier(
+        count, covariance, shrinkage=shrinkage, trainer=trainer, **inputs
+    )
+    return Candidate(classifier, is_shrunk=form == "shrunk")
+
+
+def probe_chains(fitter: StepFitter) -> list[Chain]:
+    """Return one network with and without `relevance`. The better one decides for the others."""
+    arcsinh = bool(fitter.arcsinh[1].any())
+    options = (False, True) if fitter.relevances.min() < _UNEQUAL_RELEVANCE else (False,)
+    return [(_network((32, 32), "relu", 4, 100, arcsinh=arcsinh, relevance=r),) for r in options]
+
+
+def main_chains(fitter: StepFitter, effort: Effort, relevance: bool) -> list[Chain]:
+    """Return the other chains, the slowest first so that threads finish together.
 
     Where an arcsinh helps a little, half the networks get it: models that differ blend better.
     """
-    helps, decisive, network = arcsinh_gain > 0, arcsinh_gain > _DECISIVE_GAIN, Candidate.network
-    chains: list[Chain] = [
-        (network((64, 32), "relu", 1.5, 150, helps),),
-        (
-            network((32, 32), "tanh", 0.3, 100, decisive),
-            network((32, 32), "tanh", 0.03, 150, decisive),
-        ),
-        (
-            network((32, 32), "relu", 1, 120, decisive),
-            network((32, 32), "relu", 0.15, 80, decisive, mce=True),
-        ),
-        (network((32, 32), "silu", 3, 120, helps),),
-        (network((32, 32), "relu", 4, 100, helps),),
-        (network((), "tanh", 5, 50, helps),),
+    used = fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
+    gain = float(fitter.arcsinh[1][used].max())
+    helps, decisive = gain > 0, gain > _DECISIVE_GAIN
+    first = partial(_network, arcsinh=helps, relevance=relevance)
+    second = partial(_network, arcsinh=decisive, relevance=relevance)
+    width = fitter.fit(for_network=False, relevance=relevance).width
+    chains: list[Chain] = [(first((64, 32), "relu", 1.5, 150),)]
+    if any(j not in fitter.inputs.categories for j in np.flatnonzero(used)):
+        chains.append((first((32, 32), "relu", 1, 100, basis="bins"),))
+    if width <= _MOST_FOURIER_COLUMNS:
+        chains.append((second((), "tanh", 0.1, 60, basis="fourier"),))
+    chains += [
+        (second((32, 32), "tanh", 0.3, 100), second((32, 32), "tanh", 0.03, 150)),
+        (second((32, 32), "relu", 1, 120), second((32, 32), "relu", 0.15, 80, mce=True)),
+        (first((32, 32), "silu", 3, 120),),
+        (first((), "tanh", 5, 50),),
     ]
     for arcsinh in dict.fromkeys([decisive, helps]):
-        chains += _mixture_chains(data, effort, arcsinh)
+        mixture = partial(
+            _mixture, width=width, arcsinh=arcsinh, relevance=relevance and not used.all()
+        )
+        chains += _mixture_chains(mixture, fitter.data, effort, width)
     return chains
 
 
-def _mixture_chains(data: TrainingSet, effort: Effort, arcsinh: bool) -> Iterator[Chain]:
-    features = data.X.shape[1]
+def _mixture_chains(
+    mixture: Callable[..., Candidate], data: TrainingSet, effort: Effort, width: int
+) -> Iterator[Chain]:
     for count in effort.counts:
-        if count > 1 and data.counts.max() < 12 * count:
+        if count > 1 and (data.counts.max() < 12 * count or width > _MOST_MIXTURE_COLUMNS):
             break
-        mixture = partial(Candidate.mixture, count, features=features, arcsinh=arcsinh)
-        if count * len(data.classes) * features**2 / 2 <= _MOST_MIXTURE_PARAMETERS:
-            chain = mixture("tied" if count < 3 else "shrunk"), mixture("full")
+        if count * len(data.classes) * width**2 / 2 <= _MOST_MIXTURE_PARAMETERS:
+            chain = mixture(count, "tied" if count < 3 else "shrunk"), mixture(count, "full")
             loss = {2: "cross_entropy", 3: "mce", 4: "mce"}.get(count)
-            yield (*chain, mixture("shrunk", loss=loss)) if loss else chain
+            yield (*chain, mixture(count, "shrunk", loss=loss)) if loss else chain
         if count in (1, 4):
-            yield (mixture("diagonal"),)
+            yield (mixture(count, "diagonal"),)
 
 
 def sketch_chains(sketch: Sketch) -> list[Chain]:
     """Return the candidates that start from a sketch, at their default settings."""
     classifiers = NetworkClassifier(init=sketch), MixtureClassifier(init=sketch)
-    return [(Candidate(f"{each.name} from the sketch", each),) for each in classifiers]
+    return [(Candidate(each),) for each in classifiers]

@@ -70,11 +70,20 @@ class AutoClassifier(AutoSettings, Classifier):
                 for progress in steps:
                     self.members_ = mixture.members_
                     yield progress
+            self.members_ = mixture.members_
+            self._measure_effects(data)
             return
         data = data if self.sketch else data.labelled()
         effort = EFFORTS[self.effort]
         search = Search(
-            data, self.inputs_, self.sketch, effort, self.single, self._seed(), self.n_jobs
+            data,
+            self.inputs_,
+            self.sketch,
+            self.locks_,
+            effort,
+            self.single,
+            self._seed(),
+            self.n_jobs,
         )
         with closing(search.run()) as steps:
             for step, _ in enumerate(steps, 1):
@@ -82,6 +91,7 @@ class AutoClassifier(AutoSettings, Classifier):
                 loss = log_loss(best.holdout, best.probabilities) / len(best.scores)
                 yield Progress(step, max(search.planned, step), 0, loss, {})
         self._conclude(search)
+        self._measure_effects(data)
 
     def _forget_search(self) -> None:
         self.report_: SearchReport | None = None
@@ -101,9 +111,7 @@ class AutoClassifier(AutoSettings, Classifier):
         if not self.report_.beats_chance:
             warnings.warn(
                 "No candidate did clearly better than chance on held-out rows. Check the label "
-                "and the features, add rows, or draw a sketch. If the classes interleave so "
-                "finely that a row's neighbours are of another class, cross-validation misleads: "
-                "fit one lightly decayed network, NetworkClassifier(l2=1e-6) or --l2 1e-6.",
+                "and the features, add rows, or draw a sketch.",
                 DemarcateWarning,
                 stacklevel=2,
             )
@@ -130,7 +138,14 @@ class AutoClassifier(AutoSettings, Classifier):
             return self
         chosen = replace(self._chosen, class_weight=self.class_weight, n_jobs=self.n_jobs)
         return chosen.restore(
-            FittedState(self.inputs_, self.classes_, self.label_name_, self.members_)
+            FittedState(
+                self.inputs_,
+                self.classes_,
+                self.label_name_,
+                self.members_,
+                self.locks_,
+                self.effects_,
+            )
         )
 
     def _stored_extras(self) -> dict[str, Any]:

@@ -74,12 +74,11 @@ class SearchReport(BaseModel):
             for trial in trials
         ]
         holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
-        folds = 1 if blend.single else holdout.count
         chosen = _result(
             holdout,
             probabilities,
             name="best single model" if blend.single else "blend",
-            parameters=folds * sum(trial.members[0].model.size for _, trial in blend.chosen),
+            parameters=sum(trial.members[0].model.size for _, trial in blend.chosen),
             share=1.0,
             seconds=sum(trial.seconds for trial in {*trials, *blend.trials}),
         )

@@ -7,21 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from demarcate.data.arcsinh import fit_arcsinh
 from demarcate.data.holdout import Holdout, has_many_groups, with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member
 from demarcate.search.blending import Blend
-from demarcate.search.candidates import (
-    Chain,
-    Effort,
-    first_chains,
-    sketch_chains,
-)
-from demarcate.search.trials import Job, Trial, run_trials
+from demarcate.search.candidates import Chain, Effort, main_chains, probe_chains, sketch_chains
+from demarcate.search.trials import CrossValidation, Job, Trial
 from demarcate.sketch import Sketch
-from demarcate.training.jobs import Cancellation, local_threads
+from demarcate.training.jobs import Cancellation, local_threads, started
 
 # A network is continued with less decay while its Brier score is within this factor of the best.
 _CONTENDING = 1.1
@@ -56,6 +50,7 @@ class Search:
     data: TrainingSet
     inputs: Inputs
     sketch: Sketch | None
+    locks: Member | None
     effort: Effort
     single: bool
     seed: int
@@ -65,7 +60,7 @@ class Search:
     members: list[Member] = field(default_factory=list)
     chosen: Any = None
     planned: int = 0
-    _fitted_inputs: dict[bool, Inputs] = field(default_factory=dict)
+    _rounds: int = 0
 
     def run(self) -> Generator[None, None, None]:
         """Search, yielding after each candidate."""
@@ -86,36 +81,42 @@ class Search:
             yield from self._try_finalists(final, rng)
         assert self.blend
         self.members = self.blend.members()
-        if large or self.single:
-            yield
-            yield from self._train_on_every_row(self.blend)
+        yield
+        yield from self._train_on_every_row(self.blend)
 
     def _cross_validate(self, holdout: Holdout) -> Generator[None, None, None]:
-        data = holdout.data
-        X = data.X[data.order[:: -(-len(data) // self.effort.rows)]]
-        arcsinh, gain = fit_arcsinh(X)
-        self._fitted_inputs = {
-            used: self.inputs.fitted(X, True, arcsinh if used else None) for used in (False, True)
-        }
-        first = sketch_chains(self.sketch) if self.sketch else []
-        # Any other candidate would move a boundary that the user has locked.
-        if not (self.sketch and any(shape.locked for shape in self.sketch.shapes)):
-            first += first_chains(data, self.effort, gain)
-        chains: Sequence[tuple[Chain, Trial | None]] = [(chain, None) for chain in first]
-        for number in range(1 + self.effort.rounds):
-            before = len(self.trials)
-            for trial in self._trials(chains, holdout, number):
-                self.trials.append(trial)
-                self.members = self.best.averaged()
-                yield
-            chains = self._continued(self.trials[before:])
+        folds = self._folds(holdout)
+        # One fold's rows decide what is worth trying, so that the others' stay unseen.
+        fitter = folds.fitters[0]
+        probes = probe_chains(fitter)
+        yield from self._round(folds, [(chain, None) for chain in probes])
+        chains = main_chains(fitter, self.effort, self.best.candidate.classifier.relevance)
+        chains += sketch_chains(self.sketch) if self.sketch else []
+        yield from self._round(folds, [(chain, None) for chain in chains])
+        before = 0
+        for _ in range(self.effort.rounds):
+            latest, before = self.trials[before:], len(self.trials)
+            yield from self._round(folds, self._continued(latest))
+
+    def _folds(self, holdout: Holdout) -> CrossValidation:
+        return CrossValidation(
+            holdout, self.inputs, self.locks, self.effort.step_factor, self.n_jobs
+        )
+
+    def _round(
+        self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
+    ) -> Generator[None, None, None]:
+        for trial in self._trials(folds, chains):
+            self.trials.append(trial)
+            self.members = self.best.averaged()
+            yield
 
     def _trials(
-        self, chains: Sequence[tuple[Chain, Trial | None]], holdout: Holdout, round_number: int
+        self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
     ) -> Generator[Trial, None, None]:
         self.planned += sum(len(chain) for chain, _ in chains)
-        seed, step_factor = (self.seed, round_number), self.effort.step_factor
-        return run_trials(chains, holdout, self._fitted_inputs, step_factor, seed, self.n_jobs)
+        self._rounds += 1
+        return folds.run(chains, (self.seed, self._rounds))
 
     @property
     def best(self) -> Trial:
@@ -139,29 +140,65 @@ class Search:
         """Train the leading candidates on many more rows, and judge them on untouched ones."""
         leading = sorted(Blend(self.trials, False).chosen, key=lambda pair: -pair[0])[:_FINALISTS]
         # The largest network is the likeliest to gain from the rows that the search did not see.
-        largest = next((t for t in self.trials if not t.candidate.is_drawn), self.trials[0])
+        largest = max(
+            self.trials, key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ())
+        )
         finalists = dict.fromkeys([*(trial for _, trial in leading), largest])
         training = final.training(0).sample(_FINAL_TRAINING_ROWS, rng, _LEAST_ROWS_OF_A_CLASS)
         holdout = final.with_training(training)
         chains = [((trial.candidate,), trial) for trial in finalists]
         trials = []
-        number = 1 + self.effort.rounds
-        for trial in self._trials(chains, holdout, number):
+        for trial in self._trials(self._folds(holdout), chains):
             trials.append(trial)
             yield
         self.blend = Blend(trials, self.single)
 
     def _train_on_every_row(self, blend: Blend) -> Generator[None, None, None]:
         factor = self.effort.step_factor * min(max(_FULL_STEPS_ROWS / len(self.data), 0.1), 1)
-        members, threads = [], local_threads(self.n_jobs)
-        for number, (share, trial) in enumerate(blend.chosen):
-            seed, start = (self.seed, 2 + self.effort.rounds, number), trial.members[0]
-            job = Job(
-                (trial.candidate,), self.data, start.inputs, factor, seed, start, None, threads
+        # One job gets all threads, and several get one each.
+        threads = local_threads(self.n_jobs) if len(blend.chosen) == 1 else 1
+        jobs = [
+            (
+                Job(
+                    (trial.candidate,),
+                    self.data,
+                    start.inputs,
+                    factor,
+                    (self.seed, 0, n),
+                    start,
+                    self.locks,
+                    None,
+                    threads,
+                ),
             )
-            (classifier,) = job.fit(Cancellation())
-            members.append(
-                replace(classifier.members_[0], share=share, gain=start.gain * blend.gain)
-            )
-            yield
+            for n, (_, trial) in enumerate(blend.chosen)
+            for start in trial.members[:1]
+        ]
+        members = []
+        with started(_fit_last, jobs, self.n_jobs) as classifiers:
+            for (share, trial), classifier in zip(blend.chosen, classifiers, strict=True):
+                gain = trial.members[0].gain * blend.gain
+                member = replace(classifier.members_[0], share=share, gain=gain)
+                if not _is_as_good(member, trial, self.locks):
+                    member = replace(trial.members[0], share=share, gain=gain)
+                members.append(member)
+                yield
         self.members, self.chosen = members, clone(classifier) if len(members) == 1 else None
+
+
+def _fit_last(job: Job, stop: Cancellation) -> Any:
+    return next(job.fit(stop), None)
+
+
+def _is_as_good(member: Member, trial: Trial, locks: Member | None) -> bool:
+    """Check a model that was trained on every row against the trial that it continued.
+
+    On rows that it has now seen, it has no reason to do worse. If it does, some row that the
+    search did not see has spoilt it.
+    """
+    holdout = trial.holdout
+    X = holdout.data.X[holdout.rows]
+    own = replace(member, gain=trial.members[0].gain)
+    residuals = own.probabilities(X, len(holdout.stranded), locks.excluded(X) if locks else None)
+    residuals[np.arange(len(X)), holdout.truth] -= 1
+    return bool(holdout.weights @ (residuals**2).sum(axis=1) <= _CONTENDING * trial.brier + 1)

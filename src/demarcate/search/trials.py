@@ -1,7 +1,7 @@
 """Training candidates on folds, and scoring them on the held-out rows."""
 
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
@@ -13,11 +13,14 @@ from demarcate.classifiers.mixture import MixtureClassifier
 from demarcate.classifiers.network import NetworkClassifier
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs
+from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member, softmax_rows
 from demarcate.search.calibration import best_gain
 from demarcate.search.candidates import Candidate, Chain
 from demarcate.training.jobs import Cancellation, started
+
+_EXCLUDED_SCORE = -1e200
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,7 @@ class Job:
     step_factor: float
     seed: tuple[int, ...]
     previous: Member | None
+    locks: Member | None
     tested: np.ndarray | None = None
     threads: int = 1
 
@@ -95,7 +99,7 @@ class Job:
             )
             # A sketch starts anew on other rows, because the strength of its prior depends on them.
             start = None if candidate.is_drawn else previous
-            stop.exhaust(classifier.iter_fit_checked(data, self.inputs, start))
+            stop.exhaust(classifier.iter_fit_checked(data, self.inputs, self.locks, start))
             previous = classifier.members_[0]
             yield classifier
 
@@ -115,48 +119,64 @@ def _run(job: Job, stop: Cancellation) -> list[tuple[Member, np.ndarray, float]]
     for classifier in job.fit(stop):
         member = classifier.members_[0]
         scores = member.scores(job.tested)[:, : len(job.data.classes)]
+        if job.locks:
+            scores[job.locks.excluded(job.tested)] = _EXCLUDED_SCORE
         results.append((member, scores, time.perf_counter() - began))
         began = time.perf_counter()
     return results
 
 
-def run_trials(
-    chains: Sequence[tuple[Chain, Trial | None]],
-    holdout: Holdout,
-    inputs: Mapping[bool, Inputs],
-    step_factor: float,
-    seed: tuple[int, ...],
-    n_jobs: int | None,
-) -> Generator[Trial, None, None]:
-    """Train each chain on each fold, from the models of an earlier trial if it has one.
+class CrossValidation:
+    """Trains candidates on the folds of a holdout.
 
-    `inputs` has the fitted inputs for each value of a candidate's `arcsinh`.
+    Each fold fits its own inputs, since choosing columns by the held-out rows' labels would
+    flatter the result.
     """
-    folds = [
-        (holdout.training(fold), holdout.testing(fold).compacted().X)
-        for fold in range(holdout.count)
-    ]
-    jobs = [
-        (
-            Job(
-                chain,
-                training,
-                inputs[chain[0].classifier.arcsinh],
-                step_factor,
-                (*seed, number, fold),
-                previous.members[fold] if previous else None,
-                tested,
-            ),
+
+    def __init__(
+        self,
+        holdout: Holdout,
+        inputs: Inputs,
+        locks: Member | None,
+        step_factor: float,
+        n_jobs: int | None,
+    ) -> None:
+        self.holdout, self.locks, self.step_factor, self.n_jobs = (
+            holdout,
+            locks,
+            step_factor,
+            n_jobs,
         )
-        for number, (chain, previous) in enumerate(chains)
-        for fold, (training, tested) in enumerate(folds)
-    ]
-    with started(_run, jobs, n_jobs) as results:
-        for chain, previous in chains:
-            by_fold = list(islice(results, holdout.count))
-            for candidate, *outcomes in zip(chain, *by_fold, strict=True):
-                previous = _judge(candidate, holdout, outcomes, previous)
-                yield previous
+        self.fitters = [StepFitter(inputs, holdout.training(fold)) for fold in range(holdout.count)]
+        self._tested = [holdout.testing(fold).compacted().X for fold in range(holdout.count)]
+        self._fitted_inputs = cache(lambda fold, **settings: self.fitters[fold].fit(**settings))
+
+    def run(
+        self, chains: Sequence[tuple[Chain, Trial | None]], seed: tuple[int, ...]
+    ) -> Generator[Trial, None, None]:
+        """Train each chain on each fold, from the models of an earlier trial if it has one."""
+        folds = range(self.holdout.count)
+        jobs = [
+            (self._job(chain, previous, fold, (*seed, number, fold)),)
+            for number, (chain, previous) in enumerate(chains)
+            for fold in folds
+        ]
+        with started(_run, jobs, self.n_jobs) as results:
+            for chain, previous in chains:
+                by_fold = list(islice(results, len(folds)))
+                for candidate, *outcomes in zip(chain, *by_fold, strict=True):
+                    previous = _judge(candidate, self.holdout, outcomes, previous)
+                    yield previous
+
+    def _job(self, chain: Chain, previous: Trial | None, fold: int, seed: tuple[int, ...]) -> Job:
+        start = previous.members[fold] if previous else None
+        inputs = (
+            start.inputs
+            if start
+            else self._fitted_inputs(fold, **chain[0].classifier.step_settings)
+        )
+        data, tested = self.fitters[fold].data, self._tested[fold]
+        return Job(chain, data, inputs, self.step_factor, seed, start, self.locks, tested)
 
 
 def _judge(

@@ -19,6 +19,11 @@ class CommonSettings(Configurable):
         choices=("balanced",),
         forms=("dict",),
     )
+    drop_leaks: bool = setting(
+        True,
+        "Leave out columns that only restate the label. Such a column, like a code for the class "
+        "or the name of its file, would fake a perfect model.",
+    )
     n_jobs: int | None = setting(
         -1,
         "The number of threads, or -1 for all cores. The result does not depend on it.",
@@ -99,6 +104,12 @@ class TrainingSettings(CommonSettings):
         "can then be neither given nor read in the data's units.",
         defines_start=True,
     )
+    relevance: bool = setting(
+        False,
+        "Leave out the columns that show no relation to the class. A network also gets the others "
+        "scaled by the strength of that relation.",
+        defines_start=True,
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -131,6 +142,19 @@ class NetworkSettings(TrainingSettings):
         "are and the more the classes overlap.",
         float,
         choices=("auto",),
+    )
+    basis: str = setting(
+        "linear",
+        "Further inputs: bins for sharp steps, or Fourier features for fine or periodic shapes. "
+        "With either, the weights can be neither given nor read in the data's units.",
+        choices=("linear", "bins", "fourier"),
+        defines_start=True,
+    )
+    frequency: float = setting(
+        4.0,
+        "The typical frequency of the Fourier features, in radians per standard deviation.",
+        low=POSITIVE,
+        defines_start=True,
     )
     dtype: Any = setting(
         "float32",
@@ -213,8 +237,8 @@ class AutoSettings(CommonSettings):
     single: bool = setting(False, "Choose one small model instead of a blend of several.")
     sketch: Any = setting(
         None,
-        "A Sketch, which adds a network and a mixture that start from it. If it has locked "
-        "shapes, only those two are tried; with next to no labels, only the mixture.",
+        "A Sketch, which adds a network and a mixture that start from it. With next to "
+        "no labels, only the mixture is fitted. Its locked shapes hold for every candidate.",
         object,
         option=None,
     )

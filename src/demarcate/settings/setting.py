@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -110,7 +111,7 @@ class Setting:
             return ()
         if text == "none" or self.kind is bool:
             return {"true": True, "false": False, "none": None}.get(text, text)
-        items = split_list(text, separator)
+        items = split_list(re.sub(r"(?<=\d[eE])\+(?=\d)", "", text), separator)  # 1e+3 is one item.
         if "dict" in self.forms and "=" in text:
             return {name: self._number(x) for name, x in split_pairs(items, self.name).items()}
         if self.forms[0] == "list" or ("list" in self.forms and len(items) > 1):

@@ -24,6 +24,10 @@ class StartRequest:
 
     Attributes
     ----------
+    data : TrainingSet
+        The rows as numbers: categories are encoded, and gaps are filled.
+    inputs : Inputs
+        The names of those columns, and the remaining steps.
     settings : NetworkSettings or MixtureSettings
         The classifier's settings, already checked.
     trains : bool

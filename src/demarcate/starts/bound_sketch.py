@@ -9,8 +9,8 @@ import numpy as np
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.columns import column_positions
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.steps import Scaling
 from demarcate.data.training_set import TrainingSet
-from demarcate.data.transforms import Scaling
 from demarcate.sketch import Shape, Sketch
 
 OUTSIDE = -1

@@ -1,7 +1,7 @@
 """A network's start from a sketch, and the problem of refining it.
 
-The network is up to four networks side by side, whose scores add up: guards, which hold the locked
-shapes; the shapes; the nearest shape's class, if there is no `otherwise`; and extra units.
+The network is up to three networks side by side, whose scores add up: one for the shapes, one for
+the nearest shape's class if there is no `otherwise`, and the extra units.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from demarcate.data.packed_rows import PackedRows
-from demarcate.data.training_set import TrainingSet
-from demarcate.data.transforms import Scaling
+from demarcate.data.steps import Scaling
 from demarcate.errors import DemarcateError
 from demarcate.models.network import Network
 from demarcate.objective import Penalty
@@ -29,16 +28,14 @@ from demarcate.starts.shape_layers import (
     Finish,
     Frame,
     Layers,
-    coverings,
     least_depth,
     side_by_side,
 )
 from demarcate.training.problem import Problem, network_problem
 
-# What a shape adds to its class's score: as a rule; to overrule the nearest shape; and for good.
+# What a shape adds to its class's score: as a rule, and to overrule the nearest shape.
 _SCORE = 6.0
 _DECISIVE_SCORE = 1e3
-_LOCKED_SCORE = 1e5
 _PULL_PROBES = 600, 3000
 _AUTOMATIC_PULL = 10.0, 300.0
 _MOST_CHECKED_ROWS = 2000
@@ -76,9 +73,6 @@ class DrawnNetwork(Start):
         """Regularise the network toward the sketch, and keep the drawn units' connections."""
         builder, pull = self._builder(request), request.settings.pull
         pull = automatic_pull(builder.drawing) if pull == "auto" else float(pull)
-        if builder.drawing.locked.any():
-            rows = overruled(builder.drawing).pack(builder.scaling, problem.rows.strips.dtype)
-            problem = replace(problem, rows=rows)
         return builder.problem(initial, problem.rows, problem.penalty.decay.max(), pull, rng)
 
     def _builder(self, request: StartRequest) -> "_Builder":
@@ -104,7 +98,7 @@ class _Builder:
         score = _SCORE if not by_nearest else _SCORE / 2 if soft else _DECISIVE_SCORE
         compiler = self._compiler(SOFT if soft else SHARP)
         shapes = compiler.layers(sketch.shapes, score * classes[drawing.owners], depth)
-        parts = [*self._guards(depth), shapes]
+        parts = [shapes]
         if by_nearest:
             nearest = NearestShape(drawing, compiler, rng)
             parts.append(nearest.rough(depth) if soft else nearest.close(depth))
@@ -120,7 +114,9 @@ class _Builder:
             *hidden, _ = free.layers(RandomWeights().draw(free, rng))
             anchors.append(free.layers(np.zeros(free.size)))
             parts.append([*hidden, anchors[-1][-1]])
-        return InitialModel(*self._joined(parts), anchor=self._joined(anchors)[1])
+        return InitialModel(
+            *joined(parts, self.activation), anchor=joined(anchors, self.activation)[1]
+        )
 
     def problem(
         self,
@@ -145,11 +141,6 @@ class _Builder:
             free[1:-1], pairwise(drawn), strict=False
         ):
             weights[inward.any(axis=0)] = onward[inward.any(axis=0)]
-        for guards in self._guards(len(free) - 1):
-            for (_, units), ((weights, biases), (onward, _)) in zip(
-                guards, pairwise(free), strict=False
-            ):
-                weights[:, : len(units)] = biases[: len(units)] = onward[: len(units)] = False
         decay = np.where(anchor != 0, _STIFFNESS * l2, problem.penalty.decay)
         return replace(problem, penalty=Penalty(decay * problem.free, anchor), pull=pull)
 
@@ -171,26 +162,6 @@ class _Builder:
         frame = Frame(drawing.features, scaling.center, scaling.scale, drawing.spread.scale)
         return Compiler(frame, self.activation, finish)
 
-    def _guards(self, depth: int) -> list[Layers]:
-        """Return steep units that decide inside the locked shapes, if any is locked."""
-        drawing, shapes = self.drawing, self.drawing.sketch.shapes
-        if not drawing.locked.any():
-            return []
-        needed = drawing.locked | coverings(shapes)[drawing.locked].any(axis=0)
-        scores = np.eye(len(drawing.confined))[drawing.owners] * (1 + drawing.confined)
-        scores *= _LOCKED_SCORE * drawing.locked[:, None]
-        kept = [shape for shape, keep in zip(shapes, needed, strict=True) if keep]
-        *hidden, (weights, biases) = self._compiler(SHARP).layers(kept, scores[needed], depth)
-        return [[*hidden, (weights, biases - _LOCKED_SCORE * drawing.confined)]]
-
-    def _joined(self, parts: list[Layers]) -> tuple[Network, np.ndarray]:
-        """Return the network of some parts side by side, and its parameters."""
-        *hidden, (weights, biases) = side_by_side(parts)
-        widths = tuple(len(units) for _, units in hidden)
-        network = Network.for_classes(len(self.scaling.scale), widths, len(biases), self.activation)
-        output = (np.diff(weights), np.diff(biases)) if len(biases) == 2 else (weights, biases)
-        return network, np.concatenate([np.append(*layer) for layer in (*hidden, output)])
-
 
 def automatic_pull(drawing: BoundSketch) -> float:
     """Return the rows that a drawing is worth: more, the fewer labelled rows contradict it."""
@@ -201,17 +172,10 @@ def automatic_pull(drawing: BoundSketch) -> float:
     return float(np.clip(0.15 / error**2, *_AUTOMATIC_PULL))
 
 
-def overruled(drawing: BoundSketch) -> TrainingSet:
-    """Return the labelled data, with the drawing's label wherever a lock decides.
-
-    Such rows cannot be put right, and trying would bend the rest of the boundary.
-    """
-    data = drawing.data.labelled()
-    if not drawing.locked.any():
-        return data
-    drawn, fixed = drawing.labels(data.X), drawing.confined[data.labels]
-    for position in np.flatnonzero(drawing.locked):
-        shape = drawing.sketch.shapes[position]
-        inside = shape.contains(data.X[:, drawing.columns(shape)])
-        fixed |= inside & (drawn == drawing.owners[position])
-    return replace(data, labels=np.where(fixed, drawn, data.labels))
+def joined(parts: list[Layers], activation: str) -> tuple[Network, np.ndarray]:
+    """Return the network of some parts side by side, and its parameters."""
+    *hidden, (weights, biases) = side_by_side(parts)
+    widths = tuple(len(units) for _, units in hidden)
+    network = Network.for_classes(len(hidden[0][0]), widths, len(biases), activation)
+    output = (np.diff(weights), np.diff(biases)) if len(biases) == 2 else (weights, biases)
+    return network, np.concatenate([np.append(*layer) for layer in (*hidden, output)])

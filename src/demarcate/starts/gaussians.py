@@ -9,7 +9,7 @@ import numpy as np
 
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import finite_array
-from demarcate.data.transforms import Scaling
+from demarcate.data.steps import Scaling
 from demarcate.errors import DemarcateError
 from demarcate.models.mixture import Mixture
 from demarcate.starts.base import InitialModel, Start, StartRequest

@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from sklearn.linear_model import Ridge
 
 from demarcate.data.packed_rows import PackedRows
-from demarcate.data.transforms import Scaling
+from demarcate.data.steps import Scaling
 from demarcate.models.network import Network
 from demarcate.sketch import Shape
 from demarcate.starts.bound_sketch import OUTSIDE, BoundSketch

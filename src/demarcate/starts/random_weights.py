@@ -41,7 +41,7 @@ class RandomWeights(Start):
 
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield networks of one shape, with new random weights each time."""
-        features, classes = len(request.inputs.features), len(request.data.classes)
+        features, classes = request.inputs.width, len(request.data.classes)
         activation = request.settings.activation
         network = Network.for_classes(features, request.hidden(), classes, activation)
         while True:

@@ -7,8 +7,8 @@ from scipy.special import softmax
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.holdout import Holdout
+from demarcate.data.steps import Scaling
 from demarcate.data.training_set import TrainingSet
-from demarcate.data.transforms import Scaling
 from demarcate.models.mixture import Mixture
 from demarcate.starts.bound_sketch import with_pseudo_observations
 from demarcate.trainers import EM

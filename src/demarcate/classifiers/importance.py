@@ -1,0 +1,67 @@
+"""How much a fitted classifier depends on each column, measured on some of its training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from demarcate.data.step_fitting import LEARNABLE_GAPS
+from demarcate.data.training_set import TrainingSet
+
+_FEWEST_ROWS, _MOST_ROWS = 50, 500
+_MOST_PREDICTIONS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnEffects:
+    """What happens to the answers when a column is shuffled, or is missing.
+
+    Attributes
+    ----------
+    importances : ndarray of shape (features,)
+        The mean squared change of the probabilities when the column is shuffled. They sum to 1.
+    gap_shrinkage : ndarray of shape (features,)
+        How far the probabilities are moved toward `class_shares` when the column is missing. A
+        network that has not learnt from such gaps would otherwise trust the filled-in value.
+    class_shares : ndarray of shape (classes,)
+        The mean probabilities.
+    """
+
+    importances: np.ndarray
+    gap_shrinkage: np.ndarray
+    class_shares: np.ndarray
+
+    @classmethod
+    def measure(
+        cls, predict: Callable[[np.ndarray], np.ndarray], data: TrainingSet, fills_gaps: bool
+    ) -> Self:
+        """Measure them for the probabilities that `predict` gives."""
+        rng, count = np.random.default_rng(0), data.X.shape[1]
+        size = min(int(np.clip(_MOST_PREDICTIONS // count, _FEWEST_ROWS, _MOST_ROWS)), len(data))
+        # Sorted, so that renaming the labels cannot change the sample.
+        X = data.X[rng.choice(np.sort(data.order), size, replace=False)].astype(np.float64)
+        usual = predict(X)
+
+        def with_each_column(values: np.ndarray) -> np.ndarray:
+            """Return the probabilities with one column at a time replaced."""
+            changed = np.where(np.eye(count, dtype=bool)[:, None], values, X)
+            return predict(changed.reshape(-1, count)).reshape(count, size, -1)
+
+        changes = ((with_each_column(np.roll(X, 1, axis=0)) - usual) ** 2).sum(axis=(1, 2))
+        importances = changes / changes.sum() if changes.any() else np.full(count, 1 / count)
+        shares, shrinkage = usual.mean(axis=0), np.zeros(count)
+        if fills_gaps:
+            # The least-squares step toward the shares that best restores the usual answers.
+            without = with_each_column(np.full_like(X, np.nan))
+            gains = ((usual - without) * (shares - without)).sum(axis=(1, 2))
+            shrinkage = np.clip(gains / (((shares - without) ** 2).sum(axis=(1, 2)) + 1e-12), 0, 1)
+            shrinkage[np.isnan(data.table()).sum(axis=0) >= LEARNABLE_GAPS] = 0
+        return cls(importances, shrinkage, shares)
+
+    def shrunk(self, probabilities: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Return the probabilities of the rows X, made less certain for their gaps."""
+        if not (gaps := np.isnan(X)).any():
+            return probabilities
+        kept = np.where(gaps, 1 - self.gap_shrinkage, 1).prod(axis=1, keepdims=True)
+        return kept * probabilities + (1 - kept) * self.class_shares

@@ -1,0 +1,74 @@
+"""Telling numbers from categories in a user's table, and turning both into floats."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from demarcate.data.classes import UNLABELLED, Classes
+
+_MOST_CATEGORIES = 200
+# A value is a category of its own if at least two rows have it, and this share of the rows.
+_RAREST_SHARE = 1 / 2000
+# Text is a column of numbers with a few stray words if this share of its values are numbers.
+_NUMERIC_SHARE = 0.9
+_FEWEST_ROWS_TO_JUDGE = 20
+
+
+def find_categories(column: pd.Series) -> tuple[str, ...] | None:
+    """Return a column's categories in sorted order, or None if it holds numbers.
+
+    Rare values are not categories. A column that consists mostly of rare values, as identifiers,
+    dates and free text do, has no categories at all.
+    """
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        if pd.api.types.is_numeric_dtype(column) or column.isna().all():
+            return None
+        if column.dtype.kind in "mM":
+            return ()
+    try:
+        counts = column.value_counts()
+    except TypeError:  # Lists or dicts
+        return ()
+    counts = counts[(counts > 0) & (counts.index.astype(str).str.strip() != "")]
+    if "categor" not in str(column.dtype) and "dictionary" not in str(column.dtype):
+        is_number = pd.to_numeric(pd.Series(counts.index, dtype=object), errors="coerce").notna()
+        if is_number.all() or is_number.mean() >= _NUMERIC_SHARE:
+            return None
+    common = counts[counts >= max(2, _RAREST_SHARE * counts.sum())].iloc[:_MOST_CATEGORIES]
+    if 2 * common.sum() < counts.sum():
+        return ()
+    return tuple(sorted(Classes().extended(str(value).strip() for value in common.index)))
+
+
+def as_floats(column: pd.Series, categories: Sequence[str] | None) -> np.ndarray:
+    """Return a column's numbers, or each value's position among `categories`. A gap is NaN.
+
+    So is a word among numbers, and a value that is not one of the categories.
+    """
+    if categories is None:
+        if not pd.api.types.is_numeric_dtype(column):
+            column = pd.to_numeric(column.astype(object), errors="coerce")
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if not categories:
+        return np.full(len(column), np.nan)
+    codes, values = pd.factorize(column)
+    positions = np.append(Classes(categories).positions(values), UNLABELLED)
+    return np.where(positions == UNLABELLED, np.nan, positions)[codes]
+
+
+def restates_label(values: np.ndarray, labels: np.ndarray, is_category: bool) -> bool:
+    """Tell whether a column is the label under other names, so that it would fake a perfect model.
+
+    That holds for numbers that match the classes one to one, and for categories that each occur in
+    a single class, such as the names of the files that the classes came from.
+    """
+    known = (labels != UNLABELLED) & ~np.isnan(values)
+    if known.sum() < max(_FEWEST_ROWS_TO_JUDGE, 0.9 * np.count_nonzero(labels != UNLABELLED)):
+        return False
+    if not is_category and len(np.unique(values[:: 1 + len(values) // 5000])) > labels.max() + 2:
+        return False
+    codes, distinct = pd.factorize(values[known])
+    pairs = len(pd.unique(codes * (int(labels.max()) + 1) + labels[known]))
+    classes = len(pd.unique(labels[known]))
+    return 1 < classes <= len(distinct) == pairs and (is_category or pairs == classes)

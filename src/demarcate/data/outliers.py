@@ -1,0 +1,54 @@
+"""The range of values that a column can plausibly have. A value beyond it is treated as a gap.
+
+Such values are typing errors, overflows, or codes for "missing" such as −999. A single one would
+dominate the column's scaling and a Gaussian's variance.
+"""
+
+import numpy as np
+
+from demarcate.data.association import tells_class
+
+#: The limits of a column that has none.
+NO_LIMITS = (-float(np.finfo(float).max), float(np.finfo(float).max))
+
+_FEWEST_ROWS = 30
+# A value is far if its distance from the median is this many times that of all nearer ones.
+_JUMP = 6.0
+_MANY_VALUES = 10
+
+
+def plausible_range(values: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """Return the lowest and highest plausible value of a column, given its training rows."""
+    distinct = np.unique(values).astype(np.float64)
+    distinct = distinct[~np.isnan(distinct)]
+    if len(values) < _FEWEST_ROWS or len(distinct) < 2:
+        return NO_LIMITS
+    # On distinct values, so that it does not matter how many rows have a code such as −999.
+    median = distinct[len(distinct) // 2 - 1] / 2 + distinct[-(len(distinct) // 2)] / 2
+    with np.errstate(over="ignore"):
+        distances = np.sort(np.abs(distinct - median))[max(len(distinct) // 2 - 1, 1) :]
+        jump = max(_JUMP, 10 * _JUMP / len(distinct))
+        # The longer a tail already is, the farther the next value may lie.
+        reaches = distances * np.maximum(jump, distances / distances[0])
+        limit = distances[-1]
+        for last in np.flatnonzero(distances[1:] > reaches[:-1]):
+            if not _is_population(values, labels, np.abs(values - median) > distances[last]):
+                limit = distances[last]
+                break
+        kept = distinct[np.abs(distinct - median) <= limit]
+        sides = np.array([median - kept[0], kept[-1] - median])
+        sides = np.maximum(sides * np.maximum(jump, sides / distances[0]), sides + sides.sum() / 2)
+        low, high = np.clip(median + sides * [-1, 1], *NO_LIMITS)
+    return float(low), float(high)
+
+
+def _is_population(values: np.ndarray, labels: np.ndarray, far: np.ndarray) -> bool:
+    """Tell whether far values are real: a class, a cluster, or a level of a coarse column."""
+    distinct, rows = len(np.unique(values[far])), int(far.sum())
+    sizes = np.bincount(labels + 1)
+    of_class = np.bincount(labels[far] + 1, minlength=len(sizes))
+    if (2 * of_class > sizes).any() and 2 * distinct >= min(rows, 2 * _MANY_VALUES):
+        return True
+    if distinct >= _MANY_VALUES:
+        return rows >= 0.02 * len(values) or tells_class(far, labels, 1e-6)
+    return rows >= 0.1 * len(values) and len(np.unique(values[~far])) < _MANY_VALUES

@@ -1,0 +1,62 @@
+"""What a fit decides about the columns before any model: which to leave out, and their limits."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from demarcate.data.categories import restates_label
+from demarcate.data.inputs import Inputs
+from demarcate.data.outliers import NO_LIMITS, plausible_range
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError, listed, quoted
+
+
+def screened(
+    inputs: Inputs,
+    data: TrainingSet,
+    drop_leaks: bool,
+    drawn: Mapping[str, tuple[float, float]],
+) -> tuple[Inputs, list[str]]:
+    """Return the inputs with their limits and without unusable columns, and notes for the user.
+
+    Parameters
+    ----------
+    drop_leaks : bool
+        Whether to leave out columns that restate the label.
+    drawn : dict
+        The range that a sketch covers in some columns. All of it is plausible.
+    """
+    X, labels, names, notes = data.table(), data.table_labels(), inputs.features, []
+    if unusable := [names[j] for j, own in inputs.categories.items() if not own]:
+        notes.append(f"Left out, as identifiers, dates or free text: {listed(unusable)}.")
+    usable = [j for j in range(len(names)) if inputs.categories.get(j) != ()]
+    if not any(not np.isnan(X[:, j]).all() for j in usable):
+        raise DemarcateError("No column holds numbers or categories, so nothing can be learnt.")
+    leaks = [
+        j
+        for j in usable
+        if drop_leaks
+        and names[j] not in drawn
+        and restates_label(X[:, j], labels, j in inputs.categories)
+    ]
+    if 0 < len(leaks) < len(usable):
+        inputs = replace(inputs, categories={**inputs.categories, **dict.fromkeys(leaks, ())})
+        notes.append(
+            f"Left out, because they only restate the label: {listed(names[j] for j in leaks)}. "
+            "To use them anyway, set drop_leaks=False (--no-drop-leaks)."
+        )
+    limits = np.tile(NO_LIMITS, (len(names), 1))
+    for j, name in enumerate(names):
+        if j not in inputs.categories:
+            low, high = plausible_range(X[:, j], labels)
+            first, last = drawn.get(name, (low, high))
+            limits[j] = min(low, first), max(high, last)
+    inputs = replace(inputs, limits=limits.T)
+    if (counts := (implausible := inputs.implausible(X)).sum(axis=0)).any():
+        parts = [
+            f"{counts[j]:,} in {quoted(names[j])}, such as {X[implausible[:, j], j][0]:g}"
+            for j in np.flatnonzero(counts)[:12]
+        ]
+        notes.append(f"Values far beyond the rest are treated as gaps: {'; '.join(parts)}.")
+    return inputs, notes

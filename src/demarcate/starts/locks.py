@@ -1,0 +1,39 @@
+"""Locked shapes as a network that tells which classes a row may have. It serves every model."""
+
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from demarcate.data.columns import column_positions
+from demarcate.data.inputs import Inputs
+from demarcate.data.steps import Encoding, Scaling
+from demarcate.models.member import Member
+from demarcate.sketch.sketch import Sketch
+from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.starts.drawn_network import joined
+from demarcate.starts.shape_layers import SHARP, Compiler, Frame, coverings, least_depth
+
+
+def compile_locks(drawing: BoundSketch, inputs: Inputs) -> Member | None:
+    """Return the network of the locked shapes, or None if there are none.
+
+    Inside a locked shape its class scores 1 more than any other. A class that cannot grow beyond
+    its shapes scores 1 less outside them. `Member.excluded` reads these scores.
+    """
+    if not drawing.locked.any():
+        return None
+    shapes = drawing.sketch.shapes
+    # A shape that is painted over a locked one takes that part away from it.
+    needed = drawing.locked | coverings(shapes)[drawing.locked].any(axis=0)
+    kept = list(compress(shapes, needed))
+    scores = np.eye(len(drawing.confined))[drawing.owners] * (1 + drawing.confined)
+    scores *= drawing.locked[:, None]
+    columns = drawing.columns(Sketch(kept))
+    scaling = Scaling(drawing.spread.center[columns], drawing.spread.scale[columns])
+    names = [drawing.features[column] for column in columns]
+    compiler = Compiler(Frame(names, scaling.center, scaling.scale, scaling.scale), "tanh", SHARP)
+    *hidden, (weights, biases) = compiler.layers(kept, scores[needed], least_depth(kept))
+    network, parameters = joined([[*hidden, (weights, biases - drawing.confined)]], "tanh")
+    encoding = Encoding.of(column_positions(names, inputs.features))
+    return Member(network, parameters, replace(inputs, steps=(encoding, scaling)))
