@@ -35,14 +35,14 @@ class Api:
     def upload(self, content, name="rows.csv"):
         return self.http.post("/api/upload", params={"name": name}, content=content)
 
-    def attempt(self, recipe=(), **changes):
+    def attempt(self, classifier=(), **changes):
         state = self.get("state").json()
         settings = state["settings"] | changes
-        settings["recipe"] |= recipe
+        settings["classifier"] |= classifier
         return self.http.post(f"/api/settings?revision={state['revision']}", json=settings)
 
-    def set(self, recipe=(), **changes):
-        return self.attempt(recipe, **changes).raise_for_status().json()
+    def set(self, classifier=(), **changes):
+        return self.attempt(classifier, **changes).raise_for_status().json()
 
     def frame(self, **wish):
         return self.post("frame", view=self.get("state").json()["home"], **wish)

@@ -1,12 +1,14 @@
 """The page in a real Chromium. Any console error fails a test."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from demarcate import Sketch
+from demarcate import Sketch, starts
+from demarcate.settings.setting import setting
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -266,6 +268,41 @@ def test_a_diverged_run_a_bad_file_and_a_lost_server_each_say_so(page, studio, c
     expect(page.locator("#notice")).to_contain_text("server is not answering")
     page.close()
     console[:] = [line for line in console if not line.startswith("Failed to load resource")]
+
+
+def test_settings_are_typed_refused_and_kept_across_models(page, console):
+    summary = page.locator("#insides")
+    page.get_by_label("Units in layer 2").fill("7")
+    page.get_by_title("Add a layer").click()
+    expect(summary).to_contain_text("2-32-7-7-1")
+    page.get_by_role("button", name="Gaussians").click()
+    page.get_by_label("Covariance").select_option("tied")
+    page.get_by_label("Per class").fill("0=2,1=3")
+    page.keyboard.press("Enter")
+    expect(summary).to_contain_text("5 tied Gaussians")
+    page.get_by_label("Per class").fill("many")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("components must be")
+    expect(page.get_by_label("Per class")).to_have_value("0=2,1=3")
+    assert "400" in console.pop()
+    page.get_by_role("button", name="Network").click()
+    expect(summary).to_contain_text("2-32-7-7-1")
+
+
+def test_a_new_start_gets_a_button_and_controls(page, monkeypatch):
+    @dataclass(eq=False, repr=False)
+    class Tiny(starts.RandomWeights):
+        name = "tiny"
+        shade: str = setting("light", "A word.", choices=("light", "dark"))
+
+    monkeypatch.setattr(starts, "Tiny", Tiny, raising=False)
+    monkeypatch.setattr(starts, "__all__", [*starts.__all__, "Tiny"])
+    page.reload()
+    page.get_by_role("button", name="Tiny").click()
+    page.locator("#model-panel summary").click()
+    page.get_by_label("Shade").select_option("dark")
+    page.get_by_role("button", name="Take away").click()
+    expect(page.locator("#command")).to_contain_text("--init tiny:shade=dark")
 
 
 def test_the_page_fits_a_small_and_a_wide_window(page):

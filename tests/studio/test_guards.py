@@ -97,16 +97,36 @@ def test_a_body_of_unknown_length_is_refused(api):
     assert api.upload(iter([b"x,y,label\n"])).status_code == 411
 
 
-@pytest.mark.parametrize("recipe", [{"hidden": [10**6]}, {"hidden": [2] * 7}, {"components": 999}])
-def test_a_huge_model_is_refused_before_it_is_made(api, recipe):
-    assert api.attempt(recipe).status_code == 400
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"hidden": "2,257"},
+        {"hidden": "9" * 30},
+        {"hidden": "2,2,2,2,2,2,2"},
+        {"components": "51"},
+        {"components": "0=1,1=51"},
+        {"shared": "51"},
+        {"restarts": "11"},
+    ],
+)
+def test_a_huge_model_is_refused_before_it_is_made(api, values):
+    response = api.attempt({"values": values})
+    assert (response.status_code, "more than the limit" in response.text) == (400, True)
 
 
 def test_too_many_parameters_are_neither_shown_nor_trained(api):
-    api.set({"hidden": [256, 256]})
+    api.set({"values": {"hidden": "256,256"}})
     frame = api.frame(steps=1)
     assert "limit of 50,000" in frame["run"]["problem"]
     assert "regions" not in frame
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_the_parameters_of_all_restarts_are_counted_before_training(api, drawn):
+    shape = {"kind": "line", "label": "1", "features": ["x1", "x2"], "points": [[0, 0], [1, 1]]}
+    api.set({"drawn": drawn, "values": {"hidden": "100,100", "restarts": "10"}}, shapes=[shape])
+    assert "in 10 restarts are more than the limit" in api.frame(steps=1)["run"]["problem"]
+    assert not hasattr(api.workspace.run._learner, "members_")
 
 
 def test_no_request_opens_a_path(api, tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ import pytest
 from demarcate import cli, load
 
 ELLIPSE = {"kind": "ellipse", "features": ["x1", "x2"], "center": [0, 0], "radii": [2, 1]}
-ADAM = {"trainer": "adam", "values": {"steps": "20", "batch_size": "64", "frozen": "biases"}}
-EM = {"trainer": "em", "values": {"steps": "5"}}
-MCE = {"trainer": "lbfgs", "values": {"steps": "5", "loss": "mce"}}
+ADAM = {"name": "adam", "values": {"steps": "20", "batch_size": "64", "frozen": "biases"}}
+EM = {"name": "em", "values": {"steps": "5"}}
+MCE = {"name": "lbfgs", "values": {"steps": "5", "loss": "mce"}}
 
 
 @pytest.fixture
@@ -40,22 +40,28 @@ def check_repeats(api, tmp_path, monkeypatch):
     return check
 
 
+MIXTURE = {"model": "mixture", "stages": [EM]}
+RANDOM = {"name": "random", "values": {"scale": "0.3, 0.2", "bias_mean": "-0.5"}}
+
+
 @pytest.mark.parametrize(
-    "recipe",
+    ("choices", "values"),
     [
-        {"hidden": [5], "activation": "relu", "l2": 0, "init_scale": 0.3, "bias_mean": -0.5},
-        {"hidden": [], "scale": False, "early_stopping": True, "seed": 3},
-        {"drawn": True, "hidden": [4], "pull": 5},
-        {"drawn": True, "stages": []},
-        {"model": "mixture", "covariance": "diagonal", "shared": 1, "priors": "equal"},
-        {"model": "mixture", "drawn": True, "components": 0, "stages": [EM, MCE]},
+        ({"starts": {"network": RANDOM}}, {"hidden": "5", "activation": "relu", "l2": "0"}),
+        ({"seed": 3}, {"hidden": "none", "scale": "false", "early_stopping": "true", "pull": "5"}),
+        ({}, {"restarts": "3", "class_weight": "0=2,1=1", "dtype": "float64", "frozen": "layer1"}),
+        ({"stages": []}, {"restarts": "3", "arcsinh": "true", "components": "2"}),
+        ({"drawn": True}, {"hidden": "4", "pull": "5"}),
+        ({"drawn": True, "stages": []}, {}),
+        (MIXTURE, {"covariance": "diagonal", "shared": "1", "priors": "equal"}),
+        (MIXTURE, {"covariance": "tied", "components": "0=2,1=3", "background": "false"}),
+        (MIXTURE, {"priors": "0.9,0.1", "shrinkage": "0", "variance_floor": "1e-3"}),
+        (MIXTURE | {"drawn": True, "stages": [EM, MCE]}, {"components": "0"}),
     ],
 )
-def test_recipes_with_painted_rows(api, check_repeats, recipe):
+def test_settings_with_painted_rows(api, check_repeats, choices, values):
     api.post("paint", places=[[0.1, 1 / 3], [1, 2]], label="1")
-    api.set(
-        {"stages": [EM if "model" in recipe else ADAM]} | recipe, shapes=[ELLIPSE | {"label": "1"}]
-    )
+    api.set({"stages": [ADAM], "values": values} | choices, shapes=[ELLIPSE | {"label": "1"}])
     check_repeats()
 
 

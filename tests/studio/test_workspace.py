@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from matplotlib.path import Path
 
-from demarcate import NetworkClassifier, Sketch, trainers
+from demarcate import NetworkClassifier, Sketch, starts, trainers
 from demarcate.studio.lessons import LESSONS
+from demarcate.studio.settings import MODELS
 from demarcate.studio.table import StudioTable
 from demarcate.tables import read_dataset
 
@@ -21,7 +22,7 @@ BOW_TIE = TRIANGLE | {"points": [[0, 0], [1, 1], [1, 0], [0, 1]]}
 
 
 def stage(trainer, **values):
-    return {"trainer": trainer, "values": {name: str(value) for name, value in values.items()}}
+    return {"name": trainer, "values": {name: str(value) for name, value in values.items()}}
 
 
 def painted_codes(regions, places):
@@ -52,11 +53,33 @@ def test_stepping_and_pausing_give_the_librarys_own_fit(api):
 @pytest.mark.parametrize("name", trainers.available())
 def test_every_trainer_is_offered_and_runs(api, name):
     assert name in api.get("catalog").json()["trainers"]
-    api.set({"model": "mixture", "components": 2, "stages": [stage(name, steps=2)]})
+    api.set({"model": "mixture", "values": {"components": "2"}, "stages": [stage(name, steps=2)]})
     frame = api.train()
     assert (frame["run"]["step"], frame["run"]["problem"]) == (2, "")
     assert sum(gaussian["share"] for gaussian in frame["gaussians"]) == pytest.approx(1)
     assert ("temperature" in frame["curves"][-1]) == (name == "annealing")
+
+
+@pytest.mark.parametrize("model", ["network", "mixture"])
+def test_the_catalog_lists_the_declared_settings_and_accepts_their_defaults(api, model):
+    catalog = api.get("catalog").json()
+    listed = catalog["models"][model]["settings"]
+    declared = {name for name, s in MODELS[model].settings().items() if s.option is not None}
+    assert {s["name"] for s in listed} == declared - {"n_jobs"}
+    assert catalog["starts"].keys() == starts.available().keys()
+    before = api.set({"model": model}) and api.get("repeat").json()
+    api.set({"values": {s["name"]: s["default"] for s in listed if s["default"]}})
+    assert api.get("repeat").json() == before
+
+
+def test_a_mixture_with_arcsinh_has_regions_and_a_figure_but_no_ellipses(api):
+    X = np.random.default_rng(0).lognormal(0, 3, (300, 2))
+    api.upload(pd.DataFrame(X, columns=AXES).assign(label=X[:, 0] > 1).to_csv(index=False))
+    api.set({"model": "mixture", "values": {"arcsinh": "true"}, "stages": [stage("em")]})
+    frame = api.train()
+    assert (frame["gaussians"], frame["run"]["problem"]) == ([], "")
+    assert frame["regions"]["areas"] and frame["scores"]["held_out"] < 0.2
+    assert api.get("downloads/figure.png").content.startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("unit", [1, 1e-5])
@@ -89,6 +112,9 @@ def test_a_refused_change_keeps_the_document_and_the_run(api):
         "no such label": api.attempt(shapes=[TRIANGLE | {"label": "7"}]),
         "two different": api.attempt(axes=["x1", "x1"]),
         "learning_rate must be": api.attempt({"stages": [stage("adam", learning_rate=-1)]}),
+        "l2 must be": api.attempt({"values": {"l2": "plenty"}}),
+        "no setting 'n_jobs'": api.attempt({"values": {"n_jobs": "2"}}),
+        "Unknown name": api.attempt({"starts": {"network": {"name": "lucky"}}}),
         "notes.txt": api.upload("Dear diary", "notes.txt"),
         "two columns": api.upload("x,label\n0.5,a\n1.5,b\n2.5,a\n"),
         "not a sketch": api.http.post("/api/sketch", json={"content": None}),
@@ -176,7 +202,7 @@ def test_downloads_describe_the_run(api):
 
 def test_a_sketch_file_comes_back_as_it_went_in(api):
     content = {"version": 1, "otherwise": "0", "shapes": [TRIANGLE | {"locked": True}]}
-    assert api.post("sketch", content=content)["settings"]["recipe"]["drawn"]
+    assert api.post("sketch", content=content)["settings"]["classifier"]["drawn"]
     assert api.get("downloads/sketch.json").json() == content
 
 

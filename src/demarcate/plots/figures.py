@@ -65,7 +65,7 @@ def data_figure(
     the classes, and says so.
     """
     points = read_points(X, y)
-    shown = points.telling_features(max_columns) if features is None else list(features)
+    shown = points.best_features(max_columns) if features is None else list(features)
     if len(shown) <= 2:
         figure = Figure(_SINGLE, layout="constrained")
         plot_data(X, y, shown, ax=figure.subplots())

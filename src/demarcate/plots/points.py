@@ -35,7 +35,7 @@ class Points:
         """Return the values of some features, of shape (rows, features)."""
         return self.values[:, column_positions(features, self.features)]
 
-    def telling_features(self, count: int) -> list[str]:
+    def best_features(self, count: int) -> list[str]:
         """Return the `count` columns that best separate the classes, in the table's order.
 
         A pair is judged as a pair, so that it may be two columns that tell nothing alone.
@@ -60,7 +60,7 @@ class Points:
     def shown_features(self, features: str | Sequence[str] | None) -> list[str]:
         """Return the one or two columns that were asked for, or else the most telling pair."""
         if features is None:
-            return self.telling_features(2)
+            return self.best_features(2)
         names = [features] if isinstance(features, str) else list(features)
         if not 1 <= len(set(names)) == len(names) <= 2:
             raise DemarcateError("A plot shows one column or two different ones. Name one or two.")

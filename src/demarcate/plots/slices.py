@@ -62,7 +62,7 @@ def slice_through(
     column_positions(given, points.features)
     free = [name for name in points.features if name not in given]
     if features is None and given and free:
-        features = replace(points, values=points.columns(free), features=free).telling_features(2)
+        features = replace(points, values=points.columns(free), features=free).best_features(2)
     shown = points.shown_features(features)
     anchor = np.zeros(len(points.features))
     for position, name in enumerate(points.features):

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions
 from demarcate.errors import DemarcateError
 from demarcate.plots.slices import Slice
 from demarcate.sketch import Sketch
-from demarcate.studio.settings import Recipe, Settings
+from demarcate.studio.settings import ClassifierChoice, PageSettings
 from demarcate.studio.table import RowSplit, StudioTable, split_rows
 
 
@@ -17,22 +16,21 @@ class Document:
     """All that decides a run. One whose parts do not fit together cannot be made."""
 
     table: StudioTable
-    settings: Settings
+    settings: PageSettings
 
     def __post_init__(self) -> None:
         if len(set(column_positions(self.settings.axes, self.table.features))) < 2:
             raise DemarcateError("Choose two different columns for the axes.")
         if sketch := self.sketch:
             sketch.check(self.table.features, self.table.classes)
-        for stage in self.settings.recipe.stages:
-            stage.build()
+        self.settings.classifier.arguments(None)
 
     @classmethod
-    def opening(cls, table: StudioTable, recipe: Recipe) -> Self:
+    def opening(cls, table: StudioTable, classifier: ClassifierChoice) -> Self:
         """Return new data with nothing drawn, on the two columns that tell the most."""
-        across, up = table.rows.telling_features(2)
-        recipe = recipe.model_copy(update={"drawn": False})
-        return cls(table, Settings(axes=(across, up), recipe=recipe))
+        across, up = table.rows.best_features(2)
+        classifier = classifier.model_copy(update={"drawn": False})
+        return cls(table, PageSettings(axes=(across, up), classifier=classifier))
 
     def changed(self, **settings: Any) -> Self:
         """Return the document with other values of some settings."""
@@ -43,13 +41,13 @@ class Document:
         table = self.table.with_classes(sketch.labels)
 
         def spelled(label: object) -> str:
-            return table.classes[Classes(table.classes).position(label)]
+            return table.classes[table.classes.position(label)]
 
         return replace(self, table=table).changed(
             axes=sketch.shapes[0].features,
             shapes=[shape.to_dict() | {"label": spelled(shape.label)} for shape in sketch.shapes],
             otherwise="" if sketch.otherwise is None else spelled(sketch.otherwise),
-            recipe=self.settings.recipe.model_copy(update={"drawn": True}),
+            classifier=self.settings.classifier.model_copy(update={"drawn": True}),
         )
 
     @property
@@ -88,12 +86,12 @@ class Document:
     @property
     def start(self) -> Sketch | None:
         """The drawing, if training starts from it."""
-        return self.sketch if self.settings.recipe.drawn else None
+        return self.sketch if self.settings.classifier.drawn else None
 
     def same_run(self, other: "Document") -> bool:
         """Whether both describe the same training, as they do when only the axes differ."""
         mine, theirs = (
-            (d.table, d.features, d.settings.held_out, d.settings.recipe, d.start)
+            (d.table, d.features, d.settings.held_out, d.settings.classifier, d.start)
             for d in (self, other)
         )
         return mine == theirs

@@ -51,7 +51,7 @@ def _figure(workspace: Workspace, path: Path) -> None:
         split.y,
         plane.shown,
         held={name: value for name, value in held.items() if name not in plane.shown},
-        ellipses=document.settings.recipe.model == "mixture",
+        ellipses=hasattr(classifier, "means_"),
         sketch=document.start,
     )
     plots.save_figure(figure, path)

@@ -5,7 +5,7 @@ from typing import Any
 
 from demarcate.sketch import Ellipse, Polygon, Sketch
 from demarcate.studio.document import Document
-from demarcate.studio.settings import Recipe, TrainerChoice
+from demarcate.studio.settings import Choice, ClassifierChoice
 from demarcate.studio.table import StudioTable
 
 _AXES = ("x1", "x2")
@@ -29,7 +29,7 @@ class Act:
 
     title: str
     caption: str
-    recipe: Recipe
+    classifier: ClassifierChoice
     sketch: Sketch | None = None
 
 
@@ -45,7 +45,7 @@ class Lesson:
     def document(self, number: int) -> Document:
         """Return the document of the act at position `number`."""
         act = self.acts[number]
-        document = Document.opening(StudioTable.sample(self.sample), act.recipe)
+        document = Document.opening(StudioTable.sample(self.sample), act.classifier)
         return document if act.sketch is None else document.with_sketch(act.sketch)
 
     def outline(self) -> dict[str, Any]:
@@ -54,14 +54,15 @@ class Lesson:
         return {"title": self.title, "moral": self.moral, "acts": acts}
 
 
-_DESCENT = TrainerChoice(trainer="gradient-descent")
-_EM = TrainerChoice(trainer="em")
-_MCE = TrainerChoice(trainer="lbfgs", values={"loss": "mce", "steps": "300"})
+_DESCENT = Choice(name="gradient-descent")
+_EM = Choice(name="em")
+_MCE = Choice(name="lbfgs", values={"loss": "mce", "steps": "300"})
 
 
-def _mixture(*stages: TrainerChoice) -> Recipe:
+def _mixture(*stages: Choice) -> ClassifierChoice:
     """Train the drawn Gaussians alone, with nothing to hold them near the drawing."""
-    return Recipe(model="mixture", components=0, covariance="diagonal", pull=0, stages=[*stages])
+    values = {"components": "0", "covariance": "diagonal", "pull": "0"}
+    return ClassifierChoice(model="mixture", values=values, stages=[*stages])
 
 
 LESSONS = (
@@ -73,12 +74,12 @@ LESSONS = (
             Act(
                 "Gradient descent",
                 "One step size for every weight: it crawls.",
-                Recipe(stages=[_DESCENT]),
+                ClassifierChoice(stages=[_DESCENT]),
             ),
             Act(
                 "Adam",
                 "Each weight gets a step size of its own, and the arms unwind.",
-                Recipe(stages=[TrainerChoice(trainer="adam")]),
+                ClassifierChoice(stages=[Choice(name="adam")]),
             ),
         ),
     ),
@@ -90,12 +91,12 @@ LESSONS = (
             Act(
                 "Random start",
                 "From random weights, descent cannot find the four lobes.",
-                Recipe(stages=[_DESCENT]),
+                ClassifierChoice(stages=[_DESCENT]),
             ),
             Act(
                 "Drawn start",
                 "From four rough shapes, it only has to move their edges.",
-                Recipe(stages=[_DESCENT]),
+                ClassifierChoice(stages=[_DESCENT]),
                 sketch=_TRAPEZOIDS,
             ),
         ),

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.classifiers import Classifier, MixtureClassifier, NetworkClassifier
+from demarcate.classifiers import Classifier, NetworkClassifier
 from demarcate.data.classes import Classes
 from demarcate.plots.internals import gaussian_outlines
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice, map_regions
-from demarcate.studio.drawn import Drawn
+from demarcate.studio.sketch_predictor import SketchPredictor
 
 #: Outlines are sent as whole numbers, from 0 to this across the picture's box.
 _SPAN = 10_000
@@ -22,7 +22,11 @@ _UNITS_SHOWN = 48
 
 
 def regions(
-    classifier: Classifier | Drawn, plane: Slice, view: Array, classes: list[str], still: bool
+    classifier: Classifier | SketchPredictor,
+    plane: Slice,
+    view: Array,
+    classes: Classes,
+    still: bool,
 ) -> dict[str, Any]:
     """Return each class's outlines, which stay sharp at any size, and a grid of confidence.
 
@@ -32,7 +36,7 @@ def regions(
     # Outlines close along the edge of the box, so that edge has to lie out of sight.
     box = view + np.diff(view) * [-0.02, 0.02]
     grid = map_regions(classifier, plane, [np.linspace(low, high, size) for low, high in box])
-    codes, areas = Classes(classes).positions(classifier.classes_).tolist(), []
+    codes, areas = classes.positions(classifier.classes_).tolist(), []
     for position in np.unique(grid.winner):
         rings = [
             ((ring - box[:, 0]) / np.diff(box).T * _SPAN).round().astype(int).ravel().tolist()
@@ -49,11 +53,11 @@ def regions(
     }
 
 
-def gaussians(classifier: object, plane: Slice, classes: list[str]) -> list[dict[str, Any]]:
+def gaussians(classifier: Any, plane: Slice, classes: Classes) -> list[dict[str, Any]]:
     """Return each Gaussian's 2σ outline and share of the rows. A shared one has the code −1."""
-    if not isinstance(classifier, MixtureClassifier):
+    if not hasattr(classifier, "means_"):  # After an arcsinh transform, a mixture has none either.
         return []
-    codes = Classes(classes).positions(classifier.classes_).tolist()
+    codes = classes.positions(classifier.classes_).tolist()
     outlines = gaussian_outlines(classifier, plane)
     return [
         {

@@ -3,10 +3,11 @@
 import shlex
 from typing import Any
 
+from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
-from demarcate.starts.random_weights import RandomWeights
+from demarcate.starts import Start
 from demarcate.studio.document import Document
-from demarcate.studio.settings import FAMILIES
+from demarcate.studio.settings import MODELS
 from demarcate.tables.cells import GAPS, is_number
 
 SKETCH_FILE = "sketch.json"
@@ -31,13 +32,14 @@ def inputs(document: Document) -> list[str]:
 
 def python(document: Document) -> str:
     """Return a script that trains the document's model to the end and saves it."""
-    recipe = document.settings.recipe
-    family, arguments = FAMILIES[recipe.model].__name__, recipe.arguments(document.start)
-    classes = {family, *([type(arguments["init"]).__name__] if "init" in arguments else [])}
+    choice = document.settings.classifier
+    family, arguments = MODELS[choice.model].__name__, choice.arguments(document.start)
+    start = arguments.get("init")
     trainers = sorted({type(trainer).__name__ for trainer in arguments["trainer"]})
     reading = "".join(f", {name}={value!r}" for name, value in _reading(document).items())
     lines = [
-        f"from demarcate import {', '.join(sorted(classes))}",
+        f"from demarcate import {family}{', Sketch' if document.start else ''}",
+        *([f"from demarcate.starts import {type(start).__name__}"] * isinstance(start, Start)),
         "from demarcate.tables import read_dataset",
         *([f"from demarcate.trainers import {', '.join(trainers)}"] if trainers else []),
         "",
@@ -52,20 +54,20 @@ def python(document: Document) -> str:
 
 def command(document: Document) -> str:
     """Return a line for a POSIX shell that does what `python` does."""
-    recipe = document.settings.recipe
+    choice = document.settings.classifier
     words = ["demarcate", "fit", rows_file(document)]
-    options = _reading(document) | {"model": recipe.model} | recipe.arguments(document.start)
-    for name, value in options.items():
-        for flag, text in _flags(name, value):
-            flag = "--" + flag.replace("_", "-")
-            words += [flag] if text is True else [flag, str(text)]
+    for name, value in _reading(document).items():
+        words += ["--" + name.replace("_", "-"), *([] if value is True else [value])]
+    words += ["--model", choice.model]
+    for name, value in choice.arguments(document.start).items():
+        words += _option(MODELS[choice.model].settings()[name], value)
     return shlex.join([*words, "--no-holdout", "-o", MODEL_FILE])
 
 
 def _reading(document: Document) -> dict[str, Any]:
     """Return the options under which the file of training rows reads back as it was written."""
     split = document.split
-    options: dict[str, Any] = {"label": split.y.name} if (split.codes >= 0).any() else {}
+    options: dict[str, Any] = {"label": str(split.y.name)} if (split.codes >= 0).any() else {}
     if GAPS & set(document.table.classes):
         options["na_label"] = "class"
     return options or {"no_label": True}
@@ -75,19 +77,14 @@ def _literal(value: Any) -> str:
     return f"Sketch.load({SKETCH_FILE!r})" if isinstance(value, Sketch) else repr(value)
 
 
-def _flags(name: str, value: Any) -> list[tuple[str, Any]]:
-    """Return the options of `demarcate fit` that stand for one of the classifier's arguments."""
-    match name, value:
-        case "init", Sketch():
-            return [("sketch", SKETCH_FILE)]
-        case "init", RandomWeights(scale=scale, bias_mean=mean):
-            return [("bias_mean", mean), *([] if scale is None else [("init_scale", scale)])]
-        case "trainer", _:
-            return [(name, trainer.spec()) for trainer in value] or [(name, "none")]
-        case "hidden", _:
-            return [(name, ",".join(map(str, value)) or "none")]
-        case "scale", False:
-            return [("no_scale", True)]
-        case "random_state", _:
-            return [("seed", value)]
-    return [(name, value)]
+def _option(setting: Setting, value: Any) -> list[str]:
+    """Return the words of `demarcate fit` for an argument that is not at its default."""
+    if isinstance(value, Sketch):
+        return ["--sketch", SKETCH_FILE]
+    if isinstance(value, Start):
+        return ["--init", value.spec()]
+    if setting.name == "trainer":
+        specs = [trainer.spec() for trainer in value] or ["none"]
+        return [word for spec in specs for word in ("--trainer", spec)]
+    flag = "--seed" if setting.name == "random_state" else setting.flag
+    return [flag] if setting.kind is bool else [flag, setting.text(value)]

@@ -19,7 +19,7 @@ from demarcate.studio import downloads, repeat
 from demarcate.studio.catalog import catalog
 from demarcate.studio.guards import Gate
 from demarcate.studio.lessons import LESSONS
-from demarcate.studio.settings import Settings, Shapes, Strict
+from demarcate.studio.settings import PageSettings, Shapes, Strict
 from demarcate.studio.table import BLANK, StudioTable
 from demarcate.studio.workspace import Workspace
 
@@ -122,7 +122,7 @@ def _frame(workspace: Turn, wish: _Frame) -> Response:
 
 
 @_api.post("/settings")
-def _settings(workspace: Turn, settings: Settings, revision: int) -> State:
+def _settings(workspace: Turn, settings: PageSettings, revision: int) -> State:
     # The settings come whole, so those of a page that is out of date would undo later work.
     if revision != workspace.revision:
         raise DemarcateError("Another tab has changed the work. Make your change again.")

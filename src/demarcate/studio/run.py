@@ -11,12 +11,11 @@ import numpy as np
 
 from demarcate.classifiers import Classifier
 from demarcate.data.assessment import Assessment
-from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
 from demarcate.studio.document import Document
-from demarcate.studio.drawn import Drawn
-from demarcate.studio.settings import FAMILIES
+from demarcate.studio.settings import MODELS, TOO_LARGE
+from demarcate.studio.sketch_predictor import SketchPredictor
 from demarcate.studio.table import RowSplit, sampled
 from demarcate.training.loop import Progress
 
@@ -34,7 +33,7 @@ class LiveRun:
 
     Attributes
     ----------
-    shown : Classifier or Drawn, optional
+    shown : Classifier or SketchPredictor, optional
         The model as it is now; None if there can be none.
     problem : str
         Why the run could not start or go on.
@@ -44,28 +43,29 @@ class LiveRun:
 
     def __init__(self, document: Document, draft: bool = False) -> None:
         self.split, self._classes = document.split, document.table.classes
-        self.shown: Classifier | Drawn | None = None
+        self.shown: Classifier | SketchPredictor | None = None
         self.problem, self.finished = "", True
         self.notes: list[str] = []
         self.progress = Progress(0, 0, 0, np.nan, {})
         self._points: list[dict[str, Any]] = []
         self._scores: dict[RowSplit, dict[str, Any]] = {}
-        recipe = document.settings.recipe
+        choice = document.settings.classifier
         with self._reporting():
             if not len(self.split.X):
                 raise DemarcateError("Paint points of two or more classes, then press Train.")
-            family, arguments = FAMILIES[recipe.model], recipe.arguments(document.start)
+            family, arguments = MODELS[choice.model], choice.arguments(document.start)
             X, y = (sampled(self.split) if draft else self.split).training_rows()
-            # The pull acts only in training, and choosing it takes time.
-            self._untrained = partial(family(**arguments | {"trainer": [], "pull": 0}).fit, X, y)
-            if recipe.model == "network" and (sketch := document.start):
+            self._learner = family(**arguments)
+            # These settings matter only in training, and each would make the start slow to show.
+            untrained = family(**arguments | {"trainer": [], "pull": 0, "restarts": 1})
+            self._untrained = partial(untrained.fit, X, y)
+            if choice.model == "network" and (sketch := document.start):
                 sketch.check(document.features)
                 if len(self._classes) < 2:
                     raise DemarcateError("A boundary needs two classes. Add another.")
-                self.shown = Drawn(sketch, document.features, self._classes)
+                self.shown = SketchPredictor(sketch, document.features, self._classes)
             else:
                 self._show(self._untrained())
-            self._learner = family(**arguments)
             self._steps = self._learner.iter_fit(X, y)
             self.progress = self.progress._replace(steps=sum(t.steps for t in arguments["trainer"]))
             self.finished = not self.progress.steps
@@ -75,7 +75,7 @@ class LiveRun:
         """Return the model as it is now."""
         if self.shown is None:
             raise DemarcateError(f"There is no model yet. {self.problem}")
-        return self._untrained() if isinstance(self.shown, Drawn) else self.shown
+        return self._untrained() if isinstance(self.shown, SketchPredictor) else self.shown
 
     def advance(self, steps: int) -> None:
         """Take up to `steps` steps; fewer if that would hold up the next picture."""
@@ -84,6 +84,8 @@ class LiveRun:
         deadline = time.perf_counter() + _FRAME_SECONDS
         self._scores.clear()
         with self._reporting():
+            if isinstance(self.shown, SketchPredictor) and self._learner.restarts > 1:
+                self._show(self._untrained())  # Checks the size before all restarts are built.
             for _ in range(steps):
                 progress = next(self._steps, None)
                 self._show(self._learner)
@@ -125,17 +127,18 @@ class LiveRun:
         }
 
     def _show(self, classifier: Classifier) -> None:
-        advice = "Choose a smaller model, or train this one with demarcate fit."
-        check_limit(classifier.n_parameters_, MAX_STUDIO_PARAMETERS, "parameters", advice)
+        restarts = self._learner.restarts  # They are all in memory at once.
+        what = "parameters" if restarts == 1 else f"parameters in {restarts} restarts"
+        check_limit(restarts * classifier.n_parameters_, MAX_STUDIO_PARAMETERS, what, TOO_LARGE)
         self.shown = classifier
 
     def _assess(self, split: RowSplit, rows: np.ndarray) -> Assessment:
         assert self.shown is not None
-        classes, answers = Classes(self._classes), np.empty(0, int)
+        answers = np.empty(0, int)
         if len(rows := rows[split.codes[rows] >= 0]):
-            winners = self.shown.predict_proba(split.X.to_numpy()[rows]).argmax(axis=1)
-            answers = classes.positions(self.shown.classes_)[winners]
-        return Assessment.of(classes, split.codes[rows], answers)
+            winners = self.shown.predict_index(split.X.to_numpy()[rows])
+            answers = self._classes.positions(self.shown.classes_)[winners]
+        return Assessment.of(self._classes, split.codes[rows], answers)
 
     def _record(self) -> None:
         step, _, stage, loss, details = self.progress

@@ -88,7 +88,8 @@ class StudioTable:
             )
         values = dataset.X.to_numpy()
         classes, codes = Classes().encode(dataset.y, len(values))
-        rows = Points(values, dataset.features, codes.astype(np.intp), classes, dataset.label)
+        names = Classes(map(str, classes))
+        rows = Points(values, dataset.features, codes.astype(np.intp), names, dataset.label)
         others = [*dataset.features, *dataset.left_out_columns] if source else []
         columns = others if dataset.label is None else [dataset.label, *others]
         medians = np.median(values, axis=0)
@@ -100,9 +101,9 @@ class StudioTable:
         return self.rows.features
 
     @property
-    def classes(self) -> list[str]:
-        """The classes, as the page spells them."""
-        return [str(label) for label in self.rows.classes]
+    def classes(self) -> Classes:
+        """The class labels, as text."""
+        return self.rows.classes
 
     def home(self, axes: tuple[str, str]) -> Array:
         """Return [[left, right], [bottom, top]] of a view that holds the rows that were read."""
@@ -111,7 +112,7 @@ class StudioTable:
 
     def with_classes(self, labels: list[Any]) -> Self:
         """Return the table with those of `labels` that it lacks as further classes."""
-        classes = self.rows.classes.extended(str(label).strip() for label in labels)
+        classes = self.classes.extended(str(label).strip() for label in labels)
         check_limit(len(classes), MAX_CLASSES, "classes", "Use one of those that there are.")
         return replace(self, rows=replace(self.rows, classes=classes))
 
@@ -155,7 +156,7 @@ def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> R
     codes = np.concatenate([table.rows.codes, *([c] * len(rows) for rows, c in table.strokes)])
     held = np.zeros(len(codes), bool)
     if len(codes):
-        data = TrainingSet(values, codes, None, table.rows.classes, np.argsort(codes, stable=True))
+        data = TrainingSet(values, codes, None, table.classes, np.argsort(codes, stable=True))
         held[Holdout.fraction(data, share).rows] = True
     X = pd.DataFrame(values, columns=table.features)[list(features)]
     y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
@@ -171,7 +172,7 @@ def sampled(split: RowSplit) -> RowSplit:
     return replace(split, training=parts[0], held_out=parts[1])
 
 
-def _labels(classes: list[str], codes: Codes) -> np.ndarray:
+def _labels(classes: Classes, codes: Codes) -> np.ndarray:
     """Return each row's label as a file of these rows would give it: all numbers, or all text."""
     used = np.unique(codes[codes >= 0])
     labels = np.full(len(classes) + 1, None)

@@ -13,7 +13,7 @@ from demarcate.plots.points import Array, some
 from demarcate.studio import pictures
 from demarcate.studio.document import Document
 from demarcate.studio.run import LiveRun
-from demarcate.studio.settings import Recipe, Shapes
+from demarcate.studio.settings import ClassifierChoice, Shapes
 from demarcate.studio.table import StudioTable
 
 _UNDO_STEPS = 200
@@ -39,7 +39,7 @@ class Workspace:
     """
 
     def __init__(self, table: StudioTable) -> None:
-        self.document = Document.opening(table, Recipe())
+        self.document = Document.opening(table, ClassifierChoice())
         self.pins: list[Pin] = []
         self.revision = self.table_revision = 0
         self._past: deque[Document] = deque(maxlen=_UNDO_STEPS)
@@ -59,8 +59,8 @@ class Workspace:
         self._show(document)
 
     def open(self, table: StudioTable) -> None:
-        """Change the data, keeping the recipe."""
-        self.edit(Document.opening(table, self.document.settings.recipe))
+        """Change the data, keeping the classifier."""
+        self.edit(Document.opening(table, self.document.settings.classifier))
 
     def undo(self) -> None:
         """Go back one edit, if there is one."""
@@ -120,9 +120,9 @@ class Workspace:
             document, run = self.document, self.run
             run.advance(steps)
         else:
-            recipe = self.document.settings.recipe.model_copy(update={"drawn": True})
+            classifier = self.document.settings.classifier.model_copy(update={"drawn": True})
             try:
-                document = self.document.changed(shapes=draft, recipe=recipe)
+                document = self.document.changed(shapes=draft, classifier=classifier)
             except DemarcateError as error:
                 # A shape in mid-drag may well cross itself for a moment.
                 return {"revision": self.revision, "flaw": str(error)}

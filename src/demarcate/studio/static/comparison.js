@@ -7,23 +7,23 @@ import { count, percent, title } from "./format.js";
 import { paintPoints } from "./points.js";
 import { gaussianOutlines } from "./stage.js";
 import { palette } from "./theme.js";
-import { lossOf } from "./training-panel.js";
+import { defaultLoss } from "./training-panel.js";
 import { Viewport } from "./viewport.js";
 
 function described({ settings, table, run, summary, title: given }, catalog) {
-  const { recipe, shapes } = settings;
-  const trainers = recipe.stages.map(({ trainer }) => title(catalog.trainers[trainer].title));
-  const stages = recipe.stages.map((stage, i) => {
-    const { loss: _, ...others } = stage.values;
+  const { classifier, shapes } = settings;
+  const trainers = classifier.stages.map(({ name }) => title(catalog.trainers[name].title));
+  const stages = classifier.stages.map((stage, i) => {
+    const { loss = defaultLoss(stage, classifier.model, catalog), ...others } = stage.values;
     const values = Object.entries(others).map(
       ([name, value]) => `${name.replaceAll("_", " ")} ${value}`,
     );
-    return `${trainers[i]} (${[title(lossOf(stage, recipe.model, catalog)), ...values].join(", ")})`;
+    return `${trainers[i]} (${[title(loss), ...values].join(", ")})`;
   });
-  const start = recipe.drawn && shapes.length ? "a drawing" : `seed ${recipe.seed}`;
+  const start = classifier.drawn && shapes.length ? "a drawing" : `seed ${classifier.seed}`;
   const training = run.step ? `${count(run.step)} steps of ${stages.join(", then ")}` : "Untrained";
   return {
-    heading: given ?? `${title(recipe.model)}, ${trainers.join(", then ") || "untrained"}`,
+    heading: given ?? `${title(classifier.model)}, ${trainers.join(", then ") || "untrained"}`,
     details: `${training}, from ${start}, on ${table.name}. ${summary}.`,
   };
 }

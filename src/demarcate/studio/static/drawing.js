@@ -44,7 +44,7 @@ export class Drawing {
     if (!draft) return;
     const kept = await this.#session.edit((settings) => {
       settings.shapes = draft;
-      settings.recipe.drawn = true;
+      settings.classifier.drawn = true;
     });
     if (this.#store.state.draft === draft)
       this.#store.set(kept ? { draft: null } : { tool: "move" });

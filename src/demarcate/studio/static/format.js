@@ -3,6 +3,8 @@
 const TITLES = {
   GradientDescent: "Gradient descent",
   LBFGS: "L-BFGS",
+  "k-means": "Clusters",
+  "means,weights": "Means and weights",
   mce: "MCE",
   cross_entropy: "Cross-entropy",
   relu: "ReLU",

@@ -71,7 +71,7 @@ export function mountInsides(store) {
         ? gaussianBlocks(gaussians, colors)
         : unitBlocks(layers, images);
       section.replaceChildren(...blocks, note(`${summary}.`));
-      laidOutFor = summary;
+      laidOutFor = gaussians.length ? null : summary;
     }
     const canvases = section.querySelectorAll("canvas");
     for (const [i, image] of images.flat().entries()) {

@@ -1,147 +1,114 @@
 /** Choosing the model and its start. */
-import {
-  choice,
-  field,
-  folded,
-  group,
-  iconButton,
-  note,
-  number,
-  segments,
-  tick,
-} from "./controls.js";
+import { choice, field, folded, group, iconButton, note, number, segments } from "./controls.js";
 import { byId, html, render } from "./dom.js";
 import { title } from "./format.js";
+import { partition, settingFields } from "./setting-fields.js";
 
-const FAMILIES = [
+const MODELS = [
   ["network", "Network"],
   ["mixture", "Gaussians"],
 ];
 const FIRST_TRAINER = { network: "lbfgs", mixture: "em" };
-const MOST_LAYERS = 6;
+const MAX_LAYERS = 6;
+const ALWAYS_SHOWN = ["hidden", "activation", "components", "covariance"];
+/** Where the name of a setting is not a good caption. */
+const CAPTIONS = {
+  l2: "Weight decay",
+  pull: "Drawing's pull",
+  scale: "Scale inputs",
+  early_stopping: "Stop early",
+  frozen: "Freeze",
+  dtype: "Precision",
+};
+const START_CAPTIONS = { scale: "Start's scale", bias_mean: "Mean bias" };
 
-/** Controls that are each bound to the recipe's entry of their name. */
-function bound(recipe, session) {
-  const change = (alter) => session.edit((settings) => alter(settings.recipe));
-  const setter = (name) => (value) => change((it) => Object.assign(it, { [name]: value }));
-  return {
-    change,
-    number: (name, placeholder) => number(name, recipe[name], setter(name), { placeholder }),
-    choice: (name, values) =>
-      choice(
-        name,
-        values.map((v) => [v, title(v)]),
-        recipe[name],
-        setter(name),
-      ),
-    tick: (name) => tick(name, recipe[name], setter(name)),
-  };
-}
-
-function layers({ hidden }, { change }) {
+function layerEditor({ values }, change) {
+  const parse = (text) => text.split(",").filter(Number);
+  const edit = (alter) =>
+    change((it) => {
+      const widths = parse(it.values.hidden);
+      alter(widths);
+      it.values.hidden = widths.join() || "none";
+    });
+  const hidden = parse(values.hidden);
   const width = (units, i) =>
-    number(`layer-${i}`, units, (value) => change((it) => it.hidden.splice(i, 1, value)), {
+    number(`layer-${i}`, units, (value) => edit((it) => it.splice(i, 1, value)), {
       "aria-label": `Units in layer ${i + 1}`,
       step: 1,
       min: 1,
     });
-  const add = () => change((it) => it.hidden.push(it.hidden.at(-1) ?? 8));
-  const drop = () => change((it) => it.hidden.pop());
+  const add = () => edit((it) => it.push(it.at(-1) ?? 8));
+  const drop = () => edit((it) => it.pop());
   return html(
     "div",
     { class: "layers" },
     hidden.length ? hidden.map(width) : html("span", {}, "None: linear"),
     iconButton("fewer", "minus", "Remove a layer", drop, { disabled: !hidden.length }),
-    iconButton("more", "plus", "Add a layer", add, { disabled: hidden.length >= MOST_LAYERS }),
+    iconButton("more", "plus", "Add a layer", add, { disabled: hidden.length >= MAX_LAYERS }),
   );
 }
 
-function network(recipe, control, drawn, catalog) {
-  return {
-    main: [
-      group(drawn ? "Spare units" : "Layers", layers(recipe, control)),
-      field("Activation", control.choice("activation", catalog.activations)),
-    ],
-    more: [
-      field("Weight decay", control.number("l2", "auto")),
-      !drawn && field("Start's scale", control.number("init_scale", "auto")),
-      !drawn && field("Mean bias", control.number("bias_mean", "0")),
-    ],
-  };
-}
-
-function mixture(_recipe, control, drawn) {
-  return {
-    main: [
-      field(
-        drawn ? "Spare" : "Per class",
-        control.number("components", "auto"),
-        "Gaussians of each class",
-      ),
-      field("Covariance", control.choice("covariance", ["full", "diagonal"])),
-    ],
-    more: [
-      field("Shared", control.number("shared", "0"), "Further Gaussians that all classes share"),
-      field("Priors", control.choice("priors", ["empirical", "equal"])),
-    ],
-  };
-}
-
-function start(store, session, control, drawn) {
+function startChooser(store, session, change, drawn) {
   const { settings, table, otherwise } = store.state.doc;
-  const starts = [
-    [false, settings.recipe.model === "network" ? "Random" : "Clusters"],
-    [true, "Drawing"],
-  ];
-  const choose = (value) => {
-    if (value && !store.state.doc.settings.shapes.length) store.set({ tool: "polygon" });
-    control.change((it) => Object.assign(it, { drawn: value }));
+  const { model, starts, drawn: wanted } = settings.classifier;
+  const options = Object.entries(store.state.catalog.starts)
+    .filter(([, { family }]) => family === model)
+    .map(([name]) => [name, title(name)]);
+  const choose = (name) => {
+    if (!name && !store.state.doc.settings.shapes.length) store.set({ tool: "polygon" });
+    change((it) => {
+      it.drawn = !name;
+      if (name && name !== it.starts[model].name) it.starts[model] = { name };
+    });
   };
+  const chosen = wanted ? "" : starts[model].name;
   const elsewhere = (label) => session.edit((it) => Object.assign(it, { otherwise: label }));
   const backgrounds = [["", "Nearest shape"], ...table.classes];
   return [
-    group("Start", segments("start", starts, settings.recipe.drawn, choose)),
+    group("Start", segments("start", [...options, ["", "Drawing"]], chosen, choose)),
     drawn &&
       field(
         "Elsewhere",
         choice("otherwise", backgrounds, otherwise ?? "", elsewhere),
         "The class outside every shape",
       ),
-    settings.recipe.drawn && !drawn && note("Nothing is drawn yet. Outline a class on the stage."),
+    wanted && !drawn && note("Nothing is drawn yet. Outline a class on the plot."),
   ];
 }
 
 function fields(store, session) {
   const { doc, catalog } = store.state;
-  const { recipe, shapes } = doc.settings;
-  const control = bound(recipe, session);
-  const drawn = recipe.drawn && shapes.length > 0;
-  const { main, more } = { network, mixture }[recipe.model](recipe, control, drawn, catalog);
-  const choose = (model) =>
-    control.change((it) => {
-      if (it.model !== model)
-        Object.assign(it, { model, stages: [{ trainer: FIRST_TRAINER[model] }] });
+  const { classifier, shapes } = doc.settings;
+  const { model, values, starts, seed } = classifier;
+  const change = (alter) => session.edit((settings) => alter(settings.classifier));
+  const drawn = classifier.drawn && shapes.length > 0;
+  const stopsEarly = values.early_stopping === "true";
+  const applies = { pull: drawn, validation_fraction: stopsEarly, patience: stopsEarly };
+  const captions = { ...CAPTIONS, components: drawn ? "Extra" : "Per class" };
+  const settings = catalog.models[model].settings
+    .filter(({ name }) => applies[name] ?? true)
+    .map((it) => ({ ...it, caption: captions[it.name] }));
+  const [main, more] = partition(settings, ALWAYS_SHOWN);
+  const modelField = settingFields(values, (alter) => change((it) => alter(it.values)));
+  const changeStart = (alter) => change((it) => alter(it.starts[model].values));
+  const startField = settingFields(starts[model].values, changeStart, "-start");
+  const startSettings = drawn ? [] : catalog.starts[starts[model].name].settings;
+  const layers = group(drawn ? "Extra units" : "Layers", layerEditor(classifier, change));
+  const choose = (name) =>
+    change((it) => {
+      if (it.model !== name)
+        Object.assign(it, { model: name, stages: [{ name: FIRST_TRAINER[name] }] });
     });
+  const setSeed = (value) => change((it) => Object.assign(it, { seed: value }));
   return [
-    segments("model", FAMILIES, recipe.model, choose),
-    main,
-    start(store, session, control, drawn),
+    segments("model", MODELS, model, choose),
+    main.map((it) => (it.name === "hidden" ? layers : modelField(it))),
+    startChooser(store, session, change, drawn),
     folded(
       "model",
-      more,
-      drawn &&
-        field(
-          "Drawing's pull",
-          control.number("pull", "auto"),
-          "The number of labelled rows that the drawing is worth",
-        ),
-      field("Seed", control.number("seed")),
-      field("Scale inputs", control.tick("scale")),
-      field(
-        "Stop early",
-        control.tick("early_stopping"),
-        "Stop when a further held-out part stops improving",
-      ),
+      startSettings.map((it) => startField({ ...it, caption: START_CAPTIONS[it.name] })),
+      more.map(modelField),
+      field("Seed", number("seed", seed, setSeed)),
     ),
   ];
 }

@@ -48,7 +48,7 @@ function drawShapes({ doc, draft, viewport, selected, corners, wet, label, dark,
     const shape = onScreen(stored, doc.settings.axes, viewport);
     if (!shape) return null;
     const chosen = index === selected;
-    const faint = !chosen && (frame?.run.step > 0 || !doc.settings.recipe.drawn);
+    const faint = !chosen && (frame?.run.step > 0 || !doc.settings.classifier.drawn);
     return svg(
       "g",
       {

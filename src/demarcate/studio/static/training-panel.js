@@ -1,57 +1,37 @@
 /** The stages of training. Each trainer's fields come from the library's description of it. */
-import { button, choice, field, folded, iconButton, note, number, tick } from "./controls.js";
+import { button, choice, folded, iconButton, note } from "./controls.js";
 import { byId, html, render } from "./dom.js";
 import { title } from "./format.js";
 import { icon } from "./icons.js";
+import { partition, settingFields } from "./setting-fields.js";
 
-const IN_SIGHT = ["loss", "learning_rate", "steps"];
-const MOST_STAGES = 5;
+const ALWAYS_SHOWN = ["loss", "learning_rate", "steps"];
+const MAX_STAGES = 5;
 const FREEZABLE = {
   network: ["weights", "biases", "layer1"],
-  mixture: ["means", "variances", "weights", "means+weights"],
+  mixture: ["means", "variances", "weights", "means,weights"],
 };
 
-/** The loss that a stage lowers, whether it was chosen or not. */
-export function lossOf(stage, model, catalog) {
-  return (
-    stage.values.loss ??
-    catalog.trainers[stage.trainer].default_loss ??
-    catalog.default_losses[model]
-  );
+/** The loss that a stage minimises unless the user chooses another. */
+export function defaultLoss(stage, model, catalog) {
+  return catalog.trainers[stage.name].default_loss ?? catalog.models[model].default_loss;
 }
 
-function settingField(name, setting, value, set) {
-  const { kind, choices, help } = setting;
-  const controls = {
-    str: () =>
-      choice(
-        name,
-        choices.map((it) => [it, title(it)]),
-        value,
-        set,
-      ),
-    bool: () => tick(name, String(value) === "true", set),
+function stageFields(stage, position, classifier, catalog, change) {
+  const changeValues = (alter) => change((stages) => alter(stages[position].values));
+  const one = settingFields(stage.values, changeValues, `-${position}`);
+  const loss = defaultLoss(stage, classifier.model, catalog);
+  const overrides = {
+    loss: { default: loss },
+    frozen: { caption: "Freeze", default: null, choices: FREEZABLE[classifier.model] },
   };
-  const control = controls[kind]?.() ?? number(name, value, set, { placeholder: "auto" });
-  return field(title(setting.name), control, help);
-}
-
-function stageFields(stage, position, recipe, catalog, change) {
-  const setter = (key) => (value) =>
-    change((stages) => {
-      if (value === null || value === "") delete stages[position].values[key];
-      else stages[position].values[key] = String(value);
-    });
-  const values = { ...stage.values, loss: lossOf(stage, recipe.model, catalog) };
-  const one = (it) =>
-    settingField(`${it.name}-${position}`, it, values[it.name] ?? it.default, setter(it.name));
-  const settings = catalog.trainers[stage.trainer].settings.filter(
-    (it) => values.loss === "mce" || !it.name.endsWith("slope"),
-  );
+  const settings = catalog.trainers[stage.name].settings
+    .filter((it) => (stage.values.loss ?? loss) === "mce" || !it.name.endsWith("slope"))
+    .map((it) => ({ ...it, ...overrides[it.name] }));
+  const [main, more] = partition(settings, ALWAYS_SHOWN);
   const trainers = Object.entries(catalog.trainers).map(([name, it]) => [name, title(it.title)]);
-  const choose = (trainer) => change((stages) => stages.splice(position, 1, { trainer }));
+  const choose = (name) => change((stages) => stages.splice(position, 1, { name }));
   const remove = () => change((stages) => stages.splice(position, 1));
-  const groups = [["", "Nothing"], ...FREEZABLE[recipe.model].map((it) => [it, title(it)])];
   return html(
     "div",
     { class: "fields training-stage" },
@@ -62,35 +42,31 @@ function stageFields(stage, position, recipe, catalog, change) {
       choice(
         `trainer-${position}`,
         trainers,
-        stage.trainer,
+        stage.name,
         choose,
         `Trainer of stage ${position + 1}`,
       ),
-      recipe.stages.length > 1 &&
+      classifier.stages.length > 1 &&
         iconButton(`remove-${position}`, "close", "Remove this stage", remove),
     ),
-    IN_SIGHT.flatMap((name) => settings.filter((it) => it.name === name)).map(one),
-    folded(
-      `stage-${position}`,
-      settings.filter((it) => !IN_SIGHT.includes(it.name)).map(one),
-      field("Freeze", choice(`frozen-${position}`, groups, values.frozen ?? "", setter("frozen"))),
-    ),
+    main.map(one),
+    folded(`stage-${position}`, more.map(one)),
   );
 }
 
 export function mountTrainingPanel(store, session) {
-  const change = (alter) => session.edit(({ recipe }) => alter(recipe.stages));
+  const change = (alter) => session.edit(({ classifier }) => alter(classifier.stages));
   const add = () =>
     change((stages) =>
-      stages.push({ trainer: "lbfgs", values: stages.length ? { loss: "mce" } : {} }),
+      stages.push({ name: "lbfgs", values: stages.length ? { loss: "mce" } : {} }),
     );
   store.watch(["doc"], ({ doc, catalog }) => {
-    const { recipe } = doc.settings;
+    const { classifier } = doc.settings;
     render(
       byId("training-panel"),
-      recipe.stages.map((stage, i) => stageFields(stage, i, recipe, catalog, change)),
-      !recipe.stages.length && note("No stages: the model stays as it starts."),
-      recipe.stages.length < MOST_STAGES &&
+      classifier.stages.map((stage, i) => stageFields(stage, i, classifier, catalog, change)),
+      !classifier.stages.length && note("No stages: the model stays as it starts."),
+      classifier.stages.length < MAX_STAGES &&
         button("add", [icon("plus"), "Add a stage"], add, { class: "quiet add" }),
     );
   });

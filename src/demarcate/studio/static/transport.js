@@ -9,7 +9,7 @@ function standing({ frame, doc, busy, playing }) {
   if (busy) return "working…";
   if (!frame || frame.run.problem) return "";
   const { run } = frame;
-  const stages = doc.settings.recipe.stages.length;
+  const stages = doc.settings.classifier.stages.length;
   if (!run.steps) return "nothing to train";
   if (run.finished) return ENDINGS[run.stop_reason] ?? "finished";
   const stage = stages > 1 ? `, stage ${run.stage + 1}` : "";
