@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from demarcate.studio import Studio
-from demarcate.studio.guards import Gate
+from demarcate.studio.guards import RequestGuard
 from demarcate.studio.routes import make_app
 from demarcate.studio.table import StudioTable
 from demarcate.studio.workspace import Workspace
@@ -19,11 +19,11 @@ class Api:
     """Makes the page's requests, without a browser or a socket."""
 
     def __init__(self):
-        self.gate, self.workspace = Gate(8123), Workspace(StudioTable.sample("spirals"))
+        self.guard, self.workspace = RequestGuard(8123), Workspace(StudioTable.sample("spirals"))
         self.http = TestClient(
-            make_app(self.workspace, self.gate),
+            make_app(self.workspace, self.guard),
             "http://127.0.0.1:8123",
-            headers={"X-Token": self.gate.token},
+            headers={"X-Token": self.guard.token},
         )
 
     def get(self, path):
@@ -44,8 +44,8 @@ class Api:
     def set(self, classifier=(), **changes):
         return self.attempt(classifier, **changes).raise_for_status().json()
 
-    def frame(self, **wish):
-        return self.post("frame", view=self.get("state").json()["home"], **wish)
+    def frame(self, **body):
+        return self.post("frame", view=self.get("state").json()["home"], **body)
 
     def train(self):
         while not self.workspace.run.finished:

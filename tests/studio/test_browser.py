@@ -71,7 +71,7 @@ def download(page, name, folder):
 def test_upload_draw_train_and_predict_with_the_cli(page, tmp_path, run_cli):
     open_disc(page)
     draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
-    expect(page.locator("#insides")).to_contain_text("The drawing itself")
+    expect(page.locator("#internals")).to_contain_text("The drawing itself")
     drawn = error(page)
     train(page)
     assert error(page) < min(drawn / 2, 5)
@@ -144,7 +144,7 @@ def test_drawing_locking_deleting_and_undoing_by_keyboard(page):
         expect(shape).to_have_count(count)
 
 
-def test_a_polygon_that_crosses_itself_stays_to_be_mended(page, console):
+def test_a_polygon_that_crosses_itself_stays_to_be_corrected(page, console):
     page.keyboard.press("p")
     for corner in (0.3, 0.3), (0.7, 0.3), (0.3, 0.7), (0.7, 0.7), (0.3, 0.3):
         page.mouse.click(*at(page, *corner))
@@ -271,7 +271,7 @@ def test_a_diverged_run_a_bad_file_and_a_lost_server_each_say_so(page, studio, c
 
 
 def test_settings_are_typed_refused_and_kept_across_models(page, console):
-    summary = page.locator("#insides")
+    summary = page.locator("#internals")
     page.get_by_label("Units in layer 2").fill("7")
     page.get_by_title("Add a layer").click()
     expect(summary).to_contain_text("2-32-7-7-1")
@@ -308,6 +308,6 @@ def test_a_new_start_gets_a_button_and_controls(page, monkeypatch):
 def test_the_page_fits_a_small_and_a_wide_window(page):
     for width, height in (1280, 720), (2200, 1200):
         page.set_viewport_size({"width": width, "height": height})
-        for part in "#take-away", "#compare", "#plot", "[name=add]", "#insides":
+        for part in "#take-away", "#compare", "#plot", "[name=add]", "#internals":
             expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
         assert page.locator("#plot").bounding_box()["height"] > 0.6 * height

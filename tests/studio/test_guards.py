@@ -10,7 +10,7 @@ import pytest
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_STUDIO_REQUEST_BYTES, MAX_STUDIO_UPLOAD_BYTES
 from demarcate.studio import Studio
-from demarcate.studio.guards import Gate
+from demarcate.studio.guards import RequestGuard
 
 
 def test_the_command_prints_a_loopback_address_that_works_until_ctrl_c(program):
@@ -46,7 +46,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_every_launch_has_its_own_token():
-    assert Gate(1).token != Gate(1).token
+    assert RequestGuard(1).token != RequestGuard(1).token
 
 
 @pytest.mark.parametrize("token", ["", "wrong", "é"])
@@ -78,7 +78,7 @@ def test_host_and_origin(api, headers, status):
 
 
 def test_the_page_may_load_only_its_own_files(api):
-    response = api.http.get("/", params={"token": api.gate.token}).raise_for_status()
+    response = api.http.get("/", params={"token": api.guard.token}).raise_for_status()
     policy = response.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy

@@ -101,7 +101,7 @@ def test_a_draft_shows_the_drawing_and_changes_nothing(api):
     drawn = sketch.predict(X).astype(int)
     assert frame["scores"]["training"] == pytest.approx(np.mean(drawn != y))
     assert np.mean(painted_codes(frame["regions"], X.to_numpy()) == drawn) > 0.97
-    assert "crosses" in api.frame(draft=[BOW_TIE])["flaw"]
+    assert "crosses" in api.frame(draft=[BOW_TIE])["invalid"]
     assert api.get("state").json() == before
 
 
@@ -208,7 +208,7 @@ def test_a_sketch_file_comes_back_as_it_went_in(api):
 
 def test_the_lessons_show_what_they_claim(api):
     def errors(number):
-        for act in range(len(LESSONS[number].acts)):
+        for act in range(len(LESSONS[number].runs)):
             api.post(f"lessons/{number}/{act}")
             yield api.train()["scores"]["held_out"]
 

@@ -25,7 +25,7 @@ _SMALL_MARKERS = 0.5
 
 
 def figure_format(path: PathLike) -> str:
-    """Return the format that a file's name asks for. Call it early to refuse before any work."""
+    """Return the format for a file name's extension. Call it early, to fail before any work."""
     suffix = Path(path).suffix.lower().removeprefix(".")
     if suffix not in _FORMATS:
         raise DemarcateError(f"Cannot save a figure as {path}. End the name in .png, .svg or .pdf.")
@@ -59,10 +59,10 @@ def fit_figure(clf: Any, X: Any = None, y: Any = None, *args: Any, **options: An
 def data_figure(
     X: Any, y: Any = None, features: Sequence[str] | None = None, *, max_columns: int = 6
 ) -> Figure:
-    """Return a picture of a table: `plot_data` for one or two columns, a pair grid for more.
+    """Return a figure of a table: `plot_data` for one or two columns, a pair grid for more.
 
     Unless `features` names them, the grid shows the `max_columns` columns that best separate
-    the classes, and says so.
+    the classes, with a note that others are left out.
     """
     points = read_points(X, y)
     shown = points.best_features(max_columns) if features is None else list(features)

@@ -1,4 +1,4 @@
-"""How a fit went: its loss curve, or the candidates of the automatic choice."""
+"""Plots of a fit: its loss curve, or the held-out errors of `AutoClassifier`'s candidates."""
 
 from itertools import pairwise
 from typing import Any
@@ -16,11 +16,11 @@ _CANDIDATES_SHOWN = 15
 
 
 def has_history(clf: Any) -> bool:
-    """Return whether a model remembers its training steps, or the search that it came from."""
-    return len(getattr(clf, "history_", {}).get("loss", ())) > 0 or _was_chosen(clf)
+    """Return whether a model has a loss curve, or the candidates of a search."""
+    return len(getattr(clf, "history_", {}).get("loss", ())) > 0 or _is_auto(clf)
 
 
-def _was_chosen(clf: Any) -> bool:
+def _is_auto(clf: Any) -> bool:
     return bool(getattr(clf, "candidates_", None))
 
 
@@ -29,14 +29,14 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
 
     The curve breaks between stages, since each may have a loss of its own. The scale is
     logarithmic when the loss is positive and spans more than a factor of 30. `AutoClassifier`
-    has no one curve, and shows the held-out errors of its leading candidates instead.
+    has no single curve, and shows the held-out errors of its best candidates instead.
     """
     if not has_history(clf):
         raise DemarcateError(
             "This model has no loss curve. Only a model that has just been trained has one."
         )
     ax = style.axes_or_new(ax)
-    if _was_chosen(clf):
+    if _is_auto(clf):
         _draw_candidates(ax, clf.report_, title)
         style.add_note(ax, sample_note(clf), width=50)
         return ax
@@ -69,7 +69,7 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
 
 
 def sample_note(clf: Any) -> str:
-    """Warn that an automatic choice on large data has an advantage over its candidates."""
+    """Return a note if the search trained its candidates on fewer rows than the final model."""
     if clf.held_out_.fits > 1:
         return ""
     return "The candidates learned from a sample of the rows, and the final model from more."

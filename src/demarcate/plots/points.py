@@ -38,7 +38,7 @@ class Points:
     def best_features(self, count: int) -> list[str]:
         """Return the `count` columns that best separate the classes, in the table's order.
 
-        A pair is judged as a pair, so that it may be two columns that tell nothing alone.
+        Pairs are scored jointly, because two columns can separate classes that neither does alone.
         """
         if len(self.features) <= count:
             return self.features
@@ -58,7 +58,7 @@ class Points:
         return [self.features[i] for i in sorted(best)]
 
     def shown_features(self, features: str | Sequence[str] | None) -> list[str]:
-        """Return the one or two columns that were asked for, or else the most telling pair."""
+        """Return the one or two columns that were asked for, or else the best pair."""
         if features is None:
             return self.best_features(2)
         names = [features] if isinstance(features, str) else list(features)
@@ -112,7 +112,7 @@ def some(rows: NDArray, most: int) -> NDArray:
 
 
 def _purity(cells: Codes, codes: Codes) -> float:
-    """Return how many rows would share their class with another row drawn from their cell."""
+    """Return the expected number of rows that have the class of a random other row in their bin."""
     counts = np.zeros((cells.max() + 1, codes.max() + 1))
     np.add.at(counts, (cells, codes), 1)
     return float(

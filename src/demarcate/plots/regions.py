@@ -1,4 +1,4 @@
-"""A model's regions, with the rows that it gets right and wrong."""
+"""A model's decision regions, with the rows that it gets right and wrong."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -37,23 +37,23 @@ def plot_regions(
 ) -> Axes:
     """Plot where a fitted model predicts each class, paler where it is less sure.
 
-    Mistakes are ringed and the error is in the title. Both come from all of a row's columns,
-    also when the plot is a slice that shows only two. With one column, the plot shows each
-    class's probability.
+    Misclassified rows are circled and the error rate is in the title. Both are computed from all
+    columns, even if the plot shows only two. With one column, the plot shows each class's
+    probability.
 
     Parameters
     ----------
     clf : a fitted classifier of this package
     X, y, features, limits, legend, ax
-        As for `plot_data`. X may be left out if `limits` and `held` say where to look.
+        As for `plot_data`. X may be left out if `limits` and `held` are given.
     held : mapping of column name to value, optional
-        Where to hold the columns that are not shown. By default, at their medians in X.
+        Fixed values for the columns that are not shown. By default their medians in X.
     lines : bool
-        Draw the lines on which a network's first-layer units switch.
+        Draw, for each first-layer unit of a network, the line on which its input is zero.
     ellipses : bool
         Draw the 2σ contours of a mixture's Gaussians, projected onto the shown columns.
     sketch : Sketch, optional
-        Outline a drawing, and give its error beside the model's.
+        Outline a sketch's shapes, and give its error beside the model's.
     title : str, optional
         Replaces the default title. "{error}" in it stands for the error, as in "4.2%".
     """
@@ -114,11 +114,11 @@ def draw_model(
 
 
 def slice_note(points: Points, plane: Slice) -> str:
-    """Say what a reader must know about a slice, and about rows drawn as a density."""
-    statement = plane.statement()
-    if statement and (points.codes >= 0).any():
-        statement += " Rows lie off it, so one can be right in another class's region."
-    return f"{statement} {density_note(points)}".strip()
+    """Return the note under a plot that shows a slice, or shows the rows as a density."""
+    description = plane.description()
+    if description and (points.codes >= 0).any():
+        description += " Rows lie off it, so a correct row can be in another class's region."
+    return f"{description} {density_note(points)}".strip()
 
 
 def _draw_regions(ax: Axes, regions: RegionMap, classes: int) -> None:
@@ -139,7 +139,7 @@ def _draw_probabilities(ax: Axes, clf: Any, plane: Slice, x: Array) -> None:
 
 
 def _strip_heights(points: Points) -> Array:
-    """Give each class a lane of the strip, and spread its rows over the lane at random."""
+    """Return y positions for a strip plot: a band for each class, with random jitter."""
     present, lanes = np.unique(points.codes, return_inverse=True)
     spread = np.random.default_rng(0).uniform(0.15, 0.85, len(lanes))
     return -0.03 - 0.25 * (lanes + spread) / max(len(present), 1)

@@ -77,7 +77,7 @@ def draw_outlines(
 
 
 def hidden_note(sketch: Sketch, shown: list[str]) -> str:
-    """Say how many shapes lie on other columns, if any do."""
+    """Return a note of how many shapes lie on other columns, if any do."""
     hidden = sum({*shape.features} != {*shown} for shape in sketch.shapes)
     return f"Shapes on other columns, not shown: {hidden}." if hidden else ""
 
@@ -98,7 +98,7 @@ def _outlines(sketch: Sketch, shown: list[str]) -> list[tuple[Shape, Array]]:
 
 
 def _paths(sketch: Sketch, shown: list[str], limits: Array) -> Iterator[tuple[Shape, Array]]:
-    """Yield closed outlines. A line becomes a box on its side that reaches past the limits."""
+    """Yield closed outlines. A line's half-plane becomes a box that reaches past the limits."""
     middle, half = limits.mean(axis=1), np.diff(limits).ravel() / 2
     for shape, path in _outlines(sketch, shown):
         if isinstance(shape, Line):

@@ -1,4 +1,4 @@
-"""What a model says over one or two of its columns. Nothing is drawn here."""
+"""A model's predictions over one or two of its columns. Nothing is drawn here."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from demarcate.plots.points import Array, Codes, Points
 from demarcate.plots.style import shorten
 
 _CHUNK_ROWS = 20_000
-_STATED_VALUES = 30
+_MAX_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Slice:
     features: list[str]
     shown: list[str]
     anchor: Array  # zero in the shown columns
-    given: list[str]
+    given: list[str]  # the columns whose value the user chose; the others are medians
 
     @property
     def axes(self) -> list[int]:
@@ -38,8 +38,8 @@ class Slice:
             rows[:, self.axes] = chunk
             yield clf.predict_proba(rows)
 
-    def statement(self) -> str:
-        """Say at which values the other columns are held, if there are any."""
+    def description(self) -> str:
+        """Describe the values at which the other columns are held, if there are any."""
         medians = [name for name in self.features if name not in self.shown + self.given]
         parts = [self._values(self.given)] if self.given else []
         if medians:
@@ -49,8 +49,8 @@ class Slice:
     def _values(self, names: list[str]) -> str:
         value = dict(zip(self.features, self.anchor, strict=True))
         stated = [f"{shorten(name, 20)}\xa0=\xa0{value[name]:.6g}" for name in names]
-        if len(stated) > _STATED_VALUES:
-            stated[_STATED_VALUES:] = [f"and {len(stated) - _STATED_VALUES} more"]
+        if len(stated) > _MAX_LISTED:
+            stated[_MAX_LISTED:] = [f"and {len(stated) - _MAX_LISTED} more"]
         return ", ".join(stated)
 
 
@@ -82,7 +82,7 @@ def slice_through(
 
 @dataclass(frozen=True)
 class RegionMap:
-    """A model's answers on a grid. Arrays have the shape (len(y), len(x))."""
+    """A model's predictions on a grid. Arrays have the shape (len(y), len(x))."""
 
     x: Array
     y: Array
@@ -91,14 +91,14 @@ class RegionMap:
     lead: Array  # the log odds of the winner against the runner-up, always positive
 
     def margin(self, position: int) -> Array:
-        """Return a field that is positive in one class's region and zero on its boundary."""
+        """Return an array that is positive in one class's region and zero on its boundary."""
         return np.where(self.winner == position, self.lead, -self.lead)
 
     def outlines(self, position: int, smooth_above: float = np.inf) -> list[list[Array]]:
         """Trace one class's connected regions. Each is a list of closed rings, the outer first.
 
         Where the log odds change by more than `smooth_above` from cell to cell, the outline would
-        be a staircase, so they are blurred first.
+        be jagged, so they are smoothed first.
         """
         margin = self.margin(position)
         if np.abs(np.gradient(margin)).max() > smooth_above:

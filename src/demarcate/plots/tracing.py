@@ -1,4 +1,4 @@
-"""The way back from a model to a drawing: its regions traced as polygons."""
+"""Turning a model's decision regions into a sketch of polygons."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from demarcate.sketch import Polygon, Sketch, geometry
 _GRID = 500
 _AGREEMENT = 0.998
 _CLASS_AGREEMENT = 0.99
-_LEAST_AGREEMENT = 0.98
-_PROBES = 10_000
-# Distances by which a polygon may stray from the boundary, as shares of the plot's sides.
+_MIN_AGREEMENT = 0.98
+_TEST_POINTS = 10_000
+# How far a polygon may deviate from the boundary, as a fraction of the plot's width and height.
 _TOLERANCES = 0.5 ** np.arange(6, 20, 0.5)
 
 
@@ -30,10 +30,10 @@ class _Region:
     position: int
     ring: Array
     importance: Array
-    reaches_frame: bool
+    touches_border: bool
 
     def simplified(self, tolerance: float) -> Array:
-        """Return the vertices that matter, with as many more as keep the ring from crossing."""
+        """Return the vertices needed at `tolerance`, and any that stop the ring crossing itself."""
         kept = self.importance > tolerance
         while kept.sum() > 3:
             crossing = geometry.first_crossing(geometry.to_unit_square(self.ring[kept]))
@@ -48,17 +48,16 @@ class _Region:
 def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = None) -> Sketch:
     """Trace the regions of a fitted two-column model as polygons.
 
-    Polygons get more vertices until the sketch agrees with the model on 99.8% of the traced
-    area and of the rows of X, and on 99% of each class's rows, or until a sketch may have no
-    more; one that then agrees on less than 98% is refused. A region is painted after any that
-    surrounds it, which gives holes and islands. Outside the traced area the sketch need not
-    agree with the model.
+    Vertices are added until the sketch agrees with the model on 99.8% of the traced area and of
+    the rows of X, and on 99% of each class's rows. At a sketch's limit of 2,000 vertices, less
+    than 98% agreement is an error. A hole or an island is a later polygon on top of the one
+    around it. Outside the traced area the sketch need not agree with the model.
 
     Parameters
     ----------
     clf : a fitted classifier of this package
     X : DataFrame or array-like of shape (rows, 2), optional
-        Their range, with a margin, is traced, and most finely where they are dense.
+        The traced area is the range of these rows, with a margin. Dense parts get a finer grid.
     limits : array-like of shape (2, 2), optional
         (low, high) for each column, in place of that range.
     """
@@ -73,16 +72,16 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     ticks = [_ticks(values, *ends) for values, ends in zip(rows.T, box, strict=True)]
     regions = _trace(map_regions(clf, slice_through(points, points.features, None), ticks), box)
 
-    # Between two classes one outline is enough. Among more, the hairline gaps between polygons
-    # must go to the nearest of them, so there is no background.
+    # With two classes, one can be the background. With more, the thin gaps between polygons
+    # must go to the nearest polygon, so there is no background class.
     background = None
     if len({region.position for region in regions}) == 2:
         background = regions[0].position
-        regions = [r for r in regions if not (r.position == background and r.reaches_frame)]
+        regions = [r for r in regions if not (r.position == background and r.touches_border)]
     labels = Classes(clf.classes_).tolist()
     otherwise = None if background is None else labels[background]
 
-    probes = list(_probes(clf, rows, box))
+    tests = list(_test_points(clf, rows, box))
     pair = points.features[0], points.features[1]
     sketch, overall = None, 0.0
     for tolerance in _TOLERANCES:
@@ -94,11 +93,11 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
             shapes = [Polygon(label, pair, ring.tolist()) for label, ring in rings]
             sketch = Sketch(shapes, otherwise)
             codes = Classes(labels).positions(sketch.labels)
-            shares = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in probes]
+            shares = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in tests]
             overall = min(shares[:2])
             if overall >= _AGREEMENT and min(shares) >= _CLASS_AGREEMENT:
                 break
-    if sketch is None or overall < _LEAST_AGREEMENT:
+    if sketch is None or overall < _MIN_AGREEMENT:
         raise DemarcateError(
             f"The regions are too intricate for a sketch of {MAX_SKETCH_VERTICES:,} vertices. "
             "Trace a smaller range, or fit a smoother model."
@@ -106,22 +105,22 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     return sketch
 
 
-def _probes(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
-    """Yield places and the model's answers there: over the area, all rows, then each class's."""
-    area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_PROBES, 2))
+def _test_points(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
+    """Yield points with their predictions: random ones, then all rows, then each class's rows."""
+    area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_TEST_POINTS, 2))
     yield area, clf.predict_index(area)
     if len(rows):
         codes = clf.predict_index(rows)
-        chosen = some(np.arange(len(rows)), _PROBES)
+        chosen = some(np.arange(len(rows)), _TEST_POINTS)
         yield rows[chosen], codes[chosen]
         # A rare class would vanish in the total, so each class's rows are also judged alone.
         for code in np.unique(codes):
-            chosen = some(np.flatnonzero(codes == code), _PROBES)
+            chosen = some(np.flatnonzero(codes == code), _TEST_POINTS)
             yield rows[chosen], codes[chosen]
 
 
 def _ticks(values: Array, low: float, high: float) -> Array:
-    """Space grid lines half by distance and half by rank, so that skewed data is resolved."""
+    """Space grid lines halfway between evenly and by quantile, to resolve skewed data."""
     knots = np.unique([low, *some(values, _GRID), high])
     share = ((knots - low) / (high - low) + np.linspace(0, 1, len(knots))) / 2
     return np.interp(np.linspace(0, 1, _GRID), share, knots)
@@ -134,11 +133,11 @@ def _trace(grid: RegionMap, box: Array) -> list[_Region]:
         for closed, *_ in grid.outlines(position):
             ring = closed[:-1]
             unit = (ring - box[:, 0]) / (box[:, 1] - box[:, 0])
-            # Starting at an extreme vertex spends none on a point in the middle of an edge.
+            # The first vertex is always kept, so start at a corner and not in the middle of an edge.
             first = unit.sum(axis=1).argmin()
             ring, unit = np.roll(ring, -first, axis=0), np.roll(unit, -first, axis=0)
-            reaches_frame = bool((ring[..., None] == box).any())
-            regions.append(_Region(position, ring, _importance(unit), reaches_frame))
+            touches_border = bool((ring[..., None] == box).any())
+            regions.append(_Region(position, ring, _importance(unit), touches_border))
     return sorted(regions, key=lambda region: -abs(geometry.signed_area(region.ring)))
 
 

@@ -15,21 +15,21 @@ _LOOPBACK = "127.0.0.1"
 
 
 class Studio:
-    """A server that listens on loopback from the moment it is made, and answers once it runs.
+    """The studio's server. It opens a loopback port when it is created, and `run` serves it.
 
     Parameters
     ----------
     dataset : Dataset, optional
-        The rows to open with; the spirals by default.
+        The data to show first. By default the spirals sample.
     source : str, optional
-        The file or sample that `dataset` came from. It is read again to change the label.
+        The file or sample that `dataset` came from. Choosing another label reads it again.
     port : int, optional
         By default any free one.
 
     Attributes
     ----------
     url : str
-        The page's address, with this launch's token.
+        The page's address, with the access token of this server.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Studio:
     ) -> None:
         import_extra("fastapi", "studio")
         uvicorn = import_extra("uvicorn", "studio")
-        from demarcate.studio.guards import Gate
+        from demarcate.studio.guards import RequestGuard
         from demarcate.studio.routes import make_app
         from demarcate.studio.table import StudioTable
         from demarcate.studio.workspace import Workspace
@@ -52,11 +52,11 @@ class Studio:
             raise DemarcateError(
                 f"Could not listen on port {port} ({error}). Choose another with --port."
             ) from error
-        # Otherwise each small answer waits 40 ms for the browser to acknowledge its headers.
+        # Otherwise each small response waits 40 ms for the browser to acknowledge its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        gate = Gate(self._socket.getsockname()[1])
-        self.url = f"http://{_LOOPBACK}:{gate.port}/?token={gate.token}"
-        config = uvicorn.Config(make_app(workspace, gate), log_level="error", lifespan="off")
+        guard = RequestGuard(self._socket.getsockname()[1])
+        self.url = f"http://{_LOOPBACK}:{guard.port}/?token={guard.token}"
+        config = uvicorn.Config(make_app(workspace, guard), log_level="error", lifespan="off")
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
@@ -75,7 +75,7 @@ def serve(
     port: int | None = None,
     open_browser: bool = True,
 ) -> None:
-    """Print the studio's address and serve it until Ctrl-C. The arguments are `Studio`'s."""
+    """Print the studio's address and serve it until Ctrl-C. See `Studio` for the arguments."""
     studio = Studio(dataset, source, port)
     print(f"The studio is at {studio.url}\nPress Ctrl-C to stop it.", file=sys.stderr, flush=True)
     if open_browser:

@@ -13,7 +13,7 @@ from demarcate.studio.table import RowSplit, StudioTable, split_rows
 
 @dataclass(frozen=True)
 class Document:
-    """All that decides a run. One whose parts do not fit together cannot be made."""
+    """Everything that determines a training run. It is validated when it is created."""
 
     table: StudioTable
     settings: PageSettings
@@ -26,18 +26,18 @@ class Document:
         self.settings.classifier.arguments(None)
 
     @classmethod
-    def opening(cls, table: StudioTable, classifier: ClassifierChoice) -> Self:
-        """Return new data with nothing drawn, on the two columns that tell the most."""
-        across, up = table.rows.best_features(2)
+    def for_table(cls, table: StudioTable, classifier: ClassifierChoice) -> Self:
+        """Return a document without shapes, on the two columns that best separate the classes."""
+        x, y = table.rows.best_features(2)
         classifier = classifier.model_copy(update={"drawn": False})
-        return cls(table, PageSettings(axes=(across, up), classifier=classifier))
+        return cls(table, PageSettings(axes=(x, y), classifier=classifier))
 
     def changed(self, **settings: Any) -> Self:
-        """Return the document with other values of some settings."""
+        """Return the document with some settings changed."""
         return replace(self, settings=self.settings.model_copy(update=settings))
 
     def with_sketch(self, sketch: Sketch) -> Self:
-        """Return the document with `sketch` as its drawing and its start."""
+        """Return the document with the shapes of `sketch`, and with training starting from them."""
         table = self.table.with_classes(sketch.labels)
 
         def spelled(label: object) -> str:
@@ -63,7 +63,7 @@ class Document:
 
     @property
     def plane(self) -> Slice:
-        """The plane of the stage in the model's inputs."""
+        """The plotted plane in the model's input space, with other columns at their medians."""
         features, axes = list(self.features), list(self.settings.axes)
         anchor = self.table.medians[column_positions(features, self.table.features)]
         anchor[column_positions(axes, features)] = 0
@@ -71,7 +71,7 @@ class Document:
 
     @property
     def otherwise(self) -> str | None:
-        """The class outside every shape; None for the nearest shape's."""
+        """The class outside every shape; None for the class of the nearest shape."""
         if self.settings.otherwise is not None:
             return self.settings.otherwise or None
         drawn = [shape.get("label") for shape in self.settings.shapes]
@@ -79,13 +79,13 @@ class Document:
 
     @property
     def sketch(self) -> Sketch | None:
-        """The drawing, if there is one."""
+        """The sketch of the drawn shapes, if there are any."""
         content = {"version": 1, "shapes": self.settings.shapes, "otherwise": self.otherwise}
         return Sketch.from_dict(content) if self.settings.shapes else None
 
     @property
     def start(self) -> Sketch | None:
-        """The drawing, if training starts from it."""
+        """The sketch, if training starts from it."""
         return self.sketch if self.settings.classifier.drawn else None
 
     def same_run(self, other: "Document") -> bool:

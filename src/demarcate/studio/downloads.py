@@ -1,4 +1,4 @@
-"""The files that a user can take away. A request chooses among them, and never names a path."""
+"""The files that a user can download. A request picks one by name, and never gives a path."""
 
 from collections.abc import Callable
 from pathlib import Path

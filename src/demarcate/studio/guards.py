@@ -1,4 +1,4 @@
-"""Who may talk to the studio, how much they may send, and what its page may do."""
+"""The checks on each request's host, origin, token and size, and the security headers."""
 
 import secrets
 from collections.abc import Awaitable, Callable
@@ -23,16 +23,16 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Gate:
+class RequestGuard:
     """The checks that every request passes before its body is read."""
 
     port: int
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
 
-    async def guard(
+    async def check(
         self, request: Request, answer: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        """Refuse a request or pass it on, and add the protective headers either way."""
+        """Refuse a request or pass it on, and add the security headers either way."""
         response = self._refusal(request) or await answer(request)
         response.headers.update(_HEADERS)
         return response

@@ -1,4 +1,4 @@
-"""The lessons: a sample, perhaps a drawing, and a few runs whose difference makes a point."""
+"""The lessons: each compares a few training runs on one sample dataset."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ _ELLIPSES = Sketch(
 
 
 @dataclass(frozen=True)
-class Act:
+class LessonRun:
     """One run of a lesson."""
 
     title: str
@@ -39,30 +39,32 @@ class Lesson:
 
     title: str
     sample: str
-    moral: str
-    acts: tuple[Act, ...]
+    conclusion: str
+    runs: tuple[LessonRun, ...]
 
     def document(self, number: int) -> Document:
-        """Return the document of the act at position `number`."""
-        act = self.acts[number]
-        document = Document.opening(StudioTable.sample(self.sample), act.classifier)
-        return document if act.sketch is None else document.with_sketch(act.sketch)
+        """Return the document of the run at position `number`."""
+        run = self.runs[number]
+        document = Document.for_table(StudioTable.sample(self.sample), run.classifier)
+        return document if run.sketch is None else document.with_sketch(run.sketch)
 
     def outline(self) -> dict[str, Any]:
-        """Return what the page says and does during the lesson, ready for JSON."""
-        acts = [{"title": a.title, "caption": a.caption} for a in self.acts]
-        return {"title": self.title, "moral": self.moral, "acts": acts}
+        """Return the lesson's texts, ready for JSON."""
+        runs = [{"title": run.title, "caption": run.caption} for run in self.runs]
+        return {"title": self.title, "conclusion": self.conclusion, "runs": runs}
 
 
-_DESCENT = Choice(name="gradient-descent")
+_DESCENT = ClassifierChoice(stages=[Choice(name="gradient-descent")])
+_ADAM = ClassifierChoice(stages=[Choice(name="adam")])
 _EM = Choice(name="em")
 _MCE = Choice(name="lbfgs", values={"loss": "mce", "steps": "300"})
 
 
-def _mixture(*stages: Choice) -> ClassifierChoice:
-    """Train the drawn Gaussians alone, with nothing to hold them near the drawing."""
+def _mixture_run(title: str, caption: str, *stages: Choice) -> LessonRun:
+    """Return a run that trains only the drawn Gaussians, with no regularisation toward them."""
     values = {"components": "0", "covariance": "diagonal", "pull": "0"}
-    return ClassifierChoice(model="mixture", values=values, stages=[*stages])
+    mixture = ClassifierChoice(model="mixture", values=values, stages=[*stages])
+    return LessonRun(title, caption, mixture, _ELLIPSES)
 
 
 LESSONS = (
@@ -71,59 +73,29 @@ LESSONS = (
         "spirals",
         "Same network, same start, same 1,000 steps. Only the trainer differs.",
         (
-            Act(
-                "Gradient descent",
-                "One step size for every weight: it crawls.",
-                ClassifierChoice(stages=[_DESCENT]),
+            LessonRun(
+                "Gradient descent", "With one step size for all weights, it is slow.", _DESCENT
             ),
-            Act(
-                "Adam",
-                "Each weight gets a step size of its own, and the arms unwind.",
-                ClassifierChoice(stages=[Choice(name="adam")]),
-            ),
+            LessonRun("Adam", "With a step size for each weight, it learns the spirals.", _ADAM),
         ),
     ),
     Lesson(
         "Random or drawn",
         "hard2d",
-        "Same trainer, same 1,000 steps. Four rough shapes are worth more than all of them.",
+        "Same trainer, same 1,000 steps. Starting from four rough shapes gives a far lower error.",
         (
-            Act(
-                "Random start",
-                "From random weights, descent cannot find the four lobes.",
-                ClassifierChoice(stages=[_DESCENT]),
-            ),
-            Act(
-                "Drawn start",
-                "From four rough shapes, it only has to move their edges.",
-                ClassifierChoice(stages=[_DESCENT]),
-                sketch=_TRAPEZOIDS,
-            ),
+            LessonRun("Random start", "Gradient descent does not find the four lobes.", _DESCENT),
+            LessonRun("Drawn start", "Training only adjusts the shapes.", _DESCENT, _TRAPEZOIDS),
         ),
     ),
     Lesson(
         "EM, then MCE",
         "hard2d",
-        "EM fits where the points lie. MCE fits where the classes meet.",
+        "EM fits each class's density. MCE (minimum classification error) fits the boundary.",
         (
-            Act(
-                "Well placed",
-                "Nine Gaussians, untrained, already give a good boundary.",
-                _mixture(),
-                sketch=_ELLIPSES,
-            ),
-            Act(
-                "After EM",
-                "EM spreads them over their classes. The loss falls, and the error rises.",
-                _mixture(_EM),
-                _ELLIPSES,
-            ),
-            Act(
-                "After EM, then MCE",
-                "A second stage lowers a smooth count of mistakes.",
-                _mixture(_EM, _MCE),
-                _ELLIPSES,
-            ),
+            _mixture_run("Well placed", "Nine Gaussians, untrained, already give a good boundary."),
+            _mixture_run("After EM", "They spread out. The loss falls, but the error rises.", _EM),
+            _mixture_run("After EM, then MCE", "MCE minimises a smoothed error rate.", _EM, _MCE),
         ),
     ),
 )

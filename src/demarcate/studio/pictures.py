@@ -1,4 +1,4 @@
-"""What a model looks like from a view of the stage, in a form that the page only has to paint."""
+"""A model's decision regions, Gaussians and hidden units, as data for the page to draw."""
 
 import base64
 from typing import Any
@@ -15,8 +15,8 @@ from demarcate.studio.sketch_predictor import SketchPredictor
 #: Outlines are sent as whole numbers, from 0 to this across the picture's box.
 _SPAN = 10_000
 _MOVING_GRID, _STILL_GRID = 112, 256
-# Log odds that change by this much from cell to cell would be traced as a staircase.
-_CLIFF = 20
+# Log odds that change this much between cells would give a jagged outline, so they are smoothed.
+_STEEP = 20
 _UNIT_GRID = 28
 _UNITS_SHOWN = 48
 
@@ -30,7 +30,7 @@ def regions(
 ) -> dict[str, Any]:
     """Return each class's outlines, which stay sharp at any size, and a grid of confidence.
 
-    `view` is [[left, right], [bottom, top]]. A still picture is finer than a moving one.
+    `view` is [[left, right], [bottom, top]]. `still` asks for a finer, slower grid.
     """
     size = _STILL_GRID if still else _MOVING_GRID
     # Outlines close along the edge of the box, so that edge has to lie out of sight.
@@ -40,7 +40,7 @@ def regions(
     for position in np.unique(grid.winner):
         rings = [
             ((ring - box[:, 0]) / np.diff(box).T * _SPAN).round().astype(int).ravel().tolist()
-            for region in grid.outlines(position, smooth_above=_CLIFF)
+            for region in grid.outlines(position, smooth_above=_STEEP)
             for ring in region
         ]
         areas.append({"code": codes[position], "rings": rings})

@@ -1,4 +1,4 @@
-"""The Python and the command that repeat a run from its downloaded rows and sketch."""
+"""The Python script and the command that repeat a run from its downloaded rows and sketch."""
 
 import shlex
 from typing import Any
@@ -17,8 +17,8 @@ MODEL_FILE = "model.json"
 def rows_file(document: Document) -> str:
     """Return the name of the file of training rows.
 
-    In a CSV file, text that a spreadsheet could run gets a leading apostrophe, and would come
-    back as another name. Rows with such text go into a NumPy file.
+    CSV output puts an apostrophe before text that a spreadsheet could run as a formula. That would
+    change the column name or label, so such data goes into a NumPy file.
     """
     texts = [*document.features, str(document.split.y.name), *document.table.classes]
     altered = any(text.startswith(tuple("=+-@")) and not is_number(text) for text in texts)
@@ -26,7 +26,7 @@ def rows_file(document: Document) -> str:
 
 
 def inputs(document: Document) -> list[str]:
-    """Return the files that the Python and the command read."""
+    """Return the files that the script and the command read."""
     return [rows_file(document), *([SKETCH_FILE] if document.start else [])]
 
 

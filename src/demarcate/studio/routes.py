@@ -1,4 +1,4 @@
-"""The studio's addresses: the page's files, and the requests that the page makes."""
+"""The HTTP routes: the static files, and the API that the page calls."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,7 +17,7 @@ from demarcate.errors import DemarcateError
 from demarcate.sketch import Sketch
 from demarcate.studio import downloads, repeat
 from demarcate.studio.catalog import catalog
-from demarcate.studio.guards import Gate
+from demarcate.studio.guards import RequestGuard
 from demarcate.studio.lessons import LESSONS
 from demarcate.studio.settings import PageSettings, Shapes, Strict
 from demarcate.studio.table import BLANK, StudioTable
@@ -33,17 +33,17 @@ Pair = tuple[float, float]
 State = dict[str, Any]
 
 
-class _Look(Strict):
+class _View(Strict):
     view: tuple[Pair, Pair]
 
 
-class _Frame(_Look):
+class _Frame(_View):
     steps: int = Field(default=0, ge=0)
     still: bool = True
     draft: Shapes | None = None
 
 
-class _Pin(_Look):
+class _Pin(_View):
     title: str | None = None
 
 
@@ -60,8 +60,8 @@ class _Sketch(Strict):
     content: Any
 
 
-async def _turn(request: Request) -> AsyncIterator[Workspace]:
-    """Lend the workspace to one request at a time."""
+async def _locked(request: Request) -> AsyncIterator[Workspace]:
+    """Give the workspace to one request at a time."""
     async with request.app.state.lock:
         yield request.app.state.workspace
 
@@ -70,15 +70,15 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
-Turn = Annotated[Workspace, Depends(_turn)]
+Locked = Annotated[Workspace, Depends(_locked)]
 _api = APIRouter(prefix="/api")
 
 
-def make_app(workspace: Workspace, gate: Gate) -> FastAPI:
-    """Return the application that serves `workspace` to whoever passes `gate`."""
+def make_app(workspace: Workspace, guard: RequestGuard) -> FastAPI:
+    """Return the application that serves `workspace` to the requests that pass `guard`."""
     app = FastAPI(openapi_url=None)
     app.state.workspace, app.state.lock = workspace, asyncio.Lock()
-    app.middleware("http")(gate.guard)
+    app.middleware("http")(guard.check)
     app.include_router(_api)
     # Read once, so that no request ever leads to the file system.
     assets = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
@@ -107,23 +107,23 @@ _api.get("/catalog")(catalog)
 
 
 @_api.get("/state")
-def _state(workspace: Turn) -> State:
+def _state(workspace: Locked) -> State:
     return workspace.state()
 
 
 @_api.get("/points")
-def _points(workspace: Turn) -> Response:
+def _points(workspace: Locked) -> Response:
     return Response(workspace.points().tobytes(), media_type="application/octet-stream")
 
 
 @_api.post("/frame")
-def _frame(workspace: Turn, wish: _Frame) -> Response:
-    return JSONResponse(workspace.frame(np.array(wish.view), wish.steps, wish.still, wish.draft))
+def _frame(workspace: Locked, body: _Frame) -> Response:
+    return JSONResponse(workspace.frame(np.array(body.view), body.steps, body.still, body.draft))
 
 
 @_api.post("/settings")
-def _settings(workspace: Turn, settings: PageSettings, revision: int) -> State:
-    # The settings come whole, so those of a page that is out of date would undo later work.
+def _settings(workspace: Locked, settings: PageSettings, revision: int) -> State:
+    # A page sends all settings at once, so one that is out of date would undo later changes.
     if revision != workspace.revision:
         raise DemarcateError("Another tab has changed the work. Make your change again.")
     workspace.edit(replace(workspace.document, settings=settings))
@@ -131,19 +131,19 @@ def _settings(workspace: Turn, settings: PageSettings, revision: int) -> State:
 
 
 @_api.post("/upload")
-def _upload(content: Annotated[bytes, Depends(_body)], workspace: Turn, name: str) -> State:
+def _upload(content: Annotated[bytes, Depends(_body)], workspace: Locked, name: str) -> State:
     workspace.open(StudioTable.read((name, content)))
     return workspace.state()
 
 
 @_api.post("/sample")
-def _sample(workspace: Turn, sample: _Name) -> State:
+def _sample(workspace: Locked, sample: _Name) -> State:
     workspace.open(StudioTable.blank() if sample.name == BLANK else StudioTable.sample(sample.name))
     return workspace.state()
 
 
 @_api.post("/label")
-def _label(workspace: Turn, column: _Name) -> State:
+def _label(workspace: Locked, column: _Name) -> State:
     if (source := workspace.document.table.source) is None:
         raise DemarcateError("These rows cannot be read again. Open their file here first.")
     workspace.open(StudioTable.read(source, column.name))
@@ -151,14 +151,14 @@ def _label(workspace: Turn, column: _Name) -> State:
 
 
 @_api.post("/class")
-def _class(workspace: Turn, label: _Name) -> State:
+def _class(workspace: Locked, label: _Name) -> State:
     document = workspace.document
     workspace.edit(replace(document, table=document.table.with_classes([label.name])))
     return workspace.state()
 
 
 @_api.post("/paint")
-def _paint(workspace: Turn, stroke: _Stroke) -> State:
+def _paint(workspace: Locked, stroke: _Stroke) -> State:
     document = workspace.document
     table = document.table.painted(np.array(stroke.places), document.settings.axes, stroke.label)
     workspace.edit(replace(document, table=table))
@@ -166,62 +166,62 @@ def _paint(workspace: Turn, stroke: _Stroke) -> State:
 
 
 @_api.post("/sketch")
-def _sketch(workspace: Turn, file: _Sketch) -> State:
+def _sketch(workspace: Locked, file: _Sketch) -> State:
     workspace.edit(workspace.document.with_sketch(Sketch.from_dict(file.content)))
     return workspace.state()
 
 
 @_api.post("/undo")
-def _undo(workspace: Turn) -> State:
+def _undo(workspace: Locked) -> State:
     workspace.undo()
     return workspace.state()
 
 
 @_api.post("/redo")
-def _redo(workspace: Turn) -> State:
+def _redo(workspace: Locked) -> State:
     workspace.redo()
     return workspace.state()
 
 
 @_api.post("/reset")
-def _reset(workspace: Turn) -> State:
+def _reset(workspace: Locked) -> State:
     workspace.reset()
     return workspace.state()
 
 
-@_api.post("/lessons/{lesson}/{act}")
-def _lesson(workspace: Turn, lesson: int, act: int) -> State:
-    if not (0 <= lesson < len(LESSONS) and 0 <= act < len(LESSONS[lesson].acts)):
+@_api.post("/lessons/{lesson}/{run}")
+def _lesson(workspace: Locked, lesson: int, run: int) -> State:
+    if not (0 <= lesson < len(LESSONS) and 0 <= run < len(LESSONS[lesson].runs)):
         raise DemarcateError("There is no such lesson.")
-    workspace.edit(LESSONS[lesson].document(act))
+    workspace.edit(LESSONS[lesson].document(run))
     return workspace.state()
 
 
 @_api.get("/pins")
-def _pins(workspace: Turn) -> Response:
+def _pins(workspace: Locked) -> Response:
     return JSONResponse([pin.card for pin in workspace.pins])
 
 
 @_api.post("/pins")
-def _pin(workspace: Turn, wish: _Pin) -> State:
-    workspace.pin(np.array(wish.view), wish.title)
+def _pin(workspace: Locked, body: _Pin) -> State:
+    workspace.pin(np.array(body.view), body.title)
     return workspace.state()
 
 
 @_api.post("/pins/{number}/open")
-def _open_pin(workspace: Turn, number: int) -> State:
+def _open_pin(workspace: Locked, number: int) -> State:
     workspace.edit(workspace.pinned(number).document)
     return workspace.state()
 
 
 @_api.post("/pins/{number}/remove")
-def _remove_pin(workspace: Turn, number: int) -> State:
+def _remove_pin(workspace: Locked, number: int) -> State:
     workspace.unpin(number)
     return workspace.state()
 
 
 @_api.get("/repeat")
-def _repeat(workspace: Turn) -> dict[str, Any]:
+def _repeat(workspace: Locked) -> dict[str, Any]:
     document = workspace.document
     return {
         "python": repeat.python(document),
@@ -231,5 +231,5 @@ def _repeat(workspace: Turn) -> dict[str, Any]:
 
 
 @_api.get("/downloads/{name}")
-def _download(workspace: Turn, name: str) -> Response:
+def _download(workspace: Locked, name: str) -> Response:
     return Response(downloads.make_file(name, workspace), media_type="application/octet-stream")

@@ -1,4 +1,4 @@
-"""One training run, pulled from the library's generator a few steps at a time."""
+"""One training run, advanced a few steps at a time through the classifier's `iter_fit`."""
 
 import time
 import warnings
@@ -16,7 +16,7 @@ from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
 from demarcate.studio.document import Document
 from demarcate.studio.settings import MODELS, TOO_LARGE
 from demarcate.studio.sketch_predictor import SketchPredictor
-from demarcate.studio.table import RowSplit, sampled
+from demarcate.studio.table import RowSplit, subsample
 from demarcate.training.loop import Progress
 
 _FRAME_SECONDS = 0.02
@@ -24,17 +24,17 @@ _CURVE_POINTS = 400
 
 
 class LiveRun:
-    """A classifier on its way from its start to the end of its last stage.
+    """A classifier in training, with its errors and curves so far.
 
     Parameters
     ----------
     draft : bool
-        Only the start is wanted, quickly: make it from a sample of the rows.
+        Use only a sample of the rows, to preview the start quickly while a shape is dragged.
 
     Attributes
     ----------
     shown : Classifier or SketchPredictor, optional
-        The model as it is now; None if there can be none.
+        The model as it is now; None if it could not be built or trained.
     problem : str
         Why the run could not start or go on.
     notes : list of str
@@ -54,11 +54,11 @@ class LiveRun:
             if not len(self.split.X):
                 raise DemarcateError("Paint points of two or more classes, then press Train.")
             family, arguments = MODELS[choice.model], choice.arguments(document.start)
-            X, y = (sampled(self.split) if draft else self.split).training_rows()
+            X, y = (subsample(self.split) if draft else self.split).training_rows()
             self._learner = family(**arguments)
             # These settings matter only in training, and each would make the start slow to show.
-            untrained = family(**arguments | {"trainer": [], "pull": 0, "restarts": 1})
-            self._untrained = partial(untrained.fit, X, y)
+            quick: dict[str, Any] = arguments | {"trainer": [], "pull": 0, "restarts": 1}
+            self._untrained = partial(family(**quick).fit, X, y)
             if choice.model == "network" and (sketch := document.start):
                 sketch.check(document.features)
                 if len(self._classes) < 2:
@@ -78,7 +78,7 @@ class LiveRun:
         return self._untrained() if isinstance(self.shown, SketchPredictor) else self.shown
 
     def advance(self, steps: int) -> None:
-        """Take up to `steps` steps; fewer if that would hold up the next picture."""
+        """Take up to `steps` steps; fewer if that would delay the next frame."""
         if self.finished or not steps:
             return
         deadline = time.perf_counter() + _FRAME_SECONDS
@@ -98,8 +98,8 @@ class LiveRun:
             self._record()
 
     def scores(self, exact: bool) -> dict[str, Any]:
-        """Return the errors and the confusion matrix: on every row, or else on a sample."""
-        split = self.split if exact else sampled(self.split)
+        """Return the errors and the confusion matrix: on every row if `exact`, else on a sample."""
+        split = self.split if exact else subsample(self.split)
         if split not in self._scores:
             training, held_out = (self._assess(split, r) for r in (split.training, split.held_out))
             self._scores[split] = {
@@ -111,11 +111,11 @@ class LiveRun:
         return self._scores[split]
 
     def curves(self) -> list[dict[str, Any]]:
-        """Return what was measured at each picture, thinned out if there were very many."""
+        """Return the loss and errors at each frame, or at every nth if there are very many."""
         return self._points[:: -(1 + len(self._points) // _CURVE_POINTS)][::-1]
 
     def status(self) -> dict[str, Any]:
-        """Return where the run stands, ready for JSON."""
+        """Return the run's progress, problem and notes, ready for JSON."""
         return {
             "step": self.progress.step,
             "steps": self.progress.steps,
@@ -149,12 +149,12 @@ class LiveRun:
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
-        """Turn the library's warnings into notes, and its refusal into the end of the run."""
+        """Locked the library's warnings into notes, and its error into the run's `problem`."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DemarcateWarning)
             try:
                 yield
             except DemarcateError as error:
                 self.shown, self.problem, self.finished = None, str(error), True
-        said = [str(w.message) for w in caught if w.category is DemarcateWarning]
-        self.notes = list(dict.fromkeys(self.notes + said))
+        messages = [str(w.message) for w in caught if w.category is DemarcateWarning]
+        self.notes = list(dict.fromkeys(self.notes + messages))

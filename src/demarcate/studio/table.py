@@ -1,4 +1,4 @@
-"""The rows on the stage: those that were read, those painted, and which are held out."""
+"""The studio's data: the rows that were read or painted, and which of them are held out."""
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -34,9 +34,9 @@ class StudioTable:
     rows : Points
         The rows that were read. Its classes include those added since.
     medians : ndarray of shape (features,)
-        Where the columns that are not on the stage are held.
+        The values used for the columns that are not plotted.
     source : Source, optional
-        What to read again for another label.
+        The file or sample to read again when the user chooses another label column.
     columns : list of str
         The columns that can be chosen as the label.
     strokes : tuple of (ndarray of shape (rows, features), int)
@@ -53,7 +53,7 @@ class StudioTable:
 
     @classmethod
     def read(cls, source: Source, label: str | None = None) -> Self:
-        """Read a source. If its label is not plain, leave that choice to the user."""
+        """Read a source. If it is unclear which column is the label, leave that to the user."""
         try:
             return cls._of(read_dataset(source, label), source_name(source), source)
         except DemarcateError:
@@ -63,13 +63,13 @@ class StudioTable:
 
     @classmethod
     def sample(cls, name: str) -> Self:
-        """Return a built-in sample, even where a file has its name."""
+        """Return a built-in sample, even if a file has the same name."""
         X, y = sample(name)
         return cls.read((name, pd.concat([X, y], axis=1).to_csv(index=False).encode()), y.name)
 
     @classmethod
     def given(cls, dataset: Dataset, source: str | None) -> Self:
-        """Take rows that were read already."""
+        """Return the table of a dataset that has already been read."""
         readable = source is not None and (source in SAMPLES or Path(source).is_file())
         return cls._of(dataset, source or "data", source if readable else None)
 
@@ -97,7 +97,7 @@ class StudioTable:
 
     @property
     def features(self) -> list[str]:
-        """The columns of numbers."""
+        """The names of the numeric columns."""
         return self.rows.features
 
     @property
@@ -111,13 +111,13 @@ class StudioTable:
         return plot_limits(values if len(values) else np.array([[-1, -1], [1, 1]]))
 
     def with_classes(self, labels: list[Any]) -> Self:
-        """Return the table with those of `labels` that it lacks as further classes."""
+        """Return the table with the new ones among `labels` added to its classes."""
         classes = self.classes.extended(str(label).strip() for label in labels)
-        check_limit(len(classes), MAX_CLASSES, "classes", "Use one of those that there are.")
+        check_limit(len(classes), MAX_CLASSES, "classes", "Use one of the existing classes.")
         return replace(self, rows=replace(self.rows, classes=classes))
 
     def painted(self, places: Array, axes: tuple[str, str], label: str) -> Self:
-        """Return the table with rows at `places`, shape (rows, 2), and at the other medians."""
+        """Return the table with new rows: `places` on the two `axes`, and medians elsewhere."""
         if label not in self.classes:
             raise DemarcateError("Add a class to paint with first.")
         values = np.tile(self.medians, (len(places), 1))
@@ -127,7 +127,7 @@ class StudioTable:
 
 @dataclass(frozen=True, eq=False)
 class RowSplit:
-    """A table's rows as a model gets them.
+    """A table's rows, split into training and held-out rows.
 
     Attributes
     ----------
@@ -151,7 +151,7 @@ class RowSplit:
 
 @lru_cache(maxsize=1)
 def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> RowSplit:
-    """Hold out a share of each class. Painting more rows moves no row to the other side."""
+    """Hold out a share of each class. Painting more rows moves no earlier row in or out."""
     values = np.vstack([table.rows.values, *(rows for rows, _ in table.strokes)])
     codes = np.concatenate([table.rows.codes, *([c] * len(rows) for rows, c in table.strokes)])
     held = np.zeros(len(codes), bool)
@@ -164,8 +164,8 @@ def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> R
 
 
 @lru_cache(maxsize=1)
-def sampled(split: RowSplit) -> RowSplit:
-    """Return few enough of the rows to score at every frame. Small data is returned as it is."""
+def subsample(split: RowSplit) -> RowSplit:
+    """Return a sample that is small enough to score at every frame, or all of a small table."""
     if max(len(split.training), len(split.held_out)) <= _SAMPLED_ROWS:
         return split
     parts = some(split.training, _SAMPLED_ROWS), some(split.held_out, _SAMPLED_ROWS)
@@ -173,7 +173,7 @@ def sampled(split: RowSplit) -> RowSplit:
 
 
 def _labels(classes: Classes, codes: Codes) -> np.ndarray:
-    """Return each row's label as a file of these rows would give it: all numbers, or all text."""
+    """Return the rows' labels as they would be read back from a file: all numbers or all text."""
     used = np.unique(codes[codes >= 0])
     labels = np.full(len(classes) + 1, None)
     labels[used] = own_classes({classes[code]: 1 for code in used}, gaps=set())

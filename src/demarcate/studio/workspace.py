@@ -1,4 +1,4 @@
-"""What the studio holds while it runs. The page keeps none of it, so a reload loses nothing."""
+"""The state on the server. The page only displays it, so a reload loses nothing."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ from demarcate.studio.settings import ClassifierChoice, Shapes
 from demarcate.studio.table import StudioTable
 
 _UNDO_STEPS = 200
-_MOST_PINS = 12
-_STAGE_POINTS, _PIN_POINTS = 300_000, 1500
+_MAX_PINS = 12
+_PLOT_POINTS, _PIN_POINTS = 300_000, 1500
 
 
 @dataclass(frozen=True, eq=False)
 class Pin:
-    """A run as it looked when it was pinned, and the document that gives it again."""
+    """A run as it looked when it was pinned, and the document that reproduces it."""
 
     document: Document
     card: dict[str, Any]
@@ -39,7 +39,7 @@ class Workspace:
     """
 
     def __init__(self, table: StudioTable) -> None:
-        self.document = Document.opening(table, ClassifierChoice())
+        self.document = Document.for_table(table, ClassifierChoice())
         self.pins: list[Pin] = []
         self.revision = self.table_revision = 0
         self._past: deque[Document] = deque(maxlen=_UNDO_STEPS)
@@ -59,16 +59,16 @@ class Workspace:
         self._show(document)
 
     def open(self, table: StudioTable) -> None:
-        """Change the data, keeping the classifier."""
-        self.edit(Document.opening(table, self.document.settings.classifier))
+        """Change the data, keeping the choice of classifier."""
+        self.edit(Document.for_table(table, self.document.settings.classifier))
 
     def undo(self) -> None:
         """Go back one edit, if there is one."""
-        self._travel(self._past, self._future)
+        self._move_in_history(self._past, self._future)
 
     def redo(self) -> None:
         """Make an undone edit again, if there is one."""
-        self._travel(self._future, self._past)
+        self._move_in_history(self._future, self._past)
 
     def reset(self) -> None:
         """Go back to the run's start."""
@@ -86,7 +86,7 @@ class Workspace:
             "settings": document.settings.model_dump(),
             "otherwise": document.otherwise,
             "home": table.home(document.settings.axes).tolist(),
-            "slice": document.plane.statement(),
+            "slice": document.plane.description(),
             "table": {
                 "revision": self.table_revision,
                 "name": table.name,
@@ -101,7 +101,7 @@ class Workspace:
             },
         }
 
-    def points(self, most: int = _STAGE_POINTS) -> Array:
+    def points(self, most: int = _PLOT_POINTS) -> Array:
         """Return up to `most` rows, shape (rows, 4): x, y, class position, 1 if held out."""
         split = self.document.split
         held = np.zeros(len(split.X))
@@ -112,7 +112,7 @@ class Workspace:
     def frame(
         self, view: Array, steps: int = 0, still: bool = True, draft: Shapes | None = None
     ) -> dict[str, Any]:
-        """Train for up to `steps` steps, or try out the shapes `draft`, and picture the result.
+        """Train for up to `steps` steps, or preview the shapes `draft`, and return what to draw.
 
         A `still` frame takes longer: its picture is finer, and its errors count every row.
         """
@@ -124,8 +124,8 @@ class Workspace:
             try:
                 document = self.document.changed(shapes=draft, classifier=classifier)
             except DemarcateError as error:
-                # A shape in mid-drag may well cross itself for a moment.
-                return {"revision": self.revision, "flaw": str(error)}
+                # A shape in mid-drag may cross itself for a moment.
+                return {"revision": self.revision, "invalid": str(error)}
             run = LiveRun(document, draft=True)
         frame = {"revision": self.revision, "run": run.status(), "curves": run.curves()}
         if (model := run.shown) is None:
@@ -142,7 +142,7 @@ class Workspace:
     def pin(self, view: Array, title: str | None) -> None:
         """Keep the run as it looks now. With a title, it replaces an earlier pin of that title."""
         kept = [pin for pin in self.pins if title is None or pin.card["title"] != title]
-        check_limit(len(kept) + 1, _MOST_PINS, "pinned runs", "Remove one under Compare.")
+        check_limit(len(kept) + 1, _MAX_PINS, "pinned runs", "Remove one under Compare.")
         frame = self.frame(view)
         if "regions" not in frame:
             raise DemarcateError(f"There is no model to pin. {self.run.problem}")
@@ -163,7 +163,7 @@ class Workspace:
             raise DemarcateError("That run is no longer pinned.")
         return self.pins[number]
 
-    def _travel(self, source: deque[Document], other: deque[Document]) -> None:
+    def _move_in_history(self, source: deque[Document], other: deque[Document]) -> None:
         if source:
             other.append(self.document)
             self._show(source.pop())

@@ -1,11 +1,11 @@
 /** Requests to the server. A failure is an Error whose message is meant for the user. */
 
-const LOST =
+const NO_SERVER =
   "The studio's server is not answering. If it has stopped, run demarcate studio again and " +
   "open the address that it prints.";
-const BROKEN = "The server failed. Its terminal shows why.";
+const SERVER_FAILED = "The server failed. Its terminal shows why.";
 
-export class Refusal extends Error {}
+export class RequestError extends Error {}
 
 /** GET `path`, or POST `body` to it: a file as it is, anything else as JSON. */
 export async function request(path, body, readAs = "json") {
@@ -15,8 +15,9 @@ export async function request(path, body, readAs = "json") {
     headers["Content-Type"] = "application/json";
     options.body = JSON.stringify(body);
   }
-  const lost = () => Promise.reject(new Refusal(LOST));
+  const lost = () => Promise.reject(new RequestError(NO_SERVER));
   const response = await fetch(`api/${path}`, options).catch(lost);
-  if (!response.ok) throw new Refusal(response.status < 500 ? await response.text() : BROKEN);
+  if (!response.ok)
+    throw new RequestError(response.status < 500 ? await response.text() : SERVER_FAILED);
   return response[readAs]().catch(lost);
 }

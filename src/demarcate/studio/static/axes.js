@@ -1,4 +1,4 @@
-/** The ticks and names around the stage. They are placed from the plot's top left corner. */
+/** The ticks and names around the plot. They are placed from the plot's top left corner. */
 import { svg } from "./dom.js";
 import { figure, ticks } from "./format.js";
 

@@ -1,4 +1,4 @@
-/** Small line charts of what was measured against the step. */
+/** Small line charts of the errors and the loss against the step. */
 import { svg } from "./dom.js";
 import { count, ticks } from "./format.js";
 
@@ -17,7 +17,7 @@ export function highestError(curves) {
   return Math.max(0.02, ...curves.flatMap((it) => [it.training, it.held_out]));
 }
 
-/** Training and held-out error from 0 to `top`, with a rule where a new stage begins. */
+/** Training and held-out error from 0 to `top`, with a vertical line where a stage begins. */
 export function drawErrors(element, curves, top = highestError(curves)) {
   const { clientWidth: width, clientHeight: height } = element;
   const em = Number.parseFloat(getComputedStyle(element).fontSize);

@@ -2,10 +2,10 @@
 import { drawErrors, highestError } from "./chart.js";
 import { button, iconButton, note } from "./controls.js";
 import { byId, html, svg } from "./dom.js";
-import { paintRegions } from "./field.js";
 import { count, percent, title } from "./format.js";
+import { gaussianOutlines } from "./plot.js";
 import { paintPoints } from "./points.js";
-import { gaussianOutlines } from "./stage.js";
+import { paintRegions } from "./regions.js";
 import { palette } from "./theme.js";
 import { defaultLoss } from "./training-panel.js";
 import { Viewport } from "./viewport.js";
@@ -79,10 +79,11 @@ export async function showComparison(store, session, lesson) {
   if (!all?.length) return byId("comparison").close();
   const pins = all
     .map((pin, position) => ({ ...pin, position }))
-    .slice(lesson ? -lesson.acts.length : 0);
+    .slice(lesson ? -lesson.runs.length : 0);
   const cards = pins.map((pin) => card(pin, store, session));
   byId("comparison-title").textContent = lesson?.title ?? "Pinned runs";
-  byId("moral").textContent = lesson?.moral ?? "Each as it stood when it was pinned.";
+  byId("conclusion").textContent =
+    lesson?.conclusion ?? "Each run is shown as it was when you pinned it.";
   byId("cards").replaceChildren(...cards);
   byId("cards").style.setProperty("--columns", cards.length > 4 ? 3 : cards.length);
   byId("comparison").showModal();
@@ -90,7 +91,7 @@ export async function showComparison(store, session, lesson) {
   for (const [i, pin] of pins.entries()) paintCard(cards[i], pin, store.state.dark, top);
 }
 
-/** A pin shows all the data in the shape of a card, whatever part of it the stage shows. */
+/** A pinned run's card shows all the data, even if the plot is zoomed in. */
 export function pinRun(store, session, title, patch) {
   return session.send(
     "pins",

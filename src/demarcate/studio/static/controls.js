@@ -1,4 +1,4 @@
-/** Form controls. Each needs a `name` that is unique in its panel, by which it keeps the focus. */
+/** Form controls. Each needs a `name` that is unique in its panel, so that it keeps the focus. */
 import { html } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -33,7 +33,7 @@ export function choice(name, options, value, onchange, label) {
   return select;
 }
 
-/** An empty field gives null, which leaves the choice to the library. */
+/** An empty field gives null, which stands for the default. */
 export function number(name, value, onchange, attributes = {}) {
   const read = () => onchange(input.value === "" ? null : input.valueAsNumber);
   const input = html("input", { type: "number", step: "any", name, onchange: read, ...attributes });
@@ -41,7 +41,7 @@ export function number(name, value, onchange, attributes = {}) {
   return input;
 }
 
-export function tick(name, checked, onchange) {
+export function checkbox(name, checked, onchange) {
   const input = html("input", { type: "checkbox", name, onchange: () => onchange(input.checked) });
   input.checked = checked;
   return input;
@@ -54,7 +54,7 @@ export function segments(name, options, value, onchange) {
   return html("div", { class: "segments" }, options.map(one));
 }
 
-export function folded(name, ...fields) {
+export function moreSettings(name, ...fields) {
   const body = html("div", { class: "fields" }, ...fields);
   return html("details", { name }, html("summary", {}, "More settings"), body);
 }

@@ -6,7 +6,7 @@ import { icon } from "./icons.js";
 
 const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
 
-/** New data starts with a clean stage, so say where the user's work has gone. */
+/** New data starts without shapes or painted rows, so say how to get those back. */
 function changeData(store, session, path, body) {
   const { settings, table } = store.state.doc;
   const text = "What you drew stays with the earlier data. Undo brings both back.";
@@ -112,7 +112,7 @@ function fields(store, session) {
         "Columns",
         segments("columns", columns, settings.all_columns, (all) => set("all_columns", all)),
       ),
-    store.state.doc.slice && note("The stage is a slice, with the other columns at their medians."),
+    store.state.doc.slice && note("The plot is a slice, with the other columns at their medians."),
     field(
       "Hold out",
       choice("held-out", shares, settings.held_out, (share) => set("held_out", Number(share))),

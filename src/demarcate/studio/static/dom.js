@@ -29,24 +29,24 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Show `children` in `parent`, without disturbing the user: elements are known by their `name`,
- * and keep the focus or stay unfolded. If only the fields' values differ, the elements stay.
+ * Replace the children of `parent`. Elements are matched by `name`, so that the focus stays and
+ * open sections stay open. If only the fields' values differ, the old elements are updated.
  */
 export function render(parent, ...children) {
   const next = parent.cloneNode();
   next.append(...present(children));
-  const twin = (element, within) =>
+  const sameName = (element, within) =>
     within.querySelector(`[name="${CSS.escape(element.getAttribute("name"))}"]`);
   for (const fold of parent.querySelectorAll("details[open]")) {
-    twin(fold, next)?.toggleAttribute("open");
+    sameName(fold, next)?.toggleAttribute("open");
   }
   if (next.isEqualNode(parent)) {
     for (const field of next.querySelectorAll(FIELDS)) {
-      Object.assign(twin(field, parent), { value: field.value, checked: field.checked });
+      Object.assign(sameName(field, parent), { value: field.value, checked: field.checked });
     }
     return;
   }
   const focused = parent.contains(document.activeElement) && document.activeElement;
   parent.replaceChildren(...next.childNodes);
-  if (focused) twin(focused, parent)?.focus({ preventScroll: true });
+  if (focused) sameName(focused, parent)?.focus({ preventScroll: true });
 }

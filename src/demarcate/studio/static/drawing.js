@@ -1,5 +1,5 @@
-/** Changes to the list of shapes, whichever input device asks for them. */
-import { PEN_UP } from "./session.js";
+/** Changes to the list of shapes, from the pointer or the keyboard. */
+import { NO_DRAFT } from "./session.js";
 import { inData, onScreen } from "./shapes.js";
 
 export class Drawing {
@@ -15,7 +15,7 @@ export class Drawing {
     return this.#store.state.draft ?? this.#store.state.doc.settings.shapes;
   }
 
-  /** The position that a new shape takes. */
+  /** The index that a new shape gets. */
   get end() {
     return this.#shapes.length;
   }
@@ -32,13 +32,13 @@ export class Drawing {
     return { kind: tool, label, features: doc.settings.axes, ...geometry };
   }
 
-  /** Try `shape`, given in pixels, at `index`. The regions follow, but nothing is kept yet. */
+  /** Preview `shape`, given in pixels, at `index`. The regions follow, but nothing is saved. */
   preview(index, shape) {
     const draft = this.#shapes.toSpliced(index, 1, inData(shape, this.#store.state.viewport));
     this.#store.set({ draft, selected: index, playing: false });
   }
 
-  /** Keep what was tried as the start of training. If refused, it stays on stage to be mended. */
+  /** Save the previewed shapes as the start of training. Invalid ones stay, to be corrected. */
   async commit() {
     const { draft } = this.#store.state;
     if (!draft) return;
@@ -51,10 +51,10 @@ export class Drawing {
   }
 
   cancel() {
-    this.#store.set(PEN_UP);
+    this.#store.set(NO_DRAFT);
   }
 
-  /** Let `change` alter the chosen shape, as it is stored. */
+  /** Let `change` alter the selected shape, in the data's units. */
   alter(change) {
     const { selected } = this.#store.state;
     if (!this.#shapes[selected]) return;
@@ -76,6 +76,6 @@ export class Drawing {
   async paint(pixels) {
     const { viewport, label } = this.#store.state;
     await this.#session.send("paint", { places: pixels.map((p) => viewport.toData(p)), label });
-    if (this.#store.state.wet === pixels) this.#store.set({ wet: [] });
+    if (this.#store.state.unsent === pixels) this.#store.set({ unsent: [] });
   }
 }

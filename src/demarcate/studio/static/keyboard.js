@@ -1,8 +1,8 @@
-/** Shortcuts for the whole page, and drawing on the stage without a pointer. */
+/** Shortcuts for the whole page, and drawing on the plot without a pointer. */
 import { byId } from "./dom.js";
-import { closePolygon } from "./pen.js";
+import { zoomView } from "./plot.js";
+import { closePolygon } from "./pointer.js";
 import { handles, minus, moved, plus, spanning, withHandle } from "./shapes.js";
-import { zoomView } from "./stage.js";
 import { chooseTool, TOOLS } from "./toolbar.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };

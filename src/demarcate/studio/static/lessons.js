@@ -2,21 +2,21 @@
 import { pinRun, showComparison } from "./comparison.js";
 import { button, iconButton } from "./controls.js";
 import { byId, html, render } from "./dom.js";
-import { PEN_UP } from "./session.js";
+import { NO_DRAFT } from "./session.js";
 
-const LOOK_MS = 1200;
+const PAUSE_MS = 1200;
 
-const pause = () => new Promise((resolve) => setTimeout(resolve, LOOK_MS));
+const pause = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
 
 /** Any change that the user makes clears `lesson` in the store, and so ends the lesson. */
 async function play(store, session, number) {
   const outline = store.state.catalog.lessons[number];
   store.set({ playing: false, tool: "move" });
-  for (const [act, { title }] of outline.acts.entries()) {
-    const lesson = { number, act };
+  for (const [run, { title }] of outline.runs.entries()) {
+    const lesson = { number, run };
     const left = () => store.state.lesson !== lesson;
-    const scene = { lesson, frame: null, ...PEN_UP };
-    await session.send(`lessons/${number}/${act}`, {}, scene);
+    const scene = { lesson, frame: null, ...NO_DRAFT };
+    await session.send(`lessons/${number}/${run}`, {}, scene);
     await pause();
     if (left()) return;
     store.set({ playing: true });
@@ -30,11 +30,11 @@ async function play(store, session, number) {
   await showComparison(store, session, outline);
 }
 
-function caption(store, { number, act }) {
-  const { acts } = store.state.catalog.lessons[number];
+function caption(store, { number, run }) {
+  const { runs } = store.state.catalog.lessons[number];
   return [
-    html("b", {}, `${act + 1} of ${acts.length}`),
-    html("p", {}, html("strong", {}, acts[act].title), " ", acts[act].caption),
+    html("b", {}, `${run + 1} of ${runs.length}`),
+    html("p", {}, html("strong", {}, runs[run].title), " ", runs[run].caption),
     iconButton("leave", "close", "Leave the lesson", () => store.set({ lesson: null })),
   ];
 }

@@ -1,48 +1,49 @@
-/** Starts the page. The parts know each other only through the store. */
-import { mountChrome } from "./chrome.js";
+/** Starts the page. Its parts communicate only through the store. */
+
 import { mountComparison } from "./comparison.js";
 import { mountConfusion } from "./confusion.js";
 import { mountDataPanel } from "./data-panel.js";
+import { mountDownloads } from "./downloads.js";
 import { Drawing } from "./drawing.js";
-import { mountInsides } from "./insides.js";
+import { mountInternals } from "./internals.js";
 import { mountKeyboard } from "./keyboard.js";
 import { mountLessons } from "./lessons.js";
 import { mountModelPanel } from "./model-panel.js";
 import { mountOverlay } from "./overlay.js";
-import { mountPen } from "./pen.js";
+import { mountPage } from "./page.js";
+import { mountPlayback } from "./playback.js";
 import { Player } from "./player.js";
+import { mountPlot } from "./plot.js";
+import { mountPointer } from "./pointer.js";
 import { mountScores } from "./scores.js";
 import { Session } from "./session.js";
-import { mountStage } from "./stage.js";
 import { Store } from "./store.js";
-import { mountTakeaway } from "./takeaway.js";
 import { mountTheme } from "./theme.js";
 import { mountToolbar } from "./toolbar.js";
 import { mountTrainingPanel } from "./training-panel.js";
-import { mountTransport } from "./transport.js";
 
 const store = new Store({
   // From the server.
-  catalog: null, // the samples, trainers and lessons
+  catalog: null, // the samples, models, starts, trainers and lessons
   doc: null, // the table's description and the settings
-  points: null, // the rows on the stage
-  frame: null, // the run's latest pictures and figures
-  flaw: null, // why the draft is not a valid drawing
-  // The stage.
+  points: null, // the rows on the plot
+  frame: null, // the run's latest regions, errors and curves
+  invalid: null, // why the draft is not a valid drawing
+  // The plot.
   viewport: null,
   fitted: null, // the viewport that shows all the data
   dense: false, // whether the rows are shown as a density
   unit: null, // a hidden unit's picture, shown in place of the regions
-  // The pen.
+  // Drawing.
   tool: "move",
   label: undefined, // the class to draw with
-  selected: null, // the chosen shape's position
+  selected: null, // the selected shape's index
   draft: null, // the shapes during a drag
   corners: [], // of the polygon that is being drawn
-  wet: [], // points painted but not yet sent, in pixels
+  unsent: [], // points painted but not yet sent, in pixels
   // The rest.
   playing: false,
-  speed: 0, // steps a second; 0 to start slowly and gather pace
+  speed: 0, // steps a second; 0 to start slowly and speed up
   lesson: null,
   busy: false,
   notice: null,
@@ -50,15 +51,15 @@ const store = new Store({
 });
 const session = new Session(store);
 mountTheme(store);
-mountChrome(store);
+mountPage(store);
 
 store.set({ catalog: await session.fetch("catalog") });
 if (store.state.catalog && (await session.refresh())) {
   const drawing = new Drawing(store, session);
   mountToolbar(store, session, drawing);
-  mountStage(store);
+  mountPlot(store);
   mountOverlay(store, drawing);
-  mountPen(store, drawing);
+  mountPointer(store, drawing);
   mountKeyboard(store, drawing);
   for (const mount of [
     mountDataPanel,
@@ -66,16 +67,16 @@ if (store.state.catalog && (await session.refresh())) {
     mountTrainingPanel,
     mountScores,
     mountConfusion,
-    mountInsides,
+    mountInternals,
     mountComparison,
     mountLessons,
-    mountTakeaway,
+    mountDownloads,
   ]) {
     mount(store, session);
   }
   addEventListener("focus", () => session.refresh());
   document.documentElement.addEventListener("pointerenter", () => session.refresh());
-  const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
-  store.set({ playing: store.state.doc.untouched && !calm });
-  mountTransport(store, new Player(store, session));
+  const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  store.set({ playing: store.state.doc.untouched && !reducedMotion });
+  mountPlayback(store, new Player(store, session));
 }

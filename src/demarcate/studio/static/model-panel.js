@@ -1,5 +1,14 @@
 /** Choosing the model and its start. */
-import { choice, field, folded, group, iconButton, note, number, segments } from "./controls.js";
+import {
+  choice,
+  field,
+  group,
+  iconButton,
+  moreSettings,
+  note,
+  number,
+  segments,
+} from "./controls.js";
 import { byId, html, render } from "./dom.js";
 import { title } from "./format.js";
 import { partition, settingFields } from "./setting-fields.js";
@@ -104,7 +113,7 @@ function fields(store, session) {
     segments("model", MODELS, model, choose),
     main.map((it) => (it.name === "hidden" ? layers : modelField(it))),
     startChooser(store, session, change, drawn),
-    folded(
+    moreSettings(
       "model",
       startSettings.map((it) => startField({ ...it, caption: START_CAPTIONS[it.name] })),
       more.map(modelField),

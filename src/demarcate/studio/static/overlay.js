@@ -1,4 +1,4 @@
-/** Shows the shapes and their handles, and the bar that acts on the chosen one. */
+/** Shows the shapes and their handles, and the bar that runs on the selected one. */
 import { choice, iconButton } from "./controls.js";
 import { byId, html, render, svg } from "./dom.js";
 import { title } from "./format.js";
@@ -7,7 +7,7 @@ import { tintOf } from "./theme.js";
 
 const FAR_PIXELS = 10_000;
 
-/** A line runs right across the stage, with an arrow into the side that it claims. */
+/** A line runs right across the plot, with an arrow toward its class's side. */
 function linePath([from, to]) {
   const [x, y] = minus(to, from).map((length) => length / (distance(from, to) || 1));
   const [middleX, middleY] = halfway(from, to);
@@ -24,7 +24,7 @@ function outline(shape, attributes) {
   return svg("ellipse", { rx: shape.radii[0], ry: shape.radii[1], transform, ...attributes });
 }
 
-function grips(shape, index, unfinished) {
+function handleDots(shape, index, unfinished) {
   const dot = ([cx, cy], attributes) =>
     svg("circle", { cx, cy, "data-shape": index, ...attributes });
   const edges = shape.kind === "polygon" && !unfinished ? midpoints(shape) : [];
@@ -43,7 +43,7 @@ function grips(shape, index, unfinished) {
   ];
 }
 
-function drawShapes({ doc, draft, viewport, selected, corners, wet, label, dark, frame }) {
+function drawShapes({ doc, draft, viewport, selected, corners, unsent, label, dark, frame }) {
   const drawn = (draft ?? doc.settings.shapes).map((stored, index) => {
     const shape = onScreen(stored, doc.settings.axes, viewport);
     if (!shape) return null;
@@ -63,14 +63,14 @@ function drawShapes({ doc, draft, viewport, selected, corners, wet, label, dark,
         "aria-label": `${title(shape.kind)} of class ${shape.label}`,
       }),
       outline(shape, { class: "outline" }),
-      chosen && !shape.locked && grips(shape, index, corners.length > 0),
+      chosen && !shape.locked && handleDots(shape, index, corners.length > 0),
     );
   });
   const tint = tintOf(label, doc.table, dark);
   render(
     byId("shapes"),
     drawn,
-    wet.map(([cx, cy]) => svg("circle", { cx, cy, r: 4, class: "wet", tint })),
+    unsent.map(([cx, cy]) => svg("circle", { cx, cy, r: 4, class: "unsent", tint })),
   );
 }
 
@@ -85,7 +85,7 @@ function drawSelection(drawing, { doc, selected }) {
     byId("selection"),
     html("span", {}, title(shape.kind)),
     choice("class", doc.table.classes, shape.label, relabel, "The shape's class"),
-    shape.kind === "line" && iconButton("flip", "flip", "Claim the other side", flip),
+    shape.kind === "line" && iconButton("flip", "flip", "Flip to the other side", flip),
     iconButton(
       "lock",
       "lock",
@@ -99,7 +99,7 @@ function drawSelection(drawing, { doc, selected }) {
 
 export function mountOverlay(store, drawing) {
   store.watch(
-    ["doc", "draft", "viewport", "selected", "corners", "wet", "dark", "frame"],
+    ["doc", "draft", "viewport", "selected", "corners", "unsent", "dark", "frame"],
     drawShapes,
   );
   store.watch(["doc", "selected"], (state) => drawSelection(drawing, state));

@@ -1,5 +1,5 @@
-/** Asks for frames: whenever the picture is out of date, and at the chosen pace while playing. */
-import { PEN_UP } from "./session.js";
+/** Requests a frame whenever the plot is out of date, and at the chosen speed while training. */
+import { NO_DRAFT } from "./session.js";
 
 const nextPaint = () => new Promise(requestAnimationFrame);
 
@@ -8,7 +8,7 @@ export class Player {
   #session;
   #running = false;
   #stale = false;
-  #stepsOwed = 0;
+  #stepsDue = 0;
   #unpainted = null;
 
   constructor(store, session) {
@@ -20,12 +20,12 @@ export class Player {
   async toggle() {
     const { playing, frame } = this.#store.state;
     if (!playing && frame?.run.finished) await this.reset();
-    this.#store.set({ ...PEN_UP, playing: !playing, notice: null });
+    this.#store.set({ ...NO_DRAFT, playing: !playing, notice: null });
   }
 
   step() {
-    this.#store.set({ ...PEN_UP, playing: false });
-    this.#stepsOwed = 1;
+    this.#store.set({ ...NO_DRAFT, playing: false });
+    this.#stepsDue = 1;
     this.#wake();
   }
 
@@ -42,12 +42,12 @@ export class Player {
     while (this.#stale || this.#store.state.playing) {
       const { playing, speed, frame } = this.#store.state;
       const now = performance.now();
-      // Most happens in the first steps, so by default those get the most time.
+      // The model changes most in the first steps, so by default those are shown slowly.
       const pace = speed || 6 + 0.6 * (frame?.run.step ?? 0);
       // After a stall, such as a hidden tab, the run goes on from where it was.
-      if (playing) this.#stepsOwed += (pace * Math.min(now - before, 200)) / 1000;
+      if (playing) this.#stepsDue += (pace * Math.min(now - before, 200)) / 1000;
       before = now;
-      const due = this.#stale || this.#stepsOwed >= 1;
+      const due = this.#stale || this.#stepsDue >= 1;
       await (due ? this.#showFrame() : nextPaint());
     }
     this.#running = false;
@@ -55,17 +55,17 @@ export class Player {
 
   async #showFrame() {
     const { viewport, playing, draft } = this.#store.state;
-    const steps = Math.floor(this.#stepsOwed);
-    this.#stepsOwed -= steps;
+    const steps = Math.floor(this.#stepsDue);
+    this.#stepsDue -= steps;
     this.#stale = false;
-    const wish = { view: viewport.view, steps, draft, still: !playing && !draft };
-    const frame = await this.#session.fetch("frame", wish);
+    const body = { view: viewport.view, steps, draft, still: !playing && !draft };
+    const frame = await this.#session.fetch("frame", body);
     if (!frame) return;
     if (frame.revision !== this.#store.state.doc.revision) {
       // Another tab has changed the document.
       await this.#session.refresh();
-    } else if (frame.flaw) {
-      this.#store.set({ flaw: frame.flaw });
+    } else if (frame.invalid) {
+      this.#store.set({ invalid: frame.invalid });
     } else if (playing && !frame.run.finished) {
       // Painting later lets the server work on the next frame meanwhile.
       this.#unpainted = frame;
@@ -78,6 +78,7 @@ export class Player {
 
   #paint(frame) {
     this.#unpainted = null;
-    if (frame?.revision === this.#store.state.doc.revision) this.#store.set({ frame, flaw: null });
+    if (frame?.revision === this.#store.state.doc.revision)
+      this.#store.set({ frame, invalid: null });
   }
 }

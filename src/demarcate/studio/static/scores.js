@@ -6,7 +6,7 @@ import { figure, percent, title } from "./format.js";
 
 const GAUGES = { loss: figure, validation_loss: figure, temperature: figure, acceptance: percent };
 
-/** Stages have losses of different kinds, so a gauge follows the current stage only. */
+/** Each training stage can have a different loss, so only the current stage is charted. */
 function drawGauges({ curves, run, scores }) {
   const stage = curves.filter((it) => it.stage === run.stage && it.step > 0);
   const gauges = Object.entries(GAUGES)

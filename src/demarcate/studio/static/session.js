@@ -1,9 +1,9 @@
-/** The page's side of the workspace: sends one request at a time and stores what comes back. */
-import { Refusal, request } from "./api.js";
+/** Sends one request at a time to the server, and puts the responses in the store. */
+import { RequestError, request } from "./api.js";
 
-const PATIENCE_MS = 700;
-/** Stored, this drops whatever is being drawn and has not been kept. */
-export const PEN_UP = { draft: null, corners: [], selected: null };
+const BUSY_AFTER_MS = 700;
+/** Put this in the store to discard the selection and any unfinished shape. */
+export const NO_DRAFT = { draft: null, corners: [], selected: null };
 
 export class Session {
   #store;
@@ -16,11 +16,11 @@ export class Session {
   /** Run `task` after those before it. If it is refused, say why and resolve to undefined. */
   enqueue(task) {
     const result = this.#queue.then(async () => {
-      const slow = setTimeout(() => this.#store.set({ busy: true }), PATIENCE_MS);
+      const slow = setTimeout(() => this.#store.set({ busy: true }), BUSY_AFTER_MS);
       try {
         return await task();
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
+        if (!(error instanceof RequestError)) throw error;
         this.#store.set({ notice: { text: error.message }, playing: false, lesson: null });
       } finally {
         clearTimeout(slow);
@@ -40,7 +40,7 @@ export class Session {
     return this.enqueue(async () => {
       const doc = await request("state");
       const { doc: known, notice } = this.#store.state;
-      return doc.revision === known?.revision ? known : this.#adopt(doc, { ...PEN_UP, notice });
+      return doc.revision === known?.revision ? known : this.#adopt(doc, { ...NO_DRAFT, notice });
     });
   }
 
@@ -56,7 +56,7 @@ export class Session {
       change(settings);
       return this.#adopt(await request(`settings?revision=${revision}`, settings));
     });
-    // Puts the controls back to the settings that still hold.
+    // After a refusal, this resets the controls to the settings on the server.
     if (!edited) this.#store.set({ doc: { ...this.#store.state.doc } });
     return edited;
   }
@@ -72,8 +72,17 @@ export class Session {
     let { label, selected } = this.#store.state;
     if (!doc.table.classes.includes(label)) label = doc.table.classes[0];
     if (!doc.settings.shapes[selected]) selected = null;
-    const pen = differs((it) => [it.table.name, it.table.label, it.settings.axes]) && PEN_UP;
-    this.#store.set({ doc, points, label, ...pen, selected, notice: null, lesson: null, ...patch });
+    const cleared = differs((it) => [it.table.name, it.table.label, it.settings.axes]) && NO_DRAFT;
+    this.#store.set({
+      doc,
+      points,
+      label,
+      ...cleared,
+      selected,
+      notice: null,
+      lesson: null,
+      ...patch,
+    });
     return doc;
   }
 }

@@ -1,5 +1,5 @@
 /** The controls for the settings of models, starts and trainers, built from the catalogue. */
-import { choice, field, number, tick } from "./controls.js";
+import { checkbox, choice, field, number } from "./controls.js";
 import { html } from "./dom.js";
 import { title } from "./format.js";
 
@@ -17,7 +17,7 @@ function control(name, setting, value, set) {
   const placeholder = setting.default ?? (forms[0] === "one" && kind !== "str" ? "auto" : "none");
   const shown = value ?? setting.default;
   const single = forms.join() === "one";
-  if (kind === "bool") return tick(name, shown === "true", set);
+  if (kind === "bool") return checkbox(name, shown === "true", set);
   if (kind === "str" && choices.length) {
     const options = choices.map((word) => [word, title(word)]);
     if (setting.default === null) options.unshift(["", title(placeholder)]);

@@ -1,6 +1,6 @@
 /**
  * Moving shapes and their handles. A shape is edited in pixels and stored in the data's units.
- * Which points a shape claims is the server's business.
+ * The server decides which points lie inside a shape.
  */
 
 const DEGREES = 180 / Math.PI;
@@ -63,7 +63,7 @@ export function handles(shape) {
   return semiAxes(shape).map((axis) => plus(shape.center, axis));
 }
 
-/** Put a handle at `point`. An ellipse's handle sets one radius and turns the whole. */
+/** Put a handle at `point`. An ellipse's handle sets one radius and the angle. */
 export function withHandle(shape, handle, point) {
   if (shape.kind !== "ellipse") return { ...shape, points: shape.points.with(handle, point) };
   const [x, y] = minus(point, shape.center);
@@ -75,7 +75,7 @@ export function midpoints({ points }) {
   return points.map((point, i) => halfway(point, points[(i + 1) % points.length]));
 }
 
-/** The shape of a kind that a drag from `from` to `to` makes. */
+/** The geometry of a new shape that is dragged from `from` to `to`. */
 export function spanning(kind, from, to) {
   if (kind === "line") return { points: [from, to] };
   if (kind === "polygon") return { points: [from, [to[0], from[1]], to, [from[0], to[1]]] };

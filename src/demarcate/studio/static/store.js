@@ -1,4 +1,4 @@
-/** What the page knows. Each part of the page watches the keys that it shows. */
+/** The page's state. Each part of the page watches the keys that it shows. */
 export class Store {
   #watchers = [];
 

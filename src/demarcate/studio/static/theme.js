@@ -5,7 +5,7 @@ export const css = ([red, green, blue], alpha = 1) => `rgb(${red} ${green} ${blu
 
 export const mix = (from, to, share) => from.map((c, i) => Math.round(c + (to[i] - c) * share));
 
-/** `classes` has one more colour at the end, so that the position −1 finds it by `at`. */
+/** `classes` has one more colour at the end, for the class position −1 (unlabelled or shared). */
 export function palette(colors, dark) {
   const channels = (hex) => [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
   const lifted = (rgb) => {

@@ -1,4 +1,4 @@
-/** The tools, the classes to draw with, undo and redo, and the hint under the stage. */
+/** The tools, the classes to draw with, undo and redo, and the hint under the plot. */
 import { button } from "./controls.js";
 import { byId, html, render } from "./dom.js";
 import { title } from "./format.js";
@@ -7,13 +7,17 @@ import { tintOf } from "./theme.js";
 
 export const TOOLS = [
   { name: "move", key: "v", hint: "Drag to pan and scroll to zoom, or pick a tool and draw." },
-  { name: "polygon", key: "p", hint: "Click each corner, then the first one again. Esc gives up." },
+  { name: "polygon", key: "p", hint: "Click each corner, then the first one again. Esc cancels." },
   {
     name: "ellipse",
     key: "e",
-    hint: "Drag across a group of points. The handles turn the ellipse.",
+    hint: "Drag across a group of points. The handles rotate it.",
   },
-  { name: "line", key: "l", hint: "Drag a line. It claims the side that its arrow points to." },
+  {
+    name: "line",
+    key: "l",
+    hint: "Drag a line. The class lies on the side that its arrow points to.",
+  },
   { name: "paint", key: "b", hint: "Click for one point, or drag to scatter many." },
 ];
 
@@ -39,8 +43,9 @@ function classChips(store, session, { doc, label: chosen, dark }) {
   return [doc.table.classes.map(chip), html("input", { ...attributes, onchange: add })];
 }
 
-function hint({ tool, doc, dense, flaw, draft, corners }) {
-  if (flaw && draft && !corners.length) return [html("span", { class: "flaw", title: flaw }, flaw)];
+function hint({ tool, doc, dense, invalid, draft, corners }) {
+  if (invalid && draft && !corners.length)
+    return [html("span", { class: "invalid", title: invalid }, invalid)];
   const hollow = doc.settings.held_out > 0 ? "Hollow points are held out." : "";
   const key = dense ? "Shown as a density. Zoom in for points." : hollow;
   const advice =
@@ -66,7 +71,7 @@ export function mountToolbar(store, session, drawing) {
   store.watch(["doc", "label", "dark"], (state) =>
     render(byId("classes"), classChips(store, session, state)),
   );
-  store.watch(["tool", "doc", "dense", "flaw", "draft"], (state) =>
+  store.watch(["tool", "doc", "dense", "invalid", "draft"], (state) =>
     render(byId("hint"), hint(state)),
   );
   for (const direction of ["undo", "redo"]) {

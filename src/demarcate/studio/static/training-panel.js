@@ -1,5 +1,5 @@
 /** The stages of training. Each trainer's fields come from the library's description of it. */
-import { button, choice, folded, iconButton, note } from "./controls.js";
+import { button, choice, iconButton, moreSettings, note } from "./controls.js";
 import { byId, html, render } from "./dom.js";
 import { title } from "./format.js";
 import { icon } from "./icons.js";
@@ -50,7 +50,7 @@ function stageFields(stage, position, classifier, catalog, change) {
         iconButton(`remove-${position}`, "close", "Remove this stage", remove),
     ),
     main.map(one),
-    folded(`stage-${position}`, more.map(one)),
+    moreSettings(`stage-${position}`, more.map(one)),
   );
 }
 

@@ -1,4 +1,4 @@
-/** The part of the data's plane that a rectangle of pixels shows. It never changes once made. */
+/** The part of the data's plane that a rectangle of pixels shows. It is immutable. */
 export class Viewport {
   /** `view` is [[left, right], [bottom, top]] in the data's units. */
   constructor(view, width, height) {
@@ -8,7 +8,7 @@ export class Viewport {
     this.scale = [width / (right - left), height / (bottom - top)];
   }
 
-  /** Show all of `box`. Columns of like range get one scale, so that circles stay round. */
+  /** Show all of `box`. Columns of similar range get one scale, so that circles stay round. */
   static around(box, width, height) {
     const spans = box.map(([low, high]) => high - low);
     const alike = Math.max(...spans) < 1.3 * Math.min(...spans);

@@ -1,4 +1,4 @@
-/** The downloads, and the Python and the command that repeat the run. */
+/** The downloads, and the Python script and the command that repeat the run. */
 import { button } from "./controls.js";
 import { byId, html } from "./dom.js";
 import { count } from "./format.js";
@@ -59,7 +59,7 @@ async function show(store, session) {
     html(
       "p",
       { class: "row" },
-      "Either of these trains the same model to its last step, in a folder with",
+      "Each of these trains the same model to its last step. Run it in a folder with",
       repeat.inputs.map(input),
     ),
     listing("python", "Python", repeat.python),
@@ -68,6 +68,6 @@ async function show(store, session) {
   byId("downloads").showModal();
 }
 
-export function mountTakeaway(store, session) {
+export function mountDownloads(store, session) {
   byId("take-away").addEventListener("click", () => show(store, session));
 }

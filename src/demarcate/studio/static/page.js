@@ -1,8 +1,8 @@
-/** What belongs to no panel: the icons of fixed buttons, the dialogs' closing, and the notice. */
+/** The parts outside the panels: the icons of fixed buttons, closing dialogs, and the notice. */
 import { byId } from "./dom.js";
 import { icon } from "./icons.js";
 
-export function mountChrome(store) {
+export function mountPage(store) {
   for (const button of document.querySelectorAll("[data-icon]")) {
     button.prepend(icon(button.dataset.icon));
   }

@@ -1,11 +1,11 @@
-/** Play, step, reset, the speed, and where the run stands. */
+/** Play, step, reset, the speed, and the run's progress. */
 import { byId } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
 
 const ENDINGS = { converged: "converged", cooled: "cooled", early_stopping: "stopped early" };
 
-function standing({ frame, doc, busy, playing }) {
+function statusText({ frame, doc, busy, playing }) {
   if (busy) return "working…";
   if (!frame || frame.run.problem) return "";
   const { run } = frame;
@@ -16,7 +16,7 @@ function standing({ frame, doc, busy, playing }) {
   return `of ${count(run.steps)}${stage}${playing || !run.step ? "" : ", paused"}`;
 }
 
-export function mountTransport(store, player) {
+export function mountPlayback(store, player) {
   byId("play").addEventListener("click", () => player.toggle());
   byId("step").addEventListener("click", () => player.step());
   byId("reset").addEventListener("click", () => player.reset());
@@ -30,7 +30,7 @@ export function mountTransport(store, player) {
   store.watch(["frame", "busy", "playing"], (state) => {
     const { step = 0, steps = 0, finished, problem } = state.frame?.run ?? {};
     byId("step-count").textContent = `Step ${count(step)}`;
-    byId("run-state").textContent = standing(state);
+    byId("run-state").textContent = statusText(state);
     byId("progress").value = step && (finished && !problem ? 1 : step / steps);
   });
 }

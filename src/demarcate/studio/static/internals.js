@@ -1,4 +1,4 @@
-/** What the model is made of: each hidden unit's output over the stage, or the Gaussians. */
+/** The model's internals: each hidden unit's output over the plot, or the Gaussians. */
 import { colorTable, decoded, gridImage } from "./canvas.js";
 import { note } from "./controls.js";
 import { byId, html } from "./dom.js";
@@ -46,14 +46,14 @@ function gaussianBlocks(gaussians, { classes }) {
     return span;
   };
   return [
-    heading("h2", "Gaussians", "dashed on the stage, at 2σ"),
+    heading("h2", "Gaussians", "dashed on the plot, at 2σ"),
     heading("h3", "Each one's share of the rows"),
     html("div", { class: "shares" }, gaussians.toSorted((a, b) => a.code - b.code).map(bar)),
   ];
 }
 
-export function mountInsides(store) {
-  const section = byId("insides");
+export function mountInternals(store) {
+  const section = byId("internals");
   let laidOutFor;
   const enlarge = (canvas) => {
     const image = canvas?.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);

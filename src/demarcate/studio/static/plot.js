@@ -1,8 +1,8 @@
-/** The stage's layers: regions, rows, Gaussians and axes, and the view that they share. */
+/** The plot's layers: regions, rows, Gaussians and axes, and the view that they share. */
 import { drawAxes } from "./axes.js";
 import { byId, svg } from "./dom.js";
-import { paintImage, paintRegions } from "./field.js";
 import { paintPoints } from "./points.js";
+import { paintImage, paintRegions } from "./regions.js";
 import { css, palette } from "./theme.js";
 import { Viewport } from "./viewport.js";
 
@@ -40,7 +40,7 @@ function followData(store) {
   }).observe(byId("plot"));
 }
 
-export function mountStage(store) {
+export function mountPlot(store) {
   followData(store);
   const colors = ({ doc, dark }) => palette(doc.table.colors, dark);
   store.watch(["frame", "viewport", "dark", "unit"], (state) => {

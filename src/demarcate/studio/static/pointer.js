@@ -1,7 +1,7 @@
-/** The pointer on the stage. A press starts a gesture, which gets the moves and the release. */
+/** The pointer on the plot. A press starts a gesture, which gets the moves and the release. */
 import { byId } from "./dom.js";
+import { zoomView } from "./plot.js";
 import { distance, midpoints, minus, moved, plus, spanning, withHandle } from "./shapes.js";
-import { zoomView } from "./stage.js";
 
 const CLICK_PIXELS = 4;
 const CLOSING_PIXELS = 10;
@@ -22,19 +22,19 @@ function reshape(drawing, index, shapeAt) {
 /** A click makes one point where it lands; a drag scatters them along its way. */
 function spray(store, drawing, start) {
   let last = start;
-  store.set({ wet: [start] });
+  store.set({ unsent: [start] });
   return {
     move(point) {
       if (distance(point, last) < BRUSH_PIXELS / 2) return;
       last = point;
       const scatter = point.map(() => BRUSH_PIXELS * 1.5 * (Math.random() - Math.random()));
-      store.set({ wet: [...store.state.wet, plus(point, scatter)] });
+      store.set({ unsent: [...store.state.unsent, plus(point, scatter)] });
     },
-    release: () => drawing.paint(store.state.wet),
+    release: () => drawing.paint(store.state.unsent),
   };
 }
 
-/** Try the polygon of the corners so far, and of the pointer's place if that is given. */
+/** Preview the polygon of the corners so far, with `cursor`, if given, as the last one. */
 function previewPolygon(store, drawing, cursor) {
   const { corners, viewport } = store.state;
   const points = corners.map((corner) => viewport.toScreen(corner));
@@ -90,7 +90,7 @@ function begin(store, drawing, event, start) {
   return reshape(drawing, drawing.end, (point) => drawing.fresh(spanning(tool, start, point)));
 }
 
-export function mountPen(store, drawing) {
+export function mountPointer(store, drawing) {
   const overlay = byId("overlay");
   const place = (event) => {
     const { left, top } = overlay.getBoundingClientRect();
@@ -104,7 +104,7 @@ export function mountPen(store, drawing) {
     pressed = place(event);
     gesture = begin(store, drawing, event, pressed);
   });
-  // The browser would give the focus to a shape that is about to be drawn anew.
+  // The browser would give the focus to a shape that is about to be replaced.
   overlay.addEventListener("mousedown", (event) => {
     event.preventDefault();
     overlay.focus({ focusVisible: false });
