@@ -1,4 +1,4 @@
-"""How fluid the studio is in Chromium: python benchmarks/studio.py [LARGE_FILE]
+"""How responsive the studio is in Chromium: python benchmarks/studio.py [LARGE_FILE]
 
 Without a file, the large data is 150,000 rows in three round clouds.
 """
@@ -66,7 +66,7 @@ def updates_a_second(page: Page) -> float:
 
 
 def drag_delays(page: Page, tool: str, watched: str) -> np.ndarray:
-    """Return the milliseconds from each move of a drag until `watched` has been painted anew."""
+    """Return the milliseconds from each move of a drag until `watched` has been repainted."""
     page.get_by_role("button", name=tool, exact=True).click()
     page.mouse.move(450, 200)
     page.mouse.down()

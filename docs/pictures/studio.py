@@ -23,7 +23,7 @@ def make(folder: Path) -> None:
         page.keyboard.press("Enter")
         page.get_by_label("Steps", exact=True).blur()
         expect(page.locator("#run-state")).to_have_text("finished", timeout=60_000)
-        page.wait_for_timeout(500)  # for the finer picture of a run at rest
+        page.wait_for_timeout(500)  # for the finer regions that are drawn once training ends
         page.screenshot(path=path)
     studio.stop()
     Image.open(path).quantize(dither=Image.Dither.NONE).save(path, optimize=True)

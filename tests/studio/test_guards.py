@@ -124,7 +124,7 @@ def test_too_many_parameters_are_neither_shown_nor_trained(api):
 @pytest.mark.parametrize("drawn", [False, True])
 def test_the_parameters_of_all_restarts_are_counted_before_training(api, drawn):
     shape = {"kind": "line", "label": "1", "features": ["x1", "x2"], "points": [[0, 0], [1, 1]]}
-    api.set({"drawn": drawn, "values": {"hidden": "100,100", "restarts": "10"}}, shapes=[shape])
+    api.set({"values": {"hidden": "100,100", "restarts": "10"}}, drawn=drawn, shapes=[shape])
     assert "in 10 restarts are more than the limit" in api.frame(steps=1)["run"]["problem"]
     assert not hasattr(api.workspace.run._learner, "members_")
 

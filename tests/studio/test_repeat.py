@@ -61,7 +61,9 @@ RANDOM = {"name": "random", "values": {"scale": "0.3, 0.2", "bias_mean": "-0.5"}
 )
 def test_settings_with_painted_rows(api, check_repeats, choices, values):
     api.post("paint", places=[[0.1, 1 / 3], [1, 2]], label="1")
-    api.set({"stages": [ADAM], "values": values} | choices, shapes=[ELLIPSE | {"label": "1"}])
+    classifier = {"stages": [ADAM], "values": values} | choices
+    drawn = classifier.pop("drawn", False)
+    api.set(classifier, drawn=drawn, shapes=[ELLIPSE | {"label": "1"}])
     check_repeats()
 
 
@@ -80,7 +82,7 @@ def test_awkward_names_stay_as_they_are(api, check_repeats, column, labels):
     api.post("label", name=column)
     api.post("class", name="NA")
     api.post("paint", places=[[0, 0], [1, 1]], label="NA")
-    api.set({"drawn": True, "stages": [ADAM]}, shapes=[ELLIPSE | {"label": labels[0]}])
+    api.set({"stages": [ADAM]}, drawn=True, shapes=[ELLIPSE | {"label": labels[0]}])
     check_repeats()
 
 

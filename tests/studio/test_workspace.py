@@ -202,7 +202,7 @@ def test_downloads_describe_the_run(api):
 
 def test_a_sketch_file_comes_back_as_it_went_in(api):
     content = {"version": 1, "otherwise": "0", "shapes": [TRIANGLE | {"locked": True}]}
-    assert api.post("sketch", content=content)["settings"]["classifier"]["drawn"]
+    assert api.post("sketch", content=content)["settings"]["drawn"]
     assert api.get("downloads/sketch.json").json() == content
 
 

@@ -61,8 +61,7 @@ def data_figure(
 ) -> Figure:
     """Return a figure of a table: `plot_data` for one or two columns, a pair grid for more.
 
-    Unless `features` names them, the grid shows the `max_columns` columns that best separate
-    the classes, with a note that others are left out.
+    By default the grid shows the `max_columns` columns that best separate the classes.
     """
     points = read_points(X, y)
     shown = points.best_features(max_columns) if features is None else list(features)

@@ -13,7 +13,7 @@ from demarcate.plots import style
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice
 
-_NOT_READABLE = "This model is a blend or uses an arcsinh transform. Fit one with --model {}."
+_BLEND = "This model blends several models or uses arcsinh. Fit one with --model {}."
 
 
 def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
@@ -23,9 +23,7 @@ def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
     """
     if not hasattr(clf, "biases_"):
         reason = "This model is a mixture: ask for its ellipses." if hasattr(clf, "means_") else ""
-        raise DemarcateError(
-            f"Lines belong to a network. {reason or _NOT_READABLE.format('network')}"
-        )
+        raise DemarcateError(f"Lines belong to a network. {reason or _BLEND.format('network')}")
     if len(clf.weights_) < 2:
         raise DemarcateError("This network has no hidden layer, so it has no lines to draw.")
     weights = np.zeros((2, len(clf.biases_[0])))
@@ -47,9 +45,7 @@ def gaussian_outlines(clf: Any, plane: Slice) -> Array:
     """
     if not hasattr(clf, "means_"):
         reason = "This model is a network: ask for its lines." if hasattr(clf, "biases_") else ""
-        raise DemarcateError(
-            f"Ellipses belong to a mixture. {reason or _NOT_READABLE.format('mixture')}"
-        )
+        raise DemarcateError(f"Ellipses belong to a mixture. {reason or _BLEND.format('mixture')}")
     axes = plane.axes
     means, deviations = clf.means_[:, axes], np.sqrt(clf.covariances_[:, axes, axes])
     turn = np.linspace(0, 2 * np.pi, 121)

@@ -82,13 +82,8 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
     if sketch is not None:
         sketch.check(inputs.features)
         classes = classes.extended(sketch.labels)
-    return Points(
-        np.asarray(values, float),
-        inputs.features,
-        codes.astype(np.intp),
-        classes,
-        getattr(y, "name", None),
-    )
+    values, codes = np.asarray(values, float), codes.astype(np.intp)
+    return Points(values, inputs.features, codes, classes, getattr(y, "name", None))
 
 
 def plot_limits(values: Array, given: ArrayLike | None = None) -> Array:
@@ -115,6 +110,5 @@ def _purity(cells: Codes, codes: Codes) -> float:
     """Return the expected number of rows that have the class of a random other row in their bin."""
     counts = np.zeros((cells.max() + 1, codes.max() + 1))
     np.add.at(counts, (cells, codes), 1)
-    return float(
-        ((counts * (counts - 1)).sum(axis=1) / np.maximum(counts.sum(axis=1) - 1, 1)).sum()
-    )
+    pairs = (counts * (counts - 1)).sum(axis=1)
+    return float((pairs / np.maximum(counts.sum(axis=1) - 1, 1)).sum())

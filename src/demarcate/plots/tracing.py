@@ -106,14 +106,14 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
 
 
 def _test_points(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
-    """Yield points with their predictions: random ones, then all rows, then each class's rows."""
+    """Yield points and their predictions: random ones, all rows, then each class's rows."""
     area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_TEST_POINTS, 2))
     yield area, clf.predict_index(area)
     if len(rows):
         codes = clf.predict_index(rows)
         chosen = some(np.arange(len(rows)), _TEST_POINTS)
         yield rows[chosen], codes[chosen]
-        # A rare class would vanish in the total, so each class's rows are also judged alone.
+        # A rare class would vanish in the total, so each class is also checked alone.
         for code in np.unique(codes):
             chosen = some(np.flatnonzero(codes == code), _TEST_POINTS)
             yield rows[chosen], codes[chosen]
@@ -133,7 +133,7 @@ def _trace(grid: RegionMap, box: Array) -> list[_Region]:
         for closed, *_ in grid.outlines(position):
             ring = closed[:-1]
             unit = (ring - box[:, 0]) / (box[:, 1] - box[:, 0])
-            # The first vertex is always kept, so start at a corner and not in the middle of an edge.
+            # The first vertex is always kept, so start at a corner, not in the middle of an edge.
             first = unit.sum(axis=1).argmin()
             ring, unit = np.roll(ring, -first, axis=0), np.roll(unit, -first, axis=0)
             touches_border = bool((ring[..., None] == box).any())

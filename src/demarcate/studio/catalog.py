@@ -16,15 +16,13 @@ from demarcate.studio.table import BLANK
 def catalog() -> dict[str, Any]:
     """Return the samples, models, starts, trainers and lessons, ready for JSON."""
     losses = {"network": Network.default_loss, "mixture": Mixture.default_loss}
+    kinds = trainers.available()
     return {
         "samples": SAMPLES,
         "blank": BLANK,
         "models": {name: _describe(k, default_loss=losses[name]) for name, k in MODELS.items()},
         "starts": {name: _describe(k, family=k.family) for name, k in starts.available().items()},
-        "trainers": {
-            name: _describe(k, default_loss=k.default_loss)
-            for name, k in trainers.available().items()
-        },
+        "trainers": {name: _describe(k, default_loss=k.default_loss) for name, k in kinds.items()},
         "lessons": [lesson.outline() for lesson in LESSONS],
         "upload_limit": MAX_STUDIO_UPLOAD_BYTES,
     }

@@ -29,7 +29,6 @@ class Document:
     def for_table(cls, table: StudioTable, classifier: ClassifierChoice) -> Self:
         """Return a document without shapes, on the two columns that best separate the classes."""
         x, y = table.rows.best_features(2)
-        classifier = classifier.model_copy(update={"drawn": False})
         return cls(table, PageSettings(axes=(x, y), classifier=classifier))
 
     def changed(self, **settings: Any) -> Self:
@@ -47,7 +46,7 @@ class Document:
             axes=sketch.shapes[0].features,
             shapes=[shape.to_dict() | {"label": spelled(shape.label)} for shape in sketch.shapes],
             otherwise="" if sketch.otherwise is None else spelled(sketch.otherwise),
-            classifier=self.settings.classifier.model_copy(update={"drawn": True}),
+            drawn=True,
         )
 
     @property
@@ -86,7 +85,7 @@ class Document:
     @property
     def start(self) -> Sketch | None:
         """The sketch, if training starts from it."""
-        return self.sketch if self.settings.classifier.drawn else None
+        return self.sketch if self.settings.drawn else None
 
     def same_run(self, other: "Document") -> bool:
         """Whether both describe the same training, as they do when only the axes differ."""

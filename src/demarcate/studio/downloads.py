@@ -16,12 +16,11 @@ from demarcate.tables import write_predictions, write_table
 
 def make_file(name: str, workspace: Workspace) -> bytes:
     """Return the content of the download called `name`."""
-    for known, write in _WRITERS.items():
-        if name == known:
-            with TemporaryDirectory() as folder:
-                write(workspace, path := Path(folder, known))
-                return path.read_bytes()
-    raise DemarcateError(f"There is no such download. There are: {', '.join(_WRITERS)}.")
+    if name not in _WRITERS:
+        raise DemarcateError(f"There is no such download. There are: {', '.join(_WRITERS)}.")
+    with TemporaryDirectory() as folder:
+        _WRITERS[name](workspace, path := Path(folder, name))
+        return path.read_bytes()
 
 
 def _model(workspace: Workspace, path: Path) -> None:
@@ -44,16 +43,9 @@ def _predictions(workspace: Workspace, path: Path) -> None:
 def _figure(workspace: Workspace, path: Path) -> None:
     document, classifier = workspace.document, workspace.run.classifier()
     split, plane = document.split, document.plane
-    held = dict(zip(plane.features, plane.anchor, strict=True))
-    figure = plots.fit_figure(
-        classifier,
-        split.X,
-        split.y,
-        plane.shown,
-        held={name: value for name, value in held.items() if name not in plane.shown},
-        ellipses=hasattr(classifier, "means_"),
-        sketch=document.start,
-    )
+    held = {k: x for k, x in zip(plane.features, plane.anchor, strict=True) if k not in plane.shown}
+    options = {"held": held, "ellipses": hasattr(classifier, "means_"), "sketch": document.start}
+    figure = plots.fit_figure(classifier, split.X, split.y, plane.shown, **options)
     plots.save_figure(figure, path)
 
 

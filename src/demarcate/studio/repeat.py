@@ -25,21 +25,22 @@ def rows_file(document: Document) -> str:
     return "training.npy" if altered else "training.csv"
 
 
-def inputs(document: Document) -> list[str]:
-    """Return the files that the script and the command read."""
-    return [rows_file(document), *([SKETCH_FILE] if document.start else [])]
+def instructions(document: Document) -> dict[str, Any]:
+    """Return the script, the command and the files that they read, ready for JSON."""
+    inputs = [rows_file(document), *([SKETCH_FILE] if document.start else [])]
+    return {"python": python(document), "command": command(document), "inputs": inputs}
 
 
 def python(document: Document) -> str:
     """Return a script that trains the document's model to the end and saves it."""
     choice = document.settings.classifier
     family, arguments = MODELS[choice.model].__name__, choice.arguments(document.start)
-    start = arguments.get("init")
+    starts = [type(value).__name__ for value in arguments.values() if isinstance(value, Start)]
     trainers = sorted({type(trainer).__name__ for trainer in arguments["trainer"]})
     reading = "".join(f", {name}={value!r}" for name, value in _reading(document).items())
     lines = [
         f"from demarcate import {family}{', Sketch' if document.start else ''}",
-        *([f"from demarcate.starts import {type(start).__name__}"] * isinstance(start, Start)),
+        *(f"from demarcate.starts import {name}" for name in starts),
         "from demarcate.tables import read_dataset",
         *([f"from demarcate.trainers import {', '.join(trainers)}"] if trainers else []),
         "",

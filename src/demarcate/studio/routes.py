@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import AfterValidator, Field
@@ -54,10 +54,6 @@ class _Name(Strict):
 class _Stroke(Strict):
     places: list[Pair] = Field(min_length=1)
     label: str
-
-
-class _Sketch(Strict):
-    content: Any
 
 
 async def _locked(request: Request) -> AsyncIterator[Workspace]:
@@ -166,26 +162,8 @@ def _paint(workspace: Locked, stroke: _Stroke) -> State:
 
 
 @_api.post("/sketch")
-def _sketch(workspace: Locked, file: _Sketch) -> State:
-    workspace.edit(workspace.document.with_sketch(Sketch.from_dict(file.content)))
-    return workspace.state()
-
-
-@_api.post("/undo")
-def _undo(workspace: Locked) -> State:
-    workspace.undo()
-    return workspace.state()
-
-
-@_api.post("/redo")
-def _redo(workspace: Locked) -> State:
-    workspace.redo()
-    return workspace.state()
-
-
-@_api.post("/reset")
-def _reset(workspace: Locked) -> State:
-    workspace.reset()
+def _sketch(workspace: Locked, content: Annotated[Any, Body(embed=True)] = None) -> State:
+    workspace.edit(workspace.document.with_sketch(Sketch.from_dict(content)))
     return workspace.state()
 
 
@@ -222,14 +200,16 @@ def _remove_pin(workspace: Locked, number: int) -> State:
 
 @_api.get("/repeat")
 def _repeat(workspace: Locked) -> dict[str, Any]:
-    document = workspace.document
-    return {
-        "python": repeat.python(document),
-        "command": repeat.command(document),
-        "inputs": repeat.inputs(document),
-    }
+    return repeat.instructions(workspace.document)
 
 
 @_api.get("/downloads/{name}")
 def _download(workspace: Locked, name: str) -> Response:
     return Response(downloads.make_file(name, workspace), media_type="application/octet-stream")
+
+
+# Last, because its path would also match the routes above.
+@_api.post("/{action}")
+def _history(workspace: Locked, action: Literal["undo", "redo", "reset"]) -> State:
+    getattr(workspace, action)()
+    return workspace.state()

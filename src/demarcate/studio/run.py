@@ -149,7 +149,7 @@ class LiveRun:
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
-        """Locked the library's warnings into notes, and its error into the run's `problem`."""
+        """Turn the library's warnings into notes, and its error into the run's `problem`."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DemarcateWarning)
             try:

@@ -82,13 +82,12 @@ class ClassifierChoice(Strict):
     """A model, its start and its training stages.
 
     `values` (the typed text of each setting) and `starts` cover both models, so that switching
-    to the other model and back loses nothing. With `drawn`, the sketch replaces the start.
+    to the other model and back loses nothing.
     """
 
     model: Literal["network", "mixture"] = "network"
     values: Annotated[dict[str, str], AfterValidator(lambda given: _HIDDEN | given)] = _HIDDEN
     starts: dict[str, Choice] = _DEFAULT_STARTS
-    drawn: bool = False
     seed: int = Field(default=0, ge=0, lt=2**31)
     stages: list[Choice] = Field(default=[Choice(name="lbfgs")], max_length=5)
 
@@ -121,6 +120,8 @@ class PageSettings(Strict):
         The share of each class that is held out from training.
     shapes : list of dict
         As in a sketch file.
+    drawn : bool
+        Whether training starts from the shapes, in place of the classifier's start.
     otherwise : str, optional
         The class outside every shape, or "" for the class of the nearest shape. By default it is
         the first class that has no shape, if there is one.
@@ -130,5 +131,6 @@ class PageSettings(Strict):
     all_columns: bool = True
     held_out: float = Field(default=0.25, ge=0, le=0.99)
     shapes: Shapes = []
+    drawn: bool = False
     otherwise: str | None = None
     classifier: ClassifierChoice = ClassifierChoice()

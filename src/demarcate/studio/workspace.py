@@ -120,9 +120,8 @@ class Workspace:
             document, run = self.document, self.run
             run.advance(steps)
         else:
-            classifier = self.document.settings.classifier.model_copy(update={"drawn": True})
             try:
-                document = self.document.changed(shapes=draft, classifier=classifier)
+                document = self.document.changed(shapes=draft, drawn=True)
             except DemarcateError as error:
                 # A shape in mid-drag may cross itself for a moment.
                 return {"revision": self.revision, "invalid": str(error)}

@@ -11,7 +11,7 @@ import { defaultLoss } from "./training-panel.js";
 import { Viewport } from "./viewport.js";
 
 function described({ settings, table, run, summary, title: given }, catalog) {
-  const { classifier, shapes } = settings;
+  const { classifier, shapes, drawn } = settings;
   const trainers = classifier.stages.map(({ name }) => title(catalog.trainers[name].title));
   const stages = classifier.stages.map((stage, i) => {
     const { loss = defaultLoss(stage, classifier.model, catalog), ...others } = stage.values;
@@ -20,7 +20,7 @@ function described({ settings, table, run, summary, title: given }, catalog) {
     );
     return `${trainers[i]} (${[title(loss), ...values].join(", ")})`;
   });
-  const start = classifier.drawn && shapes.length ? "a drawing" : `seed ${classifier.seed}`;
+  const start = drawn && shapes.length ? "a drawing" : `seed ${classifier.seed}`;
   const training = run.step ? `${count(run.step)} steps of ${stages.join(", then ")}` : "Untrained";
   return {
     heading: given ?? `${title(classifier.model)}, ${trainers.join(", then ") || "untrained"}`,
@@ -93,11 +93,8 @@ export async function showComparison(store, session, lesson) {
 
 /** A pinned run's card shows all the data, even if the plot is zoomed in. */
 export function pinRun(store, session, title, patch) {
-  return session.send(
-    "pins",
-    { view: Viewport.around(store.state.doc.home, 4, 3).view, title },
-    patch,
-  );
+  const { view } = Viewport.around(store.state.doc.home, 4, 3);
+  return session.send("pins", { view, title }, patch);
 }
 
 export function mountComparison(store, session) {

@@ -33,18 +33,19 @@ export function choice(name, options, value, onchange, label) {
   return select;
 }
 
-/** An empty field gives null, which stands for the default. */
-export function number(name, value, onchange, attributes = {}) {
-  const read = () => onchange(input.value === "" ? null : input.valueAsNumber);
-  const input = html("input", { type: "number", step: "any", name, onchange: read, ...attributes });
-  input.value = value ?? "";
-  return input;
+/** `onchange` gets the typed text, which the server parses. */
+export function textbox(name, value, onchange, attributes = {}) {
+  const input = html("input", {
+    name,
+    onchange: () => onchange(input.value.trim()),
+    ...attributes,
+  });
+  return Object.assign(input, { value: value ?? "" });
 }
 
 export function checkbox(name, checked, onchange) {
   const input = html("input", { type: "checkbox", name, onchange: () => onchange(input.checked) });
-  input.checked = checked;
-  return input;
+  return Object.assign(input, { checked });
 }
 
 /** A row of buttons of which one is pressed. `options` are pairs of a value and its text. */

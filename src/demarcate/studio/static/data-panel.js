@@ -26,12 +26,8 @@ async function openFile(store, session, file) {
   const bytes = await file.arrayBuffer().catch(() => null);
   if (!bytes) return refuse("cannot be read. Choose one data file.");
   if (!/\.json$/i.test(file.name)) {
-    return changeData(
-      store,
-      session,
-      `upload?name=${encodeURIComponent(file.name)}`,
-      new Blob([bytes]),
-    );
+    const path = `upload?name=${encodeURIComponent(file.name)}`;
+    return changeData(store, session, path, new Blob([bytes]));
   }
   const content = await new Response(bytes).json().catch(() => null);
   return session.send("sketch", { content });
@@ -81,13 +77,14 @@ function sourceRow(store, session) {
 
 function fields(store, session) {
   const { table, settings } = store.state.doc;
-  const set = (name, value) => session.edit((it) => Object.assign(it, { [name]: value }));
+  const set = (name) => (value) => session.edit((it) => Object.assign(it, { [name]: value }));
   const axis = (i, label) => {
     const choose = (name) =>
       session.edit(({ axes }) => (axes[1 - i] === name ? axes.reverse() : axes.splice(i, 1, name)));
     return field(label, choice(`axis-${i}`, table.features, settings.axes[i], choose));
   };
-  const labels = table.columns.length ? table.columns : [table.label].filter(Boolean);
+  const known = table.columns.length ? table.columns : [table.label].filter(Boolean);
+  const labels = table.label ? known : [["", "Choose…"], ...known];
   const relabel = (name) => name && changeData(store, session, "label", { name });
   const shares = HELD_OUT.map((share) => [share, share ? `${100 * share}% of rows` : "Nothing"]);
   const columns = [
@@ -96,27 +93,13 @@ function fields(store, session) {
   ];
   return [
     sourceRow(store, session),
-    field(
-      "Label",
-      choice(
-        "label",
-        table.label ? labels : [["", "Choose…"], ...labels],
-        table.label ?? "",
-        relabel,
-      ),
-    ),
+    field("Label", choice("label", labels, table.label ?? "", relabel)),
     axis(0, "Horizontal"),
     axis(1, "Vertical"),
     table.features.length > 2 &&
-      group(
-        "Columns",
-        segments("columns", columns, settings.all_columns, (all) => set("all_columns", all)),
-      ),
+      group("Columns", segments("columns", columns, settings.all_columns, set("all_columns"))),
     store.state.doc.slice && note("The plot is a slice, with the other columns at their medians."),
-    field(
-      "Hold out",
-      choice("held-out", shares, settings.held_out, (share) => set("held_out", Number(share))),
-    ),
+    field("Hold out", choice("held-out", shares, settings.held_out, set("held_out"))),
     !table.label && note("No label is set. Choose its column, or add classes and draw them."),
     table.notes.map(note),
   ];

@@ -39,15 +39,11 @@ async function show(store, session) {
   const repeat = await session.fetch("repeat");
   if (!repeat) return;
   const { doc, frame } = store.state;
-  const tile = ([name, caption, about]) =>
-    button(
-      name,
-      [html("strong", {}, icon("download"), caption), html("span", {}, about)],
-      () => download(session, name),
-      {
-        disabled: name === "sketch.json" ? !doc.settings.shapes.length : !frame?.summary,
-      },
-    );
+  const tile = ([name, caption, about]) => {
+    const content = [html("strong", {}, icon("download"), caption), html("span", {}, about)];
+    const disabled = name === "sketch.json" ? !doc.settings.shapes.length : !frame?.summary;
+    return button(name, content, () => download(session, name), { disabled });
+  };
   const input = (name) =>
     button(`input-${name}`, [icon("download"), name], () => download(session, name));
   byId("taken").textContent = frame?.summary

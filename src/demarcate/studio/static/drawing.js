@@ -44,7 +44,7 @@ export class Drawing {
     if (!draft) return;
     const kept = await this.#session.edit((settings) => {
       settings.shapes = draft;
-      settings.classifier.drawn = true;
+      settings.drawn = true;
     });
     if (this.#store.state.draft === draft)
       this.#store.set(kept ? { draft: null } : { tool: "move" });

@@ -26,12 +26,9 @@ function unitBlocks(layers, images) {
   const block = ({ width, size }, position) => {
     const shown = images[position].length;
     const canvas = (_, i) => html("canvas", { width: size, height: size, title: `Unit ${i + 1}` });
+    const count = `${shown < width ? `first ${shown} of ` : ""}${width} units`;
     return [
-      heading(
-        "h3",
-        `Layer ${position + 1}`,
-        `${shown < width ? `first ${shown} of ` : ""}${width} units`,
-      ),
+      heading("h3", `Layer ${position + 1}`, count),
       html("div", { class: shown > 12 ? "units" : "units few" }, images[position].map(canvas)),
     ];
   };

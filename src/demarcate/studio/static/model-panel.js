@@ -6,8 +6,8 @@ import {
   iconButton,
   moreSettings,
   note,
-  number,
   segments,
+  textbox,
 } from "./controls.js";
 import { byId, html, render } from "./dom.js";
 import { title } from "./format.js";
@@ -17,7 +17,7 @@ const MODELS = [
   ["network", "Network"],
   ["mixture", "Gaussians"],
 ];
-const FIRST_TRAINER = { network: "lbfgs", mixture: "em" };
+const STAGES = { network: [{ name: "lbfgs" }], mixture: [{ name: "em" }] };
 const MAX_LAYERS = 6;
 const ALWAYS_SHOWN = ["hidden", "activation", "components", "covariance"];
 /** Where the name of a setting is not a good caption. */
@@ -40,12 +40,10 @@ function layerEditor({ values }, change) {
       it.values.hidden = widths.join() || "none";
     });
   const hidden = parse(values.hidden);
-  const width = (units, i) =>
-    number(`layer-${i}`, units, (value) => edit((it) => it.splice(i, 1, value)), {
-      "aria-label": `Units in layer ${i + 1}`,
-      step: 1,
-      min: 1,
-    });
+  const width = (units, i) => {
+    const attributes = { type: "number", min: 1, "aria-label": `Units in layer ${i + 1}` };
+    return textbox(`layer-${i}`, units, (text) => edit((it) => it.splice(i, 1, text)), attributes);
+  };
   const add = () => edit((it) => it.push(it.at(-1) ?? 8));
   const drop = () => edit((it) => it.pop());
   return html(
@@ -57,31 +55,27 @@ function layerEditor({ values }, change) {
   );
 }
 
-function startChooser(store, session, change, drawn) {
+function startChooser(store, session, drawn) {
   const { settings, table, otherwise } = store.state.doc;
-  const { model, starts, drawn: wanted } = settings.classifier;
+  const { model, starts } = settings.classifier;
   const options = Object.entries(store.state.catalog.starts)
     .filter(([, { family }]) => family === model)
     .map(([name]) => [name, title(name)]);
   const choose = (name) => {
     if (!name && !store.state.doc.settings.shapes.length) store.set({ tool: "polygon" });
-    change((it) => {
+    session.edit((it) => {
       it.drawn = !name;
-      if (name && name !== it.starts[model].name) it.starts[model] = { name };
+      if (name && name !== starts[model].name) it.classifier.starts[model] = { name };
     });
   };
-  const chosen = wanted ? "" : starts[model].name;
+  const chosen = settings.drawn ? "" : starts[model].name;
   const elsewhere = (label) => session.edit((it) => Object.assign(it, { otherwise: label }));
   const backgrounds = [["", "Nearest shape"], ...table.classes];
+  const outside = choice("otherwise", backgrounds, otherwise ?? "", elsewhere);
   return [
     group("Start", segments("start", [...options, ["", "Drawing"]], chosen, choose)),
-    drawn &&
-      field(
-        "Elsewhere",
-        choice("otherwise", backgrounds, otherwise ?? "", elsewhere),
-        "The class outside every shape",
-      ),
-    wanted && !drawn && note("Nothing is drawn yet. Outline a class on the plot."),
+    drawn && field("Elsewhere", outside, "The class outside every shape"),
+    settings.drawn && !drawn && note("Nothing is drawn yet. Outline a class on the plot."),
   ];
 }
 
@@ -90,7 +84,7 @@ function fields(store, session) {
   const { classifier, shapes } = doc.settings;
   const { model, values, starts, seed } = classifier;
   const change = (alter) => session.edit((settings) => alter(settings.classifier));
-  const drawn = classifier.drawn && shapes.length > 0;
+  const drawn = doc.settings.drawn && shapes.length > 0;
   const stopsEarly = values.early_stopping === "true";
   const applies = { pull: drawn, validation_fraction: stopsEarly, patience: stopsEarly };
   const captions = { ...CAPTIONS, components: drawn ? "Extra" : "Per class" };
@@ -104,20 +98,17 @@ function fields(store, session) {
   const startSettings = drawn ? [] : catalog.starts[starts[model].name].settings;
   const layers = group(drawn ? "Extra units" : "Layers", layerEditor(classifier, change));
   const choose = (name) =>
-    change((it) => {
-      if (it.model !== name)
-        Object.assign(it, { model: name, stages: [{ name: FIRST_TRAINER[name] }] });
-    });
+    change((it) => it.model === name || Object.assign(it, { model: name, stages: STAGES[name] }));
   const setSeed = (value) => change((it) => Object.assign(it, { seed: value }));
   return [
     segments("model", MODELS, model, choose),
     main.map((it) => (it.name === "hidden" ? layers : modelField(it))),
-    startChooser(store, session, change, drawn),
+    startChooser(store, session, drawn),
     moreSettings(
       "model",
       startSettings.map((it) => startField({ ...it, caption: START_CAPTIONS[it.name] })),
       more.map(modelField),
-      field("Seed", number("seed", seed, setSeed)),
+      field("Seed", textbox("seed", seed, setSeed, { type: "number" })),
     ),
   ];
 }

@@ -1,4 +1,4 @@
-/** Shows the shapes and their handles, and the bar that runs on the selected one. */
+/** Shows the shapes and their handles, and the bar that acts on the selected one. */
 import { choice, iconButton } from "./controls.js";
 import { byId, html, render, svg } from "./dom.js";
 import { title } from "./format.js";
@@ -48,7 +48,7 @@ function drawShapes({ doc, draft, viewport, selected, corners, unsent, label, da
     const shape = onScreen(stored, doc.settings.axes, viewport);
     if (!shape) return null;
     const chosen = index === selected;
-    const faint = !chosen && (frame?.run.step > 0 || !doc.settings.classifier.drawn);
+    const faint = !chosen && (frame?.run.step > 0 || !doc.settings.drawn);
     return svg(
       "g",
       {
@@ -80,19 +80,14 @@ function drawSelection(drawing, { doc, selected }) {
   if (!shape) return;
   const relabel = (label) => drawing.alter((it) => Object.assign(it, { label }));
   const flip = () => drawing.alter((line) => line.points.reverse());
+  const lock = () => drawing.toggleLock();
   const pressed = { "aria-pressed": String(Boolean(shape.locked)) };
   render(
     byId("selection"),
     html("span", {}, title(shape.kind)),
     choice("class", doc.table.classes, shape.label, relabel, "The shape's class"),
     shape.kind === "line" && iconButton("flip", "flip", "Flip to the other side", flip),
-    iconButton(
-      "lock",
-      "lock",
-      "Lock: training leaves it as drawn (K)",
-      () => drawing.toggleLock(),
-      pressed,
-    ),
+    iconButton("lock", "lock", "Lock: training leaves it as drawn (K)", lock, pressed),
     iconButton("delete", "trash", "Delete the shape (Delete)", () => drawing.remove()),
   );
 }

@@ -1,30 +1,25 @@
 /** The controls for the settings of models, starts and trainers, built from the catalogue. */
-import { checkbox, choice, field, number } from "./controls.js";
+import { checkbox, choice, field, textbox } from "./controls.js";
 import { html } from "./dom.js";
 import { title } from "./format.js";
-
-/** For a setting that takes a list, or either words or numbers. The server parses the text. */
-function textInput(name, { choices, default: usual }, value, set, placeholder) {
-  const list = choices.some((word) => word !== usual) && `${name}-words`;
-  const input = html("input", { name, placeholder, list, onchange: () => set(input.value.trim()) });
-  input.value = value ?? "";
-  const words = choices.map((word) => html("option", { value: word }));
-  return [input, list && html("datalist", { id: list }, words)];
-}
 
 function control(name, setting, value, set) {
   const { kind, choices, forms } = setting;
   const placeholder = setting.default ?? (forms[0] === "one" && kind !== "str" ? "auto" : "none");
   const shown = value ?? setting.default;
-  const single = forms.join() === "one";
   if (kind === "bool") return checkbox(name, shown === "true", set);
   if (kind === "str" && choices.length) {
     const options = choices.map((word) => [word, title(word)]);
     if (setting.default === null) options.unshift(["", title(placeholder)]);
     return choice(name, options, shown ?? "", set);
   }
-  if (kind !== "str" && single && !choices.length) return number(name, shown, set, { placeholder });
-  return textInput(name, setting, value, set, placeholder);
+  if (kind !== "str" && forms.join() === "one" && !choices.length) {
+    return textbox(name, shown, set, { placeholder, type: "number", step: "any" });
+  }
+  // The words that are allowed besides numbers, such as "balanced", become suggestions.
+  const words = choices.map((word) => word !== placeholder && html("option", { value: word }));
+  const list = words.some(Boolean) && `${name}-words`;
+  return [textbox(name, value, set, { placeholder, list }), html("datalist", { id: list }, words)];
 }
 
 /**
@@ -36,7 +31,7 @@ export function settingFields(values, change, suffix = "") {
     const { name, caption = title(name), help } = setting;
     const set = (value) =>
       change((texts) => {
-        if (value === null || value === "") delete texts[name];
+        if (value === "") delete texts[name];
         else texts[name] = String(value);
       });
     return field(caption, control(name + suffix, setting, values[name], set), help);

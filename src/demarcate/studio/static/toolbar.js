@@ -8,16 +8,8 @@ import { tintOf } from "./theme.js";
 export const TOOLS = [
   { name: "move", key: "v", hint: "Drag to pan and scroll to zoom, or pick a tool and draw." },
   { name: "polygon", key: "p", hint: "Click each corner, then the first one again. Esc cancels." },
-  {
-    name: "ellipse",
-    key: "e",
-    hint: "Drag across a group of points. The handles rotate it.",
-  },
-  {
-    name: "line",
-    key: "l",
-    hint: "Drag a line. The class lies on the side that its arrow points to.",
-  },
+  { name: "ellipse", key: "e", hint: "Drag across some points. The handles rotate the ellipse." },
+  { name: "line", key: "l", hint: "Drag a line. The class lies on the side of its arrow." },
   { name: "paint", key: "b", hint: "Click for one point, or drag to scatter many." },
 ];
 

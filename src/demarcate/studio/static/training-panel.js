@@ -32,23 +32,17 @@ function stageFields(stage, position, classifier, catalog, change) {
   const trainers = Object.entries(catalog.trainers).map(([name, it]) => [name, title(it.title)]);
   const choose = (name) => change((stages) => stages.splice(position, 1, { name }));
   const remove = () => change((stages) => stages.splice(position, 1));
+  const label = `Trainer of stage ${position + 1}`;
+  const header = [
+    position > 0 && html("span", {}, "then"),
+    choice(`trainer-${position}`, trainers, stage.name, choose, label),
+    classifier.stages.length > 1 &&
+      iconButton(`remove-${position}`, "close", "Remove this stage", remove),
+  ];
   return html(
     "div",
     { class: "fields training-stage" },
-    html(
-      "div",
-      { class: "row" },
-      position > 0 && html("span", {}, "then"),
-      choice(
-        `trainer-${position}`,
-        trainers,
-        stage.name,
-        choose,
-        `Trainer of stage ${position + 1}`,
-      ),
-      classifier.stages.length > 1 &&
-        iconButton(`remove-${position}`, "close", "Remove this stage", remove),
-    ),
+    html("div", { class: "row" }, header),
     main.map(one),
     moreSettings(`stage-${position}`, more.map(one)),
   );
