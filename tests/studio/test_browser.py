@@ -1,12 +1,14 @@
 """The page in a real Chromium. Any console error fails a test."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from demarcate import Sketch
+from demarcate import Sketch, starts
+from demarcate.settings.setting import setting
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -69,7 +71,7 @@ def download(page, name, folder):
 def test_upload_draw_train_and_predict_with_the_cli(page, tmp_path, run_cli):
     open_disc(page)
     draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
-    expect(page.locator("#insides")).to_contain_text("The drawing itself")
+    expect(page.locator("#internals")).to_contain_text("The drawing itself")
     drawn = error(page)
     train(page)
     assert error(page) < min(drawn / 2, 5)
@@ -142,7 +144,7 @@ def test_drawing_locking_deleting_and_undoing_by_keyboard(page):
         expect(shape).to_have_count(count)
 
 
-def test_a_polygon_that_crosses_itself_stays_to_be_mended(page, console):
+def test_a_polygon_that_crosses_itself_stays_to_be_corrected(page, console):
     page.keyboard.press("p")
     for corner in (0.3, 0.3), (0.7, 0.3), (0.3, 0.7), (0.7, 0.7), (0.3, 0.3):
         page.mouse.click(*at(page, *corner))
@@ -268,9 +270,44 @@ def test_a_diverged_run_a_bad_file_and_a_lost_server_each_say_so(page, studio, c
     console[:] = [line for line in console if not line.startswith("Failed to load resource")]
 
 
+def test_settings_are_typed_refused_and_kept_across_models(page, console):
+    summary = page.locator("#internals")
+    page.get_by_label("Units in layer 2").fill("7")
+    page.get_by_title("Add a layer").click()
+    expect(summary).to_contain_text("2-32-7-7-1")
+    page.get_by_role("button", name="Gaussians").click()
+    page.get_by_label("Covariance").select_option("tied")
+    page.get_by_label("Per class").fill("0=2,1=3")
+    page.keyboard.press("Enter")
+    expect(summary).to_contain_text("5 tied Gaussians")
+    page.get_by_label("Per class").fill("many")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("components must be")
+    expect(page.get_by_label("Per class")).to_have_value("0=2,1=3")
+    assert "400" in console.pop()
+    page.get_by_role("button", name="Network").click()
+    expect(summary).to_contain_text("2-32-7-7-1")
+
+
+def test_a_new_start_gets_a_button_and_controls(page, monkeypatch):
+    @dataclass(eq=False, repr=False)
+    class Tiny(starts.RandomWeights):
+        name = "tiny"
+        shade: str = setting("light", "A word.", choices=("light", "dark"))
+
+    monkeypatch.setattr(starts, "Tiny", Tiny, raising=False)
+    monkeypatch.setattr(starts, "__all__", [*starts.__all__, "Tiny"])
+    page.reload()
+    page.get_by_role("button", name="Tiny").click()
+    page.locator("#model-panel summary").click()
+    page.get_by_label("Shade").select_option("dark")
+    page.get_by_role("button", name="Take away").click()
+    expect(page.locator("#command")).to_contain_text("--init tiny:shade=dark")
+
+
 def test_the_page_fits_a_small_and_a_wide_window(page):
     for width, height in (1280, 720), (2200, 1200):
         page.set_viewport_size({"width": width, "height": height})
-        for part in "#take-away", "#compare", "#plot", "[name=add]", "#insides":
+        for part in "#take-away", "#compare", "#plot", "[name=add]", "#internals":
             expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
         assert page.locator("#plot").bounding_box()["height"] > 0.6 * height

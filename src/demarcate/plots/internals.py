@@ -1,4 +1,4 @@
-"""What a model is made of, over its regions: first-layer lines and Gaussians' ellipses."""
+"""A network's first-layer lines and a mixture's ellipses, drawn over the decision regions."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from demarcate.plots import style
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice
 
-_BLEND = "This model blends several models or applies an arcsinh. Fit one with --model {}."
+_BLEND = "This model blends several models or uses arcsinh. Fit one with --model {}."
 
 
 def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
@@ -41,7 +41,7 @@ def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
 def gaussian_outlines(clf: Any, plane: Slice) -> Array:
     """Return, as (Gaussians, points, 2), the 2σ contours of the marginals on the shown columns.
 
-    With one column shown, each is a bar from −2σ to 2σ at a height of its own.
+    With one column shown, each is a bar from −2σ to 2σ at a different height.
     """
     if not hasattr(clf, "means_"):
         reason = "This model is a network: ask for its lines." if hasattr(clf, "biases_") else ""

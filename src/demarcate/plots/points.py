@@ -35,10 +35,10 @@ class Points:
         """Return the values of some features, of shape (rows, features)."""
         return self.values[:, column_positions(features, self.features)]
 
-    def telling_features(self, count: int) -> list[str]:
+    def best_features(self, count: int) -> list[str]:
         """Return the `count` columns that best separate the classes, in the table's order.
 
-        A pair is judged as a pair, so that it may be two columns that tell nothing alone.
+        Pairs are scored jointly, because two columns can separate classes that neither does alone.
         """
         if len(self.features) <= count:
             return self.features
@@ -58,9 +58,9 @@ class Points:
         return [self.features[i] for i in sorted(best)]
 
     def shown_features(self, features: str | Sequence[str] | None) -> list[str]:
-        """Return the one or two columns that were asked for, or else the most telling pair."""
+        """Return the one or two columns that were asked for, or else the best pair."""
         if features is None:
-            return self.telling_features(2)
+            return self.best_features(2)
         names = [features] if isinstance(features, str) else list(features)
         if not 1 <= len(set(names)) == len(names) <= 2:
             raise DemarcateError("A plot shows one column or two different ones. Name one or two.")
@@ -82,13 +82,8 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
     if sketch is not None:
         sketch.check(inputs.features)
         classes = classes.extended(sketch.labels)
-    return Points(
-        np.asarray(values, float),
-        inputs.features,
-        codes.astype(np.intp),
-        classes,
-        getattr(y, "name", None),
-    )
+    values, codes = np.asarray(values, float), codes.astype(np.intp)
+    return Points(values, inputs.features, codes, classes, getattr(y, "name", None))
 
 
 def plot_limits(values: Array, given: ArrayLike | None = None) -> Array:
@@ -112,9 +107,8 @@ def some(rows: NDArray, most: int) -> NDArray:
 
 
 def _purity(cells: Codes, codes: Codes) -> float:
-    """Return how many rows would share their class with another row drawn from their cell."""
+    """Return the expected number of rows that have the class of a random other row in their bin."""
     counts = np.zeros((cells.max() + 1, codes.max() + 1))
     np.add.at(counts, (cells, codes), 1)
-    return float(
-        ((counts * (counts - 1)).sum(axis=1) / np.maximum(counts.sum(axis=1) - 1, 1)).sum()
-    )
+    pairs = (counts * (counts - 1)).sum(axis=1)
+    return float((pairs / np.maximum(counts.sum(axis=1) - 1, 1)).sum())
