@@ -99,7 +99,7 @@ def test_a_mismatch_lists_what_is_missing_and_what_is_present(features, classes,
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (ROWS.assign(x=np.nan), '"x" has missing'),
+        (ROWS.assign(x=np.inf), '"x" contains infinity'),
         (ROWS.assign(x="word"), '"x" must hold only numbers'),
         (ROWS.rename(columns={"note": "x"}), "More than one column"),
         (np.zeros((2, 3)), 'Present: "x1", "x2", "x3"'),
@@ -109,6 +109,21 @@ def test_a_mismatch_lists_what_is_missing_and_what_is_present(features, classes,
 def test_bad_rows_are_refused(X, message):
     with pytest.raises(DemarcateError, match=message):
         Sketch.from_dict(FILE).predict(X)
+
+
+@pytest.mark.parametrize("dtype", [float, "Float64", object])
+@pytest.mark.parametrize(
+    ("otherwise", "expected"),
+    [("rest", ["b", "a", "rest", "rest", "rest"]), (None, ["b", "a", "a", "b", None])],
+)
+def test_a_shape_holds_no_row_that_lacks_one_of_its_columns(dtype, otherwise, expected):
+    shapes = [Ellipse("a", ("x", "y"), (0, 0), (1, 1)), Line("b", ("x", "z"), [(-1, -1), (1, -1)])]
+    rows = [[0, 0, 0], [0, 0, None], [5, 0, None], [0, None, -9], [None, 0, 0]]
+    X = pd.DataFrame(rows, columns=["x", "y", "z"]).astype(dtype).assign(note=[*"pqrs", None])
+    sketch = Sketch(shapes, otherwise)
+    assert sketch.predict(X).tolist() == expected
+    assert sketch.predict([[*row, "text"] for row in rows], list(X)).tolist() == expected
+    assert (sketch.predict_index(X)[-1] == -1) == (otherwise is None)
 
 
 def test_a_sketch_survives_its_file_and_pickling(tmp_path):

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, StrictInt
 
-from demarcate.data.classes import Classes
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.columns import column_positions, feature_names
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_SKETCH_VERTICES
@@ -115,24 +116,31 @@ class Sketch:
     def predict(self, X: Any, features: Sequence[str] | None = None) -> NDArray[Any]:
         """Label rows as the drawing does.
 
+        A shape does not hold a row that has a gap (NaN or None) in one of the shape's columns.
+        Unless another shape holds it, such a row gets `otherwise`. Without `otherwise` it goes to
+        the nearest of the shapes whose columns it has, and gets None if there is no such shape.
+
         Parameters
         ----------
         X : DataFrame or array-like of shape (rows, columns)
-            Columns are matched by name, and those that no shape uses are ignored.
+            Columns are matched by name, and those that no shape uses are ignored, text too.
         features : list of str, optional
             The names of X's columns. By default a DataFrame's own, or else x1, x2, and so on.
 
         Returns
         -------
         ndarray of shape (rows,)
-            Entries of `labels`.
+            Entries of `labels`, or None.
         """
-        labels = self.labels
+        labels: list[Label | None] = [*self.labels]
+        positions = self.predict_index(X, features)
+        if (positions == UNLABELLED).any():
+            labels.append(None)
         mixed = len({type(label) for label in labels}) > 1
-        return np.array(labels, dtype=object if mixed else None)[self.predict_index(X, features)]
+        return np.array(labels, dtype=object if mixed else None)[positions]
 
     def predict_index(self, X: Any, features: Sequence[str] | None = None) -> NDArray[np.intp]:
-        """Like `predict`, but return positions in `labels`."""
+        """Like `predict`, but return positions in `labels`, with −1 for None."""
         columns = self._columns(X, features)
         rows = len(columns[self.features[0]])
         owners = np.empty(rows, dtype=np.intp)
@@ -140,7 +148,7 @@ class Sketch:
             chunk = slice(start, start + _CHUNK_ROWS)
             owners[chunk] = self._owners({name: values[chunk] for name, values in columns.items()})
         painted = [label for _, label in self._named_labels()]
-        return np.array(Classes(self.labels).positions(painted), dtype=np.intp)[owners]
+        return np.append(Classes(self.labels).positions(painted), UNLABELLED)[owners]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of a sketch file."""
@@ -192,31 +200,41 @@ class Sketch:
         for name, position in zip(
             self.features, column_positions(self.features, names), strict=True
         ):
-            values = (X.iloc if framed else table)[:, position]
+            values = np.asarray((X.iloc if framed else table)[:, position])
+            if values.dtype == object:
+                values = np.where(pd.isna(values), np.nan, values)
             try:
                 columns[name] = np.asarray(values, dtype=float)
             except (TypeError, ValueError) as error:
                 raise DemarcateError(f'The column "{name}" must hold only numbers.') from error
-            if not np.isfinite(columns[name]).all():
+            if np.isinf(columns[name]).any():
                 raise DemarcateError(
-                    f'The column "{name}" has missing or infinite values. Leave those rows out.'
+                    f'The column "{name}" contains infinity. Replace it by NaN, which marks a gap.'
                 )
         return columns
 
     def _owners(self, columns: dict[str, Array]) -> NDArray[np.intp]:
-        """Return the position of each row's shape, or the number of shapes for `otherwise`."""
+        """Return the position of each row's shape, or the number of shapes if it has none."""
         owners = np.full(len(columns[self.features[0]]), len(self.shapes))
+        present = {name: ~np.isnan(values) for name, values in columns.items()}
+
+        def placed(shape: Shape, wanted: Any) -> tuple[NDArray[np.intp], Array]:
+            """Return those of the wanted rows that have the shape's columns, and their values."""
+            x, y = shape.features
+            rows = np.flatnonzero(wanted & present[x] & present[y])
+            return rows, np.column_stack([columns[x][rows], columns[y][rows]])
+
         for position, shape in enumerate(self.shapes):
-            points = np.column_stack([columns[name] for name in shape.features])
-            owners[shape.contains(points)] = position
+            rows, points = placed(shape, True)
+            owners[rows[shape.contains(points)]] = position
         if self.otherwise is None:
-            units, outside = self.units(), np.flatnonzero(owners == len(self.shapes))
-            nearest = np.full(len(outside), np.inf)
+            units, outside = self.units(), owners == len(self.shapes)
+            nearest = np.full(len(owners), np.inf)
             for position, shape in enumerate(self.shapes):
-                points = np.column_stack([columns[name][outside] for name in shape.features])
+                rows, points = placed(shape, outside)
                 distances = shape.distance(points, [units[name] for name in shape.features])
-                owners[outside[~(distances > nearest)]] = position
-                nearest = np.fmin(nearest, distances)
+                owners[rows[~(distances > nearest[rows])]] = position
+                nearest[rows] = np.fmin(nearest[rows], distances)
         return owners
 
 
