@@ -126,7 +126,7 @@ def test_a_loaded_model_has_no_loss_curve(fit, iris, tmp_path):
     clf = fit("network", *iris)
     clf.save(tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
-    assert [len(plots.fit_figure(model, *iris).axes) for model in (clf, loaded)] == [2, 1]
+    assert [len(plots.fit_figure(model, *iris).axes) for model in (clf, loaded)] == [3, 2]
     with pytest.raises(DemarcateError, match="no loss curve"):
         plots.plot_history(loaded)
 

@@ -80,7 +80,8 @@ def test_a_first_layer_unit_is_silent_on_its_line(ax, fit, iris, drawn):
     segments = drawn(ax, "lines")[0].get_segments()
     assert len(segments) == 12
     for unit, ends in enumerate(segments):
-        assert abs(clf.hidden_activations(on_slice(ends, iris[0]))[0][:, unit]).max() < 1e-6
+        sums = on_slice(ends, iris[0]).to_numpy() @ clf.weights_[0] + clf.biases_[0]
+        assert abs(sums[:, unit]).max() < 1e-6
 
 
 def test_ellipses_lie_two_standard_deviations_out(ax, fit, iris, drawn):
@@ -148,7 +149,7 @@ def test_a_model_can_be_plotted_without_rows(ax, fit, iris):
         ({"limits": [(1, 0), (0, 1)]}, "limits"),
         ({"lines": True}, "is a mixture"),
         ({"X": np.zeros((150, 3))}, "has 3 features"),
-        ({"X": np.full((150, 4), np.nan)}, "NaN"),
+        ({"X": np.full((150, 4), np.nan)}, "No row has a value"),
         ({"X": None, "y": None}, "Give X"),
         ({"y": ["setosa"]}, "150 rows"),
         ({"clf": MixtureClassifier()}, "not fitted"),

@@ -13,6 +13,7 @@ from demarcate.plots.figures import (
     save_figure,
 )
 from demarcate.plots.history import plot_history
+from demarcate.plots.importances import plot_importances
 from demarcate.plots.regions import plot_regions
 from demarcate.plots.sketches import plot_sketch
 from demarcate.plots.style import class_colors
@@ -26,6 +27,7 @@ __all__ = [
     "gallery_figure",
     "plot_data",
     "plot_history",
+    "plot_importances",
     "plot_regions",
     "plot_sketch",
     "regions_to_sketch",

@@ -9,7 +9,8 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.plots import style
-from demarcate.plots.points import Array, Codes, Points, plot_limits, read_points, some
+from demarcate.plots.points import Array, Codes, Points, read_points, some
+from demarcate.plots.ranking import shown_features
 
 #: With more rows than this, markers would only hide one another.
 MARKER_ROWS = 20_000
@@ -34,30 +35,32 @@ def plot_data(
     Parameters
     ----------
     X : DataFrame or array-like of shape (rows, columns)
+        Numbers and categories. A note counts the rows that have a gap in a column shown.
     y : array-like of shape (rows,), optional
         Labels. Rows whose label is None are grey.
     features : one or two column names, optional
         By default, the pair that best separates the classes.
     limits : array-like of shape (len(features), 2), optional
-        (low, high) for each column shown. By default, the rows' range with a margin.
+        (low, high) for each column shown. By default, its plausible values with a margin.
     title : str, optional
     legend : bool
     ax : Axes, optional
         By default, the axes of a new pyplot figure.
     """
     points = read_points(X, y)
-    shown = points.shown_features(features)
-    values = points.columns(shown)
-    box = plot_limits(values, limits)
+    shown = shown_features(points, features)
+    box = points.limits(shown, limits)
     ax = style.axes_or_new(ax)
     if len(shown) == 1:
-        draw_histograms(ax, values[:, 0], points.codes, box[0])
-        style.frame(ax, [*shown, "rows"])
+        draw_histograms(ax, points, shown[0], box[0])
+        style.frame(ax, [*shown, ""], categories=points.categories)
+        ax.set_ylabel("rows")
+        style.add_note(ax, undrawn_note(points, shown, box))
     else:
-        draw_rows(ax, values, points.codes, box)
-        style.frame(ax, shown, box)
-        style.add_note(ax, density_note(points))
-    style.add_title(ax, f"{len(values):,} rows" if title is None else title)
+        draw_rows(ax, points.places(shown), points.codes, box)
+        style.frame(ax, shown, box, points.categories)
+        style.add_note(ax, undrawn_note(points, shown, box), density_note(points))
+    style.add_title(ax, f"{len(points.values):,} rows" if title is None else title)
     if legend:
         style.add_legend(ax, row_entries(points), points.label_name)
     return ax
@@ -78,12 +81,29 @@ def density_note(points: Points) -> str:
     return "Stronger colour means more rows; a cell has the colour of its commonest class."
 
 
+def undrawn_note(points: Points, shown: Sequence[str], limits: Array) -> str:
+    """Count the rows that have a gap in a shown column, or an implausible value off the plot."""
+    values = points.columns(shown)
+    gaps = np.isnan(values)
+    outside = (values < limits[:, 0]) | (values > limits[:, 1])
+    far = outside & np.isnan(points.cleaned(shown)) & ~gaps.any(axis=1, keepdims=True)
+    rare = gaps[:, [name in points.categories for name in shown]].any()
+    kinds = {"a gap or a rare category" if rare else "a gap": gaps, "an implausible value": far}
+    parts = []
+    for what, marked in kinds.items():
+        if count := int(marked.any(axis=1).sum()):
+            names = [style.shorten(name) for j, name in enumerate(shown) if marked[:, j].any()]
+            parts.append(f"{count:,} row{'s' * (count > 1)} with {what} in {' or '.join(names)}")
+    return f"Not drawn: {'; '.join(parts)}." if parts else ""
+
+
 def draw_rows(ax: Axes, xy: Array, codes: Codes, limits: Array, size: float = 1.0) -> None:
     """Draw rows in their class's colour. Many rows become a density, except in rare classes."""
+    colors, many, placed = _colors(codes), len(codes) > MARKER_ROWS, ~np.isnan(xy).any(axis=1)
+    xy, codes = xy[placed], codes[placed]
     counts = np.bincount(codes + 1)  # the unlabelled come first
-    colors = _colors(codes)
     marked = counts > 0
-    if len(codes) > MARKER_ROWS:
+    if many:
         marked &= counts <= _RARE_ROWS
         dense = ~marked[codes + 1]
         _draw_density(ax, xy[dense], codes[dense] + 1, colors, limits)
@@ -107,7 +127,7 @@ def draw_rows(ax: Axes, xy: Array, codes: Codes, limits: Array, size: float = 1.
 
 def draw_mistakes(ax: Axes, xy: Array, wrong: NDArray[np.bool_], size: float) -> style.Entries:
     """Circle the misclassified rows, or a sample of them if the circles would fill the plot."""
-    mistakes = np.flatnonzero(wrong)
+    mistakes = np.flatnonzero(wrong & ~np.isnan(xy).any(axis=1))
     if not len(mistakes):
         return []
     ringed = some(mistakes, _RINGED_MISTAKES if len(xy) <= MARKER_ROWS else _RINGED_ON_DENSITY)
@@ -127,10 +147,14 @@ def draw_mistakes(ax: Axes, xy: Array, wrong: NDArray[np.bool_], size: float) ->
     return [(style.symbol("o", style.INK, markerfacecolor="none", markersize=8), words)]
 
 
-def draw_histograms(ax: Axes, values: Array, codes: Codes, limits: Array) -> None:
-    """Draw one column's histogram for each class, over shared bins."""
-    bins = int(np.clip(np.sqrt(len(values)) * 1.5, 8, 80))
-    edges = np.linspace(limits[0], limits[1], bins + 1)
+def draw_histograms(ax: Axes, points: Points, name: str, limits: Array) -> None:
+    """Draw one column's histogram for each class, over shared bins or over its categories."""
+    values, codes = points.columns([name])[:, 0], points.codes
+    if name in points.categories:
+        edges = np.arange(len(points.categories[name]) + 1) - 0.5
+    else:
+        bins = int(np.clip(np.sqrt(len(values)) * 1.5, 8, 80))
+        edges = np.linspace(limits[0], limits[1], bins + 1)
     colors = _colors(codes)
     for code in np.unique(codes):
         counts, _ = np.histogram(values[codes == code], edges)

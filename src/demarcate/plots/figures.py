@@ -14,9 +14,11 @@ from demarcate.errors import DemarcateError
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_histograms, draw_rows, plot_data, row_entries
 from demarcate.plots.history import has_history, plot_history
-from demarcate.plots.points import plot_limits, read_points
-from demarcate.plots.regions import draw_model, plot_regions, slice_note
-from demarcate.plots.slices import slice_through
+from demarcate.plots.importances import plot_importances
+from demarcate.plots.points import read_points
+from demarcate.plots.ranking import best_features, checked_features
+from demarcate.plots.regions import draw_model, plot_regions, slice_notes
+from demarcate.plots.slices import Held, slice_through
 from demarcate.storage import PathLike, atomic_write
 
 _FORMATS = ("png", "svg", "pdf")
@@ -41,17 +43,22 @@ def save_figure(figure: Figure | Axes, path: PathLike, dpi: float = 150) -> None
 
 
 def fit_figure(clf: Any, X: Any = None, y: Any = None, *args: Any, **options: Any) -> Figure:
-    """Return a model's regions, beside its loss curve if it has one.
+    """Return a model's regions, beside its importances and its loss curve if it has them.
 
-    The arguments are those of `plot_regions`.
+    Importances are shown for more than two columns. The arguments are those of `plot_regions`.
     """
-    if has_history(clf):
-        figure = Figure((11.0, _SINGLE[1]), layout="constrained")
-        ax, beside = figure.subplots(1, 2, width_ratios=[1.45, 1])
-        plot_history(clf, ax=beside)
-    else:
-        figure = Figure(_SINGLE, layout="constrained")
-        ax = figure.subplots()
+    ranked = hasattr(clf, "feature_importances_") and len(clf.features_) > 2
+    # Each panel with the inches that it adds, and its width relative to the regions'.
+    panels: list[tuple[Any, float, float]] = [(plot_importances, 3.8, 0.5)] * ranked
+    panels += [(plot_history, 4.0, 0.69)] * has_history(clf)
+    width = _SINGLE[0] + sum(inches for _, inches, _ in panels)
+    # The note that lists the held columns needs room.
+    held = min(len(getattr(clf, "features_", ())), 40) // 3
+    figure = Figure((width, _SINGLE[1] + 0.15 * held), layout="constrained")
+    ratios = [1, *(ratio for *_, ratio in panels)]
+    ax, *others = figure.subplots(1, len(ratios), width_ratios=ratios, squeeze=False)[0]
+    for (plot, *_), beside in zip(panels, others, strict=True):
+        plot(clf, ax=beside)
     plot_regions(clf, X, y, *args, ax=ax, **options)
     return figure
 
@@ -64,36 +71,44 @@ def data_figure(
     By default the grid shows the `max_columns` columns that best separate the classes.
     """
     points = read_points(X, y)
-    shown = points.best_features(max_columns) if features is None else list(features)
+    shown = (
+        best_features(points, max_columns)
+        if features is None
+        else checked_features(points, features)
+    )
     if len(shown) <= 2:
         figure = Figure(_SINGLE, layout="constrained")
         plot_data(X, y, shown, ax=figure.subplots())
         return figure
 
-    values = points.columns(shown)
-    limits = plot_limits(values)
+    values, limits = points.places(shown), points.limits(shown)
     side = 2.5 + 1.25 * len(shown)
     figure = Figure((side + 1, side), layout="constrained")
     grid = figure.add_gridspec(len(shown), len(shown))
     for row, column in np.transpose(np.tril_indices(len(shown))).tolist():
         ax, pair = figure.add_subplot(grid[row, column]), [column, row]
         if row == column:
-            draw_histograms(ax, values[:, row], points.codes, limits[row])
+            draw_histograms(ax, points, shown[row], limits[row])
         else:
             draw_rows(ax, values[:, pair], points.codes, limits[pair], _SMALL_MARKERS)
         names = [shown[column], shown[row]]
-        style.frame(ax, names, None if row == column else limits[pair], width=17)
-        ax.locator_params(nbins=4)
+        box = None if row == column else limits[pair]
+        style.frame(ax, names, box, points.categories, width=17, ticks=4)
         if row == column:
             ax.set(yticks=[], ylabel="")
             ax.spines[["top", "right", "left"]].set_visible(False)
         ax.label_outer()
     figure.align_labels()
-    note = density_note(points)
+    note = undrawn = ""
+    if count := np.isnan(points.cleaned(shown)).any(axis=1).sum():
+        undrawn = (
+            f"Rows with a gap, a rare category or an implausible value: {count:,}. "
+            "They are drawn only in the panels of their other columns."
+        )
     if features is None and len(shown) < len(points.features):
         which = "best separate the classes" if len(points.classes) > 1 else "come first and vary"
-        note = f"Showing the {len(shown)} of {len(points.features)} columns that {which}. {note}"
-    style.add_note(figure, note, width=130)
+        note = f"Showing the {len(shown)} of {len(points.features)} columns that {which}."
+    style.add_note(figure, note, undrawn, density_note(points), width=round(13 * side))
     style.add_legend(figure, row_entries(points), points.label_name)
     return figure
 
@@ -104,7 +119,7 @@ def gallery_figure(
     y: Any = None,
     features: str | Sequence[str] | None = None,
     *,
-    held: Mapping[str, float] | None = None,
+    held: Held | None = None,
     limits: ArrayLike | None = None,
 ) -> Figure:
     """Return the regions of several models side by side, on one slice and with one legend.
@@ -112,14 +127,15 @@ def gallery_figure(
     `models` maps each panel's title to a fitted model; all must have the same columns and
     classes. The titles and the other parameters are as for `plot_regions`.
     """
-    kinds = {(tuple(clf.features_), tuple(clf.classes_)) for clf in models.values()}
-    if len(kinds) != 1:
+    kinds = [(clf.features_, clf.categories_, list(clf.classes_)) for clf in models.values()]
+    if not kinds or any(kind != kinds[0] for kind in kinds):
         raise DemarcateError(
-            "A gallery needs one or more models with the same columns and classes."
+            "A gallery needs one or more models with the same columns and classes, and the "
+            "same categories in text columns."
         )
     points = read_points(X, y, next(iter(models.values())))
     plane = slice_through(points, features, held)
-    box = plot_limits(points.columns(plane.shown), limits)
+    box = points.limits(plane.shown, limits)
     columns = len(models) if len(models) < 4 else math.ceil(math.sqrt(len(models)))
     rows = math.ceil(len(models) / columns)
     figure = Figure((3.1 * columns + 1.6, 2.9 * rows + 0.7), layout="constrained")
@@ -131,6 +147,6 @@ def gallery_figure(
             ax.set(ylabel="", yticklabels=[])
         if place + columns < len(models):
             ax.set(xlabel="", xticklabels=[])
-    style.add_note(figure, slice_note(points, plane), width=50 * columns)
+    style.add_note(figure, *slice_notes(points, plane, box), width=50 * columns)
     style.add_legend(figure, row_entries(points) + marks, points.label_name)
     return figure

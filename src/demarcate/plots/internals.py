@@ -8,12 +8,20 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed
 from demarcate.plots import style
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice
 
-_BLEND = "This model blends several models or uses arcsinh. Fit one with --model {}."
+_BLEND = (
+    "This model blends several models, or uses arcsinh, bins or Fourier features. "
+    "Fit one with --model {}."
+)
+
+
+def has_ellipses(clf: Any, plane: Slice) -> bool:
+    """Tell whether a model has Gaussians in the data's units along the shown columns."""
+    return hasattr(clf, "means_") and {*plane.shown} <= {*clf.input_names_}
 
 
 def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
@@ -26,12 +34,16 @@ def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
         raise DemarcateError(f"Lines belong to a network. {reason or _BLEND.format('network')}")
     if len(clf.weights_) < 2:
         raise DemarcateError("This network has no hidden layer, so it has no lines to draw.")
-    weights = np.zeros((2, len(clf.biases_[0])))
-    weights[: len(plane.shown)] = clf.weights_[0][plane.axes]
+    if text := [name for name in plane.shown if name in clf.categories_]:
+        raise DemarcateError(f"Lines need axes of numbers, and {listed(text)} is not.")
     # In coordinates where the plot is [−1, 1]², the columns' units no longer matter.
     middle, half = limits.mean(axis=1), np.diff(limits).ravel() / 2
-    offsets = clf.biases_[0] + plane.anchor @ clf.weights_[0] + middle @ weights
-    normals = half @ (weights * [[1], [1j]])
+    corners = (middle + half * [[0, 0], [1, 0], [0, 1]])[:, : len(plane.shown)]
+    # A unit's input is linear on the slice, so three places determine it.
+    inputs = clf.members_[0].inputs
+    encoded = inputs.scaling.inverse(inputs(plane.rows(clf, corners)))
+    offsets = clf.biases_[0] + encoded[0] @ clf.weights_[0]
+    normals = [1, 1j] @ (encoded[1:] - encoded[0]) @ clf.weights_[0]
     crossing = abs(offsets) < abs(normals.real) + abs(normals.imag)
     offsets, normals = offsets[crossing, None], normals[crossing, None]
     ends = normals / abs(normals) * (-offsets / abs(normals) + [-1.5j, 1.5j])
@@ -46,7 +58,11 @@ def gaussian_outlines(clf: Any, plane: Slice) -> Array:
     if not hasattr(clf, "means_"):
         reason = "This model is a network: ask for its lines." if hasattr(clf, "biases_") else ""
         raise DemarcateError(f"Ellipses belong to a mixture. {reason or _BLEND.format('mixture')}")
-    axes = plane.axes
+    if absent := [name for name in plane.shown if name not in clf.input_names_]:
+        raise DemarcateError(
+            f"Ellipses need axes of numbers that the model uses, and {listed(absent)} is not."
+        )
+    axes = [clf.input_names_.index(name) for name in plane.shown]
     means, deviations = clf.means_[:, axes], np.sqrt(clf.covariances_[:, axes, axes])
     turn = np.linspace(0, 2 * np.pi, 121)
     x = means[:, :1] + 2 * deviations[:, :1] * np.cos(turn)

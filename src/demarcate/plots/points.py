@@ -1,8 +1,7 @@
-"""The rows of a plot: their values and classes, and the columns and limits that show them best."""
+"""The rows of a plot: their values and classes, and where they lie on its axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,61 +10,99 @@ from numpy.typing import ArrayLike, NDArray
 from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions
 from demarcate.data.inputs import Inputs
-from demarcate.errors import DemarcateError
+from demarcate.data.outliers import NO_LIMITS, plausible_range
+from demarcate.errors import DemarcateError, listed
 from demarcate.sketch import Sketch
 
 Array = NDArray[np.float64]
 Codes = NDArray[np.intp]
+#: The categories of each text column, by the column's name. A column that is left out has none.
+Categories = Mapping[str, Sequence[str]]
 
-_RANKED_ROWS = 5_000
-_PAIRED_COLUMNS = 30
+_JITTER = 0.35
 
 
 @dataclass(frozen=True)
 class Points:
-    """Rows ready to be drawn. `codes` are positions in `classes`, and −1 where unlabelled."""
+    """Rows ready to be drawn.
+
+    Attributes
+    ----------
+    values : ndarray of shape (rows, features)
+        Numbers and the codes of categories, with NaN for a gap.
+    codes : ndarray of shape (rows,)
+        Positions in `classes`, and −1 where unlabelled.
+    plausible : ndarray of shape (2, features)
+        The lowest and highest plausible value of each column.
+    importances : ndarray of shape (features,), optional
+        Those of the model that is plotted.
+    """
 
     values: Array
     features: list[str]
     codes: Codes
     classes: Classes
     label_name: object
+    categories: Categories
+    plausible: Array
+    importances: Array | None = None
+
+    @property
+    def numeric(self) -> list[str]:
+        """The names of the columns of numbers."""
+        return [name for name in self.features if name not in self.categories]
+
+    @property
+    def usable(self) -> list[str]:
+        """The names of the columns that are not left out."""
+        return [name for name in self.features if self.categories.get(name, True)]
 
     def columns(self, features: Sequence[str]) -> Array:
         """Return the values of some features, of shape (rows, features)."""
         return self.values[:, column_positions(features, self.features)]
 
-    def best_features(self, count: int) -> list[str]:
-        """Return the `count` columns that best separate the classes, in the table's order.
+    def cleaned(self, features: Sequence[str]) -> Array:
+        """Like `columns`, with gaps for implausible values unless a column has no others."""
+        values = self.columns(features)
+        low, high = self.plausible[:, column_positions(features, self.features)]
+        inside = (values >= low) & (values <= high)
+        return np.where(inside | ~inside.any(axis=0), values, np.nan)
 
-        Pairs are scored jointly, because two columns can separate classes that neither does alone.
-        """
-        if len(self.features) <= count:
-            return self.features
-        rows = some(np.flatnonzero(self.codes >= 0), _RANKED_ROWS)
-        codes = self.codes[rows]
-        if len(np.unique(codes)) < 2:
-            constant = (self.values == self.values[:1]).all(axis=0)
-            return [self.features[i] for i in sorted(np.argsort(constant, stable=True)[:count])]
-        bins = int(np.clip(np.sqrt(len(rows) / 8), 2, 8))
-        cuts = np.arange(1, bins) / bins
-        cells = [np.searchsorted(np.quantile(v, cuts), v) for v in self.values[rows].T]
-        ranked = sorted(range(len(cells)), key=lambda i: -_purity(cells[i], codes))
-        best: Sequence[int] = ranked[:count]
-        if count == 2:
-            pairs = combinations(ranked[:_PAIRED_COLUMNS], 2)
-            best = max(pairs, key=lambda p: _purity(cells[p[0]] * bins + cells[p[1]], codes))
-        return [self.features[i] for i in sorted(best)]
+    def places(self, features: Sequence[str]) -> Array:
+        """Like `columns`, with random jitter on categories, whose rows would hide one another."""
+        # Not the seed of a strip plot's heights, which would line the rows up.
+        places, rng = self.columns(features), np.random.default_rng(1)
+        for column, name in zip(places.T, features, strict=True):
+            if name in self.categories:
+                column += rng.uniform(-_JITTER, _JITTER, len(column))
+        return places
 
-    def shown_features(self, features: str | Sequence[str] | None) -> list[str]:
-        """Return the one or two columns that were asked for, or else the best pair."""
-        if features is None:
-            return self.best_features(2)
-        names = [features] if isinstance(features, str) else list(features)
-        if not 1 <= len(set(names)) == len(names) <= 2:
-            raise DemarcateError("A plot shows one column or two different ones. Name one or two.")
-        column_positions(names, self.features)
-        return names
+    def typical(self, name: str) -> float | str:
+        """Return a column's median or its commonest category; NaN if it has only gaps."""
+        values = self.cleaned([name])
+        if not len(values := values[~np.isnan(values)]):
+            return np.nan
+        if name in self.categories:
+            return self.categories[name][int(np.bincount(values.astype(int)).argmax())]
+        return float(np.median(values))
+
+    def limits(self, features: Sequence[str], given: ArrayLike | None = None) -> Array:
+        """Return (low, high) for each column: as `given`, or its plausible values and a margin."""
+        if given is not None:
+            limits = np.atleast_2d(np.asarray(given, dtype=float))
+            fits = limits.shape == (len(features), 2) and np.isfinite(limits).all()
+            if not (fits and (limits[:, 0] < limits[:, 1]).all()):
+                raise DemarcateError("Give limits as one (low, high) pair for each column shown.")
+            return limits
+        limits = padded_range(self.cleaned(features))
+        for ends, name in zip(limits, features, strict=True):
+            if name in self.categories:
+                ends[:] = -0.5, len(self.categories[name]) - 0.5
+            elif np.isnan(ends).any():
+                raise DemarcateError(
+                    f"No row has a value of {name} to take the plot's range from. Give X or limits."
+                )
+        return limits
 
 
 def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -> Points:
@@ -79,24 +116,27 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
     else:
         inputs, values = clf.inputs_, clf.inputs_.select(X, ensure_min_samples=0)
     classes, codes = Classes(() if clf is None else clf.classes_).encode(y, len(values))
+    categories = {inputs.features[j]: own for j, own in inputs.categories.items()}
     if sketch is not None:
         sketch.check(inputs.features)
+        if text := [name for name in sketch.features if name in categories]:
+            raise DemarcateError(f"A shape needs columns of numbers, and {listed(text)} is not.")
         classes = classes.extended(sketch.labels)
-    values, codes = np.asarray(values, float), codes.astype(np.intp)
-    return Points(values, inputs.features, codes, classes, getattr(y, "name", None))
+    values, codes, plausible = np.asarray(values, float), codes.astype(np.intp), inputs.limits
+    if plausible is None:
+        plausible = np.transpose(
+            [
+                NO_LIMITS if j in inputs.categories else plausible_range(column, codes)
+                for j, column in enumerate(values.T)
+            ]
+        )
+    name, importances = getattr(y, "name", None), getattr(clf, "feature_importances_", None)
+    return Points(values, inputs.features, codes, classes, name, categories, plausible, importances)
 
 
-def plot_limits(values: Array, given: ArrayLike | None = None) -> Array:
-    """Return (low, high) for each column: as `given`, or the values' range with a margin."""
-    if given is not None:
-        limits = np.atleast_2d(np.asarray(given, dtype=float))
-        fits = limits.shape == (values.shape[1], 2) and np.isfinite(limits).all()
-        if not (fits and (limits[:, 0] < limits[:, 1]).all()):
-            raise DemarcateError("Give limits as one (low, high) pair for each column shown.")
-        return limits
-    if not len(values):
-        raise DemarcateError("There are no rows to take the plot's range from. Give X or limits.")
-    low, high = values.min(axis=0), values.max(axis=0)
+def padded_range(values: Array) -> Array:
+    """Return (low, high) for each column, with a margin. They are NaN if it has only gaps."""
+    low, high = (end.reduce(values, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
     margin = 0.05 * np.select([high > low, low != 0], [high - low, abs(low)], 10)
     return np.column_stack([low - margin, high + margin])
 
@@ -104,11 +144,3 @@ def plot_limits(values: Array, given: ArrayLike | None = None) -> Array:
 def some(rows: NDArray, most: int) -> NDArray:
     """Return `rows`, or a repeatable random sample of them if there are more than `most`."""
     return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
-
-
-def _purity(cells: Codes, codes: Codes) -> float:
-    """Return the expected number of rows that have the class of a random other row in their bin."""
-    counts = np.zeros((cells.max() + 1, codes.max() + 1))
-    np.add.at(counts, (cells, codes), 1)
-    pairs = (counts * (counts - 1)).sum(axis=1)
-    return float((pairs / np.maximum(counts.sum(axis=1) - 1, 1)).sum())

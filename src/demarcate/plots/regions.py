@@ -1,6 +1,6 @@
 """A model's decision regions, with the rows that it gets right and wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.plots import style
-from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries
+from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries, undrawn_note
 from demarcate.plots.internals import draw_ellipses, draw_lines
-from demarcate.plots.points import Array, Points, plot_limits, read_points
+from demarcate.plots.points import Array, Points, read_points
 from demarcate.plots.sketches import draw_outlines, hidden_note
-from demarcate.plots.slices import RegionMap, Slice, map_regions, slice_through
+from demarcate.plots.slices import Held, RegionMap, Slice, map_regions, slice_through
 from demarcate.sketch import Sketch
 
 _GRID = 320
@@ -26,7 +26,7 @@ def plot_regions(
     y: Any = None,
     features: str | Sequence[str] | None = None,
     *,
-    held: Mapping[str, float] | None = None,
+    held: Held | None = None,
     lines: bool = False,
     ellipses: bool = False,
     sketch: Sketch | None = None,
@@ -38,16 +38,18 @@ def plot_regions(
     """Plot where a fitted model predicts each class, paler where it is less sure.
 
     Misclassified rows are circled and the error rate is in the title. Both are computed from all
-    columns, even if the plot shows only two. With one column, the plot shows each class's
-    probability.
+    columns, even if the plot shows only two, and the rate counts rows that cannot be drawn too.
+    With one column, the plot shows each class's probability.
 
     Parameters
     ----------
     clf : a fitted classifier of this package
     X, y, features, limits, legend, ax
-        As for `plot_data`. X may be left out if `limits` and `held` are given.
+        As for `plot_data`. X may be left out if `limits` and `held` are given. The default
+        `features` are the model's two most important columns.
     held : mapping of column name to value, optional
-        Fixed values for the columns that are not shown. By default their medians in X.
+        Numbers, or names of categories, for the columns that are not shown. By default each one's
+        median or commonest category in X.
     lines : bool
         Draw, for each first-layer unit of a network, the line on which its input is zero.
     ellipses : bool
@@ -60,8 +62,8 @@ def plot_regions(
     points = read_points(X, y, clf, sketch)
     if features is None and sketch is not None:
         features = sketch.shapes[0].features
-    plane = slice_through(points, features, held)
-    box = plot_limits(points.columns(plane.shown), limits)
+    plane = slice_through(points, features, held, points.numeric if lines or ellipses else None)
+    box = points.limits(plane.shown, limits)
     ax = style.axes_or_new(ax)
     entries = draw_model(ax, clf, points, plane, box, title, sketch)
     if lines:
@@ -69,7 +71,7 @@ def plot_regions(
     if ellipses:
         entries += draw_ellipses(ax, clf.plain(), plane)
     hidden = "" if sketch is None else hidden_note(sketch, plane.shown)
-    style.add_note(ax, f"{slice_note(points, plane)} {hidden}".strip())
+    style.add_note(ax, *slice_notes(points, plane, box), hidden)
     if legend:
         style.add_legend(ax, row_entries(points) + entries, points.label_name)
     return ax
@@ -86,7 +88,7 @@ def draw_model(
     size: float = 1.0,
 ) -> style.Entries:
     """Draw regions, rows and title. Return the legend's entries other than the classes."""
-    xy = points.columns(plane.shown)
+    xy = points.places(plane.shown)
     ticks = [np.linspace(low, high, _GRID) for low, high in limits]
     if len(plane.shown) == 1:
         limits = np.vstack([limits, _STRIP])
@@ -103,9 +105,10 @@ def draw_model(
     entries = draw_mistakes(ax, xy, wrong, size)
     if sketch is not None:
         entries += draw_outlines(ax, sketch, plane.shown, points.classes, limits, "dashed")
-    style.frame(ax, [*plane.shown, "probability"][:2], limits)
+    width = round(44 * size**0.7)
+    style.frame(ax, [*plane.shown, ""][:2], limits, points.categories, width)
     if len(plane.shown) == 1:
-        ax.set_yticks([0, 0.25, 0.5, 0.75, 1])
+        ax.set(ylabel="probability", yticks=[0, 0.25, 0.5, 0.75, 1])
     if title is None:
         title = _error_title(points, wrong[labelled], sketch)
     title = title.replace("{error}", _percent(wrong[labelled]))
@@ -113,12 +116,12 @@ def draw_model(
     return entries
 
 
-def slice_note(points: Points, plane: Slice) -> str:
-    """Return the note under a plot that shows a slice, or shows the rows as a density."""
+def slice_notes(points: Points, plane: Slice, limits: Array) -> list[str]:
+    """Return the notes on the slice, on the rows that are not drawn, and on a density."""
     description = plane.description()
     if description and (points.codes >= 0).any():
         description += " Rows lie off it, so a correct row can be in another class's region."
-    return f"{description} {density_note(points)}".strip()
+    return [undrawn_note(points, plane.shown, limits), description, density_note(points)]
 
 
 def _draw_regions(ax: Axes, regions: RegionMap, classes: int) -> None:
@@ -152,7 +155,7 @@ def _error_title(points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None
     if sketch is None:
         return f"Error {_percent(wrong)} ({wrong.sum():,} of these {rows})"
     labelled = points.codes >= 0
-    codes = points.classes.positions(sketch.labels)
+    codes = np.append(points.classes.positions(sketch.labels), -1)
     drawn = codes[sketch.predict_index(points.values[labelled], points.features)]
     before = _percent(drawn != points.codes[labelled])
     return f"Error on {rows}: drawing {before}, model {_percent(wrong)}"

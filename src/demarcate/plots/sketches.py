@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
 from demarcate.plots import style
-from demarcate.plots.data import density_note, draw_rows, row_entries
-from demarcate.plots.points import Array, plot_limits, read_points
+from demarcate.plots.data import density_note, draw_rows, row_entries, undrawn_note
+from demarcate.plots.points import Array, padded_range, read_points
+from demarcate.plots.ranking import shown_features
 from demarcate.sketch import Line, Shape, Sketch
 
 _FILL = 0.22
@@ -36,10 +37,9 @@ def plot_sketch(
     `features` defaults to the first shape's columns. The other parameters are as for `plot_data`.
     """
     points = read_points(pd.DataFrame(columns=sketch.features) if X is None else X, y, None, sketch)
-    shown = points.shown_features(sketch.shapes[0].features if features is None else features)
-    values = points.columns(shown)
-    reach = [path for _, path in _outlines(sketch, shown)]
-    box = plot_limits(np.vstack([values, *reach]), limits)
+    shown = shown_features(points, sketch.shapes[0].features if features is None else features)
+    reach = np.vstack([points.cleaned(shown), *(path for _, path in _outlines(sketch, shown))])
+    box = padded_range(reach) if limits is None else points.limits(shown, limits)
 
     ax = style.axes_or_new(ax)
     fills = 1 - _FILL * style.tints(len(points.classes))
@@ -48,11 +48,13 @@ def plot_sketch(
     for shape, path in _paths(sketch, shown, box):
         fill = fills[points.classes.position(shape.label)]
         ax.fill(*path.T, color=tuple(fill), linewidth=0, zorder=0)
-    draw_rows(ax, values, points.codes, box)
+    draw_rows(ax, points.places(shown), points.codes, box)
     draw_outlines(ax, sketch, shown, points.classes, box, "solid")
     style.frame(ax, shown, box)
     style.add_title(ax, title or "")
-    style.add_note(ax, f"{hidden_note(sketch, shown)} {density_note(points)}".strip())
+    style.add_note(
+        ax, undrawn_note(points, shown, box), hidden_note(sketch, shown), density_note(points)
+    )
     if legend:
         style.add_legend(ax, row_entries(points), points.label_name)
     return ax

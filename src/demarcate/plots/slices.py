@@ -1,83 +1,127 @@
 """A model's predictions over one or two of its columns. Nothing is drawn here."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from contourpy import FillType, contour_generator
 from scipy.ndimage import gaussian_filter
 
+from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.plots.points import Array, Codes, Points
+from demarcate.plots.ranking import shown_features
 from demarcate.plots.style import shorten
 
 _CHUNK_ROWS = 20_000
 _MAX_LISTED = 30
 
+#: For some columns, by name, a number or the name of a category.
+Held = Mapping[str, float | str]
+
 
 @dataclass(frozen=True)
 class Slice:
-    """A line or plane in a model's input space, along the `shown` columns and through `anchor`."""
+    """A line or plane in a model's input space, along the `shown` columns.
+
+    Attributes
+    ----------
+    held : mapping
+        The values of the other columns. One that has no entry, or NaN, is a gap.
+    given : list of str
+        The columns whose value the user chose; the others have their typical values.
+    """
 
     features: list[str]
     shown: list[str]
-    anchor: Array  # zero in the shown columns
-    given: list[str]  # the columns whose value the user chose; the others are medians
+    held: Held
+    given: list[str]
 
-    @property
-    def axes(self) -> list[int]:
-        """The positions of the shown columns."""
-        return column_positions(self.shown, self.features)
+    def rows(self, clf: Any, places: Array) -> Array:
+        """Return a model's rows, with its own codes of categories, at `places` (rows, shown)."""
+        categories, anchor = clf.categories_, []
+        for name in self.features:
+            value = self.held.get(name, np.nan)
+            if isinstance(value, str):
+                code = Classes(categories.get(name, ())).position(value)
+                value = np.nan if code < 0 else code
+            anchor.append(value)
+        rows = np.tile(np.array(anchor, float), (len(places), 1))
+        for name, along in zip(self.shown, places.T, strict=True):
+            if categories.get(name):
+                along = np.clip(along.round(), 0, len(categories[name]) - 1)
+            rows[:, self.features.index(name)] = along
+        return rows
 
     def probabilities(self, clf: Any, places: Array) -> Iterator[Array]:
         """Yield, a chunk at a time, the class probabilities at `places` of shape (rows, shown)."""
-        for chunk in _chunks(places):
-            rows = np.tile(self.anchor, (len(chunk), 1))
-            rows[:, self.axes] = chunk
-            yield clf.predict_proba(rows)
+        return (clf.predict_proba(self.rows(clf, chunk)) for chunk in _chunks(places))
 
     def description(self) -> str:
         """Describe the values at which the other columns are held, if there are any."""
-        medians = [name for name in self.features if name not in self.shown + self.given]
-        parts = [self._values(self.given)] if self.given else []
-        if medians:
-            parts.append(f"the median{'s' * (len(medians) > 1)} {self._values(medians)}")
+        typical = [name for name in self.held if name not in self.given]
+        commonest = [name for name in typical if isinstance(self.held[name], str)]
+        medians = [name for name in typical if name not in commonest]
+        kinds = {
+            "": self.given,
+            f"the median{'s' * (len(medians) > 1)} ": medians,
+            f"the commonest categor{'ies' if len(commonest) > 1 else 'y'} ": commonest,
+        }
+        parts = [kind + self._values(names) for kind, names in kinds.items() if names]
         return f"Regions on the slice at {' and '.join(parts)}." if parts else ""
 
     def _values(self, names: list[str]) -> str:
-        value = dict(zip(self.features, self.anchor, strict=True))
-        stated = [f"{shorten(name, 20)}\xa0=\xa0{value[name]:.6g}" for name in names]
+        def text(value: float | str) -> str:
+            if isinstance(value, str):
+                return shorten(value)
+            return "missing" if np.isnan(value) else f"{value:.6g}"
+
+        stated = [f"{shorten(name)}\xa0=\xa0{text(self.held[name])}" for name in names]
         if len(stated) > _MAX_LISTED:
             stated[_MAX_LISTED:] = [f"and {len(stated) - _MAX_LISTED} more"]
         return ", ".join(stated)
 
 
 def slice_through(
-    points: Points, features: str | Sequence[str] | None, held: Mapping[str, float] | None
+    points: Points,
+    features: str | Sequence[str] | None,
+    held: Held | None,
+    among: list[str] | None = None,
 ) -> Slice:
-    """Hold each column that is not shown at its value in `held`, or else at the rows' median."""
+    """Hold each column that is not shown at its value in `held`, or else at its typical one.
+
+    Without `features`, the slice shows the best pair `among` some columns, by default all.
+    """
     given = dict(held or {})
-    column_positions(given, points.features)
-    free = [name for name in points.features if name not in given]
-    if features is None and given and free:
-        features = replace(points, values=points.columns(free), features=free).best_features(2)
-    shown = points.shown_features(features)
-    anchor = np.zeros(len(points.features))
-    for position, name in enumerate(points.features):
+    names = [points.features[j] for j in column_positions(given, points.features)]
+    given = dict(zip(names, given.values(), strict=True))
+    free = [name for name in among or points.usable if name not in given]
+    shown = shown_features(points, features, free)
+    values = {}
+    for name in points.usable:
+        if name in given and name in shown:
+            raise DemarcateError(f"{name} cannot be held, because the plot shows it.")
         if name in given:
-            if name in shown or not np.isfinite(given[name]):
-                raise DemarcateError(
-                    f"{name} cannot be held at {given[name]}. Hold only columns that the plot "
-                    f"does not show (it shows {' and '.join(shown)}), at finite values."
-                )
-            anchor[position] = given[name]
+            values[name] = _checked(name, given[name], points.categories.get(name))
         elif name not in shown:
             if not len(points.values):
                 raise DemarcateError(f"Give X, or a value at which to hold the column {name}.")
-            anchor[position] = np.median(points.values[:, position])
-    return Slice(points.features, shown, anchor, list(given))
+            values[name] = points.typical(name)
+    return Slice(points.features, shown, values, [name for name in given if name in values])
+
+
+def _checked(name: str, value: Any, categories: Sequence[str] | None) -> float | str:
+    """Return a held value as a number, or as one of its column's `categories`."""
+    if categories and (code := Classes(categories).position(value)) >= 0:
+        return categories[code]
+    with suppress(TypeError, ValueError):
+        if not categories and np.isfinite(float(value)):
+            return float(value)
+    allowed = f"one of: {listed(categories, 40)}" if categories else "a finite number"
+    raise DemarcateError(f"{name} cannot be held at {quoted(str(value))}. Give {allowed}.")
 
 
 @dataclass(frozen=True)

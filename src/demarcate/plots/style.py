@@ -1,8 +1,9 @@
 """The colours, markers, axes and legends of all figures. Users' text is never parsed as TeX."""
 
 import colorsys
+import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -88,17 +89,36 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return pyplot.subplots(figsize=(6.8, 5), layout="constrained")[1]
 
 
-def frame(ax: Axes, names: Sequence[str], limits: NDArray | None = None, width: int = 44) -> None:
-    """Label the two axes, and set their limits if given as [[left, right], [bottom, top]]."""
+def frame(
+    ax: Axes,
+    names: Sequence[str],
+    limits: NDArray | None = None,
+    categories: Mapping[str, Sequence[str]] | None = None,
+    width: int = 44,
+    ticks: int = 8,
+) -> None:
+    """Label the two axes, and set their limits if given as [[left, right], [bottom, top]].
+
+    An axis whose name is in `categories` gets those as its ticks. `width` is about the number of
+    characters that fit along an axis, and `ticks` the most intervals on an axis of numbers.
+    """
     ax.set_xlabel(shorten(names[0], width), parse_math=False)
     ax.set_ylabel(shorten(names[1], width), parse_math=False)
-    if limits is not None:
-        ax.set(xlim=limits[0], ylim=limits[1])
-    ax.locator_params(nbins=8, steps=[1, 2, 5, 10])
+    ax.locator_params(nbins=ticks, steps=[1, 2, 5, 10])
     ax.ticklabel_format(scilimits=(-3, 5), useMathText=True)
     ax.tick_params(labelsize="small", color=MUTED, length=3)
-    for axis in ax.xaxis, ax.yaxis:
+    for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=True):
         axis.get_offset_text().set_fontsize("small")
+        if own := (categories or {}).get(name):
+            codes = range(0, len(own), math.ceil(2 * len(own) / width))
+            words = [shorten(own[code]) for code in codes]
+            crowded = axis is ax.xaxis and len(words) * max(map(len, words)) > 1.2 * width
+            axis.set_ticks(codes, words, parse_math=False)
+            tilt = 40 if width > 20 else 90  # Slanted names would push small panels apart.
+            for label in axis.get_ticklabels() if crowded else ():
+                label.set(rotation=tilt, ha="right", va="center", rotation_mode="anchor")
+    if limits is not None:
+        ax.set(xlim=limits[0], ylim=limits[1])
     ax.spines[:].set_color(MUTED)
 
 
@@ -108,11 +128,11 @@ def add_title(ax: Axes, title: str, width: int = 56) -> None:
     ax.set_title("\n".join(lines), parse_math=False, fontsize="medium")
 
 
-def add_note(place: Axes | Figure, note: str, width: int = 84) -> None:
-    """Write a remark in small type under some axes or a whole figure."""
-    if not note:
+def add_note(place: Axes | Figure, *sentences: str, width: int = 84) -> None:
+    """Write remarks in small type under some axes or a whole figure. Empty ones are skipped."""
+    if not any(sentences):
         return
-    text = textwrap.fill(note, width)
+    text = textwrap.fill(" ".join(filter(None, sentences)), width)
     style: dict[str, Any] = {"fontsize": "x-small", "color": MUTED, "parse_math": False}
     if isinstance(place, Figure):
         place.supxlabel(text, **style)

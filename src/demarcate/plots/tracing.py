@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from demarcate.data.classes import Classes
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_SKETCH_VERTICES
-from demarcate.plots.points import Array, Codes, plot_limits, read_points, some
-from demarcate.plots.slices import RegionMap, map_regions, slice_through
+from demarcate.plots.points import Array, Codes, Points, read_points, some
+from demarcate.plots.slices import RegionMap, Slice, map_regions, slice_through
 from demarcate.sketch import Polygon, Sketch, geometry
 
 _GRID = 500
@@ -46,12 +46,13 @@ class _Region:
 
 
 def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = None) -> Sketch:
-    """Trace the regions of a fitted two-column model as polygons.
+    """Trace the regions of a fitted model of two numeric columns as polygons.
 
     Vertices are added until the sketch agrees with the model on 99.8% of the traced area and of
     the rows of X, and on 99% of each class's rows. At a sketch's limit of 2,000 vertices, less
     than 98% agreement is an error. A hole or an island is a later polygon on top of the one
-    around it. Outside the traced area the sketch need not agree with the model.
+    around it. Outside the traced area, and on rows with gaps, the sketch need not agree with the
+    model.
 
     Parameters
     ----------
@@ -62,15 +63,12 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
         (low, high) for each column, in place of that range.
     """
     points = read_points(X, None, clf)
-    if len(points.features) != 2:
-        raise DemarcateError(
-            "Only a model of two columns can be traced as a sketch, and this one has "
-            f"{len(points.features)}. Fit it on two."
-        )
-    box = plot_limits(points.values, limits)
-    rows = points.values[((points.values > box[:, 0]) & (points.values < box[:, 1])).all(axis=1)]
+    pair = _traced_pair(points)
+    box = points.limits(pair, limits)
+    rows, plane = points.columns(pair), slice_through(points, pair, None)
+    rows = rows[((rows > box[:, 0]) & (rows < box[:, 1])).all(axis=1)]
     ticks = [_ticks(values, *ends) for values, ends in zip(rows.T, box, strict=True)]
-    regions = _trace(map_regions(clf, slice_through(points, points.features, None), ticks), box)
+    regions = _trace(map_regions(clf, plane, ticks), box)
 
     # With two classes, one can be the background. With more, the thin gaps between polygons
     # must go to the nearest polygon, so there is no background class.
@@ -81,8 +79,7 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     labels = Classes(clf.classes_).tolist()
     otherwise = None if background is None else labels[background]
 
-    tests = list(_test_points(clf, rows, box))
-    pair = points.features[0], points.features[1]
+    tests = list(_test_points(clf, plane, rows, box))
     sketch, overall = None, 0.0
     for tolerance in _TOLERANCES:
         rings = [(labels[region.position], region.simplified(tolerance)) for region in regions]
@@ -105,12 +102,28 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     return sketch
 
 
-def _test_points(clf: Any, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
+def _traced_pair(points: Points) -> tuple[str, str]:
+    """Return the model's two columns of numbers, or say why it cannot be traced."""
+    names = points.usable
+    if len(names) != 2:
+        raise DemarcateError(
+            "Only a model of two columns can be traced as a sketch, and this one has "
+            f"{len(names)}. Fit it on two."
+        )
+    if text := [name for name in names if name in points.categories]:
+        raise DemarcateError(
+            f"A sketch needs columns of numbers, and {listed(text)} holds categories. "
+            "Fit the model on two columns of numbers."
+        )
+    return names[0], names[1]
+
+
+def _test_points(clf: Any, plane: Slice, rows: Array, box: Array) -> Iterator[tuple[Array, Codes]]:
     """Yield points and their predictions: random ones, all rows, then each class's rows."""
     area = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_TEST_POINTS, 2))
-    yield area, clf.predict_index(area)
+    yield area, clf.predict_index(plane.rows(clf, area))
     if len(rows):
-        codes = clf.predict_index(rows)
+        codes = clf.predict_index(plane.rows(clf, rows))
         chosen = some(np.arange(len(rows)), _TEST_POINTS)
         yield rows[chosen], codes[chosen]
         # A rare class would vanish in the total, so each class is also checked alone.
