@@ -4,6 +4,8 @@ import subprocess
 import sys
 from threading import Thread
 
+import numpy as np
+import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
@@ -13,6 +15,7 @@ from demarcate.studio.guards import RequestGuard
 from demarcate.studio.routes import make_app
 from demarcate.studio.table import StudioTable
 from demarcate.studio.workspace import Workspace
+from demarcate.tables import Dataset
 
 
 class Api:
@@ -35,6 +38,11 @@ class Api:
     def upload(self, content, name="rows.csv"):
         return self.http.post("/api/upload", params={"name": name}, content=content)
 
+    def open(self, rows):
+        X, y = rows.drop(columns="label"), rows["label"]
+        self.workspace.open(StudioTable.given(Dataset(X, y, None, len(X), {}, {}, []), None))
+        return self.get("state").json()
+
     def attempt(self, classifier=(), **changes):
         state = self.get("state").json()
         settings = state["settings"] | changes
@@ -56,6 +64,19 @@ class Api:
 @pytest.fixture
 def api():
     return Api()
+
+
+@pytest.fixture
+def mixed():
+    """A table with gaps. The class follows x1, in one way for "red" and in the other if not."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x1", "x2", "x3"])
+    colours = rng.choice(["blue", "green", "red"], 400, p=[0.2, 0.2, 0.6])
+    rows.insert(1, "colour", pd.Categorical(colours))
+    rows["label"] = np.where((rows.x1 > 0) == (colours == "red"), "yes", "no")
+    for name, step in ("x1", 40), ("x3", 5), ("colour", 37):
+        rows.loc[1::step, name] = np.nan
+    return rows
 
 
 @pytest.fixture

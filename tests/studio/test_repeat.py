@@ -93,3 +93,28 @@ def test_rows_without_labels(api, check_repeats):
     api.post("sketch", content={"version": 1, "shapes": shapes})
     api.set({"model": "mixture", "stages": [EM]})
     check_repeats()
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        {"values": {"basis": "fourier", "frequency": "2", "hidden": "4"}},
+        {"values": {"basis": "bins", "relevance": "true", "drop_leaks": "false"}},
+        MIXTURE,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_gaps_and_text_columns(api, check_repeats, mixed, classifier):
+    api.open(mixed.assign(code=1.0 * (mixed.label == "no")))
+    api.set({"stages": [ADAM]} | classifier)
+    check_repeats()
+
+
+@pytest.mark.parametrize("names", [["-ve", "=1", "@x"], ["+", "a,b", "-"]])
+def test_awkward_categories_and_painted_rows(api, check_repeats, mixed, names):
+    api.open(mixed.assign(colour=mixed.colour.cat.rename_categories(names)))
+    api.post("paint", places=[[0, 0], [1, 1]], label="no")
+    # A drawn start does without the extra inputs.
+    classifier = {"stages": [ADAM], "values": {"basis": "bins", "relevance": "true"}}
+    api.set(classifier, drawn=True, shapes=[ELLIPSE | {"label": "yes"}])
+    check_repeats()

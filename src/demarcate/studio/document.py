@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from demarcate.data.columns import column_positions
 from demarcate.errors import DemarcateError
 from demarcate.plots.slices import Slice
 from demarcate.sketch import Sketch
 from demarcate.studio.settings import ClassifierChoice, PageSettings
-from demarcate.studio.table import RowSplit, StudioTable, split_rows
+from demarcate.studio.split import RowSplit, split_rows
+from demarcate.studio.table import StudioTable
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,16 @@ class Document:
     settings: PageSettings
 
     def __post_init__(self) -> None:
-        if len(set(column_positions(self.settings.axes, self.table.features))) < 2:
-            raise DemarcateError("Choose two different columns for the axes.")
+        if len({*self.settings.axes} & {*self.table.numeric}) < 2:
+            raise DemarcateError("Choose two different columns of numbers for the axes.")
         if sketch := self.sketch:
-            sketch.check(self.table.features, self.table.classes)
+            sketch.check(self.table.numeric, self.table.classes)
         self.settings.classifier.arguments(None)
 
     @classmethod
     def for_table(cls, table: StudioTable, classifier: ClassifierChoice) -> Self:
         """Return a document without shapes, on the two columns that best separate the classes."""
-        x, y = table.rows.best_features(2)
-        return cls(table, PageSettings(axes=(x, y), classifier=classifier))
+        return cls(table, PageSettings(axes=table.best_axes(), classifier=classifier))
 
     def changed(self, **settings: Any) -> Self:
         """Return the document with some settings changed."""
@@ -37,6 +36,7 @@ class Document:
 
     def with_sketch(self, sketch: Sketch) -> Self:
         """Return the document with the shapes of `sketch`, and with training starting from them."""
+        sketch.check(self.table.numeric)
         table = self.table.with_classes(sketch.labels)
 
         def spelled(label: object) -> str:
@@ -62,11 +62,12 @@ class Document:
 
     @property
     def plane(self) -> Slice:
-        """The plotted plane in the model's input space, with other columns at their medians."""
+        """The plotted plane in the model's input space, with typical values elsewhere."""
         features, axes = list(self.features), list(self.settings.axes)
-        anchor = self.table.medians[column_positions(features, self.table.features)]
-        anchor[column_positions(axes, features)] = 0
-        return Slice(features, axes, anchor, [])
+        others = {*features} - {*axes}
+        return Slice(
+            features, axes, {k: x for k, x in self.table.typical.items() if k in others}, []
+        )
 
     @property
     def otherwise(self) -> str | None:

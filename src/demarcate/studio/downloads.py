@@ -9,6 +9,7 @@ import pandas as pd
 
 from demarcate import plots, storage
 from demarcate.errors import DemarcateError
+from demarcate.plots.internals import has_ellipses
 from demarcate.studio import repeat
 from demarcate.studio.workspace import Workspace
 from demarcate.tables import write_predictions, write_table
@@ -43,8 +44,9 @@ def _predictions(workspace: Workspace, path: Path) -> None:
 def _figure(workspace: Workspace, path: Path) -> None:
     document, classifier = workspace.document, workspace.run.classifier()
     split, plane = document.split, document.plane
-    held = {k: x for k, x in zip(plane.features, plane.anchor, strict=True) if k not in plane.shown}
-    options = {"held": held, "ellipses": hasattr(classifier, "means_"), "sketch": document.start}
+    # Painted rows can move a median, but only add to the commonest category.
+    held = {k: x for k, x in plane.held.items() if isinstance(x, float) and not np.isnan(x)}
+    options = {"held": held, "ellipses": has_ellipses(classifier, plane), "sketch": document.start}
     figure = plots.fit_figure(classifier, split.X, split.y, plane.shown, **options)
     plots.save_figure(figure, path)
 
@@ -55,8 +57,16 @@ def _training_csv(workspace: Workspace, path: Path) -> None:
 
 def _training_npy(workspace: Workspace, path: Path) -> None:
     X, y = workspace.document.split.training_rows()
-    labels = y.fillna("").to_numpy(str)
-    records = X.assign(**{y.name: labels}).to_records(False, {y.name: labels.dtype})
+    columns = [
+        column.to_numpy()
+        if column.dtype.kind == "f"
+        else column.to_numpy(object, na_value="").astype(str)
+        for _, column in [*X.items(), (y.name, y)]
+    ]
+    names = [*X.columns, y.name]
+    records = np.rec.fromarrays(
+        columns, [(n, c.dtype) for n, c in zip(names, columns, strict=True)]
+    )
     with storage.atomic_write(path) as file:
         np.save(file, records)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from demarcate.classifiers import Classifier, NetworkClassifier
 from demarcate.data.classes import Classes
-from demarcate.plots.internals import gaussian_outlines
+from demarcate.plots.internals import gaussian_outlines, has_ellipses
 from demarcate.plots.points import Array
 from demarcate.plots.slices import Slice, map_regions
 from demarcate.studio.sketch_predictor import SketchPredictor
@@ -55,7 +55,7 @@ def regions(
 
 def gaussians(classifier: Any, plane: Slice, classes: Classes) -> list[dict[str, Any]]:
     """Return each Gaussian's 2σ outline and share of the rows. A shared one has the code −1."""
-    if not hasattr(classifier, "means_"):  # After an arcsinh transform, a mixture has none either.
+    if not has_ellipses(classifier, plane):
         return []
     codes = classes.positions(classifier.classes_).tolist()
     outlines = gaussian_outlines(classifier, plane)
@@ -74,8 +74,7 @@ def hidden_units(classifier: object, plane: Slice, view: Array) -> list[dict[str
     if not isinstance(classifier, NetworkClassifier):
         return []
     centres = view[:, :1] + np.diff(view) * (np.arange(_UNIT_GRID) + 0.5) / _UNIT_GRID
-    rows = np.tile(plane.anchor, (_UNIT_GRID**2, 1))
-    rows[:, plane.axes] = np.stack(np.meshgrid(*centres), axis=-1).reshape(-1, 2)
+    rows = plane.rows(classifier, np.stack(np.meshgrid(*centres), axis=-1).reshape(-1, 2))
     layers = []
     for outputs in classifier.hidden_activations(rows):
         shown = outputs[:, :_UNITS_SHOWN].T

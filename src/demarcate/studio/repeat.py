@@ -1,5 +1,6 @@
 """The Python script and the command that repeat a run from its downloaded rows and sketch."""
 
+import re
 import shlex
 from typing import Any
 
@@ -13,15 +14,21 @@ from demarcate.tables.cells import GAPS, is_number
 SKETCH_FILE = "sketch.json"
 MODEL_FILE = "model.json"
 
+_FORMULA = re.compile(r"[=+\-@].", re.DOTALL)
+
 
 def rows_file(document: Document) -> str:
     """Return the name of the file of training rows.
 
     CSV output puts an apostrophe before text that a spreadsheet could run as a formula. That would
-    change the column name or label, so such data goes into a NumPy file.
+    change the column name, label or category, so such data goes into a NumPy file.
     """
-    texts = [*document.features, str(document.split.y.name), *document.table.classes]
-    altered = any(text.startswith(tuple("=+-@")) and not is_number(text) for text in texts)
+    split = document.split
+    words = (
+        word for _, c in split.X.items() if c.dtype.kind != "f" for word in c.dropna().unique()
+    )
+    texts = [*document.features, str(split.y.name), *document.table.classes, *map(str, words)]
+    altered = any(_FORMULA.match(text) and not is_number(text) for text in texts)
     return "training.npy" if altered else "training.csv"
 
 

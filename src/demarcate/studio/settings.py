@@ -99,6 +99,9 @@ class ClassifierChoice(Strict):
         _check_sizes(values)
         chosen = {k: values[k] for k, s in own.items() if values.get(k, s.default) != s.default}
         if sketch is not None:
+            # A drawn start needs every column as it is, so the page hides these settings.
+            for name in ("relevance", "basis", "frequency"):
+                chosen.pop(name, None)
             chosen["init"] = sketch
         else:
             chosen.pop("pull", None)

@@ -1,11 +1,11 @@
 """Predictions by a sketch, shown until training has made a network from it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from demarcate.data.classes import Classes
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.sketch import Sketch
 
 
@@ -16,10 +16,11 @@ class SketchPredictor:
     sketch: Sketch
     features: tuple[str, ...]
     classes_: Classes
+    categories_: ClassVar[dict[str, list[str]]] = {}  # No shape lies on a text column.
 
     def predict_index(self, X: Any) -> np.ndarray:
-        """Return each row's position in `classes_`."""
-        codes = self.classes_.positions(self.sketch.labels)
+        """Return each row's position in `classes_`, or −1 if its gaps leave it without a class."""
+        codes = np.append(self.classes_.positions(self.sketch.labels), UNLABELLED)
         return codes[self.sketch.predict_index(X, self.features)]
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -1,28 +1,28 @@
-"""The studio's data: the rows that were read or painted, and which of them are held out."""
+"""The studio's data: the rows that were read, and those that were painted."""
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from demarcate.data.categories import restates_label
 from demarcate.data.classes import Classes
-from demarcate.data.columns import column_positions
-from demarcate.data.holdout import Holdout
+from demarcate.data.holdout import with_groups
 from demarcate.data.training_set import TrainingSet
 from demarcate.datasets import SAMPLES, sample
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, check_limit
-from demarcate.plots.points import Array, Codes, Points, plot_limits, some
+from demarcate.plots.points import Array, Codes, Points, padded_range, read_points
+from demarcate.plots.ranking import best_features
+from demarcate.plots.slices import Held
 from demarcate.tables import Dataset, Source, read_dataset
-from demarcate.tables.classes import own_classes
 from demarcate.tables.sources import source_name
 
 BLANK = "blank sheet"
 
-_SAMPLED_ROWS = 5000
+_EMPTY_RANGE = (-1.1, 1.1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +31,27 @@ class StudioTable:
 
     Attributes
     ----------
+    X : DataFrame
+        The rows that were read, with their gaps and text.
     rows : Points
-        The rows that were read. Its classes include those added since.
-    medians : ndarray of shape (features,)
-        The values used for the columns that are not plotted.
+        The same rows as numbers. Its classes include those added since.
+    grouped : TrainingSet
+        The same rows with the groups that are held out together: copies, or stretches.
+    typical : mapping
+        Each column's median or commonest category, for when it is not plotted.
     source : Source, optional
         The file or sample to read again when the user chooses another label column.
     columns : list of str
         The columns that can be chosen as the label.
-    strokes : tuple of (ndarray of shape (rows, features), int)
+    strokes : tuple of (ndarray of shape (rows, numeric columns), int)
         Painted rows, with their class's position.
     """
 
     name: str
+    X: pd.DataFrame
     rows: Points
-    medians: Array
+    grouped: TrainingSet
+    typical: Held
     source: Source | None = None
     columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -76,39 +82,60 @@ class StudioTable:
     @classmethod
     def blank(cls) -> Self:
         """Return an empty sheet to paint on."""
-        rows = Points(np.empty((0, 2)), ["x1", "x2"], np.empty(0, int), Classes("AB"), "label")
-        return cls(BLANK, rows, np.zeros(2))
+        X = pd.DataFrame(np.empty((0, 2)), columns=["x1", "x2"])
+        rows = replace(read_points(X, None), classes=Classes("AB"), label_name="label")
+        grouped = TrainingSet(rows.values, rows.codes, None, rows.classes, rows.codes)
+        return cls(BLANK, X, rows, grouped, dict.fromkeys(rows.features, 0.0))
 
     @classmethod
     def _of(cls, dataset: Dataset, name: str, source: Source | None) -> Self:
-        if len(dataset.features) < 2:
+        rows = read_points(dataset.X, dataset.y)
+        if len(rows.numeric) < 2:
             raise DemarcateError(
-                f"The studio needs two columns of numbers, and {name} has only one besides its "
-                "label. Use demarcate fit and demarcate plot."
+                f"The studio needs two columns of numbers, and {name} has "
+                f"{'only one' if rows.numeric else 'none'} besides its label. "
+                "Use demarcate fit and demarcate plot."
             )
-        values = dataset.X.to_numpy()
-        classes, codes = Classes().encode(dataset.y, len(values))
-        names = Classes(map(str, classes))
-        rows = Points(values, dataset.features, codes.astype(np.intp), names, dataset.label)
+        rows = replace(rows, classes=Classes(map(str, rows.classes)))
+        order = np.argsort(rows.codes, stable=True)
+        grouped = with_groups(TrainingSet(rows.values, rows.codes, None, rows.classes, order))
+        typical = {feature: rows.typical(feature) for feature in rows.usable}
         others = [*dataset.features, *dataset.left_out_columns] if source else []
         columns = others if dataset.label is None else [dataset.label, *others]
-        medians = np.median(values, axis=0)
-        return cls(PurePath(name).name, rows, medians, source, columns, dataset.notes)
+        X = dataset.X.reset_index(drop=True)
+        return cls(PurePath(name).name, X, rows, grouped, typical, source, columns, dataset.notes)
 
     @property
     def features(self) -> list[str]:
-        """The names of the numeric columns."""
+        """The names of the columns that a model can learn from."""
         return self.rows.features
+
+    @property
+    def numeric(self) -> list[str]:
+        """The names of the columns of numbers, which can be axes."""
+        return self.rows.numeric
 
     @property
     def classes(self) -> Classes:
         """The class labels, as text."""
         return self.rows.classes
 
+    def best_axes(self) -> tuple[str, str]:
+        """Return the two columns of numbers that best separate the classes."""
+        rows = self.rows
+        # A model leaves out a column that restates the label, so it has no regions along one.
+        used = [
+            name
+            for name in rows.numeric
+            if not restates_label(rows.columns([name])[:, 0], rows.codes, is_category=False)
+        ]
+        x, y, *_ = dict.fromkeys([*best_features(rows, 2, used or rows.numeric), *rows.numeric])
+        return x, y
+
     def home(self, axes: tuple[str, str]) -> Array:
         """Return [[left, right], [bottom, top]] of a view that holds the rows that were read."""
-        values = self.rows.columns(axes)
-        return plot_limits(values if len(values) else np.array([[-1, -1], [1, 1]]))
+        limits = padded_range(self.rows.cleaned(axes))
+        return np.where(np.isnan(limits), _EMPTY_RANGE, limits)
 
     def with_classes(self, labels: list[Any]) -> Self:
         """Return the table with the new ones among `labels` added to its classes."""
@@ -117,71 +144,17 @@ class StudioTable:
         return replace(self, rows=replace(self.rows, classes=classes))
 
     def painted(self, places: Array, axes: tuple[str, str], label: str) -> Self:
-        """Return the table with new rows: `places` on the two `axes`, and medians elsewhere."""
+        """Return the table with new rows: `places` on the two `axes`, and typical elsewhere."""
         if label not in self.classes:
             raise DemarcateError("Add a class to paint with first.")
-        values = np.tile(self.medians, (len(places), 1))
-        values[:, column_positions(axes, self.features)] = places
+        values = np.tile([self.typical[name] for name in self.numeric], (len(places), 1))
+        values[:, [self.numeric.index(name) for name in axes]] = places
         return replace(self, strokes=(*self.strokes, (values, self.classes.index(label))))
 
-
-@dataclass(frozen=True, eq=False)
-class RowSplit:
-    """A table's rows, split into training and held-out rows.
-
-    Attributes
-    ----------
-    X, y : DataFrame of shape (rows, features), Series of shape (rows,)
-    codes : ndarray of shape (rows,)
-        Positions in the table's classes, −1 where unlabelled.
-    training, held_out : ndarray
-        Row numbers.
-    """
-
-    X: pd.DataFrame
-    y: pd.Series
-    codes: Codes
-    training: Codes
-    held_out: Codes
-
-    def training_rows(self) -> tuple[pd.DataFrame, pd.Series]:
-        """Return the arguments of `fit`."""
-        return self.X.iloc[self.training], self.y.iloc[self.training]
-
-
-@lru_cache(maxsize=1)
-def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> RowSplit:
-    """Hold out a share of each class. Painting more rows moves no earlier row in or out."""
-    values = np.vstack([table.rows.values, *(rows for rows, _ in table.strokes)])
-    codes = np.concatenate([table.rows.codes, *([c] * len(rows) for rows, c in table.strokes)])
-    held = np.zeros(len(codes), bool)
-    if len(codes):
-        data = TrainingSet(values, codes, None, table.classes, np.argsort(codes, stable=True))
-        held[Holdout.fraction(data, share).rows] = True
-    X = pd.DataFrame(values, columns=table.features)[list(features)]
-    y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
-    return RowSplit(X, y, codes, np.flatnonzero(~held), np.flatnonzero(held))
-
-
-@lru_cache(maxsize=1)
-def subsample(split: RowSplit) -> RowSplit:
-    """Return a sample that is small enough to score at every frame, or all of a small table."""
-    if max(len(split.training), len(split.held_out)) <= _SAMPLED_ROWS:
-        return split
-    parts = some(split.training, _SAMPLED_ROWS), some(split.held_out, _SAMPLED_ROWS)
-    return replace(split, training=parts[0], held_out=parts[1])
-
-
-def _labels(classes: Classes, codes: Codes) -> np.ndarray:
-    """Return the rows' labels as they would be read back from a file: all numbers or all text."""
-    used = np.unique(codes[codes >= 0])
-    labels = np.full(len(classes) + 1, None)
-    labels[used] = own_classes({classes[code]: 1 for code in used}, gaps=set())
-    return labels[codes]
-
-
-def _label_name(table: StudioTable) -> str:
-    name = str(table.rows.label_name or "label")
-    while name in table.features:
-        name += "_"
-    return name
+    def painted_rows(self) -> tuple[pd.DataFrame, Codes]:
+        """Return the painted rows, in columns like those of `X`, and their classes' positions."""
+        numbers = np.vstack([rows for rows, _ in self.strokes])
+        columns: dict[str, Any] = {name: self.typical.get(name) for name in self.features}
+        rows = pd.DataFrame(columns | dict(zip(self.numeric, numbers.T, strict=True)))
+        codes = np.concatenate([[code] * len(places) for places, code in self.strokes])
+        return rows.astype(self.X.dtypes[list(self.rows.categories)]), codes

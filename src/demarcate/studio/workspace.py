@@ -9,6 +9,7 @@ import numpy as np
 from demarcate.errors import DemarcateError
 from demarcate.limits import check_limit
 from demarcate.plots import class_colors
+from demarcate.plots.data import undrawn_note
 from demarcate.plots.points import Array, some
 from demarcate.studio import pictures
 from demarcate.studio.document import Document
@@ -77,6 +78,7 @@ class Workspace:
     def state(self) -> dict[str, Any]:
         """Describe the document, ready for JSON."""
         document, table = self.document, self.document.table
+        home = table.home(document.settings.axes)
         return {
             "revision": self.revision,
             "untouched": not self.revision and not (self._run and self._run.progress.step),
@@ -85,7 +87,8 @@ class Workspace:
             "pins": len(self.pins),
             "settings": document.settings.model_dump(),
             "otherwise": document.otherwise,
-            "home": table.home(document.settings.axes).tolist(),
+            "home": home.tolist(),
+            "undrawn": undrawn_note(table.rows, document.settings.axes, home),
             "slice": document.plane.description(),
             "table": {
                 "revision": self.table_revision,
@@ -93,6 +96,8 @@ class Workspace:
                 "rows": len(document.split.X),
                 "painted": bool(table.strokes),
                 "features": table.features,
+                "numeric": table.numeric,
+                "grouping": table.grouped.grouping,
                 "label": table.rows.label_name,
                 "columns": table.columns,
                 "classes": table.classes,
@@ -102,12 +107,16 @@ class Workspace:
         }
 
     def points(self, most: int = _PLOT_POINTS) -> Array:
-        """Return up to `most` rows, shape (rows, 4): x, y, class position, 1 if held out."""
+        """Return up to `most` rows, shape (rows, 4): x, y, class position, 1 if held out.
+
+        Rows with a gap on an axis are not among them.
+        """
         split = self.document.split
         held = np.zeros(len(split.X))
         held[split.held_out] = 1
         places = split.X[list(self.document.settings.axes)]
-        return some(np.column_stack([places, split.codes, held]), most)
+        rows = np.column_stack([places.to_numpy(float), split.codes, held])
+        return some(rows[~np.isnan(rows).any(axis=1)], most)
 
     def frame(
         self, view: Array, steps: int = 0, still: bool = True, draft: Shapes | None = None

@@ -5,6 +5,10 @@ import { count } from "./format.js";
 import { icon } from "./icons.js";
 
 const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
+const HELD_TOGETHER = {
+  copies: "Some rows are copies of others. A row and its copies are held out together.",
+  stretches: "Consecutive rows are alike, so whole stretches of them are held out together.",
+};
 
 /** New data starts without shapes or painted rows, so say how to get those back. */
 function changeData(store, session, path, body) {
@@ -76,12 +80,13 @@ function sourceRow(store, session) {
 }
 
 function fields(store, session) {
-  const { table, settings } = store.state.doc;
+  const { table, settings, slice, undrawn } = store.state.doc;
+  const together = settings.held_out > 0 && HELD_TOGETHER[table.grouping];
   const set = (name) => (value) => session.edit((it) => Object.assign(it, { [name]: value }));
   const axis = (i, label) => {
     const choose = (name) =>
       session.edit(({ axes }) => (axes[1 - i] === name ? axes.reverse() : axes.splice(i, 1, name)));
-    return field(label, choice(`axis-${i}`, table.features, settings.axes[i], choose));
+    return field(label, choice(`axis-${i}`, table.numeric, settings.axes[i], choose));
   };
   const known = table.columns.length ? table.columns : [table.label].filter(Boolean);
   const labels = table.label ? known : [["", "Choose…"], ...known];
@@ -96,10 +101,12 @@ function fields(store, session) {
     field("Label", choice("label", labels, table.label ?? "", relabel)),
     axis(0, "Horizontal"),
     axis(1, "Vertical"),
+    undrawn && note(undrawn),
     table.features.length > 2 &&
       group("Columns", segments("columns", columns, settings.all_columns, set("all_columns"))),
-    store.state.doc.slice && note("The plot is a slice, with the other columns at their medians."),
+    slice && note("The plot is a slice, with the other columns at their typical values."),
     field("Hold out", choice("held-out", shares, settings.held_out, set("held_out"))),
+    together && note(together),
     !table.label && note("No label is set. Choose its column, or add classes and draw them."),
     table.notes.map(note),
   ];

@@ -28,6 +28,7 @@ const CAPTIONS = {
   early_stopping: "Stop early",
   frozen: "Freeze",
   dtype: "Precision",
+  basis: "Extra inputs",
 };
 const START_CAPTIONS = { scale: "Start's scale", bias_mean: "Mean bias" };
 
@@ -86,7 +87,14 @@ function fields(store, session) {
   const change = (alter) => session.edit((settings) => alter(settings.classifier));
   const drawn = doc.settings.drawn && shapes.length > 0;
   const stopsEarly = values.early_stopping === "true";
-  const applies = { pull: drawn, validation_fraction: stopsEarly, patience: stopsEarly };
+  const applies = {
+    pull: drawn,
+    relevance: !drawn,
+    basis: !drawn,
+    frequency: !drawn && values.basis === "fourier",
+    validation_fraction: stopsEarly,
+    patience: stopsEarly,
+  };
   const captions = { ...CAPTIONS, components: drawn ? "Extra" : "Per class" };
   const settings = catalog.models[model].settings
     .filter(({ name }) => applies[name] ?? true)

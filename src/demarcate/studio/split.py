@@ -1,0 +1,88 @@
+"""Which of the studio's rows are trained on, and which are held out."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from demarcate.data.classes import Classes
+from demarcate.data.holdout import Holdout
+from demarcate.data.training_set import TrainingSet
+from demarcate.plots.points import Codes, some
+from demarcate.studio.table import StudioTable
+from demarcate.tables.classes import own_classes
+
+_SAMPLED_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class RowSplit:
+    """A table's rows, split into training and held-out rows.
+
+    Attributes
+    ----------
+    X, y : DataFrame of shape (rows, features), Series of shape (rows,)
+        Text stays text, because each model finds its own categories in its training rows.
+    codes : ndarray of shape (rows,)
+        Positions in the table's classes, −1 where unlabelled.
+    training, held_out : ndarray
+        Row numbers.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    codes: Codes
+    training: Codes
+    held_out: Codes
+
+    def training_rows(self) -> tuple[pd.DataFrame, pd.Series]:
+        """Return the arguments of `fit`."""
+        return self.X.iloc[self.training], self.y.iloc[self.training]
+
+
+@lru_cache(maxsize=1)
+def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> RowSplit:
+    """Hold out a share of each class. Painting more rows moves no earlier row in or out."""
+    X, codes, held = table.X, table.rows.codes, _held_out(table.grouped, share)
+    if table.strokes:
+        # They are split apart from the rows that were read. Together, they could change which
+        # class is the rarest, and so the side of every group that has several classes.
+        rows, labels = table.painted_rows()
+        order = np.argsort(labels, stable=True)
+        painted = TrainingSet(np.empty((len(rows), 0)), labels, None, table.classes, order)
+        held = np.append(held, _held_out(replace(painted, grouping="rows"), share))
+        X, codes = pd.concat([X, rows], ignore_index=True), np.append(codes, labels)
+    y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
+    return RowSplit(X[list(features)], y, codes, np.flatnonzero(~held), np.flatnonzero(held))
+
+
+@lru_cache(maxsize=1)
+def subsample(split: RowSplit) -> RowSplit:
+    """Return a sample that is small enough to score at every frame, or all of a small table."""
+    if max(len(split.training), len(split.held_out)) <= _SAMPLED_ROWS:
+        return split
+    parts = some(split.training, _SAMPLED_ROWS), some(split.held_out, _SAMPLED_ROWS)
+    return replace(split, training=parts[0], held_out=parts[1])
+
+
+def _held_out(data: TrainingSet, share: float) -> np.ndarray:
+    held = np.zeros(len(data), bool)
+    if len(data):
+        held[Holdout.fraction(data, share).rows] = True
+    return held
+
+
+def _labels(classes: Classes, codes: Codes) -> np.ndarray:
+    """Return the rows' labels as they would be read back from a file: all numbers or all text."""
+    used = np.unique(codes[codes >= 0])
+    labels = np.full(len(classes) + 1, None)
+    labels[used] = own_classes({classes[code]: 1 for code in used}, gaps=set())
+    return labels[codes]
+
+
+def _label_name(table: StudioTable) -> str:
+    name = str(table.rows.label_name or "label")
+    while name in table.features:
+        name += "_"
+    return name

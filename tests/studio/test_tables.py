@@ -1,0 +1,135 @@
+"""Tables with gaps, text columns, copies of rows, and rows in time order."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.path import Path
+
+from demarcate.classifiers.importance import ColumnEffects
+
+AXES = ["x1", "x2"]
+MIXTURE = {"model": "mixture", "stages": [{"name": "em"}]}
+ELLIPSE = {"kind": "ellipse", "label": "yes", "features": AXES, "center": [1, 0], "radii": [1, 3]}
+
+
+def copies():
+    """300 rows whose labels are noise, each four times."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(300, 6))).add_prefix("c")
+    rows["label"] = rng.choice(["a", "b"], 300)
+    return rows.loc[rng.permutation(np.repeat(range(300), 4))]
+
+
+def runs():
+    """40 runs of 100 alike rows. A run's label is noise."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 6)).repeat(100, axis=0) + rng.normal(0, 0.05, (4000, 6))
+    return pd.DataFrame(X).add_prefix("c").assign(label=rng.choice(["a", "b"], 40).repeat(100))
+
+
+@pytest.mark.parametrize(("make", "grouping"), [(copies, "copies"), (runs, "stretches")])
+def test_the_held_out_error_on_noise_does_not_flatter(api, make, grouping):
+    state = api.upload(make().to_csv(index=False)).json()
+    api.set({"values": {"l2": "1e-5"}, "stages": [{"name": "lbfgs", "values": {"steps": "200"}}]})
+    scores = api.train()["scores"]
+    assert scores["training"] < 0.02 and scores["held_out"] > 0.25
+    assert state["table"]["grouping"] == grouping
+
+
+@pytest.mark.parametrize("make", [copies, runs])
+def test_painting_moves_no_group_even_if_another_class_becomes_the_rarest(api, make):
+    rows = make()
+    api.upload(rows.to_csv(index=False))
+    before, counts = api.workspace.points(), rows.label.value_counts()
+    painted = int(counts.max() - counts.min()) + 100
+    api.post("paint", places=[[0, 0]] * painted, label=counts.idxmin())
+    after = api.workspace.points()
+    np.testing.assert_array_equal(after[: len(rows)], before)
+    assert after[len(rows) :, 3].mean() == pytest.approx(0.25, abs=0.02)
+
+
+def test_it_trains_on_every_row_and_column_and_plots_those_that_it_can(api, mixed):
+    api.open(mixed)
+    state = api.set(axes=AXES)
+    assert (state["table"]["rows"], state["table"]["numeric"]) == (400, [*AXES, "x3"])
+    assert state["undrawn"] == "Not drawn: 10 rows with a gap in x1."
+    assert "colour\xa0=\xa0red" in state["slice"]
+    np.testing.assert_array_equal(api.workspace.points()[:, :2], mixed[AXES].dropna())
+    scores = api.train()["scores"]
+    assert scores["held_out"] < 0.15 and np.sum(scores["confusion"]) == pytest.approx(100, abs=2)
+    assert api.workspace.run.classifier().categories_ == {"colour": ["blue", "green", "red"]}
+    assert api.post("pins", view=state["home"])["pins"] == len(api.get("pins").json()) == 1
+    assert "columns of numbers" in api.attempt(axes=["x1", "colour"]).text
+    assert api.set(all_columns=False)["table"]["rows"] == 400
+
+
+def test_regions_hold_a_category_by_name_when_the_model_has_other_codes(api, mixed):
+    api.open(mixed)
+    held_out = api.workspace.document.split.held_out[:2]
+    mixed["colour"] = mixed.colour.cat.add_categories("amber")
+    mixed.loc[held_out, "colour"] = "amber"
+    api.open(mixed)
+    api.set(axes=AXES)
+    regions = api.train()["regions"]
+    assert "amber" not in api.workspace.run.classifier().categories_["colour"]
+    box = np.array(regions["box"])
+    spots = ([[-0.7, 0], [0.7, 0]] - box[:, 0]) / np.diff(box).ravel() * regions["span"]
+    (yes,) = (area["rings"] for area in regions["areas"] if area["code"] == 1)
+    around = sum(Path(np.reshape(ring, (-1, 2))).contains_points(spots) for ring in yes)
+    assert (around % 2).tolist() == [0, 1]
+
+
+def test_the_view_ignores_implausible_values_and_a_copy_of_the_label(api, mixed):
+    mixed.loc[2:4, "x2"] = -999
+    assert (
+        "code" not in api.open(mixed.assign(code=1.0 * (mixed.label == "no")))["settings"]["axes"]
+    )
+    state = api.set(axes=AXES)
+    assert state["home"][1][0] > -5
+    assert "3 rows with an implausible value in x2" in state["undrawn"]
+
+
+def test_a_painted_row_is_typical_in_the_other_columns(api, mixed):
+    api.open(mixed)
+    api.set(axes=AXES)
+    api.post("paint", places=[[1, 2]], label="yes")
+    X = api.workspace.document.split.X
+    assert X.iloc[-1].tolist() == [1, "red", 2, mixed.x3.median()]
+    assert X.dtypes.equals(mixed.dtypes[:-1])
+
+
+@pytest.mark.parametrize("otherwise", ["no", ""])
+@pytest.mark.parametrize("classifier", [{}, MIXTURE])
+def test_a_drawing_starts_either_model(api, mixed, classifier, otherwise):
+    api.open(mixed)
+    shapes = [ELLIPSE, ELLIPSE | {"label": "no", "center": [-1, 0]}]
+    api.set(classifier, axes=AXES, otherwise=otherwise)
+    draft = api.frame(draft=shapes, still=False)
+    api.set(shapes=shapes, drawn=True)
+    assert draft["scores"] == api.frame()["scores"]
+    assert api.train()["run"]["problem"] == ""
+    assert api.get("downloads/figure.png").content.startswith(b"\x89PNG")
+
+
+def test_a_draft_measures_no_importances(api, monkeypatch):
+    api.set(MIXTURE)
+    monkeypatch.setattr(ColumnEffects, "measure", pytest.fail)
+    assert api.frame(draft=[ELLIPSE | {"label": "1"}], still=False)["gaussians"]
+
+
+def test_a_mixture_that_leaves_an_axis_out_has_no_ellipses(api, mixed):
+    api.open(mixed)
+    api.set(MIXTURE | {"values": {"relevance": "true"}}, axes=AXES)
+    assert api.train()["gaussians"] == []
+    assert api.get("downloads/figure.png").content.startswith(b"\x89PNG")
+
+
+def test_predictions_answer_every_row(api, mixed):
+    api.open(mixed)
+    api.train()
+    rows = pd.read_csv(io.BytesIO(api.get("downloads/predictions.csv").content))
+    expected = api.workspace.run.classifier().predict_proba(mixed)
+    np.testing.assert_allclose(rows[["p_no", "p_yes"]], expected)
+    assert rows.colour.isna().equals(mixed.colour.isna())
