@@ -187,7 +187,7 @@ def test_weights_act_like_repeated_rows(model, how):
     ("spoil", "message"),
     [
         (lambda X, y: (X, np.zeros_like(y)), "only one class"),
-        (lambda X, y: (np.where(X > 5, np.nan, X), y), "NaN or infinity, first in row"),
+        (lambda X, y: (np.where(X > 5, np.inf, X), y), "infinity, first in row"),
         (lambda X, y: (X, y[1:]), "must match"),
         (lambda X, y: (X, X[:, 0]), "continuous"),
         (lambda X, y: (X, [1, "a"] * 120), "mix text and numbers"),

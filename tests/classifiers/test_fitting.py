@@ -141,7 +141,7 @@ def test_rejection():
         (NetworkClassifier(init=RandomWeights(scale=[1, 1])), "one number, or 3"),
         (MixtureClassifier(0), "components must be"),
         (MixtureClassifier({7: 1}), "names the class 7"),
-        (MixtureClassifier(covariance="tied"), ".full., .diagonal. or .tied."),
+        (MixtureClassifier(covariance="round"), ".full., .diagonal. or .tied."),
         (MixtureClassifier(priors=[1]), "priors must"),
         (MixtureClassifier(init=Gaussians(np.eye(3), [1, 0, 1], labels=[0, 1, 1])), "definite"),
         (MixtureClassifier(init=Gaussians(np.eye(3), [1, 1, 1], labels=[0, 0, 0])), "Every class"),

@@ -113,7 +113,7 @@ def test_studio_is_given_the_data(run, monkeypatch):
 
 
 def test_lab_passes_its_options_and_spares_an_older_folder(run, monkeypatch):
-    results, claims = [labs.Result("descent", 0.25, None)], [labs.Claim("depth", [])]
+    results, claims = [labs.ModelErrors("descent", 0.25, None)], [labs.Claim("depth", [])]
     report = SimpleNamespace(results=results, claims=claims, notes=[], path="r.html", to_json=dict)
     run_lab = create_autospec(labs.run_lab, return_value=report)
     monkeypatch.setattr(labs, "run_lab", run_lab)

@@ -289,6 +289,10 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
     def _threads(self) -> int:
         return local_threads(self.n_jobs)
 
+    def _is_given(self) -> bool:
+        """Tell whether the model is given or drawn, and is then kept as it is."""
+        return False
+
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):
             return int(self.random_state.integers(2**31))
@@ -329,7 +333,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             name = getattr(y, "name", None)
             self.classes_ = data.classes.array()
             self.label_name_ = name if isinstance(name, str) else None
-            bounds = sketch.bounds() if sketch else {}
+            bounds = None if self._is_given() else sketch.bounds() if sketch else {}
             self.inputs_, notes = screened(self.inputs_, data, self.drop_leaks, bounds)
             for note in notes:
                 warnings.warn(note, DemarcateWarning, stacklevel=2)

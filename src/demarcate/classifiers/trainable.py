@@ -171,7 +171,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
     @property
     def step_settings(self) -> dict[str, Any]:
         """The arguments of `StepFitter.fit` that give this classifier's inputs."""
-        if self.relevance and not (self.init is None or hasattr(self.init, "name")):
+        if self.relevance and not self._start_is_generated:
             raise DemarcateError(
                 "relevance leaves columns out, but a given or drawn start needs them all. "
                 "Turn relevance off."
@@ -180,6 +180,13 @@ class TrainableClassifier(TrainingSettings, Classifier):
         return {"for_network": self.name == "network"} | {
             n: getattr(self, n) for n in sorted(names)
         }
+
+    def _is_given(self) -> bool:
+        return self.trainer in ([], ()) and not self._start_is_generated
+
+    @property
+    def _start_is_generated(self) -> bool:
+        return self.init is None or hasattr(self.init, "name")
 
     def _start(self) -> Start:
         if isinstance(self.init, Sketch):

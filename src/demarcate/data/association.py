@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.steps import Scaling
 
 _MOST_ROWS = 10_000
 _BINS_ALONE, _BINS_IN_A_PAIR = 10, 4
@@ -47,6 +48,13 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
         places = (np.arange(count) * width + cells) * classes + labels[:, None]
         counts = np.bincount(places.ravel(), minlength=count * width * classes)
         record(*_chi_squared(counts.reshape(count, 1, width, classes)))
+
+    # Bins cannot show that the few rows of a rare class lie far out, but the class means can.
+    scaled, members = Scaling.standard(X)(X), labels == np.arange(classes)[:, None]
+    sizes = np.array([(~np.isnan(scaled[own])).sum(axis=0) for own in members])
+    sums = np.array([np.nansum(scaled[own], axis=0) for own in members])
+    between = (sums**2 / np.maximum(sizes, 1)).sum(axis=0) * ~is_category
+    record(between[:, None], (sizes > 0).sum(axis=0)[:, None].clip(1) - 1)
 
     bins = int(np.clip(np.sqrt(len(X) / classes / 10), 2, _BINS_IN_A_PAIR))
     cells = _cells(X, is_category, bins, bins)

@@ -16,7 +16,7 @@ def screened(
     inputs: Inputs,
     data: TrainingSet,
     drop_leaks: bool,
-    drawn: Mapping[str, tuple[float, float]],
+    drawn: Mapping[str, tuple[float, float]] | None,
 ) -> tuple[Inputs, list[str]]:
     """Return the inputs with their limits and without unusable columns, and notes for the user.
 
@@ -24,8 +24,9 @@ def screened(
     ----------
     drop_leaks : bool
         Whether to leave out columns that restate the label.
-    drawn : dict
-        The range that a sketch covers in some columns. All of it is plausible.
+    drawn : dict or None
+        The range that a sketch covers in some columns, all of which is plausible. None if the
+        model owes nothing to the rows, so that they do not limit it.
     """
     X, labels, names, notes = data.table(), data.table_labels(), inputs.features, []
     if unusable := [names[j] for j, own in inputs.categories.items() if not own]:
@@ -37,7 +38,7 @@ def screened(
         j
         for j in usable
         if drop_leaks
-        and names[j] not in drawn
+        and names[j] not in (drawn or ())
         and restates_label(X[:, j], labels, j in inputs.categories)
     ]
     if 0 < len(leaks) < len(usable):
@@ -48,7 +49,7 @@ def screened(
         )
     limits = np.tile(NO_LIMITS, (len(names), 1))
     for j, name in enumerate(names):
-        if j not in inputs.categories:
+        if j not in inputs.categories and drawn is not None:
             low, high = plausible_range(X[:, j], labels)
             first, last = drawn.get(name, (low, high))
             limits[j] = min(low, first), max(high, last)

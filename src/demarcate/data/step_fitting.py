@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import qmc
 
 from demarcate.data.arcsinh import fit_arcsinh
 from demarcate.data.association import relevances, tells_class
@@ -30,7 +32,7 @@ _INDICATOR_SCALE = 0.5
 _RELEVANCE_POWER = 0.25
 _PREDICTORS = 3
 _MOST_BINS, _ALL_BINS = 48, 256
-_WAVES = 256
+_WAVES = 384
 
 
 @dataclass(eq=False)
@@ -165,7 +167,10 @@ def _bins(Z: np.ndarray, is_number: np.ndarray) -> Bins:
 
 
 def _waves(width: int, frequency: float) -> Waves:
-    """Draw the frequencies of random Fourier features (Rahimi and Recht, 2007)."""
-    frequencies = np.random.default_rng(0).normal(0, frequency, (width, _WAVES // 2))
+    """Choose Fourier features that approximate a Gaussian kernel (Rahimi and Recht, 2007)."""
+    # A Halton sequence covers the normal distribution more evenly than random draws would.
+    uniform = qmc.Halton(width, scramble=False).random(_WAVES // 2 + 1)[1:].T
+    uniform[0] = (1 + uniform[0]) / 2  # A frequency and its negative give the same waves.
+    frequencies = frequency * ndtri(uniform)
     # Each frequency comes as a cosine and a sine.
     return Waves(frequencies.repeat(2, axis=1), np.tile([0, np.pi / 2], _WAVES // 2))

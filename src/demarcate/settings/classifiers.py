@@ -151,7 +151,7 @@ class NetworkSettings(TrainingSettings):
         defines_start=True,
     )
     frequency: float = setting(
-        4.0,
+        5.0,
         "The typical frequency of the Fourier features, in radians per standard deviation.",
         low=POSITIVE,
         defines_start=True,

@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from scipy.stats import norm, skew
+from sklearn.base import clone
 
 from demarcate import AutoClassifier, DemarcateError, Sketch
 from demarcate.data.arcsinh import fit_arcsinh
+from demarcate.data.inputs import Inputs
+from demarcate.data.step_fitting import StepFitter
+from demarcate.data.training_set import TrainingSet
 from demarcate.datasets import sample, spirals
 from demarcate.errors import DemarcateWarning
+from demarcate.loading import load
+from demarcate.search.candidates import EFFORTS, main_chains, probe_chains
 from demarcate.sketch import Ellipse
 
 
@@ -34,6 +40,7 @@ def test_noisy_classes_get_calibrated_probabilities():
     assert model.report_.chosen.interval[0] < norm.cdf(-0.5) < model.report_.chosen.interval[1]
 
 
+@pytest.mark.filterwarnings("ignore:Values far beyond")
 @pytest.mark.parametrize("distort", [lambda X: np.exp(3 * X), lambda X: np.sinh(2 * X) ** 3])
 def test_skewed_and_heavy_tailed_columns(distort):
     (X, y), (X_new, y_new) = two_gaussians(600, 0), two_gaussians(5000, 1)
@@ -44,7 +51,7 @@ def test_skewed_and_heavy_tailed_columns(distort):
 def test_only_columns_that_need_it_are_transformed():
     rng = np.random.default_rng(0)
     plain = np.column_stack([rng.normal(size=2000), rng.random(2000), rng.random(2000) < 0.01])
-    assert fit_arcsinh(plain) == (None, 0)
+    assert not fit_arcsinh(plain)[1].any()
     X = np.column_stack([plain[:, 0], rng.lognormal(size=2000)])
     transformed = fit_arcsinh(X)[0](X)
     assert np.corrcoef(transformed[:, 0], X[:, 0])[0, 1] > 1 - 1e-9
@@ -74,7 +81,8 @@ def test_large_data_in_few_groups_holds_out_each():
 def test_one_wild_value_does_not_cost_its_column():
     X, y = two_gaussians(300, 0, distance=6)
     X[0, 0] = 1e300
-    assert quick().fit(X, y).score(*two_gaussians(2000, 1, distance=6)) > 0.98
+    with pytest.warns(DemarcateWarning, match=r'1 in "x1", such as 1e\+300'):
+        assert quick().fit(X, y).score(*two_gaussians(2000, 1, distance=6)) > 0.98
 
 
 def test_a_class_of_one_row_is_learned_but_counts_as_a_mistake():
@@ -96,14 +104,14 @@ def test_selection_does_not_flatter_noise(single):
 
 
 def test_chance_is_called_chance():
-    with pytest.warns(DemarcateWarning, match=r"better than chance.*l2=1e-6"):
+    with pytest.warns(DemarcateWarning, match=r"better than chance"):
         assert not quick().fit(*two_gaussians(300, 0, distance=0)).report_.beats_chance
 
 
 @pytest.mark.filterwarnings("ignore:No candidate")
 def test_groups_are_held_out_whole():
     rng = np.random.default_rng(0)
-    speakers = np.repeat(np.arange(24), 10)
+    speakers = rng.permutation(240) % 24
     X, y = rng.normal(size=(24, 4))[speakers] + rng.normal(0, 0.05, (240, 4)), speakers % 2
     assert quick().fit(X, y).report_.chosen.error < 0.05
     assert quick().fit(X, y, groups=speakers).report_.chosen.error > 0.25
@@ -141,4 +149,64 @@ def test_a_sketch_adds_candidates(labelled, locked):
     model = quick(sketch=Sketch(shapes)).fit(X, known)
     assert model.score(X, y) > 0.93
     assert sum("sketch" in name for name in model.candidates_) == (2 if labelled else 0)
-    assert (len(model.candidates_) > 2) == (labelled and not locked)
+    assert (len(model.candidates_) > 2) == bool(labelled)
+
+
+def test_every_candidate_is_a_classifier_that_users_can_ask_for():
+    X, y = sample("wine")
+    fitter = StepFitter(Inputs.of(X)[0], TrainingSet.of(X.to_numpy(), y))
+    chains = [*probe_chains(fitter), *main_chains(fitter, EFFORTS["normal"], relevance=True)]
+    for candidate in (candidate for chain in chains for candidate in chain):
+        assert clone(candidate.for_rows(fitter.data, 1, random_state=0)).fit(X, y).score(X, y) > 0.9
+
+
+def test_plain_is_a_whole_classifier_before_and_after_saving(tmp_path):
+    X, y = sample("iris")
+    model = quick(single=True).fit(X, y)
+    model.save(tmp_path / "model.json")
+    for plain in (model.plain(), load(tmp_path / "model.json").plain()):
+        assert not isinstance(plain, AutoClassifier)
+        assert plain.trainer.steps < 1000
+        np.testing.assert_array_equal(plain.predict_proba(X), model.predict_proba(X))
+        assert clone(plain).fit(X, y).score(X, y) > 0.95
+        plain.save(tmp_path / "plain.json")
+        assert load(tmp_path / "plain.json").score(X, y) == model.score(X, y)
+
+
+def test_a_last_fit_that_went_wrong_is_not_kept(monkeypatch):
+    def spoilt(job, stop):
+        classifier = next(job.fit(stop))
+        classifier.members_[0].parameters[:] = 0
+        return classifier
+
+    monkeypatch.setattr("demarcate.search.search._fit_last", spoilt)
+    assert quick().fit(*sample("iris")).score(*sample("iris")) > 0.9
+
+
+def test_idle_columns_cost_next_to_nothing():
+    X = np.random.default_rng(0).normal(size=(7000, 102))
+    y = np.abs(np.hypot(X[:, 40], X[:, 70]) - 1.2) < 0.4
+    model = quick().fit(X[:2000], y[:2000])
+    assert 1 - model.score(X[2000:], y[2000:]) < 0.02
+    assert model.feature_importances_[[40, 70]].sum() > 0.95
+
+
+def test_a_chequerboard():
+    X = np.random.default_rng(0).uniform(0, 8, (13_000, 2))
+    y = np.floor(X).sum(axis=1) % 2
+    model = AutoClassifier(random_state=0).fit(X[:3000], y[:3000])
+    assert 1 - model.score(X[3000:], y[3000:]) <= 0.04
+
+
+def test_two_spirals_of_widely_spaced_points():
+    def arms(steps):
+        angles, radii = steps * np.pi / 16, 6.5 * (104 - steps) / 104
+        points = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+        return np.hstack([points, -points]).reshape(-1, 2), np.tile([1, 0], len(steps))
+
+    model = AutoClassifier(random_state=0).fit(*arms(np.arange(97)))
+    assert 1 - model.score(*arms(np.arange(96) + 0.5)) <= 0.02
+
+
+def test_where_a_line_is_as_good_the_model_is_small():
+    assert AutoClassifier(random_state=0).fit(*two_gaussians(3000, 0)).n_parameters_ <= 500

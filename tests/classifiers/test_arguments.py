@@ -7,6 +7,7 @@ from sklearn.base import clone
 
 from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, load
 from demarcate.sketch import Ellipse, Sketch
+from demarcate.trainers.lbfgs import LBFGS
 
 
 @pytest.mark.parametrize("dtype", ["category", "Int64", "boolean", "string"])
@@ -42,7 +43,7 @@ def test_numbered_columns_in_another_order_are_matched(model, blobs):
     np.testing.assert_array_equal(model.predict_proba(frame[[0, 1, 7]]), expected)
 
 
-def test_a_row_of_no_weight_has_no_say(single, blobs):
+def test_a_row_of_no_weight_changes_nothing(single, blobs):
     X, y = blobs
     expected = clone(single).fit(X, y).predict_proba(X)
     single.fit(np.vstack([X, [1e12] * 3]), [*y, 0], sample_weight=[1] * len(y) + [0])
@@ -65,3 +66,37 @@ def test_extreme_weights(single, blobs):
 def test_a_bad_setting_is_named(single, blobs, settings):
     with pytest.raises(DemarcateError, match=next(iter(settings))):
         single.set_params(**settings).fit(*blobs)
+
+
+def test_numbered_columns_are_still_matched_after_saving(single, blobs, tmp_path):
+    frame = pd.DataFrame(blobs[0], columns=[7, 0, 1])
+    single.fit(frame, blobs[1]).save(tmp_path / "model.json")
+    again = load(tmp_path / "model.json")
+    np.testing.assert_array_equal(again.predict(frame[[0, 1, 7]]), single.predict(frame))
+    with pytest.raises(DemarcateError, match='Missing: "7"'):
+        again.predict(frame.rename(columns={7: 8}))
+
+
+def test_spellings_of_one_number_are_one_class(model, blobs):
+    X, y = blobs
+    spelt = np.where(y, np.where(np.arange(len(y)) % 4 == 1, "1", "1.0"), "0")
+    assert model.fit(X, spelt).classes_.tolist() == ["0", "1"]
+
+
+@pytest.mark.parametrize("labels", [[2**64 - 1, 2**64 - 2], [5, 2**63 + 1]])
+@pytest.mark.parametrize("container", [np.array, np.ndarray.tolist])
+def test_very_large_labels_stay_exact(model, blobs, labels, container, tmp_path):
+    X, y = blobs[0], container(np.array(labels, np.uint64)[blobs[1]])
+    model.fit(X, y).save(tmp_path / "model.json")
+    again = load(tmp_path / "model.json")
+    assert again.classes_.tolist() == sorted(labels)
+    assert again.score(X, y) > 0.85
+
+
+@pytest.mark.parametrize("loss", ["cross_entropy", "squared"])
+def test_the_weights_reproduce_the_probabilities(blobs, loss):
+    X, y = blobs
+    model = NetworkClassifier((4,), trainer=LBFGS(steps=30, loss=loss), random_state=0).fit(X, y)
+    (first, last), (first_biases, last_bias) = model.weights_, model.biases_
+    logits = np.tanh(X @ first + first_biases) @ last + last_bias
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1:], 1 / (1 + np.exp(-logits)))

@@ -50,13 +50,17 @@ def test_scores_are_scikit_learns(seed):
     assert got.majority == y.value_counts().idxmax()
 
 
-def test_rejected_rows_count_towards_coverage_alone():
+def test_rejected_rows_lower_coverage_and_recall_but_not_the_error():
     X, y = overlapping(300)
     clf = MixtureClassifier(1).fit(X, y)
     sure = clf.predict_proba(X).max(axis=1) >= 0.8
     got = assess(clf, X, y, min_confidence=0.8)
     assert got.coverage == pytest.approx(sure.mean())
     assert got.error == pytest.approx((clf.predict(X) != y)[sure].mean())
+    answers = np.where(sure, clf.predict(X), -1)
+    assert got.recall == pytest.approx(
+        metrics.recall_score(y, answers, labels=[0, 1, 2], average=None)
+    )
 
 
 def test_unknown_labels_are_mistakes_and_unlabelled_rows_are_passed_over():
@@ -109,7 +113,7 @@ def test_copies_of_a_row_in_its_group_do_not_narrow_the_interval():
     X, y = overlapping(60)
     copies = np.repeat(np.arange(60), 20)
     got = held_out_error(MixtureClassifier(1), X.loc[copies], y[copies], pd.Series(copies))
-    expected = wilson_interval(got.assessment.error, 60)
+    expected = wilson_interval(got.assessment.error, 60 / (1 + 5 / 4))
     assert got.assessment.interval == pytest.approx(expected, abs=0.003)
 
 
