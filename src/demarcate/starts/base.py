@@ -13,6 +13,7 @@ from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.models.member import Model
 from demarcate.settings.configurable import Configurable
+from demarcate.sketch import Sketch
 from demarcate.training.problem import Problem
 
 DEFAULT_HIDDEN = (32, 32)
@@ -93,11 +94,14 @@ class InitialModel:
     anchor : ndarray, optional
         What regularisation pulls toward: for a network a parameter vector, and for a mixture a
         covariance matrix. By default zero, and the pooled covariance around the means.
+    locks : Sketch, optional
+        The sketch, with those shapes locked that the start has decided to keep as drawn.
     """
 
     model: Model
     parameters: np.ndarray
     anchor: np.ndarray | None = None
+    locks: Sketch | None = None
 
 
 class Start(Configurable, BaseEstimator):
