@@ -11,7 +11,7 @@ from scipy.special import softmax
 from demarcate.data.classes import Classes
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
-from demarcate.models.clusters import Cluster, cluster_of
+from demarcate.models.clusters import Cluster, cluster_of, pooled_spread
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage, floored
 from demarcate.starts.base import InitialModel
@@ -32,6 +32,11 @@ class MixtureParts(NamedTuple):
     means: np.ndarray
     covariances: np.ndarray
     mass: np.ndarray
+
+    @classmethod
+    def empty(cls, features: int, classes: int) -> Self:
+        """Return a mixture without Gaussians."""
+        return cls(np.empty((0, features)), np.empty(0), np.empty((0, classes)))
 
     @classmethod
     def of(cls, mixture: Mixture, parameters: np.ndarray) -> Self:
@@ -65,7 +70,7 @@ class MixtureParts(NamedTuple):
     def log_densities(self, points: np.ndarray) -> np.ndarray:
         """Return each Gaussian's log-density with its mass, (points, K), up to a constant."""
         peaks = np.log(self.mass.sum(axis=1)) - np.linalg.slogdet(self.covariances)[1] / 2
-        return peaks - self._distances(points, self.means) / 2
+        return peaks - self.distances(points, self.means) / 2
 
     def modes(self) -> np.ndarray:
         """Return a number for each Gaussian, the same for those under one mode of the density."""
@@ -76,9 +81,9 @@ class MixtureParts(NamedTuple):
             shares = softmax(self.log_densities(modes), axis=1)
             curvatures = np.tensordot(shares, precisions, 1)
             modes = np.linalg.solve(curvatures, (shares @ weighted_means)[..., None])[..., 0]
-        return connected_components(self._distances(modes, modes) < 0.25, directed=False)[1]
+        return connected_components(self.distances(modes, modes) < 0.25, directed=False)[1]
 
-    def _distances(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    def distances(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Return the squared distances to a centre for each Gaussian, in that Gaussian's units."""
         pairs = zip(centres, np.linalg.inv(self.covariances), strict=True)
         return np.column_stack([((points - c) @ p * (points - c)).sum(axis=1) for c, p in pairs])
@@ -104,6 +109,16 @@ def fit_density(
     inputs, weights = samples.groups[0]
     rows = PackedRows.pack(inputs, labels, weights)
     problem = mixture_problem(mixture, rows, Shrinkage(target, strength))
+    return MixtureParts.of(mixture, trained(problem, start, EM(tol=1e-4)))
+
+
+def fit_groups(X: np.ndarray, groups: Sequence[np.ndarray]) -> MixtureParts:
+    """Return a mixture fitted to some rows by EM, from a Gaussian on each group of them."""
+    clusters = [cluster_of(group, np.ones(len(group))) for group in groups]
+    target, floor = pooled_spread(clusters, X.var(axis=0))
+    mixture, start = MixtureParts.empty(X.shape[1], 1).plus(clusters, np.ones(1)).build(True, floor)
+    rows = PackedRows.pack(X, np.zeros(len(X), np.int16))
+    problem = mixture_problem(mixture, rows, Shrinkage(target, float(X.shape[1])))
     return MixtureParts.of(mixture, trained(problem, start, EM(tol=1e-4)))
 
 

@@ -1,12 +1,12 @@
 """A sketch together with the columns and classes of one fit."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
-from demarcate.data.classes import UNLABELLED
 from demarcate.data.columns import column_positions
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
@@ -14,10 +14,10 @@ from demarcate.data.transforms import Scaling
 from demarcate.sketch import Shape, Sketch
 
 OUTSIDE = -1
-# With fewer rows than this for each class, a class may have none by chance.
-_FEW_ROWS = 10
-# It is no longer chance if this many rows lie in its region and none has its label.
-_TELLING_ROWS = 4
+#: With this many labelled rows against a shape, they can say where its border should be.
+MANY_CONTRADICTIONS = 10
+# Fewer rows of another class than this may lie in a region by chance.
+_TELLING_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +30,36 @@ class BoundSketch:
 
     def check(self) -> None:
         """Refuse a sketch that names a column the data lacks, or seems to misspell a label."""
-        sketch, data = self.sketch, self.data
-        sketch.check(self.features)
-        if data.labels.min() == UNLABELLED:
+        self.sketch.check(self.features)
+        classes, seen = self.data.classes, self.data.counts > 0
+        if seen.all():
             return
-        seen = np.bincount(data.labels, minlength=len(data.classes)) > 0
-        allowed = seen.copy()
-        if len(data.X) < _FEW_ROWS * len(sketch.labels):
-            allowed |= np.bincount(self.labels(data.X), minlength=len(seen)) < _TELLING_ROWS
-        # With every class of the data drawn, a new name for the rest means "none of these".
-        if self.otherwise not in (None, *self.owners) and {*np.flatnonzero(seen)} <= {*self.owners}:
-            allowed[self.otherwise] = True
-        if not allowed.all():
-            sketch.check(self.features, compress(data.classes.tolist(), seen))
+        data = self.data.labelled()
+        regions = np.append(self.owners, -1 if self.otherwise is None else self.otherwise)
+        region, truth = regions[self.top_shape(data.X[data.order])], data.labels[data.order]
+        misspelt = []
+        for label in np.flatnonzero(~seen):
+            counts = np.bincount(truth[region == label], minlength=len(classes))
+            main = int(counts.argmax())
+            if main in regions:
+                # A class with a region of its own may spill into a rare neighbour's.
+                alike = get_close_matches(str(classes[label]).lower(), [str(classes[main]).lower()])
+                least = MANY_CONTRADICTIONS if alike else np.inf
+            else:
+                least = _TELLING_ROWS
+            if counts[main] >= max(least, counts.sum() / 2):
+                misspelt.append(label)
+        known = [name for label, name in enumerate(classes.tolist()) if label not in misspelt]
+        self.sketch.check(self.features, known)
+
+    def unseen(self) -> np.ndarray:
+        """Return which shapes to keep as drawn because no labelled row has their class.
+
+        Training could only shrink such a class. A shape full of other classes' rows is left out.
+        """
+        data = self.data.labelled()
+        held = np.bincount(self.top_shape(data.X[data.order]) + 1, minlength=len(self.owners) + 1)
+        return (data.counts[self.owners] == 0) & (held[1:] < MANY_CONTRADICTIONS)
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -87,12 +104,20 @@ class BoundSketch:
         numbers = self.data.classes.positions(self.sketch.labels)
         return numbers[self.sketch.predict_index(X, self.features)]
 
-    def top_shape(self, X: np.ndarray) -> np.ndarray:
-        """Return the position of the topmost shape at each row, or `OUTSIDE`."""
-        shown = np.full(len(X), OUTSIDE)
-        for position, shape in enumerate(self.sketch.shapes):
-            shown[shape.contains(X[:, self.columns(shape)])] = position
+    def top_shape(self, X: np.ndarray, among: Sequence[int] | None = None) -> np.ndarray:
+        """Return the position of the topmost shape at each row, or `OUTSIDE`.
+
+        If positions are given in `among`, the other shapes are ignored.
+        """
+        shown, shapes = np.full(len(X), OUTSIDE), self.sketch.shapes
+        for position in range(len(shapes)) if among is None else among:
+            shown[shapes[position].contains(X[:, self.columns(shapes[position])])] = position
         return shown
+
+    def with_locked(self, chosen: np.ndarray) -> Sketch:
+        """Return the sketch with the shapes of a mask locked too."""
+        pairs = zip(self.sketch.shapes, (self.locked | chosen).tolist(), strict=True)
+        return Sketch((replace(s, locked=locked) for s, locked in pairs), self.sketch.otherwise)
 
     def some_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return rows drawn with replacement, labelled or not."""

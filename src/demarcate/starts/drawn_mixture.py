@@ -1,8 +1,9 @@
 """A mixture's start from a sketch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from demarcate.sketch.sketch import Sketch
 from demarcate.starts.background import MixtureParts, fit_density, with_frozen
 from demarcate.starts.base import InitialModel, Start, StartRequest
 from demarcate.starts.bound_sketch import OUTSIDE, BoundSketch
+from demarcate.starts.kept_borders import judge_borders
 from demarcate.starts.sketch_prior import SketchPrior
 from demarcate.training.problem import Problem
 
@@ -25,7 +27,25 @@ _ENOUGH_OUTSIDE = 1000
 _FILLERS = 4000
 _EXTRA_SHARE = 0.1
 # In placing a Gaussian, all unlabelled rows together count as at most this many labelled ones.
-_GUESSES_WORTH = 10
+_UNLABELLED_WORTH = 10
+
+
+class _Plan(NamedTuple):
+    """How a sketch is refined.
+
+    Attributes
+    ----------
+    request : StartRequest
+        Its rows have the sketch's labels where a border is kept.
+    locks : Sketch or None
+        The sketch with the kept shapes locked, if there are any.
+    marks_modes : bool
+        Whether each shape that is refined stands for whole modes of the density.
+    """
+
+    request: StartRequest
+    locks: Sketch | None
+    marks_modes: bool
 
 
 @dataclass(eq=False, repr=False)
@@ -36,11 +56,12 @@ class DrawnMixture(Start):
 
     sketch: Sketch
 
+    def __post_init__(self) -> None:
+        self._plans: dict[StartRequest, _Plan] = {}
+
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield mixtures with the Gaussians of locked shapes first, and any broad Gaussian last."""
-        builder = _Builder(
-            BoundSketch(self.sketch, request.inputs.features, request.data), request, rng
-        )
+        builder = _Builder(self.sketch, self._plan(request), rng)
         while True:
             yield builder.build()
 
@@ -58,18 +79,48 @@ class DrawnMixture(Start):
         problem = with_frozen(problem, [*range(locked), *broad])
         drawn = request.data.classes.positions(self.sketch.labels)
         prior, pull = SketchPrior(initial.model, initial.parameters, drawn), request.settings.pull
-        if pull == "auto":
+        planned, locks, _ = self._plan(request)
+        if locks and request.has_unlabelled:
+            problem = replace(problem, rows=planned.data.pack(request.inputs))
+            if planned.has_unlabelled:
+                # The Gaussians of a kept class would otherwise spread over the rows in doubt.
+                kept = BoundSketch(locks, request.inputs.features, request.data).fully_locked
+                others = np.delete(initial.model.members, np.flatnonzero(kept), axis=1)
+                problem = with_frozen(problem, np.flatnonzero(~others.any(axis=1)).tolist())
+            # Cross-validation on labels that the sketch gave would only confirm the sketch.
+            pull = prior.usual
+        elif pull == "auto":
             pull = prior.automatic(problem, request.data, request.inputs.scaling, rng)
         return prior.applied(problem, float(pull))
+
+    def _plan(self, request: StartRequest) -> _Plan:
+        """Decide which shapes to keep, once for all the restarts of a fit."""
+        if request not in self._plans:
+            self._plans[request] = _planned(self.sketch, request)
+        return self._plans[request]
+
+
+def _planned(sketch: Sketch, request: StartRequest) -> _Plan:
+    drawing, settings = BoundSketch(sketch, request.inputs.features, request.data), request.settings
+    marks_modes = np.array([isinstance(shape, Ellipse) for shape in sketch.shapes])
+    kept, automatic = drawing.locked, request.trains and settings.pull == "auto"
+    if automatic and not request.has_unlabelled:
+        kept = drawing.unseen()
+    elif automatic and settings.trainer is None:
+        kept, cutting, data = judge_borders(drawing)
+        marks_modes |= kept | cutting
+        request = replace(request, data=data) if (kept & ~drawing.locked).any() else request
+    locks = drawing.with_locked(kept) if (kept & ~drawing.locked).any() else None
+    return _Plan(request, locks, bool(marks_modes.all()))
 
 
 class _Builder:
     """Makes the Gaussians of a sketch, with the help of the rows that each shape holds."""
 
-    def __init__(
-        self, drawing: BoundSketch, request: StartRequest, rng: np.random.Generator
-    ) -> None:
-        self.drawing, self.request, self.rng = drawing, request, rng
+    def __init__(self, sketch: Sketch, plan: _Plan, rng: np.random.Generator) -> None:
+        request = plan.request
+        drawing = BoundSketch(sketch, request.inputs.features, request.data)
+        self.drawing, self.request, self.plan, self.rng = drawing, request, plan, rng
         self.scaling, self.full = request.inputs.scaling, request.full
         sample = drawing.data.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
         self.X, self.labels = sample.X[sample.order], sample.labels[sample.order]
@@ -83,15 +134,19 @@ class _Builder:
         parts, target, floor = self._parts(request.components(0), settings.shared, request.trains)
         has_background = settings.background and request.has_unlabelled
         if has_background or otherwise is not None:
+            inside, outside = self._further_clusters(parts) if has_background else ({}, [])
+            if request.trains and request.components(0) is None:
+                for position, clusters in inside.items():
+                    parts = parts.plus(clusters, self.classes[self.drawing.owners[position]])
             owners = np.eye(classes + 1)[-1] if otherwise is None else self.classes[otherwise]
-            parts = parts.plus(self._left_out(parts) if has_background else [], owners)
+            parts = parts.plus(outside, owners)
             parts = parts.with_broad(self.pooled, owners)
         mixture, parameters = parts.build(self.full, floor)
         shares = mixture.priors(parameters)[:classes].sum()
         empirical = str(settings.priors) == "empirical"
         priors = self._class_mass() if empirical else np.maximum(request.priors(), 1e-300)
         mixture.views(parameters).prior_logits[:classes] = np.log(shares * priors / priors.sum())
-        return InitialModel(mixture, parameters, target)
+        return InitialModel(mixture, parameters, target, self.plan.locks)
 
     def _parts(
         self, extra: np.ndarray | None, shared: int, trains: bool
@@ -119,25 +174,33 @@ class _Builder:
         within = np.mean([np.diag(c.scatter) / c.mass for c in everything], axis=0)
         variances[columns] = np.maximum(variances, within)[columns]
         target, floor = pooled_spread(everything, variances)
-        parts = MixtureParts(np.empty((0, features)), np.empty(0), np.empty((0, len(self.classes))))
+        parts = MixtureParts.empty(features, len(self.classes))
         for clusters, owners in owned:
             parts = parts.plus(clusters, owners)
         return parts, target, floor
 
-    def _left_out(self, parts: MixtureParts) -> list[Cluster]:
-        """Return Gaussians for the clusters of unlabelled rows that no shape is meant for.
+    def _further_clusters(
+        self, parts: MixtureParts
+    ) -> tuple[dict[int, list[Cluster]], list[Cluster]]:
+        """Return the clusters of unlabelled rows that need Gaussians of their own.
 
-        Without Gaussians of their own, such rows would attract those of the shapes.
+        Returns
+        -------
+        inside : dict
+            By position, those of each polygon or line that holds more clusters than it has
+            Gaussians. Its Gaussians would settle on some of them and lose the others.
+        outside : list
+            Those that no shape is meant for, which would attract the Gaussians of the shapes.
         """
-        unlabelled = self.labels == UNLABELLED
-        if unlabelled.sum() < _ENOUGH_ROWS:
-            return []
+        # Without the rows that the sketch has labelled, the density would have holes.
+        rows = (self.labels == UNLABELLED) | (self.plan.locks is not None)
+        if rows.sum() < _ENOUGH_ROWS:
+            return {}, []
         inputs = self.scaling(self.X)
-        density = fit_density(inputs[unlabelled], self.weights[unlabelled], self.full, self.rng)
+        density = fit_density(inputs[rows], self.weights[rows], self.full, self.rng)
         modes, shapes = density.modes(), len(self.drawing.owners)
-        has_gates = not all(isinstance(shape, Ellipse) for shape in self.drawing.sketch.shapes)
-        if has_gates and self.drawing.otherwise is not None:
-            modes = np.arange(len(modes))  # An ellipse marks a mode, but a gate may cut one.
+        if not self.plan.marks_modes and self.drawing.otherwise is not None:
+            modes = np.arange(len(modes))  # A gate may be meant to divide a mode.
         mode_of_row = modes[density.log_densities(inputs).argmax(axis=1)]
         # The last row counts what lies outside every shape.
         held = np.zeros((shapes + 1, len(modes)))
@@ -151,13 +214,20 @@ class _Builder:
         lacking = ~np.isin(np.arange(len(self.classes)), self.drawing.owners[fits.any(axis=1)])
         others = parts.means[parts.mass[:, lacking].any(axis=1)]
         claimed[modes[density.log_densities(others).argmax(axis=1)]] = True
-        return list(compress(density.clusters(self.weights[unlabelled].sum()), ~claimed[modes]))
+        clusters, inside = density.clusters(self.weights[rows].sum()), {}
+        for position, shape in enumerate((self.plan.locks or self.drawing.sketch).shapes):
+            own = list(compress(clusters, covered[position, modes] > 0.5))
+            if len(own) > _gaussian_count(shape) and not (
+                shape.locked or isinstance(shape, Ellipse)
+            ):
+                inside[position] = own
+        return inside, list(compress(clusters, ~claimed[modes]))
 
     def _of_shape(self, position: int) -> list[Cluster]:
         drawing, shape = self.drawing, self.drawing.sketch.shapes[position]
         own = np.isin(self.labels, [UNLABELLED, drawing.owners[position]])
         own &= self.top_shape == position
-        X, weights, count = self.X[own], self._labels_first(own), _gaussian_count(shape)
+        X, weights, count = self.X[own], self._favouring_labels(own), _gaussian_count(shape)
         if (lacking := _ENOUGH_ROWS * count - len(X)) > 0:
             fillers = self._fillers(shape, X if len(X) > 2 else self.X)
             X, weights = _filled(X, weights, fillers, lacking)
@@ -172,12 +242,12 @@ class _Builder:
         scatter[np.ix_(columns, columns)] = mass * deviations @ deviations.T
         return [Cluster(mass, mean, scatter)]
 
-    def _labels_first(self, own: np.ndarray) -> np.ndarray:
+    def _favouring_labels(self, own: np.ndarray) -> np.ndarray:
         """Return some rows' weights, with more on labelled rows since the sketch may be wrong."""
-        weights, guessed = self.weights[own], self.labels[own] == UNLABELLED
-        if not guessed.any():
+        weights, unlabelled = self.weights[own], self.labels[own] == UNLABELLED
+        if not unlabelled.any():
             return weights
-        shifted = weights * np.where(guessed, min(_GUESSES_WORTH / guessed.sum(), 1), 1)
+        shifted = weights * np.where(unlabelled, min(_UNLABELLED_WORTH / unlabelled.sum(), 1), 1)
         return shifted * weights.sum() / shifted.sum()
 
     def _fillers(self, shape: Shape, rows: np.ndarray) -> np.ndarray:
@@ -198,29 +268,32 @@ class _Builder:
     def _of_class(self, label: int, drawn: int, extra: int | None) -> list[Cluster]:
         """Return the Gaussians that a class has besides the `drawn` ones of its shapes."""
         drawing, own = self.drawing, self.labels == label
-        is_rest = label == drawing.otherwise
+        is_otherwise = label == drawing.otherwise
         # Without labels `otherwise` is mere background, unless it is the far side of a line.
         has_lines = any(isinstance(shape, Line) for shape in drawing.sketch.shapes)
-        is_real = bool(own.any()) or (is_rest and has_lines)
+        needs_gaussian = bool(own.any()) or (is_otherwise and has_lines)
         if extra is None and not own.any():
             extra = 0
-        if is_rest or extra:
-            claimed = np.append(drawing.owners == label, is_rest)[self.top_shape]
+        # Beside kept shapes, the rows that are still unlabelled belong to clusters that are cut.
+        is_labelled = self.plan.locks and self.plan.marks_modes and self.request.has_unlabelled
+        takes_outside = is_otherwise and not (is_labelled and own.any())
+        if takes_outside or (extra and not is_otherwise):
+            claimed = np.append(drawing.owners == label, is_otherwise)[self.top_shape]
             own |= claimed & (self.labels == UNLABELLED)
-        X, weights = self.X[own], self._labels_first(own)
-        if is_rest and is_real and len(X) < _ENOUGH_OUTSIDE:
+        X, weights = self.X[own], self._favouring_labels(own)
+        if takes_outside and needs_gaussian and len(X) < _ENOUGH_OUTSIDE:
             probes = drawing.sample_points(_FILLERS, self.rng)
             fillers = probes[drawing.top_shape(probes) == OUTSIDE][: _ENOUGH_OUTSIDE - len(X)]
             X, weights = _filled(X, weights, fillers, _ENOUGH_ROWS)
         if not len(X):
-            return [] if drawn or is_rest else [self.pooled]
+            return [] if drawn or is_otherwise else [self.pooled]
         inputs = self.scaling(X)
         if extra is None:
             density = fit_density(inputs, weights, self.full, self.rng)
             if not drawn:
                 return density.clusters(weights.sum())
             extra = max(len(density.means) - drawn, 0)
-        count = min(max(extra, int(is_real and not drawn)), max(len(X) // 2, 1))
+        count = min(max(extra, int(needs_gaussian and not drawn)), max(len(X) // 2, 1))
         # One pseudo-observation keeps the covariance of a tiny cluster from being singular.
         wide = self.pooled.scatter / self.pooled.mass / len(X)
         clusters = k_means(inputs, weights, count, self.rng)

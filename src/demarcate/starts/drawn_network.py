@@ -26,9 +26,9 @@ from demarcate.starts.shape_layers import (
     SHARP,
     SOFT,
     Compiler,
-    Finish,
     Frame,
     Layers,
+    Sharpness,
     coverings,
     least_depth,
     side_by_side,
@@ -39,7 +39,7 @@ from demarcate.training.problem import Problem, network_problem
 _SCORE = 6.0
 _DECISIVE_SCORE = 1e3
 _LOCKED_SCORE = 1e5
-_PULL_PROBES = 600, 3000
+_PSEUDO_OBSERVATIONS = 600, 3000
 _AUTOMATIC_PULL = 10.0, 300.0
 _MOST_CHECKED_ROWS = 2000
 # How much more firmly drawn weights are held to their start than extra ones to zero.
@@ -136,7 +136,7 @@ class _Builder:
         if pull and rows.count:
             # The pseudo-observations must not make the penalty weigh more against the real ones.
             l2 *= rows.weight / (rows.weight + pull)
-            rows = self._pulled(rows, pull, rng)
+            rows = self._with_pseudo_observations(rows, pull, rng)
         problem = network_problem(network, rows, l2)
         anchor = start.parameters.copy() if start.anchor is None else start.anchor
         free, drawn = network.layers(problem.free), network.layers(anchor != 0)
@@ -153,23 +153,25 @@ class _Builder:
         decay = np.where(anchor != 0, _STIFFNESS * l2, problem.penalty.decay)
         return replace(problem, penalty=Penalty(decay * problem.free, anchor), pull=pull)
 
-    def _pulled(self, rows: PackedRows, pull: float, rng: np.random.Generator) -> PackedRows:
+    def _with_pseudo_observations(
+        self, rows: PackedRows, pull: float, rng: np.random.Generator
+    ) -> PackedRows:
         """Add pseudo-observations that the sketch labels, except near rows that contradict it."""
         drawing, scaling = self.drawing, self.scaling
-        probes = drawing.sample_points(int(np.clip(10 * pull, *_PULL_PROBES)), rng)
-        labels = drawing.labels(probes)
+        points = drawing.sample_points(int(np.clip(10 * pull, *_PSEUDO_OBSERVATIONS)), rng)
+        labels = drawing.labels(points)
         picks = rng.choice(rows.count, min(rows.count, _MOST_CHECKED_ROWS), replace=False)
         inputs, truth, _ = rows.unpack(picks)
         checked = inputs * scaling.scale + scaling.center
-        nearest = pairwise_distances_argmin(drawing.spread(probes), drawing.spread(checked))
+        nearest = pairwise_distances_argmin(drawing.spread(points), drawing.spread(checked))
         kept = (drawing.labels(checked) == truth)[nearest] | (truth[nearest] == labels)
-        weights = np.full(kept.sum(), pull / len(probes))
-        return with_pseudo_observations(rows, scaling(probes[kept]), labels[kept], weights)
+        weights = np.full(kept.sum(), pull / len(points))
+        return with_pseudo_observations(rows, scaling(points[kept]), labels[kept], weights)
 
-    def _compiler(self, finish: Finish) -> Compiler:
+    def _compiler(self, sharpness: Sharpness) -> Compiler:
         drawing, scaling = self.drawing, self.scaling
         frame = Frame(drawing.features, scaling.center, scaling.scale, drawing.spread.scale)
-        return Compiler(frame, self.activation, finish)
+        return Compiler(frame, self.activation, sharpness)
 
     def _guards(self, depth: int) -> list[Layers]:
         """Return steep units that decide inside the locked shapes, if any is locked."""

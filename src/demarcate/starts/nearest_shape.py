@@ -26,9 +26,9 @@ _POOL = 40_000
 _BATCH = 1500
 _ROUNDS = 10
 _TOLERATED_ERROR = 0.002
-_RIDGES_PER_SHAPE = 200
-_MOST_RIDGES_PER_PLANE = 600
-_MOST_RIDGES = 2400
+_LINES_PER_SHAPE = 200
+_MOST_LINES_PER_PLANE = 600
+_MOST_LINES = 2400
 _RIDGE_PENALTY = 1e-3
 _MEASURED_POINTS = 12_000
 
@@ -42,20 +42,20 @@ class NearestShape:
         center, unit = np.zeros(len(drawing.features)), np.ones(len(drawing.features))
         center[drawing.columns(sketch)] = np.mean(list(sketch.bounds().values()), axis=1)
         unit[drawing.columns(sketch)] = list(sketch.units().values())
-        # All is fitted in units in which the drawing runs from -1 to 1.
+        # The layers are fitted in units in which the drawing runs from -1 to 1.
         self.units = Scaling(center, unit / 2)
 
     def rough(self, depth: int) -> Layers:
         """Return a small, smooth network that training can go on with."""
-        return self._imitated(self.drawing.sample_points(_BATCH, self.rng), depth, l2=1e-3)
+        return self._fitted_to_labels(self.drawing.sample_points(_BATCH, self.rng), depth, l2=1e-3)
 
     def close(self, depth: int) -> Layers:
         """Return a close fit. For more than two columns, `depth` is at least 3."""
         if len(self.drawing.sketch.features) > 2:
-            return self._compared(depth)
-        return self._imitated(self._everywhere(_POOL), depth, l2=1e-6)
+            return self._fitted_to_distances(depth)
+        return self._fitted_to_labels(self._probe_points(_POOL), depth, l2=1e-6)
 
-    def _everywhere(self, count: int) -> np.ndarray:
+    def _probe_points(self, count: int) -> np.ndarray:
         """Return points near the rows, in and around the drawing, and now and then far away."""
         points = self.drawing.sample_points(count, self.rng)
         columns = self.drawing.columns(self.drawing.sketch)
@@ -64,7 +64,7 @@ class NearestShape:
         points[: len(around), columns] = (self.units.center + self.units.scale * around)[:, columns]
         return self.rng.permutation(points)
 
-    def _imitated(self, points: np.ndarray, depth: int, l2: float) -> Layers:
+    def _fitted_to_labels(self, points: np.ndarray, depth: int, l2: float) -> Layers:
         """Fit a batch of points; then, round by round, add those that are wrong or nearly so."""
         drawing, columns = self.drawing, self.drawing.columns(self.drawing.sketch)
         inputs, labels = self.units(points)[:, columns], drawing.labels(points)
@@ -78,20 +78,20 @@ class NearestShape:
             parameters = trained(network_problem(network, rows, l2), parameters, LBFGS(steps=200))
             scores = network.scores(parameters, pool)
             own, scores[each, labels] = scores[each, labels], -np.inf
-            lead = np.where(outside, own - scores.max(axis=1), np.inf)
-            if chosen.all() or np.mean(lead < 0) < _TOLERATED_ERROR:
+            margins = np.where(outside, own - scores.max(axis=1), np.inf)
+            if chosen.all() or np.mean(margins < 0) < _TOLERATED_ERROR:
                 break
-            chosen[np.argsort(np.where(chosen, np.inf, lead))[: _BATCH // 2]] = True
+            chosen[np.argsort(np.where(chosen, np.inf, margins))[: _BATCH // 2]] = True
         first, *middle, (weights, biases) = network.layers(parameters)
         output = (weights * [0, 1], biases * [0, 1]) if classes == 2 else (weights, biases)
         return [self._on_inputs(columns, *first), *middle, output]
 
-    def _compared(self, depth: int) -> Layers:
+    def _fitted_to_distances(self, depth: int) -> Layers:
         """Fit each shape's distance on its own two columns, and let the next layers compare them.
 
         Labelled points could not fill the space of many columns, but they can fill each plane.
         """
-        drawing, points = self.drawing, self._everywhere(_MEASURED_POINTS)
+        drawing, points = self.drawing, self._probe_points(_MEASURED_POINTS)
         planes, distances = defaultdict(list), np.empty((len(drawing.owners), len(points)))
         for position, shape in enumerate(drawing.sketch.shapes):
             columns = drawing.columns(shape)
@@ -99,31 +99,32 @@ class NearestShape:
             distances[position] = shape.distance(points[:, columns], self.units.scale[columns])
         # A distance has to be right only where it comes close to being the shortest.
         shortest = distances.min(axis=0)
-        care = np.where(shortest > 0, 1, 0.3) * (distances > 0) / (distances - 0.8 * shortest + 0.1)
-        ridges, readouts = [], []
+        closeness = (distances > 0) / (distances - 0.8 * shortest + 0.1)
+        sample_weights = (np.where(shortest > 0, 1, 0.3) * closeness) ** 2
+        lines, readouts = [], []
         for positions in planes.values():
             shapes = [drawing.sketch.shapes[position] for position in positions]
             columns = drawing.columns(shapes[0])
             inputs = self.units(points)[:, columns]
             count = min(
-                _RIDGES_PER_SHAPE * (1 + len(shapes)),
-                _MOST_RIDGES_PER_PLANE,
-                _MOST_RIDGES // len(planes),
+                _LINES_PER_SHAPE * (1 + len(shapes)),
+                _MOST_LINES_PER_PLANE,
+                _MOST_LINES // len(planes),
             )
-            weights, biases = self._ridges(shapes, inputs[:count])
+            weights, biases = self._random_lines(shapes, inputs[:count])
             switched = self.compiler.switched(inputs @ weights + biases)
-            fits = (
-                Ridge(_RIDGE_PENALTY, fit_intercept=False).fit(switched, distances[p], care[p] ** 2)
-                for p in positions
-            )
-            ridges.append(self._on_inputs(columns, weights, biases))
-            readouts.append(np.column_stack([fit.coef_ for fit in fits]))
-        layer = np.hstack([w for w, _ in ridges]), np.concatenate([b for _, b in ridges])
+            regression = Ridge(_RIDGE_PENALTY, fit_intercept=False)
+            fits = [
+                regression.fit(switched, distances[p], sample_weights[p]).coef_ for p in positions
+            ]
+            lines.append(self._on_inputs(columns, weights, biases))
+            readouts.append(np.column_stack(fits))
+        layer = np.hstack([w for w, _ in lines]), np.concatenate([b for _, b in lines])
         owners = drawing.owners[np.concatenate([*planes.values()])]
         scores = np.eye(len(drawing.data.classes))[owners]
         return self.compiler.lowest(layer, block_diag(*readouts), scores, depth)
 
-    def _ridges(self, shapes: Sequence[Shape], inputs: np.ndarray) -> Layer:
+    def _random_lines(self, shapes: Sequence[Shape], inputs: np.ndarray) -> Layer:
         """Return a layer of random lines on a plane, through `inputs` and the outlines."""
         columns, through = self.drawing.columns(shapes[0]), inputs.copy()
         outlines = [

@@ -24,7 +24,7 @@ Layer = tuple[np.ndarray, np.ndarray]
 Layers = list[Layer]
 
 
-class Finish(NamedTuple):
+class Sharpness(NamedTuple):
     """How sharply shapes are compiled.
 
     Attributes
@@ -34,7 +34,7 @@ class Finish(NamedTuple):
     margin, overlap : float
         How many such widths the outline, and the cuts between pieces, are moved outward.
     gain : float
-        What enters the unit of a piece at the piece's middle.
+        The input of a piece's unit at the middle of the piece.
     sides : int
         The number of edges that stand for an ellipse.
     """
@@ -47,8 +47,8 @@ class Finish(NamedTuple):
 
 
 # The margin gives a shape the points on its outline, which whole-numbered data is full of.
-SHARP = Finish(blur=1e-7, margin=40, overlap=40, gain=60, sides=64)
-SOFT = Finish(blur=0.2, margin=0, overlap=2, gain=4, sides=10)
+SHARP = Sharpness(blur=1e-7, margin=40, overlap=40, gain=60, sides=64)
+SOFT = Sharpness(blur=0.2, margin=0, overlap=2, gain=4, sides=10)
 
 
 class Frame(NamedTuple):
@@ -83,7 +83,7 @@ class Compiler:
 
     frame: Frame
     activation: str
-    finish: Finish
+    sharpness: Sharpness
 
     def __post_init__(self) -> None:
         Network((1, 1), self.activation)  # Refuses an unknown activation.
@@ -110,7 +110,7 @@ class Compiler:
         count = values.shape[1]
         _check_size(len(values) * count**2)
         own, rival = np.nonzero(~np.eye(count, dtype=bool))
-        higher = (values[:, own] - values[:, rival]) / self.finish.blur, np.zeros(len(own))
+        higher = (values[:, own] - values[:, rival]) / self.sharpness.blur, np.zeros(len(own))
         levels, covered = [(0, 0.5)] * count, np.zeros((count, count))
         return self._cells([first, higher], [count - 1] * count, levels, covered, scores, depth)
 
@@ -124,8 +124,8 @@ class Compiler:
         depth: int,
     ) -> Layers:
         """Add a unit for each run of `sizes` units below, which is on where none of them is."""
-        # The little that each soft cell gives outside itself must not add up to much.
-        gain = self.finish.gain + np.log(max(len(sizes) / 4, 1))
+        # A soft unit leaks a little outside its piece, and the leaks of many must stay small.
+        gain = self.sharpness.gain + np.log(max(len(sizes) / 4, 1))
         # A rectifier is lifted so that it, too, gives half as much on the outline as in the middle.
         lift = 0 if self._levels_off else gain - 2
         top, (middle, outline) = float(self.switched(np.array(gain + lift))), np.transpose(levels)
@@ -144,13 +144,13 @@ class Compiler:
         return self.activation in ("tanh", "sigmoid")
 
     def switched(self, sums: np.ndarray) -> np.ndarray:
-        """Return what a switch gives. Rectifiers keep rising, where the others level off at 1."""
+        """Return the activation as a step from 0 to 1. Rectifiers keep rising past 1."""
         if self._levels_off:
             return expit(sums)
         return (sums + 2) / 4 * (sums > -2 if self.activation == "relu" else expit(sums + 2))
 
     def _for_activation(self, ideal: Layers) -> Layers:
-        """Rewrite layers of switches as layers of the activation."""
+        """Rewrite layers of `switched` units as layers of the plain activation."""
         slope, shift, low, span = _SWITCHES[self.activation]
         first, *later = ideal
         *hidden, output = first, *((w / span, b - low / span * w.sum(axis=0)) for w, b in later)
@@ -161,7 +161,7 @@ class Compiler:
         features, center, scale, spread = self.frame
         columns = [features.index(name) for name in shape.features]
         pieces = []
-        for path, cuts in _convex_paths(shape, self.finish.sides):
+        for path, cuts in _convex_paths(shape, self.sharpness.sides):
             path = (path - center[columns]) / spread[columns]
             along = np.diff(path, axis=0)
             lengths = np.hypot(*along.T)
@@ -169,10 +169,10 @@ class Compiler:
             midpoints = path[:-1] + along / 2
             middle = midpoints.mean(axis=0) if len(along) > 1 else midpoints[0] - normals[0]
             depths = ((midpoints - middle) * normals).sum(axis=1)
-            width = self.finish.blur * np.clip(np.average(depths, weights=lengths), 1e-6, 1)
+            width = self.sharpness.blur * np.clip(np.average(depths, weights=lengths), 1e-6, 1)
             slopes = normals.T / width
             offsets = -(midpoints * slopes.T).sum(axis=1)
-            offsets -= np.where(cuts, self.finish.overlap, self.finish.margin)
+            offsets -= np.where(cuts, self.sharpness.overlap, self.sharpness.margin)
 
             # Soft edges reach into each other, so the level of the outline has to be measured.
             totals = self.switched(np.vstack([middle, midpoints]) @ slopes + offsets).sum(axis=1)

@@ -30,6 +30,11 @@ class SketchPrior:
     start: np.ndarray
     classes: np.ndarray
 
+    @property
+    def usual(self) -> float:
+        """The strength, in rows, when no labels speak for another."""
+        return _ROWS_PER_GAUSSIAN * float(self.mixture.members[:, self.classes].sum())
+
     def applied(self, problem: Problem, strength: float) -> Problem:
         """Return the problem with pseudo-observations that weigh `strength` in all."""
         if not strength:
@@ -60,7 +65,7 @@ class SketchPrior:
         Where classes are not Gaussian clusters, the likelihood leads away from a good drawing,
         and many unlabelled rows outweigh a few labelled ones.
         """
-        usual = _ROWS_PER_GAUSSIAN * float(self.mixture.members[:, self.classes].sum())
+        usual = self.usual
         if data.counts.sum() < 2 * _FOLDS:
             return usual
         strengths = [usual, usual / 30, usual * 30]
