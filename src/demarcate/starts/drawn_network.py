@@ -63,8 +63,10 @@ class DrawnNetwork(Start):
             )
         builder = self._builder(request)
         extra = request.hidden() if request.trains else request.hidden(default=())
+        unseen = builder.drawing.unseen() & (request.trains and request.settings.pull == "auto")
+        locks = builder.drawing.with_locked(unseen) if unseen.any() else None
         while True:
-            yield builder.start(extra, request.trains, rng)
+            yield replace(builder.start(extra, request.trains, rng), locks=locks)
 
     def constrain(
         self,
