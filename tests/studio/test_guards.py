@@ -10,7 +10,7 @@ import pytest
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_STUDIO_REQUEST_BYTES, MAX_STUDIO_UPLOAD_BYTES
 from demarcate.studio import Studio
-from demarcate.studio.guards import Gate
+from demarcate.studio.guards import RequestGuard
 
 
 def test_the_command_prints_a_loopback_address_that_works_until_ctrl_c(program):
@@ -46,7 +46,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_every_launch_has_its_own_token():
-    assert Gate(1).token != Gate(1).token
+    assert RequestGuard(1).token != RequestGuard(1).token
 
 
 @pytest.mark.parametrize("token", ["", "wrong", "é"])
@@ -78,7 +78,7 @@ def test_host_and_origin(api, headers, status):
 
 
 def test_the_page_may_load_only_its_own_files(api):
-    response = api.http.get("/", params={"token": api.gate.token}).raise_for_status()
+    response = api.http.get("/", params={"token": api.guard.token}).raise_for_status()
     policy = response.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
@@ -97,16 +97,36 @@ def test_a_body_of_unknown_length_is_refused(api):
     assert api.upload(iter([b"x,y,label\n"])).status_code == 411
 
 
-@pytest.mark.parametrize("recipe", [{"hidden": [10**6]}, {"hidden": [2] * 7}, {"components": 999}])
-def test_a_huge_model_is_refused_before_it_is_made(api, recipe):
-    assert api.attempt(recipe).status_code == 400
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"hidden": "2,257"},
+        {"hidden": "9" * 30},
+        {"hidden": "2,2,2,2,2,2,2"},
+        {"components": "51"},
+        {"components": "0=1,1=51"},
+        {"shared": "51"},
+        {"restarts": "11"},
+    ],
+)
+def test_a_huge_model_is_refused_before_it_is_made(api, values):
+    response = api.attempt({"values": values})
+    assert (response.status_code, "more than the limit" in response.text) == (400, True)
 
 
 def test_too_many_parameters_are_neither_shown_nor_trained(api):
-    api.set({"hidden": [256, 256]})
+    api.set({"values": {"hidden": "256,256"}})
     frame = api.frame(steps=1)
     assert "limit of 50,000" in frame["run"]["problem"]
     assert "regions" not in frame
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_the_parameters_of_all_restarts_are_counted_before_training(api, drawn):
+    shape = {"kind": "line", "label": "1", "features": ["x1", "x2"], "points": [[0, 0], [1, 1]]}
+    api.set({"values": {"hidden": "100,100", "restarts": "10"}}, drawn=drawn, shapes=[shape])
+    assert "in 10 restarts are more than the limit" in api.frame(steps=1)["run"]["problem"]
+    assert not hasattr(api.workspace.run._learner, "members_")
 
 
 def test_no_request_opens_a_path(api, tmp_path, monkeypatch):

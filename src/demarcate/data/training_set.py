@@ -13,7 +13,7 @@ from sklearn.utils.validation import column_or_1d
 
 from demarcate.data.classes import UNLABELLED, Classes, label_column, label_key
 from demarcate.data.inputs import finite_array
-from demarcate.data.packed_rows import PackedRows
+from demarcate.data.packed_rows import PackedRows, row_blocks
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.limits import MAX_CLASSES, check_limit
 
@@ -33,6 +33,8 @@ class TrainingSet:
         The numbers of the rows in this set, sorted by label. Their weights are all positive.
     groups : ndarray of int, shape (rows,), optional
         Rows with the same number are held out together.
+    grouping : {"rows", "copies", "stretches", "groups"}, optional
+        What is held out together, once `holdout.with_groups` has looked for dependent rows.
     """
 
     X: np.ndarray
@@ -41,6 +43,7 @@ class TrainingSet:
     classes: Classes
     order: np.ndarray
     groups: np.ndarray | None = None
+    grouping: str | None = None
 
     @classmethod
     def of(
@@ -96,6 +99,27 @@ class TrainingSet:
         """Return the rows of `X` that are in this set."""
         return self.X if len(self) == len(self.X) else self.X[np.sort(self.order)]
 
+    def table_labels(self) -> np.ndarray:
+        """Return the labels of the rows of `table`."""
+        return self.labels if len(self) == len(self.X) else self.labels[np.sort(self.order)]
+
+    def filled(self) -> Self:
+        """Return the set with each gap filled by a random value of its column and class.
+
+        That is good enough to place a start, and adds no false clusters as a constant would.
+        """
+        if not any(np.isnan(self.X[block]).any() for block in row_blocks(len(self.X))):
+            return self
+        X, gaps = np.nan_to_num(self.X), np.isnan(self.X)
+        for label in range(UNLABELLED, len(self.classes)):
+            rows, rng = self.of_class(label), np.random.default_rng(0)
+            for j in np.flatnonzero(gaps[rows].any(axis=0)):
+                donors = rows if not gaps[rows, j].all() else np.sort(self.order)
+                if len(donors := donors[~gaps[donors, j]]):
+                    missing = rows[gaps[rows, j]]
+                    X[missing, j] = X[rng.choice(donors, len(missing)), j]
+        return replace(self, X=X)
+
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the weights of some rows."""
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
@@ -113,7 +137,8 @@ class TrainingSet:
         rows, weights = self.order, self.weights_of(self.order)
         groups = None if self.groups is None else self.groups[rows]
         order = np.arange(len(rows))
-        return type(self)(self.X[rows], self.labels[rows], weights, self.classes, order, groups)
+        own: dict[str, Any] = {"X": self.X[rows], "labels": self.labels[rows], "weights": weights}
+        return replace(self, **own, order=order, groups=groups)
 
     def sample(self, most: int, rng: np.random.Generator, least: int = 0) -> Self:
         """Return a stratified sample of about `most` rows, with at least `least` of each class.
@@ -151,7 +176,8 @@ class TrainingSet:
         groups = (
             None if first.groups is None else np.append(first.groups, np.asarray(second.groups))
         )
-        return cls(X, labels, weights, first.classes, np.argsort(labels, kind="stable"), groups)
+        order = np.argsort(labels, kind="stable")
+        return cls(X, labels, weights, first.classes, order, groups, first.grouping)
 
     def pack(self, transform: Any, dtype: Any = np.float64) -> PackedRows:
         """Return the rows as the kernels read them."""

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from demarcate.classifiers import NetworkClassifier
 from demarcate.datasets import spirals
 from demarcate.errors import DivergedError
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import Adam
+from demarcate.training.jobs import Cancellation, started
 
 SEEDS = 8
 CHECK_EVERY = 20
@@ -35,7 +36,7 @@ def recipe(seed: int) -> NetworkClassifier:
 
 
 @dataclass(frozen=True)
-class Trial:
+class SpiralsRun:
     """One variant of the recipe, trained on one seed's spirals.
 
     Attributes
@@ -61,7 +62,7 @@ class Trial:
         return float(np.max(self.losses[1:] / self.losses[:-1] - 1, initial=0))
 
     def dead_units(self) -> float:
-        """Return how many hidden units are silent on every training point."""
+        """Return how many hidden units output zero on every training point."""
         if self.clf is None:
             return math.nan
         return sum(int((~layer.any(axis=0)).sum()) for layer in self.clf.hidden_activations(self.X))
@@ -78,13 +79,17 @@ class Trial:
         return float(np.mean(self.clf.predict(points) != (np.cos(radius - 2 + angle) < 0).ravel()))
 
 
-def run_trial(seed: int, changes: Mapping[str, Any], until_solved: bool) -> Trial:
+def run_trial(
+    seed: int, changes: Mapping[str, Any], until_solved: bool, stop: Cancellation | None = None
+) -> SpiralsRun:
     """Train the recipe with `changes` to its parameters."""
     X, y = spirals(200, seed)
     clf = recipe(seed).set_params(dtype="float32", n_jobs=1, **changes)
     losses, solved_at = [], math.inf
     try:
         for progress in clf.iter_fit(X, y):
+            if stop and stop.is_set():
+                break
             losses.append(progress.loss)
             checking = solved_at == math.inf and progress.step % CHECK_EVERY == 0
             if checking and (clf.predict(X) == y).all():
@@ -92,18 +97,15 @@ def run_trial(seed: int, changes: Mapping[str, Any], until_solved: bool) -> Tria
                 if until_solved:
                     break
     except DivergedError:
-        return Trial(X, y, np.array(losses), solved_at, None)
-    return Trial(X, y, np.array(losses), solved_at, clf)
+        return SpiralsRun(X, y, np.array(losses), solved_at, None)
+    return SpiralsRun(X, y, np.array(losses), solved_at, clf)
 
 
 def run_trials(
     variants: Mapping[Key, Mapping[str, Any]], first_seed: int, until_solved: bool = False
-) -> dict[Key, list[Trial]]:
+) -> dict[Key, list[SpiralsRun]]:
     """Try each variant on the same `SEEDS` seeds, on all cores."""
     seeds = [(first_seed + offset) % 2**32 for offset in range(SEEDS)]
-    trials = Parallel(n_jobs=-1, prefer="threads")(
-        delayed(run_trial)(seed, changes, until_solved)
-        for changes in variants.values()
-        for seed in seeds
-    )
-    return {key: trials[n * SEEDS : (n + 1) * SEEDS] for n, key in enumerate(variants)}
+    jobs = [(seed, changes, until_solved) for changes in variants.values() for seed in seeds]
+    with started(run_trial, jobs, n_jobs=-1) as trials:
+        return {key: list(islice(trials, SEEDS)) for key in variants}

@@ -3,53 +3,50 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions
 from demarcate.errors import DemarcateError
 from demarcate.plots.slices import Slice
 from demarcate.sketch import Sketch
-from demarcate.studio.settings import Recipe, Settings
+from demarcate.studio.settings import ClassifierChoice, PageSettings
 from demarcate.studio.table import RowSplit, StudioTable, split_rows
 
 
 @dataclass(frozen=True)
 class Document:
-    """All that decides a run. One whose parts do not fit together cannot be made."""
+    """Everything that determines a training run. It is validated when it is created."""
 
     table: StudioTable
-    settings: Settings
+    settings: PageSettings
 
     def __post_init__(self) -> None:
         if len(set(column_positions(self.settings.axes, self.table.features))) < 2:
             raise DemarcateError("Choose two different columns for the axes.")
         if sketch := self.sketch:
             sketch.check(self.table.features, self.table.classes)
-        for stage in self.settings.recipe.stages:
-            stage.build()
+        self.settings.classifier.arguments(None)
 
     @classmethod
-    def opening(cls, table: StudioTable, recipe: Recipe) -> Self:
-        """Return new data with nothing drawn, on the two columns that tell the most."""
-        across, up = table.rows.telling_features(2)
-        recipe = recipe.model_copy(update={"drawn": False})
-        return cls(table, Settings(axes=(across, up), recipe=recipe))
+    def for_table(cls, table: StudioTable, classifier: ClassifierChoice) -> Self:
+        """Return a document without shapes, on the two columns that best separate the classes."""
+        x, y = table.rows.best_features(2)
+        return cls(table, PageSettings(axes=(x, y), classifier=classifier))
 
     def changed(self, **settings: Any) -> Self:
-        """Return the document with other values of some settings."""
+        """Return the document with some settings changed."""
         return replace(self, settings=self.settings.model_copy(update=settings))
 
     def with_sketch(self, sketch: Sketch) -> Self:
-        """Return the document with `sketch` as its drawing and its start."""
+        """Return the document with the shapes of `sketch`, and with training starting from them."""
         table = self.table.with_classes(sketch.labels)
 
         def spelled(label: object) -> str:
-            return table.classes[Classes(table.classes).position(label)]
+            return table.classes[table.classes.position(label)]
 
         return replace(self, table=table).changed(
             axes=sketch.shapes[0].features,
             shapes=[shape.to_dict() | {"label": spelled(shape.label)} for shape in sketch.shapes],
             otherwise="" if sketch.otherwise is None else spelled(sketch.otherwise),
-            recipe=self.settings.recipe.model_copy(update={"drawn": True}),
+            drawn=True,
         )
 
     @property
@@ -65,7 +62,7 @@ class Document:
 
     @property
     def plane(self) -> Slice:
-        """The plane of the stage in the model's inputs."""
+        """The plotted plane in the model's input space, with other columns at their medians."""
         features, axes = list(self.features), list(self.settings.axes)
         anchor = self.table.medians[column_positions(features, self.table.features)]
         anchor[column_positions(axes, features)] = 0
@@ -73,7 +70,7 @@ class Document:
 
     @property
     def otherwise(self) -> str | None:
-        """The class outside every shape; None for the nearest shape's."""
+        """The class outside every shape; None for the class of the nearest shape."""
         if self.settings.otherwise is not None:
             return self.settings.otherwise or None
         drawn = [shape.get("label") for shape in self.settings.shapes]
@@ -81,19 +78,19 @@ class Document:
 
     @property
     def sketch(self) -> Sketch | None:
-        """The drawing, if there is one."""
+        """The sketch of the drawn shapes, if there are any."""
         content = {"version": 1, "shapes": self.settings.shapes, "otherwise": self.otherwise}
         return Sketch.from_dict(content) if self.settings.shapes else None
 
     @property
     def start(self) -> Sketch | None:
-        """The drawing, if training starts from it."""
-        return self.sketch if self.settings.recipe.drawn else None
+        """The sketch, if training starts from it."""
+        return self.sketch if self.settings.drawn else None
 
     def same_run(self, other: "Document") -> bool:
         """Whether both describe the same training, as they do when only the axes differ."""
         mine, theirs = (
-            (d.table, d.features, d.settings.held_out, d.settings.recipe, d.start)
+            (d.table, d.features, d.settings.held_out, d.settings.classifier, d.start)
             for d in (self, other)
         )
         return mine == theirs

@@ -2,28 +2,28 @@
 import { drawErrors, highestError } from "./chart.js";
 import { button, iconButton, note } from "./controls.js";
 import { byId, html, svg } from "./dom.js";
-import { paintRegions } from "./field.js";
 import { count, percent, title } from "./format.js";
+import { gaussianOutlines } from "./plot.js";
 import { paintPoints } from "./points.js";
-import { gaussianOutlines } from "./stage.js";
+import { paintRegions } from "./regions.js";
 import { palette } from "./theme.js";
-import { lossOf } from "./training-panel.js";
+import { defaultLoss } from "./training-panel.js";
 import { Viewport } from "./viewport.js";
 
 function described({ settings, table, run, summary, title: given }, catalog) {
-  const { recipe, shapes } = settings;
-  const trainers = recipe.stages.map(({ trainer }) => title(catalog.trainers[trainer].title));
-  const stages = recipe.stages.map((stage, i) => {
-    const { loss: _, ...others } = stage.values;
+  const { classifier, shapes, drawn } = settings;
+  const trainers = classifier.stages.map(({ name }) => title(catalog.trainers[name].title));
+  const stages = classifier.stages.map((stage, i) => {
+    const { loss = defaultLoss(stage, classifier.model, catalog), ...others } = stage.values;
     const values = Object.entries(others).map(
       ([name, value]) => `${name.replaceAll("_", " ")} ${value}`,
     );
-    return `${trainers[i]} (${[title(lossOf(stage, recipe.model, catalog)), ...values].join(", ")})`;
+    return `${trainers[i]} (${[title(loss), ...values].join(", ")})`;
   });
-  const start = recipe.drawn && shapes.length ? "a drawing" : `seed ${recipe.seed}`;
+  const start = drawn && shapes.length ? "a drawing" : `seed ${classifier.seed}`;
   const training = run.step ? `${count(run.step)} steps of ${stages.join(", then ")}` : "Untrained";
   return {
-    heading: given ?? `${title(recipe.model)}, ${trainers.join(", then ") || "untrained"}`,
+    heading: given ?? `${title(classifier.model)}, ${trainers.join(", then ") || "untrained"}`,
     details: `${training}, from ${start}, on ${table.name}. ${summary}.`,
   };
 }
@@ -79,10 +79,11 @@ export async function showComparison(store, session, lesson) {
   if (!all?.length) return byId("comparison").close();
   const pins = all
     .map((pin, position) => ({ ...pin, position }))
-    .slice(lesson ? -lesson.acts.length : 0);
+    .slice(lesson ? -lesson.runs.length : 0);
   const cards = pins.map((pin) => card(pin, store, session));
   byId("comparison-title").textContent = lesson?.title ?? "Pinned runs";
-  byId("moral").textContent = lesson?.moral ?? "Each as it stood when it was pinned.";
+  byId("conclusion").textContent =
+    lesson?.conclusion ?? "Each run is shown as it was when you pinned it.";
   byId("cards").replaceChildren(...cards);
   byId("cards").style.setProperty("--columns", cards.length > 4 ? 3 : cards.length);
   byId("comparison").showModal();
@@ -90,13 +91,10 @@ export async function showComparison(store, session, lesson) {
   for (const [i, pin] of pins.entries()) paintCard(cards[i], pin, store.state.dark, top);
 }
 
-/** A pin shows all the data in the shape of a card, whatever part of it the stage shows. */
+/** A pinned run's card shows all the data, even if the plot is zoomed in. */
 export function pinRun(store, session, title, patch) {
-  return session.send(
-    "pins",
-    { view: Viewport.around(store.state.doc.home, 4, 3).view, title },
-    patch,
-  );
+  const { view } = Viewport.around(store.state.doc.home, 4, 3);
+  return session.send("pins", { view, title }, patch);
 }
 
 export function mountComparison(store, session) {

@@ -1,4 +1,4 @@
-/** Form controls. Each needs a `name` that is unique in its panel, by which it keeps the focus. */
+/** Form controls. Each needs a `name` that is unique in its panel, so that it keeps the focus. */
 import { html } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -33,18 +33,19 @@ export function choice(name, options, value, onchange, label) {
   return select;
 }
 
-/** An empty field gives null, which leaves the choice to the library. */
-export function number(name, value, onchange, attributes = {}) {
-  const read = () => onchange(input.value === "" ? null : input.valueAsNumber);
-  const input = html("input", { type: "number", step: "any", name, onchange: read, ...attributes });
-  input.value = value ?? "";
-  return input;
+/** `onchange` gets the typed text, which the server parses. */
+export function textbox(name, value, onchange, attributes = {}) {
+  const input = html("input", {
+    name,
+    onchange: () => onchange(input.value.trim()),
+    ...attributes,
+  });
+  return Object.assign(input, { value: value ?? "" });
 }
 
-export function tick(name, checked, onchange) {
+export function checkbox(name, checked, onchange) {
   const input = html("input", { type: "checkbox", name, onchange: () => onchange(input.checked) });
-  input.checked = checked;
-  return input;
+  return Object.assign(input, { checked });
 }
 
 /** A row of buttons of which one is pressed. `options` are pairs of a value and its text. */
@@ -54,7 +55,7 @@ export function segments(name, options, value, onchange) {
   return html("div", { class: "segments" }, options.map(one));
 }
 
-export function folded(name, ...fields) {
+export function moreSettings(name, ...fields) {
   const body = html("div", { class: "fields" }, ...fields);
   return html("details", { name }, html("summary", {}, "More settings"), body);
 }

@@ -1,4 +1,4 @@
-/** The downloads, and the Python and the command that repeat the run. */
+/** The downloads, and the Python script and the command that repeat the run. */
 import { button } from "./controls.js";
 import { byId, html } from "./dom.js";
 import { count } from "./format.js";
@@ -39,15 +39,11 @@ async function show(store, session) {
   const repeat = await session.fetch("repeat");
   if (!repeat) return;
   const { doc, frame } = store.state;
-  const tile = ([name, caption, about]) =>
-    button(
-      name,
-      [html("strong", {}, icon("download"), caption), html("span", {}, about)],
-      () => download(session, name),
-      {
-        disabled: name === "sketch.json" ? !doc.settings.shapes.length : !frame?.summary,
-      },
-    );
+  const tile = ([name, caption, about]) => {
+    const content = [html("strong", {}, icon("download"), caption), html("span", {}, about)];
+    const disabled = name === "sketch.json" ? !doc.settings.shapes.length : !frame?.summary;
+    return button(name, content, () => download(session, name), { disabled });
+  };
   const input = (name) =>
     button(`input-${name}`, [icon("download"), name], () => download(session, name));
   byId("taken").textContent = frame?.summary
@@ -59,7 +55,7 @@ async function show(store, session) {
     html(
       "p",
       { class: "row" },
-      "Either of these trains the same model to its last step, in a folder with",
+      "Each of these trains the same model to its last step. Run it in a folder with",
       repeat.inputs.map(input),
     ),
     listing("python", "Python", repeat.python),
@@ -68,6 +64,6 @@ async function show(store, session) {
   byId("downloads").showModal();
 }
 
-export function mountTakeaway(store, session) {
+export function mountDownloads(store, session) {
   byId("take-away").addEventListener("click", () => show(store, session));
 }
