@@ -24,6 +24,7 @@ from demarcate.models.member import Member, Model
 from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.base import InitialModel, Start, StartRequest
+from demarcate.starts.locks import compile_kept
 from demarcate.trainers import Trainer
 from demarcate.trainers.optima import OptimaRecord
 from demarcate.training.jobs import Cancellation, started
@@ -222,6 +223,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         rows, start = self._pack(data, inputs, locks), self._start()
         encoded = replace(data, X=inputs.encoding(data.X)).filled()
         request = StartRequest(encoded, inputs.after_encoding(), self, trains, notes)
+        self.locks_ = compile_kept(start.locks(request), data, inputs) or locks
 
         if previous is None:
             models = islice(start.models(request, rng(_START)), self.restarts)

@@ -23,6 +23,9 @@ from demarcate.search.search import Search
 from demarcate.settings.classifiers import AutoSettings
 from demarcate.settings.configurable import documented
 from demarcate.sketch import Sketch
+from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.starts.kept_borders import kept_in_search
+from demarcate.starts.locks import compile_kept
 from demarcate.storage import validated
 from demarcate.training.loop import Progress
 
@@ -66,13 +69,16 @@ class AutoClassifier(AutoSettings, Classifier):
                 init=self.sketch, n_jobs=self.n_jobs, random_state=self._seed()
             )
             self._chosen = clone(mixture)
-            with closing(mixture.iter_fit_checked(data, self.inputs_)) as steps:
+            with closing(mixture.iter_fit_checked(data, self.inputs_, self.locks_)) as steps:
                 for progress in steps:
-                    self.members_ = mixture.members_
+                    self.members_, self.locks_ = mixture.members_, mixture.locks_
                     yield progress
-            self.members_ = mixture.members_
+            self.members_, self.locks_ = mixture.members_, mixture.locks_
             self._measure_effects(data)
             return
+        if self.sketch:
+            kept = kept_in_search(BoundSketch(self.sketch, self.features_, data.filled()))
+            self.locks_ = compile_kept(kept, data, self.inputs_) or self.locks_
         data = data if self.sketch else data.labelled()
         effort = EFFORTS[self.effort]
         search = Search(

@@ -98,14 +98,11 @@ class InitialModel:
     anchor : ndarray, optional
         What regularisation pulls toward: for a network a parameter vector, and for a mixture a
         covariance matrix. By default zero, and the pooled covariance around the means.
-    locks : Sketch, optional
-        The sketch, with those shapes locked that the start has decided to keep as drawn.
     """
 
     model: Model
     parameters: np.ndarray
     anchor: np.ndarray | None = None
-    locks: Sketch | None = None
 
 
 class Start(Configurable, BaseEstimator):
@@ -119,6 +116,10 @@ class Start(Configurable, BaseEstimator):
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield a model for each restart, without end. Parameters apply to the scaled inputs."""
         raise NotImplementedError
+
+    def locks(self, request: StartRequest) -> Sketch | None:
+        """Return the sketch with further shapes locked, if the start keeps any as drawn."""
+        return None
 
     def constrain(
         self,

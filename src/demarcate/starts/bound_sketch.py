@@ -114,8 +114,10 @@ class BoundSketch:
             shown[shapes[position].contains(X[:, self.columns(shapes[position])])] = position
         return shown
 
-    def with_locked(self, chosen: np.ndarray) -> Sketch:
-        """Return the sketch with the shapes of a mask locked too."""
+    def with_locked(self, chosen: np.ndarray) -> Sketch | None:
+        """Return the sketch with the shapes of a mask locked too, or None if that adds none."""
+        if not (chosen & ~self.locked).any():
+            return None
         pairs = zip(self.sketch.shapes, (self.locked | chosen).tolist(), strict=True)
         return Sketch((replace(s, locked=locked) for s, locked in pairs), self.sketch.otherwise)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.packed_rows import PackedRows
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
 from demarcate.models.mixture import Mixture, check_size
 from demarcate.sketch import Ellipse, Line, Polygon, Shape
@@ -65,6 +66,10 @@ class DrawnMixture(Start):
         while True:
             yield builder.build()
 
+    def locks(self, request: StartRequest) -> Sketch | None:
+        """Keep the shapes that the rows give no reason to move."""
+        return self._plan(request).locks
+
     def constrain(
         self,
         problem: Problem,
@@ -81,7 +86,11 @@ class DrawnMixture(Start):
         prior, pull = SketchPrior(initial.model, initial.parameters, drawn), request.settings.pull
         planned, locks, _ = self._plan(request)
         if locks and request.has_unlabelled:
-            problem = replace(problem, rows=planned.data.pack(request.inputs))
+            # The problem's own rows still have their gaps, which those of the request have not.
+            X, _, weights = problem.rows.unpack(np.arange(problem.rows.count))
+            labels = planned.data.labels[request.data.order]
+            order = np.argsort(labels, kind="stable")
+            problem = replace(problem, rows=PackedRows.pack(X, labels, weights, order=order))
             if planned.has_unlabelled:
                 # The Gaussians of a kept class would otherwise spread over the rows in doubt.
                 kept = BoundSketch(locks, request.inputs.features, request.data).fully_locked
@@ -103,15 +112,15 @@ class DrawnMixture(Start):
 def _planned(sketch: Sketch, request: StartRequest) -> _Plan:
     drawing, settings = BoundSketch(sketch, request.inputs.features, request.data), request.settings
     marks_modes = np.array([isinstance(shape, Ellipse) for shape in sketch.shapes])
-    kept, automatic = drawing.locked, request.trains and settings.pull == "auto"
+    kept, data = drawing.locked, request.data
+    automatic = request.trains and settings.pull == "auto"
     if automatic and not request.has_unlabelled:
         kept = drawing.unseen()
     elif automatic and settings.trainer is None:
         kept, cutting, data = judge_borders(drawing)
         marks_modes |= kept | cutting
-        request = replace(request, data=data) if (kept & ~drawing.locked).any() else request
-    locks = drawing.with_locked(kept) if (kept & ~drawing.locked).any() else None
-    return _Plan(request, locks, bool(marks_modes.all()))
+    locks = drawing.with_locked(kept)
+    return _Plan(replace(request, data=data) if locks else request, locks, bool(marks_modes.all()))
 
 
 class _Builder:
@@ -146,7 +155,7 @@ class _Builder:
         empirical = str(settings.priors) == "empirical"
         priors = self._class_mass() if empirical else np.maximum(request.priors(), 1e-300)
         mixture.views(parameters).prior_logits[:classes] = np.log(shares * priors / priors.sum())
-        return InitialModel(mixture, parameters, target, self.plan.locks)
+        return InitialModel(mixture, parameters, target)
 
     def _parts(
         self, extra: np.ndarray | None, shared: int, trains: bool

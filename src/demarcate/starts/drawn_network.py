@@ -60,10 +60,13 @@ class DrawnNetwork(Start):
             )
         builder = self._builder(request)
         extra = request.hidden() if request.trains else request.hidden(default=())
-        unseen = builder.drawing.unseen() & (request.trains and request.settings.pull == "auto")
-        locks = builder.drawing.with_locked(unseen) if unseen.any() else None
         while True:
-            yield replace(builder.start(extra, request.trains, rng), locks=locks)
+            yield builder.start(extra, request.trains, rng)
+
+    def locks(self, request: StartRequest) -> Sketch | None:
+        """Keep the shapes of a class that has no labelled row."""
+        drawing, automatic = self._builder(request).drawing, request.settings.pull == "auto"
+        return drawing.with_locked(drawing.unseen()) if request.trains and automatic else None
 
     def constrain(
         self,

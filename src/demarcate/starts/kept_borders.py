@@ -11,7 +11,7 @@ import numpy as np
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.training_set import TrainingSet
-from demarcate.sketch import Ellipse, Line
+from demarcate.sketch import Ellipse, Line, Sketch
 from demarcate.starts.bound_sketch import MANY_CONTRADICTIONS, OUTSIDE, BoundSketch
 from demarcate.starts.plane_clusters import Clusters, density_clusters, gaussian_clusters
 
@@ -71,6 +71,17 @@ def judge_borders(drawing: BoundSketch) -> Borders:
                 in_doubt |= True if gaussians else np.isin(clusters.labels, cut)
     kept = ~(cutting | contradicted)
     return Borders(kept, cutting, _labelled(drawing, kept, rows[~in_doubt]))
+
+
+def kept_in_search(drawing: BoundSketch) -> Sketch | None:
+    """Return the sketch with the shapes locked that every model of a search must keep.
+
+    Cross-validation cannot speak for a class that has next to no labelled rows.
+    """
+    if not len(drawing.data.of_class(UNLABELLED)):
+        return drawing.with_locked(drawing.unseen())
+    scarce = drawing.data.counts[drawing.owners] < MANY_CONTRADICTIONS
+    return drawing.with_locked(scarce & judge_borders(drawing).kept) if scarce.any() else None
 
 
 def _contradicted(drawing: BoundSketch) -> np.ndarray:

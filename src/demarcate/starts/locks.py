@@ -8,6 +8,8 @@ import numpy as np
 from demarcate.data.columns import column_positions
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import Encoding, Scaling
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
 from demarcate.models.member import Member
 from demarcate.sketch.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
@@ -37,3 +39,16 @@ def compile_locks(drawing: BoundSketch, inputs: Inputs) -> Member | None:
     network, parameters = joined([[*hidden, (weights, biases - drawing.confined)]], "tanh")
     encoding = Encoding.of(column_positions(names, inputs.features))
     return Member(network, parameters, replace(inputs, steps=(encoding, scaling)))
+
+
+def compile_kept(kept: Sketch | None, data: TrainingSet, inputs: Inputs) -> Member | None:
+    """Return the locks of a sketch in which a fit has locked further shapes, if it has.
+
+    The user did not ask for those, so a sketch that is too large to compile goes without them.
+    """
+    if kept is None:
+        return None
+    try:
+        return compile_locks(BoundSketch(kept, inputs.features, data.filled()), inputs)
+    except DemarcateError:
+        return None
