@@ -45,6 +45,13 @@ def test_the_automatic_classifier_and_its_file_keep_them_too(trapezoids, tmp_pat
     assert agreement(load(tmp_path / "model.json"), trapezoids, X) > 0.99
 
 
+def test_a_warm_start_from_a_file_keeps_them_too(trapezoids, tmp_path):
+    X, _ = hard2d(1000)
+    fitted(trapezoids, X).save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json").set_params(warm_start=True).fit(X, None)
+    assert agreement(model, trapezoids, X) > 0.99
+
+
 @pytest.mark.parametrize("columns", [2, 4])
 @pytest.mark.parametrize("otherwise", [0, None])
 @pytest.mark.parametrize("rare", [box(3, -2, 2, 3.5, 8), Ellipse(3, XY, (0, 6), (2.5, 2.5))])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from demarcate import MixtureClassifier, NetworkClassifier
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier
 from demarcate.errors import DemarcateError
 from demarcate.sketch import Ellipse, Polygon, Sketch
 
@@ -11,7 +11,10 @@ XY = ("x1", "x2")
 NAMES = np.array(["ant", "bee", "cat"])
 RARE = Polygon("rare", XY, [(-4, 2), (1, 2), (1, 5), (-4, 5)])
 
-pytestmark = pytest.mark.parametrize("family", [NetworkClassifier, MixtureClassifier])
+
+@pytest.fixture(params=[NetworkClassifier, MixtureClassifier])
+def family(request):
+    return request.param
 
 
 def circles(names, centres):
@@ -26,6 +29,16 @@ def test_it_keeps_its_region(family, blobs, drawn, otherwise):
     inside = np.random.default_rng(0).uniform(*RARE.bounds(), (500, 2))
     assert np.mean(model.predict(inside) == "rare") > 0.99
     assert model.score(X, NAMES[y]) > 0.9
+
+
+@pytest.mark.parametrize("unlabelled", [False, True])
+def test_it_keeps_its_region_through_a_search(blobs, unlabelled):
+    X, y, centres = blobs
+    partial = np.where(np.arange(len(y)) % 60 == 0, NAMES[y], None)
+    rows = slice(None, None, 5 if unlabelled else 60)
+    model = AutoClassifier(sketch=Sketch([*circles(NAMES, centres), RARE]), effort="quick")
+    model.set_params(random_state=0, n_jobs=1).fit(X[rows], partial[rows])
+    assert set(model.predict([[-3.9, 4.9], [0.9, 2.1]])) == {"rare"}
 
 
 @pytest.mark.parametrize("every", [1, 20])
