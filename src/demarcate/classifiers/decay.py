@@ -37,7 +37,11 @@ def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator)
     if overlap and len(known) > 2 * _VOTERS:
         plainness = overlap / max(_vote_error(distances, labels), overlap)
         factor = max(_PLAIN * plainness**3, _INTRICATE)
-    return float(_LEAST_DECAY + factor * overlap) / len(data)
+    # Copies of a row are no further evidence.
+    rows = len(data)
+    if data.groups is not None and data.grouping == "copies":
+        rows = len(np.unique(data.groups[data.order]))
+    return float(_LEAST_DECAY + factor * overlap) / rows
 
 
 def _vote_error(distances: np.ndarray, labels: np.ndarray) -> float:

@@ -246,7 +246,11 @@ class TrainableClassifier(TrainingSettings, Classifier):
             problem = start.constrain(problem, initial, request, problem_rng)
             if problem.pull is not None:
                 self.pull_ = problem.pull
-            run = self._run if same_run else Run(initial.parameters.copy(), rng(_TRAINING, number))
+            run = (
+                self._run
+                if same_run
+                else Run(initial.parameters.astype(float), rng(_TRAINING, number))
+            )
             self._first_parameters(run.parameters, problem, request, resumed=bool(previous))
             free = problem.free & free_parameters(initial.model, self.frozen)
             problem = replace(problem, free=free, validation=validation, patience=self.patience)

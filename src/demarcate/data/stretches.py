@@ -29,22 +29,29 @@ def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
     classes = [rows for rows in _rows_by_class(labels) if len(rows) >= 5]
     if (count := sum(map(len, classes))) < _FEWEST_ROWS:
         return False
-    near, far, trend_free = np.zeros((3, X.shape[1]))
-    pairs = []
+    # For some rows of each class: the row, the next one, and those a stretch before and after it.
+    quartets = []
     for rows in classes:
-        lag = max(len(rows) // _STRETCHES, 2)
+        lag = max(len(rows) // (2 * _STRETCHES), 2)
         middle = np.arange(lag, len(rows) - lag, 1 + count // _CHECKED_ROWS)
-        values = X[rows[middle + np.array([0, 1, -lag, lag])[:, None]]]
-        now, following, before, after = _ranks(np.vstack(values)).reshape(values.shape)
+        quartets.append(rows[middle + np.array([0, 1, -lag, lag])[:, None]])
+    is_key = _sort_keys(X, np.hstack(quartets)[:2].T)
+    near, usual, variance = np.zeros((3, X.shape[1]))
+    for rows in filter(np.size, quartets):
+        ranks = _ranks(X[rows.ravel()])
+        ranks -= ranks.mean(axis=0)
+        variance += (ranks**2).sum(axis=0) / 4
+        # Sorting gives a trend to every column that is correlated with the key. Regression takes
+        # out its linear part, and second differences take out most of the rest.
+        if is_key.any():
+            ranks -= ranks[:, is_key] @ np.linalg.lstsq(ranks[:, is_key], ranks)[0]
+        now, following, before, after = ranks.reshape(4, -1, X.shape[1])
         near += ((following - now) ** 2).sum(axis=0) / 2
-        far += len(now) * np.vstack([now, before, after]).var(axis=0)
-        trend_free += ((before - 2 * now + after) ** 2).sum(axis=0) / 6
-        pairs.append(np.column_stack([rows[middle], rows[middle + 1]]))
-    is_key = _sort_keys(X, np.vstack(pairs))
-    # Sorting gives a smooth trend to every column that is correlated with the key.
-    usual = trend_free if is_key.any() else far
+        usual += ((before - 2 * now + after) ** 2).sum(axis=0) / 6
+    usual = usual if is_key.any() else variance
     # A column that is nearly constant can look alike in consecutive rows by chance.
-    counted = ~is_key & (usual > 0) & (far > _LEAST_RANK_VARIANCE * sum(map(len, pairs)))
+    varies = variance > _LEAST_RANK_VARIANCE * sum(rows.shape[1] for rows in quartets)
+    counted = ~is_key & varies & (usual > 1e-6 * variance)
     if not counted.any():
         return False
     autocorrelations = np.sort(1 - near[counted] / usual[counted])

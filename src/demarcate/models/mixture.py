@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from demarcate.data.packed_rows import PackedRows, from_strips
@@ -164,11 +163,7 @@ class Mixture:
     def covariances(self, parameters: np.ndarray) -> np.ndarray:
         """Return the covariances, shape (K, d, d)."""
         triangles, precisions = self.factors(parameters)
-        identity = np.eye(self.features)
-        inverses = [
-            solve_triangular(t, identity, lower=True, unit_diagonal=True) for t in triangles
-        ]
-        roots = np.array(inverses) / np.sqrt(precisions)[:, None]
+        roots = np.linalg.inv(triangles) / np.sqrt(precisions)[:, None]
         return roots @ roots.swapaxes(1, 2)
 
     def weights(self, parameters: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from demarcate.data.steps import Encoding, Scaling
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.models.member import Member
+from demarcate.sketch import Ellipse, Shape
 from demarcate.sketch.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.starts.drawn_network import joined
@@ -28,7 +29,7 @@ def compile_locks(drawing: BoundSketch, inputs: Inputs) -> Member | None:
     shapes = drawing.sketch.shapes
     # A shape that is painted over a locked one takes that part away from it.
     needed = drawing.locked | coverings(shapes)[drawing.locked].any(axis=0)
-    kept = list(compress(shapes, needed))
+    kept = [_enclosing(shape) for shape in compress(shapes, needed)]
     scores = np.eye(len(drawing.confined))[drawing.owners] * (1 + drawing.confined)
     scores *= drawing.locked[:, None]
     columns = drawing.columns(Sketch(kept))
@@ -39,6 +40,15 @@ def compile_locks(drawing: BoundSketch, inputs: Inputs) -> Member | None:
     network, parameters = joined([[*hidden, (weights, biases - drawing.confined)]], "tanh")
     encoding = Encoding.of(column_positions(names, inputs.features))
     return Member(network, parameters, replace(inputs, steps=(encoding, scaling)))
+
+
+def _enclosing(shape: Shape) -> Shape:
+    """Enlarge a locked ellipse, so that the polygon which stands for it covers all of it."""
+    if not (shape.locked and isinstance(shape, Ellipse)):
+        return shape
+    # That polygon has the ellipse's area, so its edges cut just under this far into it.
+    growth = 1 + (2 * np.pi / SHARP.sides) ** 2 / 23
+    return replace(shape, radii=(growth * shape.radii[0], growth * shape.radii[1]))
 
 
 def compile_kept(kept: Sketch | None, data: TrainingSet, inputs: Inputs) -> Member | None:
