@@ -13,6 +13,7 @@ from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.models.member import Model
 from demarcate.settings.configurable import Configurable
+from demarcate.sketch import Sketch
 from demarcate.training.problem import Problem
 
 DEFAULT_HIDDEN = (32, 32)
@@ -115,6 +116,10 @@ class Start(Configurable, BaseEstimator):
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield a model for each restart, without end. Parameters apply to the scaled inputs."""
         raise NotImplementedError
+
+    def locks(self, request: StartRequest) -> Sketch | None:
+        """Return the sketch with further shapes locked, if the start keeps any as drawn."""
+        return None
 
     def constrain(
         self,
