@@ -311,3 +311,19 @@ def test_the_page_fits_a_small_and_a_wide_window(page):
         for part in "#take-away", "#compare", "#plot", "[name=add]", "#internals":
             expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
         assert page.locator("#plot").bounding_box()["height"] > 0.6 * height
+
+
+def test_gaps_text_and_copies_are_explained_and_extra_inputs_can_be_chosen(page, mixed):
+    upload(page, pd.concat([mixed, mixed]).to_csv(index=False))
+    expect(page.locator("#rows")).to_have_text("800 rows")
+    assert page.get_by_label("Horizontal").locator("option").all_inner_texts() == ["x1", "x2", "x3"]
+    page.get_by_label("Horizontal").select_option("x1")
+    panel = page.locator("#data-panel")
+    expect(panel).to_contain_text(re.compile(r"Not drawn: \d+ rows with a gap in x1"))
+    expect(panel).to_contain_text("A row and its copies are held out together")
+    page.locator("#model-panel summary").click()
+    expect(page.get_by_label("Frequency")).to_have_count(0)
+    page.get_by_label("Extra inputs").select_option("fourier")
+    expect(page.get_by_label("Frequency")).to_have_count(1)
+    # Three numbers and a mark for the gaps of x3, three colours and their gaps, and 256 waves.
+    expect(page.locator("#internals")).to_contain_text("264-32-32-1")

@@ -100,6 +100,13 @@ def test_a_painted_row_is_typical_in_the_other_columns(api, mixed):
     assert X.dtypes.equals(mixed.dtypes[:-1])
 
 
+def test_painting_does_not_hide_that_a_column_restates_the_label(api, mixed):
+    api.open(mixed.assign(code=1.0 * (mixed.label == "no"), file=mixed.label.astype("category")))
+    for label in "yes", "no":
+        api.post("paint", places=[[0, 0]] * 50, label=label)
+    assert 'restate the label: "code", "file"' in api.frame()["run"]["notes"][0]
+
+
 @pytest.mark.parametrize("otherwise", ["no", ""])
 @pytest.mark.parametrize("classifier", [{}, MIXTURE])
 def test_a_drawing_starts_either_model(api, mixed, classifier, otherwise):

@@ -48,7 +48,7 @@ def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> R
     if table.strokes:
         # They are split apart from the rows that were read. Together, they could change which
         # class is the rarest, and so the side of every group that has several classes.
-        rows, labels = table.painted_rows()
+        rows, labels = table.strokes
         order = np.argsort(labels, stable=True)
         painted = TrainingSet(np.empty((len(rows), 0)), labels, None, table.classes, order)
         held = np.append(held, _held_out(replace(painted, grouping="rows"), share))

@@ -36,15 +36,17 @@ class StudioTable:
     rows : Points
         The same rows as numbers. Its classes include those added since.
     grouped : TrainingSet
-        The same rows with the groups that are held out together: copies, or stretches.
+        The same rows with the groups that are held out together, such as copies or stretches.
     typical : mapping
         Each column's median or commonest category, for when it is not plotted.
+    leaks : list of str
+        The columns that only restate the label, which a model leaves out.
     source : Source, optional
         The file or sample to read again when the user chooses another label column.
     columns : list of str
         The columns that can be chosen as the label.
-    strokes : tuple of (ndarray of shape (rows, numeric columns), int)
-        Painted rows, with their class's position.
+    strokes : tuple of (DataFrame, ndarray), optional
+        The painted rows, in columns like those of `X`, and their classes' positions.
     """
 
     name: str
@@ -52,10 +54,11 @@ class StudioTable:
     rows: Points
     grouped: TrainingSet
     typical: Held
+    leaks: list[str] = field(default_factory=list)
     source: Source | None = None
     columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    strokes: tuple[tuple[Array, int], ...] = ()
+    strokes: tuple[pd.DataFrame, Codes] | None = None
 
     @classmethod
     def read(cls, source: Source, label: str | None = None) -> Self:
@@ -98,12 +101,18 @@ class StudioTable:
             )
         rows = replace(rows, classes=Classes(map(str, rows.classes)))
         order = np.argsort(rows.codes, stable=True)
-        grouped = with_groups(TrainingSet(rows.values, rows.codes, None, rows.classes, order))
+        groups = None if dataset.groups is None else pd.factorize(dataset.groups)[0]
+        data = TrainingSet(rows.values, rows.codes, None, rows.classes, order, groups)
         typical = {feature: rows.typical(feature) for feature in rows.usable}
+        leaks = [
+            feature
+            for feature, values in zip(rows.features, rows.values.T, strict=True)
+            if restates_label(values, rows.codes, feature in rows.categories)
+        ]
         others = [*dataset.features, *dataset.left_out_columns] if source else []
         columns = others if dataset.label is None else [dataset.label, *others]
-        X = dataset.X.reset_index(drop=True)
-        return cls(PurePath(name).name, X, rows, grouped, typical, source, columns, dataset.notes)
+        X, name = dataset.X.reset_index(drop=True), PurePath(name).name
+        return cls(name, X, rows, with_groups(data), typical, leaks, source, columns, dataset.notes)
 
     @property
     def features(self) -> list[str]:
@@ -122,14 +131,8 @@ class StudioTable:
 
     def best_axes(self) -> tuple[str, str]:
         """Return the two columns of numbers that best separate the classes."""
-        rows = self.rows
-        # A model leaves out a column that restates the label, so it has no regions along one.
-        used = [
-            name
-            for name in rows.numeric
-            if not restates_label(rows.columns([name])[:, 0], rows.codes, is_category=False)
-        ]
-        x, y, *_ = dict.fromkeys([*best_features(rows, 2, used or rows.numeric), *rows.numeric])
+        used = [name for name in self.numeric if name not in self.leaks] or self.numeric
+        x, y, *_ = dict.fromkeys([*best_features(self.rows, 2, used), *self.numeric])
         return x, y
 
     def home(self, axes: tuple[str, str]) -> Array:
@@ -147,14 +150,14 @@ class StudioTable:
         """Return the table with new rows: `places` on the two `axes`, and typical elsewhere."""
         if label not in self.classes:
             raise DemarcateError("Add a class to paint with first.")
-        values = np.tile([self.typical[name] for name in self.numeric], (len(places), 1))
-        values[:, [self.numeric.index(name) for name in axes]] = places
-        return replace(self, strokes=(*self.strokes, (values, self.classes.index(label))))
-
-    def painted_rows(self) -> tuple[pd.DataFrame, Codes]:
-        """Return the painted rows, in columns like those of `X`, and their classes' positions."""
-        numbers = np.vstack([rows for rows, _ in self.strokes])
+        code = self.classes.index(label)
         columns: dict[str, Any] = {name: self.typical.get(name) for name in self.features}
-        rows = pd.DataFrame(columns | dict(zip(self.numeric, numbers.T, strict=True)))
-        codes = np.concatenate([[code] * len(places) for places, code in self.strokes])
-        return rows.astype(self.X.dtypes[list(self.rows.categories)]), codes
+        for name in self.leaks:
+            # Any value but the class's own would hide the leak, and a model would then use it.
+            columns[name] = next(iter(self.X[name][self.rows.codes == code].dropna()), None)
+        rows = pd.DataFrame(columns | dict(zip(axes, places.T, strict=True)))
+        rows = rows.astype(self.X.dtypes.to_dict() | dict.fromkeys(self.numeric, float))
+        codes = np.full(len(rows), code)
+        if self.strokes:
+            rows, codes = pd.concat([self.strokes[0], rows]), np.append(self.strokes[1], codes)
+        return replace(self, strokes=(rows, codes))

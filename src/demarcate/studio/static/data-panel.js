@@ -8,6 +8,7 @@ const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
 const HELD_TOGETHER = {
   copies: "Some rows are copies of others. A row and its copies are held out together.",
   stretches: "Consecutive rows are alike, so whole stretches of them are held out together.",
+  groups: "The rows of a group are held out together.",
 };
 
 /** New data starts without shapes or painted rows, so say how to get those back. */
