@@ -155,7 +155,7 @@ def test_a_sketch_adds_candidates(labelled, locked):
 def test_every_candidate_is_a_classifier_that_users_can_ask_for():
     X, y = sample("wine")
     fitter = StepFitter(Inputs.of(X)[0], TrainingSet.of(X.to_numpy(), y))
-    chains = [*probe_chains(fitter), *main_chains(fitter, EFFORTS["normal"], relevance=True)]
+    chains = [*probe_chains(fitter), *main_chains(fitter, EFFORTS["normal"], True, True)]
     for candidate in (candidate for chain in chains for candidate in chain):
         assert clone(candidate.for_rows(fitter.data, 1, random_state=0)).fit(X, y).score(X, y) > 0.9
 

@@ -91,7 +91,7 @@ class StepFitter:
         steps.append(scaling)
         if for_network:
             scaled = scaling(so_far(self._sample[0][:: 1 + len(self._sample[0]) // 10_000]))
-            steps.append(_imputation(scaled))
+            steps.append(_imputation(scaled, encoding.passes_gaps))
             if basis == "bins":
                 steps.append(_bins(scaled, is_number))
             elif basis == "fourier":
@@ -120,7 +120,7 @@ class StepFitter:
         return Encoding(*np.array(pairs).T)
 
 
-def _imputation(Z: np.ndarray) -> Imputation:
+def _imputation(Z: np.ndarray, can_be_missing: np.ndarray) -> Imputation:
     """Regress each column on the few others that predict it best, chosen one at a time."""
     present, width = ~np.isnan(Z), Z.shape[1]
     counts = np.maximum(present.sum(axis=0), 1)
@@ -129,7 +129,7 @@ def _imputation(Z: np.ndarray) -> Imputation:
     spreads = np.abs(centred).max(axis=0) + 1e-300
     products = (centred / spreads).T @ (centred / spreads)
     sources, weights = np.zeros((width, _PREDICTORS), np.intp), np.zeros((width, _PREDICTORS))
-    for j in range(width):
+    for j in np.flatnonzero(can_be_missing).tolist():
         # The other columns' sums of squares over the rows that have this one, approximately.
         gram, chosen = products * (counts[j] / len(Z)), list[int]()
         residual, solution = products[j].copy(), np.empty(0)

@@ -110,14 +110,17 @@ class TrainingSet:
         """
         if not any(np.isnan(self.X[block]).any() for block in row_blocks(len(self.X))):
             return self
-        X, gaps = np.nan_to_num(self.X), np.isnan(self.X)
-        for label in range(UNLABELLED, len(self.classes)):
-            rows, rng = self.of_class(label), np.random.default_rng(0)
-            for j in np.flatnonzero(gaps[rows].any(axis=0)):
-                donors = rows if not gaps[rows, j].all() else np.sort(self.order)
-                if len(donors := donors[~gaps[donors, j]]):
-                    missing = rows[gaps[rows, j]]
-                    X[missing, j] = X[rng.choice(donors, len(missing)), j]
+        X = self.X.copy()
+        # A column that a whole class lacks is filled from all rows, and an empty one with zeros.
+        for rows in [
+            *map(self.of_class, range(UNLABELLED, len(self.classes))),
+            np.sort(self.order),
+        ]:
+            row, column = np.nonzero(np.isnan(own := X[rows]))
+            present = len(rows) - np.bincount(column, minlength=X.shape[1])
+            picks = (np.random.default_rng(0).random(len(row)) * present[column]).astype(int)
+            X[rows[row], column] = np.sort(own, axis=0)[picks, column]  # NaN sorts last.
+        X[np.isnan(X)] = 0
         return replace(self, X=X)
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:

@@ -10,55 +10,37 @@ import math
 
 import numpy as np
 
-from demarcate.kernels.compilation import kernel, routine
-from demarcate.kernels.lanes import filled, total, vectors
+from demarcate.kernels.compilation import inlined, kernel, routine
+from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
 
 
 @routine
-def _complete(
-    row: np.ndarray,
-    mean: np.ndarray,
-    precision: np.ndarray,
-    missing: np.ndarray,
-    count: int,
-    residual: np.ndarray,
-    inverse: np.ndarray,
-) -> tuple[float, float]:
-    """Fill in the completed residual and Pₘₘ⁻¹. Return the squared distance and ln det Pₘₘ."""
-    features = len(row)
-    for i in range(features):
-        residual[i] = 0.0 if math.isnan(row[i]) else row[i] - mean[i]
-    for a in range(count):
-        for b in range(count):
-            inverse[a, b] = precision[missing[a], missing[b]]
-        product = 0.0
-        for i in range(features):
-            product += precision[missing[a], i] * residual[i]
-        inverse[a, count] = product
-    # Gauss-Jordan elimination in place. A positive definite matrix needs no pivoting.
+def _invert(matrix: Pointer, size: int) -> float:
+    """Invert a positive definite matrix in place, by Gauss-Jordan elimination. Return ln det."""
     log_determinant = 0.0
-    for a in range(count):
-        pivot = inverse[a, a]
+    for a in range(size):
+        pivot, row = matrix[a * size + a], matrix + a * size
         log_determinant += math.log(pivot)
-        inverse[a, a] = 1.0
-        for b in range(count + 1):
-            inverse[a, b] /= pivot
-        for other in range(count):
-            factor = inverse[other, a]
-            if other != a and factor != 0:
-                inverse[other, a] = 0.0
-                for b in range(count + 1):
-                    inverse[other, b] -= factor * inverse[a, b]
-    for a in range(count):
-        residual[missing[a]] = -inverse[a, count]
-    distance = 0.0
-    for i in range(features):
-        product = 0.0
-        for j in range(features):
-            product += precision[i, j] * residual[j]
-        distance += product * residual[i]
-    return distance, log_determinant
+        row[a] = 1.0
+        for b in range(size):
+            row[b] /= pivot
+        for number in range(size):
+            other = matrix + number * size
+            factor = other[a]
+            if number != a:
+                other[a] = 0.0
+                for b in range(size):
+                    other[b] -= factor * row[b]
+    return log_determinant
+
+
+@inlined
+def _dot(first: Pointer, second: Pointer, size: int) -> float:
+    result = 0.0
+    for i in range(size):
+        result += first[i] * second[i]
+    return result
 
 
 @kernel
@@ -74,37 +56,51 @@ def marginal_gaussians(
 ) -> None:
     """Evaluate each row under each Gaussian for which `weights` (rows, Gaussians) is not zero.
 
-    `results` (2, rows, Gaussians) gets the squared distances, and what marginalising adds to the
-    log-density at the mean. Unless it is empty, `moments` (Gaussians, features + 1, features) gets
-    the weighted sums of the expected r rᵀ and, in its last row, of the expected r.
-    `missing` holds features integers, and `scratch` has the shape (features + 1, features + 1).
+    `moments` (Gaussians, features + 1, features) gets the weighted sums of the expected r rᵀ and,
+    in its last row, of the expected r. If it is empty, `results` (2, rows, Gaussians) instead gets
+    the squared distances, and what marginalising adds to the log-density at the mean.
+    `missing` holds features integers, and `scratch` features · (features + 2) floats.
+    Consecutive rows with the same gaps share the work on Pₘₘ.
     """
-    features = X.shape[1]
-    residual = scratch[features]
-    for n in range(len(X)):
-        count = 0
-        for i in range(features):
-            if math.isnan(X[n, i]):
-                missing[count] = i
-                count += 1
-        for k in range(len(means)):
+    d = X.shape[1]
+    residual, products, inverse = scalars(scratch), scalars(scratch) + d, scalars(scratch) + 2 * d
+    for k in range(len(means)):
+        precision, count, offset = scalars(precisions) + k * d * d, -1, 0.0
+        for n in range(len(X)):
             weight = weights[n, k]
             if weight == 0:
                 continue
-            distance, log_determinant = _complete(
-                X[n], means[k], precisions[k], missing, count, residual, scratch
-            )
-            results[0, n, k] = distance
-            results[1, n, k] = (count * math.log(2 * math.pi) - log_determinant) / 2
+            found, same = 0, True
+            for i in range(d):
+                residual[i] = X[n, i] - means[k, i]
+                if math.isnan(residual[i]):
+                    same = same and missing[found] == i
+                    missing[found], residual[i] = i, 0.0
+                    found += 1
+            if not same or found != count:
+                count = found
+                for a in range(count):
+                    for b in range(count):
+                        inverse[a * count + b] = precision[missing[a] * d + missing[b]]
+                offset = (count * math.log(2 * math.pi) - _invert(inverse, count)) / 2
+            for a in range(count):
+                products[a] = _dot(precision + missing[a] * d, residual, d)
+            for a in range(count):
+                residual[missing[a]] = -_dot(inverse + a * count, products, count)
             if len(moments):
-                for i in range(features):
+                for i in range(d):
                     weighted = weight * residual[i]
-                    moments[k, features, i] += weighted
-                    for j in range(features):
+                    moments[k, d, i] += weighted
+                    for j in range(d):
                         moments[k, i, j] += weighted * residual[j]
                 for a in range(count):
                     for b in range(count):
-                        moments[k, missing[a], missing[b]] += weight * scratch[a, b]
+                        moments[k, missing[a], missing[b]] += weight * inverse[a * count + b]
+            else:
+                distance = 0.0
+                for i in range(d):
+                    distance += residual[i] * _dot(precision + i * d, residual, d)
+                results[0, n, k], results[1, n, k] = distance, offset
 
 
 @kernel

@@ -197,8 +197,16 @@ class Mixture:
         scores = from_strips(result, rows.count)
         if len(rows.with_gaps):
             terms = self.marginals(parameters).log_densities(rows.unpack(rows.with_gaps)[0])
-            scores[rows.with_gaps] = np.logaddexp.reduceat(terms, self.bounds[:-1], axis=1)
+            scores[rows.with_gaps] = self.class_scores(terms)[0]
         return scores
+
+    def class_scores(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Sum the terms' densities by class. Return the log of each sum, and each term's share."""
+        largest = np.maximum.reduceat(terms, self.bounds[:-1], axis=1)
+        # The floor keeps exp away from the slow numbers just above zero.
+        shares = np.exp(np.maximum(terms - largest[:, self.owners], -300))
+        sums = np.add.reduceat(shares, self.bounds[:-1], axis=1)
+        return largest + np.log(sums), shares / sums[:, self.owners]
 
     def marginals(self, parameters: np.ndarray) -> Marginals:
         """Return the terms in the form that rows with gaps need."""

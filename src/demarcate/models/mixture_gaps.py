@@ -39,7 +39,9 @@ class Marginals:
 
     def moments(self, X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each Gaussian's weighted sums of the expected r and r rᵀ, with r = x − mean."""
-        moments = self._evaluate(X, weights, True)[1]
+        # Most Gaussians are far from most rows, and leaving those pairs out changes no digit.
+        matters = np.abs(weights) > 1e-16 * np.abs(weights).max(axis=0)
+        moments = self._evaluate(X, weights * matters, True)[1]
         return moments[:, -1], moments[:, :-1]
 
     def _evaluate(
@@ -47,7 +49,7 @@ class Marginals:
     ) -> tuple[np.ndarray, np.ndarray]:
         count, d = self.means.shape
         moments, parts = np.zeros((count * with_moments, d + 1, d)), []
-        scratch = np.empty(d, np.int64), np.empty((d + 1, d + 1))
+        scratch = np.zeros(d, np.int64), np.empty(d * (d + 2))
         # In blocks that are short enough for Ctrl-C.
         for block in row_blocks(len(X), max(10**8 // self.precisions.size, 1)):
             rows, own = (np.ascontiguousarray(part[block], np.float64) for part in (X, weights))

@@ -62,7 +62,8 @@ class MixtureObjective(Objective):
         complete, self._incomplete = self.rows, None
         if len(with_gaps := self.rows.with_gaps):
             complete = self.rows.take(np.setdiff1d(np.arange(self.rows.count), with_gaps))
-            self._incomplete = self.rows.unpack(with_gaps)
+            by_pattern = np.lexsort(np.isnan(self.rows.unpack(with_gaps)[0]).T)
+            self._incomplete = self.rows.unpack(with_gaps[by_pattern])
         self._terms, strips = np.empty((terms, 1 + mixture.width)), complete.strips
         shape = self._stride, strips.shape[2]
         self._sum = complete.count and ParallelSum(
@@ -96,14 +97,12 @@ class MixtureObjective(Objective):
         if self.loss.name == "likelihood":
             wanted = (labels[:, None] == owners) | (labels[:, None] == UNLABELLED)
         terms = marginals.log_densities(X, wanted)
-        scores = np.logaddexp.reduceat(terms, mixture.bounds[:-1], axis=1)
+        scores, shares = mixture.class_scores(terms)
         strips = PackedRows.pack(scores, labels, weights).strips
         derivatives = aligned_zeros((len(strips), mixture.classes, strips.shape[2]), np.float64)
         value = loss_of_scores(*self._setting, strips, derivatives)
         if len(moments):
-            by_term = from_strips(derivatives, len(X))[:, owners] * np.exp(
-                terms - scores[:, owners]
-            )
+            by_term = from_strips(derivatives, len(X))[:, owners] * shares
             first, second = marginals.moments(X, by_term)
             squares = np.diagonal(second, axis1=1, axis2=2)
             moments += np.column_stack(

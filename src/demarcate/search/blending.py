@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
 from scipy.optimize import nnls
 
 from demarcate.models.member import Member, softmax_rows
@@ -16,14 +16,19 @@ from demarcate.search.trials import Trial
 # overrates the models that follow the training rows most closely.
 _PRIOR_ROWS = 8.0
 _LEAST_SHARE = 0.02
-_MOST_CANDIDATES = 12
-# A smaller single model wins if its squared error is at most this many times the best.
-_AS_GOOD = 1.02
+_MOST_CANDIDATES = 5
+# One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse.
+_NEGLIGIBLE_EXCESS = 0.05
+# With `single`, a smaller model wins if its Brier score is at most this much above the best.
+_TOLERATED_EXCESS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """The weighted mean of some trials, all on the same folds, with the lowest Brier score."""
+    """The weighted mean of a few trials, all on the same folds, with the lowest Brier score.
+
+    If single trials are as good, it is the smallest of those instead.
+    """
 
     trials: Sequence[Trial]
     single: bool
@@ -43,34 +48,64 @@ class Blend:
         """Equal shares for the starts from a sketch, or else for the ReLU networks."""
         candidates = [trial.candidate for trial in self.trials]
         drawn = np.array([candidate.is_drawn for candidate in candidates])
-        relu = np.array([getattr(c.classifier, "activation", None) == "relu" for c in candidates])
+        settings = [vars(candidate.classifier) for candidate in candidates]
+        relu = np.array(
+            [(s.get("activation"), s.get("basis")) == ("relu", "linear") for s in settings]
+        )
         # With one row a class nothing is held out, and weight decay makes a network constant.
         relu &= self.trials[0].holdout.weights.any()
         favoured = next(group for group in (drawn, relu, np.ones(len(candidates))) if group.any())
         return favoured / favoured.sum()
 
-    def _shares_from(self, products: np.ndarray) -> np.ndarray:
-        count = len(products)
+    def _shares_without(self, part: int | None) -> np.ndarray:
+        """Return the shares that the held-out rows call for, leaving out one part of them."""
+        products = self._products.sum(axis=0) - (0 if part is None else self._products[part])
+        errors = np.diag(products)
         if self.single:
-            errors, sizes = (
-                np.diag(products),
-                [trial.members[0].model.size for trial in self.trials],
-            )
-            good = errors <= _AS_GOOD * errors.min()
-            return np.eye(count)[np.lexsort((errors, np.array(sizes), ~good))[0]]
+            good = errors <= (1 + _TOLERATED_EXCESS) * errors.min()
+        else:
+            shares = self._stacked(products)
+            good = self._as_good_as(shares, self.trials[0].holdout.parts != part)
+            if not good.any():
+                return shares
+        sizes = [trial.members[0].model.size for trial in self.trials]
+        return np.eye(len(errors))[np.lexsort((errors, np.array(sizes), ~good))[0]]
+
+    def _stacked(self, products: np.ndarray) -> np.ndarray:
+        """Return the best shares of a few trials. The smallest is dropped until few are left."""
+        count = len(products)
         away = np.eye(count) - self._prior[:, None]
         form = products + _PRIOR_ROWS * away.T @ away + 1e-6 * np.eye(count)
-        # Scaled to sum to 1, this least-squares solution minimises the quadratic form.
-        root = cholesky(form)
-        shares = nnls(root, solve_triangular(root, np.ones(count), trans="T"))[0]
-        shares[np.argsort(-shares)[_MOST_CANDIDATES:]] = 0
-        shares[shares < _LEAST_SHARE * shares.sum()] = 0
-        return shares / shares.sum()
+        used, shares = np.arange(count), np.zeros(count)
+        while True:
+            # Scaled to sum to 1, this least-squares solution minimises the quadratic form.
+            root = cholesky(form[np.ix_(used, used)])
+            own = nnls(root, np.linalg.solve(root.T, np.ones(len(used))))[0]
+            used, own = used[own > 0], own[own > 0] / own.sum()
+            if len(used) <= _MOST_CANDIDATES and own.min() >= _LEAST_SHARE:
+                shares[used] = own
+                return shares
+            used = np.delete(used, own.argmin())
+
+    def _as_good_as(self, shares: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Mask the trials that some held-out rows cannot tell from a blend.
+
+        The rows must also be enough to have shown a difference that matters.
+        """
+        pairs = zip(shares, self.trials, strict=True)
+        blended = (np.sum([s * trial.residuals for s, trial in pairs if s], axis=0) ** 2).sum(
+            axis=1
+        )
+        excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended[rows]
+        total, margin = excess.sum(axis=1), 2 * np.sqrt(excess.shape[1]) * excess.std(axis=1)
+        return (total <= margin) & (
+            total.clip(0) + margin < _NEGLIGIBLE_EXCESS * blended[rows].sum()
+        )
 
     @cached_property
     def shares(self) -> np.ndarray:
         """Each trial's share; most are zero."""
-        return self._shares_from(self._products.sum(axis=0))
+        return self._shares_without(None)
 
     @cached_property
     def chosen(self) -> list[tuple[float, Trial]]:
@@ -97,9 +132,9 @@ class Blend:
     @cached_property
     def held_out_probabilities(self) -> np.ndarray:
         """The held-out rows' probabilities, from shares that were fitted to the other folds."""
-        parts, whole = self.trials[0].holdout.parts, self._products.sum(axis=0)
+        parts = self.trials[0].holdout.parts
         probabilities = np.empty_like(self.trials[0].scores)
-        for part, products in enumerate(self._products):
-            shares = self._shares_from(whole - products)
+        for part in range(len(self._products)):
+            shares = self._shares_without(part)
             probabilities[parts == part] = self._mixed(shares, self.gain)[parts == part]
         return probabilities

@@ -1,4 +1,4 @@
-"""Temperature scaling: the factor on a model's scores that gives the best held-out log loss."""
+"""Scoring held-out probabilities, and calibrating them by temperature scaling."""
 
 from collections.abc import Callable
 
@@ -25,3 +25,10 @@ def best_gain(holdout: Holdout, probabilities_at: Callable[[float], np.ndarray])
         return log_loss(holdout, probabilities_at(np.exp(log_gain))) + _GAIN_PRIOR * log_gain**2
 
     return float(np.exp(minimize_scalar(cost, bounds=(-4, 2), options={"xatol": 0.05}).x))
+
+
+def brier_of_guessing(holdout: Holdout) -> np.ndarray:
+    """Return each held-out row's weighted squared error if the answer is the class frequencies."""
+    mass = np.bincount(holdout.truth, holdout.weights)
+    frequencies = mass / max(mass.sum(), 1e-300)
+    return holdout.weights * (frequencies @ frequencies + 1 - 2 * frequencies[holdout.truth])

@@ -17,7 +17,8 @@ from demarcate.trainers import EM, LBFGS
 _DECISIVE_GAIN = 0.5
 # Columns differ in relevance if one has less than this share of the most relevant one's effect.
 _UNEQUAL_RELEVANCE = 0.1
-_MOST_FOURIER_COLUMNS = 3
+_MOST_FOURIER_COLUMNS = 4
+_MANY_GAPS = 0.2
 # In more columns, several Gaussians a class are slow and seldom of use.
 _MOST_MIXTURE_COLUMNS = 40
 _MOST_MIXTURE_PARAMETERS = 50_000
@@ -155,10 +156,13 @@ def probe_chains(fitter: StepFitter) -> list[Chain]:
     return [(_network((32, 32), "relu", 4, 100, arcsinh=arcsinh, relevance=r),) for r in options]
 
 
-def main_chains(fitter: StepFitter, effort: Effort, relevance: bool) -> list[Chain]:
+def main_chains(
+    fitter: StepFitter, effort: Effort, relevance: bool, underfits: bool
+) -> list[Chain]:
     """Return the other chains, the slowest first so that threads finish together.
 
     Where an arcsinh helps a little, half the networks get it: models that differ blend better.
+    Fourier features are tried only if the first network `underfits`.
     """
     used = fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
     gain = float(fitter.arcsinh[1][used].max())
@@ -168,8 +172,8 @@ def main_chains(fitter: StepFitter, effort: Effort, relevance: bool) -> list[Cha
     width = fitter.fit(for_network=False, relevance=relevance).width
     chains: list[Chain] = [(first((64, 32), "relu", 1.5, 150),)]
     if any(j not in fitter.inputs.categories for j in np.flatnonzero(used)):
-        chains.append((first((32, 32), "relu", 1, 100, basis="bins"),))
-    if width <= _MOST_FOURIER_COLUMNS:
+        chains.append((first((32, 32), "relu", 2, 60, basis="bins"),))
+    if underfits and width <= _MOST_FOURIER_COLUMNS:
         chains.append((second((), "tanh", 0.1, 60, basis="fourier"),))
     chains += [
         (second((32, 32), "tanh", 0.3, 100), second((32, 32), "tanh", 0.03, 150)),
@@ -177,16 +181,18 @@ def main_chains(fitter: StepFitter, effort: Effort, relevance: bool) -> list[Cha
         (first((32, 32), "silu", 3, 120),),
         (first((), "tanh", 5, 50),),
     ]
-    for arcsinh in dict.fromkeys([decisive, helps]):
+    # On rows with gaps a mixture is many times slower, so fewer are tried.
+    complete = np.isnan(fitter.data.table()[:, used]).any(axis=1).mean() < _MANY_GAPS
+    for arcsinh in dict.fromkeys([decisive, helps] if complete else [helps]):
         mixture = partial(
             _mixture, width=width, arcsinh=arcsinh, relevance=relevance and not used.all()
         )
-        chains += _mixture_chains(mixture, fitter.data, effort, width)
+        chains += _mixture_chains(mixture, fitter.data, effort, width, complete)
     return chains
 
 
 def _mixture_chains(
-    mixture: Callable[..., Candidate], data: TrainingSet, effort: Effort, width: int
+    mixture: Callable[..., Candidate], data: TrainingSet, effort: Effort, width: int, refine: bool
 ) -> Iterator[Chain]:
     for count in effort.counts:
         if count > 1 and (data.counts.max() < 12 * count or width > _MOST_MIXTURE_COLUMNS):
@@ -194,7 +200,7 @@ def _mixture_chains(
         if count * len(data.classes) * width**2 / 2 <= _MOST_MIXTURE_PARAMETERS:
             chain = mixture(count, "tied" if count < 3 else "shrunk"), mixture(count, "full")
             loss = {2: "cross_entropy", 3: "mce", 4: "mce"}.get(count)
-            yield (*chain, mixture(count, "shrunk", loss=loss)) if loss else chain
+            yield (*chain, mixture(count, "shrunk", loss=loss)) if loss and refine else chain
         if count in (1, 4):
             yield (mixture(count, "diagonal"),)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from demarcate.data.assessment import wilson_interval
 from demarcate.data.holdout import Holdout
 from demarcate.search.blending import Blend
-from demarcate.search.calibration import log_loss
+from demarcate.search.calibration import brier_of_guessing, log_loss
 from demarcate.search.trials import Trial
 
 
@@ -77,7 +77,7 @@ class SearchReport(BaseModel):
         chosen = _result(
             holdout,
             probabilities,
-            name="best single model" if blend.single else "blend",
+            name="best single model" if len(blend.chosen) == 1 else "blend",
             parameters=sum(trial.members[0].model.size for _, trial in blend.chosen),
             share=1.0,
             seconds=sum(trial.seconds for trial in {*trials, *blend.trials}),
@@ -104,8 +104,7 @@ def _beats_chance(holdout: Holdout, probabilities: np.ndarray) -> bool:
     if not holdout.weights.any():
         return False
     truth = holdout.truth[:, None] == np.arange(probabilities.shape[1])
-    frequencies = np.average(truth, axis=0, weights=holdout.weights)
-    gains = holdout.weights * ((frequencies - truth) ** 2 - (probabilities - truth) ** 2).sum(
+    gains = brier_of_guessing(holdout) - holdout.weights * ((probabilities - truth) ** 2).sum(
         axis=1
     )
     return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))

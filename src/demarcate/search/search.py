@@ -12,6 +12,7 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member
 from demarcate.search.blending import Blend
+from demarcate.search.calibration import brier_of_guessing
 from demarcate.search.candidates import Chain, Effort, main_chains, probe_chains, sketch_chains
 from demarcate.search.trials import CrossValidation, Job, Trial
 from demarcate.sketch import Sketch
@@ -90,7 +91,9 @@ class Search:
         fitter = folds.fitters[0]
         probes = probe_chains(fitter)
         yield from self._round(folds, [(chain, None) for chain in probes])
-        chains = main_chains(fitter, self.effort, self.best.candidate.classifier.relevance)
+        relevance = self.best.candidate.classifier.relevance
+        underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
+        chains = main_chains(fitter, self.effort, relevance, underfits)
         chains += sketch_chains(self.sketch) if self.sketch else []
         yield from self._round(folds, [(chain, None) for chain in chains])
         before = 0
@@ -128,9 +131,17 @@ class Search:
         chains: list[tuple[Chain, Trial | None]] = []
         for trial in latest:
             following, previous = trial.candidate.with_less_decay(), trial.previous
-            is_last = not any(other.previous is trial for other in latest)
-            improved = trial.brier < previous.brier if previous else trial is self.best
-            if following and is_last and improved and trial.brier <= _CONTENDING * self.best.brier:
+            if following is None or any(other.previous is trial for other in latest):
+                continue
+            # Bins and Fourier features gain at different rates, so neither is held to the other.
+            bases = "linear", following.classifier.basis
+            best = min(
+                t.brier
+                for t in self.trials
+                if vars(t.candidate.classifier).get("basis", "linear") in bases
+            )
+            improved = trial.brier < previous.brier if previous else trial.brier == best
+            if improved and trial.brier <= _CONTENDING * best:
                 chains.append(((following,), trial))
         return chains
 

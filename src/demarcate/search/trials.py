@@ -58,9 +58,14 @@ class Trial:
         return residuals * np.sqrt(self.holdout.weights)[:, None]
 
     @cached_property
+    def row_errors(self) -> np.ndarray:
+        """Each held-out row's part of `brier`."""
+        return (self.residuals**2).sum(axis=1)
+
+    @cached_property
     def brier(self) -> float:
         """The Brier score: the summed squared error of the probabilities."""
-        return float((self.residuals**2).sum())
+        return float(self.row_errors.sum())
 
 
 @dataclass(frozen=True, eq=False)
