@@ -31,7 +31,8 @@ def screened(
     X, labels, names, notes = data.table(), data.table_labels(), inputs.features, []
     if unusable := [names[j] for j, own in inputs.categories.items() if not own]:
         notes.append(
-            f"Left out, because their values hardly repeat, as in identifiers or free text: {listed(unusable)}."
+            "Left out, because their values hardly repeat, as in identifiers or free text: "
+            f"{listed(unusable)}."
         )
     usable = [j for j in range(len(names)) if inputs.categories.get(j) != ()]
     if not any(not np.isnan(X[:, j]).all() for j in usable):

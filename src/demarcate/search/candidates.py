@@ -162,7 +162,7 @@ def main_chains(
     """Return the other chains, the slowest first so that threads finish together.
 
     Where an arcsinh helps a little, half the networks get it: models that differ blend better.
-    Fourier features are tried only if the first network `underfits`.
+    If the first network `underfits`, bins get more training, and Fourier features are tried.
     """
     used = fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
     gain = float(fitter.arcsinh[1][used].max())
@@ -172,7 +172,8 @@ def main_chains(
     width = fitter.fit(for_network=False, relevance=relevance).width
     chains: list[Chain] = [(first((64, 32), "relu", 1.5, 150),)]
     if any(j not in fitter.inputs.categories for j in np.flatnonzero(used)):
-        chains.append((first((32, 32), "relu", 2, 60, basis="bins"),))
+        decay, steps = (1, 100) if underfits else (2, 60)
+        chains.append((first((32, 32), "relu", decay, steps, basis="bins"),))
     if underfits and width <= _MOST_FOURIER_COLUMNS:
         chains.append((second((), "tanh", 0.1, 60, basis="fourier"),))
     chains += [
