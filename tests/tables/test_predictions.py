@@ -75,7 +75,7 @@ def test_an_input_column_gives_way_to_a_new_one(model, tmp_path):
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
 @pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
 def test_many_chunks_keep_their_order(model, tmp_path, small_blocks, monkeypatch, form, suffix):
-    monkeypatch.setattr("demarcate.tables.table.CHUNK_CELLS", 60)
+    monkeypatch.setattr("demarcate.tables.table.BLOCK_CELLS", 60)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
     frame.loc[:49, "b"] = np.nan
     frame["day"] = pd.date_range("2020-01-01", periods=200)

@@ -1,8 +1,7 @@
 """Reading data files as people save them, and writing predictions beside their rows."""
 
-from demarcate.tables.batches import Batch, read_batches
 from demarcate.tables.dataset import Dataset
-from demarcate.tables.predictions import PredictionReport, write_predictions
+from demarcate.tables.predictions import Batch, PredictionReport, read_batches, write_predictions
 from demarcate.tables.reading import read_dataset, read_for_model
 from demarcate.tables.sources import Source
 from demarcate.tables.writers import write_table

@@ -1,126 +1,134 @@
-"""Reading NumPy, MATLAB and Parquet files."""
+"""Reading the formats that store typed arrays: Parquet, NumPy and MATLAB."""
 
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from demarcate.errors import DemarcateError, import_extra, listed, quoted
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.tables.table import (
-    Table,
+    BLOCK_CELLS,
+    RawTable,
     check_unpacked,
     check_width,
-    chunk_rows,
-    frame_table,
+    numbered,
     row_slices,
-    typed_table,
 )
 
 
-def parquet_table(path: Path) -> Table:
+def parquet_table(path: Path) -> RawTable:
     """Open a Parquet file."""
-    parquet = import_extra("pyarrow.parquet", "parquet")
+    from pyarrow import parquet
 
-    def frames() -> Iterator[pd.DataFrame]:
+    def parts() -> Iterator[list[pa.Array]]:
         with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
-            for batch in file.iter_batches(chunk_rows(len(file.schema_arrow))):
-                frame = batch.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype)
-                yield frame.rename(columns={"__index_level_0__": "index"})
+            yield from (batch.columns for batch in file.iter_batches(BLOCK_CELLS // len(names)))
 
-    return typed_table(frames)
+    schema = parquet.read_schema(path)
+    names = ["index" if name == "__index_level_0__" else name for name in schema.names]
+    stored = (schema.pandas_metadata or {}).get("index_columns", [])
+    index = [name for name, own in zip(names, schema.names, strict=True) if own in stored]
+    return RawTable(names, numbered(parts()), index=index)
 
 
-def npy_table(path: Path) -> Table:
+def npy_table(path: Path) -> RawTable:
     """Open a NumPy array: a vector, a matrix or records."""
 
-    def mapped() -> np.ndarray:
+    def mapped() -> np.ndarray:  # Mapping the file anew for each block frees the pages read.
         array = np.load(path, mmap_mode="r", allow_pickle=False)
         return array if array.ndim in (1, 2) else np.atleast_1d(array.squeeze())
 
-    def frames() -> Iterator[pd.DataFrame]:
-        # Mapping the file anew for each chunk lets go of the pages already read.
-        return (_frame(np.array(mapped()[rows])) for rows in row_slices(len(array), width))
-
-    array = mapped()
-    if array.ndim > 2:
+    if (array := mapped()).ndim > 2:
         raise DemarcateError(f"Its array has the shape {array.shape}. Save rows by columns.")
-    width = array.shape[1] if array.ndim == 2 else len(array.dtype.names or "x")
-    return typed_table(frames, named=bool(array.dtype.names))
+    header = [name for name, _ in _columns(array[:0], "")]
+    blocks = (np.array(mapped()[rows]) for rows in row_slices(len(array), len(header)))
+    parts = ([column for _, column in _columns(block, "")] for block in blocks)
+    return RawTable(header, numbered(parts), named=any(header))
 
 
-def _frame(array: np.ndarray) -> pd.DataFrame:
-    frame = pd.DataFrame(array.astype(array.dtype.newbyteorder("=")))
-    return frame if array.dtype.names else frame.set_axis([""] * frame.shape[1], axis=1)
-
-
-def npz_table(path: Path) -> Table:
+def npz_table(path: Path) -> RawTable:
     """Open a NumPy archive."""
     with np.load(path, allow_pickle=False) as archive:
         return _variables_table(dict(archive))
 
 
-def matlab_table(path: Path) -> Table:
+def matlab_table(path: Path) -> RawTable:
     """Open a MATLAB file of version 4 to 7."""
     from scipy import io, sparse
 
     with path.open("rb") as file:
         check_unpacked(sum(math.prod(shape) for _, shape, _ in io.whosmat(file)), path)
         content = io.loadmat(file, simplify_cells=True)
-    variables = {}
+    variables: dict[str, object] = {}
     for name, value in content.items():
-        fields = value if isinstance(value, dict) else {name: value}
-        for key, array in fields.items():
-            key = f"{name}.{key}" if key in variables else key
-            variables[key] = array.toarray() if sparse.issparse(array) else array
+        for key, array in (value if isinstance(value, dict) else {name: value}).items():
+            # SciPy gives names such as __function_workspace__ to what is not a user's array.
+            if not name.startswith("__") and not isinstance(array, io.matlab.MatlabOpaque):
+                key = f"{name}.{key}" if key in variables else key
+                variables[key] = array.toarray() if sparse.issparse(array) else array
     return _variables_table(variables)
 
 
-def _variables_table(variables: dict[str, object]) -> Table:
-    """Put the variables that share a length side by side."""
-    found = {
-        name: value.squeeze()
-        for name, value in variables.items()
-        if isinstance(value, np.ndarray) and value.squeeze().ndim in (1, 2) and value.size > 1
-    }
-    arrays, rows = _side_by_side(found)
-    matrices = [
-        name for name, array in arrays.items() if array.ndim == 2 or array.dtype.kind == "c"
+def _variables_table(variables: dict[str, object]) -> RawTable:
+    """Put X and y side by side, or else the one matrix and the vectors of its length."""
+    found = {name: x.squeeze() for name, x in variables.items() if isinstance(x, np.ndarray)}
+    found = {name: x for name, x in found.items() if x.ndim in (1, 2) and x.size > 1}
+    if not found:
+        raise DemarcateError(
+            "It holds no numeric arrays. Save a matrix X and a vector of labels y."
+        )
+    usual = {name: x for name, x in found.items() if name in ("X", "y", "Y")}
+    arrays = usual if len(usual) == 2 and "X" in usual and usual["X"].ndim == 2 else found
+    if sum(x.ndim == 2 for x in arrays.values()) > 1:
+        shapes = ", ".join(f"{quoted(name)} {x.shape}" for name, x in arrays.items())
+        raise DemarcateError(
+            f"It holds several matrices: {shapes}. Save one matrix X and labels y."
+        )
+    largest = max(arrays.values(), key=lambda x: (x.size, x.dtype.kind in "fc"))
+    lengths = {len(x) for x in arrays.values() if x.ndim == 1}
+    rows = max(lengths & set(largest.shape), default=len(largest))
+    arrays = {name: x if len(x) == rows else x.T for name, x in arrays.items() if rows in x.shape}
+    vectors = [name for name, x in arrays.items() if x.ndim == 1 and x.dtype.kind != "c"]
+    # One matrix has no column names, and a single vector beside it is its label.
+    named = len(arrays) - len(vectors) != 1 or len(vectors) > 1
+    columns = [
+        column
+        for name, array in arrays.items()
+        for column in _columns(array, name if named or name in vectors else "")
     ]
-    vectors = [name for name in arrays if name not in matrices]
-    named = len(matrices) != 1 or len(vectors) > 1
-    parts = []
-    for name, array in arrays.items():
-        array = array if len(array) == rows else array.T
-        check_width(array.size // rows)
-        part = _frame(array)
-        if array.ndim == 1 and not array.dtype.names and (named or name in vectors):
-            part.columns = [name]
-        elif array.ndim == 2 and named:
-            part.columns = [f"{name}{number}" for number in range(1, part.shape[1] + 1)]
-        parts.append(part)
-    frame = pd.concat(parts, axis=1)
-    table = frame_table(frame, named, label=vectors[0] if vectors and not named else None)
+    table = memory_table(columns, vectors[0] if vectors and not named else None, named)
     if unused := [name for name in found if name not in arrays]:
-        table.choices.append(f"Read the variables {listed(arrays)}, not {listed(unused)}.")
+        table.notes.append(f"Read the variables {listed(arrays)}, not {listed(unused)}.")
     return table
 
 
-def _side_by_side(found: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], int]:
-    """Return the variables that make up the table, and its number of rows."""
-    if not found:
-        raise DemarcateError("It holds no arrays. Save a matrix X and a vector of labels y.")
-    usual = {name: array for name, array in found.items() if name in ("X", "y", "Y")}
-    if len(usual) == 2 and "X" in usual and usual["X"].ndim == 2:
-        found = usual
-    largest = max(found.values(), key=lambda array: (array.size, array.dtype.kind in "fc"))
-    lengths = {len(array) for array in found.values() if array.ndim == 1}
-    rows = max(lengths & set(largest.shape), default=len(largest))
-    arrays = {name: array for name, array in found.items() if rows in array.shape}
-    if sum(array.ndim == 2 for array in found.values()) > 1:
-        shapes = ", ".join(f"{quoted(name)} {array.shape}" for name, array in found.items())
-        raise DemarcateError(
-            f"It holds several matrices: {shapes}. Save one matrix X and a vector of labels y."
+def memory_table(columns: list[tuple[str, pa.Array]], label: str | None, named: bool) -> RawTable:
+    """Make a table of named columns that are in memory."""
+    slices = row_slices(len(columns[0][1]), len(columns))
+    parts = ([column[rows] for _, column in columns] for rows in slices)
+    return RawTable([name for name, _ in columns], numbered(parts), named, label)
+
+
+def _columns(array: np.ndarray, name: str) -> Iterator[tuple[str, pa.Array]]:
+    """Yield the named columns of an array. A complex column becomes two."""
+    if array.dtype.names:
+        for field in array.dtype.names:
+            yield from _columns(array[field], field)
+    elif array.ndim == 2:
+        check_width(array.shape[1])
+        for number, column in enumerate(array.T, 1):
+            yield from _columns(column, name and f"{name}{number}")
+    elif array.dtype.kind == "c":
+        yield from _columns(array.real, name and f"{name}_real")
+        yield from _columns(array.imag, name and f"{name}_imag")
+    elif array.dtype.kind in "SUO":  # Through Python, because Arrow would cut long text in pieces.
+        texts = [x.decode() if isinstance(x, bytes) else str(x) * (np.size(x) > 0) for x in array]
+        yield name, pa.array(texts, pa.string())
+    else:
+        is_long_double = array.dtype.kind == "f" and array.dtype.itemsize > 8
+        yield (
+            name,
+            pa.array(array.astype(float if is_long_double else array.dtype.newbyteorder("="))),
         )
-    return arrays, rows

@@ -1,103 +1,185 @@
-"""The typical rows of a text table, against which its other lines are judged."""
+"""Taking the rows of a table from a grid of lines, and counting every line that is not one."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from demarcate.tables.cells import COMPLEX, GAPS, is_number, is_word
-from demarcate.tables.records import (
-    COMMENT,
-    Record,
-    pick,
-    trimmed,
-)
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_RULE = re.compile(r"(?=.*(---|===))[-=+|:,;\"\s]+")
+from demarcate.errors import DemarcateError, quoted
+from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
+from demarcate.tables.grid import COMMENT, WHITESPACE, Grid, Line
+from demarcate.tables.header import find_header, is_names
+from demarcate.tables.shape import Shape
+from demarcate.tables.table import Block, RawTable, ReadOptions, SkippedLines
+
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
+_MEAN = re.compile(r"(?i)(mean|average|avg):?")
+_SPREAD = re.compile(r"(?i)(n|count|median|min|max|sd|sem|std|std?\.? ?dev\.?):?")
+_NUMBER_START = r"^\s*[-+(]?\.?\d"
 
 
-class Body:
-    """What some rows of one width show about their columns."""
-
-    def __init__(self, rows: list[Record]) -> None:
-        self.rows = rows
-        self.cell_count = len(rows[0].cells)
-        self.width = max(len(trimmed(row.cells)) for row in rows)
-        # The first row may yet turn out to be a header of numbers.
-        self.columns = [
-            [row.cells[position].strip() for row in rows[1:] or rows]
-            for position in range(self.width)
-        ]
-        self.used = sum(map(any, self.columns))
-        self.numeric = [
-            position
-            for position, cells in enumerate(self.columns)
-            if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))
-        ]
-
-    def is_comment(self, record: Record) -> bool:
-        """Whether a line is a comment or a rule, and not a row that begins with #N/A or #12."""
-        marker = COMMENT.match(record.text)
-        if not marker:
-            return bool(_RULE.fullmatch(record.text))
-        if len(record.cells) < self.width or not any(map(is_number, record.cells)):
-            return True
-        first = record.cells[0].strip()
-        rest = first.removeprefix(marker[1])
-        spaced = record.text[marker.end() :].startswith(" ")
-        return first not in GAPS and (0 in self.numeric or spaced or rest in self.columns[0])
-
-    def fits(self, record: Record) -> bool:
-        """Whether a line could be a row."""
-        cells = pick(record.cells, self.numeric)
-        prose = any(map(is_word, cells)) or len(trimmed(record.cells)) == 1 < self.width
-        return self.spans(record) and (any(map(is_number, cells)) or not prose)
-
-    def spans(self, record: Record) -> bool:
-        """Whether a line has as many cells as the rows, trailing separators aside."""
-        return len(record.cells) >= self.width and len(trimmed(record.cells)) <= self.cell_count
-
-    def has_a_class_of(self, record: Record) -> bool:
-        """Whether some text of a line recurs in the same column of another row."""
-        return any(
-            is_word(cell) and any(row.cells[at] == cell for row in self.rows if row is not record)
-            for at, cell in enumerate(record.cells[: self.width])
-            if at not in self.numeric
+def grid_table(
+    sample: list[Line], grids: Iterable[tuple[Grid, bool]], separator: str, options: ReadOptions
+) -> RawTable:
+    """Find the table in a `sample` of the first lines, and read its rows from `grids`."""
+    if not (shape := Shape(sample)).numeric:
+        raise DemarcateError("It holds no rows of numbers. Save one row for each observation.")
+    header, start = find_header(sample, shape, separator, options.header)
+    body = _Body(sample, shape, header, start, separator, options.keep_empty_rows)
+    names = (header.cells if header else []) + [""] * body.width
+    for at in reversed(body.complex):
+        names[at : at + 1] = [names[at] and f"{names[at]}_{part}" for part in ("real", "imag")]
+    cells = (cell for at in body.shape.numeric for cell in body.shape.columns[at])
+    decimal = options.decimal or find_decimal(cells, point_is_usual=separator != ";")
+    names = names[: body.width + len(body.complex)]
+    table = RawTable(names, body.blocks(grids), bool(header), decimal=decimal, skipped=body.skipped)
+    if header and (header.number + 1 < start or COMMENT.match(header.text)):
+        table.notes.append(
+            f"The column names are from line {header.number}, {quoted(header.text)}. "
+            "If it has none, pass --no-header."
         )
+    return table
 
-    def resembles(self, record: Record) -> bool:
-        """Whether a line of words can be a row with stray words."""
-        return any(map(is_number, pick(record.cells, self.numeric))) or self.has_a_class_of(record)
 
-    def can_be_a_setting(self, record: Record) -> bool:
-        """Whether a line with numbers can be a setting above the table, such as "Rate,100"."""
-        cells = trimmed(record.cells)
-        if not cells or any(map(is_word, pick(cells, self.numeric))):
-            return True
-        is_pair = len(cells) == 2 and is_word(cells[0]) and not self.has_row_names()
-        return is_pair and not self.has_a_class_of(record)
+class _Body:
+    def __init__(
+        self,
+        sample: list[Line],
+        shape: Shape,
+        header: Line | None,
+        start: int,
+        separator: str,
+        keep_empty: bool,
+    ) -> None:
+        below = Shape([line for line in sample if line.number >= start])
+        self.shape = shape = below if below.numeric else shape
+        self.header, self.start, self.keep_empty = header, start, keep_empty
+        self.aligned = separator == WHITESPACE
+        self.width = max(shape.width, len(header.cells) if header else 0)
+        self.skipped = SkippedLines()
+        # Loggers write their settings and the header again for each segment.
+        above = [line for line in sample if line.number < start and line.cells]
+        self.repeated = [line.cells for line in above if any(map(is_word, line.cells))]
+        self.keys = {x[0] for x in self.repeated if is_word(x[0]) and x[0] not in shape.columns[0]}
+        self.complex = [
+            at
+            for at in shape.numeric
+            if sum(map(bool, map(COMPLEX.match, shape.columns[at]))) > len(shape.columns[at]) / 2
+        ]
 
-    def is_complex(self, position: int) -> bool:
-        """Whether most numbers in a column are complex."""
-        cells = self.columns[position]
-        return sum(bool(COMPLEX.match(cell)) for cell in cells) > sum(map(is_number, cells)) / 2
+    def blocks(self, grids: Iterable[tuple[Grid, bool]]) -> Iterator[Block]:
+        for grid, is_last in grids:
+            columns = [grid.column(position) for position in range(self.width)]
+            keep = self._rows(grid, self._irregular(grid, columns), is_last)
+            for at in reversed(self.complex):
+                parts = [
+                    pc.replace_substring_regex(columns[at], COMPLEX.pattern, x)
+                    for x in (r"\1", r"\2")
+                ]
+                columns[at : at + 1] = parts
+            if keep.any():
+                columns = columns if keep.all() else [column.filter(keep) for column in columns]
+                yield Block(columns, grid.numbers[keep], grid.lengths[keep] < self.shape.shortest)
 
-    def has_row_names(self) -> bool:
-        """Whether the first column has another word or count in every row."""
-        first = self.columns[0]
-        return len(set(first)) == len(first) and all(c.isdigit() or is_word(c) for c in first)
+    def _irregular(self, grid: Grid, columns: list[pa.Array]) -> np.ndarray:
+        """Return a mask of the lines that may not be rows. Only those are looked at one by one."""
+        first, last = columns[self.shape.numeric[0]], columns[self.shape.numeric[-1]]
+        odd = ~matches(first, _NUMBER_START)
+        if odd.any():
+            odd &= ~(is_among(first, GAPS) & matches(last, _NUMBER_START))
+        if self.shape.numeric[0] > 0:
+            odd |= is_among(columns[0], self.keys) | matches(grid.texts, COMMENT.pattern)
+        if self.header and not is_word(self.header.cells[0]):
+            odd |= is_among(grid.texts, [self.header.text])
+        for position in range(self.width, min(self.shape.length, grid.lengths.max())):
+            odd |= matches(grid.column(position), r"\S")
+        odd |= (grid.lengths < self.shape.shortest) | (grid.numbers < self.start) | grid.unclosed
+        return odd | (grid.lengths > max(self.width, self.shape.length))
 
-    def is_heading(self, record: Record) -> bool:
-        """Whether a line has words where the rows have numbers, over most of their width."""
-        cells = record.cells
-        if len(cells) == self.width - 1 and self.has_row_names():
-            cells = ["", *cells]
-        elif not self.spans(record):
-            return False
-        over_numbers = pick(cells, self.numeric)
-        words = sum(map(is_word, over_numbers))
-        filled = sum(bool(cell.strip()) for cell in cells) + (not cells[0].strip())
-        return words > sum(map(is_number, over_numbers)) and filled > self.used / 2
+    def _rows(self, grid: Grid, irregular: np.ndarray, is_last: bool) -> np.ndarray:
+        keep = np.ones(len(irregular), dtype=bool)
+        end = self._footer_start(grid) if is_last else len(keep)
+        irregular[end:] = True
+        for at in np.flatnonzero(irregular):
+            line = grid.line(at)
+            if self.header and line.number == self.header.number:
+                keep[at] = False
+                continue
+            reason = self._reason_to_skip(line)
+            if line.number < self.start or at >= end:
+                place = "above the table" if line.number < self.start else "below the table"
+                reason = (
+                    (reason if reason and "comment" in reason else place)
+                    if line.cells
+                    else "with no content"
+                )
+            elif not self.shape.is_comment(line) and reason != "repeating the header":
+                self._check(line, grid, at, is_row=not reason)
+            if reason:
+                keep[at] = False
+                self.skipped.add(reason, line.number, line.text)
+        return keep
 
-    def aligned(self, names: list[str]) -> list[str]:
-        """Return a name for every column. R leaves out the one over its row names."""
-        missing = [""] * (self.width - len(names))
-        shifted = len(missing) == 1 and names and names[0] and self.has_row_names()
-        return missing + names if shifted else names + missing
+    def _reason_to_skip(self, line: Line) -> str | None:
+        shape = self.shape
+        if not line.cells:
+            return None if self.keep_empty and line.text.strip(" ") else "with no content"
+        if shape.is_comment(line):
+            bare = line._replace(cells=[COMMENT.sub("", line.cells[0]), *line.cells[1:]])
+            fits = shape.fits(bare) and len(bare.cells) <= self.width
+            return "with a row that is commented out" if fits else "with a comment or a rule"
+        if line.cells in self.repeated or line.cells[0] in self.keys:
+            return "repeating the header"
+        numbers, words = shape.tally(line)
+        if (
+            shape.has_class(line)
+            or not (words or shape.has_caption(line))
+            or (
+                shape.fits(line)
+                and (len(line.cells) <= self.width or is_word(line.cells[0]) is False)
+            )
+        ):
+            return None
+        full = len(line.cells) == self.width > 1 or (line.length == shape.length and numbers)
+        return None if full and (numbers >= words or not self.aligned) else "of text between rows"
+
+    def _check(self, line: Line, grid: Grid, at: int, is_row: bool) -> None:
+        """Refuse a line that cannot be skipped or read without a risk of wrong values."""
+        where = f"{line.number:,}, {quoted(line.text)}"
+        if grid.unclosed[at]:
+            raise DemarcateError(
+                f"Line {line.number:,} opens a quote that is not closed. Close or remove it."
+            )
+        if len(self.shape.numeric) > 1 and is_names(line, self.shape) and at + 1 < len(grid.texts):
+            if not (self.aligned and len(line.cells) != self.width) and self.shape.fits(
+                grid.line(at + 1)
+            ):
+                raise DemarcateError(
+                    f"Another table seems to begin at line {where}. Save each table as its own file."
+                )
+        if len(line.cells) > self.width and is_row:
+            raise DemarcateError(
+                f"Line {line.number:,} has {len(line.cells)} cells, but the table has "
+                f"{self.width} columns: {quoted(line.text)}. Correct or remove that line."
+            )
+
+    def _footer_start(self, grid: Grid) -> int:
+        """Return where the table ends: at a break or a total after which no line is like a row."""
+        shape, tail, words = self.shape, list[Line](), Counter[str]()
+        for at in reversed(range(len(grid.texts))):
+            line = grid.line(at)
+            like_rows = shape.has_class(line) or (shape.fits(line) and not shape.has_caption(line))
+            if line.number < self.start or (like_rows and not self._reason_to_skip(line)):
+                break
+            tail.insert(0, line)
+        totals = [_TOTAL] * (len(shape.rows) > 2) + [_MEAN] * (len(shape.rows) > 20)
+        if any(p.fullmatch(cell) for p in totals for line in tail for cell in line.cells):
+            totals.append(_SPREAD)
+        for n, line in enumerate(tail):
+            is_summary = any(p.fullmatch(cell) for p in totals for cell in line.cells)
+            if is_summary or not line.cells or self._reason_to_skip(line):
+                return len(grid.texts) - len(tail) + n
+        return len(grid.texts)

@@ -1,52 +1,48 @@
-"""What the text of a cell means: a number, a gap or a word."""
+"""What the text of a cell means: a number, a missing value (a gap) or a word."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from demarcate.errors import DemarcateError, quoted
 
-#: Spellings of a missing value that nobody gives to a class.
+#: Spellings of a missing value that are never the name of a class.
 SURE_GAPS = frozenset(
-    {"", "?", "NaN", "nan", "NAN", "-nan", "<NA>", "<null>", "\\N"}
+    {"", "?", "NaN", "nan", "NAN", "-nan", "<NA>", "<null>", "\\N", "--undefined--"}
     | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
 )
-#: Spellings that may be a class: NA is North America too.
+#: Spellings that may also be a class: NA is North America too.
 DOUBTFUL_GAPS = frozenset({"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "null"})
-#: Everything that is a missing value where a number belongs.
-GAPS = SURE_GAPS | DOUBTFUL_GAPS | {"None", "none", "missing", "-", "--", "–", "—", "."}
+#: Everything that is a missing value in a column of numbers.
+GAPS = SURE_GAPS | DOUBTFUL_GAPS | {"None", "none", "missing", "undefined", "--", *"-–—."}
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
-_SIGNS = str.maketrans("−–－．\u00a0\u202f\u2009'’", "---.     ")
-_EXPONENT = r"([eEdD][+-]?\d+)?"
-_WITH_POINT = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}([, ]\d{{3}})+)(\.\d*)?|\.\d+){_EXPONENT}")
-_WITH_COMMA = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}([. ]\d{{3}})+)(,\d+)?|,\d+){_EXPONENT}")
-_TO_PYTHON = {
-    ".": str.maketrans("dD", "ee", ", "),
-    ",": str.maketrans("dD,", "ee.", ". "),
-}
-_UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_REAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 #: A complex number as NumPy and MATLAB print it. The groups are its two parts.
-COMPLEX = re.compile(rf"^\s*\(?([+-]?{_UNSIGNED})(?=[+-])\+?(-?{_UNSIGNED})[ij]\)?\s*$")
-_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+COMPLEX = re.compile(rf"^\s*\(?([+-]?{_REAL})\+?([+-]{_REAL})[ij]\)?\s*$")
+_SIGNS = str.maketrans("−–－．\u00a0\u202f\u2009'’dD", "---.     ee")
+_NUMBER = {
+    ".": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}([, ]\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"),
+    ",": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?|,\d+)([eE][+-]?\d+)?"),
+}
+_TO_PYTHON = {".": str.maketrans("", "", ", "), ",": str.maketrans(",", ".", ". ")}
 
 
+@lru_cache(maxsize=2**14)
 def _readings(text: str) -> dict[str, float]:
     """Return the value of a cell under each decimal mark that makes it a number."""
     text = text.strip().translate(_SIGNS)
-    if _INFINITY.fullmatch(text):
+    if re.fullmatch(r"(?i)[+-]?inf(inity)?", text):
         return dict.fromkeys(".,", float(text))
-    return {
-        mark: float(text.translate(_TO_PYTHON[mark]))
-        for mark, pattern in ((".", _WITH_POINT), (",", _WITH_COMMA))
-        if pattern.fullmatch(text)
-    }
+    marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)]
+    return {mark: float(text.translate(_TO_PYTHON[mark])) for mark in marks}
 
 
 def is_number(text: str) -> bool:
@@ -60,79 +56,74 @@ def is_word(text: str) -> bool:
 
 
 def find_decimal(cells: Iterable[str], point_is_usual: bool) -> str | None:
-    """Return the decimal mark that some cells prove, or None if they prove none.
-
-    The mark matters only for cells such as 1,234 and 1.234, which have two readings.
-    """
-    proofs: Counter[str] = Counter()
-    doubtful = None
-    for cell in cells:
-        readings = _readings(cell)
-        if len(readings) == 1:
-            proofs.update(readings.keys())
-        elif len(set(readings.values())) == 2:
-            doubtful = doubtful or cell
+    """Return the decimal mark that some cells prove (1,5 does, 1,234 does not), or None."""
+    readings = {cell: _readings(cell) for cell in cells}
+    proofs = Counter(mark for marks in readings.values() if len(marks) == 1 for mark in marks)
     if len(proofs) == 1:
         return next(iter(proofs))
+    doubtful = [cell for cell, values in readings.items() if len(set(values.values())) == 2]
     if doubtful and (proofs["."] < proofs[","] or not (proofs or point_is_usual)):
-        raise _two_readings(doubtful)
+        raise _two_readings(doubtful[0])
     return None
 
 
 def _two_readings(cell: str) -> DemarcateError:
     small, large = sorted(_readings(cell).values(), key=abs)
-    return DemarcateError(
-        f"{quoted(cell)} can mean {small:g} or {large:g}. "
-        "Name the decimal mark with --decimal point or --decimal comma."
-    )
+    advice = "Name the decimal mark with --decimal point or --decimal comma."
+    return DemarcateError(f"{quoted(cell)} can mean {small:g} or {large:g}. {advice}")
 
 
-def to_number(text: str, decimal: str | None) -> float | None:
-    """Return the value of a cell: NaN for a gap, None for a word."""
-    if text.strip() in GAPS:
-        return math.nan
+def _to_number(text: str, decimal: str | None) -> float:
     readings = _readings(text)
     if len(set(readings.values())) < 2:
-        return next(iter(readings.values()), None)
+        return next(iter(readings.values()), BOOLEANS.get(text.lower(), np.nan))
     if decimal is None and "," in text:
         raise _two_readings(text)
     return readings[decimal or "."]
 
 
-def to_numbers(cells: pd.Series, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
+def to_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Return a column's values, NaN where it has none, and a mask of the cells that are words."""
     no_words = np.zeros(len(cells), dtype=bool)
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells.to_numpy(dtype=float, na_value=np.nan), no_words
-    texts = to_texts(cells)
-    joined = "".join(texts.tolist())
-    # Python's float is far quicker than the patterns, but reads 1_0 and knows only the point.
-    if "_" not in joined and not (decimal == "," and "." in joined):
-        with suppress(ValueError):
-            plain = [text.replace(",", ".") for text in texts] if decimal == "," else texts
-            return np.array(plain, dtype=float), no_words
-    codes, spellings = pd.factorize(texts)
-    values = [to_number(text, decimal) for text in spellings]
-    if are_booleans(spellings):
-        values = [BOOLEANS.get(text.strip().lower(), math.nan) for text in spellings]
-    words = np.array([value is None for value in values], dtype=bool)
-    return np.array(values, dtype=float)[codes], words[codes]
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        return np.asarray(cells.cast(pa.float64(), safe=False)), no_words
+    cells = plain = to_texts(cells)
+    if decimal == ",":  # A point may then group thousands, so Arrow must not accept it.
+        plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    with suppress(pa.ArrowInvalid):
+        plain[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of text.
+        return np.asarray(plain.cast(pa.float64())), no_words
+    cells, plain = pc.utf8_trim_whitespace(cells), pc.utf8_trim_whitespace(plain)
+    is_plain = matches(plain, f"^[+-]?{_REAL}$")
+    values = np.array(pc.if_else(is_plain, plain, None).cast(pa.float64()))
+    # Python reads the other cells, each spelling once, and only those that can be a number.
+    rest = cells.filter(~is_plain).dictionary_encode()
+    possible = matches(rest.dictionary, r"(?i)^[^a-cf-z:/]*$|^.?inf(inity)?$|^true$|^false$")
+    found = np.full(len(possible), np.nan)
+    found[possible] = [_to_number(x, decimal) for x in rest.dictionary.filter(possible).to_pylist()]
+    values[~is_plain] = found[np.asarray(rest.indices)]
+    return values, np.isnan(values) & ~is_among(cells, GAPS)
 
 
-def are_booleans(spellings: Iterable[str]) -> bool:
-    """Whether these cells hold nothing but true, false and gaps."""
-    return all(text.strip().lower() in BOOLEANS or text.strip() in GAPS for text in spellings)
+def to_texts(cells: pa.Array) -> pa.Array:
+    """Return a column of any type as text, which is empty where a value is missing."""
+    if pa.types.is_boolean(cells.type):
+        cells = pc.if_else(cells, "True", "False")
+    elif pa.types.is_timestamp(cells.type):
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+$", "")
+    with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return cells.cast(pa.string()).fill_null("")
+    return pa.array(["" if x is None else str(x) for x in cells.to_pylist()], pa.string())
 
 
-def to_texts(cells: pd.Series) -> np.ndarray:
-    """Return a column of any type as an object array of text, empty where a value is missing."""
-    if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
-        return cells.to_numpy()
-    # Objects are far quicker to walk, but would give a float32 the digits of a float64.
-    values = cells.array if cells.dtype.kind == "f" else cells.to_numpy(dtype=object)
-    texts = np.array(list(map(str, values)), dtype=object)
-    texts[cells.isna().to_numpy()] = ""
-    return texts
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Return a mask of the texts in which a regular expression (RE2) finds a match."""
+    return np.array(pc.match_substring_regex(texts, pattern))
+
+
+def is_among(texts: pa.Array, values: Iterable[str]) -> np.ndarray:
+    """Return a mask of the texts that equal one of some values."""
+    return np.array(pc.is_in(texts, pa.array(list(values), pa.string())))
 
 
 def tidy(text: str) -> str:

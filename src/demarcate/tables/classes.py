@@ -11,7 +11,7 @@ from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, is_number
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0{4,})?")  # Loggers write 1 as 1.000000.
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 
@@ -43,8 +43,11 @@ def own_classes(counts: dict[str, int], gaps: set[str]) -> list[Any]:
         if text not in gaps:
             usual.setdefault(_key(text), _readable(text))
     check_limit(len(usual), MAX_CLASSES, "classes", "Name the label column with --label.")
-    spell = int if all(map(_INTEGER.fullmatch, usual.values())) else str
-    return [None if text in gaps else spell(usual[_key(text)]) for text in counts]
+    integers = {key: _INTEGER.fullmatch(text) for key, text in usual.items()}
+    classes = (
+        {key: int(x[1]) for key, x in integers.items() if x} if all(integers.values()) else usual
+    )
+    return [None if text in gaps else classes[_key(text)] for text in counts]
 
 
 def _readable(text: str) -> str:

@@ -10,10 +10,8 @@ import pandas as pd
 
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
-from demarcate.tables.cells import GAPS
 from demarcate.tables.classes import lookalike_note
-from demarcate.tables.columns import Column
-from demarcate.tables.files import Files
+from demarcate.tables.columns import Column, Columns
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,13 @@ class Dataset:
     y : Series of shape (complete rows,) or None
         Named after the label column. An unlabelled row holds None.
     groups : Series of shape (complete rows,) or None
+        Rows to hold out together: a group column, or the file that each row came from.
     rows : int
         All rows, complete or not.
     classes : dict
         The number of rows in each class, complete or not, in sorted order.
     left_out_columns : dict
-        The reason for each column that was passed over.
+        The reason for each column that is not used.
     notes : list of str
         Sentences for the user about everything that was left out or decided.
     """
@@ -62,102 +61,80 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         """Return the rows, features, label and class counts, ready for JSON."""
-        classes = {str(label): count for label, count in self.classes.items()}
+        counts = {str(label): count for label, count in self.classes.items()}
         return {
             "rows": self.rows,
             "features": self.features,
             "label": self.label,
-            "classes": classes,
+            "classes": counts,
         }
 
 
 def assemble(
-    files: Files,
+    columns: Columns,
     features: dict[str, Column],
     label: Column | None,
     classify: Callable[[dict[str, int]], list[Any]],
-    left_out: dict[str, str],
-) -> Dataset:
-    """Keep the complete rows. `classify` gives the class of each of the label's spellings."""
+    notes: list[str],
+) -> tuple[Dataset, np.ndarray]:
+    """Return the complete rows and a mask of them. `classify` gives each spelling its class."""
     check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
-    if left_out:
-        reasons = [f"{quoted(name)} ({reason})" for name, reason in left_out.items()]
-        files.notes.append(f"Columns left out: {', '.join(reasons)}.")
-    complete = _complete_rows(list(features.values()), files)
-    y, classes = (None, {}) if label is None else _labels(label, classify, complete, files.notes)
-    groups = files.group and _groups(files.group, complete)
+    complete = _complete_rows(list(features.values()), columns, notes)
+    y, classes = (None, {}) if label is None else _labels(label, classify, complete, notes)
     values = np.empty((len(features), int(complete.sum())))
     for row, column in zip(values, features.values(), strict=True):
         row[:] = column.values()[complete]
-        column.release()
+        column.value_bytes = bytearray()  # so that the table is never in memory twice
     X = pd.DataFrame(values.T, columns=list(features), copy=False)
-    return Dataset(X, y, groups, files.columns.rows, classes, left_out, files.notes)
+    return Dataset(X, y, None, columns.rows, classes, {}, notes), complete
 
 
-def _complete_rows(features: list[Column], files: Files) -> np.ndarray:
-    rows = files.columns.rows
-    complete = np.ones(rows, dtype=bool)
-    lacking = []
+def _complete_rows(features: list[Column], columns: Columns, notes: list[str]) -> np.ndarray:
+    complete, lacking = np.ones(columns.rows, dtype=bool), []
     for column in features:
-        files.notes += _stray_words(column)
-        present = np.isfinite(column.values())
-        complete &= present
-        if not present.all():
-            lacking.append(f"{quoted(column.name)} ({rows - present.sum():,})")
-    if short := files.columns.short:
-        files.notes.append(f"Rows with too few cells: {len(short):,}, the first at {short[0]}.")
+        name = quoted(column.name)
+        words = [f"{quoted(x)} in {name}, {at}, is not a number." for at, x in column.first_words]
+        # Many words, such as <0.5, are not missing at random: leaving them out would bias the fit.
+        if column.words > min(column.numbers, max(3, column.numbers / 50)):
+            raise DemarcateError(
+                f"{words[0]} Such cells in that column: {column.words:,}. "
+                "Correct or empty them, or choose other columns with --features."
+            )
+        notes += words
+        complete &= (present := np.isfinite(column.values()))
+        lacking += [] if present.all() else [f"{name} ({np.sum(~present):,})"]
+    if short := columns.short_rows:
+        notes.append(f"Rows with too few cells: {len(short):,}, the first at {short[0]}.")
     where = f"no finite number in {', '.join(lacking)}"
     if not complete.any():
         raise DemarcateError(f"No row is complete: {where}. Choose others with --features.")
     if lacking:
-        files.notes.append(f"Left out {rows - complete.sum():,} of {rows:,} rows: {where}.")
+        notes.append(f"Left out {np.sum(~complete):,} of {columns.rows:,} rows: {where}.")
     return complete
 
 
 def _labels(
-    column: Column,
-    classify: Callable[[dict[str, int]], list[Any]],
-    complete: np.ndarray,
-    notes: list[str],
+    column: Column, classify: Callable[..., list[Any]], complete: np.ndarray, notes: list[str]
 ) -> tuple[pd.Series, dict[Any, int]]:
     if column.spellings is None:
         raise DemarcateError(
             f"{quoted(column.name)} has more values than the limit of {MAX_CLASSES} classes. "
             "Name the label column with --label."
         )
-    codes = column.codes()
-    counts = dict(zip(column.spellings, np.bincount(codes).tolist(), strict=True))
-    labels = classify(counts)
-    totals: Counter[Any] = Counter()
+    counts = dict(zip(column.spellings, np.bincount(column.codes()).tolist(), strict=True))
+    labels, codes, totals = classify(counts), column.codes()[complete], Counter[Any]()
     for label, count in zip(labels, counts.values(), strict=True):
         totals[label] += count
-    integers = all(type(label) is int for label in labels)
-    y = np.array(labels, dtype=int if integers else object)[codes[complete]]
     if unlabelled := totals.pop(None, 0):
         gaps = [text for text, label in zip(counts, labels, strict=True) if label is None]
         notes.append(f"Rows without a label: {unlabelled:,}, written as {listed(gaps)}.")
+    kept = {labels[code] for code in np.flatnonzero(np.bincount(codes))}
+    if lost := [str(label) for label in totals if label not in kept]:
+        notes.append(
+            f"Classes that have no complete row, and so are left out: {listed(lost)}. "
+            "Fill their gaps, or choose columns that they have with --features."
+        )
     notes += lookalike_note(list(totals))
+    y = np.array(labels, dtype=int if all(type(x) is int for x in labels) else object)[codes]
     ordered = sorted(totals.items(), key=lambda item: (isinstance(item[0], str), item[0]))
     return pd.Series(y, name=column.name, dtype=y.dtype), dict(ordered)
-
-
-def _groups(column: Column, complete: np.ndarray) -> pd.Series:
-    names = np.array(list(column.spellings or ()), dtype=object)
-    groups = pd.Series(names[column.codes()[complete]], name=column.name, dtype=object)
-    if missing := groups.isin(GAPS - {"NA"}).sum():
-        raise DemarcateError(
-            f"Rows without a group in {quoted(column.name)}: {missing:,}. Fill them in."
-        )
-    return groups
-
-
-def _stray_words(column: Column) -> list[str]:
-    """Report a few words in a feature; refuse many, as leaving them out would bias the rest."""
-    name = quoted(column.name)
-    notes = [f"{quoted(text)} in {name}, {at}, is not a number." for at, text in column.first_words]
-    if column.words > max(3, column.numbers / 50) or column.words > column.numbers:
-        raise DemarcateError(
-            f"{notes[0]} Such cells in that column: {column.words:,}. "
-            "Correct or empty them, or choose other columns with --features."
-        )
-    return notes

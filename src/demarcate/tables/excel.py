@@ -1,72 +1,76 @@
-"""Reading an Excel workbook."""
+"""Reading an Excel workbook. A sheet is a grid of cells, in which the table is found as in text."""
 
-import csv
-import io
+import re
 import warnings
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from demarcate.errors import DemarcateError, import_extra, listed, quoted
 from demarcate.limits import MAX_SHEET_CELLS, check_limit
+from demarcate.tables.body import grid_table
 from demarcate.tables.cells import is_number
-from demarcate.tables.table import Table, check_width
-from demarcate.tables.text import text_table
+from demarcate.tables.grid import Grid
+from demarcate.tables.shape import SAMPLE_LINES
+from demarcate.tables.table import RawTable, ReadOptions, check_width
 
-_NARROWEST = 10  # what a row counts for against the limit, however empty it is
 
-
-def excel_table(path: Path, decimal: str | None, header: bool | None) -> Table:
-    """Open the first sheet of data. It is laid out as text is, so it is read as text."""
+def excel_table(path: Path, options: ReadOptions) -> RawTable:
+    """Open the first visible sheet of data."""
     openpyxl = import_extra("openpyxl", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        sizes = {sheet.title: _count_numbers(sheet) for sheet in visible}
-        if not any(sizes.values()):
-            raise DemarcateError("No sheet holds numbers. Check that it is the right file.")
+        reader = openpyxl.reader.excel.ExcelReader(file, read_only=True, data_only=True)
+        reader.read()
+        tops = {x.title: _rows(x, 200) for x in reader.wb.worksheets if x.sheet_state == "visible"}
+        sizes = {title: sum(map(is_number, map(str, chain(*top)))) for title, top in tops.items()}
         # A cover sheet holds a few numbers at most.
-        titles = [title for title, size in sizes.items() if size >= max(sizes.values()) / 5]
-        text = _as_text(_rows(book[titles[0]]))
-    table = text_table(lambda: io.StringIO(text), decimal, header, separator=",")
-    table.row_word = "row"
-    others = [title for title, size in sizes.items() if size and title != titles[0]]
-    if others:
-        table.choices.append(f"Read the sheet {quoted(titles[0])}, not {listed(others)}.")
+        title = next(title for title, size in sizes.items() if size >= max(sizes.values()) / 5)
+        rows = _rows(reader.wb[title])
+        # In read-only mode, openpyxl does not report the merged cells.
+        part = next(link.target for x, link in reader.parser.find_sheets() if x.name == title)
+        merged = re.findall(rb'mergeCell ref="(\w+:\w+)"', reader.archive.read(part))
+    for cells in merged:
+        left, top, _, bottom = openpyxl.utils.range_boundaries(cells.decode())
+        for row in rows[top:bottom] if top <= len(rows) and left <= len(rows[top - 1]) else ():
+            if any(cell is not None for cell in row):
+                row += [None] * (left - len(row))
+                row[left - 1] = rows[top - 1][left - 1]
+    grid = _grid(rows)
+    sample = list(map(grid.line, range(min(len(rows), SAMPLE_LINES))))
+    table = grid_table(sample, [(grid, True)], ",", options)
+    table.skipped.unit = "row"
+    if others := [other for other, size in sizes.items() if size and other != title]:
+        table.notes.append(f"Read the sheet {quoted(title)}, not {listed(others)}.")
     return table
 
 
 def _rows(sheet: Any, most: int | None = None) -> list[list[Any]]:
-    sheet.reset_dimensions()  # the size that a file states is often wrong
-    rows, width = [], _NARROWEST
+    sheet.reset_dimensions()  # The size that a file states is often wrong.
+    rows, width = [], 10  # An empty row takes memory too.
     for cells in sheet.iter_rows(max_row=most, values_only=True):
-        row = list(cells)
+        rows.append(row := list(cells))
         while row and row[-1] is None:
             row.pop()
-        check_width(len(row))
-        rows.append(row)
-        width = max(width, len(row))
+        check_width(width := max(width, len(row)))
         check_limit(len(rows) * width, MAX_SHEET_CELLS, "cells in a sheet", "Save it as CSV.")
     return rows
 
 
-def _count_numbers(sheet: Any) -> int:
-    return sum(is_number(str(cell)) for row in _rows(sheet, most=200) for cell in row)
+def _grid(rows: list[list[Any]]) -> Grid:
+    if not any(rows):
+        raise DemarcateError("Its sheets are empty. Check that it is the right file.")
+    commas = any(isinstance(x, str) and "," in x and is_number(x) for x in chain(*rows))
 
+    def spelled(cell: Any) -> str:
+        text = "" if cell is None else str(cell)
+        # Beside text with decimal commas, a stored 1.234 must not be read as 1234.
+        return text + "0" * (commas and isinstance(cell, float) and text[-4:-3] == ".")
 
-def _as_text(rows: list[list[Any]]) -> str:
-    width = max(map(len, rows))
-    commas = any(
-        isinstance(cell, str) and "," in cell and is_number(cell) for row in rows for cell in row
-    )
-
-    def spelled(cell: Any) -> Any:
-        # Beside text with decimal commas, a true 1.234 must not pass for 1234.
-        doubtful = commas and isinstance(cell, float) and str(cell)[-4:-3] == "."
-        return f"{cell}0" if doubtful else cell
-
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        row and [*map(spelled, row), *[None] * (width - len(row))] for row in rows
-    )
-    return text.getvalue()
+    width, ones = max(map(len, rows)), np.ones(len(rows), dtype=int)
+    cells = [[*map(spelled, row), *[""] * (width - len(row))] for row in rows]
+    texts, at = pa.array([",".join(row).rstrip(",") for row in cells]), np.arange(len(rows))
+    return Grid(at + 1, texts, ones * width, pa.array(cells).flatten(), at * width, ones, at < 0)

@@ -1,18 +1,23 @@
-"""Writing a model's answers beside the rows of a table."""
+"""Reading a table for a model in batches, and writing the model's answers beside its rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from demarcate.data.columns import ColumnRef
+from demarcate.errors import quoted
 from demarcate.storage import PathLike, check_output
-from demarcate.tables.batches import Batch, read_batches
-from demarcate.tables.matching import Fitted
-from demarcate.tables.sources import Source
-from demarcate.tables.table import distinct
+from demarcate.tables.cells import to_numbers, to_texts
+from demarcate.tables.columns import Columns
+from demarcate.tables.matching import Fitted, match_features
+from demarcate.tables.sources import Source, open_table, source_name
+from demarcate.tables.table import ReadOptions, distinct
 from demarcate.tables.writers import output_format, write_table
 
 
@@ -23,13 +28,69 @@ class Predictor(Fitted, Protocol):
     def rejects(self, X: Any, min_confidence: float, min_typicality: float) -> np.ndarray: ...
 
 
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a table, with none left out."""
+
+    table: pa.Table  #: The input as typed.
+    X: pd.DataFrame  #: The model's features as float64, indexed by line or row number.
+    reasons: np.ndarray  #: Why each row's features cannot be used; empty if they can.
+    positions: list[int]  #: The column of the input that each feature came from.
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The input as typed, with the index of `X`."""
+        return self.table.to_pandas().set_axis(self.X.index)
+
+
 @dataclass
 class PredictionReport:
-    """What `write_predictions` did: the rows written, those without an answer, and remarks."""
+    """What `write_predictions` did: the rows written, those without an answer, and notes."""
 
     rows: int = 0
     unanswered: int = 0
     notes: list[str] = field(default_factory=list)
+
+
+def read_batches(
+    source: Source,
+    model: Fitted,
+    features: Sequence[ColumnRef] | None = None,
+    *,
+    decimal: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    notes: list[str] | None = None,
+) -> Iterator[Batch]:
+    """Yield every row of a source, in order, with the features that `model` needs.
+
+    The parameters are those of `read_for_model`. Notes for the user are appended to `notes`.
+    """
+    notes = [] if notes is None else notes
+    wanted = [*map(str, features or model.features_)]
+    with open_table(source, ReadOptions(decimal, header, encoding, wanted, True)) as table:
+        columns, first = Columns(table), list(islice(table.blocks, 1))
+        columns.add(table, first, source_name(source))
+        matched = match_features(columns, model, columns.features(features), None, notes)
+        positions = dict(zip(map(columns.all.index, matched), model.features_, strict=True))
+        renamed = {} if table.named else positions
+        names = distinct(renamed.get(at, name) for at, name in enumerate(table.names))
+        for block in chain(first, table.blocks):
+            X, reasons = {}, np.full(len(block.numbers), "", dtype=object)
+            for at, feature in positions.items():
+                X[feature], words = to_numbers(block.columns[at], table.decimal)
+                reasons[np.isnan(X[feature]) & ~words] += f", {names[at]} is missing"
+                reasons[np.isinf(X[feature])] += f", {names[at]} is infinite"
+                texts = map(quoted, to_texts(block.columns[at].filter(words)).to_pylist())
+                reasons[words] += np.array(
+                    [f", {names[at]} is not a number: {x}" for x in texts], object
+                )
+            reasons[block.short] = ", the row has too few cells"
+            faulty = reasons.astype(bool)
+            reasons[faulty] = [reason.removeprefix(", ") for reason in reasons[faulty]]
+            cells = pa.table(block.columns, names)
+            yield Batch(cells, pd.DataFrame(X, block.numbers), reasons, list(positions))
+        notes += [*table.notes, *table.skipped.notes()]
 
 
 def write_predictions(
@@ -40,6 +101,7 @@ def write_predictions(
     *,
     decimal: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
     min_confidence: float = 0.0,
     min_typicality: float = 0.0,
 ) -> PredictionReport:
@@ -50,74 +112,61 @@ def write_predictions(
 
     Parameters
     ----------
-    source, model, features, decimal, header
+    source, model, features, decimal, header, encoding
         As in `read_for_model`. The model also needs `predict_proba`.
     output : path or None
         As in `write_table`. It may not be the source.
     min_confidence, min_typicality : float
         A row that the model `rejects` at these levels gets probabilities but no prediction.
-
-    Returns
-    -------
-    PredictionReport
     """
-    typed = output_format(output) in (".xlsx", ".parquet")
+    is_typed = output_format(output) in (".xlsx", ".parquet")
     if output is not None and output != "-":
         check_output(output, [] if isinstance(source, tuple) else [source])
-    report = PredictionReport()
+    report, first = PredictionReport(), list[str]()
+    labels = np.asarray(model.classes_).tolist()
+    classes = pa.array(
+        labels if is_typed and len(set(map(type, labels))) == 1 else map(str, labels)
+    )
 
-    def frames() -> Iterator[pd.DataFrame]:
-        first = ""
-        for batch in read_batches(
-            source, model, features, decimal=decimal, header=header, notes=report.notes
-        ):
-            answers = _answers(batch, model, min_confidence, min_typicality)
-            faulty = np.flatnonzero(answers["reason"] != "")
-            if len(faulty) and not first:
-                first = f"The first is row {report.rows + faulty[0] + 1:,} of the output"
-                first += f": {answers['reason'].iloc[faulty[0]]}."
-            report.rows += len(batch.cells)
-            report.unanswered += len(faulty)
-            cells = _with_numbers(batch) if typed else batch.cells
-            yield _side_by_side(cells, answers)
-        if first:
-            report.notes.append(f"Rows without an answer: {report.unanswered:,}. {first}")
+    def answered(batch: Batch) -> pa.Table:
+        probabilities, reasons = _answers(batch, model, min_confidence, min_typicality)
+        unanswered = reasons.astype(bool)
+        if not first and unanswered.any():
+            at = unanswered.argmax()
+            first.append(f"The first is row {report.rows + at + 1:,} of the output: {reasons[at]}.")
+        report.rows += len(reasons)
+        report.unanswered += int(unanswered.sum())
+        new = {"prediction": classes.take(pa.array(probabilities.argmax(axis=1), mask=unanswered))}
+        for label, column in zip(labels, probabilities.T, strict=True):
+            new[f"p_{label}"] = pa.array(column, from_pandas=True)
+        new["reason"] = pa.array(reasons, pa.string())
+        cells = batch.table.columns
+        for at, (_, values) in zip(batch.positions, batch.X.items(), strict=True):
+            if is_typed and pa.types.is_string(cells[at].type):  # "reason" quotes any word.
+                cells[at] = pa.array(values)
+        names = distinct(f"{x} (input)" if x in new else x for x in batch.table.column_names)
+        return pa.table([*cells, *new.values()], [*names, *new])
 
-    write_table(frames(), output)
+    options: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    batches = read_batches(source, model, features, notes=report.notes, **options)
+    write_table(map(answered, batches), output)
+    report.notes += [f"Rows without an answer: {report.unanswered:,}. {x}" for x in first]
     return report
 
 
 def _answers(
     batch: Batch, model: Predictor, min_confidence: float, min_typicality: float
-) -> pd.DataFrame:
-    complete, reasons = batch.reasons == "", batch.reasons.copy()
-    probabilities = np.full((len(complete), len(model.classes_)), np.nan)
-    if complete.any():
-        probabilities[complete] = model.predict_proba(batch.X[complete])
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's probabilities, and the reason why it gets no prediction, if any."""
+    usable, reasons = ~batch.reasons.astype(bool), batch.reasons.copy()
+    probabilities = np.full((len(usable), len(model.classes_)), np.nan)
+    if usable.any():
+        X = batch.X[usable]
+        probabilities[usable] = found = model.predict_proba(X)
+        # Every reason to withhold an answer from a usable row. The last that applies is given.
+        refusals = {"don't know: low confidence": found.max(axis=1) < min_confidence}
         if min_typicality:
-            far = model.rejects(batch.X[complete], 0.0, min_typicality)
-            reasons[np.flatnonzero(complete)[far]] = "don't know: far from every class"
-    unsure = (reasons == "") & (probabilities.max(axis=1) < min_confidence)
-    reasons[unsure] = "don't know: low confidence"
-    winners = np.where(reasons == "", probabilities.argmax(axis=1), -1)
-    classes = pd.array(np.asarray(model.classes_).tolist())
-    answers = {
-        "prediction": classes.take(winners, allow_fill=True),
-        **{f"p_{label}": p for label, p in zip(model.classes_, probabilities.T, strict=True)},
-        "reason": pd.Series(reasons, index=batch.cells.index, dtype=object),
-    }
-    return pd.DataFrame(answers, index=batch.cells.index)
-
-
-def _with_numbers(batch: Batch) -> pd.DataFrame:
-    """Return the cells with features that were text as numbers. "reason" quotes any word."""
-    cells = batch.cells.copy()
-    for position, (_, values) in zip(batch.positions, batch.X.items(), strict=True):
-        if cells.dtypes.iloc[position] == "object":
-            cells.isetitem(position, values)
-    return cells
-
-
-def _side_by_side(cells: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    names = distinct(f"{name} (input)" if name in answers else name for name in cells.columns)
-    return pd.concat([cells.set_axis(names, axis=1), answers], axis=1)
+            refusals["don't know: far from every class"] = model.rejects(X, 0.0, min_typicality)
+        for reason, applies in refusals.items():
+            reasons[np.flatnonzero(usable)[applies]] = reason
+    return probabilities, reasons

@@ -1,16 +1,24 @@
-"""Reading features and labels into memory."""
+"""Reading the features and labels of one or several files into memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
-from demarcate.data.columns import ColumnRef, default_features
+import numpy as np
+import pandas as pd
+
+from demarcate.data.classes import label_key
+from demarcate.data.columns import ColumnRef, default_features, find_name
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.tables.cells import GAPS
 from demarcate.tables.classes import find_gaps, model_classes, own_classes
+from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble
-from demarcate.tables.files import BY_FILE, Files
 from demarcate.tables.matching import Fitted, match_features, model_label
-from demarcate.tables.roles import find_features
-from demarcate.tables.sources import Source
+from demarcate.tables.roles import ID_NAME, find_features, find_label
+from demarcate.tables.sources import Source, open_table, source_name
+from demarcate.tables.table import ReadOptions
 
 
 def read_dataset(
@@ -24,6 +32,7 @@ def read_dataset(
     na_label: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """Read features and labels from data files of any supported format.
 
@@ -34,6 +43,7 @@ def read_dataset(
         are joined by column name, and are a class each if they have no label column.
     label, features, group : column, list of columns, column
         Names or 1-based positions. The label and the features are found if not given.
+        As a label or a group, "file" means the file that each row came from.
     no_label : bool
         Look for no label: `y` is None.
     require_label : bool
@@ -44,27 +54,31 @@ def read_dataset(
         The decimal mark, where the file does not show it.
     header : bool or None
         Whether the first row holds names, where the file does not show it.
-
-    Returns
-    -------
-    Dataset
+    encoding : str or None
+        The encoding of text files, such as "gbk". By default UTF-8, or else Windows-1252.
     """
     if no_label and label is not None:
         raise DemarcateError("Give either --label or --no-label, not both.")
     if na_label not in (None, "class", "gap"):
         raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
-    files = Files(sources, decimal, header, group)
-    columns = files.columns
-    chosen = columns.features(features)
-    free = [column for column in columns.all if column not in [*chosen, files.group]]
-    target = None if no_label else files.label(label, free, "--no-label", require_label)
-    if target is not None and target in [*chosen, files.group]:
+    columns, notes = _read(sources, ReadOptions(decimal, header, encoding), group)
+    grouping = (
+        None if group is None or _means_file(group, columns) else columns.get(group, "--group")
+    )
+    chosen, left_out = columns.features(features), dict[str, str]()
+    free = [column for column in columns.all if column not in [*chosen, grouping]]
+    target = None if no_label else _label(columns, label, free, require_label, notes, "--no-label")
+    if target is not None and target in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
-    left_out: dict[str, str] = {}
     if not chosen:
         chosen, left_out = find_features(columns, [c for c in free if c is not target])
-    if not columns.named:
-        # Unnamed features are later matched by position, so they keep the file's order.
+        if reasons := ", ".join(f"{quoted(name)} ({why})" for name, why in left_out.items()):
+            notes.append(f"Columns left out: {reasons}. Choose the columns with --features.")
+        if ids := [column.name for column in chosen if ID_NAME.fullmatch(column.name)]:
+            notes.append(
+                f"{listed(ids)} is a feature. If it identifies groups, pass it to --group."
+            )
+    if not columns.named:  # Such features are later matched by position.
         chosen.sort(key=columns.all.index)
     names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
     feature_gaps = set().union(*(column.gap_spellings for column in chosen))
@@ -72,7 +86,20 @@ def read_dataset(
     def classify(counts: dict[str, int]) -> list[Any]:
         return own_classes(counts, find_gaps(list(counts), na_label, feature_gaps))
 
-    return assemble(files, dict(zip(names, chosen, strict=True)), target, classify, left_out)
+    data, complete = assemble(
+        columns, dict(zip(names, chosen, strict=True)), target, classify, notes
+    )
+    groups = None
+    if group is not None or (len(columns.files) > 1 and target in columns.all):
+        groups = _groups(grouping or columns.file_column(x for x, _ in columns.files), complete)
+    if group is None and groups is not None and data.y is not None:
+        files = groups.groupby(data.y.to_numpy(), sort=False).nunique()
+        if lone := [str(name) for name in files.index[files < 2]]:
+            notes.append(f"Files are not held out whole, as only one has the class {listed(lone)}.")
+            groups = None
+        else:
+            notes.append("Each file is a group, so errors are measured on whole held-out files.")
+    return replace(data, groups=groups, left_out_columns=left_out)
 
 
 def read_for_model(
@@ -84,8 +111,11 @@ def read_for_model(
     require_label: bool = True,
     decimal: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """Read the columns that a fitted model needs, with labels spelled as its classes.
+
+    A label that the model does not know stays as typed, and a note says so.
 
     Parameters
     ----------
@@ -93,27 +123,21 @@ def read_for_model(
         Anything with `features_`, `label_name_` and `classes_`.
     features : list of columns, optional
         The columns that hold the model's features, in its order, if their names do not tell.
-    sources, label, require_label, decimal, header
+    sources, label, require_label, decimal, header, encoding
         As in `read_dataset`.
-
-    Returns
-    -------
-    Dataset
-        A label that the model does not know stays as typed, and a note says so.
     """
-    files = Files(sources, decimal, header, width=len(model.features_))
-    columns = files.columns
-    given = None if label is None else files.label(label, [], "", required=True)
-    chosen = match_features(columns, model, columns.features(features), given, files.notes)
+    wanted = [*map(str, features or model.features_)]
+    columns, notes = _read(sources, ReadOptions(decimal, header, encoding, wanted))
+    target = None if label is None else _label(columns, label, [], True, notes)
+    chosen = match_features(columns, model, columns.features(features), target, notes)
     free = [column for column in columns.all if column not in chosen]
-    target = given or model_label(columns, model, free)
-    if target is None and model.label_name_ == BY_FILE and files.named_as(model.classes_):
-        target = files.by_file()
-    target = target or files.label(None, free, "", require_label)
+    target = target or model_label(columns, model, free)
+    by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes_))
+    given = "file" if by_file and model.label_name_ == "file" else None
+    target = target or _label(columns, given, free, require_label, notes)
 
     def classify(counts: dict[str, int]) -> list[Any]:
-        classes = model_classes(list(counts), model.classes_)
-        known = {str(label) for label in model.classes_}
+        classes, known = model_classes(list(counts), model.classes_), set(map(str, model.classes_))
         unknown = [str(c) for c in classes if c is not None and str(c) not in known]
         if unknown and len(unknown) == sum(c is not None for c in classes):
             raise DemarcateError(
@@ -121,7 +145,75 @@ def read_for_model(
                 f"{listed(sorted(known))}. Name the label column with --label."
             )
         if unknown:
-            files.notes.append(f"The model was not trained on the labels {listed(unknown)}.")
+            notes.append(f"The model was not trained on the labels {listed(unknown)}.")
         return classes
 
-    return assemble(files, dict(zip(model.features_, chosen, strict=True)), target, classify, {})
+    matched = dict(zip(model.features_, chosen, strict=True))
+    return assemble(columns, matched, target, classify, notes)[0]
+
+
+def _read(
+    sources: Any, options: ReadOptions, group: ColumnRef | None = None
+) -> tuple[Columns, list[str]]:
+    """Return the joined columns of some sources, and the notes on reading them."""
+    is_upload = isinstance(sources, tuple) and len(sources) == 2 and isinstance(sources[1], bytes)
+    sources = [sources] if is_upload or not isinstance(sources, list | tuple) else sources
+    columns, notes = None, []
+    for source in sources:
+        prefix = f"{source_name(source)}: " if len(sources) > 1 else ""
+        with open_table(source, options) as table:
+            columns = columns or Columns(table)
+            if group is not None and not _means_file(group, columns):
+                columns.get(group, "--group").keep_all_spellings = True
+            columns.add(table, table.blocks, source_name(source), prefix)
+        notes += [prefix + note for note in [*table.notes, *table.skipped.notes()]]
+    if columns is None:
+        raise DemarcateError("Give at least one data file.")
+    return columns, notes
+
+
+def _means_file(given: ColumnRef | None, columns: Columns) -> bool:
+    return given == "file" and find_name("file", columns.names) is None
+
+
+def _file_labels(columns: Columns) -> list[str]:
+    """Return each file's stem, or its folder where all share a name, as in on/run.csv."""
+    paths = [PurePath(name.removesuffix(".gz")) for name, _ in columns.files]
+    stems, folders = [path.stem for path in paths], [path.parent.name for path in paths]
+    return folders if len(set(stems)) == 1 < len(set(folders)) else stems
+
+
+def _label(
+    columns: Columns,
+    given: ColumnRef | None,
+    free: list[Column],
+    required: bool,
+    notes: list[str],
+    alternative: str = "",
+) -> Column | None:
+    """Return the label column: the one given, the one found, or the names of the files."""
+    if given is not None and not _means_file(given, columns):
+        return columns.get(given, "--label")
+    several = len(columns.files) > 1
+    alternative = "--label file if each file is a class" if several else alternative
+    advice = "Name it with --label" + (f", or pass {alternative}." if alternative else ".")
+    if found := None if given else find_label(columns, free, advice):
+        return found
+    if given or several:
+        notes.append("Each row is labelled with the name of its file.")
+        return columns.file_column(_file_labels(columns))
+    if required and not (free and free[-1].distinct == 1 and free[-1].kind is Kind.TEXT):
+        raise DemarcateError(
+            f"No column looks like a label among {listed(columns.names)}. {advice}"
+        )
+    return free[-1] if required else None  # a file of one class
+
+
+def _groups(column: Column, complete: np.ndarray) -> pd.Series:
+    names = np.array(list(column.spellings or ()), dtype=object)
+    groups = pd.Series(names[column.codes()[complete]], name=column.name, dtype=object)
+    if missing := groups.isin(GAPS - {"NA"}).sum():
+        raise DemarcateError(
+            f"{missing:,} rows have no group in {quoted(column.name)}. Fill them in."
+        )
+    return groups

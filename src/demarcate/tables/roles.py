@@ -1,117 +1,147 @@
-"""Deciding which column is the label and which are the features."""
+"""Deciding which column is the label, which are features, and which only number the rows."""
+
+import re
 
 import numpy as np
 
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES
-from demarcate.tables.columns import Column, Columns
-from demarcate.tables.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL
+from demarcate.tables.columns import Column, Columns, Kind
 
+#: Names that mean the label, whatever else the table holds.
+LABEL_NAME = re.compile(r"(?i)(class[ _.]?|true[ _.]?)?labels?|class(es)?|target|klasse|classe")
+#: Names that mean the label if the values look like classes.
+LIKELY_LABEL_NAME = re.compile(
+    r"(?i)species|category|outcome|diagnosis|variety|cultivar|.+[ _.](label|class)"
+)
+#: Names of identifiers, and of counters and clocks. The values must agree with the name.
+ID_NAME = re.compile(r"(?i:(.+[ _.])?id|idx|index|row(names|[ _.]?(number|id))?|#)|.*[a-z]I[Dd]")
+_COUNTER_NAME = re.compile(
+    r"(?i)(no|nr|t|time\w*|date\w*|clock|elapsed|epoch|millis|sample|trial|frame|seq\w*|counter)"
+    r"([\W_].*)?"
+)
 _MOST_NUMBERED_CLASSES = 30
 _FEW = 12
 
 
 def find_label(columns: Columns, free: list[Column], advice: str) -> Column | None:
-    """Return the label among the `free` columns, or None if nothing looks like one.
-
-    Where several columns could be, the error lists them and ends with `advice`.
-    """
-    if columns.declared_label is not None and columns.all[columns.declared_label] in free:
-        return columns.all[columns.declared_label]
-    named = [column for column in free if LABEL.fullmatch(column.name)]
-    candidates = named or [column for column in free if _holds_classes(column, columns)]
+    """Return the label among the `free` columns, or None. If several can be, end with `advice`."""
+    if columns.declared_label in free:
+        return columns.declared_label
+    named = [column for column in free if LABEL_NAME.fullmatch(column.name)]
     likely = named or [column for column in free if _has_likely_name(column, columns)]
     if len(likely) == 1:
         return likely[0]
-    informative = [
-        column
-        for column in free
-        if column in candidates
-        or (column.kind == "numbers" and column.distinct > 1 and not is_row_number(column, columns))
-    ]
-    rivals = likely or _by_place(candidates, informative)
-    if len(rivals) == 1 and (rivals[0].kind != "numbers" or _at_edge(rivals[0], informative)):
+    candidates = [column for column in free if _holds_classes(column, columns)]
+    varying = [c for c in free if c.kind is Kind.NUMBERS and c.distinct > 1]
+    useful = [c for c in free if c in candidates or (c in varying and not counter_kind(c, columns))]
+    edges = useful[:1] + useful[-1:]
+    rivals = likely or _by_place(candidates, edges, len(useful))
+    if len(rivals) == 1 and (rivals[0].kind is not Kind.NUMBERS or rivals[0] in edges):
         return rivals[0]
     if rivals:
         described = ", ".join(f"{quoted(c.name)} ({c.distinct:g} values)" for c in rivals[:_FEW])
-        raise DemarcateError(f"It is not plain which column is the label: {described}. {advice}")
+        raise DemarcateError(f"It is not clear which column is the label: {described}. {advice}")
     return None
 
 
 def _holds_classes(column: Column, columns: Columns) -> bool:
-    if column.kind in ("empty", "dates") or is_row_number(column, columns):
-        return False
-    if column.kind == "numbers":
-        most = min(_MOST_NUMBERED_CLASSES, max(2, columns.rows // 2))
-        return column.whole and 2 <= column.distinct <= most
-    if column.kind == "numbers with units":
-        return 2 <= column.distinct <= min(_FEW, columns.rows // 2)
-    tiny = columns.rows <= _FEW and column is columns.all[-1]
-    return 2 <= column.distinct <= (_FEW if tiny else min(MAX_CLASSES, columns.rows * 2 // 3))
+    """Whether a column has few enough different values to be a label."""
+    most, rows = 0, columns.rows
+    if column.is_whole:
+        most = min(_MOST_NUMBERED_CLASSES, max(2, rows // 2))
+    elif column.kind is Kind.QUANTITIES:
+        most = min(_FEW, rows // 2)
+    elif column.kind in (Kind.TEXT, Kind.CATEGORIES, Kind.BOOLEANS):
+        is_tiny = rows <= _FEW and column is columns.all[-1]
+        most = _FEW if is_tiny else min(MAX_CLASSES, rows * 2 // 3)
+    is_id = column.is_whole and ID_NAME.fullmatch(column.name) and not column.is_index
+    return 2 <= column.distinct <= most and not is_id and not counter_kind(column, columns)
 
 
 def _has_likely_name(column: Column, columns: Columns) -> bool:
     if column.name.lower() == "y":
         is_coordinate = "x" in map(str.lower, columns.names)
         return column is columns.all[-1] and not is_coordinate and _holds_classes(column, columns)
-    is_plausible = column.distinct < 2 or _holds_classes(column, columns)
-    return bool(LIKELY_LABEL.fullmatch(column.name)) and is_plausible
+    is_likely = bool(LIKELY_LABEL_NAME.fullmatch(column.name))
+    return is_likely and (column.distinct < 2 or _holds_classes(column, columns))
 
 
-def _at_edge(column: Column, informative: list[Column]) -> bool:
-    return column is informative[0] or column is informative[-1]
-
-
-def _by_place(candidates: list[Column], informative: list[Column]) -> list[Column]:
-    """Narrow the candidates by the habit of putting the label last or first."""
-    texts = [column for column in candidates if column.kind != "numbers"]
-    counts = [column for column in candidates if column.kind == "numbers"]
+def _by_place(candidates: list[Column], edges: list[Column], width: int) -> list[Column]:
+    """Narrow the candidates by the habit of putting the label first or last (at the `edges`)."""
+    texts = [column for column in candidates if column.kind is not Kind.NUMBERS]
+    counts = [column for column in candidates if column.kind is Kind.NUMBERS]
     fewest = min((column.distinct for column in counts), default=0)
     # Where most columns are small whole numbers, only one with far fewer values stands out.
-    common = len(counts) > max(2, len(informative) / 2)
-    most = 2 * fewest if common else max(_FEW, 2 * fewest)
+    most = 2 * fewest if len(counts) > max(2, width / 2) else max(_FEW, 2 * fewest)
     counts = [column for column in counts if column.distinct <= most]
+    outer = [column for column in counts if column in edges]
     if texts:
-        if len(texts) == 1 and texts[0] is informative[-1]:
-            return texts
-        return texts + [c for c in counts if _at_edge(c, informative) and c.distinct <= _FEW]
-    edges = [column for column in counts if _at_edge(column, informative)]
-    return edges if len(edges) == 1 and edges[0].distinct == fewest else counts
+        return texts if texts == edges[-1:] else texts + [c for c in outer if c.distinct <= _FEW]
+    return outer if len(outer) == 1 and outer[0].distinct == fewest else counts
 
 
-def is_row_number(column: Column, columns: Columns) -> bool:
-    """Whether a column of whole numbers only tells the rows apart."""
-    if not column.whole:
+def counter_kind(column: Column, columns: Columns) -> str | None:
+    """Return how a column of numbers only tells the rows apart, or None if it may measure."""
+    if column.kind is not Kind.NUMBERS or column.distinct < min(10, columns.rows * 0.9):
+        return None
+    values, is_first = column.values(), column is columns.all[0]
+    unnamed = (is_first and not column.has_name) or re.fullmatch(r"Unnamed: \d+", column.name)
+    if column.is_index or (unnamed and columns.named and column.is_whole):
+        return "stored index"
+    is_id, is_counter = ID_NAME.fullmatch(column.name), _COUNTER_NAME.fullmatch(column.name)
+    ends = np.cumsum([rows for _, rows in columns.files])  # A count may restart in each file.
+    runs = [run[np.isfinite(run)] for run in np.split(values, ends[:-1])]
+    hinted = bool(is_id or is_counter)
+    long = [run for run in runs if len(run) >= (3 if hinted else 10)]
+    if sum(map(len, long)) > columns.rows / 2 and all(_steps_evenly(x, hinted) for x in long):
+        return "row numbers" if column.is_whole else "even steps"
+    if is_counter and re.search("(?i)date|stamp", column.name) and np.nanmin(values) > 1e7:
+        return "dates"  # seconds since 1970, or 20240501
+    # Serial numbers are long, and files are mostly in their order.
+    serial = unnamed and np.nanmin(values) >= 1e4 and np.mean(np.diff(values) >= 0) > 0.8
+    if column.is_whole and (is_id or (serial and columns.rows >= 30)):
+        return "identifiers" if all(len(np.unique(x)) >= 0.9 * len(x) for x in runs) else None
+    return None
+
+
+def _steps_evenly(values: np.ndarray, hinted: bool) -> bool:
+    """Whether values rise or fall at one rate. A name such as "time" makes the test less strict.
+
+    An axis of a grid repeats its values or starts again, so only such a name can make it pass.
+    """
+    steps = np.diff(values)
+    if not hinted and not ((steps > 0).all() or (steps < 0).all()):
         return False
-    if IDENTIFIER.fullmatch(column.name):
+    usual, span = np.median(steps), abs(values[-1] - values[0])
+    if np.mean(abs(steps - usual) < 0.05 * abs(usual)) >= 0.9:  # A few samples may be lost.
         return True
-    if column is columns.all[0] and columns.named and not column.titled:
-        # The index of pandas, or the row names of R.
-        return column.distinct > min(_MOST_NUMBERED_CLASSES, columns.rows - 1)
-    # A count may stand second, behind a sample's name or the row names of a later save.
-    if column not in columns.all[:2] or column.distinct < 10 or len(columns.all) < 4:
-        return False
-    values = column.values()
-    restarts = values[1:] == values[0]  # as in the next of several files
-    counts_up = bool(np.all((np.diff(values) == 1) | restarts))
-    return counts_up and column.distinct > restarts.sum() ** 2
+    # Rounding makes the steps unequal, but keeps every value close to a straight line.
+    deviation = abs(values - np.linspace(values[0], values[-1], len(values))).max()
+    if hinted and len(values) >= 10:
+        return abs(steps).sum() <= 1.001 * span and deviation < 0.05 * span
+    return deviation <= 1.001 * np.ptp(steps) <= 1.002 * abs(steps).min() and len(values) >= 10
 
 
 def find_features(columns: Columns, free: list[Column]) -> tuple[list[Column], dict[str, str]]:
-    """Return the numeric columns among the `free` ones, and why each other is left out."""
-    features, left_out = [], {}
+    """Return the numeric columns among the `free` ones, and why each other one is left out."""
+    left_out: dict[str, str] = {}
     for column in free:
-        if is_row_number(column, columns):
-            left_out[column.name] = "row numbers"
-        elif columns.named and not column.titled and 0 < column.numbers < columns.rows / 2:
+        if column.kind not in (Kind.NUMBERS, Kind.QUANTITIES):
+            left_out[column.name] = column.kind.value
+        elif columns.named and not column.has_name and column.numbers < columns.rows / 2:
             left_out[column.name] = "no name, and mostly empty"  # sums beside a sheet's table
-        elif column.kind in ("numbers", "numbers with units"):
-            features.append(column)
-        elif column.titled or column.kind != "empty":
-            left_out[column.name] = column.kind
+        elif reason := counter_kind(column, columns):
+            left_out[column.name] = reason
+    # With nothing else to learn from, even steps are a designed input, such as a dose.
+    even = [c for c in free if left_out.get(c.name) in ("row numbers", "even steps")]
+    features = [c for c in free if c.name not in left_out]
+    features = features or [c for c in even if not ID_NAME.fullmatch(c.name)]
     if not features:
         raise DemarcateError(
             f"No column of numbers is left to be a feature among {listed(columns.names)}. "
             "Check the file, or name the columns with --label and --features."
         )
-    return features, left_out
+    # An empty column without a name is only a stray separator.
+    others = [c for c in free if c not in features and (c.has_name or c.kind is not Kind.EMPTY)]
+    return features, {column.name: left_out[column.name] for column in others}

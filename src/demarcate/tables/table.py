@@ -1,50 +1,96 @@
-"""A table of any format, as column names and a stream of chunks."""
+"""What the reader of every format returns: column names, and rows as blocks of Arrow arrays."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
 from demarcate.tables.cells import tidy
 
-CHUNK_CELLS = 250_000
+BLOCK_CELLS = 250_000
 
 
-class Chunk(NamedTuple):
-    """Consecutive rows, indexed by their number in the file, with columns 0, 1, ..."""
+class ReadOptions(NamedTuple):
+    """The user's choices, and what the caller needs from a file."""
 
-    cells: pd.DataFrame
-    short: Sequence[int] = ()  # rows that ended early, so that no cell can be trusted
+    decimal: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    features: Sequence[str] = ()  # the features that a sparse file must have columns for
+    keep_empty_rows: bool = False
+
+
+class Block(NamedTuple):
+    """Consecutive rows of a table."""
+
+    columns: list[pa.Array]
+    numbers: np.ndarray  # the line or row number of each row in its file
+    short: np.ndarray  # a mask of the rows with too few cells, which may be in the wrong columns
+
+
+class SkippedLines:
+    """A count of the lines that are neither rows nor the header, with the first few quoted."""
+
+    def __init__(self, unit: str = "line") -> None:
+        self.unit = unit  # "line" in text, and "row" in other formats
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def add(self, reason: str, number: int, text: str) -> None:
+        """Count a line. `reason` completes the sentence "Skipped 3 lines ..."."""
+        self._counts[reason] += text.count("\n") + 1
+        if len(examples := self._examples.setdefault(reason, [])) < 3:
+            examples.append(f"{self.unit} {number:,} {quoted(text)}".removesuffix(' ""'))
+
+    def notes(self) -> Iterator[str]:
+        """Yield a sentence for each reason."""
+        for reason, count in self._counts.items():
+            examples = ", ".join(self._examples[reason]) + " and more" * (count > 3)
+            yield f"Skipped {count:,} {self.unit}{'s' * (count > 1)} {reason}: {examples}."
 
 
 @dataclass
-class Table:
-    """An opened table.
-
-    `chunks(numeric)` yields the rows. Text formats yield cells as typed, but may parse the
-    columns in `numeric`, which the caller can add to between chunks.
-    """
+class RawTable:
+    """An opened file whose columns have no roles yet. Text formats give their cells as typed."""
 
     header: list[str]  # a name for each column, empty where the file gives none
-    chunks: Callable[[Container[int]], Iterator[Chunk]]
+    blocks: Iterator[Block]
     named: bool = True  # whether the features have names
-    label: int | None = None  # the label column, where the format declares one
+    label: str | None = None  # the label column, if the file declares one
+    index: Sequence[str] = ()  # the columns that store the index of a DataFrame
     decimal: str | None = None
-    row_word: str = "row"
-    choices: list[str] = field(default_factory=list)  # which sheet or variables were read
-    skipped: list[str] = field(default_factory=list)  # complete once the chunks are read
+    notes: list[str] = field(default_factory=list)
+    skipped: SkippedLines = field(default_factory=lambda: SkippedLines("row"))
 
     def __post_init__(self) -> None:
         check_width(len(self.header))
-        self.header = [" ".join(tidy(name).split()) for name in self.header]
-        self.names = distinct(
-            name or f"column {position}" for position, name in enumerate(self.header, 1)
-        )
+        given = [" ".join(tidy(name).split()) for name in self.header]
+        self.names = distinct(name or f"column {at}" for at, name in enumerate(given, 1))
+        if renamed := [
+            new for old, new in zip(given, self.names, strict=True) if old not in ("", new)
+        ]:
+            self.notes.append(f"Numbered the repeated names: {', '.join(map(quoted, renamed))}.")
+
+
+def numbered(parts: Iterable[list[pa.Array]]) -> Iterator[Block]:
+    """Turn lists of columns into blocks whose rows are numbered from 1."""
+    start = 1
+    for columns in parts:
+        rows = len(columns[0])
+        yield Block(columns, np.arange(start, start + rows), np.zeros(rows, dtype=bool))
+        start += rows
+
+
+def row_slices(rows: int, columns: int) -> Iterator[slice]:
+    """Cut the rows of a table into blocks."""
+    step = max(1, BLOCK_CELLS // max(columns, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def check_width(columns: int) -> None:
@@ -61,11 +107,6 @@ def check_unpacked(size: int, packed: Path) -> None:
         )
 
 
-def complex_names(name: str) -> list[str]:
-    """Return the names of the two columns that a complex one becomes."""
-    return [name and f"{name}_{part}" for part in ("real", "imag")]
-
-
 def distinct(names: Iterable[str]) -> list[str]:
     """Number the repeats among some names: a, a (2), a (3)."""
     taken: dict[str, int] = {}
@@ -76,54 +117,3 @@ def distinct(names: Iterable[str]) -> list[str]:
             free = f"{name} ({taken[name]})"
         taken[free] = 1
     return list(taken)
-
-
-def typed_table(
-    frames: Callable[[], Iterator[pd.DataFrame]], named: bool = True, label: str | None = None
-) -> Table:
-    """Make a table of frames whose columns have types. A complex column becomes two."""
-
-    def chunks(numeric: Container[int]) -> Iterator[Chunk]:
-        start = 1
-        for frame in frames():
-            parts = (part.array for _, part in _real_columns(frame))
-            rows = pd.RangeIndex(start, start + len(frame))
-            yield Chunk(pd.DataFrame(dict(enumerate(parts)), index=rows))
-            start = rows.stop
-
-    first = next(frames(), pd.DataFrame())
-    if first.empty:
-        raise DemarcateError("It has no rows. Check that it is the right file.")
-    header = [name for name, _ in _real_columns(first)]
-    return Table(header, chunks, named, header.index(label) if label in header else None)
-
-
-def frame_table(frame: pd.DataFrame, named: bool = True, label: str | None = None) -> Table:
-    """Make a table of a frame that is in memory."""
-    return typed_table(
-        lambda: (frame.iloc[rows] for rows in row_slices(*frame.shape)), named, label
-    )
-
-
-def row_slices(rows: int, columns: int) -> Iterator[slice]:
-    """Cut a table's rows into chunks."""
-    step = chunk_rows(columns)
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
-def chunk_rows(columns: int) -> int:
-    """Return the number of rows in a chunk of a table that is this wide."""
-    check_width(columns)
-    return CHUNK_CELLS // max(columns, 1)
-
-
-def _real_columns(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
-    for key, column in frame.items():
-        name = str(key)
-        if column.dtype.kind == "c":
-            parts = pd.Series(np.real(column)), pd.Series(np.imag(column))
-            yield from zip(complex_names(name), parts, strict=True)
-        elif column.dtype.kind in "SO" and pd.api.types.infer_dtype(column) == "bytes":
-            yield name, column.astype(object).str.decode("utf-8")
-        else:
-            yield name, column

@@ -1,260 +1,114 @@
-"""Reading a text table, a block of lines at a time."""
+"""Reading delimited or aligned text: its encoding, its separator, and its lines in blocks."""
 
-import io
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-import pandas as pd
 from charset_normalizer import from_bytes
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_LINE_CHARACTERS
-from demarcate.tables.cells import COMPLEX, GAPS
-from demarcate.tables.layout import Layout, choose_layout
-from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records, trimmed
-from demarcate.tables.table import Chunk, Table, complex_names
+from demarcate.tables.body import grid_table
+from demarcate.tables.cells import is_number
+from demarcate.tables.grid import WHITESPACE, Grid, Line, split
+from demarcate.tables.shape import SAMPLE_LINES, Shape
+from demarcate.tables.table import RawTable, ReadOptions
 
 BLOCK = 2**20
 _SAMPLE = 2**16
-_FOOTER = 2**12
-_TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-_MEAN = re.compile(r"\s*(mean|average|avg):?\s*", re.IGNORECASE)
-_SPREAD = re.compile(r"\s*(median|min|max|sd|sem|std|std?\.? ?dev\.?):?\s*", re.IGNORECASE)
-
-Opener = Callable[[], TextIO]
+_FOOTER = 2**14
 
 
-def text_opener(path: Path) -> Opener:
-    """Return a function that opens a file as text, with its line ends made uniform."""
-    # Letter statistics mean little in a table of numbers, and take UTF-8 signs such as ≥ for
-    # other encodings. Weighing one character leaves the choice to which encoding is valid.
-    # In Latin-1 every byte is, so other code pages keep their numbers and distinct labels.
-    match = from_bytes(
-        _telling_bytes(path),
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise DemarcateError("Its encoding cannot be read. Save it as UTF-8 CSV.")
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return partial(path.open, "r", encoding=encoding)
-
-
-def _telling_bytes(path: Path) -> bytes:
-    """Return the first block that is not plain ASCII: only that can show the encoding."""
+def find_encoding(path: Path) -> str:
+    """Return the first of UTF-8, UTF-16, UTF-32, Windows-1252 and Latin-1 that is valid."""
     block = b""
     with path.open("rb") as file:
         while block.isascii() and (following := file.read(BLOCK)):
             block = following
         while not block[-1:].isascii() and len(block) < 2 * BLOCK and (rest := file.read(4)):
-            block += rest  # never stop inside a character
-    return block
+            block += rest  # Never stop inside a character.
+    # These settings turn off the letter statistics, which mislead in a table of numbers.
+    known = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+    match = from_bytes(block, 1, 1, 100, cp_isolation=known, preemptive_behaviour=False).best()
+    if match is None:
+        raise DemarcateError("Its encoding is unknown. Name it with --encoding.")
+    return match.encoding
 
 
 def read_lines(stream: TextIO, size: int) -> str:
     """Read `size` characters and the rest of the line that they end in."""
-    start = stream.read(size)
-    rest = stream.readline(MAX_LINE_CHARACTERS)
+    start, rest = stream.read(size), stream.readline(MAX_LINE_CHARACTERS)
     if len(start) - start.rfind("\n") + len(rest) > MAX_LINE_CHARACTERS:
         raise DemarcateError(
             f"A line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
             "Save each observation as one row."
         )
-    return (start + rest).replace("\ufeff", "")  # joined files each bring a byte-order mark
+    return (start + rest).replace("\ufeff", "")  # Concatenated files each have a byte-order mark.
 
 
-def top_lines(opener: Opener) -> list[str]:
-    """Return the lines from which the format and the layout are chosen."""
-    with opener() as stream:
-        lines = io.StringIO(read_lines(stream, _SAMPLE)).readlines()
-        while len(lines) < 10 and (line := read_lines(stream, 0)):
-            lines.append(line)
-    return lines[:1000]
+def read_sample(stream: TextIO) -> str:
+    """Return the top of a file, from which its format and its layout are chosen."""
+    sample = "".join(read_lines(stream, size) for size in [_SAMPLE] + [0] * 10)
+    stream.seek(0)
+    return "\n".join(sample.split("\n")[:SAMPLE_LINES])
 
 
-def text_table(
-    opener: Opener, decimal: str | None, header: bool | None, separator: str | None = None
-) -> Table:
-    """Open a delimited or aligned text table."""
-    layout = choose_layout(top_lines(opener), decimal, header, separator)
-    reader = _Reader(opener, layout)
-    names = [
-        part
-        for position, name in enumerate(layout.header)
-        for part in (complex_names(name) if position in layout.complex else [name])
-    ]
-
-    def real_chunks(numeric: Container[int]) -> Iterator[Chunk]:
-        return (_split_complex(chunk, layout.complex) for chunk in reader.chunks(()))
-
-    return Table(
-        names,
-        real_chunks if layout.complex else reader.chunks,
-        named=any(layout.header),
-        decimal=layout.decimal,
-        row_word="line",
-        skipped=reader.notes,
-    )
+def text_table(stream: TextIO, sample: str, options: ReadOptions) -> RawTable:
+    """Open a text table that begins with `sample`."""
+    separator, lines = _choose_separator(sample, options.decimal)
+    return grid_table(lines, _grids(stream, separator), separator, options)
 
 
-def _split_complex(chunk: Chunk, positions: list[int]) -> Chunk:
-    columns = []
-    for position, cells in chunk.cells.items():
-        if position in positions:
-            parts = cells.str.extract(COMPLEX)
-            columns += [parts[part].where(parts[part].notna(), cells) for part in (0, 1)]
-        else:
-            columns.append(cells)
-    return Chunk(pd.concat(columns, axis=1, ignore_index=True), chunk.short)
+def _grids(stream: TextIO, separator: str) -> Iterator[tuple[Grid, bool]]:
+    """Yield blocks of lines, and whether each is the last. The last holds the whole footer."""
+    first, is_last, text = 1, False, ""
+    while not is_last:
+        text += read_lines(stream, BLOCK)
+        is_last = len(tail := read_lines(stream, _FOOTER)) < _FOOTER
+        grid = split(text := text + tail, separator, first)
+        # The block may have ended inside a quoted cell.
+        if is_last or not grid.unclosed.any() or len(text) > BLOCK + MAX_LINE_CHARACTERS:
+            yield grid, is_last
+            first, text = first + text.count("\n"), ""
 
 
-class _Reader:
-    def __init__(self, opener: Opener, layout: Layout) -> None:
-        self.opener = opener
-        self.layout = layout
-        self.width = len(layout.header)
-        self.notes: list[str] = []
-        self.skipped = 0
-
-    def chunks(self, numeric: Container[int]) -> Iterator[Chunk]:
-        self.skipped = 0
-        for record in self.layout.skipped:
-            self._skip(record)
-        with self.opener() as stream:
-            line = self.layout.start
-            for _ in range(line - 1):
-                stream.readline()
-            while block := read_lines(stream, BLOCK):
-                tail = read_lines(stream, _FOOTER)
-                is_last = len(tail) < _FOOTER
-                block += tail
-                chunk = None if is_last else self._regular(block, line, numeric)
-                if chunk is None:
-                    more: list[str] = []
-                    lines = io.StringIO(block)
-                    records = split_records(
-                        lines, self.layout.separator, line, _taking(stream, more)
-                    )
-                    chunk = self._irregular(records, is_last)
-                    line += len(more)
-                line += block.count("\n")
-                if len(chunk.cells):
-                    yield chunk
-
-    def _regular(self, block: str, line: int, numeric: Container[int]) -> Chunk | None:
-        """Parse a block with pandas, or return None unless each line is one whole row."""
-        if "\0" in block or (any(mark in block for mark in "#%/") and COMMENT.search(block)):
-            return None
-        layout = self.layout
-        parsed = [position for position in range(self.width) if position in numeric]
-        try:
-            cells = pd.read_csv(
-                io.BytesIO(block.encode()),
-                sep=r"\s+" if layout.separator == WHITESPACE else layout.separator,
-                header=None,
-                dtype={p: object for p in range(self.width + 1) if p not in parsed},
-                decimal=layout.decimal or ".",
-                keep_default_na=False,
-                na_values=dict.fromkeys(parsed, GAPS),
-                skipinitialspace='"' in block,
-                low_memory=False,
-            )
-        except (pd.errors.ParserError, pd.errors.EmptyDataError):
-            return None
-        if len(cells) != block.count("\n") or cells.shape[1] < self.width:
-            return None
-        last = cells[self.width - 1]
-        ragged = last.isna().any() or (last == "").any()
-        spills = (cells.iloc[:, self.width :] != "").any(axis=None)
-        if ragged or spills or last.isin(layout.header).any() or "---" in block:
-            return None
-        return Chunk(cells.iloc[:, : self.width].set_axis(range(line, line + len(cells))))
-
-    def _irregular(self, records: Iterable[Record], is_last: bool) -> Chunk:
-        """Gather rows one by one, among comments, remarks and rows of other lengths."""
-        rows = []
-        after_a_break = False
-        for record in records:
-            is_row = self._is_row(record)
-            if is_row:
-                self._check(record, after_a_break)
-                rows.append(record)
-            after_a_break = not (is_row and any(record.cells))
-        if is_last:
-            rows = _without_empty_end(rows)
-            start = _summary_start(rows)
-            for record in rows[start:]:
-                self._skip(record)
-            rows = _without_empty_end(rows[:start])
-        padding = [""] * self.width
-        cells = pd.DataFrame(
-            [(row.cells + padding)[: self.width] for row in rows],
-            index=[row.line for row in rows],
-            dtype=object,
+def _choose_separator(sample: str, decimal: str | None) -> tuple[str, list[Line]]:
+    """Return the separator that leaves the most digits in numbers, and the sample split by it."""
+    declared = re.findall(r'(?i)^"?sep=([\t;,|])', sample)
+    marks = declared or [*(mark for mark in "\t;,|" if mark in sample), WHITESPACE]
+    grids = {mark: split(sample, mark) for mark in marks}
+    lines = {mark: list(map(grid.line, range(len(grid.texts)))) for mark, grid in grids.items()}
+    shapes = {mark: Shape(lines[mark]) for mark in marks}
+    splitting = [mark for mark in marks[:-1] if shapes[mark].length > 1]
+    best = max(splitting, key=lambda mark: shapes[mark].digits, default=marks[-1])
+    if best != marks[-1] and _is_aligned(best, shapes[best], shapes[WHITESPACE], decimal):
+        best = WHITESPACE
+    rows = shapes[best].rows if best == "," and decimal != "." else []
+    split_numbers = [[x for x in row.text.split(", ") if "," in x and is_number(x)] for row in rows]
+    if sum(len(numbers) > 1 for numbers in split_numbers) > len(rows) / 2:
+        raise DemarcateError(
+            f"Commas seem to be both separator and decimal mark in {quoted(rows[0].text)}. "
+            "Save it with semicolons, or pass --decimal point if every comma separates two cells."
         )
-        return Chunk(cells, [row.line for row in rows if len(row.cells) < self.width])
-
-    def _is_row(self, record: Record) -> bool:
-        if len(record.cells) < 2 and not record.text.strip():
-            return False
-        if self.layout.body.is_comment(record):
-            return False
-        if self.layout.is_remark(record):
-            self._skip(record)
-            return False
-        return True
-
-    def _check(self, record: Record, after_a_break: bool) -> None:
-        if self.layout.is_another_header(record, after_a_break):
-            raise DemarcateError(
-                f"Another table seems to begin at line {record.line:,}, {quoted(record.text)}. "
-                "Save each table as a file of its own."
-            )
-        if any(map(str.strip, record.cells[self.width :])):
-            raise DemarcateError(
-                f"Line {record.line:,} has {len(record.cells)} cells, but the table has "
-                f"{self.width} columns: {quoted(record.text)}. Correct or remove that line."
-            )
-
-    def _skip(self, record: Record) -> None:
-        self.skipped += 1
-        if self.skipped <= 3:
-            note = f"Skipped line {record.line:,}, which is not data: {quoted(record.text)}."
-        else:
-            note = f"Skipped {self.skipped:,} such lines in all."
-        self.notes[min(self.skipped, 4) - 1 :] = [note]
+    return best, lines[best]
 
 
-def _taking(stream: TextIO, taken: list[str]) -> Iterator[str]:
-    while line := read_lines(stream, 0):
-        taken.append(line)
-        yield line
+def _is_aligned(mark: str, marked: Shape, spaced: Shape, decimal: str | None) -> bool:
+    """Whether spaces separate the cells, and `mark` is padding, a decimal comma or in a title.
 
-
-def _without_empty_end(rows: list[Record]) -> list[Record]:
-    """Drop the rows of bare separators that spreadsheets leave under a table."""
-    while rows and not trimmed(rows[-1].cells):
-        rows.pop()
-    return rows
-
-
-def _summary_start(rows: list[Record]) -> int:
-    """Return where the last rows begin to sum up the others.
-
-    In a few rows, "average" may well be a class. Without a mean or a total, so may "SD" or "Max".
+    More digits alone do not prove it, because spaces also cut a number out of "room 12".
     """
-    sure = [_TOTAL] * (len(rows) > 2) + [_MEAN] * (len(rows) > 20)
-    start, is_sure = len(rows), False
-    while start:
-        cells = rows[start - 1].cells
-        words = [cell for word in (*sure, _SPREAD) for cell in cells if word.fullmatch(cell)]
-        if not words or any(words[0] in row.cells for row in rows[: start - 1]):
-            break
-        start, is_sure = start - 1, is_sure or not _SPREAD.fullmatch(words[0])
-    return start if is_sure else len(rows)
+    if spaced.digits < marked.digits or (spaced.length < 2 and decimal != ","):
+        return False
+    if mark == "\t":
+        cells = chain.from_iterable(row.cells for row in marked.rows)
+        unsplit = any(
+            re.fullmatch(r"[-+.,\deE]+( +[-+.,\deE]+)+", x) for x in cells if not is_number(x)
+        )
+        return unsplit or len(marked.rows) < 0.9 * len(spaced.rows)
+    if len(marked.rows) < len(spaced.rows) / 2:
+        return True
+    pieces = (x for row in spaced.rows for x in re.sub(r'"[^"]*"', "", row.text).split())
+    return all(is_number(piece) for piece in pieces if mark in piece)

@@ -2,73 +2,115 @@
 
 import io
 import re
-from collections.abc import Iterator
-from urllib.parse import quote, unquote
+from collections.abc import Iterator, Sequence
+from typing import TextIO
 
-import pandas as pd
+import arff
+import pyarrow as pa
 
+from demarcate.data.columns import default_features
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CELLS, check_limit
-from demarcate.tables.table import Table, check_width, frame_table, row_slices, typed_table
-from demarcate.tables.text import Opener
+from demarcate.tables.arrays import memory_table
+from demarcate.tables.table import RawTable, SkippedLines, check_width, numbered, row_slices
 
 _LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*")
-_SINGLE_QUOTED = re.compile(r"(^|,)'([^'\"]*)'(?=,|$)")
-_KEEL_ROLE = re.compile(r"^[ \t]*@(input|output)s?[ \t]+(.*)$", re.IGNORECASE | re.MULTILINE)
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
+_ARFF_VALUE = re.compile(rf"{_QUOTED}|([^,\s](?:[^,]*[^,\s])?)")
 
 
-def is_arff(lines: list[str]) -> bool:
-    """Whether the first lines of a file are those of ARFF or KEEL."""
-    return any(line.lstrip().lower().startswith("@attribute") for line in lines)
+def is_arff(sample: str) -> bool:
+    """Whether the top of a file is that of ARFF or KEEL."""
+    return bool(re.search(r"(?im)^[ \t]*@attribute\s", sample))
 
 
-def is_libsvm(lines: list[str]) -> bool:
-    """Whether the first lines of a file are labels followed by index:value pairs."""
-    rows = [row for line in lines if (row := line.partition("#")[0].strip())]
+def is_libsvm(sample: str) -> bool:
+    """Whether the top of a file has labels followed by index:value pairs."""
+    rows = [row for line in sample.split("\n") if (row := line.partition("#")[0].strip())]
     return any(":" in row for row in rows) and all(map(_LIBSVM_ROW.fullmatch, rows))
 
 
-def arff_table(opener: Opener) -> Table:
-    """Open an ARFF file. KEEL's are ARFF with lines that name the inputs and the output."""
-    from scipy.io import arff
+def _contents(stream: TextIO, comment: str, skipped: SkippedLines) -> Iterator[str]:
+    """Yield every line without its comment, and count the lines that have nothing else."""
+    pattern = re.compile(rf"({_QUOTED})|(?:^|(?<=[\s'\"}}])){comment}.*")
+    for number, line in enumerate(stream, 1):
+        content = (pattern.sub(r"\1", line) if comment in line else line).strip()
+        if not content:
+            skipped.add(
+                "with a comment" if line.strip() else "with no content", number, line.strip()
+            )
+        yield content
 
-    with opener() as stream:
-        text = stream.read()
-    outputs = [name.strip() for role, name in _KEEL_ROLE.findall(text) if role.lower() == "output"]
-    text = _KEEL_ROLE.sub("", text).replace("<null>", "?")
-    text = ",".join(part.strip(" \t") for part in text.split(","))
-    # SciPy expects double quotes in the rows, unless the very first row has single ones.
-    text = re.sub(r"(?m)^(?![ \t]*@).*'.*", lambda row: _SINGLE_QUOTED.sub(r'\1"\2"', row[0]), text)
-    # SciPy keeps classes as ASCII, so other letters pass through it escaped.
-    escaped = re.sub(r"[^\0-\x7f]+|(?<=\S)%", lambda match: quote(match[0]), text)
+
+def arff_table(stream: TextIO) -> RawTable:
+    """Open an ARFF file. KEEL's files are ARFF with lines that name the inputs and the output."""
+    skipped, outputs, declared = SkippedLines(), list[str](), list[str]()
+
+    def simplified(line: str) -> str:
+        """Rewrite a line in the part of ARFF that liac-arff knows, with the values kept as typed."""
+        if attribute := _ATTRIBUTE.fullmatch(line):
+            name, kind = attribute.groups()
+            declared.append(kind.lower())
+            if re.match(r"(?i)numeric|real|integer|date", kind):
+                kind = "string"
+            elif kind.startswith("{"):
+                kind = "{" + _with_quotes(kind[1:].removesuffix("}")) + "}"
+            return f"@attribute {name} {kind}"
+        if role := re.match(r"(?i)@(?:input|(output)|relation)s?\b\s*(.*)", line):
+            outputs.extend([role[2]] if role[1] else [])
+            return "@relation data" * line.lower().startswith("@relation")
+        line = line.replace("<null>", "?")
+        return _with_quotes(line) if re.search(r"^[^{@].*[^,\s]\s+[^,\s]", line) else line
+
     try:
-        rows, meta = arff.loadarff(io.StringIO(escaped))
-    except NotImplementedError as error:
-        raise DemarcateError("ARFF string attributes cannot be read. Save it as CSV.") from error
-    frame = pd.DataFrame(rows)
-    nominal = [name for name in meta.names() if meta[name][0] == "nominal"]
-    for name in nominal:
-        frame[name] = frame[name].map(unquote)
-    last = [unquote(name) for name in nominal if name == meta.names()[-1]]
-    return frame_table(frame.rename(columns=unquote), label=next(iter(outputs + last), None))
+        content = arff.load(map(simplified, _contents(stream, "%", skipped)))
+    except arff.ArffException as error:
+        error.message = re.sub(r"%(?!d)", "%%", error.message)  # It quotes the line unescaped.
+        raise DemarcateError(f"It is not valid ARFF: {str(error)[:200]}") from error
+    columns = []
+    for at, ((name, _), kind) in enumerate(zip(content["attributes"], declared, strict=True)):
+        cells = pa.array([row[at] for row in content["data"]], pa.string())
+        is_numeric = kind.startswith(("numeric", "real", "integer"))
+        columns.append((name, cells if is_numeric else cells.dictionary_encode()))
+    outputs += [columns[-1][0]] if declared[-1].startswith("{") else []
+    table = memory_table(columns, outputs[0] if outputs else None, named=True)
+    table.notes += skipped.notes()
+    return table
 
 
-def libsvm_table(opener: Opener, width: int) -> Table:
-    """Open a libsvm file, as at least `width` features: an index that is absent is zero."""
+def _with_quotes(values: str) -> str:
+    """Quote every bare value, because people leave "New York" unquoted."""
+    found = _ARFF_VALUE.finditer(values)
+    return ", ".join(arff.encode_string(x[1]) if x[1] else x[0] for x in found)
+
+
+def libsvm_table(stream: TextIO, wanted: Sequence[str]) -> RawTable:
+    """Open a libsvm file. Index i is the column xi, and a `wanted` column that is absent is 0."""
     from sklearn.datasets import load_svmlight_file
 
-    with opener() as stream:
-        rows = [row for line in stream if (row := line.partition("#")[0].strip())]
-    matrix, _ = load_svmlight_file(io.BytesIO("\n".join(rows).encode()))
-    matrix.resize(len(rows), max(width, matrix.shape[1]))
-    check_width(matrix.shape[1])
-    check_limit(len(rows) * matrix.shape[1], MAX_CELLS, "cells", "Use a part of the rows.")
-    labels = [row.split(maxsplit=1)[0] for row in rows]  # as typed: +1 stays +1
-
-    def frames() -> Iterator[pd.DataFrame]:
-        for part in row_slices(*matrix.shape):
-            frame = pd.DataFrame(matrix[part].toarray(), columns=[""] * matrix.shape[1])
-            frame.insert(0, "label", labels[part])
-            yield frame
-
-    return typed_table(frames, named=False, label="label")
+    skipped = SkippedLines()
+    rows = list(filter(None, _contents(stream, "#", skipped)))
+    matrix, _ = load_svmlight_file(io.BytesIO("\n".join(rows).encode()), zero_based=True)
+    indices = [int(name[1:]) for name in wanted if re.fullmatch(r"x[0-9]+", name)]
+    has_zero, end, notes = 0 in matrix.indices, matrix.shape[1], list(skipped.notes())
+    # A model with the default names x1 to xn may have been fitted on the indices 0 to n - 1.
+    shift = 0
+    if list(wanted) == default_features(len(wanted)) and end <= len(wanted):
+        shift = int(has_zero)
+        notes.append(
+            f"It has no index {len(wanted)}, so it may count from 0 or 1. Index {1 - shift} is read "
+            f"as x1{'' if shift else '; if the model began at index 0, pass --features x0,x1,...'}."
+        )
+    first = 0 if has_zero or 0 in indices else 1
+    end = max(end, max(indices) + 1 - shift if indices else first + len(wanted))
+    check_width(end - first)
+    check_limit(len(rows) * end, MAX_CELLS, "cells", "Use a part of the rows.")
+    matrix.resize(len(rows), end)
+    labels = pa.array([row.split(maxsplit=1)[0] for row in rows])  # as typed: +1 stays +1
+    parts = (
+        [labels[part], *map(pa.array, matrix[part].toarray().T[first:])]
+        for part in row_slices(*matrix.shape)
+    )
+    header = ["label", *(f"x{index + shift}" for index in range(first, end))]
+    return RawTable(header, numbered(parts), bool(indices or not wanted), "label", notes=notes)

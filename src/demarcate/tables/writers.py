@@ -1,6 +1,8 @@
-"""Writing a table a chunk at a time, so that text stays text in a spreadsheet."""
+"""Writing a table in blocks, so that text stays text in a spreadsheet."""
 
+import csv
 import datetime
+import io
 import math
 import re
 import sys
@@ -10,143 +12,124 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
-from pydantic_core import to_json
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.limits import check_limit
 from demarcate.storage import PathLike, atomic_write
-from demarcate.tables.cells import is_number, to_texts
+from demarcate.tables.cells import is_number, matches, to_texts
 
 _EXCEL_ROWS = 1_048_575
-_FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
-# Matches in cells joined by NUL unless none of them can be a formula. Plain numbers pass.
-_MAYBE_FORMULA = re.compile(r"\0(?:[=@\s]|[+-](?![\d.]+(?:[eE][+-]?\d+)?\0))")
+_FORMULA = r"(?s)^(\s*[=+\-@].|[\t\r])"
 _NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", "")
 
 
 def output_format(path: PathLike | None) -> str:
     """Return the extension that decides how `path` is written. None or "-" is standard output."""
     suffix = Path(path or "").suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise DemarcateError(
-            f"Tables cannot be written as {suffix}. End the name in .csv, .tsv, .xlsx or .parquet."
-        )
+    if suffix not in (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ""):
+        advice = "End the name in .csv, .tsv, .xlsx or .parquet."
+        raise DemarcateError(f"Tables cannot be written as {suffix}. {advice}")
     return suffix
 
 
-def write_table(frames: Iterable[pd.DataFrame], path: PathLike | None) -> None:
-    """Write frames with the same columns as one table, atomically.
+def write_table(frames: Iterable[pd.DataFrame | pa.Table], path: PathLike | None) -> None:
+    """Write one or more DataFrames or Arrow tables with the same columns as one file, atomically.
 
-    Parameters
-    ----------
-    frames : iterable of DataFrame
-        At least one. Only one is held at a time.
-    path : path or None
-        Ends in .csv, .tsv, .txt (tabs), .xlsx or .parquet. None or "-" is CSV on standard output.
+    `path` ends in .csv, .tsv, .txt (tabs), .xlsx or .parquet. None or "-" is CSV on standard
+    output. Only one frame is held in memory at a time.
     """
-    suffix = output_format(path)
+    suffix, tables = output_format(path), map(_to_arrow, frames)
     if path is None or path == "-":
         sys.stdout.flush()
-        _write_text(iter(frames), sys.stdout.buffer, ",")
+        _write_text(tables, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
     with atomic_write(path) as file:
         if suffix == ".xlsx":
-            _write_excel(iter(frames), file)
+            _write_excel(tables, file)
         elif suffix == ".parquet":
-            _write_parquet(iter(frames), file)
+            from pyarrow import parquet
+
+            with parquet.ParquetWriter(file, (first := next(tables)).schema) as writer:
+                for table in chain([first], tables):
+                    writer.write_table(table)
         else:
-            _write_text(iter(frames), file, "\t" if suffix in (".tsv", ".txt") else ",")
+            _write_text(tables, file, "\t" if suffix in (".tsv", ".txt") else ",")
 
 
-def _write_text(frames: Iterator[pd.DataFrame], file: BinaryIO, separator: str) -> None:
-    first = next(frames)
-    file.write((separator.join(_escaped(first.columns.to_series(), separator)) + "\n").encode())
-    for frame in chain([first], frames):
-        columns = [_escaped(column, separator) for _, column in frame.items()]
-        file.write(("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n").encode())
+def _to_arrow(frame: pd.DataFrame | pa.Table) -> pa.Table:
+    if isinstance(frame, pa.Table):
+        return frame
+    # Columns of objects are text, so that mixed values or a block of gaps keep the schema.
+    columns = [x.astype("string") if x.dtype == object else x for _, x in frame.items()]
+    return pa.table(list(map(pa.array, columns)), list(map(str, frame.columns)))
 
 
-def _escaped(column: pd.Series, separator: str) -> list[str]:
-    """Return cells ready for a line. Whole columns are tested at once, as few need any change."""
-    if column.dtype == float:
-        # JSON has the same shortest exact digits as repr, and is written ten times as fast.
-        numbers = to_json(column.tolist()).decode()[1:-1]
-        return numbers.replace("NaN", "").replace("Infinity", "inf").split(",")
-    texts: list[str] = to_texts(column).tolist()
-    joined = "\0".join(["", *texts, ""])
-    if _is_digits_only(joined):
-        return texts
-    if _MAYBE_FORMULA.search(joined):
-        texts = ["'" + t if _FORMULA.match(t) and not is_number(t) else t for t in texts]
-    # A spreadsheet may split at any of these, whichever separator the file uses.
-    special = f'{separator};\t"\n\r'
-    if any(mark in joined for mark in special):
-        needs_quotes = re.compile(f"[{special}]").search
-        texts = ['"' + t.replace('"', '""') + '"' if needs_quotes(t) else t for t in texts]
-    return texts
+def _write_text(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
+    first = next(tables)
+    header = pa.table([[name] for name in first.column_names], first.column_names)
+    for table in chain([header, first], tables):
+        columns = [_without_formulas(column.combine_chunks()) for column in table.columns]
+        texts = [x for x in columns if pa.types.is_string(x.type)]
+        content = b"".join(x.buffers()[2] or b"" for x in texts)
+        if not any(mark.encode() in content for mark in f'{separator};\t"\n\r'):
+            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+            pyarrow.csv.write_csv(pa.table(columns, table.column_names), file, options)
+            continue
+        # Arrow can only quote all text or none. A spreadsheet may also split at ; or a tab.
+        risky = any(matches(x, r"[;\t]\s*[=+\-@]|\r").any() for x in texts)
+        quoting, lines = csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL, io.StringIO()
+        writer = csv.writer(lines, delimiter=separator, lineterminator="\n", quoting=quoting)
+        writer.writerows(zip(*(to_texts(x).to_pylist() for x in columns), strict=True))
+        file.write(lines.getvalue().encode())
 
 
-def _is_digits_only(joined: str) -> bool:
-    """Whether cells hold only digits, points and a leading minus. This beats any pattern."""
-    signs = joined.encode().translate(None, b"0123456789.\0")
-    return not signs.strip(b"-") and len(signs) == joined.count("\0-")
+def _without_formulas(column: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would run. Numbers stay as they are."""
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column
+    texts = to_texts(column)
+    risky = matches(texts, _FORMULA)
+    risky[risky] = ~matches(texts.filter(risky), r"^\s*[+-]\d*[.,]?\d+([eE][+-]?\d+)?$")
+    risky[risky] = [not is_number(text) for text in texts.filter(risky).to_pylist()]
+    return (
+        pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts) if risky.any() else texts
+    )
 
 
-def _write_excel(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
+def _write_excel(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     openpyxl = import_extra("openpyxl", "excel")
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
+    sheet, rows = book.create_sheet(), 0
 
-    def text_cell(text: str) -> Any:
+    def typed(text: str, data_type: str) -> Any:
+        # Left to itself, openpyxl takes =x for a formula, and rounds numbers to 16 digits.
         cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", text))
-        cell.data_type = "s"  # openpyxl takes text that begins with = for a formula
+        cell.data_type = data_type
         return cell
 
     def cell(value: Any) -> Any:
-        if value is pd.NaT or value is pd.NA or value is None or value == "" or value != value:
+        if value is None or value == "" or value != value:
             return None
-        if isinstance(value, str):
-            return float(value) if _PLAIN_NUMBER.fullmatch(value) else text_cell(value)
-        if isinstance(value, float) and math.isfinite(value):
-            return value
-        fits = isinstance(value, int) and abs(value) < 10**15
         is_date = isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)
-        return value if fits or is_date else text_cell(str(value))
+        if is_date or isinstance(value, bool):
+            return value
+        is_float = isinstance(value, float) and math.isfinite(value)
+        return typed(str(value), "n" if is_float or _PLAIN_NUMBER.fullmatch(str(value)) else "s")
 
-    rows = 0
     try:
-        for frame in frames:
+        for table in tables:
             if not rows:
-                sheet.append([text_cell(name) for name in frame.columns])
-            rows += len(frame)
+                sheet.append([typed(name, "s") for name in table.column_names])
+            rows += len(table)
             check_limit(rows, _EXCEL_ROWS, "rows in a sheet", "Write .csv or .parquet instead.")
-            for row in zip(*(column.tolist() for _, column in frame.items()), strict=True):
-                sheet.append([cell(value) for value in row])
+            for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+                sheet.append(list(map(cell, row)))
     except BaseException:
-        sheet.close()  # or openpyxl prints a traceback when the sheet is collected
+        sheet.close()  # Otherwise openpyxl prints a traceback when the sheet is collected.
         raise
     book.save(file)
-
-
-def _write_parquet(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
-    arrow = import_extra("pyarrow", "parquet")
-    parquet = import_extra("pyarrow.parquet", "parquet")
-
-    def converted(frame: pd.DataFrame) -> Any:
-        # Stating the type keeps a chunk of nothing but gaps from changing the schema.
-        return arrow.table(
-            {
-                name: arrow.array(to_texts(column), arrow.string(), mask=column.isna().to_numpy())
-                if column.dtype == object
-                else arrow.array(column)
-                for name, column in frame.items()
-            }
-        )
-
-    first = converted(next(frames))
-    with parquet.ParquetWriter(file, first.schema) as writer:
-        for table in chain([first], map(converted, frames)):
-            writer.write_table(table)
