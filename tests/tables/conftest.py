@@ -38,5 +38,5 @@ def model():
 def small_blocks(monkeypatch):
     """Make a short text span many blocks, so that it takes the path of a large file."""
     monkeypatch.setattr("demarcate.tables.text.BLOCK", 200)
-    monkeypatch.setattr("demarcate.tables.text._FOOTER", 100)
+    monkeypatch.setattr("demarcate.tables.text.FOOTER", 100)
     monkeypatch.setattr("demarcate.tables.columns._MOST_SPELLINGS", 12)

@@ -7,6 +7,8 @@ from contextlib import suppress
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy.io import savemat
 
@@ -153,3 +155,86 @@ REFUSALS = {
 def test_refusals_name_the_cause(read, message):
     with pytest.raises(DemarcateError, match=message):
         read(REFUSALS[message]())
+
+
+def arff(attribute, values, label="{0,1}", labels=Y):
+    head = f"@relation 'my leaves'\n@attribute\tit {attribute}\n@attribute a numeric % cm\n"
+    rows = (f"{it},{a},{b} ,{y}\n" for it, (a, b), y in zip(values, X, labels, strict=True))
+    return f"{head}@attribute b integer\n@attribute kind{label}\n@data\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "values", "reason"),
+    [
+        ("string", ["'a, b'", '"it\'s"', "'5 % off'", "?"], "text"),
+        ("string", [11, 12, 14, 18], "categories"),
+        ("date", ["2024-05-01T10:00:00"] * 4, "dates"),
+        ('DATE "yyyy-MM-dd HH:mm"', ['"2024-05-01 10:00"'] * 4, "dates"),
+        ("{1, 2, 3}", [1, 2, 3, 1], "categories"),
+        ("{" + "v," * 60 + "New York}", ["v", "New York", "'New York'", "v"], "text"),
+    ],
+)
+def test_arff_attributes_that_measure_nothing_are_left_out(read, attribute, values, reason):
+    data = read(arff(attribute, values))
+    assert (data.X.to_numpy().tolist(), data.y.tolist()) == (X.tolist(), Y.tolist())
+    assert data.left_out_columns == {"it": reason}
+
+
+def test_a_nominal_attribute_of_numbers_can_be_chosen(read):
+    assert read(arff("{1,2,3}", [1, 2, 3, 1]), features=["it"]).X["it"].tolist() == [1, 2, 3, 1]
+
+
+def test_arff_quotes_and_comments(read):
+    text = arff("real", "1234", r"{'a, b','it\'s'}", ["'a, b' % sure", r"'it\'s'"] * 2)
+    data = read(text + "% The end\n")
+    assert data.y.tolist() == ["a, b", "it's"] * 2
+    assert data.notes == ['Skipped 1 line with a comment: line 11 "% The end".']
+
+
+def test_sparse_arff(read):
+    head = "@relation r\n@attribute a real\n@attribute b real\n@attribute k {no,yes}\n@data\n"
+    data = read(head + "{0 1.5, 2 yes}\n{1 3}\n")
+    assert (data.X.to_numpy().tolist(), data.y.tolist()) == ([[1.5, 0], [0, 3]], ["yes", "no"])
+
+
+@pytest.mark.parametrize("row", ["1,2,3", "1,2,3,7", "'5%',2"])
+def test_a_bad_arff_row_is_refused_with_its_line(read, row):
+    with pytest.raises(DemarcateError, match=r"not valid ARFF.*line 11"):
+        read(arff("real", "1234") + row)
+
+
+@pytest.mark.parametrize("index", [["event"], ["run", "event"]])
+def test_a_stored_index_is_no_feature(read, index):
+    frame = FRAME.assign(run=[3.5, 3.5, 4, 4], event=[70, 12, 55, 3])
+    data = read(saved(frame[[*FRAME, *index]].set_index(index).to_parquet), label="kind")
+    assert (data.features, list(data.left_out_columns)) == (["a", "b"], index)
+
+
+def test_a_stored_index_may_be_the_label(read):
+    assert read(saved(FRAME.set_index("kind").to_parquet)).y.tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize("text_type", [pa.string_view(), pa.large_string(), pa.binary()])
+def test_arrow_types(read, tmp_path, text_type):
+    columns = {"a": pa.array(X[:, 0]).cast(pa.decimal128(5, 2)), "b": X[:, 1].astype("f4")}
+    columns |= {"tags": [[1], [], [2, 3], None], "kind": pa.array(list("pqpq"), text_type)}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    data = read_dataset(tmp_path / "a.parquet")
+    assert (data.X.to_numpy().tolist(), data.y.tolist()) == (X.tolist(), list("pqpq"))
+
+
+def test_merged_cells_hold_for_all_their_rows(read):
+    book = openpyxl.Workbook()
+    for row in [["Trial"], ["a", "b", "kind"], *zip(*X.T, ["p", None, "q", None], strict=True)]:
+        book.active.append(row)
+    for cells in ("A1:C1", "C3:C4", "C5:C9"):
+        book.active.merge_cells(cells)
+    data = read(saved(book.save))
+    assert (data.features, data.y.tolist()) == (["a", "b"], list("ppqq"))
+
+
+def test_what_matlab_stores_for_itself_is_no_data(read, monkeypatch):
+    content = {"meas": X, "kind": Y, "__function_workspace__": np.ones((1, 900), np.uint8)}
+    monkeypatch.setattr("scipy.io.loadmat", lambda *_, **__: content)  # savemat cannot write it
+    data = read(FILES["a.mat"])
+    assert (data.X.to_numpy().tolist(), data.notes) == (X.tolist(), [])

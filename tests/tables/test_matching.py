@@ -75,3 +75,33 @@ def test_one_file_of_a_class_is_labelled_by_its_name(model):
 def test_a_sparse_file_may_lack_the_last_features(model):
     data = read_for_model(("data", b"+1 1:2\n-1 2:3\n"), model(["x1", "x2", "x3"], [-1, 1]))
     assert (data.X.to_numpy().tolist(), data.y.tolist()) == ([[2, 0, 0], [0, 3, 0]], [1, -1])
+
+
+@pytest.mark.parametrize(
+    ("training", "test", "expected"),
+    [
+        (b"1 0:1 1:2 2:3\n0 1:4\n", b"1 1:5 2:6\n0 1:7\n", [[0, 5, 6], [0, 7, 0]]),
+        (b"1 1:2 2:3\n0 1:4\n", b"1 0:9 1:5 2:6\n0 1:7\n", [[5, 6], [7, 0]]),
+        (b"1 1:2 2:3\n0 1:4\n", b"1 1:5 7:6\n0 2:7\n", [[5, 0], [0, 7]]),
+    ],
+)
+def test_sparse_files_are_matched_by_index(model, read, training, test, expected):
+    fitted = model(read(training).features, [0, 1], "label")
+    assert read_for_model(("test", test), fitted).X.to_numpy().tolist() == expected
+
+
+def test_a_model_with_default_names_reads_indices_from_0(model):
+    fitted = model(["x1", "x2", "x3"], [0, 1], "label")
+    data = read_for_model(("test", b"1 0:1 2:3\n0 1:4\n"), fitted)
+    assert data.X.to_numpy().tolist() == [[1, 0, 3], [0, 4, 0]]
+    without_0 = ("test", b"1 2:3\n0 1:4\n")
+    assert "--features x0,x1" in read_for_model(without_0, fitted).notes[0]
+    data = read_for_model(without_0, fitted, features=["x0", "x1", "x2"])
+    assert data.X.to_numpy().tolist() == [[0, 0, 3], [0, 4, 0]]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_clock_is_matched_by_position_only_if_the_model_has_room_for_it(model, count):
+    text = "".join(f"{n / 4},{a},{b},{n % 2}\n" for n, (a, b) in enumerate(NUMBERS))
+    data = read_for_model(("data", text.encode()), model(["x1", "x2", "x3"][:count], [0, 1], None))
+    assert data.X.to_numpy()[:, -2:].tolist() == NUMBERS

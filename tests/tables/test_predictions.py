@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from demarcate.errors import DemarcateError
-from demarcate.tables import write_predictions, write_table
+from demarcate.tables import read_batches, write_predictions, write_table
 
 MESSY = b'id,b,a\n007,1.50,2\n"x, ""y""",NA,2\nc,oops,inf\nd,1\ne,3,-1\n'
 HOSTILE = b"=name,a,b\n=1+1,-1,2\n@sum,2,-1e-3\n-2+3,+1,0\n-1,1,0\n"
@@ -135,3 +135,22 @@ def test_floats_are_written_exactly(tmp_path):
 def test_a_formula_of_digits_stays_text(tmp_path):
     write_table([pd.DataFrame({"x": ["-1.5", "-2-3", "4"]})], tmp_path / "out.csv")
     assert rows_of(tmp_path / "out.csv")[1:] == [["-1.5"], ["'-2-3"], ["4"]]
+
+
+def test_excel_keeps_every_digit(tmp_path):
+    values = np.random.default_rng(0).normal(size=50).tolist()
+    write_table([pd.DataFrame({"x": values, "typed": map(repr, values)})], tmp_path / "out.xlsx")
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)[1:]
+    assert rows == list(zip(values, values, strict=True))
+
+
+def test_a_formula_after_another_separator_is_quoted(tmp_path):
+    write_table([pd.DataFrame({"x": ["a;=1+1"]})], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == 'x\n"a;=1+1"\n'
+
+
+def test_batches_hold_the_cells_as_typed(model):
+    (batch,) = read_batches(("in", b"# leaves\nid,b,a\n007,1.50,2\n008,,3\n"), model())
+    assert batch.cells.loc[3].tolist() == ["007", "1.50", "2"]
+    assert (batch.X.loc[3].tolist(), batch.positions) == ([2, 1.5], [2, 1])
+    assert batch.reasons.tolist() == ["", "b is missing"]

@@ -195,3 +195,87 @@ def test_row_names_saved_twice_are_no_feature(read):
 
 def test_full_width_letters_look_alike(read):
     assert "look alike" in read("a,label\n1.5,oak\n2.5,\uff4f\uff41\uff4b\n").notes[-1]
+
+
+STEPS = np.arange(60)
+JITTER = RNG.uniform(-0.002, 0.002, 60)
+NOT_FEATURES = {
+    "a count from 1000": ("shot", STEPS + 1000),
+    "a countdown": ("left", 600 - 10 * STEPS),
+    "a clock": ("s", STEPS * 0.25),
+    "a falling clock": ("remaining", 9 - STEPS * 0.1),
+    "a rounded clock": ("s", (STEPS / 30).round(2)),
+    "a clock rounded to whole numbers": ("ms", (STEPS * 1000 / 360).round()),
+    "a clock with jitter": ("s", STEPS * 0.1 + JITTER),
+    "a clock that lost a sample": ("s", np.delete(np.arange(61), 20) * 0.5),
+    "a coarse clock": ("time", STEPS // 3),
+    "a count that starts again": ("trial", STEPS % 20),
+    "shuffled identifiers": ("subject_id", RNG.permutation(900)[:60]),
+    "shuffled timestamps": ("timestamp", RNG.integers(1.6e9, 1.7e9, 60)),
+    "an index saved twice": ("Unnamed: 0", RNG.permutation(60)),
+}
+FEATURES = {
+    "nitric oxide": ("NO", RNG.permutation(900)[:60]),
+    "an index that is measured": ("index", RNG.integers(0, 12, 60)),
+    "a reaction time": ("time", RNG.exponential(size=60)),
+    "sorted survival times": ("time", np.sort(RNG.exponential(size=60))),
+    "a day of the month": ("date", RNG.integers(1, 32, 60)),
+    "a sorted measurement": ("mass", np.sort(RNG.uniform(size=60))),
+    "a sorted whole number": ("age", np.sort(RNG.integers(20, 50, 60))),
+    "the fast axis of a grid": ("x", STEPS % 20 * 0.5),
+    "the slow axis of a grid": ("x", STEPS // 3 * 0.5),
+    "a curve": ("heat", np.sqrt(STEPS + 30)),
+    "shuffled even steps": ("dose", RNG.permutation(60)),
+}
+
+
+@pytest.mark.parametrize(("name", "values"), NOT_FEATURES.values(), ids=NOT_FEATURES)
+def test_counters_and_clocks_are_features_only_when_chosen(read, name, values):
+    text = csv(a=A, **{name: values}, b=B, kind=WORDS)
+    data = read(text)
+    assert (data.features, list(data.left_out_columns)) == (["a", "b"], [name])
+    assert "--features" in data.notes[0]
+    assert read(text, features=[name]).X[name].tolist() == list(values)
+
+
+@pytest.mark.parametrize(("name", "values"), FEATURES.values(), ids=FEATURES)
+def test_measurements_that_resemble_counters_are_kept(read, name, values):
+    assert read(csv(**{name: values}, a=A, kind=WORDS)).features == [name, "a"]
+
+
+def test_a_few_even_steps_prove_nothing_without_a_name(read):
+    text = csv(no=STEPS[:6], dose=STEPS[:6] * 5, a=A[:6], kind=WORDS[:6])
+    assert read(text).features == ["dose", "a"]
+
+
+def test_a_clock_may_start_again_in_each_file():
+    files = [(name, csv(s=STEPS / 4, a=A, kind=WORDS).encode()) for name in "uv"]
+    assert read_dataset(files).features == ["a"]
+
+
+def test_a_class_that_loses_all_its_rows_is_named(read):
+    data = read(csv(a=np.where(THREE == 2, np.nan, A), b=B, label=THREE))
+    assert any('no complete row, and so are left out: "2"' in note for note in data.notes)
+
+
+def days(*labels):
+    return [(f"{n}/day.csv", csv(a=A, label=y).encode()) for n, y in enumerate(labels)]
+
+
+def test_the_file_can_be_the_group():
+    groups = read_dataset(days(TWO, TWO + 2), group="file").groups
+    assert (groups.name, groups.tolist()) == ("file", ["0/day.csv"] * 60 + ["1/day.csv"] * 60)
+
+
+@pytest.mark.parametrize("labels", [(TWO, TWO), (THREE, THREE, TWO), (0, 0, 1, 1)])
+def test_files_are_groups_if_every_class_is_in_two(labels):
+    data = read_dataset(days(*labels))
+    assert (data.groups.name, data.groups.nunique()) == ("file", len(labels))
+    assert "Each file is a group" in data.notes[-1]
+
+
+def test_files_are_no_groups_if_one_alone_has_a_class_or_they_are_the_classes():
+    data = read_dataset(days(THREE, TWO))
+    assert data.groups is None
+    assert 'only one has the class "2"' in data.notes[-1]
+    assert read_dataset(days(TWO, TWO), label="file").groups is None

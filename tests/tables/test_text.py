@@ -93,8 +93,8 @@ def test_a_label_may_begin_like_a_comment(read):
 
 def test_skipped_lines_are_quoted(read):
     assert read("Trial\n" + CLEAN + "The end\n").notes == [
-        'Skipped line 1, which is not data: "Trial".',
-        'Skipped line 7, which is not data: "The end".',
+        'Skipped 1 line above the table: line 1 "Trial".',
+        'Skipped 1 line below the table: line 7 "The end".',
     ]
 
 
@@ -108,6 +108,7 @@ def test_aligned_names_may_hold_spaces(read):
 def test_repeated_and_empty_names_are_told_apart(read):
     data = read("a,a,,kind\n1.5,2.5,3.5,p\n4.5,5.5,6.5,q\n")
     assert data.features == ["a", "a (2)", "column 3"]
+    assert data.notes == ['Numbered the repeated names: "a (2)".']
 
 
 @pytest.mark.parametrize("names", ["0,1,2", "450,550,class"])
@@ -177,9 +178,9 @@ def test_last_rows_of_statistics_need_a_mean_or_a_total(read, end, rows):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.encode("utf-16-le"), "Save it as UTF-8"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
         (bytes(range(256)) * 4, "Its format"),
-        (CLEAN + "1.5,2\n" * 20, "Line 2 has 3 cells, but most rows have 2"),
+        (ROWS.replace("p", "0").replace("q", "1") + "1,2,3,4\n", "Line 5, .* has 4 cells"),
         ("1,5, 2,25, p\n3,5, 4,75, q\n" * 3, "both separator and decimal mark"),
         ("".join(f"[{n}.5 2.5 {n % 2}]\n" for n in range(1, 21)), r'"\[1.5" in "column 1"'),
     ],
@@ -195,8 +196,30 @@ def test_the_first_accent_may_come_late(read, small_blocks, encoding):
 
 
 def test_mixed_encodings_are_refused(read, small_blocks):
-    with pytest.raises(DemarcateError, match="Save it as UTF-8"):
+    with pytest.raises(DemarcateError, match="--encoding"):
         read((CLEAN + "1,2,é\n" + ROWS * 50).encode() + "1,2,é\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("gbk", "橡树"), ("cp1251", "дуб"), ("utf-16-le", "дуб")]
+)
+def test_the_encoding_can_be_named(read, encoding, label):
+    data = read(CLEAN.replace("p", label).encode(encoding), encoding=encoding)
+    assert (data.y[0], data.notes) == (label, [])
+
+
+def test_a_file_that_is_not_utf8_is_said_to_be(read):
+    (note,) = read(CLEAN.replace("p", "дуб").encode("cp1251")).notes
+    assert "read as cp1252" in note and "--encoding" in note
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("utf-8", "not all in utf-8"), ("runes", "no encoding"), ("hex", "no encoding")],
+)
+def test_a_wrong_encoding_is_refused(read, encoding, message):
+    with pytest.raises(DemarcateError, match=message):
+        read(CLEAN.replace("p", "é").encode("cp1252"), encoding=encoding)
 
 
 def test_gzip_on_standard_input(monkeypatch):
@@ -205,17 +228,17 @@ def test_gzip_on_standard_input(monkeypatch):
 
 
 def test_a_complex_column_becomes_two(read):
-    data = read("s,kind\n(1+2j),p\n-3e-1-4.5i,q\n,p\n")
-    assert data.X.to_dict("list") == {"s_real": [1, -0.3], "s_imag": [2, -4.5]}
+    data = read("s,kind\n(1+2j),p\n-3e-1-4.5i,q\n,p\n7,q\n")
+    assert data.X.to_dict("list") == {"s_real": [1, -0.3, 7], "s_imag": [2, -4.5, 0]}
 
 
 @pytest.mark.parametrize("copies", [1, 40])
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("1,2,p,9", "Line {} has 4 cells"),
-        ('1,2,"p', "Line {} opens a quote"),
-        ('1,2,"p\n3,4,q\n5,6,"p', "Line {} opens a quote"),
+        ("1,2,p,9", "Line {}, .* has 4 cells"),
+        ('1,2,"p', "Line {}, .* opens a quote"),
+        ('1,2,"p\n3,4,q\n5,6,"p', "Line {}, .* opens a quote"),
         ("b,a,kind", "Another table seems to begin at line {}"),
     ],
 )

@@ -1,7 +1,6 @@
 """Taking the rows of a table from a grid of lines, and counting every line that is not one."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,10 +9,9 @@ import pyarrow.compute as pc
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
-from demarcate.tables.grid import COMMENT, WHITESPACE, Grid, Line
-from demarcate.tables.header import find_header, is_names
-from demarcate.tables.shape import Shape
-from demarcate.tables.table import Block, RawTable, ReadOptions, SkippedLines
+from demarcate.tables.layout import SENTENCE, LineKind, Shape, find_start
+from demarcate.tables.table import Block, RawTable, ReadOptions
+from demarcate.tables.text import COMMENT, WHITESPACE, Grid, Line
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
 _MEAN = re.compile(r"(?i)(mean|average|avg):?")
@@ -21,165 +19,136 @@ _SPREAD = re.compile(r"(?i)(n|count|median|min|max|sd|sem|std|std?\.? ?dev\.?):?
 _NUMBER_START = r"^\s*[-+(]?\.?\d"
 
 
-def grid_table(
-    sample: list[Line], grids: Iterable[tuple[Grid, bool]], separator: str, options: ReadOptions
-) -> RawTable:
-    """Find the table in a `sample` of the first lines, and read its rows from `grids`."""
-    if not (shape := Shape(sample)).numeric:
-        raise DemarcateError("It holds no rows of numbers. Save one row for each observation.")
-    header, start = find_header(sample, shape, separator, options.header)
-    body = _Body(sample, shape, header, start, separator, options.keep_empty_rows)
-    names = (header.cells if header else []) + [""] * body.width
-    for at in reversed(body.complex):
-        names[at : at + 1] = [names[at] and f"{names[at]}_{part}" for part in ("real", "imag")]
-    cells = (cell for at in body.shape.numeric for cell in body.shape.columns[at])
-    decimal = options.decimal or find_decimal(cells, point_is_usual=separator != ";")
-    names = names[: body.width + len(body.complex)]
-    table = RawTable(names, body.blocks(grids), bool(header), decimal=decimal, skipped=body.skipped)
-    if header and (header.number + 1 < start or COMMENT.match(header.text)):
-        table.notes.append(
-            f"The column names are from line {header.number}, {quoted(header.text)}. "
-            "If it has none, pass --no-header."
-        )
-    return table
+class GridReader:
+    """Finds the table in a `sample` of the first lines, and reads its rows from grids."""
 
-
-class _Body:
-    def __init__(
-        self,
-        sample: list[Line],
-        shape: Shape,
-        header: Line | None,
-        start: int,
-        separator: str,
-        keep_empty: bool,
-    ) -> None:
-        below = Shape([line for line in sample if line.number >= start])
+    def __init__(self, sample: list[Line], separator: str, options: ReadOptions) -> None:
+        if not (shape := Shape(sample)).numeric:
+            raise DemarcateError("It holds no rows of numbers. Save one row for each observation.")
+        self.separator, self.options = separator, options
+        self.header, self.start = find_start(sample, shape, separator, options.header)
+        below = Shape([line for line in sample if line.number >= self.start])
         self.shape = shape = below if below.numeric else shape
-        self.header, self.start, self.keep_empty = header, start, keep_empty
-        self.aligned = separator == WHITESPACE
-        self.width = max(shape.width, len(header.cells) if header else 0)
-        self.skipped = SkippedLines()
-        # Loggers write their settings and the header again for each segment.
-        above = [line for line in sample if line.number < start and line.cells]
-        self.repeated = [line.cells for line in above if any(map(is_word, line.cells))]
-        self.keys = {x[0] for x in self.repeated if is_word(x[0]) and x[0] not in shape.columns[0]}
-        self.complex = [
-            at
-            for at in shape.numeric
-            if sum(map(bool, map(COMPLEX.match, shape.columns[at]))) > len(shape.columns[at]) / 2
+        self.width = max(shape.width, len(self.header.cells) if self.header else 0)
+        # Loggers repeat their settings and the header. Those lines are known by their first cell.
+        self.above = [
+            x.cells for x in sample if x.number < self.start and any(map(is_word, x.cells))
         ]
+        self.keys = {x[0] for x in self.above if is_word(x[0])}
+        self.keys -= set() if 0 in shape.numeric else set(shape.columns[0])
+        self.complex = [at for at in shape.numeric if any(map(COMPLEX.match, shape.columns[at]))]
 
-    def blocks(self, grids: Iterable[tuple[Grid, bool]]) -> Iterator[Block]:
+    def table(self, grids: Iterable[tuple[Grid, bool]], unit: str = "line") -> RawTable:
+        """Return the table. `grids` yields all the lines, and whether each grid is the last."""
+        header, shape = self.header, self.shape
+        names = [*(header.cells if header else ()), *[""] * self.width][: self.width]
+        for at in reversed(self.complex):
+            names[at : at + 1] = [names[at] and f"{names[at]}_{part}" for part in ("real", "imag")]
+        cells = (cell for at in shape.numeric for cell in shape.columns[at])
+        decimal = self.options.decimal or find_decimal(cells, self.separator != ";")
+        table = RawTable(names, self._blocks(grids), bool(header), decimal=decimal, unit=unit)
+        if header and (
+            header.number + 1 < self.start
+            or COMMENT.match(header.text)
+            or SENTENCE.search(header.text)
+        ):
+            where = f"{unit} {header.number}, {quoted(header.text)}"
+            table.notes.append(f"The column names are from {where}. If not, pass --no-header.")
+        self.skip = table.skip
+        return table
+
+    def _blocks(self, grids: Iterable[tuple[Grid, bool]]) -> Iterator[Block]:
         for grid, is_last in grids:
-            columns = [grid.column(position) for position in range(self.width)]
-            keep = self._rows(grid, self._irregular(grid, columns), is_last)
+            offsets, cells = np.asarray(grid.cells.offsets), grid.cells.values
+            lengths, keep = np.diff(offsets), np.ones(len(grid.texts), dtype=bool)
+            columns = [
+                cells.take(pa.array(offsets[:-1] + at, mask=lengths <= at)).fill_null("")
+                for at in range(max(self.width, self.shape.length))
+            ]
+            end = self._footer_start(grid) if is_last else len(keep)
+            irregular = self._irregular(grid, columns, lengths) | (np.arange(len(keep)) >= end)
+            for at in np.flatnonzero(irregular):
+                keep[at] = self._is_row(grid, at, in_footer=at >= end)
+            columns = [x if keep.all() else x.filter(keep) for x in columns[: self.width]]
             for at in reversed(self.complex):
-                parts = [
-                    pc.replace_substring_regex(columns[at], COMPLEX.pattern, x)
-                    for x in (r"\1", r"\2")
+                full = pc.replace_substring_regex(columns[at], r"^[^ij]*\d$", r"\0+0j")
+                columns[at : at + 1] = [
+                    pc.replace_substring_regex(full, COMPLEX.pattern, x) for x in (r"\1", r"\2")
                 ]
-                columns[at : at + 1] = parts
             if keep.any():
-                columns = columns if keep.all() else [column.filter(keep) for column in columns]
-                yield Block(columns, grid.numbers[keep], grid.lengths[keep] < self.shape.shortest)
+                yield Block(columns, grid.numbers[keep], lengths[keep] < self.shape.shortest)
 
-    def _irregular(self, grid: Grid, columns: list[pa.Array]) -> np.ndarray:
+    def _irregular(self, grid: Grid, columns: list[pa.Array], lengths: np.ndarray) -> np.ndarray:
         """Return a mask of the lines that may not be rows. Only those are looked at one by one."""
         first, last = columns[self.shape.numeric[0]], columns[self.shape.numeric[-1]]
-        odd = ~matches(first, _NUMBER_START)
-        if odd.any():
+        if (odd := ~matches(first, _NUMBER_START)).any():
             odd &= ~(is_among(first, GAPS) & matches(last, _NUMBER_START))
         if self.shape.numeric[0] > 0:
-            odd |= is_among(columns[0], self.keys) | matches(grid.texts, COMMENT.pattern)
-        if self.header and not is_word(self.header.cells[0]):
-            odd |= is_among(grid.texts, [self.header.text])
-        for position in range(self.width, min(self.shape.length, grid.lengths.max())):
-            odd |= matches(grid.column(position), r"\S")
-        odd |= (grid.lengths < self.shape.shortest) | (grid.numbers < self.start) | grid.unclosed
-        return odd | (grid.lengths > max(self.width, self.shape.length))
+            odd |= matches(columns[0], COMMENT.pattern) | is_among(columns[0], self.keys)
+        for beyond_the_table in columns[self.width :]:
+            odd |= matches(beyond_the_table, r"\S")
+        odd |= is_among(grid.texts, [self.header.text] if self.header else []) | grid.unclosed
+        return (
+            odd
+            | (lengths < self.shape.shortest)
+            | (lengths > len(columns))
+            | (grid.numbers < self.start)
+        )
 
-    def _rows(self, grid: Grid, irregular: np.ndarray, is_last: bool) -> np.ndarray:
-        keep = np.ones(len(irregular), dtype=bool)
-        end = self._footer_start(grid) if is_last else len(keep)
-        irregular[end:] = True
-        for at in np.flatnonzero(irregular):
-            line = grid.line(at)
-            if self.header and line.number == self.header.number:
-                keep[at] = False
-                continue
-            reason = self._reason_to_skip(line)
-            if line.number < self.start or at >= end:
-                place = "above the table" if line.number < self.start else "below the table"
-                reason = (
-                    (reason if reason and "comment" in reason else place)
-                    if line.cells
-                    else "with no content"
-                )
-            elif not self.shape.is_comment(line) and reason != "repeating the header":
-                self._check(line, grid, at, is_row=not reason)
-            if reason:
-                keep[at] = False
-                self.skipped.add(reason, line.number, line.text)
-        return keep
+    def _is_row(self, grid: Grid, at: int, in_footer: bool) -> bool:
+        """Whether a line is a row. Count it if it is skipped; refuse it if either is unsafe."""
+        line = grid.line(at)
+        kind, where = self.shape.kind(line), f"{line.number:,}, {quoted(line.text)}"
+        reason = kind.value
+        if self.header and line.number == self.header.number:
+            return False
+        if kind in (LineKind.COMMENT, LineKind.COMMENTED_ROW):
+            pass
+        elif in_footer or line.number < self.start:
+            reason = f"{'below' if in_footer else 'above'} the table" if line.cells else reason
+        elif line.cells in self.above or (line.cells and line.cells[0] in self.keys):
+            reason = "with the header or its settings again"
+        elif grid.unclosed[at]:
+            raise DemarcateError(f"Line {where}, opens a quote that is not closed. Correct it.")
+        elif kind is LineKind.HEADING and self._heads_a_table(line, grid, at):
+            raise DemarcateError(f"Another table seems to begin at line {where}. Save it apart.")
+        elif self._can_be_row(line, kind):
+            if len(line.cells) > self.width:
+                counts = f"{len(line.cells)} cells, but the table has {self.width} columns"
+                raise DemarcateError(f"Line {where}, has {counts}. Correct or remove it.")
+            return True
+        self.skip(reason, line.number, line.text)
+        return False
 
-    def _reason_to_skip(self, line: Line) -> str | None:
-        shape = self.shape
-        if not line.cells:
-            return None if self.keep_empty and line.text.strip(" ") else "with no content"
-        if shape.is_comment(line):
-            bare = line._replace(cells=[COMMENT.sub("", line.cells[0]), *line.cells[1:]])
-            fits = shape.fits(bare) and len(bare.cells) <= self.width
-            return "with a row that is commented out" if fits else "with a comment or a rule"
-        if line.cells in self.repeated or line.cells[0] in self.keys:
-            return "repeating the header"
-        numbers, words = shape.tally(line)
-        if (
-            shape.has_class(line)
-            or not (words or shape.has_caption(line))
-            or (
-                shape.fits(line)
-                and (len(line.cells) <= self.width or is_word(line.cells[0]) is False)
-            )
-        ):
-            return None
-        full = len(line.cells) == self.width > 1 or (line.length == shape.length and numbers)
-        return None if full and (numbers >= words or not self.aligned) else "of text between rows"
+    def _can_be_row(self, line: Line, kind: LineKind) -> bool:
+        if kind is LineKind.EMPTY:  # of bare separators
+            return self.options.keep_empty_rows and bool(line.text.strip(" "))
+        is_stray = self.separator != WHITESPACE and len(line.cells) == self.width
+        return kind in (LineKind.ROW, LineKind.DOUBTFUL) or (kind is LineKind.HEADING and is_stray)
 
-    def _check(self, line: Line, grid: Grid, at: int, is_row: bool) -> None:
-        """Refuse a line that cannot be skipped or read without a risk of wrong values."""
-        where = f"{line.number:,}, {quoted(line.text)}"
-        if grid.unclosed[at]:
-            raise DemarcateError(
-                f"Line {line.number:,} opens a quote that is not closed. Close or remove it."
-            )
-        if len(self.shape.numeric) > 1 and is_names(line, self.shape) and at + 1 < len(grid.texts):
-            if not (self.aligned and len(line.cells) != self.width) and self.shape.fits(
-                grid.line(at + 1)
-            ):
-                raise DemarcateError(
-                    f"Another table seems to begin at line {where}. Save each table as its own file."
-                )
-        if len(line.cells) > self.width and is_row:
-            raise DemarcateError(
-                f"Line {line.number:,} has {len(line.cells)} cells, but the table has "
-                f"{self.width} columns: {quoted(line.text)}. Correct or remove that line."
-            )
+    def _heads_a_table(self, line: Line, grid: Grid, at: int) -> bool:
+        following = self.shape.kind(grid.line(min(at + 1, len(grid.texts) - 1)))
+        is_sentence = self.separator == WHITESPACE and len(line.cells) != self.width
+        differ = len(set(line.cells)) == len(line.cells) and len(self.shape.numeric) > 1
+        return differ and not is_sentence and following in (LineKind.ROW, LineKind.DOUBTFUL)
 
     def _footer_start(self, grid: Grid) -> int:
-        """Return where the table ends: at a break or a total after which no line is like a row."""
-        shape, tail, words = self.shape, list[Line](), Counter[str]()
-        for at in reversed(range(len(grid.texts))):
-            line = grid.line(at)
-            like_rows = shape.has_class(line) or (shape.fits(line) and not shape.has_caption(line))
-            if line.number < self.start or (like_rows and not self._reason_to_skip(line)):
-                break
-            tail.insert(0, line)
-        totals = [_TOTAL] * (len(shape.rows) > 2) + [_MEAN] * (len(shape.rows) > 20)
-        if any(p.fullmatch(cell) for p in totals for line in tail for cell in line.cells):
-            totals.append(_SPREAD)
-        for n, line in enumerate(tail):
-            is_summary = any(p.fullmatch(cell) for p in totals for cell in line.cells)
-            if is_summary or not line.cells or self._reason_to_skip(line):
-                return len(grid.texts) - len(tail) + n
+        """Return where the table ends: at the first break or total below its last sure row."""
+        start, rows = len(grid.texts), len(self.shape.rows)
+        # The last rows may be of a class that the first ones lack.
+        last = map(grid.line, np.flatnonzero(matches(grid.texts, r"\d"))[-100:])
+        shape = Shape(self.shape.rows + [x for x in last if x > self.shape.rows[-1]])
+        while start and shape.kind(grid.line(start - 1)) is not LineKind.ROW:
+            start -= 1
+        tail = [grid.line(at) for at in range(start, len(grid.texts))]
+        # In a few rows "average" may be a class, and so may "SD" or "Max" without a mean.
+        totals = [_TOTAL] * (rows > 2) + [_MEAN] * (rows > 20)
+        totals += [_SPREAD] * any(
+            x.fullmatch(y) for x in totals for line in tail for y in line.cells
+        )
+        for at, line in enumerate(tail, start):
+            is_total = any(total.fullmatch(cell) for total in totals for cell in line.cells)
+            is_row = line.cells and self._can_be_row(line, self.shape.kind(line)) and not is_total
+            if line.number > self.start and not is_row:
+                return at
         return len(grid.texts)

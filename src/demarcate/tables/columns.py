@@ -133,7 +133,7 @@ class Columns:
                 f"Its columns are {listed(table.names)}, but those of the first file are "
                 f"{listed(self.names)}. Give files with the same columns."
             )
-        before, place = self.rows, prefix + table.skipped.unit
+        before, place = self.rows, prefix + table.unit
         for block in blocks:
             self.short_rows += [f"{place} {number:,}" for number in block.numbers[block.short]]
             for column, cells in zip(columns, block.columns, strict=True):

@@ -11,11 +11,10 @@ import pyarrow as pa
 
 from demarcate.errors import DemarcateError, import_extra, listed, quoted
 from demarcate.limits import MAX_SHEET_CELLS, check_limit
-from demarcate.tables.body import grid_table
+from demarcate.tables.body import GridReader
 from demarcate.tables.cells import is_number
-from demarcate.tables.grid import Grid
-from demarcate.tables.shape import SAMPLE_LINES
 from demarcate.tables.table import RawTable, ReadOptions, check_width
+from demarcate.tables.text import Grid
 
 
 def excel_table(path: Path, options: ReadOptions) -> RawTable:
@@ -40,9 +39,7 @@ def excel_table(path: Path, options: ReadOptions) -> RawTable:
                 row += [None] * (left - len(row))
                 row[left - 1] = rows[top - 1][left - 1]
     grid = _grid(rows)
-    sample = list(map(grid.line, range(min(len(rows), SAMPLE_LINES))))
-    table = grid_table(sample, [(grid, True)], ",", options)
-    table.skipped.unit = "row"
+    table = GridReader(grid.sample(), ",", options).table([(grid, True)], unit="row")
     if others := [other for other, size in sizes.items() if size and other != title]:
         table.notes.append(f"Read the sheet {quoted(title)}, not {listed(others)}.")
     return table
@@ -70,7 +67,7 @@ def _grid(rows: list[list[Any]]) -> Grid:
         # Beside text with decimal commas, a stored 1.234 must not be read as 1234.
         return text + "0" * (commas and isinstance(cell, float) and text[-4:-3] == ".")
 
-    width, ones = max(map(len, rows)), np.ones(len(rows), dtype=int)
+    width, numbers = max(map(len, rows)), np.arange(1, len(rows) + 1)
     cells = [[*map(spelled, row), *[""] * (width - len(row))] for row in rows]
-    texts, at = pa.array([",".join(row).rstrip(",") for row in cells]), np.arange(len(rows))
-    return Grid(at + 1, texts, ones * width, pa.array(cells).flatten(), at * width, ones, at < 0)
+    texts = pa.array([",".join(row).rstrip(",") for row in cells])
+    return Grid(numbers, texts, pa.array(cells), np.zeros(len(rows), dtype=bool))

@@ -90,7 +90,7 @@ def read_batches(
             reasons[faulty] = [reason.removeprefix(", ") for reason in reasons[faulty]]
             cells = pa.table(block.columns, names)
             yield Batch(cells, pd.DataFrame(X, block.numbers), reasons, list(positions))
-        notes += [*table.notes, *table.skipped.notes()]
+        notes += table.all_notes()
 
 
 def write_predictions(

@@ -166,7 +166,7 @@ def _read(
             if group is not None and not _means_file(group, columns):
                 columns.get(group, "--group").keep_all_spellings = True
             columns.add(table, table.blocks, source_name(source), prefix)
-        notes += [prefix + note for note in [*table.notes, *table.skipped.notes()]]
+        notes += [prefix + note for note in table.all_notes()]
     if columns is None:
         raise DemarcateError("Give at least one data file.")
     return columns, notes

@@ -18,7 +18,10 @@ from demarcate import datasets
 from demarcate.errors import DemarcateError
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
+from demarcate.tables.body import GridReader
+from demarcate.tables.cells import tidy
 from demarcate.tables.excel import excel_table
+from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
 
 #: A path, "-" for standard input, the name of a built-in sample, or (name, content).
@@ -128,16 +131,19 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         raise DemarcateError("It is an archive, but not .xlsx or .npz. Unpack it first.")
     encoding = codecs.lookup(options.encoding or text.find_encoding(path)).name
     stream = stack.enter_context(path.open(encoding=encoding))
-    sample = text.read_sample(stream)
+    sample = "".join(text.read_lines(stream, size) for size in [text.SAMPLE] + [0] * 10)
+    stream.seek(0)
     # Loggers pad their text with NUL, and leave a stray one here and there.
     if len(re.findall(r"[\0-\x08]", sample[:512].strip("\0\n"))) > 4:
         raise DemarcateError(f"Its format or its encoding is unknown. {_ENCODING_ADVICE}")
     if toolkits.is_arff(sample):
-        table = toolkits.arff_table(stream)
+        table = toolkits.arff_table(list(map(tidy, stream)))
     elif toolkits.is_libsvm(sample):
-        table = toolkits.libsvm_table(stream, options.features)
+        table = toolkits.libsvm_table(list(map(tidy, stream)), options.features)
     else:
-        table = text.text_table(stream, sample, options)
+        separator = find_separator(sample, options.decimal)
+        reader = GridReader(text.split(sample, separator).sample(), separator, options)
+        table = reader.table(text.read_grids(stream, separator))
     if not options.encoding and encoding != "utf-8":
         advice = "If names or labels look wrong, name its encoding with --encoding."
         table.notes.append(f"It is not UTF-8, and was read as {encoding}. {advice}")

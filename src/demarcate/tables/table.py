@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from demarcate.errors import DemarcateError, quoted
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
 from demarcate.tables.cells import tidy
 
@@ -34,27 +34,6 @@ class Block(NamedTuple):
     short: np.ndarray  # a mask of the rows with too few cells, which may be in the wrong columns
 
 
-class SkippedLines:
-    """A count of the lines that are neither rows nor the header, with the first few quoted."""
-
-    def __init__(self, unit: str = "line") -> None:
-        self.unit = unit  # "line" in text, and "row" in other formats
-        self._counts: Counter[str] = Counter()
-        self._examples: dict[str, list[str]] = {}
-
-    def add(self, reason: str, number: int, text: str) -> None:
-        """Count a line. `reason` completes the sentence "Skipped 3 lines ..."."""
-        self._counts[reason] += text.count("\n") + 1
-        if len(examples := self._examples.setdefault(reason, [])) < 3:
-            examples.append(f"{self.unit} {number:,} {quoted(text)}".removesuffix(' ""'))
-
-    def notes(self) -> Iterator[str]:
-        """Yield a sentence for each reason."""
-        for reason, count in self._counts.items():
-            examples = ", ".join(self._examples[reason]) + " and more" * (count > 3)
-            yield f"Skipped {count:,} {self.unit}{'s' * (count > 1)} {reason}: {examples}."
-
-
 @dataclass
 class RawTable:
     """An opened file whose columns have no roles yet. Text formats give their cells as typed."""
@@ -65,17 +44,29 @@ class RawTable:
     label: str | None = None  # the label column, if the file declares one
     index: Sequence[str] = ()  # the columns that store the index of a DataFrame
     decimal: str | None = None
-    notes: list[str] = field(default_factory=list)
-    skipped: SkippedLines = field(default_factory=lambda: SkippedLines("row"))
+    unit: str = "row"  # what a block's numbers count: "line" in text
 
     def __post_init__(self) -> None:
         check_width(len(self.header))
         given = [" ".join(tidy(name).split()) for name in self.header]
         self.names = distinct(name or f"column {at}" for at, name in enumerate(given, 1))
-        if renamed := [
-            new for old, new in zip(given, self.names, strict=True) if old not in ("", new)
-        ]:
-            self.notes.append(f"Numbered the repeated names: {', '.join(map(quoted, renamed))}.")
+        renamed = [new for old, new in zip(given, self.names, strict=True) if old not in ("", new)]
+        self.notes = [f"Numbered the repeated names: {listed(renamed)}."] if renamed else []
+        self._skipped: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def skip(self, reason: str, number: int, text: str) -> None:
+        """Count a line that is neither a row nor the header, and keep the first few."""
+        self._skipped[reason] += text.count("\n") + 1
+        if len(examples := self._examples.setdefault(reason, [])) < 3:
+            examples.append(f"{self.unit} {number:,} {quoted(text)}".removesuffix(' ""'))
+
+    def all_notes(self) -> Iterator[str]:
+        """Yield the notes on reading the file. They are complete once all blocks are read."""
+        yield from self.notes
+        for reason, count in self._skipped.items():
+            examples = ", ".join(self._examples[reason]) + " and more" * (count > 3)
+            yield f"Skipped {count:,} {self.unit}{'s' * (count > 1)} {reason}: {examples}."
 
 
 def numbered(parts: Iterable[list[pa.Array]]) -> Iterator[Block]:

@@ -2,8 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
-from typing import TextIO
+from collections.abc import Sequence
 
 import arff
 import pyarrow as pa
@@ -12,12 +11,13 @@ from demarcate.data.columns import default_features
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CELLS, check_limit
 from demarcate.tables.arrays import memory_table
-from demarcate.tables.table import RawTable, SkippedLines, check_width, numbered, row_slices
+from demarcate.tables.table import RawTable, check_width, numbered, row_slices
 
 _LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
-_ARFF_VALUE = re.compile(rf"{_QUOTED}|([^,\s](?:[^,]*[^,\s])?)")
+_NUMERIC = "numeric|real|integer"
+_VALUE = re.compile(rf"{_QUOTED}|([^,\s](?:[^,]*[^,\s])?)")
 
 
 def is_arff(sample: str) -> bool:
@@ -31,86 +31,79 @@ def is_libsvm(sample: str) -> bool:
     return any(":" in row for row in rows) and all(map(_LIBSVM_ROW.fullmatch, rows))
 
 
-def _contents(stream: TextIO, comment: str, skipped: SkippedLines) -> Iterator[str]:
-    """Yield every line without its comment, and count the lines that have nothing else."""
-    pattern = re.compile(rf"({_QUOTED})|(?:^|(?<=[\s'\"}}])){comment}.*")
-    for number, line in enumerate(stream, 1):
-        content = (pattern.sub(r"\1", line) if comment in line else line).strip()
+def _without_comments(lines: list[str], marker: str) -> list[str]:
+    comment = re.compile(rf"({_QUOTED})|(?:^|(?<=[\s'\"}}])){marker}.*")
+    return [(comment.sub(r"\1", line) if marker in line else line).strip() for line in lines]
+
+
+def _counting(table: RawTable, lines: list[str], contents: list[str]) -> RawTable:
+    """Count the lines of a file that hold at most a comment."""
+    table.unit = "line"
+    for number, (line, content) in enumerate(zip(lines, contents, strict=True), 1):
         if not content:
-            skipped.add(
+            table.skip(
                 "with a comment" if line.strip() else "with no content", number, line.strip()
             )
-        yield content
-
-
-def arff_table(stream: TextIO) -> RawTable:
-    """Open an ARFF file. KEEL's files are ARFF with lines that name the inputs and the output."""
-    skipped, outputs, declared = SkippedLines(), list[str](), list[str]()
-
-    def simplified(line: str) -> str:
-        """Rewrite a line in the part of ARFF that liac-arff knows, with the values kept as typed."""
-        if attribute := _ATTRIBUTE.fullmatch(line):
-            name, kind = attribute.groups()
-            declared.append(kind.lower())
-            if re.match(r"(?i)numeric|real|integer|date", kind):
-                kind = "string"
-            elif kind.startswith("{"):
-                kind = "{" + _with_quotes(kind[1:].removesuffix("}")) + "}"
-            return f"@attribute {name} {kind}"
-        if role := re.match(r"(?i)@(?:input|(output)|relation)s?\b\s*(.*)", line):
-            outputs.extend([role[2]] if role[1] else [])
-            return "@relation data" * line.lower().startswith("@relation")
-        line = line.replace("<null>", "?")
-        return _with_quotes(line) if re.search(r"^[^{@].*[^,\s]\s+[^,\s]", line) else line
-
-    try:
-        content = arff.load(map(simplified, _contents(stream, "%", skipped)))
-    except arff.ArffException as error:
-        error.message = re.sub(r"%(?!d)", "%%", error.message)  # It quotes the line unescaped.
-        raise DemarcateError(f"It is not valid ARFF: {str(error)[:200]}") from error
-    columns = []
-    for at, ((name, _), kind) in enumerate(zip(content["attributes"], declared, strict=True)):
-        cells = pa.array([row[at] for row in content["data"]], pa.string())
-        is_numeric = kind.startswith(("numeric", "real", "integer"))
-        columns.append((name, cells if is_numeric else cells.dictionary_encode()))
-    outputs += [columns[-1][0]] if declared[-1].startswith("{") else []
-    table = memory_table(columns, outputs[0] if outputs else None, named=True)
-    table.notes += skipped.notes()
     return table
 
 
+def arff_table(lines: list[str]) -> RawTable:
+    """Open an ARFF file. KEEL's files are ARFF with lines that name the inputs and the output."""
+    contents, outputs, types = _without_comments(lines, "%"), list[str](), list[str]()
+
+    def simplified(line: str) -> str:
+        """Rewrite a line in the part of ARFF that liac-arff knows, so that values stay as typed."""
+        if attribute := _ATTRIBUTE.fullmatch(line):
+            types.append(kind := attribute[2])
+            kind = f"{{{_with_quotes(kind[1:].removesuffix('}'))}}}" if kind[:1] == "{" else kind
+            return (
+                f"@attribute {attribute[1]} {re.sub(f'(?i)^({_NUMERIC}|date).*', 'string', kind)}"
+            )
+        outputs.extend(re.findall(r"(?i)^@outputs?\s+(.*)", line))
+        line = re.sub(r"(?i)^@relation.*", "@relation data", line.replace("<null>", "?"))
+        return _with_quotes(line) if re.search(r"^[^{@].*[^,\s]\s+[^,\s]", line) else line
+
+    try:
+        content = arff.load(map(simplified, contents))
+    except arff.ArffException as error:
+        error.message = re.sub(r"%(?!d)", "%%", error.message)  # It quotes the line unescaped.
+        raise DemarcateError(f"It is not valid ARFF. {str(error)[:200]}") from error
+    columns = []
+    for at, ((name, _), kind) in enumerate(zip(content["attributes"], types, strict=True)):
+        cells = pa.array([row[at] for row in content["data"]], pa.string())
+        columns.append(
+            (name, cells if re.match(_NUMERIC, kind.lower()) else cells.dictionary_encode())
+        )
+    label = outputs[0] if outputs else columns[-1][0] if types[-1].startswith("{") else None
+    return _counting(memory_table(columns, label, named=True), lines, contents)
+
+
 def _with_quotes(values: str) -> str:
-    """Quote every bare value, because people leave "New York" unquoted."""
-    found = _ARFF_VALUE.finditer(values)
-    return ", ".join(arff.encode_string(x[1]) if x[1] else x[0] for x in found)
+    """Quote the bare values that need it, because people leave New York unquoted."""
+    return ", ".join(arff.encode_string(x[1]) if x[1] else x[0] for x in _VALUE.finditer(values))
 
 
-def libsvm_table(stream: TextIO, wanted: Sequence[str]) -> RawTable:
+def libsvm_table(lines: list[str], wanted: Sequence[str]) -> RawTable:
     """Open a libsvm file. Index i is the column xi, and a `wanted` column that is absent is 0."""
     from sklearn.datasets import load_svmlight_file
 
-    skipped = SkippedLines()
-    rows = list(filter(None, _contents(stream, "#", skipped)))
+    rows = list(filter(None, contents := _without_comments(lines, "#")))
     matrix, _ = load_svmlight_file(io.BytesIO("\n".join(rows).encode()), zero_based=True)
     indices = [int(name[1:]) for name in wanted if re.fullmatch(r"x[0-9]+", name)]
-    has_zero, end, notes = 0 in matrix.indices, matrix.shape[1], list(skipped.notes())
+    first = 0 if 0 in matrix.indices or 0 in indices else 1
     # A model with the default names x1 to xn may have been fitted on the indices 0 to n - 1.
-    shift = 0
-    if list(wanted) == default_features(len(wanted)) and end <= len(wanted):
-        shift = int(has_zero)
-        notes.append(
-            f"It has no index {len(wanted)}, so it may count from 0 or 1. Index {1 - shift} is read "
-            f"as x1{'' if shift else '; if the model began at index 0, pass --features x0,x1,...'}."
-        )
-    first = 0 if has_zero or 0 in indices else 1
-    end = max(end, max(indices) + 1 - shift if indices else first + len(wanted))
+    is_doubtful = list(wanted) == default_features(len(wanted)) and matrix.shape[1] <= len(wanted)
+    shift = int(is_doubtful and first == 0)
+    end = max(matrix.shape[1], max(indices) + 1 - shift if indices else first + len(wanted))
     check_width(end - first)
     check_limit(len(rows) * end, MAX_CELLS, "cells", "Use a part of the rows.")
     matrix.resize(len(rows), end)
     labels = pa.array([row.split(maxsplit=1)[0] for row in rows])  # as typed: +1 stays +1
-    parts = (
-        [labels[part], *map(pa.array, matrix[part].toarray().T[first:])]
-        for part in row_slices(*matrix.shape)
-    )
+    slices = row_slices(*matrix.shape)
+    parts = ([labels[at], *map(pa.array, matrix[at].toarray().T[first:])] for at in slices)
     header = ["label", *(f"x{index + shift}" for index in range(first, end))]
-    return RawTable(header, numbered(parts), bool(indices or not wanted), "label", notes=notes)
+    table = RawTable(header, numbered(parts), bool(indices or not wanted), "label")
+    if is_doubtful:
+        other = "" if shift else " If the model's indices began at 0, pass --features x0,x1,..."
+        table.notes.append(f"It has no index {len(wanted)}. Index {first} is read as x1.{other}")
+    return _counting(table, lines, contents)

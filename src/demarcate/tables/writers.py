@@ -77,7 +77,9 @@ def _write_text(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> N
         texts = [x for x in columns if pa.types.is_string(x.type)]
         content = b"".join(x.buffers()[2] or b"" for x in texts)
         if not any(mark.encode() in content for mark in f'{separator};\t"\n\r'):
-            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+            options = pyarrow.csv.WriteOptions(
+                include_header=False, delimiter=separator, quoting_style="none"
+            )
             pyarrow.csv.write_csv(pa.table(columns, table.column_names), file, options)
             continue
         # Arrow can only quote all text or none. A spreadsheet may also split at ; or a tab.

@@ -1,0 +1,258 @@
+"""Finding the table in a file's first lines, by comparing each with the shape that most share."""
+
+import re
+from collections import Counter
+from enum import Enum
+from itertools import groupby
+
+from demarcate.errors import DemarcateError, quoted
+from demarcate.tables.cells import GAPS, is_number, is_word
+from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
+from demarcate.tables.text import COMMENT, WHITESPACE, Line, split
+
+_RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
+SENTENCE = re.compile(
+    r"[:=](\s|$)|,\s\S+ \S*[^\s,]$|(?<=\S )(of|in|on|by|the|and|for|from|with) \S"
+)
+_UNIT_OR_TYPE = re.compile(
+    r"[(\[<].*[)\]>]|[pnµμumckMG]?(m|g|s|V|A|W|Hz|Pa|N|L|l|mol)[²³23]?(/\S+)?|%|°[CF]?|K|dBm?"
+    r"|(?i:deg ?[cf]?|rad|sec|min|h|ppm|rpm|a\.u\.|(unit|volt|second|meter|gram)s?|(float|u?int)\d*"
+    r"|integer|double|real|numeric|number|str(ing)?|text|bool(ean)?|factor|continuous|discrete)"
+)
+
+
+class LineKind(Enum):
+    """How a line compares with the rows. The values complete "Skipped 3 lines ..."."""
+
+    EMPTY = "with no content"
+    COMMENT = "with a comment or a rule"
+    COMMENTED_ROW = "with a row that is commented out"
+    TEXT = "of text"
+    HEADING = "of names or units"  # words where the rows have numbers
+    DOUBTFUL = "of settings or totals"  # or a short row, a stray word, a rare class
+    ROW = "of numbers outside the table"
+
+
+class Shape:
+    """The usual number of cells in some lines, and which of those cells hold numbers."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        lines = [line for line in lines if any(map(is_number, line.cells))]
+        lines = [line for line in lines if not COMMENT.match(line.text)] or lines
+        keys = Counter(line.cells[0] for line in lines)
+
+        def weight(line: Line) -> float:
+            # A long list of settings such as "Rate,100" must not outvote a short table.
+            numbers, key = sum(map(is_number, line.cells)), line.cells[0]
+            return 0.1 if numbers == keys[key] == 1 and is_word(key) else min(numbers, 3)
+
+        alike = [[x for x in lines if x.length == length] for length in {x.length for x in lines}]
+        self.rows = max(alike, key=lambda rows: (sum(map(weight, rows[1:])), rows[0]), default=[])
+        self.length = self.rows[0].length if self.rows else 0
+        self.width = max((len(row.cells) for row in self.rows), default=0)
+        self.columns = [Counter[str]() for _ in range(self.width)]
+        votes, self.digits = [0.0] * self.width, 0
+        for row, share in zip(self.rows, map(weight, self.rows), strict=True):
+            for at, cell in enumerate(row.cells):
+                if cell not in GAPS:
+                    self.columns[at][cell] += 1
+                    votes[at] += min(share, 1) * (1 if is_number(cell) else -1)
+                    self.digits += is_number(cell) * sum(map(str.isdigit, cell))
+        self.numeric = [at for at, vote in enumerate(votes) if vote >= 0 and self.columns[at]]
+        self.shortest = max(self.numeric, default=0) + 1  # A row may stop after its last number.
+        self._texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
+        self.longest = max((len(x.cells) for x in lines if x >= self.rows[0]), default=0)
+        self.used = sum(column.total() > len(self.rows) / 2 for column in self.columns)
+        common = [rows[0].length for rows in alike if len(rows) > max(1, len(self.rows) / 10)]
+        self.lengths = {self.length, *(length for length in common if length >= self.shortest)}
+        # Identifiers and dates never repeat, but the way in which they are written does.
+        unique = {at: x for at, x in self._texts.items() if len(x) > 0.8 * x.total()}
+        self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
+
+    def kind(self, line: Line) -> LineKind:
+        """Compare a line with the rows."""
+        if not (cells := line.cells):
+            return LineKind.EMPTY
+        numeric = [cells[at] for at in self.numeric if at < len(cells)]
+        numbers, words = sum(map(is_number, numeric)), sum(map(is_word, numeric))
+        is_full = line.length in self.lengths or len(cells) == self.width
+        marker = COMMENT.match(line.text)
+        if _RULE.fullmatch("".join(cells)) or (
+            marker and (not numbers or len(cells) < self.shortest)
+        ):
+            return LineKind.COMMENT
+        # A row may begin with #N/A, or with an identifier or a class such as #12.
+        rest = line.text[marker.end() :] if marker and cells[0] not in GAPS else ""
+        if rest and (0 in self.numeric or rest[0] == " " or cells[0][1:] in self.columns[0]):
+            return LineKind.COMMENTED_ROW if numbers >= words else LineKind.COMMENT
+        own = line.length == self.length  # Such a line has itself been counted in the columns.
+        has_class = any(x[cells[at]] > own for at, x in self._texts.items() if at < len(cells))
+        if has_class and (is_full or numbers > words):
+            return LineKind.ROW
+        filled = sum(map(bool, cells))
+        if (
+            words > numbers
+            and line.length >= self.width
+            and filled + (not cells[0]) > self.used / 2
+        ):
+            return LineKind.HEADING
+        texts = [(at, _format(x)) for at, x in enumerate(cells[: self.width]) if is_word(x)]
+        if not words and (not texts or self._formats[texts[0]] > 1):
+            return LineKind.ROW if numbers and is_full else LineKind.DOUBTFUL
+        is_prose = is_word(cells[0]) and (len(cells) < self.width or 2 * len(texts) > len(cells))
+        is_rowlike = filled > 1 if is_full else numbers and not (words and is_prose)
+        return LineKind.DOUBTFUL if is_rowlike else LineKind.TEXT
+
+
+def _format(text: str) -> str:
+    """Return how a text is written: "2024-05-01" gives "0-0-0", and "leaf 7" gives "a 0"."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", text))
+
+
+def find_separator(sample: str, decimal: str | None) -> str:
+    """Return the separator that leaves the most digits in cells that are numbers."""
+    if declared := re.match(r'(?i)"?sep=([\t;,|])', sample):
+        return declared[1]
+    shapes = {x: Shape(split(sample, x).sample()) for x in "\t;,|" if x in sample}
+    splitting = [mark for mark, shape in shapes.items() if shape.length > 1]
+    if not (mark := max(splitting, key=lambda mark: shapes[mark].digits, default=None)):
+        return WHITESPACE
+    rows, spaced = shapes[mark].rows, Shape(split(sample, WHITESPACE).sample())
+    twice = [x for x in rows if sum("," in p and is_number(p) for p in x.text.split(", ")) > 1]
+    if mark == "," and decimal != "." and len(twice) > len(rows) / 2:
+        raise DemarcateError(
+            f"Commas seem to be both separator and decimal mark in {quoted(twice[0].text)}. "
+            "Save it with semicolons, or pass --decimal point if every comma separates two cells."
+        )
+    if spaced.digits < shapes[mark].digits or (spaced.length < 2 and decimal != ","):
+        return mark
+    # Spaces also cut a number out of "room 12", so they win only where the mark is explained:
+    # as padding, as a decimal comma, or as a part of the title.
+    if mark == "\t":
+        unsplit = any(re.search(r"\d +[-+]?\d+[.,]\d+( |$)", x) for row in rows for x in row.cells)
+        is_padded = re.search(r"\s\t\S|\S\t\s", sample.replace("\n", "|")) and len(
+            rows
+        ) < 0.9 * len(spaced.rows)
+        return WHITESPACE if unsplit or is_padded else mark
+    pieces = (x for row in spaced.rows for x in re.sub(r'"[^"]*"', "", row.text).split())
+    is_decimal = all(is_number(piece) for piece in pieces if mark in piece)
+    return WHITESPACE if is_decimal or len(rows) < len(spaced.rows) / 2 else mark
+
+
+def find_start(
+    lines: list[Line], shape: Shape, separator: str, has_header: bool | None
+) -> tuple[Line | None, int]:
+    """Return the header, with a name for each column, and the number of the first row's line."""
+    kinds = [shape.kind(line) for line in lines]
+    marks = [at for at, kind in enumerate(kinds) if kind in (LineKind.ROW, LineKind.HEADING)]
+    runs = [list(run) for kind, run in groupby(marks, kinds.__getitem__) if kind is LineKind.ROW]
+    longest = max(runs, key=len, default=[lines.index(shape.rows[0])])
+    names = _best_names(lines[: longest[0]], shape, separator)
+    # An earlier run is data too if it has the same names, or is too long for a block of settings.
+    for run in runs or [longest]:
+        at, header = run[0], _best_names(lines[: run[0]], shape, separator)
+        if len(run) > min(10, 1 + len(longest) / 4) or (header and header.cells) == (
+            names and names.cells
+        ):
+            break
+    header = None if has_header is False else header
+    for above in reversed(range(at)):  # Doubtful lines directly above the first row are rows too.
+        is_setting = above and 0 in shape.numeric and any(map(is_word, lines[above].cells[:1]))
+        is_whole = header or lines[above].length in shape.lengths
+        if kinds[above] is LineKind.DOUBTFUL and is_whole and not is_setting:
+            at = above
+        elif kinds[above] not in (LineKind.COMMENT, LineKind.COMMENTED_ROW):
+            break
+    first, last, shape = lines[at], lines[max(at - 1, 0)], Shape(lines[at:])
+    if _counts_columns(first.cells) and _odd_integers(first, shape) > bool(header):
+        # A ruler. But 0, 1, 2 are the names that pandas gives to unnamed columns.
+        is_names = has_header or (has_header is None and first.cells[0] == "0")
+        return header or (first if is_names else None), first.number + 1
+    if header or has_header is False:
+        return header, first.number
+    if has_header or _is_header(first, shape):
+        return first, first.number + 1
+    is_names = (
+        last.cells[1:]
+        and all(map(is_word, last.cells))
+        and not SENTENCE.search(last.text)
+        and not COMMENT.match(last.text)
+    )
+    if is_names and separator != WHITESPACE and last.length < shape.width:
+        counts = f"{len(last.cells)} names, but the rows have {shape.width} cells"
+        advice = "Correct the file, or pass --no-header if that line is a title."
+        raise DemarcateError(f"Line {last.number} has {counts}. {advice}")
+    return None, first.number
+
+
+def _best_names(above: list[Line], shape: Shape, separator: str) -> Line | None:
+    """Choose among the lowest adjacent headings. Names differ more than units or types do."""
+    found = [names for line in above if line.cells and (names := _names(line, shape, separator))]
+    text = max((x.number for x in above if shape.kind(x) is LineKind.TEXT), default=0)
+    found = [x for x in found if not COMMENT.match(x.text)] or [x for x in found if x.number > text]
+    found = [line for line in found if not _is_units(line)] or found[:1]
+    adjacent = [x for n, x in enumerate(reversed(found)) if x.number + n == found[-1].number]
+
+    def merit(line: Line) -> tuple[int, bool]:
+        names = set(line.cells[1 : shape.width]) - GAPS | {line.cells[0]}
+        return len(names), not any(map(SENTENCE.search, line.cells))
+
+    return max(adjacent, key=merit, default=None)
+
+
+def _is_units(line: Line) -> bool:
+    words = list(filter(is_word, line.cells))
+    units = sum(bool(_UNIT_OR_TYPE.fullmatch(word)) for word in words)
+    return units > len(words) / 2 or len(set(words)) == 1 < len(words)
+
+
+def _names(line: Line, shape: Shape, separator: str) -> Line | None:
+    """Return a line with one name for each column, if it can be read so and is not a sentence."""
+    is_name = separator != WHITESPACE and re.match(r"%\w|#$", line.cells[0])  # %CD4, or # alone
+    text = line.text if is_name else COMMENT.sub("", line.text)
+    own = line if text == line.text else split(text.strip(" "), separator).line(0)
+    has_row_names = all(n == 1 and (x.isdigit() or is_word(x)) for x, n in shape.columns[0].items())
+    # R leaves out the name above its row names.
+    cells = [""] * (1 < own.length == shape.width - 1 and has_row_names and own is line) + own.cells
+    is_sentence = bool(SENTENCE.search(text))
+    # More names than cells belong to optional last columns, unless they are the words of a title.
+    extra = len(cells) > shape.longest
+    is_spaced = separator == WHITESPACE or (", " in text and ", " not in shape.rows[0].text)
+    readings = [] if is_spaced and (extra or is_sentence) else [cells]
+    splits = [re.split(r"\s{2,}|\t", text.strip())]  # aligned names that contain spaces
+    splits += [] if own is line or is_sentence else [text.replace(",", " ").split()]
+    for names in readings + [names for names in splits if len(names) == shape.width]:
+        kind = shape.kind(Line(line.number, "", names, max(own.length, len(names))))
+        if kind is LineKind.HEADING and not _counts_columns(names):
+            return line._replace(cells=names)
+    return None
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether cells are 1, 2, 3 or 0, 1, 2 and so on, possibly in brackets."""
+    bare = [cell.strip("()[]") for cell in cells if cell]
+    return len(bare) > 1 and any(bare == [str(n + s) for n in range(len(bare))] for s in (0, 1))
+
+
+def _odd_integers(line: Line, shape: Shape) -> int:
+    """Count the integers that a line has in columns where no other row has one."""
+    columns = [x for cell, x in zip(line.cells, shape.columns, strict=False) if cell.isdigit()]
+    return sum(x.total() > 3 and sum(x[cell] for cell in x if cell.isdigit()) < 2 for x in columns)
+
+
+def _is_header(line: Line, shape: Shape) -> bool:
+    """Whether the first row, such as 450,550,class, is really the header. Ask if it may be."""
+    numbers, words = list(filter(is_number, line.cells)), list(filter(is_word, line.cells))
+    is_doubtful = shape.kind(line) is LineKind.DOUBTFUL and len(shape.rows) > 2
+    known = any(x.fullmatch(y) for y in words for x in (LABEL_NAME, LIKELY_LABEL_NAME, ID_NAME))
+    if not numbers or (known and is_doubtful):
+        return bool(words)
+    is_rising = all(map(str.isdigit, numbers)) and sorted(set(numbers), key=float) == numbers
+    is_ruler = _counts_columns(line.cells) and int(line.cells[-1]) > 1 + 2 * int(numbers[0])
+    has_stray = is_doubtful and any(is_word(x) for x in line.cells[:1]) and 0 in shape.numeric
+    if is_ruler or has_stray or (is_rising and _odd_integers(line, shape) > 2 - is_doubtful):
+        raise DemarcateError(
+            f"Line {line.number}, {quoted(line.text)}, can be column names or a row of data. "
+            "Say which with --header or --no-header."
+        )
+    return False
