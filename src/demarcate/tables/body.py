@@ -16,7 +16,6 @@ from demarcate.tables.text import COMMENT, WHITESPACE, Grid, Line
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
 _MEAN = re.compile(r"(?i)(mean|average|avg):?")
 _SPREAD = re.compile(r"(?i)(n|count|median|min|max|sd|sem|std|std?\.? ?dev\.?):?")
-_NUMBER_START = r"^\s*[-+(]?\.?\d"
 
 
 class GridReader:
@@ -59,12 +58,8 @@ class GridReader:
 
     def _blocks(self, grids: Iterable[tuple[Grid, bool]]) -> Iterator[Block]:
         for grid, is_last in grids:
-            offsets, cells = np.asarray(grid.cells.offsets), grid.cells.values
-            lengths, keep = np.diff(offsets), np.ones(len(grid.texts), dtype=bool)
-            columns = [
-                cells.take(pa.array(offsets[:-1] + at, mask=lengths <= at)).fill_null("")
-                for at in range(max(self.width, self.shape.length))
-            ]
+            columns = list(map(grid.column, range(max(self.width, self.shape.length))))
+            lengths, keep = grid.lengths, np.ones(len(grid.texts), dtype=bool)
             end = self._footer_start(grid) if is_last else len(keep)
             irregular = self._irregular(grid, columns, lengths) | (np.arange(len(keep)) >= end)
             for at in np.flatnonzero(irregular):
@@ -81,8 +76,8 @@ class GridReader:
     def _irregular(self, grid: Grid, columns: list[pa.Array], lengths: np.ndarray) -> np.ndarray:
         """Return a mask of the lines that may not be rows. Only those are looked at one by one."""
         first, last = columns[self.shape.numeric[0]], columns[self.shape.numeric[-1]]
-        if (odd := ~matches(first, _NUMBER_START)).any():
-            odd &= ~(is_among(first, GAPS) & matches(last, _NUMBER_START))
+        if (odd := ~_begin_as_numbers(first)).any():
+            odd &= ~(is_among(first, GAPS) & _begin_as_numbers(last))
         if self.shape.numeric[0] > 0:
             odd |= matches(columns[0], COMMENT.pattern) | is_among(columns[0], self.keys)
         for beyond_the_table in columns[self.width :]:
@@ -152,3 +147,8 @@ class GridReader:
             if line.number > self.start and not is_row:
                 return at
         return len(grid.texts)
+
+
+def _begin_as_numbers(cells: pa.Array) -> np.ndarray:
+    rest = pc.ascii_ltrim(cells, " +-(.")  # This is several times as fast as a pattern.
+    return np.array(pc.and_(pc.greater_equal(rest, "0"), pc.less(rest, ":")))

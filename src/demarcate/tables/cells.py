@@ -45,6 +45,7 @@ def _readings(text: str) -> dict[str, float]:
     return {mark: float(text.translate(_TO_PYTHON[mark])) for mark in marks}
 
 
+@lru_cache(maxsize=2**14)
 def is_number(text: str) -> bool:
     """Whether a cell is a complex number, or a real one under either decimal mark."""
     return bool(_readings(text) or COMPLEX.match(text))

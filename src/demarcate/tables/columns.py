@@ -50,7 +50,7 @@ class Column:
         """Append cells. `place` and a cell's number in `rows` tell the user where it is."""
         self.is_categorical |= pa.types.is_dictionary(cells.type)
         values, words = to_numbers(cells, decimal)
-        self.value_bytes += values.tobytes()
+        self.value_bytes += np.ascontiguousarray(values).data
         self.numbers += int(np.sum(~np.isnan(values)))
         self.words += int(words.sum())
         for at in np.flatnonzero(words)[: 5 - len(self.first_words)]:

@@ -83,7 +83,7 @@ def assemble(
     y, classes = (None, {}) if label is None else _labels(label, classify, complete, notes)
     values = np.empty((len(features), int(complete.sum())))
     for row, column in zip(values, features.values(), strict=True):
-        row[:] = column.values()[complete]
+        row[:] = column.values() if complete.all() else column.values()[complete]
         column.value_bytes = bytearray()  # so that the table is never in memory twice
     X = pd.DataFrame(values.T, columns=list(features), copy=False)
     return Dataset(X, y, None, columns.rows, classes, {}, notes), complete

@@ -67,7 +67,7 @@ def _grid(rows: list[list[Any]]) -> Grid:
         # Beside text with decimal commas, a stored 1.234 must not be read as 1234.
         return text + "0" * (commas and isinstance(cell, float) and text[-4:-3] == ".")
 
-    width, numbers = max(map(len, rows)), np.arange(1, len(rows) + 1)
+    width, at = max(map(len, rows)), np.arange(len(rows))
     cells = [[*map(spelled, row), *[""] * (width - len(row))] for row in rows]
-    texts = pa.array([",".join(row).rstrip(",") for row in cells])
-    return Grid(numbers, texts, pa.array(cells), np.zeros(len(rows), dtype=bool))
+    texts, ones = pa.array([",".join(row).rstrip(",") for row in cells]), np.ones_like(at)
+    return Grid(at + 1, texts, at < 0, pa.array(cells).flatten(), at * width, ones, ones * width)

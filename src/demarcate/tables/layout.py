@@ -10,6 +10,7 @@ from demarcate.tables.cells import GAPS, is_number, is_word
 from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
 from demarcate.tables.text import COMMENT, WHITESPACE, Line, split
 
+_NOT_DIGITS = str.maketrans("", "", "+-.,eE ")
 _RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
 SENTENCE = re.compile(
     r"[:=](\s|$)|,\s\S+ \S*[^\s,]$|(?<=\S )(of|in|on|by|the|and|for|from|with) \S"
@@ -57,7 +58,7 @@ class Shape:
                 if cell not in GAPS:
                     self.columns[at][cell] += 1
                     votes[at] += min(share, 1) * (1 if is_number(cell) else -1)
-                    self.digits += is_number(cell) * sum(map(str.isdigit, cell))
+                    self.digits += is_number(cell) * len(cell.translate(_NOT_DIGITS))
         self.numeric = [at for at, vote in enumerate(votes) if vote >= 0 and self.columns[at]]
         self.shortest = max(self.numeric, default=0) + 1  # A row may stop after its last number.
         self._texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
@@ -163,7 +164,7 @@ def find_start(
             at = above
         elif kinds[above] not in (LineKind.COMMENT, LineKind.COMMENTED_ROW):
             break
-    first, last, shape = lines[at], lines[max(at - 1, 0)], Shape(lines[at:])
+    first, last, shape = lines[at], lines[max(at - 1, 0)], Shape(lines[at:][:200])
     if _counts_columns(first.cells) and _odd_integers(first, shape) > bool(header):
         # A ruler. But 0, 1, 2 are the names that pandas gives to unnamed columns.
         is_names = has_header or (has_header is None and first.cells[0] == "0")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ WHITESPACE = " "  # the separator of columns that are aligned with runs of space
 COMMENT = re.compile(r"^[ \t]*(#+|%+|//)")
 BLOCK, FOOTER, SAMPLE = 2**20, 2**14, 2**16  # in characters
 SAMPLE_LINES = 1000
+_IN_QUOTES = '(?:[^"]|"")*'
 
 
 class Line(NamedTuple):
@@ -36,12 +37,23 @@ class Grid(NamedTuple):
 
     numbers: np.ndarray
     texts: pa.Array
-    cells: pa.ListArray
     unclosed: np.ndarray  # a mask of the lines that open a quote which nothing closes
+    cells: pa.Array  # Cell j of line i is cells[starts[i] + j * strides[i]].
+    starts: np.ndarray
+    strides: np.ndarray
+    lengths: np.ndarray
+
+    def column(self, at: int) -> pa.Array:
+        """Return one cell of every line, empty where a line ends before it."""
+        if self.strides[0] == len(self.texts) and at < self.lengths[0]:  # all of one length
+            return self.cells.slice(at * len(self.texts), len(self.texts))
+        indices = pa.array(self.starts + at * self.strides, mask=self.lengths <= at)
+        return self.cells.take(indices).fill_null("")
 
     def line(self, at: int) -> Line:
         """Return one line as Python objects."""
-        cells = [cell.strip() for cell in self.cells[at].as_py()]
+        indices = (self.starts[at] + self.strides[at] * np.arange(self.lengths[at])).tolist()
+        cells = [self.cells[index].as_py().strip() for index in indices]
         end = max((position for position, cell in enumerate(cells, 1) if cell), default=0)
         return Line(int(self.numbers[at]), self.texts[at].as_py(), cells[:end], len(cells))
 
@@ -91,63 +103,62 @@ def split(text: str, separator: str, first: int = 1) -> Grid:
     """Split text into lines, numbered from `first`, and those into cells."""
     texts = records = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
     offsets, unclosed = np.arange(len(texts)), np.zeros(len(texts), dtype=bool)
-    if '"' in text:
-        texts, offsets, unclosed = _join_quoted(texts, separator)
+    if '"' in text and (unclosed := matches(texts, "^" + _left_open(separator))).any():
+        texts, offsets, unclosed = _join_quoted(texts, unclosed, separator)
         records = pc.binary_join_element_wise(texts, pc.if_else(unclosed, '"', ""), "")
     if separator == WHITESPACE:
         records = pc.binary_join(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(records)), " ")
     elif ' "' in text:  # Arrow sees a quote only at the very start of a cell.
         records = pc.replace_substring_regex(records, f'(?:(^|[{separator}]) +)?("[^"]*")', r"\1\2")
-    return Grid(first + offsets, texts, _parse(records, separator), unclosed)
+    # Arrow parses the lines of one length at a time, and reports the lengths of the others.
+    guess = min(records[len(records) // 2].as_py().count(separator) + 1, 1000)
+    usual, lengths = _parse(records, separator, guess)
+    cells, starts, strides, done = [], np.empty_like(lengths), np.empty_like(lengths), 0
+    for length in np.flatnonzero(np.bincount(lengths)):
+        at = np.flatnonzero(lengths == length)
+        table = usual if length == guess else _parse(records.take(at), separator, length)[0]
+        cells += [chunk for column in table.columns for chunk in column.chunks]
+        starts[at], strides[at], done = done + np.arange(len(at)), len(at), done + length * len(at)
+    return Grid(first + offsets, texts, unclosed, pa.concat_arrays(cells), starts, strides, lengths)
 
 
-def _parse(records: pa.Array, separator: str, length: int = 0) -> pa.ListArray:
-    """Return the cells of each record. Arrow parses the records of one `length` at a time."""
-    length = length or min(records[len(records) // 2].as_py().count(separator) + 1, 1000)
+def _parse(records: pa.Array, separator: str, length: int) -> tuple[pa.Table, np.ndarray]:
+    """Return the cells of the records that have `length` cells, and the length of each record."""
     check_width(length)
     lengths, names = np.full(len(records), length), list(map(str, range(length)))
 
-    def put_off(row: csv.InvalidRow) -> str:
+    def skip(row: csv.InvalidRow) -> str:
         lengths[row.number - 1] = row.actual_columns
         return "skip"
 
-    ended = pa.ListArray.from_arrays(
-        [0, len(records) + 1], pa.concat_arrays([records, pa.array([""])])
+    ended = pa.concat_arrays([records, pa.array([""])])
+    data = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "\n")[0].as_buffer()
+    read = csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=names)
+    parse = csv.ParseOptions(
+        delimiter=separator, ignore_empty_lines=False, invalid_row_handler=skip
     )
-    data = pc.binary_join(ended, "\n")[0].as_buffer()
-    table = csv.read_csv(
-        data,
-        csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=names),
-        csv.ParseOptions(
-            delimiter=separator, ignore_empty_lines=False, invalid_row_handler=put_off
-        ),
-        csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-    )
-    by_row = np.arange(len(table) * length).reshape(length, -1).T.ravel()
-    cells = pa.concat_arrays([x.combine_chunks() for x in table.columns]).take(by_row)
-    parts = [pa.ListArray.from_arrays(np.arange(len(table) + 1) * length, cells)]
-    for other in np.unique(lengths[lengths != length]):
-        parts.append(_parse(records.filter(lengths == other), separator, other))
-    order = np.argsort(np.argsort(np.where(lengths == length, 0, lengths), stable=True))
-    return pa.concat_arrays(parts).take(order) if len(parts) > 1 else parts[0]
+    convert = csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
+    return csv.read_csv(data, read, parse, convert), lengths
 
 
-def _join_quoted(lines: pa.Array, separator: str) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+def _left_open(separator: str) -> str:
+    """Return a pattern for cells of which the last opens a quote and does not close it."""
+    mark = r" \t" if separator == WHITESPACE else separator
+    cell = f' *(?:"{_IN_QUOTES}"(?:[^"{mark}][^{mark}]*)?|[^ "{mark}][^{mark}]*)?[{mark}]'
+    return f'(?:{cell})* *"{_IN_QUOTES}$'
+
+
+def _join_quoted(lines: pa.Array, unclosed: np.ndarray, separator: str) -> tuple[Any, ...]:
     """Join the lines that a quoted cell spans. Return them, their offsets and the unclosed ones.
 
     Arrow would silently let a stray quote swallow all the rows down to the next quote.
     """
-    inside, mark = '(?:[^"]|"")*', r" \t" if separator == WHITESPACE else separator
-    cell = f' *(?:"{inside}"(?:[^"{mark}][^{mark}]*)?|[^ "{mark}][^{mark}]*)?[{mark}]'
-    left_open = f'(?:{cell})* *"{inside}$'
-    unclosed, begins = matches(lines, f"^{left_open}"), np.ones(len(lines), dtype=bool)
-    if unclosed.any():
-        ends = np.flatnonzero(~matches(lines, f'^{inside}(?:$|" *[{mark}]{left_open})'))
-        ends_a_cell = matches(lines, f'^{inside}" *(?:[{mark}]|$)')
-        for start in np.flatnonzero(unclosed & ~matches(lines, COMMENT.pattern)):
-            following = np.searchsorted(ends, start, side="right")
-            if begins[start] and following < len(ends) and ends_a_cell[ends[following]]:
-                unclosed[start] = begins[start + 1 : ends[following] + 1] = False
-    offsets = np.flatnonzero(begins)
-    spans = pa.ListArray.from_arrays(np.append(offsets, len(lines)), lines)
-    return pc.binary_join(spans, "\n"), offsets, unclosed[offsets]
+    closing, begins = f'^{_IN_QUOTES}" *(?:[{separator}]|$)', np.ones(len(lines), dtype=bool)
+    ends = np.flatnonzero(~matches(lines, f"^{_IN_QUOTES}$|{closing}{_left_open(separator)}"))
+    ends_a_cell = matches(lines, closing)
+    for start in np.flatnonzero(unclosed & ~matches(lines, COMMENT.pattern)):
+        following = np.searchsorted(ends, start, side="right")
+        if begins[start] and following < len(ends) and ends_a_cell[ends[following]]:
+            unclosed[start] = begins[start + 1 : ends[following] + 1] = False
+    spans = pa.ListArray.from_arrays(np.append(np.flatnonzero(begins), len(lines)), lines)
+    return pc.binary_join(spans, "\n"), np.flatnonzero(begins), unclosed[begins]
