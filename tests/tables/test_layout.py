@@ -48,6 +48,12 @@ NAMED = {
     "a ruler under the names": "a b kind\n1 2 3\n" + SPACED_CODES,
     "a ruler above the names": "1,2,3\na,b,kind\n" + LAST,
     "a ruler in brackets": "a b kind\n(1) (2) (3)\n--- --- ---\n" + SPACED,
+    "a ruler of dashes": "a b kind\n---1--- ---2--- ---3---\n" + SPACED,
+    "names between bars": "| a | b | kind |\n| double | double | char |\n" + SPACED,
+    "widths and types": "a,b,kind\n14n,12n,10s\n" + LAST,
+    "a long list of gains": "".join(f"Gain {n} 1.5 2.5\n" for n in range(60))
+    + "a b kind\n"
+    + SPACED,
     "a title of three words": "Leaves of May\n\na b kind\n" + SPACED,
     "a date above the names": "Spring leaf survey\n2024 5 1\na b kind\n" + SPACED_CODES,
     "a markdown table": "| a | b | kind |\n|---|---|---|\n" + rows("| {a} | {b} | {y} |"),
@@ -102,9 +108,21 @@ def test_no_line_is_taken_for_names_or_a_row(read, text):
     assert accounted_lines(data, False) == len(text.splitlines())
 
 
-@pytest.mark.parametrize("names", ["%a,%b,kind", "%a,b,kind"])
+@pytest.mark.parametrize("names", ["%a,%b,kind", "%a,b,kind", "% a,% b,kind"])
 def test_a_percent_sign_is_part_of_a_name(read, names):
     assert read(f"{names}\n{LAST}").features == names.split(",")[:2]
+
+
+def test_a_ruler_above_whole_numbers_is_no_row(read):
+    data = read(
+        "a b kind\n1 2 3\n" + "".join(f"{n * n % 53} {n * 7 % 40} {n % 2}\n" for n in range(30))
+    )
+    assert (data.rows, data.classes) == (30, {0: 15, 1: 15})
+
+
+def test_a_line_of_counts_as_wide_as_the_rows_is_asked_about(read):
+    with pytest.raises(DemarcateError, match="--header or --no-header"):
+        read("30 2 2\n" + SPACED_CODES)
 
 
 def test_doubtful_names_are_quoted_with_the_option(read):
@@ -146,5 +164,5 @@ def test_a_quoted_cell_may_span_blocks(read, small_blocks):
 
 
 def test_a_class_that_begins_late_and_after_a_break_is_no_footer(read):
-    text = "kind,a,b\n" + "ash,1.5,2\nash,2.5,3\n" * 600 + "\n" + "oak,3.5,4\noak,4.5,5\n" * 20
+    text = "kind,a,b\n" + "ash,1.5,2.5\nash,2.5,3\n" * 600 + "\n" + "oak,3.5,4\noak,4.5,5\n" * 20
     assert read(text).classes == {"ash": 1200, "oak": 40}

@@ -234,7 +234,7 @@ def test_counters_and_clocks_are_features_only_when_chosen(read, name, values):
     text = csv(a=A, **{name: values}, b=B, kind=WORDS)
     data = read(text)
     assert (data.features, list(data.left_out_columns)) == (["a", "b"], [name])
-    assert "--features" in data.notes[0]
+    assert "--features" in data.notes[-1]
     assert read(text, features=[name]).X[name].tolist() == list(values)
 
 

@@ -8,14 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.tables.table import (
-    BLOCK_CELLS,
-    RawTable,
-    check_unpacked,
-    check_width,
-    numbered,
-    row_slices,
-)
+from demarcate.tables.table import RawTable, check_unpacked, check_width, numbered, row_slices
 
 
 def parquet_table(path: Path) -> RawTable:
@@ -24,7 +17,8 @@ def parquet_table(path: Path) -> RawTable:
 
     def parts() -> Iterator[list[pa.Array]]:
         with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
-            yield from (batch.columns for batch in file.iter_batches(BLOCK_CELLS // len(names)))
+            batch_size = next(row_slices(1, len(names))).stop
+            yield from (batch.columns for batch in file.iter_batches(batch_size))
 
     schema = parquet.read_schema(path)
     names = ["index" if name == "__index_level_0__" else name for name in schema.names]
@@ -76,15 +70,13 @@ def _variables_table(variables: dict[str, object]) -> RawTable:
     found = {name: x.squeeze() for name, x in variables.items() if isinstance(x, np.ndarray)}
     found = {name: x for name, x in found.items() if x.ndim in (1, 2) and x.size > 1}
     if not found:
-        raise DemarcateError(
-            "It holds no numeric arrays. Save a matrix X and a vector of labels y."
-        )
+        raise DemarcateError("It holds no arrays. Save a matrix X and a vector of labels y.")
     usual = {name: x for name, x in found.items() if name in ("X", "y", "Y")}
     arrays = usual if len(usual) == 2 and "X" in usual and usual["X"].ndim == 2 else found
     if sum(x.ndim == 2 for x in arrays.values()) > 1:
         shapes = ", ".join(f"{quoted(name)} {x.shape}" for name, x in arrays.items())
         raise DemarcateError(
-            f"It holds several matrices: {shapes}. Save one matrix X and labels y."
+            f"It holds several matrices: {shapes}. Save one as X, the labels as y."
         )
     largest = max(arrays.values(), key=lambda x: (x.size, x.dtype.kind in "fc"))
     lengths = {len(x) for x in arrays.values() if x.ndim == 1}
@@ -93,11 +85,8 @@ def _variables_table(variables: dict[str, object]) -> RawTable:
     vectors = [name for name, x in arrays.items() if x.ndim == 1 and x.dtype.kind != "c"]
     # One matrix has no column names, and a single vector beside it is its label.
     named = len(arrays) - len(vectors) != 1 or len(vectors) > 1
-    columns = [
-        column
-        for name, array in arrays.items()
-        for column in _columns(array, name if named or name in vectors else "")
-    ]
+    names = {name: name if named or name in vectors else "" for name in arrays}
+    columns = [column for name, x in arrays.items() for column in _columns(x, names[name])]
     table = memory_table(columns, vectors[0] if vectors and not named else None, named)
     if unused := [name for name in found if name not in arrays]:
         table.notes.append(f"Read the variables {listed(arrays)}, not {listed(unused)}.")
@@ -123,12 +112,9 @@ def _columns(array: np.ndarray, name: str) -> Iterator[tuple[str, pa.Array]]:
     elif array.dtype.kind == "c":
         yield from _columns(array.real, name and f"{name}_real")
         yield from _columns(array.imag, name and f"{name}_imag")
-    elif array.dtype.kind in "SUO":  # Through Python, because Arrow would cut long text in pieces.
+    elif array.dtype.kind in "SUO":  # An empty cell of a MATLAB cell array is an empty array.
         texts = [x.decode() if isinstance(x, bytes) else str(x) * (np.size(x) > 0) for x in array]
         yield name, pa.array(texts, pa.string())
     else:
-        is_long_double = array.dtype.kind == "f" and array.dtype.itemsize > 8
-        yield (
-            name,
-            pa.array(array.astype(float if is_long_double else array.dtype.newbyteorder("="))),
-        )
+        arrow_type = float if array.dtype == np.longdouble else array.dtype.newbyteorder("=")
+        yield name, pa.array(array.astype(arrow_type))

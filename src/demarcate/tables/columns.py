@@ -112,7 +112,7 @@ class Columns:
         pairs = zip(first.names, first.header, strict=True)
         self.all = [Column(name, bool(given), name in first.index) for name, given in pairs]
         self.declared_label = next((c for c in self.all if c.name == first.label), None)
-        self.rows = 0
+        self.rows, self.notes = 0, list[str]()
         self.files: list[tuple[str, int]] = []  # the name and the number of rows of each
         self.short_rows: list[str] = []  # the places of the rows that have too few cells
 
@@ -145,10 +145,10 @@ class Columns:
             raise DemarcateError("It has no rows. Check that it is the right file.")
         self.files.append((name, self.rows - before))
 
-    def file_column(self, texts: Iterable[str]) -> Column:
-        """Return a new column called "file", which has one text for all the rows of each file."""
+    def file_column(self, texts: Sequence[str] = ()) -> Column:
+        """Return a new column called "file", with each file's name, or its text in `texts`."""
         column = Column("file")
         column.keep_all_spellings = True
-        for text, (_, rows) in zip(texts, self.files, strict=True):
-            column.add(pa.repeat(text, rows), np.arange(rows), ".", "row")
+        for at, (name, rows) in enumerate(self.files):
+            column.add(pa.repeat(texts[at] if texts else name, rows), np.arange(rows), ".", "row")
         return column

@@ -13,36 +13,21 @@ from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
 from demarcate.tables.classes import lookalike_note
 from demarcate.tables.columns import Column, Columns
 
+#: Takes the number of rows for each spelling of a label, and returns the class of each spelling.
+Classify = Callable[[dict[str, int]], list[Any]]
+
 
 @dataclass(frozen=True)
 class Dataset:
-    """What was read, and what was left out.
+    """What was read, and what was left out. A row is complete if it has every feature."""
 
-    Attributes
-    ----------
-    X : DataFrame of shape (complete rows, features)
-        The rows that have every feature, as float64.
-    y : Series of shape (complete rows,) or None
-        Named after the label column. An unlabelled row holds None.
-    groups : Series of shape (complete rows,) or None
-        Rows to hold out together: a group column, or the file that each row came from.
-    rows : int
-        All rows, complete or not.
-    classes : dict
-        The number of rows in each class, complete or not, in sorted order.
-    left_out_columns : dict
-        The reason for each column that is not used.
-    notes : list of str
-        Sentences for the user about everything that was left out or decided.
-    """
-
-    X: pd.DataFrame
-    y: pd.Series | None
-    groups: pd.Series | None
-    rows: int
-    classes: dict[Any, int]
-    left_out_columns: dict[str, str]
-    notes: list[str]
+    X: pd.DataFrame  #: The features of the complete rows, as float64.
+    y: pd.Series | None  #: Their labels, named after the label column. None where a row has none.
+    groups: pd.Series | None  #: The group of each, to be held out whole: a column, or its file.
+    rows: int  #: The number of all rows, complete or not.
+    classes: dict[Any, int]  #: The number of all rows in each class, in sorted order.
+    left_out_columns: dict[str, str]  #: The reason for each column that is not used.
+    notes: list[str]  #: Sentences for the user about everything that was left out or decided.
 
     @property
     def features(self) -> list[str]:
@@ -62,35 +47,27 @@ class Dataset:
     def describe(self) -> dict[str, Any]:
         """Return the rows, features, label and class counts, ready for JSON."""
         counts = {str(label): count for label, count in self.classes.items()}
-        return {
-            "rows": self.rows,
-            "features": self.features,
-            "label": self.label,
-            "classes": counts,
-        }
+        summary = {"rows": self.rows, "features": self.features, "label": self.label}
+        return summary | {"classes": counts}
 
 
 def assemble(
-    columns: Columns,
-    features: dict[str, Column],
-    label: Column | None,
-    classify: Callable[[dict[str, int]], list[Any]],
-    notes: list[str],
+    columns: Columns, features: dict[str, Column], label: Column | None, classify: Classify
 ) -> tuple[Dataset, np.ndarray]:
-    """Return the complete rows and a mask of them. `classify` gives each spelling its class."""
+    """Return the complete rows and a mask of them."""
     check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
-    complete = _complete_rows(list(features.values()), columns, notes)
-    y, classes = (None, {}) if label is None else _labels(label, classify, complete, notes)
+    complete = _complete_rows(list(features.values()), columns)
+    y, classes = (None, {}) if label is None else _labels(label, classify, complete, columns.notes)
     values = np.empty((len(features), int(complete.sum())))
     for row, column in zip(values, features.values(), strict=True):
         row[:] = column.values() if complete.all() else column.values()[complete]
         column.value_bytes = bytearray()  # so that the table is never in memory twice
     X = pd.DataFrame(values.T, columns=list(features), copy=False)
-    return Dataset(X, y, None, columns.rows, classes, {}, notes), complete
+    return Dataset(X, y, None, columns.rows, classes, {}, columns.notes), complete
 
 
-def _complete_rows(features: list[Column], columns: Columns, notes: list[str]) -> np.ndarray:
-    complete, lacking = np.ones(columns.rows, dtype=bool), []
+def _complete_rows(features: list[Column], columns: Columns) -> np.ndarray:
+    complete, lacking, notes = np.ones(columns.rows, dtype=bool), [], columns.notes
     for column in features:
         name = quoted(column.name)
         words = [f"{quoted(x)} in {name}, {at}, is not a number." for at, x in column.first_words]
@@ -114,7 +91,7 @@ def _complete_rows(features: list[Column], columns: Columns, notes: list[str]) -
 
 
 def _labels(
-    column: Column, classify: Callable[..., list[Any]], complete: np.ndarray, notes: list[str]
+    column: Column, classify: Classify, complete: np.ndarray, notes: list[str]
 ) -> tuple[pd.Series, dict[Any, int]]:
     if column.spellings is None:
         raise DemarcateError(

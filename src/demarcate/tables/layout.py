@@ -10,34 +10,35 @@ from demarcate.tables.cells import GAPS, is_number, is_word
 from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
 from demarcate.tables.text import COMMENT, WHITESPACE, Line, split
 
-_NOT_DIGITS = str.maketrans("", "", "+-.,eE ")
 _RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
-SENTENCE = re.compile(
-    r"[:=](\s|$)|,\s\S+ \S*[^\s,]$|(?<=\S )(of|in|on|by|the|and|for|from|with) \S"
-)
+#: Signs that a line is a title or a setting, and not a list of names.
+_SENTENCE = re.compile(r"[:=](\s|$)|,\s\S+ \S*[^\s,]$|\S (of|in|on|by|the|and|for|from|with) \S")
+REMARK = re.compile(f"{COMMENT.pattern}|{_SENTENCE.pattern}")  # a comment or such a line
 _UNIT_OR_TYPE = re.compile(
     r"[(\[<].*[)\]>]|[pnµμumckMG]?(m|g|s|V|A|W|Hz|Pa|N|L|l|mol)[²³23]?(/\S+)?|%|°[CF]?|K|dBm?"
     r"|(?i:deg ?[cf]?|rad|sec|min|h|ppm|rpm|a\.u\.|(unit|volt|second|meter|gram)s?|(float|u?int)\d*"
-    r"|integer|double|real|numeric|number|str(ing)?|text|bool(ean)?|factor|continuous|discrete)"
+    r"|integer|double|real|numeric|number|str(ing)?|text|char|bool(ean)?|factor|continuous"
+    r"|discrete|\d+[a-z])"
 )
 
 
 class LineKind(Enum):
-    """How a line compares with the rows. The values complete "Skipped 3 lines ..."."""
+    """How a line compares with the rows. A value is the reason that notes give for skipping it."""
 
     EMPTY = "with no content"
     COMMENT = "with a comment or a rule"
     COMMENTED_ROW = "with a row that is commented out"
     TEXT = "of text"
     HEADING = "of names or units"  # words where the rows have numbers
-    DOUBTFUL = "of settings or totals"  # or a short row, a stray word, a rare class
-    ROW = "of numbers outside the table"
+    DOUBTFUL = "of settings or totals"  # or a row that is short, has a stray word or a rare class
+    ROW = "of data"
 
 
 class Shape:
     """The usual number of cells in some lines, and which of those cells hold numbers."""
 
     def __init__(self, lines: list[Line]) -> None:
+        names = {(x.number + 1, x.length) for x in lines if _could_be_names(x)}
         lines = [line for line in lines if any(map(is_number, line.cells))]
         lines = [line for line in lines if not COMMENT.match(line.text)] or lines
         keys = Counter(line.cells[0] for line in lines)
@@ -47,23 +48,32 @@ class Shape:
             numbers, key = sum(map(is_number, line.cells)), line.cells[0]
             return 0.1 if numbers == keys[key] == 1 and is_word(key) else min(numbers, 3)
 
+        def is_headed(rows: list[Line]) -> bool:
+            return len(rows) >= 5 and any((row.number, row.length) in names for row in rows)
+
+        def score(rows: list[Line]) -> float:
+            return sum(map(weight, rows[1:])) * (10 if is_headed(rows) else 1)
+
         alike = [[x for x in lines if x.length == length] for length in {x.length for x in lines}]
-        self.rows = max(alike, key=lambda rows: (sum(map(weight, rows[1:])), rows[0]), default=[])
-        self.length = self.rows[0].length if self.rows else 0
+        self.rows = max(alike, key=lambda rows: (score(rows), rows[0]), default=[])
+        self.is_headed = is_headed(self.rows)
+        self.length = self.rows[0].length if self.rows else 0  # with empty cells at the end
         self.width = max((len(row.cells) for row in self.rows), default=0)
+        numbers = "".join(cell for line in lines for cell in line.cells if is_number(cell))
+        self.digits = sum(map(numbers.count, "0123456789"))
         self.columns = [Counter[str]() for _ in range(self.width)]
-        votes, self.digits = [0.0] * self.width, 0
+        votes = [0.0] * self.width
         for row, share in zip(self.rows, map(weight, self.rows), strict=True):
             for at, cell in enumerate(row.cells):
                 if cell not in GAPS:
                     self.columns[at][cell] += 1
                     votes[at] += min(share, 1) * (1 if is_number(cell) else -1)
-                    self.digits += is_number(cell) * len(cell.translate(_NOT_DIGITS))
         self.numeric = [at for at, vote in enumerate(votes) if vote >= 0 and self.columns[at]]
         self.shortest = max(self.numeric, default=0) + 1  # A row may stop after its last number.
         self._texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
-        self.longest = max((len(x.cells) for x in lines if x >= self.rows[0]), default=0)
-        self.used = sum(column.total() > len(self.rows) / 2 for column in self.columns)
+        below = [line for line in lines if line.number >= self.rows[0].number]
+        self.longest = max((len(line.cells) for line in below), default=0)
+        self._used = sum(column.total() > len(self.rows) / 2 for column in self.columns)
         common = [rows[0].length for rows in alike if len(rows) > max(1, len(self.rows) / 10)]
         self.lengths = {self.length, *(length for length in common if length >= self.shortest)}
         # Identifiers and dates never repeat, but the way in which they are written does.
@@ -78,9 +88,8 @@ class Shape:
         numbers, words = sum(map(is_number, numeric)), sum(map(is_word, numeric))
         is_full = line.length in self.lengths or len(cells) == self.width
         marker = COMMENT.match(line.text)
-        if _RULE.fullmatch("".join(cells)) or (
-            marker and (not numbers or len(cells) < self.shortest)
-        ):
+        could_be_row = numbers and len(cells) >= self.shortest
+        if _RULE.fullmatch("".join(cells)) or (marker and not could_be_row):
             return LineKind.COMMENT
         # A row may begin with #N/A, or with an identifier or a class such as #12.
         rest = line.text[marker.end() :] if marker and cells[0] not in GAPS else ""
@@ -91,11 +100,8 @@ class Shape:
         if has_class and (is_full or numbers > words):
             return LineKind.ROW
         filled = sum(map(bool, cells))
-        if (
-            words > numbers
-            and line.length >= self.width
-            and filled + (not cells[0]) > self.used / 2
-        ):
+        is_wide = line.length >= self.width and filled + (not cells[0]) > self._used / 2
+        if words > numbers and is_wide:
             return LineKind.HEADING
         texts = [(at, _format(x)) for at, x in enumerate(cells[: self.width]) if is_word(x)]
         if not words and (not texts or self._formats[texts[0]] > 1):
@@ -103,6 +109,10 @@ class Shape:
         is_prose = is_word(cells[0]) and (len(cells) < self.width or 2 * len(texts) > len(cells))
         is_rowlike = filled > 1 if is_full else numbers and not (words and is_prose)
         return LineKind.DOUBTFUL if is_rowlike else LineKind.TEXT
+
+
+def _could_be_names(line: Line) -> bool:
+    return len(line.cells) > 1 and all(map(is_word, line.cells)) and not REMARK.search(line.text)
 
 
 def _format(text: str) -> str:
@@ -118,25 +128,26 @@ def find_separator(sample: str, decimal: str | None) -> str:
     splitting = [mark for mark, shape in shapes.items() if shape.length > 1]
     if not (mark := max(splitting, key=lambda mark: shapes[mark].digits, default=None)):
         return WHITESPACE
-    rows, spaced = shapes[mark].rows, Shape(split(sample, WHITESPACE).sample())
-    twice = [x for x in rows if sum("," in p and is_number(p) for p in x.text.split(", ")) > 1]
-    if mark == "," and decimal != "." and len(twice) > len(rows) / 2:
+    marked, spaced = shapes[mark], Shape(split(sample, WHITESPACE).sample())
+    rows = marked.rows
+    doubled = [x for x in rows if sum("," in p and is_number(p) for p in x.text.split(", ")) > 1]
+    if mark == "," and decimal != "." and len(doubled) > len(rows) / 2:
         raise DemarcateError(
-            f"Commas seem to be both separator and decimal mark in {quoted(twice[0].text)}. "
+            f"Commas seem to be both separator and decimal mark in {quoted(doubled[0].text)}. "
             "Save it with semicolons, or pass --decimal point if every comma separates two cells."
         )
-    if spaced.digits < shapes[mark].digits or (spaced.length < 2 and decimal != ","):
+    if spaced.digits < marked.digits or (spaced.length < 2 and decimal != ","):
         return mark
     # Spaces also cut a number out of "room 12", so they win only where the mark is explained:
     # as padding, as a decimal comma, or as a part of the title.
     if mark == "\t":
         unsplit = any(re.search(r"\d +[-+]?\d+[.,]\d+( |$)", x) for row in rows for x in row.cells)
-        is_padded = re.search(r"\s\t\S|\S\t\s", sample.replace("\n", "|")) and len(
-            rows
-        ) < 0.9 * len(spaced.rows)
+        is_padded = re.search(r"[ \t]\t\S|\t \S", sample) and len(rows) < 0.9 * len(spaced.rows)
         return WHITESPACE if unsplit or is_padded else mark
-    pieces = (x for row in spaced.rows for x in re.sub(r'"[^"]*"', "", row.text).split())
-    is_decimal = all(is_number(piece) for piece in pieces if mark in piece)
+    pieces = (
+        x for row in spaced.rows for x in re.sub(r'"[^"]*"', "", row.text).split() if mark in x
+    )
+    is_decimal = all(map(is_number, pieces)) and (spaced.is_headed or not marked.is_headed)
     return WHITESPACE if is_decimal or len(rows) < len(spaced.rows) / 2 else mark
 
 
@@ -145,6 +156,7 @@ def find_start(
 ) -> tuple[Line | None, int]:
     """Return the header, with a name for each column, and the number of the first row's line."""
     kinds = [shape.kind(line) for line in lines]
+    # Headings divide the rows into runs, of which the longest is the table.
     marks = [at for at, kind in enumerate(kinds) if kind in (LineKind.ROW, LineKind.HEADING)]
     runs = [list(run) for kind, run in groupby(marks, kinds.__getitem__) if kind is LineKind.ROW]
     longest = max(runs, key=len, default=[lines.index(shape.rows[0])])
@@ -152,20 +164,20 @@ def find_start(
     # An earlier run is data too if it has the same names, or is too long for a block of settings.
     for run in runs or [longest]:
         at, header = run[0], _best_names(lines[: run[0]], shape, separator)
-        if len(run) > min(10, 1 + len(longest) / 4) or (header and header.cells) == (
-            names and names.cells
-        ):
+        has_same_names = (header and header.cells) == (names and names.cells)
+        if has_same_names or len(run) > min(10, 1 + len(longest) / 4):
             break
     header = None if has_header is False else header
     for above in reversed(range(at)):  # Doubtful lines directly above the first row are rows too.
         is_setting = above and 0 in shape.numeric and any(map(is_word, lines[above].cells[:1]))
-        is_whole = header or lines[above].length in shape.lengths
+        is_whole = header or lines[above].length == shape.length
         if kinds[above] is LineKind.DOUBTFUL and is_whole and not is_setting:
             at = above
         elif kinds[above] not in (LineKind.COMMENT, LineKind.COMMENTED_ROW):
             break
     first, last, shape = lines[at], lines[max(at - 1, 0)], Shape(lines[at:][:200])
-    if _counts_columns(first.cells) and _odd_integers(first, shape) > bool(header):
+    could_be_row = header and len(first.cells) < 3  # A row 0,1 is too likely by chance.
+    if _counts_columns(first.cells) and _lone_integers(first, shape) and not could_be_row:
         # A ruler. But 0, 1, 2 are the names that pandas gives to unnamed columns.
         is_names = has_header or (has_header is None and first.cells[0] == "0")
         return header or (first if is_names else None), first.number + 1
@@ -173,13 +185,7 @@ def find_start(
         return header, first.number
     if has_header or _is_header(first, shape):
         return first, first.number + 1
-    is_names = (
-        last.cells[1:]
-        and all(map(is_word, last.cells))
-        and not SENTENCE.search(last.text)
-        and not COMMENT.match(last.text)
-    )
-    if is_names and separator != WHITESPACE and last.length < shape.width:
+    if _could_be_names(last) and len(last.cells) < shape.width and separator != WHITESPACE:
         counts = f"{len(last.cells)} names, but the rows have {shape.width} cells"
         advice = "Correct the file, or pass --no-header if that line is a title."
         raise DemarcateError(f"Line {last.number} has {counts}. {advice}")
@@ -196,7 +202,7 @@ def _best_names(above: list[Line], shape: Shape, separator: str) -> Line | None:
 
     def merit(line: Line) -> tuple[int, bool]:
         names = set(line.cells[1 : shape.width]) - GAPS | {line.cells[0]}
-        return len(names), not any(map(SENTENCE.search, line.cells))
+        return len(names), not any(map(_SENTENCE.search, line.cells))
 
     return max(adjacent, key=merit, default=None)
 
@@ -210,12 +216,14 @@ def _is_units(line: Line) -> bool:
 def _names(line: Line, shape: Shape, separator: str) -> Line | None:
     """Return a line with one name for each column, if it can be read so and is not a sentence."""
     is_name = separator != WHITESPACE and re.match(r"%\w|#$", line.cells[0])  # %CD4, or # alone
+    is_name = is_name or re.match(r"%.*\W% ?\w", line.text)  # More names begin with the sign.
     text = line.text if is_name else COMMENT.sub("", line.text)
+    text = text.replace("|", " ") if separator == WHITESPACE else text
     own = line if text == line.text else split(text.strip(" "), separator).line(0)
     has_row_names = all(n == 1 and (x.isdigit() or is_word(x)) for x, n in shape.columns[0].items())
     # R leaves out the name above its row names.
     cells = [""] * (1 < own.length == shape.width - 1 and has_row_names and own is line) + own.cells
-    is_sentence = bool(SENTENCE.search(text))
+    is_sentence = bool(_SENTENCE.search(text))
     # More names than cells belong to optional last columns, unless they are the words of a title.
     extra = len(cells) > shape.longest
     is_spaced = separator == WHITESPACE or (", " in text and ", " not in shape.rows[0].text)
@@ -231,14 +239,18 @@ def _names(line: Line, shape: Shape, separator: str) -> Line | None:
 
 def _counts_columns(cells: list[str]) -> bool:
     """Whether cells are 1, 2, 3 or 0, 1, 2 and so on, possibly in brackets."""
-    bare = [cell.strip("()[]") for cell in cells if cell]
+    bare = [cell if is_number(cell) else cell.strip("()[]-") for cell in cells if cell]
     return len(bare) > 1 and any(bare == [str(n + s) for n in range(len(bare))] for s in (0, 1))
 
 
-def _odd_integers(line: Line, shape: Shape) -> int:
-    """Count the integers that a line has in columns where no other row has one."""
-    columns = [x for cell, x in zip(line.cells, shape.columns, strict=False) if cell.isdigit()]
-    return sum(x.total() > 3 and sum(x[cell] for cell in x if cell.isdigit()) < 2 for x in columns)
+def _lone_integers(line: Line, shape: Shape) -> int:
+    """Count a line's integers in columns with no other integer, or with a few other values."""
+    count = 0
+    for cell, column in zip(line.cells, shape.columns, strict=False):
+        is_only = sum(column[other] for other in column if other.isdigit()) < 2
+        is_rare = column[cell] < 2 and len(column) < column.total() / 5
+        count += cell.isdigit() and column.total() > 3 and (is_only or is_rare)
+    return count
 
 
 def _is_header(line: Line, shape: Shape) -> bool:
@@ -249,9 +261,11 @@ def _is_header(line: Line, shape: Shape) -> bool:
     if not numbers or (known and is_doubtful):
         return bool(words)
     is_rising = all(map(str.isdigit, numbers)) and sorted(set(numbers), key=float) == numbers
-    is_ruler = _counts_columns(line.cells) and int(line.cells[-1]) > 1 + 2 * int(numbers[0])
-    has_stray = is_doubtful and any(is_word(x) for x in line.cells[:1]) and 0 in shape.numeric
-    if is_ruler or has_stray or (is_rising and _odd_integers(line, shape) > 2 - is_doubtful):
+    is_ruler = _counts_columns(line.cells) and len(numbers) > (2 if numbers[0] == "0" else 3)
+    has_stray = is_doubtful and is_word(line.cells[0]) and 0 in shape.numeric
+    lone = _lone_integers(line, shape)
+    is_counts = lone == len(line.cells) > 2 and "0" not in numbers  # rows, features and classes
+    if is_ruler or is_counts or has_stray or (is_rising and lone > 2 - is_doubtful):
         raise DemarcateError(
             f"Line {line.number}, {quoted(line.text)}, can be column names or a row of data. "
             "Say which with --header or --no-header."

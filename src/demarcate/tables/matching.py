@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
-from demarcate.data.columns import default_features, find_name, match_columns
+from demarcate.data.columns import ColumnRef, default_features, find_name, match_columns
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.tables.classes import model_classes
 from demarcate.tables.columns import Column, Columns, Kind
@@ -23,10 +23,10 @@ class Fitted(Protocol):
 
 
 def match_features(
-    columns: Columns, model: Fitted, given: list[Column], label: Column | None, notes: list[str]
+    columns: Columns, model: Fitted, features: Sequence[ColumnRef] | None, label: Column | None
 ) -> list[Column]:
-    """Return the column of each of a model's features, adding to `notes` if order decided."""
-    wanted = list(model.features_)
+    """Return the column of each of a model's features: the given `features`, if there are any."""
+    wanted, given = list(model.features_), columns.features(features)
     if given and len(given) != len(wanted):
         raise DemarcateError(f"Give --features one column for each of {listed(wanted)}.")
     if given:
@@ -34,11 +34,11 @@ def match_features(
     advice = "Rename them, or list the model's columns with --features."
     if positions := match_columns(wanted, columns.names if columns.named else None, advice):
         return [columns.all[position] for position in positions]
-    features = _by_position(columns, model, label or columns.declared_label)
+    found = _by_position(columns, model, label or columns.declared_label)
     if columns.named or wanted != default_features(len(wanted)):
-        names = listed(column.name for column in features)
-        notes.append(f"Matched by position: {names} are read as {listed(wanted)}.")
-    return features
+        names = listed(column.name for column in found)
+        columns.notes.append(f"Matched by position: {names} are read as {listed(wanted)}.")
+    return found
 
 
 def _by_position(columns: Columns, model: Fitted, label: Column | None) -> list[Column]:
@@ -67,11 +67,12 @@ def _by_position(columns: Columns, model: Fitted, label: Column | None) -> list[
 
 
 def model_label(columns: Columns, model: Fitted, free: list[Column]) -> Column | None:
-    """Return the `free` column with the name of the model's label, or else with only its classes."""
+    """Return the `free` column that is named as the model's label, or holds only its classes."""
     position = find_name(model.label_name_ or "", columns.names)
     alike = [column for column in free if _has_only_classes(column, model)]
-    if position is not None and (namesake := columns.all[position]) in free:
-        if namesake.has_name or namesake in alike or namesake.kind is Kind.EMPTY:
+    for namesake in free:
+        is_plausible = namesake.has_name or namesake in alike or namesake.kind is Kind.EMPTY
+        if position is not None and namesake is columns.all[position] and is_plausible:
             return namesake
     edges = [column for column in alike if column in (free[0], free[-1])]
     return edges[0] if len(edges) == 1 and not columns.named else None

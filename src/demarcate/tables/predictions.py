@@ -40,7 +40,7 @@ class Batch:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The input as typed, with the index of `X`."""
-        return self.table.to_pandas().set_axis(self.X.index)
+        return self.table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(self.X.index)
 
 
 @dataclass
@@ -68,10 +68,12 @@ def read_batches(
     """
     notes = [] if notes is None else notes
     wanted = [*map(str, features or model.features_)]
-    with open_table(source, ReadOptions(decimal, header, encoding, wanted, True)) as table:
+    options = ReadOptions(decimal, header, encoding, wanted, keep_empty_rows=True)
+    with open_table(source, options) as table:
         columns, first = Columns(table), list(islice(table.blocks, 1))
         columns.add(table, first, source_name(source))
-        matched = match_features(columns, model, columns.features(features), None, notes)
+        matched = match_features(columns, model, features, None)
+        notes += columns.notes
         positions = dict(zip(map(columns.all.index, matched), model.features_, strict=True))
         renamed = {} if table.named else positions
         names = distinct(renamed.get(at, name) for at, name in enumerate(table.names))
@@ -82,9 +84,7 @@ def read_batches(
                 reasons[np.isnan(X[feature]) & ~words] += f", {names[at]} is missing"
                 reasons[np.isinf(X[feature])] += f", {names[at]} is infinite"
                 texts = map(quoted, to_texts(block.columns[at].filter(words)).to_pylist())
-                reasons[words] += np.array(
-                    [f", {names[at]} is not a number: {x}" for x in texts], object
-                )
+                reasons[words] += f", {names[at]} is not a number: " + np.array([*texts], object)
             reasons[block.short] = ", the row has too few cells"
             faulty = reasons.astype(bool)
             reasons[faulty] = [reason.removeprefix(", ") for reason in reasons[faulty]]
@@ -124,15 +124,13 @@ def write_predictions(
         check_output(output, [] if isinstance(source, tuple) else [source])
     report, first = PredictionReport(), list[str]()
     labels = np.asarray(model.classes_).tolist()
-    classes = pa.array(
-        labels if is_typed and len(set(map(type, labels))) == 1 else map(str, labels)
-    )
+    keeps_type = is_typed and len(set(map(type, labels))) == 1
+    classes = pa.array(labels if keeps_type else map(str, labels))
 
     def answered(batch: Batch) -> pa.Table:
         probabilities, reasons = _answers(batch, model, min_confidence, min_typicality)
         unanswered = reasons.astype(bool)
-        if not first and unanswered.any():
-            at = unanswered.argmax()
+        if not first and unanswered[at := int(unanswered.argmax())]:
             first.append(f"The first is row {report.rows + at + 1:,} of the output: {reasons[at]}.")
         report.rows += len(reasons)
         report.unanswered += int(unanswered.sum())

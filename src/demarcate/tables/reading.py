@@ -16,7 +16,7 @@ from demarcate.tables.classes import find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble
 from demarcate.tables.matching import Fitted, match_features, model_label
-from demarcate.tables.roles import ID_NAME, find_features, find_label
+from demarcate.tables.roles import find_features, find_label
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions
 
@@ -61,23 +61,16 @@ def read_dataset(
         raise DemarcateError("Give either --label or --no-label, not both.")
     if na_label not in (None, "class", "gap"):
         raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
-    columns, notes = _read(sources, ReadOptions(decimal, header, encoding), group)
-    grouping = (
-        None if group is None or _means_file(group, columns) else columns.get(group, "--group")
-    )
+    columns = _read(sources, ReadOptions(decimal, header, encoding), group)
+    grouping = columns.file_column() if _means_file(group, columns) else None
+    grouping = grouping or (None if group is None else columns.get(group, "--group"))
     chosen, left_out = columns.features(features), dict[str, str]()
     free = [column for column in columns.all if column not in [*chosen, grouping]]
-    target = None if no_label else _label(columns, label, free, require_label, notes, "--no-label")
+    target = None if no_label else _label(columns, label, free, require_label, "--no-label")
     if target is not None and target in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
     if not chosen:
         chosen, left_out = find_features(columns, [c for c in free if c is not target])
-        if reasons := ", ".join(f"{quoted(name)} ({why})" for name, why in left_out.items()):
-            notes.append(f"Columns left out: {reasons}. Choose the columns with --features.")
-        if ids := [column.name for column in chosen if ID_NAME.fullmatch(column.name)]:
-            notes.append(
-                f"{listed(ids)} is a feature. If it identifies groups, pass it to --group."
-            )
     if not columns.named:  # Such features are later matched by position.
         chosen.sort(key=columns.all.index)
     names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
@@ -86,19 +79,10 @@ def read_dataset(
     def classify(counts: dict[str, int]) -> list[Any]:
         return own_classes(counts, find_gaps(list(counts), na_label, feature_gaps))
 
-    data, complete = assemble(
-        columns, dict(zip(names, chosen, strict=True)), target, classify, notes
-    )
-    groups = None
-    if group is not None or (len(columns.files) > 1 and target in columns.all):
-        groups = _groups(grouping or columns.file_column(x for x, _ in columns.files), complete)
-    if group is None and groups is not None and data.y is not None:
-        files = groups.groupby(data.y.to_numpy(), sort=False).nunique()
-        if lone := [str(name) for name in files.index[files < 2]]:
-            notes.append(f"Files are not held out whole, as only one has the class {listed(lone)}.")
-            groups = None
-        else:
-            notes.append("Each file is a group, so errors are measured on whole held-out files.")
+    data, complete = assemble(columns, dict(zip(names, chosen, strict=True)), target, classify)
+    groups = None if grouping is None else _groups(grouping, complete)
+    if groups is None and data.y is not None and len(columns.files) > 1 and target in columns.all:
+        groups = _files_as_groups(columns, data.y, complete)
     return replace(data, groups=groups, left_out_columns=left_out)
 
 
@@ -127,14 +111,14 @@ def read_for_model(
         As in `read_dataset`.
     """
     wanted = [*map(str, features or model.features_)]
-    columns, notes = _read(sources, ReadOptions(decimal, header, encoding, wanted))
-    target = None if label is None else _label(columns, label, [], True, notes)
-    chosen = match_features(columns, model, columns.features(features), target, notes)
+    columns = _read(sources, ReadOptions(decimal, header, encoding, wanted))
+    target = None if label is None else _label(columns, label, [], required=True)
+    chosen = match_features(columns, model, features, target)
     free = [column for column in columns.all if column not in chosen]
     target = target or model_label(columns, model, free)
     by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes_))
     given = "file" if by_file and model.label_name_ == "file" else None
-    target = target or _label(columns, given, free, require_label, notes)
+    target = target or _label(columns, given, free, require_label)
 
     def classify(counts: dict[str, int]) -> list[Any]:
         classes, known = model_classes(list(counts), model.classes_), set(map(str, model.classes_))
@@ -145,20 +129,18 @@ def read_for_model(
                 f"{listed(sorted(known))}. Name the label column with --label."
             )
         if unknown:
-            notes.append(f"The model was not trained on the labels {listed(unknown)}.")
+            columns.notes.append(f"The model was not trained on the labels {listed(unknown)}.")
         return classes
 
     matched = dict(zip(model.features_, chosen, strict=True))
-    return assemble(columns, matched, target, classify, notes)[0]
+    return assemble(columns, matched, target, classify)[0]
 
 
-def _read(
-    sources: Any, options: ReadOptions, group: ColumnRef | None = None
-) -> tuple[Columns, list[str]]:
-    """Return the joined columns of some sources, and the notes on reading them."""
+def _read(sources: Any, options: ReadOptions, group: ColumnRef | None = None) -> Columns:
+    """Return the joined columns of one or several sources."""
     is_upload = isinstance(sources, tuple) and len(sources) == 2 and isinstance(sources[1], bytes)
     sources = [sources] if is_upload or not isinstance(sources, list | tuple) else sources
-    columns, notes = None, []
+    columns = None
     for source in sources:
         prefix = f"{source_name(source)}: " if len(sources) > 1 else ""
         with open_table(source, options) as table:
@@ -166,10 +148,10 @@ def _read(
             if group is not None and not _means_file(group, columns):
                 columns.get(group, "--group").keep_all_spellings = True
             columns.add(table, table.blocks, source_name(source), prefix)
-        notes += [prefix + note for note in table.all_notes()]
+        columns.notes += [prefix + note for note in table.all_notes()]
     if columns is None:
         raise DemarcateError("Give at least one data file.")
-    return columns, notes
+    return columns
 
 
 def _means_file(given: ColumnRef | None, columns: Columns) -> bool:
@@ -184,28 +166,24 @@ def _file_labels(columns: Columns) -> list[str]:
 
 
 def _label(
-    columns: Columns,
-    given: ColumnRef | None,
-    free: list[Column],
-    required: bool,
-    notes: list[str],
-    alternative: str = "",
+    columns: Columns, given: ColumnRef | None, free: list[Column], required: bool, option: str = ""
 ) -> Column | None:
-    """Return the label column: the one given, the one found, or the names of the files."""
+    """Return the label column: the one given, the one found, or the names of the files.
+
+    If the label is unclear, the message offers `option` as an alternative to --label.
+    """
     if given is not None and not _means_file(given, columns):
         return columns.get(given, "--label")
     several = len(columns.files) > 1
-    alternative = "--label file if each file is a class" if several else alternative
-    advice = "Name it with --label" + (f", or pass {alternative}." if alternative else ".")
+    option = "--label file if each file is a class" if several else option
+    advice = "Name it with --label" + (f", or pass {option}." if option else ".")
     if found := None if given else find_label(columns, free, advice):
         return found
     if given or several:
-        notes.append("Each row is labelled with the name of its file.")
+        columns.notes.append("Each row is labelled with the name of its file.")
         return columns.file_column(_file_labels(columns))
     if required and not (free and free[-1].distinct == 1 and free[-1].kind is Kind.TEXT):
-        raise DemarcateError(
-            f"No column looks like a label among {listed(columns.names)}. {advice}"
-        )
+        raise DemarcateError(f"No column looks like a label: {listed(columns.names)}. {advice}")
     return free[-1] if required else None  # a file of one class
 
 
@@ -213,7 +191,16 @@ def _groups(column: Column, complete: np.ndarray) -> pd.Series:
     names = np.array(list(column.spellings or ()), dtype=object)
     groups = pd.Series(names[column.codes()[complete]], name=column.name, dtype=object)
     if missing := groups.isin(GAPS - {"NA"}).sum():
-        raise DemarcateError(
-            f"{missing:,} rows have no group in {quoted(column.name)}. Fill them in."
-        )
+        raise DemarcateError(f"Fill in the {missing:,} missing groups in {quoted(column.name)}.")
+    return groups
+
+
+def _files_as_groups(columns: Columns, y: pd.Series, complete: np.ndarray) -> pd.Series | None:
+    """Return each row's file, unless holding out some file would take a whole class with it."""
+    groups = _groups(columns.file_column(), complete)
+    files = groups.groupby(y.to_numpy(), sort=False).nunique()
+    if lone := listed(map(str, files.index[files < 2])):
+        columns.notes.append(f"Files are not held out whole, as only one has the class {lone}.")
+        return None
+    columns.notes.append("Each file is a group, so errors are measured on whole held-out files.")
     return groups

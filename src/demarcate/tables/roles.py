@@ -55,8 +55,10 @@ def _holds_classes(column: Column, columns: Columns) -> bool:
     elif column.kind in (Kind.TEXT, Kind.CATEGORIES, Kind.BOOLEANS):
         is_tiny = rows <= _FEW and column is columns.all[-1]
         most = _FEW if is_tiny else min(MAX_CLASSES, rows * 2 // 3)
-    is_id = column.is_whole and ID_NAME.fullmatch(column.name) and not column.is_index
-    return 2 <= column.distinct <= most and not is_id and not counter_kind(column, columns)
+    if not 2 <= column.distinct <= most or column.is_index:  # An index may be the label.
+        return 2 <= column.distinct <= most
+    is_id = column.is_whole and ID_NAME.fullmatch(column.name)
+    return not is_id and not counter_kind(column, columns)
 
 
 def _has_likely_name(column: Column, columns: Columns) -> bool:
@@ -83,7 +85,8 @@ def _by_place(candidates: list[Column], edges: list[Column], width: int) -> list
 
 def counter_kind(column: Column, columns: Columns) -> str | None:
     """Return how a column of numbers only tells the rows apart, or None if it may measure."""
-    if column.kind is not Kind.NUMBERS or column.distinct < min(10, columns.rows * 0.9):
+    has_many = column.distinct >= min(10, columns.rows * 0.9)
+    if column.kind is not Kind.NUMBERS or not (has_many or column.is_index):
         return None
     values, is_first = column.values(), column is columns.all[0]
     unnamed = (is_first and not column.has_name) or re.fullmatch(r"Unnamed: \d+", column.name)
@@ -144,4 +147,8 @@ def find_features(columns: Columns, free: list[Column]) -> tuple[list[Column], d
         )
     # An empty column without a name is only a stray separator.
     others = [c for c in free if c not in features and (c.has_name or c.kind is not Kind.EMPTY)]
+    if reasons := ", ".join(f"{quoted(c.name)} ({left_out[c.name]})" for c in others):
+        columns.notes.append(f"Columns left out: {reasons}. To use one, list it in --features.")
+    for name in (quoted(c.name) for c in features if ID_NAME.fullmatch(c.name)):
+        columns.notes.append(f"{name} is a feature. If it identifies groups, pass it to --group.")
     return features, {column.name: left_out[column.name] for column in others}

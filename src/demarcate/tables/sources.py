@@ -8,7 +8,7 @@ import shutil
 import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -64,9 +64,7 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
         with ExitStack() as stack:
             if is_sample:
                 X, y = datasets.sample(name)
-                columns = [
-                    (str(key), pa.array(x.to_numpy())) for key, x in [*X.items(), (y.name, y)]
-                ]
+                columns = [(str(key), pa.array(x.to_numpy())) for key, x in X.join(y).items()]
                 yield arrays.memory_table(columns, str(y.name), named=True)
             else:
                 options = options._replace(decimal=_DECIMALS[options.decimal])
@@ -89,8 +87,8 @@ def _plain_file(source: Source, stack: ExitStack) -> Path:
     if isinstance(source, tuple):
         path.write_bytes(source[1])
     elif source == "-" or Path(source).is_fifo():
-        pipe = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))
-        with path.open("wb") as file:
+        stdin = nullcontext(sys.stdin.buffer) if source == "-" else None
+        with stdin or Path(source).open("rb") as pipe, path.open("wb") as file:
             shutil.copyfileobj(pipe, file)
     elif not (path := Path(source)).is_file():
         raise DemarcateError("It is a folder or a device. Name the data files themselves.")

@@ -1,6 +1,6 @@
 """What the reader of every format returns: column names, and rows as blocks of Arrow arrays."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,14 +52,13 @@ class RawTable:
         self.names = distinct(name or f"column {at}" for at, name in enumerate(given, 1))
         renamed = [new for old, new in zip(given, self.names, strict=True) if old not in ("", new)]
         self.notes = [f"Numbered the repeated names: {listed(renamed)}."] if renamed else []
-        self._skipped: Counter[str] = Counter()
-        self._examples: dict[str, list[str]] = {}
+        self._skipped, self._examples = Counter[str](), defaultdict[str, list[str]](list)
 
-    def skip(self, reason: str, number: int, text: str) -> None:
-        """Count a line that is neither a row nor the header, and keep the first few."""
-        self._skipped[reason] += text.count("\n") + 1
-        if len(examples := self._examples.setdefault(reason, [])) < 3:
-            examples.append(f"{self.unit} {number:,} {quoted(text)}".removesuffix(' ""'))
+    def skip(self, reason: str, numbers: Sequence[int] | np.ndarray, text: str) -> None:
+        """Count lines of one text that are neither rows nor the header, and keep the first few."""
+        for number in numbers[: 3 - len(self._examples[reason])]:
+            self._examples[reason].append(f"{self.unit} {number:,} {text and quoted(text)}".strip())
+        self._skipped += Counter({reason: len(numbers) * (text.count("\n") + 1)})
 
     def all_notes(self) -> Iterator[str]:
         """Yield the notes on reading the file. They are complete once all blocks are read."""
@@ -92,10 +91,8 @@ def check_width(columns: int) -> None:
 def check_unpacked(size: int, packed: Path) -> None:
     """Refuse a compressed file that holds far more bytes than any real table of its size."""
     if size > max(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * packed.stat().st_size):
-        raise DemarcateError(
-            f"It unpacks to more than the limit of {MAX_PACKING_RATIO} times its size. "
-            "If you trust it, save its table uncompressed."
-        )
+        limit = f"the limit of {MAX_PACKING_RATIO} times its size"
+        raise DemarcateError(f"It unpacks to more than {limit}. If you trust it, unpack it first.")
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -89,14 +89,19 @@ def read_lines(stream: TextIO, size: int) -> str:
 
 def read_grids(stream: TextIO, separator: str) -> Iterator[tuple[Grid, bool]]:
     """Yield blocks of lines, and whether each is the last. The last holds the whole footer."""
-    first, is_last, text = 1, False, ""
-    while not is_last:
-        text += read_lines(stream, BLOCK) + (tail := read_lines(stream, FOOTER))
-        grid, is_last = split(text, separator, first), len(tail) < FOOTER
+    first, text = 1, ""
+    while True:
+        text += read_lines(stream, BLOCK)
+        ahead = read_lines(stream, FOOTER)
+        if len(ahead) < FOOTER:
+            yield split(text + ahead, separator, first), True
+            return
+        grid = split(text, separator, first)
         # An open quote may close in the next block.
-        if is_last or not grid.unclosed.any() or len(text) > BLOCK + MAX_LINE_CHARACTERS:
-            yield grid, is_last
+        if not grid.unclosed.any() or len(text) > BLOCK + MAX_LINE_CHARACTERS:
+            yield grid, False
             first, text = first + text.count("\n"), ""
+        text += ahead
 
 
 def split(text: str, separator: str, first: int = 1) -> Grid:
@@ -114,7 +119,7 @@ def split(text: str, separator: str, first: int = 1) -> Grid:
     guess = min(records[len(records) // 2].as_py().count(separator) + 1, 1000)
     usual, lengths = _parse(records, separator, guess)
     cells, starts, strides, done = [], np.empty_like(lengths), np.empty_like(lengths), 0
-    for length in np.flatnonzero(np.bincount(lengths)):
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
         at = np.flatnonzero(lengths == length)
         table = usual if length == guess else _parse(records.take(at), separator, length)[0]
         cells += [chunk for column in table.columns for chunk in column.chunks]

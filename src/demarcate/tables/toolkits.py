@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 import arff
+import numpy as np
 import pyarrow as pa
 
 from demarcate.data.columns import default_features
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, check_limit
 from demarcate.tables.arrays import memory_table
 from demarcate.tables.table import RawTable, check_width, numbered, row_slices
@@ -16,7 +17,8 @@ from demarcate.tables.table import RawTable, check_width, numbered, row_slices
 _LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
-_NUMERIC = "numeric|real|integer"
+_NUMERIC = "(?i)^(numeric|real|integer).*"
+_INNER_SPACE = re.compile(r"[^,\s]\s+[^,\s]")
 _VALUE = re.compile(rf"{_QUOTED}|([^,\s](?:[^,]*[^,\s])?)")
 
 
@@ -36,14 +38,13 @@ def _without_comments(lines: list[str], marker: str) -> list[str]:
     return [(comment.sub(r"\1", line) if marker in line else line).strip() for line in lines]
 
 
-def _counting(table: RawTable, lines: list[str], contents: list[str]) -> RawTable:
-    """Count the lines of a file that hold at most a comment."""
-    table.unit = "line"
-    for number, (line, content) in enumerate(zip(lines, contents, strict=True), 1):
-        if not content:
-            table.skip(
-                "with a comment" if line.strip() else "with no content", number, line.strip()
-            )
+def _with_lines(table: RawTable, lines: list[str], contents: list[str]) -> RawTable:
+    """Number a table's rows by their lines, and count the lines that hold at most a comment."""
+    rows = np.flatnonzero([content[:1] not in ("", "@") for content in contents]) + 1
+    table.unit, blocks = "line", table.blocks
+    table.blocks = (block._replace(numbers=rows[block.numbers - 1]) for block in blocks)
+    for at in np.flatnonzero([not content for content in contents]).tolist():
+        table.skip("with a comment" if lines[at] else "with no content", [at + 1], lines[at])
     return table
 
 
@@ -56,12 +57,12 @@ def arff_table(lines: list[str]) -> RawTable:
         if attribute := _ATTRIBUTE.fullmatch(line):
             types.append(kind := attribute[2])
             kind = f"{{{_with_quotes(kind[1:].removesuffix('}'))}}}" if kind[:1] == "{" else kind
-            return (
-                f"@attribute {attribute[1]} {re.sub(f'(?i)^({_NUMERIC}|date).*', 'string', kind)}"
-            )
-        outputs.extend(re.findall(r"(?i)^@outputs?\s+(.*)", line))
-        line = re.sub(r"(?i)^@relation.*", "@relation data", line.replace("<null>", "?"))
-        return _with_quotes(line) if re.search(r"^[^{@].*[^,\s]\s+[^,\s]", line) else line
+            return f"@attribute {attribute[1]} {re.sub(f'{_NUMERIC}|^date.*', 'string', kind)}"
+        if line.startswith("@"):
+            outputs.extend(re.findall(r"(?i)^@outputs?\s+(.*)", line))
+            return re.sub(r"(?i)^@relation.*", "@relation data", line)
+        line = (line if "," in line else line.replace("\t", ",")).replace("<null>", "?")
+        return _with_quotes(line) if line[:1] != "{" and _INNER_SPACE.search(line) else line
 
     try:
         content = arff.load(map(simplified, contents))
@@ -71,11 +72,9 @@ def arff_table(lines: list[str]) -> RawTable:
     columns = []
     for at, ((name, _), kind) in enumerate(zip(content["attributes"], types, strict=True)):
         cells = pa.array([row[at] for row in content["data"]], pa.string())
-        columns.append(
-            (name, cells if re.match(_NUMERIC, kind.lower()) else cells.dictionary_encode())
-        )
+        columns.append((name, cells if re.match(_NUMERIC, kind) else cells.dictionary_encode()))
     label = outputs[0] if outputs else columns[-1][0] if types[-1].startswith("{") else None
-    return _counting(memory_table(columns, label, named=True), lines, contents)
+    return _with_lines(memory_table(columns, label, named=True), lines, contents)
 
 
 def _with_quotes(values: str) -> str:
@@ -106,4 +105,6 @@ def libsvm_table(lines: list[str], wanted: Sequence[str]) -> RawTable:
     if is_doubtful:
         other = "" if shift else " If the model's indices began at 0, pass --features x0,x1,..."
         table.notes.append(f"It has no index {len(wanted)}. Index {first} is read as x1.{other}")
-    return _counting(table, lines, contents)
+    elif indices and (unused := [name for name in header[1:] if name not in wanted]):
+        table.notes.append(f"The model has no features for the indices of {listed(unused)}.")
+    return _with_lines(table, lines, contents)

@@ -84,10 +84,11 @@ def _write_text(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> N
             continue
         # Arrow can only quote all text or none. A spreadsheet may also split at ; or a tab.
         risky = any(matches(x, r"[;\t]\s*[=+\-@]|\r").any() for x in texts)
-        quoting, lines = csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL, io.StringIO()
-        writer = csv.writer(lines, delimiter=separator, lineterminator="\n", quoting=quoting)
+        quoting: Any = csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL
+        out = io.StringIO()
+        writer = csv.writer(out, delimiter=separator, lineterminator="\n", quoting=quoting)
         writer.writerows(zip(*(to_texts(x).to_pylist() for x in columns), strict=True))
-        file.write(lines.getvalue().encode())
+        file.write(out.getvalue().encode())
 
 
 def _without_formulas(column: pa.Array) -> pa.Array:
