@@ -105,14 +105,17 @@ class Shape:
             return LineKind.HEADING
         texts = [(at, _format(x)) for at, x in enumerate(cells[: self.width]) if is_word(x)]
         if not words and (not texts or self._formats[texts[0]] > 1):
-            return LineKind.ROW if numbers and is_full else LineKind.DOUBTFUL
+            has_remark = len(cells) > self.width and is_word(cells[-1])
+            return LineKind.ROW if numbers and (is_full or has_remark) else LineKind.DOUBTFUL
         is_prose = is_word(cells[0]) and (len(cells) < self.width or 2 * len(texts) > len(cells))
         is_rowlike = filled > 1 if is_full else numbers and not (words and is_prose)
-        return LineKind.DOUBTFUL if is_rowlike else LineKind.TEXT
+        has_caption = ": " in cells[0] + " "  # as in "Source: our lab, 2020"
+        return LineKind.DOUBTFUL if is_rowlike and not has_caption else LineKind.TEXT
 
 
 def _could_be_names(line: Line) -> bool:
-    return len(line.cells) > 1 and all(map(is_word, line.cells)) and not REMARK.search(line.text)
+    is_other = REMARK.search(line.text) or re.search(r"\d,\d", line.text)
+    return len(line.cells) > 1 and all(map(is_word, line.cells)) and not is_other
 
 
 def _format(text: str) -> str:
@@ -144,10 +147,10 @@ def find_separator(sample: str, decimal: str | None) -> str:
         unsplit = any(re.search(r"\d +[-+]?\d+[.,]\d+( |$)", x) for row in rows for x in row.cells)
         is_padded = re.search(r"[ \t]\t\S|\t \S", sample) and len(rows) < 0.9 * len(spaced.rows)
         return WHITESPACE if unsplit or is_padded else mark
-    pieces = (
-        x for row in spaced.rows for x in re.sub(r'"[^"]*"', "", row.text).split() if mark in x
-    )
-    is_decimal = all(map(is_number, pieces)) and (spaced.is_headed or not marked.is_headed)
+    unquoted = re.sub(r'"[^"]*"', "", " ".join(row.text for row in spaced.rows))
+    pieces = [piece for piece in unquoted.split() if mark in piece]
+    is_decimal = sum(map(is_number, pieces)) >= 0.8 * len(pieces)
+    is_decimal = is_decimal and (spaced.is_headed or not marked.is_headed)
     return WHITESPACE if is_decimal or len(rows) < len(spaced.rows) / 2 else mark
 
 
