@@ -137,3 +137,13 @@ def test_a_single_choice_shows_what_it_is_made_of(run, blobs):
     run("fit blobs.csv --single --effort quick -o one.json")
     shown = run("show one.json --json").json
     assert {"weights", "candidates"} <= shown.keys()
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["describe", "evaluate mixture.json", "predict mixture.json", "plot mixture.json -o p.png"],
+)
+def test_the_encoding_can_be_named(run, command):
+    Path("wide.csv").write_bytes(Path("blobs.csv").read_text().encode("utf-16-le"))
+    assert "--encoding" in run(f"{command} wide.csv", code=1).err
+    assert "not UTF-8" not in run(f"{command} wide.csv --encoding utf-16-le").err

@@ -22,7 +22,7 @@ DataFiles = Annotated[
     ),
 ]
 Group = Annotated[
-    str | None, Option(metavar="COL", help="Hold out whole groups, such as speakers or runs.")
+    str | None, Option(metavar="COL", help="Hold out whole groups: a column's values, or file.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="One seed gives one result.")]
@@ -47,10 +47,14 @@ NaLabel = Annotated[
     str | None, _reading("--na-label", "class|gap", "Whether the label NA is a class or no label.")
 ]
 Decimal = Annotated[
-    str | None, _reading("--decimal", "point|comma", "The decimal mark, if it is not plain.")
+    str | None,
+    _reading("--decimal", "point|comma", "The decimal mark, if the file does not show it."),
 ]
 Header = Annotated[
     bool | None, _reading("--header/--no-header", None, "Whether the first row holds names.")
+]
+Encoding = Annotated[
+    str | None, _reading("--encoding", "NAME", "The encoding of a text file, such as gbk.")
 ]
 MinConfidence = Annotated[
     float,

@@ -26,6 +26,7 @@ def describe(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Show the rows, features and classes of a data file."""
     from demarcate.tables import read_dataset
@@ -44,6 +45,7 @@ def describe(
         na_label=na_label,
         decimal=decimal,
         header=header,
+        encoding=encoding,
     )
     if json:
         terminal.print_json(data.describe())
@@ -58,7 +60,7 @@ def describe(
     if data.y is not None and not json:
         command = ["fit", *sources] if data.classes else ["studio", sources[0]]
         given = {"--label": label, "--features": features, "--na-label": na_label}
-        given["--decimal"] = decimal
+        given |= {"--decimal": decimal, "--encoding": encoding}
         options = [word for pair in given.items() if pair[1] for word in pair]
         options += {None: [], True: ["--header"], False: ["--no-header"]}[header]
         terminal.suggest([*command, *options])

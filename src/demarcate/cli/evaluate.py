@@ -19,6 +19,7 @@ def evaluate(
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Measure a model's error on labelled rows, class by class."""
     from demarcate.catalog import load
@@ -27,7 +28,9 @@ def evaluate(
 
     clf = load(model)
     columns = arguments.items(features)
-    data = read_for_model(sources, clf, label, columns, decimal=decimal, header=header)
+    data = read_for_model(
+        sources, clf, label, columns, decimal=decimal, header=header, encoding=encoding
+    )
     terminal.note(*data.notes)
     assessment = assess(clf, data.X, data.y, min_confidence, min_typicality)
     if assessment.unknown:

@@ -40,6 +40,7 @@ def plot(
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Draw a model's regions, the rows and the mistakes."""
     from demarcate import plots
@@ -66,7 +67,14 @@ def plot(
             "--features lists all the model's columns. Choose those to show with --columns."
         )
     data = read_for_model(
-        sources, clf, label, inputs, require_label=False, decimal=decimal, header=header
+        sources,
+        clf,
+        label,
+        inputs,
+        require_label=False,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
     )
     terminal.note(*data.notes)
     traced = plots.regions_to_sketch(clf, data.X) if sketch_out else None

@@ -23,6 +23,7 @@ def predict(
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Write each row with its predicted class and probabilities."""
     from demarcate.catalog import load
@@ -41,6 +42,7 @@ def predict(
             arguments.items(features),
             decimal=decimal,
             header=header,
+            encoding=encoding,
             min_confidence=min_confidence,
             min_typicality=min_typicality,
         )

@@ -20,6 +20,7 @@ def studio(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
 ) -> None:
     """Draw on data and watch a model train, in the browser."""
     from demarcate.studio import serve
@@ -36,8 +37,9 @@ def studio(
             na_label=na_label,
             decimal=decimal,
             header=header,
+            encoding=encoding,
         )
         terminal.note(*data.notes)
-    elif any([label, no_label, features, na_label, decimal, header is not None]):
+    elif any([label, no_label, features, na_label, decimal, encoding, header is not None]):
         raise DemarcateError("Options for reading data need a data file. Name one.")
     serve(data, source, port, not no_browser)
