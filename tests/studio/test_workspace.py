@@ -132,7 +132,7 @@ def test_other_axes_keep_the_run_unless_it_learns_from_them_alone(api):
 
 def test_a_doubtful_label_is_left_to_the_user(api, tmp_path):
     text = "sex,site,x,y\n" + "".join(
-        f"{'mf'[i % 2]},{'abc'[i % 3]},{i}.5,0.{i}\n" for i in range(30)
+        f"{'mf'[i % 2]},{'abc'[i % 3]},{i * 7 % 30}.5,0.{i}\n" for i in range(30)
     )
     table = api.upload(text).json()["table"]
     assert (table["label"], sorted(table["columns"])) == (None, ["sex", "site", "x", "y"])

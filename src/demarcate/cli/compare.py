@@ -38,6 +38,7 @@ def compare(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
     effort: options.Effort = None,
     class_weight: options.ClassWeight = None,
     jobs: options.Jobs = None,
@@ -60,7 +61,14 @@ def compare(
     )
     columns = arguments.items(features)
     data = read_dataset(
-        sources, label, columns, group=group, na_label=na_label, decimal=decimal, header=header
+        sources,
+        label,
+        columns,
+        group=group,
+        na_label=na_label,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
     )
     reports.print_columns(data)
     terminal.note(*data.notes)

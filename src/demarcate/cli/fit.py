@@ -50,6 +50,7 @@ def fit(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
     effort: options.Effort = None,
     single: options.Single = False,
     hidden: options.Hidden = None,
@@ -125,6 +126,7 @@ def fit(
         na_label=na_label,
         decimal=decimal,
         header=header,
+        encoding=encoding,
     )
     reports.print_columns(data)
     terminal.note(*data.notes)
