@@ -28,7 +28,8 @@ class GridReader:
         self.separator, self.options = separator, options
         self.empty = rf'^[\s"{separator}]*$'
         self.header, self.start = find_start(sample, shape, separator, options.header)
-        below = Shape([line for line in sample if line.number >= self.start])
+        is_pure = shape.rows[0].number == self.start  # No settings were counted among the rows.
+        below = shape if is_pure else Shape([x for x in sample if x.number >= self.start])
         self.shape = shape = below if below.numeric else shape
         self.width = max(shape.width, len(self.header.cells) if self.header else 0)
         # Loggers repeat their settings and the header. Those lines are known by their first cell.
@@ -126,7 +127,7 @@ class GridReader:
     def _footer_start(self, grid: Grid) -> int:
         """Return where the table ends: at the first break or total below its last sure row."""
         filled = np.flatnonzero(~matches(grid.texts, self.empty))
-        last = [grid.line(at) for at in filled[-100:]]
+        last = [grid.line(at) for at in filled[-min(100, 10 + 1000 // self.width) :]]
         # The last rows may be of a class that the first ones lack.
         shape = Shape(self.shape.rows + [line for line in last if line > self.shape.rows[-1]])
         tail = list(takewhile(lambda line: shape.kind(line) is not LineKind.ROW, last[::-1]))[::-1]
@@ -150,5 +151,5 @@ def _complex_parts(cells: pa.Array) -> list[pa.Array]:
 
 
 def _begin_as_numbers(cells: pa.Array) -> np.ndarray:
-    rest = pc.ascii_ltrim(cells, " +-(.")  # This is several times as fast as a pattern.
+    rest = pc.utf8_ltrim(cells, " +-−(.")  # This is several times as fast as a pattern.
     return np.array(pc.and_(pc.greater_equal(rest, "0"), pc.less(rest, ":")))

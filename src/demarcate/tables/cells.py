@@ -85,25 +85,28 @@ def _to_number(text: str, decimal: str | None) -> float:
 
 def to_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Return a column's values, NaN where it has none, and a mask of the cells that are words."""
-    no_words = np.zeros(len(cells), dtype=bool)
+    words = np.zeros(len(cells), dtype=bool)
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-        return np.asarray(cells.cast(pa.float64(), safe=False)), no_words
+        return np.asarray(cells.cast(pa.float64(), safe=False)), words
     cells = plain = to_texts(cells)
     if decimal == ",":  # A point may then group thousands, so Arrow must not accept it.
-        plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+        _, offsets, data = pa.concat_arrays([cells]).buffers()
+        data = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b".,", b"_.")))
+        plain = pa.StringArray.from_buffers(len(cells), offsets, data)
     with suppress(pa.ArrowInvalid):
         plain[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of text.
-        return np.asarray(plain.cast(pa.float64())), no_words
-    cells, plain = pc.utf8_trim_whitespace(cells), pc.utf8_trim_whitespace(plain)
+        return np.asarray(plain.cast(pa.float64())), words
+    plain = pc.replace_substring(pc.utf8_trim_whitespace(plain), "−", "-")
     is_plain = matches(plain, f"^[+-]?{_REAL}$")
     values = np.array(pc.if_else(is_plain, plain, None).cast(pa.float64()))
     # Python reads the other cells, each spelling once, and only those that can be a number.
-    rest = cells.filter(~is_plain).dictionary_encode()
+    rest = pc.utf8_trim_whitespace(cells.filter(~is_plain)).dictionary_encode()
     possible = matches(rest.dictionary, r"(?i)^[^a-cf-z:/]*$|^.?inf(inity)?$|^true$|^false$")
     found = np.full(len(possible), np.nan)
     found[possible] = [_to_number(x, decimal) for x in rest.dictionary.filter(possible).to_pylist()]
-    values[~is_plain] = found[np.asarray(rest.indices)]
-    return values, np.isnan(values) & ~is_among(cells, GAPS)
+    values[~is_plain] = found[codes := np.asarray(rest.indices)]
+    words[~is_plain] = (np.isnan(found) & ~is_among(rest.dictionary, GAPS))[codes]
+    return values, words
 
 
 def to_texts(cells: pa.Array) -> pa.Array:

@@ -51,13 +51,13 @@ class Column:
         self.is_categorical |= pa.types.is_dictionary(cells.type)
         values, words = to_numbers(cells, decimal)
         self.value_bytes += np.ascontiguousarray(values).data
-        self.numbers += int(np.sum(~np.isnan(values)))
-        self.words += int(words.sum())
+        self.numbers += len(values) - int(np.count_nonzero(lacking := np.isnan(values)))
+        self.words += int(np.count_nonzero(words))
         for at in np.flatnonzero(words)[: 5 - len(self.first_words)]:
             self.first_words.append(
                 (f"{place} {rows[at]:,}", to_texts(cells[at : at + 1])[0].as_py())
             )
-        if (gaps := np.isnan(values) & ~words).any():
+        if (gaps := lacking & ~words).any():
             self.gap_spellings.update(map(tidy, to_texts(cells.filter(gaps)).unique().to_pylist()))
         if (spellings := self.spellings) is not None:
             encoded = to_texts(cells).dictionary_encode()

@@ -38,44 +38,38 @@ class Shape:
     """The usual number of cells in some lines, and which of those cells hold numbers."""
 
     def __init__(self, lines: list[Line]) -> None:
-        names = {(x.number + 1, x.length) for x in lines if _could_be_names(x)}
+        below_names = {(line.number + 1, line.length) for line in lines if _could_be_names(line)}
         lines = [line for line in lines if any(map(is_number, line.cells))]
         lines = [line for line in lines if not COMMENT.match(line.text)] or lines
-        keys = Counter(line.cells[0] for line in lines)
-
-        def weight(line: Line) -> float:
-            # A long list of settings such as "Rate,100" must not outvote a short table.
-            numbers, key = sum(map(is_number, line.cells)), line.cells[0]
-            return 0.1 if numbers == keys[key] == 1 and is_word(key) else min(numbers, 3)
-
-        def is_headed(rows: list[Line]) -> bool:
-            return len(rows) >= 5 and any((row.number, row.length) in names for row in rows)
-
-        def score(rows: list[Line]) -> float:
-            return sum(map(weight, rows[1:])) * (10 if is_headed(rows) else 1)
-
-        alike = [[x for x in lines if x.length == length] for length in {x.length for x in lines}]
-        self.rows = max(alike, key=lambda rows: (score(rows), rows[0]), default=[])
-        self.is_headed = is_headed(self.rows)
-        self.length = self.rows[0].length if self.rows else 0  # with empty cells at the end
-        self.width = max((len(row.cells) for row in self.rows), default=0)
         numbers = "".join(cell for line in lines for cell in line.cells if is_number(cell))
         self.digits = sum(map(numbers.count, "0123456789"))
-        self.columns = [Counter[str]() for _ in range(self.width)]
-        votes = [0.0] * self.width
-        for row, share in zip(self.rows, map(weight, self.rows), strict=True):
+        weights = _weights(lines)
+
+        def is_headed(rows: list[Line]) -> bool:
+            return len(rows) >= 5 and any((row.number, row.length) in below_names for row in rows)
+
+        def score(rows: list[Line]) -> tuple[float, int]:
+            total = sum(weights[row.number] for row in rows[1:])  # One line alone is no run.
+            return total * (10 if is_headed(rows) else 1), rows[0].number
+
+        alike = [[x for x in lines if x.length == length] for length in {x.length for x in lines}]
+        self.rows = rows = max(alike, key=score, default=[])
+        self.is_headed = is_headed(rows)
+        self.length = rows[0].length if rows else 0  # counts empty cells at the end; width does not
+        self.width = max((len(row.cells) for row in rows), default=0)
+        self.longest = max((len(x.cells) for x in lines if x.number >= rows[0].number), default=0)
+        self.columns, votes = [Counter[str]() for _ in range(self.width)], [0.0] * self.width
+        for row in rows:
             for at, cell in enumerate(row.cells):
                 if cell not in GAPS:
                     self.columns[at][cell] += 1
-                    votes[at] += min(share, 1) * (1 if is_number(cell) else -1)
+                    votes[at] += min(weights[row.number], 1) * (1 if is_number(cell) else -1)
         self.numeric = [at for at, vote in enumerate(votes) if vote >= 0 and self.columns[at]]
         self.shortest = max(self.numeric, default=0) + 1  # A row may stop after its last number.
+        common = [group[0].length for group in alike if len(group) > max(1, len(rows) / 10)]
+        self._lengths = {self.length, *(length for length in common if length >= self.shortest)}
+        self._used = sum(column.total() > len(rows) / 2 for column in self.columns)
         self._texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
-        below = [line for line in lines if line.number >= self.rows[0].number]
-        self.longest = max((len(line.cells) for line in below), default=0)
-        self._used = sum(column.total() > len(self.rows) / 2 for column in self.columns)
-        common = [rows[0].length for rows in alike if len(rows) > max(1, len(self.rows) / 10)]
-        self.lengths = {self.length, *(length for length in common if length >= self.shortest)}
         # Identifiers and dates never repeat, but the way in which they are written does.
         unique = {at: x for at, x in self._texts.items() if len(x) > 0.8 * x.total()}
         self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
@@ -86,7 +80,7 @@ class Shape:
             return LineKind.EMPTY
         numeric = [cells[at] for at in self.numeric if at < len(cells)]
         numbers, words = sum(map(is_number, numeric)), sum(map(is_word, numeric))
-        is_full = line.length in self.lengths or len(cells) == self.width
+        is_full = line.length in self._lengths or len(cells) == self.width
         marker = COMMENT.match(line.text)
         could_be_row = numbers and len(cells) >= self.shortest
         if _RULE.fullmatch("".join(cells)) or (marker and not could_be_row):
@@ -113,9 +107,20 @@ class Shape:
         return LineKind.DOUBTFUL if is_rowlike and not has_caption else LineKind.TEXT
 
 
+def _weights(lines: list[Line]) -> dict[int, float]:
+    """Weigh lines by their numbers. Many settings, such as "Rate,100", must not outvote a table."""
+    keys, weights = Counter(line.cells[0] for line in lines), {}
+    for line in lines:
+        numbers, key = sum(map(is_number, line.cells)), line.cells[0]
+        weights[line.number] = (
+            0.1 if numbers == keys[key] == 1 and is_word(key) else min(numbers, 3)
+        )
+    return weights
+
+
 def _could_be_names(line: Line) -> bool:
-    is_other = REMARK.search(line.text) or re.search(r"\d,\d", line.text)
-    return len(line.cells) > 1 and all(map(is_word, line.cells)) and not is_other
+    is_words = len(line.cells) > 1 and all(map(is_word, line.cells))
+    return is_words and not REMARK.search(line.text) and not re.search(r"\d,\d", line.text)
 
 
 def _format(text: str) -> str:

@@ -93,9 +93,11 @@ def counter_kind(column: Column, columns: Columns) -> str | None:
     if column.is_index or (unnamed and columns.named and column.is_whole):
         return "stored index"
     is_id, is_counter = ID_NAME.fullmatch(column.name), _COUNTER_NAME.fullmatch(column.name)
+    hinted, steps = bool(is_id or is_counter), np.diff(values[:10])
+    if not (hinted or unnamed) and (steps > 0).any() and (steps < 0).any():
+        return None  # The first rows settle it for nearly every measurement.
     ends = np.cumsum([rows for _, rows in columns.files])  # A count may restart in each file.
     runs = [run[np.isfinite(run)] for run in np.split(values, ends[:-1])]
-    hinted = bool(is_id or is_counter)
     long = [run for run in runs if len(run) >= (3 if hinted else 10)]
     if sum(map(len, long)) > columns.rows / 2 and all(_steps_evenly(x, hinted) for x in long):
         return "row numbers" if column.is_whole else "even steps"

@@ -52,8 +52,8 @@ class Grid(NamedTuple):
 
     def line(self, at: int) -> Line:
         """Return one line as Python objects."""
-        indices = (self.starts[at] + self.strides[at] * np.arange(self.lengths[at])).tolist()
-        cells = [self.cells[index].as_py().strip() for index in indices]
+        start, stride = int(self.starts[at]), int(self.strides[at])
+        cells = [self.cells[start + j * stride].as_py().strip() for j in range(self.lengths[at])]
         end = max((position for position, cell in enumerate(cells, 1) if cell), default=0)
         return Line(int(self.numbers[at]), self.texts[at].as_py(), cells[:end], len(cells))
 
@@ -100,7 +100,7 @@ def read_grids(stream: TextIO, separator: str) -> Iterator[tuple[Grid, bool]]:
         # An open quote may close in the next block.
         if not grid.unclosed.any() or len(text) > BLOCK + MAX_LINE_CHARACTERS:
             yield grid, False
-            first, text = first + text.count("\n"), ""
+            first, text = grid.numbers[-1] + grid.texts[-1].as_py().count("\n") + 1, ""
         text += ahead
 
 
