@@ -39,6 +39,7 @@ def compare(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
     scheduler: options.Scheduler = None,
     **settings: Any,
 ) -> None:
@@ -57,7 +58,14 @@ def compare(
     chosen = options.ModelOptions("auto", drawing, settings)
     columns = arguments.items(features)
     data = read_dataset(
-        sources, label, columns, group=group, na_label=na_label, decimal=decimal, header=header
+        sources,
+        label,
+        columns,
+        group=group,
+        na_label=na_label,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
     )
     reports.print_columns(data)
     terminal.note(*data.notes)

@@ -1,103 +1,155 @@
-"""The typical rows of a text table, against which its other lines are judged."""
+"""Taking the rows of a table from a grid of lines, and counting every line that is not one."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
-from demarcate.tables.cells import COMPLEX, GAPS, is_number, is_word
-from demarcate.tables.records import (
-    COMMENT,
-    Record,
-    pick,
-    trimmed,
-)
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_RULE = re.compile(r"(?=.*(---|===))[-=+|:,;\"\s]+")
+from demarcate.errors import DemarcateError, quoted
+from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
+from demarcate.tables.layout import REMARK, LineKind, Shape, find_start
+from demarcate.tables.table import Block, RawTable, ReadOptions
+from demarcate.tables.text import COMMENT, WHITESPACE, Grid, Line
+
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
+_MEAN = re.compile(r"(?i)(mean|average|avg):?")
+_SPREAD = re.compile(r"(?i)(n|count|median|min|max|sd|sem|std|std?\.? ?dev\.?):?")
 
 
-class Body:
-    """What some rows of one width show about their columns."""
+class GridReader:
+    """Finds the table in a `sample` of the first lines, and reads its rows from grids."""
 
-    def __init__(self, rows: list[Record]) -> None:
-        self.rows = rows
-        self.cell_count = len(rows[0].cells)
-        self.width = max(len(trimmed(row.cells)) for row in rows)
-        # The first row may yet turn out to be a header of numbers.
-        self.columns = [
-            [row.cells[position].strip() for row in rows[1:] or rows]
-            for position in range(self.width)
-        ]
-        self.used = sum(map(any, self.columns))
-        self.numeric = [
-            position
-            for position, cells in enumerate(self.columns)
-            if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))
-        ]
+    def __init__(self, sample: list[Line], separator: str, options: ReadOptions) -> None:
+        if not (shape := Shape(sample)).numeric:
+            raise DemarcateError("It holds no rows of numbers. Save one row for each observation.")
+        self.separator, self.options = separator, options
+        self.empty = rf'^[\s"{separator}]*$'
+        self.header, self.start = find_start(sample, shape, separator, options.header)
+        is_pure = shape.rows[0].number == self.start  # No settings were counted among the rows.
+        below = shape if is_pure else Shape([x for x in sample if x.number >= self.start])
+        self.shape = shape = below if below.numeric else shape
+        self.width = max(shape.width, len(self.header.cells) if self.header else 0)
+        # Loggers repeat their settings and the header. Those lines are known by their first cell.
+        above = [line.cells for line in sample if line.number < self.start]
+        self.above = [cells for cells in above if any(map(is_word, cells))]
+        self.keys = {cells[0] for cells in self.above if is_word(cells[0])}
+        self.keys -= set() if 0 in shape.numeric else set(shape.columns[0])
+        self.complex = [at for at in shape.numeric if any(map(COMPLEX.match, shape.columns[at]))]
 
-    def is_comment(self, record: Record) -> bool:
-        """Whether a line is a comment or a rule, and not a row that begins with #N/A or #12."""
-        marker = COMMENT.match(record.text)
-        if not marker:
-            return bool(_RULE.fullmatch(record.text))
-        if len(record.cells) < self.width or not any(map(is_number, record.cells)):
-            return True
-        first = record.cells[0].strip()
-        rest = first.removeprefix(marker[1])
-        spaced = record.text[marker.end() :].startswith(" ")
-        return first not in GAPS and (0 in self.numeric or spaced or rest in self.columns[0])
+    def table(self, grids: Iterable[tuple[Grid, bool]], unit: str = "line") -> RawTable:
+        """Return the table. `grids` yields all the lines, and whether each grid is the last."""
+        header, shape = self.header, self.shape
+        names = [*(header.cells if header else ()), *[""] * self.width][: self.width]
+        for at in reversed(self.complex):
+            names[at : at + 1] = [names[at] and f"{names[at]}_{part}" for part in ("real", "imag")]
+        cells = (cell for at in shape.numeric for cell in shape.columns[at])
+        decimal = self.options.decimal or find_decimal(cells, self.separator != ";")
+        table = RawTable(names, self._blocks(grids), bool(header), decimal=decimal, unit=unit)
+        if header and (header.number + 1 < self.start or REMARK.search(header.text)):
+            where = f"{unit} {header.number}, {quoted(header.text)}"
+            table.notes.append(f"Column names: {where}. If that is a title, pass --no-header.")
+        self.skip = table.skip
+        return table
 
-    def fits(self, record: Record) -> bool:
-        """Whether a line could be a row."""
-        cells = pick(record.cells, self.numeric)
-        prose = any(map(is_word, cells)) or len(trimmed(record.cells)) == 1 < self.width
-        return self.spans(record) and (any(map(is_number, cells)) or not prose)
+    def _blocks(self, grids: Iterable[tuple[Grid, bool]]) -> Iterator[Block]:
+        for grid, is_last in grids:
+            columns = list(map(grid.column, range(max(self.width, self.shape.length))))
+            end = self._footer_start(grid) if is_last else len(grid.texts)
+            in_table = (np.arange(len(grid.texts)) < end) & (grid.numbers >= self.start)
+            irregular = self._irregular(grid, columns) | ~in_table
+            empty = irregular.copy()
+            empty[irregular] = matches(grid.texts.filter(irregular), self.empty)
+            keep = ~empty
+            if self.options.keep_empty_rows and empty.any():
+                keep |= in_table & matches(grid.texts, "[^ ]")  # the rows of bare separators
+            self.skip(LineKind.EMPTY.value, grid.numbers[~keep], "")
+            for at in np.flatnonzero(irregular & ~empty).tolist():
+                keep[at] = self._is_row(grid, at, in_table[at])
+            columns = [x if keep.all() else x.filter(keep) for x in columns[: self.width]]
+            for at in reversed(self.complex):
+                columns[at : at + 1] = _complex_parts(columns[at])
+            if keep.any():
+                yield Block(columns, grid.numbers[keep], grid.lengths[keep] < self.shape.shortest)
 
-    def spans(self, record: Record) -> bool:
-        """Whether a line has as many cells as the rows, trailing separators aside."""
-        return len(record.cells) >= self.width and len(trimmed(record.cells)) <= self.cell_count
+    def _irregular(self, grid: Grid, columns: list[pa.Array]) -> np.ndarray:
+        """Return a mask of the lines that may not be rows. Only those are looked at one by one."""
+        first, last = columns[self.shape.numeric[0]], columns[self.shape.numeric[-1]]
+        if (odd := ~_begin_as_numbers(first)).any():
+            odd &= ~(is_among(first, GAPS) & _begin_as_numbers(last))
+        if self.shape.numeric[0] > 0:
+            odd |= matches(columns[0], COMMENT.pattern) | is_among(columns[0], self.keys)
+        for beyond_the_table in columns[self.width :]:
+            odd |= matches(beyond_the_table, r"\S")
+        if self.header:
+            odd |= np.asarray(pc.equal(grid.texts, self.header.text))
+        odd |= (grid.lengths < self.shape.shortest) | (grid.lengths > len(columns))
+        return odd | grid.unclosed
 
-    def has_a_class_of(self, record: Record) -> bool:
-        """Whether some text of a line recurs in the same column of another row."""
-        return any(
-            is_word(cell) and any(row.cells[at] == cell for row in self.rows if row is not record)
-            for at, cell in enumerate(record.cells[: self.width])
-            if at not in self.numeric
-        )
-
-    def resembles(self, record: Record) -> bool:
-        """Whether a line of words can be a row with stray words."""
-        return any(map(is_number, pick(record.cells, self.numeric))) or self.has_a_class_of(record)
-
-    def can_be_a_setting(self, record: Record) -> bool:
-        """Whether a line with numbers can be a setting above the table, such as "Rate,100"."""
-        cells = trimmed(record.cells)
-        if not cells or any(map(is_word, pick(cells, self.numeric))):
-            return True
-        is_pair = len(cells) == 2 and is_word(cells[0]) and not self.has_row_names()
-        return is_pair and not self.has_a_class_of(record)
-
-    def is_complex(self, position: int) -> bool:
-        """Whether most numbers in a column are complex."""
-        cells = self.columns[position]
-        return sum(bool(COMPLEX.match(cell)) for cell in cells) > sum(map(is_number, cells)) / 2
-
-    def has_row_names(self) -> bool:
-        """Whether the first column has another word or count in every row."""
-        first = self.columns[0]
-        return len(set(first)) == len(first) and all(c.isdigit() or is_word(c) for c in first)
-
-    def is_heading(self, record: Record) -> bool:
-        """Whether a line has words where the rows have numbers, over most of their width."""
-        cells = record.cells
-        if len(cells) == self.width - 1 and self.has_row_names():
-            cells = ["", *cells]
-        elif not self.spans(record):
+    def _is_row(self, grid: Grid, at: int, in_table: bool) -> bool:
+        """Whether a line is a row. Count it if it is skipped; refuse it if either is unsafe."""
+        line = grid.line(at)
+        kind, where = self.shape.kind(line), f"{line.number:,}, {quoted(line.text)}"
+        if self.header and line.number == self.header.number:
             return False
-        over_numbers = pick(cells, self.numeric)
-        words = sum(map(is_word, over_numbers))
-        filled = sum(bool(cell.strip()) for cell in cells) + (not cells[0].strip())
-        return words > sum(map(is_number, over_numbers)) and filled > self.used / 2
+        if kind in (LineKind.EMPTY, LineKind.COMMENT, LineKind.COMMENTED_ROW):
+            reason = kind.value
+        elif not in_table:
+            reason = "above the table" if line.number < self.start else "below the table"
+        elif line.cells in self.above or line.cells[0] in self.keys:
+            reason = "with the header or its settings again"
+        elif grid.unclosed[at]:
+            raise DemarcateError(f"Line {where}, opens a quote that is not closed. Correct it.")
+        elif kind is LineKind.HEADING and self._heads_a_table(line, grid, at):
+            raise DemarcateError(f"Another table seems to begin at line {where}. Split the file.")
+        elif self._can_be_row(line, kind):
+            if len(line.cells) > self.width:
+                counts = f"{len(line.cells)} cells, but the table has {self.width} columns"
+                raise DemarcateError(f"Line {where}, has {counts}. Correct or remove it.")
+            return True
+        else:
+            reason = kind.value
+        self.skip(reason, [line.number], line.text)
+        return False
 
-    def aligned(self, names: list[str]) -> list[str]:
-        """Return a name for every column. R leaves out the one over its row names."""
-        missing = [""] * (self.width - len(names))
-        shifted = len(missing) == 1 and names and names[0] and self.has_row_names()
-        return missing + names if shifted else names + missing
+    def _can_be_row(self, line: Line, kind: LineKind) -> bool:
+        is_stray = self.separator != WHITESPACE and len(line.cells) == self.width
+        return kind in (LineKind.ROW, LineKind.DOUBTFUL) or (kind is LineKind.HEADING and is_stray)
+
+    def _heads_a_table(self, line: Line, grid: Grid, at: int) -> bool:
+        following = self.shape.kind(grid.line(min(at + 1, len(grid.texts) - 1)))
+        is_sentence = self.separator == WHITESPACE and len(line.cells) != self.width
+        differ = len(set(line.cells)) == len(line.cells) and len(self.shape.numeric) > 1
+        return differ and not is_sentence and following in (LineKind.ROW, LineKind.DOUBTFUL)
+
+    def _footer_start(self, grid: Grid) -> int:
+        """Return where the table ends: at the first break or total below its last sure row."""
+        filled = np.flatnonzero(~matches(grid.texts, self.empty))
+        last = [grid.line(at) for at in filled[-min(100, 10 + 1000 // self.width) :]]
+        # The last rows may be of a class that the first ones lack.
+        shape = Shape(self.shape.rows + [line for line in last if line > self.shape.rows[-1]])
+        tail = list(takewhile(lambda line: shape.kind(line) is not LineKind.ROW, last[::-1]))[::-1]
+        # In a few rows "average" may be a class, and so may "SD" or "Max" without a mean.
+        totals = [_TOTAL] * (len(shape.rows) > 2) + [_MEAN] * (len(shape.rows) > 20)
+        if any(total.fullmatch(cell) for total in totals for line in tail for cell in line.cells):
+            totals.append(_SPREAD)
+        end = filled[-len(tail) - 1] + 1 if len(filled) > len(tail) else 0
+        for at, line in zip(filled[len(filled) - len(tail) :], tail, strict=True):
+            is_total = any(total.fullmatch(cell) for total in totals for cell in line.cells)
+            is_row = at == end and self._can_be_row(line, shape.kind(line)) and not is_total
+            if line.number > self.start and not is_row:
+                break
+            end = at + 1
+        return int(end)
+
+
+def _complex_parts(cells: pa.Array) -> list[pa.Array]:
+    cells = pc.replace_substring_regex(cells, r"^[^ij]*\d$", r"\0+0j")
+    return [pc.replace_substring_regex(cells, COMPLEX.pattern, part) for part in (r"\1", r"\2")]
+
+
+def _begin_as_numbers(cells: pa.Array) -> np.ndarray:
+    rest = pc.utf8_ltrim(cells, " +-−(.")  # This is several times as fast as a pattern.
+    return np.array(pc.and_(pc.greater_equal(rest, "0"), pc.less(rest, ":")))
