@@ -1,22 +1,26 @@
 """The models that both formats must reproduce, each with raw rows to try it on."""
 
+import json
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Weights
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Weights, load
 from demarcate.classifiers import Classifier
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import Arcsinh, Scaling
+from demarcate.errors import DemarcateWarning
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.sketch import Ellipse, Polygon, Sketch
 from demarcate.trainers import EM, LBFGS
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 ACTIVATIONS = ["relu", "tanh", "sigmoid", "silu"]
 UNITS = {"plain": (1.0, 0.0), "tiny": (1e-12, 0.0), "offset": (1.0, 1e9)}
 AWKWARD_TEXT = ['say "a"', "back\\", "*/ x /*", "??/", "line\r\nend", "nul\0inside", "é1 ☃ $f %s"]
@@ -29,7 +33,22 @@ class Case(NamedTuple):
     @property
     def far_rows(self):
         signs = np.random.default_rng(0).choice([-1, 0, 1], (12, self.rows.shape[1]))
-        return self.rows.mean(axis=0) + 1e6 * self.rows.std(axis=0) * signs
+        rows = np.where(np.isfinite(self.rows), self.rows, 0)
+        return rows.mean(axis=0) + 1e6 * rows.std(axis=0) * signs
+
+    @property
+    def rows_with_gaps(self):
+        """From complete rows to empty ones."""
+        chances = np.linspace(0, 1, len(self.rows))[:, None]
+        gaps = np.random.default_rng(0).random(self.rows.shape) <= chances
+        return np.where(gaps, np.nan, self.rows)
+
+    @property
+    def odd_rows(self):
+        """One column at a time on its limits, or at values that are no category's code."""
+        limits, width = self.classifier.inputs_.limits, self.rows.shape[1]
+        values = [-2, -1, 0.5, 99, *([] if limits is None else np.clip(limits, -1e12, 1e12))]
+        return np.vstack([np.where(np.eye(width), value, self.rows[-1]) for value in values])
 
 
 def blobs(classes, features=3):
@@ -40,9 +59,11 @@ def blobs(classes, features=3):
     return X @ rng.normal(size=(features, features)), y
 
 
-def network(hidden, activation="tanh", loss=None):
+def network(hidden, activation="tanh", loss=None, **settings):
     trainer = LBFGS(steps=15, loss=loss)
-    return NetworkClassifier(hidden, activation, trainer=trainer, l2=1e-3, random_state=0)
+    return NetworkClassifier(
+        hidden, activation, trainer=trainer, l2=1e-3, random_state=0, **settings
+    )
 
 
 def mixture(components=2, covariance="full", **settings):
@@ -76,7 +97,7 @@ def blend(X, y):
         inputs = replace(member.inputs, steps=(*first, *member.inputs.steps))
         settings = {"gain": 0.5 + number / 4, "share": (number + 1) / 21}
         members.append(replace(member, inputs=inputs, **settings))
-    return with_members(parts[0], members)
+    return with_members(parts[1], members)
 
 
 def steep_case():
@@ -117,7 +138,71 @@ def cases_in(unit, offset):
 
 
 @pytest.fixture(scope="session")
-def cases():
+def mixed_table():
+    """Skewed and correlated numbers, categories and an identifier. Some columns have gaps."""
+    rng, (X, y) = np.random.default_rng(0), blobs(3, features=4)
+    X, y = np.tile(X, (3, 1)) + rng.normal(size=(270, 4)), np.tile(y, 3)
+    frame = pd.DataFrame(X, columns=["often missing", "b", "c", "skewed"])
+    frame["skewed"] = np.exp(1.5 * X[:, 3] / X[:, 3].std())
+    frame["identifier"] = [f"row {n}" for n in range(len(y))]
+    frame["colour"] = np.array(["red", "green", "blue", "dark red"])[y + rng.integers(2, size=270)]
+    frame["answer"] = np.where(rng.random(len(y)) < 0.3 + 0.2 * y, "yes", "no")
+    frame["awkward"] = rng.choice(AWKWARD_TEXT, len(y))
+    frame["noise"] = rng.normal(size=len(y))
+    frame.loc[rng.random(len(y)) < 0.05 + 0.2 * y, "often missing"] = np.nan
+    frame.loc[rng.random(len(y)) < 0.1, "colour"] = None
+    return frame, y
+
+
+def mixed_cases(frame, y):
+    classifiers = {
+        "mixed_network": network((5,), arcsinh=True),
+        "mixed_relevant": network((5,), "relu", relevance=True),
+        "mixed_bins": network((4,), basis="bins"),
+        "mixed_waves": network((2,), basis="fourier"),
+        "mixed_full": mixture(arcsinh=True),
+        "mixed_diagonal": mixture(2, "diagonal"),
+    }
+    for name, classifier in classifiers.items():
+        with pytest.warns(DemarcateWarning, match="Left out"):
+            classifier.fit(frame, y)
+        yield name, Case(classifier, classifier.inputs_.select(frame))
+    members = [replace(each.members_[0], share=1 / 6) for each in classifiers.values()]
+    first = classifiers["mixed_network"]
+    yield "mixed_blend", Case(with_members(first, members), first.inputs_.select(frame))
+    # Columns with two values have no quantiles to cut at, so this network's Bins step is empty.
+    bits = (blobs(2)[0] > 0).astype(float)
+    yield "no_bins", Case(network((3,), basis="bins").fit(bits, blobs(2)[1]), bits)
+
+
+def locked_cases():
+    """Locks on two of three columns, with rows that lie inside a lock but beyond the limits."""
+    rng, columns = np.random.default_rng(0), ["x1", "x3"]
+    X = rng.normal(size=(200, 3))
+    y = np.where(X[:, 0] + X[:, 1] > 0.5, "a", np.where(X[:, 2] > 0, "b", "c"))
+    shapes = [
+        Polygon("a", columns, [[0.5, -2], [900, -2], [900, 2], [0.5, 1]], locked=True),
+        Ellipse("b", columns, [-1, 1], [1, 0.5], 30),
+        Ellipse("b", columns, [-1, 2], [0.5, 0.5], 0, locked=True),
+    ]
+    sketch, beyond = Sketch(shapes, otherwise="c"), X[:20] + np.array([500, 0, 0])
+    for name, classifier in {
+        "locked_network": NetworkClassifier(init=sketch, trainer=LBFGS(steps=5), random_state=0),
+        "locked_mixture": MixtureClassifier(init=sketch, trainer=EM(steps=5), random_state=0),
+    }.items():
+        classifier.fit(X, y)
+        classifier.inputs_ = replace(classifier.inputs_, limits=np.tile([[-9.0], [9.0]], 3))
+        yield name, Case(classifier, np.vstack([beyond, X]))
+
+
+def version_1_cases():
+    rows = np.array(json.loads((FIXTURES / "expected.json").read_text())["rows"])
+    for name in ["network", "mixture", "blend"]:
+        yield f"old_{name}", Case(load(FIXTURES / f"{name}.json"), rows)
+
+
+@pytest.fixture(scope="session")
+def cases(mixed_table):
     """Map a C identifier, such as relu_tiny, to each case."""
     found = {
         f"{kind}_{units}": Case(classifier, rows)
@@ -130,4 +215,5 @@ def cases():
     X, y = blobs(3)
     skewed = np.exp(X / X.std(axis=0))
     found["automatic"] = Case(AutoClassifier("quick", random_state=0).fit(skewed, y), skewed)
+    found.update([*mixed_cases(*mixed_table), *locked_cases(), *version_1_cases()])
     return {**found, "steep": steep_case(), "drawn": drawn_case()}

@@ -3,6 +3,8 @@ import re
 import shutil
 import subprocess
 from copy import copy
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -48,10 +50,15 @@ def output_of(folder, source, command, given=b""):
     return subprocess.run([folder / "main"], input=given, capture_output=True, check=True).stdout
 
 
+def unusual_rows(case):
+    return np.vstack([case.far_rows, case.odd_rows])
+
+
 def answers_of(folder, cases, command, precision="double"):
     """Run every case in one program that includes each header twice.
 
-    Returns the class and the probabilities of its rows, its far rows and two bad rows.
+    Returns the class and the probabilities of its rows, its far and odd rows, its rows with
+    gaps, and two rows with infinity.
     """
     includes, calls, tables = "", "", {}
     for name, case in cases.items():
@@ -59,8 +66,8 @@ def answers_of(folder, cases, command, precision="double"):
         includes += f'#include "{name}.h"\n' * 2
         calls += f"SERVE({name}, {name.upper()}, {precision})\n"
         bad = case.rows[:2].copy()
-        bad[:, -1] = np.nan, -np.inf
-        tables[name] = [case.rows, case.far_rows, bad]
+        bad[:, -1] = np.inf, -np.inf
+        tables[name] = [case.rows, unusual_rows(case), case.rows_with_gaps, bad]
     given = b"".join(np.append(len(t), t).tobytes() for t in map(np.vstack, tables.values()))
     source = f"{includes}{DRIVER}int main(void) {{\n{calls}return 0;\n}}\n"
     output, answers = np.frombuffer(output_of(folder, source, command, given)), {}
@@ -86,27 +93,123 @@ def test_raw_rows_give_pythons_answers(cases, answers):
 
 
 @needs_compilers
-def test_far_rows_give_pythons_answers(cases, answers):
+def test_far_and_odd_rows_give_pythons_answers(cases, answers):
     for name, case in cases.items():
-        expected = case.classifier.predict_proba(case.far_rows)
+        expected = case.classifier.predict_proba(unusual_rows(case))
         assert np.abs(answers[name][1][:, 1:] - expected).max() < 1e-4, name
 
 
 @needs_compilers
-def test_a_row_that_is_not_finite_gets_no_answer(answers):
-    for name, (_, _, bad) in answers.items():
+def test_rows_with_gaps_give_pythons_answers(cases, answers):
+    for name, case in cases.items():
+        expected = case.classifier.predict_proba(case.rows_with_gaps)
+        assert np.abs(answers[name][2][:, 1:] - expected).max() < 1e-7, name
+
+
+@needs_compilers
+def test_a_row_with_infinity_gets_no_answer(answers):
+    for name, (*_, bad) in answers.items():
         assert (bad[:, 0] == -1).all() and not bad[:, 1:].any(), name
 
 
 @needs_compilers
 def test_float_is_as_close_as_its_comment_says(cases, tmp_path):
-    chosen = {name: case for name, case in cases.items() if name.endswith("_tiny")}
+    chosen = {name: case for name, case in cases.items() if re.search("_tiny|mixed_|old_", name)}
     command = [*LANGUAGES["c"], "-Wdouble-promotion"]
-    for name, (near, far, _) in answers_of(tmp_path, chosen, command, "float").items():
+    for name, (near, far, gappy, _) in answers_of(tmp_path, chosen, command, "float").items():
         stated = re.search(r"by up to (\S+) on a boundary", (tmp_path / f"{name}.h").read_text())
-        error = np.abs(near[:, 1:] - cases[name].classifier.predict_proba(cases[name].rows)).max()
+        rows = np.vstack([cases[name].rows, cases[name].rows_with_gaps])
+        expected = cases[name].classifier.predict_proba(rows)
+        error = np.abs(np.vstack([near, gappy])[:, 1:] - expected).max()
         assert error < 2 * float(stated[1]) < 1e-4, name
         assert np.allclose(far[:, 1:].sum(axis=1), 1), name
+
+
+@needs_compilers
+def test_locks_hold_in_float_with_a_warning_about_their_edges(cases, tmp_path):
+    chosen, command = {"locked": cases["locked_mixture"]}, [*LANGUAGES["c"], "-Wdouble-promotion"]
+    with pytest.warns(DemarcateWarning, match="up to 1 on a boundary"):
+        near = answers_of(tmp_path, chosen, command, "float")["locked"][0]
+    classifier, rows = chosen["locked"]
+    assert np.abs(near[:, 1:] - classifier.predict_proba(rows)).max() < 1e-4
+
+
+@needs_compilers
+def test_float_calls_only_functions_that_avr_libc_has(cases, tmp_path):
+    source = ""
+    for name in ["blend_plain", "mixed_blend"]:
+        export_c(cases[name].classifier, tmp_path / f"{name}.h", precision="float")
+        source += f'#include "{name}.h"\n'
+    options = ["-c", "-fkeep-inline-functions", "-fno-builtin", "-fno-stack-protector"]
+    compiled = compile_source(tmp_path, source, LANGUAGES["c"], *options)
+    assert compiled.returncode == 0, compiled.stderr
+    called = subprocess.check_output(["nm", "-u", tmp_path / "main"], text=True).split()[1::2]
+    # The compiler may zero an array by calling memset.
+    assert set(called) - {"memset"} == {"cosf", "expf", "fabsf", "hypotf", "logf", "sqrtf", "tanhf"}
+
+
+@needs_compilers
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_text_becomes_the_codes_that_python_uses(cases, mixed_table, tmp_path, language):
+    classifier = cases["mixed_network"].classifier
+    export_c(classifier, tmp_path / "m.h")
+    frame = mixed_table[0][:60].copy()
+    frame.loc[:5, "colour"] = [" dark red\r\n", "Red", "re", "redder", "", None]
+    frame = frame[~frame["awkward"].str.contains("\0")]
+    columns = [classifier.features_.index(name) for name in classifier.categories_]
+    texts = frame.iloc[:, columns].to_numpy(object, na_value=None)
+    literals = [
+        "NULL" if text is None else '"' + "".join(f"\\{b:03o}" for b in text.encode()) + '"'
+        for text in texts.ravel()
+    ]
+    calls = [f"m_code({j}, {text})" for j, text in zip(cycle(columns), literals)]
+    source = f"""#include <stdio.h>
+        #include "m.h"
+        int main(void) {{
+            double codes[] = {{{", ".join(calls)}}};
+            fwrite(codes, sizeof codes, 1, stdout);
+            for (int j = -1; j <= M_FEATURES; j++)
+                for (int code = -1; code < 20; code++)
+                    if (m_category(j, code)) printf("%d %d %s;", j, code, m_category(j, code));
+            return 0;
+        }}
+    """
+    output = output_of(tmp_path, source, LANGUAGES[language])
+    codes = np.frombuffer(output[: 8 * texts.size]).reshape(texts.shape)
+    np.testing.assert_array_equal(codes, classifier.inputs_.select(frame)[:, columns])
+    assert output[8 * texts.size :].decode() == "".join(
+        f"{j} {code} {text.split(chr(0))[0]};"
+        for j, own in zip(columns, classifier.categories_.values(), strict=True)
+        for code, text in enumerate(own)
+    )
+    assert (tmp_path / "m.h").read_bytes().isascii()
+
+
+@needs_compilers
+def test_a_column_that_is_left_out_is_ignored(cases, tmp_path):
+    case = cases["mixed_blend"]
+    rows = case.rows[:3].copy()
+    rows[:, case.classifier.features_.index("identifier")] = np.inf, -1e30, 0.5
+    near = answers_of(tmp_path, {"m": case._replace(rows=rows)}, LANGUAGES["c"])["m"][0]
+    assert np.abs(near[:, 1:] - case.classifier.predict_proba(case.rows[:3])).max() < 1e-7
+
+
+def test_a_header_has_only_what_its_model_needs(cases):
+    small, large = (to_c(cases[name].classifier) for name in ["old_network", "mixed_blend"])
+    for part in ["_limits", "_integers", "_categories", "_shrinkage", "cos(", "hypot(", "log("]:
+        assert part in large and part not in small, part
+    assert "excluded" in to_c(cases["locked_network"].classifier)
+    assert "excluded" not in large
+
+
+def test_members_share_the_tables_of_equal_steps(cases):
+    classifier = copy(cases["mixed_waves"].classifier)
+    (member,) = classifier.members_
+    other = replace(member, parameters=member.parameters + 1, share=0.5)
+    sizes = []
+    for classifier.members_ in ([member], [replace(member, share=0.5), other]):
+        sizes.append(int(re.search(r"FLASH_BYTES (\d+)", to_c(classifier))[1]))
+    assert 0 < sizes[1] - sizes[0] - 8 * member.model.size < 200
 
 
 def test_float_is_refused_or_warned_of_where_it_changes_the_answers(cases):
@@ -150,13 +253,17 @@ def test_an_unused_header_is_silent_but_two_models_with_one_name_clash(cases, tm
 
 @needs_compilers
 @pytest.mark.parametrize("level", ["-Os", "-O2"])
-@pytest.mark.parametrize("name", ["relu_plain", "full_plain", "blend_plain"])
+@pytest.mark.parametrize(
+    "name", ["relu_plain", "full_plain", "blend_plain", "mixed_blend", "locked_network"]
+)
 def test_the_footprint_is_a_close_upper_bound(cases, tmp_path, name, level):
     footprint = export_c(cases[name].classifier, tmp_path / "m.h")
     source = """#include "m.h"
         int predict(const double *x, double *p) { return m_predict(x, p); }
         const char *text(int i) { return i < 0 ? m_feature(~i) : m_label(i); }
     """
+    if cases[name].classifier.categories_:
+        source += "double code(int i, const char *text) { return m_code(i, text); }\n"
     options = ["-c", "-fstack-usage", "-fno-asynchronous-unwind-tables"]
     compiled = compile_source(tmp_path, source, ["gcc", "-std=c99", level], *options)
     assert compiled.returncode == 0, compiled.stderr

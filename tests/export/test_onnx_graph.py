@@ -1,6 +1,9 @@
 import json
+import re
 import sys
-from copy import copy
+from copy import copy, deepcopy
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -31,21 +34,65 @@ def sessions(cases):
 
 
 def test_defaults_give_pythons_answers(cases, sessions):
-    for name, (classifier, rows) in cases.items():
+    for name, case in cases.items():
+        classifier, rows = case.classifier, np.vstack([case.rows, case.rows_with_gaps])
         labels, probabilities = run(sessions[name], rows)
         assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-4, name
-        assert labels.tolist() == classifier.predict(rows).tolist(), name
+        assert labels[: len(case.rows)].tolist() == classifier.predict(case.rows).tolist(), name
 
 
 def test_float64_input_is_exact_but_for_rounding(cases):
-    for name, (classifier, rows) in cases.items():
-        probabilities = run(session_of(to_onnx(classifier, "float64")), rows)[1]
-        assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-7, name
+    for name, case in cases.items():
+        session = session_of(to_onnx(case.classifier, "float64"))
+        for rows, tolerance in [
+            (case.rows, 1e-7),
+            (case.rows_with_gaps, 1e-7),
+            (np.vstack([case.far_rows, case.odd_rows]), 1e-4),
+        ]:
+            expected = case.classifier.predict_proba(rows)
+            assert np.abs(run(session, rows)[1] - expected).max() < tolerance, name
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 100])
+def test_rows_with_gaps_may_fill_any_number_of_blocks(cases, monkeypatch, count):
+    monkeypatch.setattr("demarcate.export.onnx_gaps._BLOCK_VALUES", 300)
+    case = cases["mixed_blend"]
+    rows = np.vstack([case.rows[:5], case.rows_with_gaps[100 : 100 + count]])
+    probabilities = run(session_of(to_onnx(case.classifier, "float64")), rows)[1]
+    assert np.abs(probabilities - case.classifier.predict_proba(rows)).max() < 1e-7
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_only_rows_with_gaps_enter_the_loops(cases, tmp_path, gaps):
+    case, options = cases["full_plain"], onnxruntime.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
+    session = onnxruntime.InferenceSession(to_onnx(case.classifier).SerializeToString(), options)
+    run(session, case.rows_with_gaps if gaps else case.rows)
+    events = json.loads(Path(session.end_profiling()).read_text())
+    operators = {event["args"].get("op_name") for event in events}
+    assert operators & {"Scan", "Loop"} == ({"Scan", "Loop"} if gaps else set())
+
+
+def test_members_share_the_nodes_of_equal_steps(cases):
+    classifier = copy(cases["mixed_waves"].classifier)
+    (member,) = classifier.members_
+    other = replace(deepcopy(member), parameters=member.parameters + 1, share=0.5)
+    classifier.members_ = [replace(member, share=0.5), other]
+    operators = [node.op_type for node in to_onnx(classifier, "float64").graph.node]
+    assert (operators.count("Sin"), operators.count("Softmax")) == (1, 2)
+
+
+def test_a_column_that_is_left_out_is_ignored(cases, sessions):
+    classifier, rows = cases["mixed_blend"]
+    changed = rows[:3].copy()
+    changed[:, classifier.features_.index("identifier")] = np.inf, -1e30, 0.5
+    probabilities = run(sessions["mixed_blend"], changed)[1]
+    assert np.abs(probabilities - classifier.predict_proba(rows[:3])).max() < 1e-4
 
 
 def test_input_is_float32_unless_that_changes_the_answers(sessions):
     doubles = {name for name, s in sessions.items() if s.get_inputs()[0].type == "tensor(double)"}
-    assert doubles == {"steep", "drawn", *(name for name in sessions if name.endswith("_offset"))}
+    assert doubles == {name for name in sessions if re.search("steep|drawn|locked|_offset", name)}
 
 
 def test_an_unscaled_network_far_from_the_origin_gets_float64(tmp_path):
@@ -68,10 +115,10 @@ def test_far_rows_get_probabilities(cases, sessions):
         assert np.allclose(run(sessions[name], rows)[1].sum(axis=1), 1), name
 
 
-def test_a_row_that_is_not_finite_gets_nan_and_spoils_no_other(cases, sessions):
+def test_a_row_with_infinity_gets_nan_and_spoils_no_other(cases, sessions):
     for name, case in cases.items():
         rows = case.rows[:3].copy()
-        rows[:2, 0] = np.nan, np.inf
+        rows[:2, 0] = -np.inf, np.inf
         probabilities = run(sessions[name], rows)[1]
         assert np.isnan(probabilities[:2]).all() and np.isfinite(probabilities[2]).all(), name
 
@@ -82,9 +129,10 @@ def test_any_number_of_rows(cases, sessions, count):
     assert labels.shape == (count,) and probabilities.shape == (count, 3)
 
 
-def test_the_graph_is_standard_and_means_the_same_to_the_reference_runtime(cases):
-    classifier, rows = cases["blend_offset"]
-    model = to_onnx(classifier)
+@pytest.mark.parametrize("name", ["blend_offset", "mixed_blend", "locked_mixture"])
+def test_the_graph_is_standard_and_means_the_same_to_the_reference_runtime(cases, name):
+    classifier, rows = cases[name].classifier, cases[name].rows_with_gaps[::5]
+    model = to_onnx(classifier, "float64")
     onnx.checker.check_model(model, full_check=True)
     assert [(entry.domain, entry.version) for entry in model.opset_import] == [("", 13)]
     assert model.ir_version == 7
@@ -96,6 +144,14 @@ def test_metadata_names_the_features_and_classes(cases, sessions):
     classifier, metadata = cases["awkward"].classifier, sessions["awkward"].get_modelmeta()
     assert json.loads(metadata.custom_metadata_map["features"]) == classifier.features_
     assert json.loads(metadata.custom_metadata_map["classes"]) == classifier.classes_.tolist()
+
+
+def test_metadata_lists_the_categories(cases, sessions):
+    categories = json.loads(
+        sessions["mixed_full"].get_modelmeta().custom_metadata_map["categories"]
+    )
+    assert categories == cases["mixed_full"].classifier.categories_
+    assert (categories["answer"], categories["identifier"]) == (["no", "yes"], [])
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,29 @@
-"""The C text of a header, as `string.Template` pieces. `c_header` chooses and fills them.
+"""The C text of a header, apart from the steps in `c_steps`, as pieces for `string.Template`.
 
-The code reads two tables from start to end, `shape` (whole numbers) and `values`, so that it is
-the same for one model and for a blend of many. `${f}` is the suffix of libm's float functions.
+The code is driven by tables, so its size does not grow with the number of members. `$real` is
+double or float, `$f` is that type's suffix for constants and libm functions, and `$largest` is its
+largest finite value. The float header must run with avr-libc, whose libm lacks much of C99's.
 """
 
-OPENING = """\
+from typing import NamedTuple
+
+
+class Code(NamedTuple):
+    """C text, and the flash that it takes: rounded up from gcc for x86-64 at -Os and -O2."""
+
+    text: str
+    flash_bytes: int = 0
+
+
+#: A line that holds only a placeholder is filled from `OPTIONAL`, or else is removed.
+HEADER = Code(
+    """\
 /* A classifier exported by demarcate $version.
  * Model: $description
  * Flash: about $flash bytes. RAM: about $ram bytes, all stack. (At -Os or -O2, without libm.)
  * $accuracy
  *
- *     $real x[${NAME}_FEATURES] = {...};  // in the data's units, in the order below
+ *     $real x[${NAME}_FEATURES] = {...};  // in the data's units and the order below; NAN is a gap
  *     $real probabilities[${NAME}_CLASSES];
  *     int best = ${name}_predict(x, probabilities);
  *     if (best >= 0) puts(${name}_label(best));
@@ -28,15 +41,8 @@ OPENING = """\
 #define ${NAME}_CLASSES $classes
 #define ${NAME}_FLASH_BYTES $flash
 #define ${NAME}_RAM_BYTES $ram
-"""
 
-DOUBLE_CHECK = """
-#if DBL_MANT_DIG < 53
-#error "This compiler's double is too short for this model. Export it with float precision."
-#endif
-"""
-
-TABLES = """
+$double_check
 static const char *const ${name}_features[] = {
 $feature_names
 };
@@ -45,141 +51,70 @@ static const char *const ${name}_labels[] = {
 $labels
 };
 
-/* Centre and scale, column by column, of each distinct scaling. */
-static const $real ${name}_scalings[] = {
-$scalings
+$category_functions
+$limit_table
+$shrinkage_table
+/* For each member of the model: its number of steps, the factor on its scores, and its weight. */
+static const struct { int steps; $real gain, share; } ${name}_members[] = {
+$members
 };
 
-/* Sizes and numbers, in the order in which the functions below read them. */
-static const int ${name}_shape[] = {
-$shape
+/* For each step: its kind, its number of outputs, and where its integers and numbers start. */
+static const int ${name}_steps[][4] = {
+$steps
 };
 
-static const $real ${name}_values[] = {
-$values
+$integer_table
+static const $real ${name}_numbers[] = {
+$numbers
 };
 
-typedef struct {
-    const int *shape;
-    const $real *value;
-} ${name}_cursor;
-
-static inline void ${name}_scale(const $real *x, int scaling, $real *z)
+static inline void ${name}_apply(const int *step, int inputs, const $real *in, $real *out)
 {
-    const $real *pair = ${name}_scalings + scaling;
-    for (int i = 0; i < ${NAME}_FEATURES; i++, pair += 2) {
-        $real scaled = (x[i] - pair[0]) / pair[1];
-        z[i] = scaled > $reach ? $reach : scaled < -$reach ? -$reach : scaled;
-    }
-}
-"""
-
-ACTIVATIONS = {
-    "relu": "sum < 0 ? 0 : sum",
-    "tanh": "tanh${f}(sum)",
-    "sigmoid": "1 / (1 + exp${f}(-sum))",
-    "silu": "sum / (1 + exp${f}(-sum))",
-}
-
-NETWORK = """
-static inline $real ${name}_activate(int activation, $real sum)
-{
-    switch (activation) {
-${activations}    default: return sum;
+    const int outputs = step[1];
+    $integer_pointer
+    const $real *number = ${name}_numbers + step[3];
+    switch (step[0]) {
+    $cases
     }
 }
 
-/* Turns the scaled row z into class scores, which it leaves in z or in spare. */
-static inline $real *${name}_network(${name}_cursor *at, $real *z, $real *spare)
-{
-    int inputs = ${NAME}_FEATURES;
-    for (int layers = *at->shape++; layers > 0; layers--) {
-        const int units = *at->shape++, activation = *at->shape++;
-        $real *outputs = spare;
-        for (int unit = 0; unit < units; unit++) {
-            $real sum = *at->value++;
-            for (int i = 0; i < inputs; i++) sum += *at->value++ * z[i];
-            outputs[unit] = ${name}_activate(activation, sum);
-        }
-        spare = z;
-        z = outputs;
-        inputs = units;
-    }
-    return z;
-}
-"""
-
-MIXTURE = """
-/* Turns the scaled row z into class scores, which it leaves in z. */
-static inline $real *${name}_mixture(${name}_cursor *at, $real *z, $real *distances)
-{
-    const int gaussians = *at->shape++, full = *at->shape++;
-    for (int k = 0; k < gaussians; k++) {
-        const $real *mean = at->value;
-        at->value += ${NAME}_FEATURES;
-        distances[k] = 0;
-        for (int i = 0; i < ${NAME}_FEATURES; i++) {
-            $real whitened = 0;
-            for (int j = full ? 0 : i; j <= i; j++) whitened += *at->value++ * (z[j] - mean[j]);
-            distances[k] += whitened * whitened;
-        }
-    }
-    for (int c = 0; c < ${NAME}_CLASSES; c++) {
-        /* A log of a sum of exponentials, kept relative to the largest so far. */
-        $real top = -$largest, sum = 0;
-        for (int terms = *at->shape++; terms > 0; terms--) {
-            const $real term = *at->value++ - distances[*at->shape++];
-            const $real ratio = exp${f}(-fabs${f}(term - top));
-            sum = term > top ? sum * ratio + 1 : sum + ratio;
-            if (term > top) top = term;
-        }
-        z[c] = top + log${f}(sum);
-    }
-    return z;
-}
-"""
-
-LINEAR_INPUTS = """\
-        ${name}_scale(x, *at.shape++, z);"""
-
-# The arcsinh is spelt out, because the C libraries of some microcontrollers lack it.
-ARCSINH_INPUTS = """\
-        for (int step = 0, steps = *at.shape++; step < steps; step++) {
-            ${name}_scale(step ? z : x, *at.shape++, z);
-            if (!*at.shape++) continue;
-            for (int i = 0; i < ${NAME}_FEATURES; i++) {
-                /* ln(1 + rise), with the rounding error of 1 + rise divided out. */
-                const $real size = fabs${f}(z[i]);
-                const $real rise = size + size * size / (1 + sqrt${f}(1 + size * size));
-                const $real sum = 1 + rise;
-                const $real value = sum > 1 ? log${f}(sum) * (rise / (sum - 1)) : rise;
-                z[i] = z[i] < 0 ? -value : value;
-            }
-        }"""
-
-PUBLIC = """
 /* Returns the position of the likeliest class, and writes each class's probability unless
- * probabilities is NULL. Returns -1 and writes nothing if x holds NaN or infinity, or if the
- * scores overflow. */
+ * probabilities is NULL. Returns -1 and writes nothing if x holds infinity, or if the scores
+ * overflow. */
 static inline int ${name}_predict(const $real *x, $real *probabilities)
 {
-    ${name}_cursor at = {${name}_shape, ${name}_values};
-    $real z[$width] = {0}, spare[$width] = {0}, total[${NAME}_CLASSES] = {0};
-    int best = 0;
-    for (int i = 0; i < ${NAME}_FEATURES; i++)
-        if (!(fabs${f}(x[i]) <= $largest)) return -1;
-    for (int member = 0; member < $members; member++) {
-        const $real gain = *at.value++, share = *at.value++;
-$inputs
-        $real *scores = $scores;
-        $real top = scores[0], sum = 0;
+    $real work[$work] = {0}, total[${NAME}_CLASSES] = {0};
+    int step = 0, best = 0;
+    $lock_variables
+    for (int member = 0; member < $member_count; member++) {
+        $real *values = work, top, sum = 0;
+        int width = ${NAME}_FEATURES;
+        for (int i = 0; i < ${NAME}_FEATURES; i++) {
+            values[i] = x[i];
+            $skip_left_out
+            if (fabs$f(x[i]) > $largest) return -1;
+            $apply_limits
+        }
+        for (int left = ${name}_members[member].steps; left > 0; left--, step++) {
+            /* A step reads one end of the work array and writes the other. */
+            $real *results = values == work ? work + $work - ${name}_steps[step][1] : work;
+            ${name}_apply(${name}_steps[step], width, values, results);
+            values = results;
+            width = ${name}_steps[step][1];
+        }
+        $exclude_classes
+        top = values[0];
         for (int c = 1; c < ${NAME}_CLASSES; c++)
-            if (scores[c] > top) top = scores[c];
+            if (values[c] > top) top = values[c];
+        $read_locks
         for (int c = 0; c < ${NAME}_CLASSES; c++)
-            sum += scores[c] = exp${f}(gain * (scores[c] - top));
+            sum += values[c] = exp$f(${name}_members[member].gain * (values[c] - top));
         if (!(sum >= 1)) return -1;
-        for (int c = 0; c < ${NAME}_CLASSES; c++) total[c] += share * scores[c] / sum;
+        for (int c = 0; c < ${NAME}_CLASSES; c++)
+            total[c] += ${name}_members[member].share * values[c] / sum;
     }
+    $shrink
     for (int c = 0; c < ${NAME}_CLASSES; c++) {
         if (total[c] > total[best]) best = c;
         if (probabilities) probabilities[c] = total[c];
@@ -200,4 +135,113 @@ static inline const char *${name}_feature(int position)
 }
 
 #endif
+""",
+    850,
+)
+
+_DOUBLE_CHECK = """\
+#if DBL_MANT_DIG < 53
+#error "This compiler's double is too short for this model. Export it with float precision."
+#endif
 """
+
+_CATEGORY_FUNCTIONS = """\
+static const char *const ${name}_categories[] = {
+$categories
+};
+
+/* Where each feature's categories start, and where the last one's end. */
+static const int ${name}_category_starts[] = {
+$category_starts
+};
+
+/* The category of x[position] that has this code, in UTF-8, or NULL if there is none. */
+static inline const char *${name}_category(int position, int code)
+{
+    if (position < 0 || position >= ${NAME}_FEATURES || code < 0) return NULL;
+    const int *start = ${name}_category_starts + position;
+    return code < start[1] - start[0] ? ${name}_categories[start[0] + code] : NULL;
+}
+
+/* The value of x[position] for a category's text: its code, or NAN if the text is unknown or NULL.
+ * White space around the text is ignored. */
+static inline $real ${name}_code(int position, const char *text)
+{
+    const char *known;
+    while (text && (*text == ' ' || (*text >= '\\t' && *text <= '\\r'))) text++;
+    for (int code = 0; text && (known = ${name}_category(position, code)) != NULL; code++) {
+        const char *rest = text;
+        while (*known && *known == *rest) known++, rest++;
+        while (*rest == ' ' || (*rest >= '\\t' && *rest <= '\\r')) rest++;
+        if (!*known && !*rest) return ($real)code;
+    }
+    return NAN;
+}
+"""
+
+_LIMIT_TABLE = """\
+/* The lowest and highest plausible value of each feature. Any other value is a gap. */
+static const $real ${name}_limits[][2] = {
+$limits
+};
+
+static inline int ${name}_is_gap(const $real *x, int i)
+{
+    return !(x[i] >= ${name}_limits[i][0] && x[i] <= ${name}_limits[i][1]);
+}
+"""
+
+_SHRINKAGE_TABLE = """\
+/* How far a gap in each feature moves the probabilities toward the classes' shares. */
+static const $real ${name}_shrinkage[] = {
+$shrinkage
+};
+
+static const $real ${name}_shares[] = {
+$shares
+};
+"""
+
+_SHRINK = """\
+for (int i = 0; i < ${NAME}_FEATURES; i++)
+    if ($unless_locked$is_gap)
+        for (int c = 0; c < ${NAME}_CLASSES; c++)
+            total[c] += ${name}_shrinkage[i] * (${name}_shares[c] - total[c]);"""
+
+_READ_LOCKS = """\
+if (member == 0) {
+    /* The first member is the network of the locked shapes. It rules out the classes that
+     * score low. After a gap its scores are NaN, which rule out none. */
+    for (int c = 0; c < ${NAME}_CLASSES; c++)
+        locked |= excluded[c] = values[c] < top - $lock_margin;
+    continue;
+}"""
+
+#: For each thing that only some models need, the placeholders that it fills.
+OPTIONAL = {
+    "double": {"double_check": Code(_DOUBLE_CHECK)},
+    "categories": {"category_functions": Code(_CATEGORY_FUNCTIONS, 380)},
+    "integers": {
+        "integer_table": Code("static const int ${name}_integers[] = {\n$integers\n};\n", 32),
+        "integer_pointer": Code("const int *integer = ${name}_integers + step[2];", 30),
+    },
+    "limits": {
+        "limit_table": Code(_LIMIT_TABLE, 32),
+        "apply_limits": Code("if (${unless_locks}${name}_is_gap(x, i)) values[i] = NAN;", 100),
+    },
+    "left_out": {
+        "skip_left_out": Code(
+            "if (${name}_limits[i][0] > ${name}_limits[i][1]) continue; /* Left out. */", 30
+        )
+    },
+    "shrinkage": {"shrinkage_table": Code(_SHRINKAGE_TABLE, 64), "shrink": Code(_SHRINK, 180)},
+    "locks": {
+        "lock_variables": Code("unsigned char excluded[${NAME}_CLASSES] = {0}, locked = 0;", 30),
+        "exclude_classes": Code(
+            "for (int c = 0; c < ${NAME}_CLASSES; c++)\n"
+            "    if (excluded[c]) values[c] = -INFINITY;",
+            70,
+        ),
+        "read_locks": Code(_READ_LOCKS, 120),
+    },
+}

@@ -3,58 +3,39 @@
 import re
 import warnings
 import zlib
-from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import accumulate, chain
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from textwrap import indent
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.classifiers import Classifier
 from demarcate.errors import DemarcateError, DemarcateWarning
-from demarcate.export import c_code
+from demarcate.export.c_code import HEADER, OPTIONAL, Code
+from demarcate.export.c_literals import PRECISIONS, Precision, braced, lines, string, utf8
 from demarcate.export.c_tables import CTables
-from demarcate.export.rounding import REACH, TOLERANCE, rounding_drift
-from demarcate.limits import MAX_C_STRING_BYTES, check_limit
+from demarcate.export.pipeline import LOCK_MARGIN, Pipeline
+from demarcate.export.rounding import CLIP_AT, TOLERANCE, rounding_error
 from demarcate.storage import PathLike, write_text
 
 # Past this change on typical rows, the float model is no longer the model that was fitted.
-_WORST_FLOAT_DRIFT = 0.01
+_LARGEST_FLOAT_ERROR = 0.01
 
-# Rounded up from gcc's output for x86-64 at -Os and -O2.
-_CODE_BYTES = {"common": 900, "network": 500, "mixture": 600, "arcsinh": 300}
-_FRAME_BYTES = 256
 _POINTER_BYTES, _INT_BYTES = 8, 4
+# The stack in use apart from arrays, rounded up from gcc for x86-64. A step that needs a scratch
+# array has many more variables too.
+_FRAME_BYTES, _FRAME_BYTES_WITH_SCRATCH = 224, 384
 
 
 class Footprint(NamedTuple):
-    """About how much memory a header needs, not counting libm. The RAM is all stack."""
+    """An upper estimate of the memory that a header needs, without libm. The RAM is all stack."""
 
     flash_bytes: int
     ram_bytes: int
-
-
-class _Precision(NamedTuple):
-    dtype: Any
-    suffix: str
-    largest: str
-
-    def literals(self, values: Sequence[float]) -> list[str]:
-        """Return the shortest constants that read back as the values, rounded to this type."""
-        with np.errstate(over="ignore"):
-            numbers = np.array(values, self.dtype)
-        if not np.isfinite(numbers).all():
-            raise DemarcateError("The model has numbers too large for float. Export it as double.")
-        # Unlike str(), this does not depend on NumPy's print options.
-        return [np.format_float_scientific(n, trim="0") + self.suffix for n in numbers]
-
-
-_PRECISIONS = {
-    "double": _Precision(np.float64, "", "DBL_MAX"),
-    "float": _Precision(np.float32, "f", "FLT_MAX"),
-}
 
 
 def export_c(
@@ -78,9 +59,9 @@ def to_c(classifier: Classifier, name: str = "model", precision: str = "double")
     name : str
         The prefix of everything that the header defines, as in ``name_predict(x, probabilities)``.
     precision : {"double", "float"}
-        The type of the input, the tables and the arithmetic. "float" halves the memory. It is
-        tried first: a warning says if it moves any probability by over 1e-4, and it is refused if
-        it moves those of typical rows by over 0.01.
+        The type of the input, the tables and the arithmetic. "float" halves the tables. It is
+        first tried on simulated rows: a change of over 1e-4 in any probability gives a warning,
+        and one of over 0.01 on typical rows gives an error.
     """
     return _header(classifier, name, precision)[0]
 
@@ -90,20 +71,21 @@ def _identifier(stem: str) -> str:
     return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
 
 
-def _header(classifier: Classifier, name: str, real: str) -> tuple[str, Footprint]:
+def _header(classifier: Classifier, name: str, precision: str) -> tuple[str, Footprint]:
     check_is_fitted(classifier)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise DemarcateError(
             f"{name!r} cannot be a name in C. Start with a letter, and use letters, digits and _."
         )
-    if real not in _PRECISIONS:
-        raise DemarcateError(f"Unknown precision {real!r}. Choose from: {', '.join(_PRECISIONS)}.")
-    precision, tables, members = _PRECISIONS[real], CTables(classifier), classifier.members_
-    features = [_encoded(feature) for feature in classifier.features_]
-    labels = [_encoded(label) for label in classifier.classes_.tolist()]
-    footprint = _footprint(tables, features, labels, np.dtype(precision.dtype).itemsize)
+    if precision not in PRECISIONS:
+        raise DemarcateError(
+            f"Unknown precision {precision!r}. Choose from: {', '.join(PRECISIONS)}."
+        )
+    real, pipeline, members = PRECISIONS[precision], Pipeline.of(classifier), classifier.members_
+    tables = CTables(pipeline)
+    code = _code(classifier, pipeline, tables, real)
+    footprint = _footprint(classifier, pipeline, tables, real, code)
     kind = members[0].model.describe() if len(members) == 1 else f"blend of {len(members)} models"
-    # Users' text appears in string constants only, never in a comment or an identifier.
     fields = {
         "name": name,
         "NAME": name.upper(),
@@ -111,64 +93,127 @@ def _header(classifier: Classifier, name: str, real: str) -> tuple[str, Footprin
         "description": f"{kind}, {classifier.n_parameters_:,} parameters.",
         "flash": footprint.flash_bytes,
         "ram": footprint.ram_bytes,
-        "accuracy": _float_accuracy(classifier) if real == "float" else "Computes in double.",
-        "real": real,
-        "f": precision.suffix,
-        "largest": precision.largest,
-        "reach": precision.literals([REACH[precision.dtype]])[0],
-        "features": len(features),
-        "classes": len(labels),
-        "members": len(members),
-        "width": tables.width,
-        "feature_names": _lines([_string(feature) for feature in features], 1),
-        "labels": _lines([_string(label) for label in labels], 1),
-        "scalings": _lines(precision.literals(tables.scalings), 2),
-        "shape": _lines([str(number) for number in tables.shape], 16),
-        "values": _lines(precision.literals(tables.values), 3 if real == "double" else 5),
+        "accuracy": _float_accuracy(classifier) if precision == "float" else "Computes in double.",
+        "real": real.name,
+        "f": real.suffix,
+        "largest": real.largest,
+        "clip": real.literals(CLIP_AT[real.dtype])[0],
+        "lock_margin": real.literals(LOCK_MARGIN)[0],
+        "features": len(classifier.features_),
+        "classes": len(classifier.classes_),
+        "member_count": len(tables.members),
+        "work": tables.work,
+        "scratch": tables.scratch,
+        **_text_tables(classifier),
+        **_number_tables(pipeline, tables, real),
     }
-    # Two different models with one name then clash, where the second would silently be the first.
-    guard = f"{name.upper()}_{zlib.crc32(repr(fields).encode()):08X}_H"
-    return _template(tables, real).substitute(fields, guard=guard), footprint
+    # With a checksum in the include guard, two different models of one name fail to compile
+    # together. Otherwise the second would be skipped silently.
+    guard = f"{name.upper()}_{zlib.crc32(repr((code, fields)).encode()):08X}_H"
+    return Template(code.text).substitute(fields, guard=guard), footprint
 
 
-def _template(tables: CTables, real: str) -> Template:
-    """Return the code that these tables need, and no more."""
-    pieces, calls = [c_code.OPENING, c_code.DOUBLE_CHECK * (real == "double"), c_code.TABLES], []
-    if tables.has_networks:
-        pieces.append(c_code.NETWORK)
-        calls.append("${name}_network(&at, z, spare)")
-    if tables.has_mixtures:
-        pieces.append(c_code.MIXTURE)
-        calls.append("${name}_mixture(&at, z, spare)")
+def _code(classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Precision) -> Code:
+    """Return the header's template, with only the code that this model needs."""
+    needs = {
+        "double": real.name == "double",
+        "categories": any(classifier.inputs_.categories.values()),
+        "integers": bool(tables.integers.entries),
+        "limits": pipeline.limits is not None,
+        "left_out": pipeline.left_out.any(),
+        "shrinkage": pipeline.shrinkage is not None,
+        "locks": pipeline.locks is not None,
+    }
+    pieces = {
+        placeholder: code if needs[need] else Code("")
+        for need, own in OPTIONAL.items()
+        for placeholder, code in own.items()
+    }
     cases = [
-        f"    case {number}: return {c_code.ACTIVATIONS[activation]};\n"
-        for number, activation in enumerate(tables.activations)
+        f"case {number}: {{\n{indent(kind.text, '    ')}\n    break;\n}}"
+        for number, kind in enumerate(tables.kinds)
     ]
-    code = Template("".join([*pieces, c_code.PUBLIC])).safe_substitute(
-        activations="".join(cases),
-        inputs=c_code.ARCSINH_INPUTS if tables.has_arcsinh else c_code.LINEAR_INPUTS,
-        scores=calls[0] if len(calls) == 1 else "*at.shape++ ? {} : {}".format(*calls),
+    pieces["cases"] = Code("\n".join(cases), sum(kind.flash_bytes for kind in tables.kinds))
+
+    def filled(line: re.Match[str]) -> str:
+        text = pieces[line[2]].text
+        return indent(text, line[1]) + "\n" if text else ""
+
+    text = re.sub(rf"(?m)^( *)\$({'|'.join(pieces)})\n", filled, HEADER.text)
+    text = Template(text).safe_substitute(
+        is_gap="${name}_is_gap(x, i)" if needs["limits"] else "isnan(x[i])",
+        # A locked shape holds even beyond the limits, and shrinking would bring back the classes
+        # that it rules out.
+        unless_locks="member > 0 && " if needs["locks"] else "",
+        unless_locked="!locked && " if needs["locks"] else "",
     )
-    return Template(code)
+    return Code(text, HEADER.flash_bytes + sum(piece.flash_bytes for piece in pieces.values()))
 
 
-def _footprint(tables: CTables, features: list[bytes], labels: list[bytes], size: int) -> Footprint:
-    numbers = size * (len(tables.values) + len(tables.scalings)) + _INT_BYTES * len(tables.shape)
-    strings = sum(len(text) + 1 + _POINTER_BYTES for text in features + labels)
-    parts = {
-        "common": True,
-        "network": tables.has_networks,
-        "mixture": tables.has_mixtures,
-        "arcsinh": tables.has_arcsinh,
+def _text_tables(classifier: Classifier) -> dict[str, str]:
+    """Return the tables of the user's text, which never goes into a comment or an identifier."""
+    features, categories = classifier.features_, classifier.inputs_.categories
+    notes = {j: ": a category's code" if own else ": ignored" for j, own in categories.items()}
+    by_feature = [categories.get(j, ()) for j in range(len(features))]
+    return {
+        "feature_names": "\n".join(
+            f"    {string(feature)}, /* x[{j}]{notes.get(j, '')} */"
+            for j, feature in enumerate(features)
+        ),
+        "labels": lines(map(string, classifier.classes_.tolist())),
+        "categories": "\n".join(
+            f"    {string(category)}, /* x[{j}] = {code} */"
+            for j, own in enumerate(by_feature)
+            for code, category in enumerate(own)
+        ),
+        "category_starts": lines(accumulate(map(len, by_feature), initial=0), 16),
     }
-    code = sum(_CODE_BYTES[part] for part, present in parts.items() if present)
-    stack = size * (2 * tables.width + len(labels)) + _FRAME_BYTES
-    return Footprint(numbers + strings + code, stack)
+
+
+def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict[str, str]:
+    per_line = 3 if real.name == "double" else 5
+    found = {
+        "members": lines(braced([steps, *real.literals(rest)]) for steps, *rest in tables.members),
+        "steps": lines(map(braced, tables.steps), 4),
+        "integers": lines(tables.integers.entries, 16),
+        "numbers": lines(real.literals(tables.numbers.entries), per_line),
+    }
+    if pipeline.limits is not None:
+        largest = float(np.finfo(real.dtype).max)
+        limits = np.clip(pipeline.limits, -largest, largest)
+        found["limits"] = lines(braced(real.literals(pair)) for pair in limits.T)
+    if pipeline.shrinkage:
+        found["shrinkage"], found["shares"] = (
+            lines(real.literals(part), per_line) for part in pipeline.shrinkage
+        )
+    return found
+
+
+def _footprint(
+    classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Precision, code: Code
+) -> Footprint:
+    features, classes = classifier.features_, classifier.classes_.tolist()
+    categories = list(chain(*classifier.inputs_.categories.values()))
+    # A member's count of steps is padded to the size of a number.
+    numbers = len(tables.numbers.entries) + 3 * len(tables.members)
+    numbers += 0 if pipeline.limits is None else pipeline.limits.size
+    numbers += sum(map(len, pipeline.shrinkage or ()))
+    integers = len(tables.integers.entries) + 4 * len(tables.steps)
+    integers += len(features) + 1 if categories else 0
+    strings = sum(len(utf8(text)) + 1 + _POINTER_BYTES for text in features + classes + categories)
+    size = np.dtype(real.dtype).itemsize
+    arrays = size * (tables.work + tables.scratch + len(classes))
+    arrays += len(classes) if pipeline.locks else 0
+    flash = size * numbers + _INT_BYTES * integers + strings + code.flash_bytes
+    return Footprint(
+        flash, arrays + (_FRAME_BYTES_WITH_SCRATCH if tables.scratch else _FRAME_BYTES)
+    )
 
 
 def _float_accuracy(classifier: Classifier) -> str:
-    typical, worst = rounding_drift(classifier, np.float32)
-    if typical > _WORST_FLOAT_DRIFT:
+    """Return a sentence on how much float changes the answers. Warn or refuse if that is much."""
+    typical, worst = rounding_error(classifier, np.float32)
+    if typical > _LARGEST_FLOAT_ERROR:
         raise DemarcateError(
             f"In float, ordinary rows' probabilities would be off by up to {typical:.1g}. "
             "Export it as double, or fit it on columns with their offsets removed."
@@ -180,22 +225,3 @@ def _float_accuracy(classifier: Classifier) -> str:
     if worst > TOLERANCE:
         warnings.warn(f"{finding} Export it as double to avoid that.", DemarcateWarning, 4)
     return finding
-
-
-def _encoded(text: object) -> bytes:
-    content = str(text).encode(errors="backslashreplace")
-    advice = "C99 promises no longer strings. Shorten it and fit again."
-    check_limit(len(content), MAX_C_STRING_BYTES, "bytes in a label or column name", advice)
-    return content
-
-
-def _string(content: bytes) -> str:
-    """Return a string constant. An octal escape, unlike a hex one, ends after three digits."""
-    # A question mark could start a trigraph, and an asterisk could end a comment around the line.
-    plain = set(range(0x20, 0x7F)) - set(b'"\\?*')
-    return '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in content) + '"'
-
-
-def _lines(entries: list[str], per_line: int) -> str:
-    starts = range(0, len(entries), per_line)
-    return "\n".join(f"    {', '.join(entries[start : start + per_line])}," for start in starts)

@@ -1,0 +1,95 @@
+"""What an export has to compute, in a form that suits both formats and has no idle parts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from demarcate.classifiers import Classifier
+from demarcate.data.outliers import NO_LIMITS
+from demarcate.data.steps import Arcsinh, Bins, Scaling, Step
+from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
+from demarcate.models.member import Member
+from demarcate.models.mixture import Mixture
+from demarcate.models.network import Network
+
+#: As in `Member.excluded`, the locks rule out a class that scores this much less than the best.
+LOCK_MARGIN = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """The parts of `Classifier.predict_proba`. One that would change no answer is None.
+
+    Attributes
+    ----------
+    members : list of (steps, gain, share)
+        The steps lead from a row to class scores. The probabilities are the sum over the members
+        of share · softmax(gain · scores).
+    locks : list of Step or None
+        The steps that lead from a row, with `limits` not applied, to the scores of the locks.
+    left_out : ndarray of bool, shape (features,)
+        The columns whose values are ignored.
+    limits : ndarray of shape (2, features) or None
+        A value beyond them is a gap. A column that is left out has a low limit above its high one.
+    shrinkage : (gap_shrinkage, class_shares) or None
+        See `ColumnEffects`.
+    """
+
+    members: list[tuple[list[Step], float, float]]
+    locks: list[Step] | None
+    left_out: np.ndarray
+    limits: np.ndarray | None
+    shrinkage: tuple[np.ndarray, np.ndarray] | None
+
+    @classmethod
+    def of(cls, classifier: Classifier) -> Self:
+        """Return the pipeline of a fitted classifier."""
+        inputs, effects, classes = classifier.inputs_, classifier.effects_, len(classifier.classes_)
+        left_out = np.array([inputs.categories.get(j) == () for j in range(len(inputs.features))])
+        unlimited = np.array(NO_LIMITS)[:, None]
+        limits = np.where(
+            left_out, [[1], [0]], unlimited if inputs.limits is None else inputs.limits
+        )
+        shrinkage = None
+        if effects and effects.gap_shrinkage.any():
+            shrinkage = effects.gap_shrinkage, effects.class_shares
+        return cls(
+            [(_steps(m, classes), float(m.gain), float(m.share)) for m in classifier.members_],
+            _steps(classifier.locks_, classes) if classifier.locks_ else None,
+            left_out,
+            None if (limits == unlimited).all() else limits,
+            shrinkage,
+        )
+
+
+def _steps(member: Member, classes: int) -> list[Step]:
+    steps: list[Step] = []
+    for step in member.inputs.steps:
+        if isinstance(step, Arcsinh):
+            steps += [Scaling(step.center, step.scale), Elementwise("arcsinh")]
+        elif not isinstance(step, Bins) or len(step.sources):
+            steps.append(step)
+    if isinstance(member.model, Network):
+        return [*steps, *_network_steps(member.model, member.parameters, classes)]
+    return [*steps, *_mixture_steps(member.model, member.parameters, classes)]
+
+
+def _network_steps(network: Network, parameters: np.ndarray, classes: int) -> Iterator[Step]:
+    *hidden, (weights, biases) = network.layers(parameters)
+    for layer in hidden:
+        yield Dense(*layer)
+        yield Elementwise(network.activation)
+    # With two classes, the single output is the second one's score, and the first scores zero.
+    padding = (classes - len(biases), 0)
+    yield Dense(np.pad(weights, ((0, 0), padding)), np.pad(biases, padding))
+
+
+def _mixture_steps(mixture: Mixture, parameters: np.ndarray, classes: int) -> Iterator[Step]:
+    # The background's terms follow those of the classes, and play no part in the probabilities.
+    bounds = mixture.bounds[: classes + 1]
+    used, gaussians = np.unique(mixture.gaussians[: bounds[-1]], return_inverse=True)
+    means, whiteners = mixture.views(parameters).means, mixture.whiteners(parameters)
+    yield Distances(means[used], whiteners[used] / np.sqrt(2))
+    yield ClassScores(bounds, gaussians, mixture.terms(parameters)[0][: bounds[-1], 0])
