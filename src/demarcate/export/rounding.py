@@ -28,9 +28,10 @@ def rounding_error(classifier: Classifier, arithmetic: Any) -> RoundingError:
     """Estimate the effect of rounding rows to float32 and computing in the type `arithmetic`.
 
     Each member is tried on rows of its own, and the members' largest errors are averaged by share.
-    The shrinkage for gaps is skipped, because it can only make an error smaller.
     """
-    pipeline, classes, total = Pipeline.of(classifier), len(classifier.classes_), np.zeros(2)
+    pipeline, classes = Pipeline.of(classifier), len(classifier.classes_)
+    # Averaging and the shrinkage for gaps enlarge no error, but their own results are rounded.
+    total = np.full(2, float(np.finfo(np.float32).eps))
     for member, (steps, gain, share) in zip(classifier.members_, pipeline.members, strict=True):
         pairs = typical_pairs(member, steps, classifier.inputs_)
         rows = np.vstack([*pairs, steepest_rows(member, pairs, classes)])
