@@ -24,6 +24,7 @@ from demarcate.models.member import Member, Model
 from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.base import InitialModel, Start, StartRequest
+from demarcate.starts.locks import compile_kept
 from demarcate.trainers import Trainer
 from demarcate.trainers.optima import OptimaRecord
 from demarcate.training.jobs import Cancellation, started
@@ -171,7 +172,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
     @property
     def step_settings(self) -> dict[str, Any]:
         """The arguments of `StepFitter.fit` that give this classifier's inputs."""
-        if self.relevance and not (self.init is None or hasattr(self.init, "name")):
+        if self.relevance and not self._start_is_generated:
             raise DemarcateError(
                 "relevance leaves columns out, but a given or drawn start needs them all. "
                 "Turn relevance off."
@@ -180,6 +181,13 @@ class TrainableClassifier(TrainingSettings, Classifier):
         return {"for_network": self.name == "network"} | {
             n: getattr(self, n) for n in sorted(names)
         }
+
+    def _is_given(self) -> bool:
+        return self.trainer in ([], ()) and not self._start_is_generated
+
+    @property
+    def _start_is_generated(self) -> bool:
+        return self.init is None or hasattr(self.init, "name")
 
     def _start(self) -> Start:
         if isinstance(self.init, Sketch):
@@ -222,6 +230,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         rows, start = self._pack(data, inputs, locks), self._start()
         encoded = replace(data, X=inputs.encoding(data.X)).filled()
         request = StartRequest(encoded, inputs.after_encoding(), self, trains, notes)
+        self.locks_ = compile_kept(start.locks(request), data, inputs) or locks
 
         if previous is None:
             models = islice(start.models(request, rng(_START)), self.restarts)
@@ -237,7 +246,11 @@ class TrainableClassifier(TrainingSettings, Classifier):
             problem = start.constrain(problem, initial, request, problem_rng)
             if problem.pull is not None:
                 self.pull_ = problem.pull
-            run = self._run if same_run else Run(initial.parameters.copy(), rng(_TRAINING, number))
+            run = (
+                self._run
+                if same_run
+                else Run(initial.parameters.astype(float), rng(_TRAINING, number))
+            )
             self._first_parameters(run.parameters, problem, request, resumed=bool(previous))
             free = problem.free & free_parameters(initial.model, self.frozen)
             problem = replace(problem, free=free, validation=validation, patience=self.patience)
