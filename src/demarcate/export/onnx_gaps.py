@@ -25,7 +25,8 @@ def redo_rows_with_gaps(
         How many values the largest array in `compute` has for each row, at most.
     """
     has_gaps = graph.is_nan(graph.add("ReduceSumSquare", rows, axes=[1], keepdims=0))
-    count = graph.add("ReduceSum", graph.cast(has_gaps, np.int64), keepdims=1)
+    # Not ReduceSum, which in older onnxruntimes gives no value at all for a batch of no rows.
+    count = graph.add("Gather", graph.add("Shape", graph.add("NonZero", has_gaps)), [1])
 
     def redo() -> list[str]:
         gaps = graph.add("ReduceSum", graph.cast(graph.is_nan(rows), np.float64), [1], keepdims=0)
