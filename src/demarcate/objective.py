@@ -15,7 +15,7 @@ from demarcate.losses import Loss
 
 @dataclass(frozen=True)
 class Penalty:
-    """½ Σ decay · (θ − anchor)²: weight decay where the anchor is 0, else a pull toward it."""
+    """½ Σ decay · (θ − anchor)²: weight decay, or regularisation toward a non-zero anchor."""
 
     decay: np.ndarray
     anchor: np.ndarray
@@ -46,7 +46,7 @@ class Objective(ABC):
     free: np.ndarray
     pool: ThreadPool = field(default_factory=ThreadPool, kw_only=True)
 
-    # How far from its start a parameter can stray, in standard units, and still be of use.
+    # How far annealing lets a parameter move from its start, in standard deviations of the data.
     reach: ClassVar[float] = 10.0
     # What to change, besides a learning rate, when training diverges.
     remedy: ClassVar[str] = "Lower l2 or the scale of the start, and leave scaling on."
@@ -59,10 +59,10 @@ class Objective(ABC):
     def _try_moves(
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
     ) -> np.ndarray:
-        """Do `sweep` on the summed loss, without the penalty."""
+        """Carry out `sweep` on the summed loss, without the penalty."""
 
     def value(self, parameters: np.ndarray) -> float:
-        """Return the objective. The error rate stands alone, without the penalty."""
+        """Return the objective. The `error_rate` loss gets no penalty."""
         mean = self._total(parameters, False)[0] / self.rows.weight
         return mean + float(self.penalty.each(parameters).sum()) if self.loss.has_gradient else mean
 

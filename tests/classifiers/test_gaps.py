@@ -175,3 +175,12 @@ def test_fluxes_with_a_long_tail_are_all_answered(default):
     y = np.arange(6000) % 2
     X = np.exp(np.random.default_rng(0).normal(size=(6000, 2)) * 2 + y[:, None])
     assert not default.fit(X[:1000], y[:1000]).rejects(X).any()
+
+
+@pytest.mark.parametrize("constant", [0.0, 7.0, np.nan])
+def test_a_column_that_was_constant_changes_nothing_later(default, blobs, constant):
+    X = np.column_stack([blobs[0], np.full(len(blobs[0]), constant)])
+    usual = default.fit(X, blobs[1]).predict_proba(X)
+    X[:, -1] = -1e12
+    np.testing.assert_allclose(default.predict_proba(X), usual, atol=1e-6)
+    assert not default.rejects(X).any()

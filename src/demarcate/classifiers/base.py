@@ -149,6 +149,8 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         marked = np.zeros(len(self.features_), bool)
         for encoding in (member.inputs.encoding for member in self.members_):
             marked[np.setdiff1d(encoding.sources, encoding.sources[encoding.codes == GAP])] = True
+        if self.inputs_.limits is not None:
+            marked &= np.less(*self.inputs_.limits)  # A constant column is not used either.
         return self._by_block(X, lambda rows: self.inputs_.implausible(rows) & marked)
 
     def rejects(

@@ -21,7 +21,9 @@ def plausible_range(values: np.ndarray, labels: np.ndarray) -> tuple[float, floa
     """Return the lowest and highest plausible value of a column, given its training rows."""
     distinct = np.unique(values).astype(np.float64)
     distinct = distinct[~np.isnan(distinct)]
-    if len(values) < _FEWEST_ROWS or len(distinct) < 2:
+    if len(distinct) < 2:  # Nothing was learnt about any other value.
+        return float(distinct.sum()), float(distinct.sum())
+    if len(values) < _FEWEST_ROWS:
         return NO_LIMITS
     # On distinct values, so that it does not matter how many rows have a code such as −999.
     median = distinct[len(distinct) // 2 - 1] / 2 + distinct[-(len(distinct) // 2)] / 2

@@ -14,18 +14,18 @@ _BLOCK_ROWS = 16_384
 
 
 def row_blocks(count: int, size: int = _BLOCK_ROWS) -> list[slice]:
-    """Cut `count` rows into slices small enough that a copy of one costs no memory to speak of."""
+    """Cut `count` rows into slices that are small enough to copy freely."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 @dataclass(frozen=True, eq=False)
 class PackedRows:
-    """Rows in strips, so that one vector holds one column of consecutive rows.
+    """Rows in strips of as many rows as a SIMD vector has lanes, one vector for each column.
 
     Attributes
     ----------
     strips : ndarray of shape (strips, features + 2, lanes)
-        Features, label and weight. The last strip is padded with weightless copies of a row.
+        Features, label and weight. The last strip is padded with copies of a row with weight 0.
     count : int
         The number of real rows.
     weight : float
@@ -59,7 +59,7 @@ class PackedRows:
             if order is not None:
                 picks = order[picks]
             target = strips[block.start // lanes : block.stop // lanes]
-            # `take` is the faster, but would first copy all of a column-major table.
+            # `take` is faster, but would first copy all of a column-major table.
             takes = X.flags.c_contiguous and not isinstance(picks, slice)
             values = X.take(picks, axis=0) if takes else X[picks]
             values = values if transform is None else transform(values)

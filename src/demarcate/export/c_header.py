@@ -18,8 +18,9 @@ from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.export.c_code import HEADER, OPTIONAL, Code
 from demarcate.export.c_literals import PRECISIONS, Precision, braced, lines, string, utf8
 from demarcate.export.c_tables import CTables
-from demarcate.export.pipeline import LOCK_MARGIN, Pipeline
+from demarcate.export.pipeline import Pipeline
 from demarcate.export.rounding import CLIP_AT, TOLERANCE, rounding_error
+from demarcate.models.member import LOCK_MARGIN
 from demarcate.storage import PathLike, write_text
 
 # Past this change on typical rows, the float model is no longer the model that was fitted.

@@ -11,8 +11,9 @@ from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError
 from demarcate.export.onnx_builder import Graph
 from demarcate.export.onnx_steps import LOG_ZERO, translate
-from demarcate.export.pipeline import LOCK_MARGIN, Pipeline
+from demarcate.export.pipeline import Pipeline
 from demarcate.export.rounding import TOLERANCE, rounding_error
+from demarcate.models.member import LOCK_MARGIN
 from demarcate.storage import PathLike, atomic_write
 
 if TYPE_CHECKING:

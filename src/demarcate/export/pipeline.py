@@ -14,9 +14,6 @@ from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
 
-#: As in `Member.excluded`, the locks rule out a class that scores this much less than the best.
-LOCK_MARGIN = 0.5
-
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:

@@ -7,9 +7,9 @@ import numpy as np
 
 from demarcate.classifiers import Classifier
 from demarcate.data.steps import FARTHEST, Scaling, Step
-from demarcate.export.pipeline import LOCK_MARGIN, Pipeline
+from demarcate.export.pipeline import Pipeline
 from demarcate.export.trial_rows import steepest_rows, typical_pairs
-from demarcate.models.member import softmax_rows
+from demarcate.models.member import LOCK_MARGIN, softmax_rows
 
 #: An export stays this close to `predict_proba`.
 TOLERANCE = 1e-4

@@ -11,7 +11,7 @@ from demarcate.models.mixture_objective import floored
 
 _DRAWS = 3
 _LLOYD_STEPS = 7
-# Relative to the spread within a cluster, and at the least to that of the whole column.
+# The variance floor: a share of the variance within clusters, and at least this of the column's.
 _RELATIVE_FLOOR = 1e-6
 _LEAST_FLOOR = 1e-18
 
@@ -76,7 +76,7 @@ def pooled_spread(
         pooled = np.sum([cluster.scatter for cluster in clusters], axis=0) / freedom
         damping = features / (features + freedom)
         pooled = (1 - damping) * pooled + damping * np.diag(np.diag(pooled))
-    # In a constant column every Gaussian sits on the same floor, so it favours no class.
+    # In a constant column every Gaussian gets the same variance, so it favours no class.
     floor = np.maximum(_RELATIVE_FLOOR * np.diag(pooled), _LEAST_FLOOR * variances)
     floor[constant] = 1.0
     return pooled + np.diag(floor), floor

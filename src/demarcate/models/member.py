@@ -12,6 +12,8 @@ from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
 
 Model = Network | Mixture
+#: The network of a sketch's locks rules out a class that scores this much less than the best.
+LOCK_MARGIN = 0.5
 
 
 @dataclass(eq=False)
@@ -38,7 +40,7 @@ class Member:
         A row with a gap in one of the network's columns has NaN scores, and can have any class.
         """
         scores = self.scores(X)
-        return scores < scores.max(axis=1, keepdims=True) - 0.5
+        return scores < scores.max(axis=1, keepdims=True) - LOCK_MARGIN
 
     def probabilities(
         self, X: np.ndarray, classes: int, excluded: np.ndarray | None = None

@@ -180,7 +180,7 @@ class Mixture:
     def terms(
         self, parameters: np.ndarray, target: np.ndarray | None = None
     ) -> tuple[np.ndarray, float]:
-        """Return the table that `kernels.mixture` describes, and the cost of shrinkage."""
+        """Return each Gaussian's constants as the kernels read them, and the shrinkage penalty."""
         terms = np.empty((len(self.owners), 1 + self.width))
         target = np.eye(self.features) if target is None else target
         cost = build_terms(
@@ -203,7 +203,7 @@ class Mixture:
     def class_scores(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sum the terms' densities by class. Return the log of each sum, and each term's share."""
         largest = np.maximum.reduceat(terms, self.bounds[:-1], axis=1)
-        # The floor keeps exp away from the slow numbers just above zero.
+        # The bound avoids subnormal numbers, which are slow.
         shares = np.exp(np.maximum(terms - largest[:, self.owners], -300))
         sums = np.add.reduceat(shares, self.bounds[:-1], axis=1)
         return largest + np.log(sums), shares / sums[:, self.owners]

@@ -201,11 +201,11 @@ class MixtureObjective(Objective):
                 (len(strips) + 2, self._stride, strips.shape[2]), np.float64
             )
         shape = mixture.gaussians, mixture.bounds, np.log(mixture.floor), self.shrinkage.target
-        rooms = np.zeros((2, len(mixture.owners), 1 + mixture.width)), self._cache
+        buffers = np.zeros((2, len(mixture.owners), 1 + mixture.width)), self._cache
         for part in self.rows.move_batches(len(indices), 30 * len(mixture.owners) + mixture.size):
             moves = indices[part], values[part], slack[part], rises[part]
             mixture_sweep(
-                parameters, *shape, self._strength, *self._setting, strips, *rooms, *moves
+                parameters, *shape, self._strength, *self._setting, strips, *buffers, *moves
             )
         return rises
 

@@ -69,7 +69,7 @@ class Network:
 
     @cached_property
     def layout(self) -> np.ndarray:
-        """The table that `kernels.network` describes."""
+        """Each layer's width, first slot and first parameter, as `kernels.network` describes."""
         widths = np.array(self.sizes)
         slots = np.concatenate([[0], np.cumsum(widths[:-1] + 1)])
         slots[-1] += self.classes - widths[-1]
@@ -78,7 +78,7 @@ class Network:
 
     @property
     def slots(self) -> int:
-        """The number of slots in the layout."""
+        """The number of values that the kernels keep for one row: inputs, biases and units."""
         return int(self.layout[-1, SLOT]) + self.sizes[-1]
 
     def layers(self, parameters: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -124,7 +124,7 @@ class Network:
         return from_strips(result, rows.count)
 
     def workspace(self, strips: np.ndarray, count: int) -> np.ndarray:
-        """Return room for `count` strips' outputs and sums."""
+        """Return a scratch buffer for the activations of `count` strips of rows."""
         # An odd stride spreads one slot of successive strips over the cache's sets.
         stride = (2 * self.slots + max(*self.sizes, 2)) | 1
         return aligned_zeros((count, stride, strips.shape[2]), strips.dtype)
@@ -176,7 +176,7 @@ class NetworkObjective(Objective):
         return order[self.free[order]]
 
     @cached_property
-    def _sweep_rooms(self) -> tuple[np.ndarray, np.ndarray]:
+    def _sweep_buffers(self) -> tuple[np.ndarray, np.ndarray]:
         strips = self.rows.strips
         cache = aligned_zeros((2 * self.network.slots + 1, *strips.shape[::2]), strips.dtype)
         return cache, self.network.workspace(strips, 1)
@@ -185,7 +185,7 @@ class NetworkObjective(Objective):
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
     ) -> np.ndarray:
         round_weights(parameters, self._weights)
-        data, rises = (self.rows.strips, *self._sweep_rooms), np.empty(len(indices))
+        data, rises = (self.rows.strips, *self._sweep_buffers), np.empty(len(indices))
         if self._sweeps >= _SWEEPS_PER_FILL or parameters.tobytes() != self._swept.tobytes():
             # In blocks that are short enough for Ctrl-C.
             for block in row_blocks(len(self.rows.strips), max(10**6 // self.network.size, 200)):

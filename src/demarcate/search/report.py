@@ -21,7 +21,7 @@ class CandidateScore(BaseModel):
     error, interval, log_loss
         Weighted like the rows. The interval is the error's, at 95%.
     parameters : int
-        The size of one fold's model; for the blend, of all its members.
+        The model's size; for the blend, that of all its members.
     share : float
         Its weight in the blend.
     seconds : float or None
@@ -60,7 +60,7 @@ class SearchReport(BaseModel):
 
     @classmethod
     def of(cls, trials: Sequence[Trial], blend: Blend) -> Self:
-        """SearchReport on the trials of a search and on the blend that came of them."""
+        """Report on the trials of a search and on the blend that came of them."""
         shares = {trial.candidate: share for share, trial in blend.chosen}
         candidates = [
             _result(

@@ -87,7 +87,7 @@ class Search:
 
     def _cross_validate(self, holdout: Holdout) -> Generator[None, None, None]:
         folds = self._folds(holdout)
-        # One fold's rows decide what is worth trying, so that the others' stay unseen.
+        # The first fold's training rows decide which candidates are worth trying.
         fitter = folds.fitters[0]
         probes = probe_chains(fitter)
         yield from self._round(folds, [(chain, None) for chain in probes])
@@ -123,7 +123,7 @@ class Search:
 
     @property
     def best(self) -> Trial:
-        """The trial whose held-out probabilities have the least squared error so far."""
+        """The trial whose held-out probabilities have the lowest Brier score so far."""
         return min(self.trials, key=lambda trial: trial.brier)
 
     def _continued(self, latest: Sequence[Trial]) -> list[tuple[Chain, Trial | None]]:
@@ -133,7 +133,7 @@ class Search:
             following, previous = trial.candidate.with_less_decay(), trial.previous
             if following is None or any(other.previous is trial for other in latest):
                 continue
-            # Bins and Fourier features gain at different rates, so neither is held to the other.
+            # Bins and Fourier features improve at different rates, so they are not compared.
             bases = "linear", following.classifier.basis
             best = min(
                 t.brier

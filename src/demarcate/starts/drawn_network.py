@@ -33,7 +33,7 @@ from demarcate.starts.shape_layers import (
 )
 from demarcate.training.problem import Problem, network_problem
 
-# What a shape adds to its class's score: as a rule, and to overrule the nearest shape.
+# What a shape adds to its class's score: normally, and where it must beat the nearest-shape layers.
 _SCORE = 6.0
 _DECISIVE_SCORE = 1e3
 _PSEUDO_OBSERVATIONS = 600, 3000
@@ -171,7 +171,7 @@ class _Builder:
 
 
 def automatic_pull(drawing: BoundSketch) -> float:
-    """Return the rows that a drawing is worth: more, the fewer labelled rows contradict it."""
+    """Return how many rows the sketch is worth, which is more if few labels contradict it."""
     data = drawing.data.labelled()
     known = data.order[:: len(data) // _MOST_CHECKED_ROWS + 1]
     mistakes = np.sum(drawing.labels(data.X[known]) != data.labels[known])

@@ -16,7 +16,7 @@ from demarcate.settings.setting import POSITIVE, setting
 # A trainer yields the loss, with any details worth plotting: first at the start, then after each
 # step. It returns the reason why it stopped.
 Steps = Generator[tuple[float, dict[str, float]], None, str]
-# What a trainer needs in order to carry on from where it stopped.
+# What a trainer needs in order to continue from where it stopped.
 State = dict[str, Any]
 
 

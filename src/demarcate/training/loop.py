@@ -63,7 +63,7 @@ class Run:
         """Train, yielding after each step."""
         most = len(self.entries) + sum(stage.trainer.steps for stage in stages)
         with ThreadPool(threads) as pool:
-            # Every objective is made first, so that a bad last stage does not waste the others.
+            # Every objective is made first, so that a bad last stage is refused at once.
             objectives = [problem.for_stage(stage, pool) for stage in stages]
             for stage, (objective, validation) in zip(stages, objectives, strict=True):
                 for loss, details in self._stage(stage, objective, validation, problem.patience):
@@ -119,7 +119,7 @@ class Run:
                 raise _diverged(stage, objective, sign)
             keeps_last = validation is None
         except DivergedError:
-            # What the trainer remembers would spoil a warm start with better settings.
+            # The trainer's state would spoil a warm start with better settings.
             self.stop_reason, self.state = "diverged", {"rng": self.rng}
             raise
         finally:
@@ -138,7 +138,7 @@ def _divergence(first: float, last: float, start: np.ndarray, end: np.ndarray) -
     """Return the evidence that a run diverged although its loss stayed finite, if there is any."""
     if last > first + 10 * max(abs(first), 1):
         return f"the loss rose from {first:.3g} to {last:.3g}"
-    # A bounded loss cannot show it, but the parameters do.
+    # A bounded loss stays small even when the parameters explode.
     if last > 0.5 * first and not np.abs(end).max() < 1e4 * (1 + np.abs(start).max()):
         return f"the parameters grew to {np.abs(end).max():.3g}"
     return None
