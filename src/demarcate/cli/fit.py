@@ -53,6 +53,7 @@ def fit(
     na_label: arguments.NaLabel = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
     trainer: options.Trainers = None,
     init: options.Init = None,
     init_scale: options.InitScale = None,
@@ -88,6 +89,7 @@ def fit(
         na_label=na_label,
         decimal=decimal,
         header=header,
+        encoding=encoding,
     )
     reports.print_columns(data)
     terminal.note(*data.notes)

@@ -180,7 +180,7 @@ class Mixture:
     def terms(
         self, parameters: np.ndarray, target: np.ndarray | None = None
     ) -> tuple[np.ndarray, float]:
-        """Return the table that `kernels.mixture` describes, and the cost of shrinkage."""
+        """Return each Gaussian's constants as the kernels read them, and the shrinkage penalty."""
         terms = np.empty((len(self.owners), 1 + self.width))
         target = np.eye(self.features) if target is None else target
         cost = build_terms(
@@ -197,8 +197,16 @@ class Mixture:
         scores = from_strips(result, rows.count)
         if len(rows.with_gaps):
             terms = self.marginals(parameters).log_densities(rows.unpack(rows.with_gaps)[0])
-            scores[rows.with_gaps] = np.logaddexp.reduceat(terms, self.bounds[:-1], axis=1)
+            scores[rows.with_gaps] = self.class_scores(terms)[0]
         return scores
+
+    def class_scores(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Sum the terms' densities by class. Return the log of each sum, and each term's share."""
+        largest = np.maximum.reduceat(terms, self.bounds[:-1], axis=1)
+        # The bound avoids subnormal numbers, which are slow.
+        shares = np.exp(np.maximum(terms - largest[:, self.owners], -300))
+        sums = np.add.reduceat(shares, self.bounds[:-1], axis=1)
+        return largest + np.log(sums), shares / sums[:, self.owners]
 
     def marginals(self, parameters: np.ndarray) -> Marginals:
         """Return the terms in the form that rows with gaps need."""

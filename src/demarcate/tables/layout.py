@@ -1,141 +1,281 @@
-"""Choosing the layout of a text table from its first lines."""
+"""Finding the table in a file's first lines, by comparing each with the shape that most share."""
 
-from dataclasses import dataclass
+import re
+from collections import Counter
+from enum import Enum
+from itertools import groupby
 
 from demarcate.errors import DemarcateError, quoted
-from demarcate.tables.body import Body
-from demarcate.tables.cells import find_decimal, is_number, is_word
-from demarcate.tables.headers import find_heading, names_above, names_row
-from demarcate.tables.records import (
-    Record,
-    find_separator,
-    pick,
-    split_sample,
-    trimmed,
-    typical_rows,
+from demarcate.tables.cells import GAPS, is_number, is_word
+from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
+from demarcate.tables.text import COMMENT, WHITESPACE, Line, split
+
+_RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
+#: Signs that a line is a title or a setting, and not a list of names.
+_SENTENCE = re.compile(r"[:=](\s|$)|,\s\S+ \S*[^\s,]$|\S (of|in|on|by|the|and|for|from|with) \S")
+REMARK = re.compile(f"{COMMENT.pattern}|{_SENTENCE.pattern}")  # a comment or such a line
+_UNIT_OR_TYPE = re.compile(
+    r"[(\[<].*[)\]>]|[pnµμumckMG]?(m|g|s|V|A|W|Hz|Pa|N|L|l|mol)[²³23]?(/\S+)?|%|°[CF]?|K|dBm?"
+    r"|(?i:deg ?[cf]?|rad|sec|min|h|ppm|rpm|a\.u\.|(unit|volt|second|meter|gram)s?|(float|u?int)\d*"
+    r"|integer|double|real|numeric|number|str(ing)?|text|char|bool(ean)?|factor|continuous"
+    r"|discrete|\d+[a-z])"
 )
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How a text table is written."""
+class LineKind(Enum):
+    """How a line compares with the rows. A value is the reason that notes give for skipping it."""
 
-    separator: str
-    decimal: str | None
-    header: list[str]  # a name for each column, empty where there is none
-    start: int  # the line on which the rows begin
-    body: Body
-    complex: list[int]  # the columns whose numbers are complex
-    skipped: list[Record]  # titles and units above the rows
+    EMPTY = "with no content"
+    COMMENT = "with a comment or a rule"
+    COMMENTED_ROW = "with a row that is commented out"
+    TEXT = "of text"
+    HEADING = "of names or units"  # words where the rows have numbers
+    DOUBTFUL = "of settings or totals"  # or a row that is short, has a stray word or a rare class
+    ROW = "of data"
 
-    def is_remark(self, record: Record) -> bool:
-        """Whether a line among the rows is prose, such as a footer, or the header again."""
-        cells = record.cells
-        if len(cells) == len(self.header) and cells[-1]:  # nearly every row
-            return cells[-1].strip() == self.header[-1] and self._same(cells)
-        filled = [position for position, cell in enumerate(cells) if cell.strip()]
-        if not filled or not is_word(cells[filled[0]]):
-            return False
-        captioned = ": " in cells[filled[0]] + " "
-        if len(cells) < len(self.header) or filled[-1] >= len(self.header):
-            measured = len(cells) > 1 and any(map(is_number, pick(cells, self.body.numeric[:1])))
-            wordy = sum(map(is_word, cells)) > sum(map(is_number, cells))
-            return captioned or (wordy and not measured)
-        alone = len(filled) == 1 and filled[0] <= self.body.numeric[0]
-        return self._same(cells) or (
-            alone
-            and (captioned or cells[filled[0]].count(" ") > 1 or filled[0] in self.body.numeric)
+
+class Shape:
+    """The usual number of cells in some lines, and which of those cells hold numbers."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        below_names = {(line.number + 1, line.length) for line in lines if _could_be_names(line)}
+        lines = [line for line in lines if any(map(is_number, line.cells))]
+        lines = [line for line in lines if not COMMENT.match(line.text)] or lines
+        numbers = "".join(cell for line in lines for cell in line.cells if is_number(cell))
+        self.digits = sum(map(numbers.count, "0123456789"))
+        weights = _weights(lines)
+
+        def is_headed(rows: list[Line]) -> bool:
+            return len(rows) >= 5 and any((row.number, row.length) in below_names for row in rows)
+
+        def score(rows: list[Line]) -> tuple[float, int]:
+            total = sum(weights[row.number] for row in rows[1:])  # One line alone is no run.
+            return total * (10 if is_headed(rows) else 1), rows[0].number
+
+        alike = [[x for x in lines if x.length == length] for length in {x.length for x in lines}]
+        self.rows = rows = max(alike, key=score, default=[])
+        self.is_headed = is_headed(rows)
+        self.length = rows[0].length if rows else 0  # counts empty cells at the end; width does not
+        self.width = max((len(row.cells) for row in rows), default=0)
+        self.longest = max((len(x.cells) for x in lines if x.number >= rows[0].number), default=0)
+        self.columns, votes = [Counter[str]() for _ in range(self.width)], [0.0] * self.width
+        for row in rows:
+            for at, cell in enumerate(row.cells):
+                if cell not in GAPS:
+                    self.columns[at][cell] += 1
+                    votes[at] += min(weights[row.number], 1) * (1 if is_number(cell) else -1)
+        self.numeric = [at for at, vote in enumerate(votes) if vote >= 0 and self.columns[at]]
+        self.shortest = max(self.numeric, default=0) + 1  # A row may stop after its last number.
+        common = [group[0].length for group in alike if len(group) > max(1, len(rows) / 10)]
+        self._lengths = {self.length, *(length for length in common if length >= self.shortest)}
+        self._used = sum(column.total() > len(rows) / 2 for column in self.columns)
+        self._texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
+        # Identifiers and dates never repeat, but the way in which they are written does.
+        unique = {at: x for at, x in self._texts.items() if len(x) > 0.8 * x.total()}
+        self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
+
+    def kind(self, line: Line) -> LineKind:
+        """Compare a line with the rows."""
+        if not (cells := line.cells):
+            return LineKind.EMPTY
+        numeric = [cells[at] for at in self.numeric if at < len(cells)]
+        numbers, words = sum(map(is_number, numeric)), sum(map(is_word, numeric))
+        is_full = line.length in self._lengths or len(cells) == self.width
+        marker = COMMENT.match(line.text)
+        could_be_row = numbers and len(cells) >= self.shortest
+        if _RULE.fullmatch("".join(cells)) or (marker and not could_be_row):
+            return LineKind.COMMENT
+        # A row may begin with #N/A, or with an identifier or a class such as #12.
+        rest = line.text[marker.end() :] if marker and cells[0] not in GAPS else ""
+        if rest and (0 in self.numeric or rest[0] == " " or cells[0][1:] in self.columns[0]):
+            return LineKind.COMMENTED_ROW if numbers >= words else LineKind.COMMENT
+        own = line.length == self.length  # Such a line has itself been counted in the columns.
+        has_class = any(x[cells[at]] > own for at, x in self._texts.items() if at < len(cells))
+        if has_class and (is_full or numbers > words):
+            return LineKind.ROW
+        filled = sum(map(bool, cells))
+        is_wide = line.length >= self.width and filled + (not cells[0]) > self._used / 2
+        if words > numbers and is_wide:
+            return LineKind.HEADING
+        texts = [(at, _format(x)) for at, x in enumerate(cells[: self.width]) if is_word(x)]
+        if not words and (not texts or self._formats[texts[0]] > 1):
+            has_remark = len(cells) > self.width and is_word(cells[-1])
+            return LineKind.ROW if numbers and (is_full or has_remark) else LineKind.DOUBTFUL
+        is_prose = is_word(cells[0]) and (len(cells) < self.width or 2 * len(texts) > len(cells))
+        is_rowlike = filled > 1 if is_full else numbers and not (words and is_prose)
+        has_caption = ": " in cells[0] + " "  # as in "Source: our lab, 2020"
+        return LineKind.DOUBTFUL if is_rowlike and not has_caption else LineKind.TEXT
+
+
+def _weights(lines: list[Line]) -> dict[int, float]:
+    """Weigh lines by their numbers. Many settings, such as "Rate,100", must not outvote a table."""
+    keys, weights = Counter(line.cells[0] for line in lines), {}
+    for line in lines:
+        numbers, key = sum(map(is_number, line.cells)), line.cells[0]
+        weights[line.number] = (
+            0.1 if numbers == keys[key] == 1 and is_word(key) else min(numbers, 3)
         )
-
-    def is_another_header(self, record: Record, after_a_break: bool) -> bool:
-        """Whether a line among the rows names the columns of a second table."""
-        if len(self.body.numeric) < 2 or len(record.cells) < len(self.header):
-            return False
-        # This runs for every row, so the cheapest test comes first.
-        if not record.cells[self.body.numeric[-1]].lstrip()[:1].isalpha():
-            return False
-        cells = trimmed(pick(record.cells, self.body.numeric))
-        return all(map(is_word, cells)) and (after_a_break or bool(set(cells) & set(self.header)))
-
-    def _same(self, cells: list[str]) -> bool:
-        return trimmed(cells) == trimmed(self.header) and any(map(is_word, cells))
+    return weights
 
 
-def choose_layout(
-    lines: list[str],
-    decimal: str | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-) -> Layout:
-    """Choose the separator, decimal mark, names and first row of a table.
+def _could_be_names(line: Line) -> bool:
+    is_words = len(line.cells) > 1 and all(map(is_word, line.cells))
+    return is_words and not REMARK.search(line.text) and not re.search(r"\d,\d", line.text)
 
-    Parameters
-    ----------
-    lines : list of str
-        The top of the file.
-    decimal : {".", ",", None}
-    header : bool or None
-    separator : str or None
-        What is known already. None is found from the lines.
-    """
-    separator = separator or find_separator(lines)
-    records = split_sample(lines, separator)
-    rows = typical_rows(records)
-    if not rows or not (body := Body(rows)).numeric:
+
+def _format(text: str) -> str:
+    """Return how a text is written: "2024-05-01" gives "0-0-0", and "leaf 7" gives "a 0"."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", text))
+
+
+def find_separator(sample: str, decimal: str | None) -> str:
+    """Return the separator that leaves the most digits in cells that are numbers."""
+    if declared := re.match(r'(?i)"?sep=([\t;,|])', sample):
+        return declared[1]
+    shapes = {x: Shape(split(sample, x).sample()) for x in "\t;,|" if x in sample}
+    splitting = [mark for mark, shape in shapes.items() if shape.length > 1]
+    if not (mark := max(splitting, key=lambda mark: shapes[mark].digits, default=None)):
+        return WHITESPACE
+    marked, spaced = shapes[mark], Shape(split(sample, WHITESPACE).sample())
+    rows = marked.rows
+    doubled = [x for x in rows if sum("," in p and is_number(p) for p in x.text.split(", ")) > 1]
+    if mark == "," and decimal != "." and len(doubled) > len(rows) / 2:
         raise DemarcateError(
-            "It holds no rows of numbers. Save a table with one row for each observation "
-            "and plain numbers in its cells."
+            f"Commas seem to be both separator and decimal mark in {quoted(doubled[0].text)}. "
+            "Save it with semicolons, or pass --decimal point if every comma separates two cells."
         )
-    plain = [record for record in records if trimmed(record.cells) and not body.is_comment(record)]
-    heading = [] if header is False else find_heading(plain, body, forced=bool(header))
-    if heading:
-        named_by = names_row(heading)
-        names, start = trimmed(named_by.cells), _line_after(heading[-1], records)
-    else:
-        named_by, start = None, next((r for r in plain if body.fits(r)), rows[0]).line
-        top = [record for record in records if record.line < start]
-        names = [] if header is False else names_above(top, body, separator)
-    above = [row for row in plain if row.line < start and row is not named_by]
-    _check_no_rows_are_skipped(above, body)
-    if separator == "," and decimal != ".":
-        _check_commas_have_one_job(rows)
-    data = [row for row in plain if row.line >= start]
-    numbers = (cell for row in data for cell in pick(row.cells, body.numeric))
-    return Layout(
-        separator,
-        decimal or find_decimal(numbers, point_is_usual=separator != ";"),
-        body.aligned(names),
-        start,
-        body,
-        [position for position in body.numeric if body.is_complex(position)],
-        [row for row in above if not row.text.startswith("sep=")],
-    )
+    if spaced.digits < marked.digits or (spaced.length < 2 and decimal != ","):
+        return mark
+    # Spaces also cut a number out of "room 12", so they win only where the mark is explained:
+    # as padding, as a decimal comma, or as a part of the title.
+    if mark == "\t":
+        unsplit = any(re.search(r"\d +[-+]?\d+[.,]\d+( |$)", x) for row in rows for x in row.cells)
+        is_padded = re.search(r"[ \t]\t\S|\t \S", sample) and len(rows) < 0.9 * len(spaced.rows)
+        return WHITESPACE if unsplit or is_padded else mark
+    unquoted = re.sub(r'"[^"]*"', "", " ".join(row.text for row in spaced.rows))
+    pieces = [piece for piece in unquoted.split() if mark in piece]
+    is_decimal = sum(map(is_number, pieces)) >= 0.8 * len(pieces)
+    is_decimal = is_decimal and (spaced.is_headed or not marked.is_headed)
+    return WHITESPACE if is_decimal or len(rows) < len(spaced.rows) / 2 else mark
 
 
-def _check_no_rows_are_skipped(above: list[Record], body: Body) -> None:
-    """Refuse to take rows for titles, as when only the first few go on to a label."""
-    longer = [
-        row
-        for row in above
-        if len(trimmed(row.cells)) > body.width
-        and all(map(is_number, pick(row.cells, body.numeric)))
-    ]
-    if len(longer) > 1:
+def find_start(
+    lines: list[Line], shape: Shape, separator: str, has_header: bool | None
+) -> tuple[Line | None, int]:
+    """Return the header, with a name for each column, and the number of the first row's line."""
+    kinds = [shape.kind(line) for line in lines]
+    # Headings divide the rows into runs, of which the longest is the table.
+    marks = [at for at, kind in enumerate(kinds) if kind in (LineKind.ROW, LineKind.HEADING)]
+    runs = [list(run) for kind, run in groupby(marks, kinds.__getitem__) if kind is LineKind.ROW]
+    longest = max(runs, key=len, default=[lines.index(shape.rows[0])])
+    names = _best_names(lines[: longest[0]], shape, separator)
+    # An earlier run is data too if it has the same names, or is too long for a block of settings.
+    for run in runs or [longest]:
+        at, header = run[0], _best_names(lines[: run[0]], shape, separator)
+        has_same_names = (header and header.cells) == (names and names.cells)
+        if has_same_names or len(run) > min(10, 1 + len(longest) / 4):
+            break
+    header = None if has_header is False else header
+    for above in reversed(range(at)):  # Doubtful lines directly above the first row are rows too.
+        is_setting = above and 0 in shape.numeric and any(map(is_word, lines[above].cells[:1]))
+        is_whole = header or lines[above].length == shape.length
+        if kinds[above] is LineKind.DOUBTFUL and is_whole and not is_setting:
+            at = above
+        elif kinds[above] not in (LineKind.COMMENT, LineKind.COMMENTED_ROW):
+            break
+    first, last, shape = lines[at], lines[max(at - 1, 0)], Shape(lines[at:][:200])
+    could_be_row = header and len(first.cells) < 3  # A row 0,1 is too likely by chance.
+    if _counts_columns(first.cells) and _lone_integers(first, shape) and not could_be_row:
+        # A ruler. But 0, 1, 2 are the names that pandas gives to unnamed columns.
+        is_names = has_header or (has_header is None and first.cells[0] == "0")
+        return header or (first if is_names else None), first.number + 1
+    if header or has_header is False:
+        return header, first.number
+    if has_header or _is_header(first, shape):
+        return first, first.number + 1
+    if _could_be_names(last) and len(last.cells) < shape.width and separator != WHITESPACE:
+        counts = f"{len(last.cells)} names, but the rows have {shape.width} cells"
+        advice = "Correct the file, or pass --no-header if that line is a title."
+        raise DemarcateError(f"Line {last.number} has {counts}. {advice}")
+    return None, first.number
+
+
+def _best_names(above: list[Line], shape: Shape, separator: str) -> Line | None:
+    """Choose among the lowest adjacent headings. Names differ more than units or types do."""
+    found = [names for line in above if line.cells and (names := _names(line, shape, separator))]
+    text = max((x.number for x in above if shape.kind(x) is LineKind.TEXT), default=0)
+    found = [x for x in found if not COMMENT.match(x.text)] or [x for x in found if x.number > text]
+    found = [line for line in found if not _is_units(line)] or found[:1]
+    adjacent = [x for n, x in enumerate(reversed(found)) if x.number + n == found[-1].number]
+
+    def merit(line: Line) -> tuple[int, bool]:
+        names = set(line.cells[1 : shape.width]) - GAPS | {line.cells[0]}
+        return len(names), not any(map(_SENTENCE.search, line.cells))
+
+    return max(adjacent, key=merit, default=None)
+
+
+def _is_units(line: Line) -> bool:
+    words = list(filter(is_word, line.cells))
+    units = sum(bool(_UNIT_OR_TYPE.fullmatch(word)) for word in words)
+    return units > len(words) / 2 or len(set(words)) == 1 < len(words)
+
+
+def _names(line: Line, shape: Shape, separator: str) -> Line | None:
+    """Return a line with one name for each column, if it can be read so and is not a sentence."""
+    is_name = separator != WHITESPACE and re.match(r"%\w|#$", line.cells[0])  # %CD4, or # alone
+    is_name = is_name or re.match(r"%.*\W% ?\w", line.text)  # More names begin with the sign.
+    text = line.text if is_name else COMMENT.sub("", line.text)
+    text = text.replace("|", " ") if separator == WHITESPACE else text
+    own = line if text == line.text else split(text.strip(" "), separator).line(0)
+    has_row_names = all(n == 1 and (x.isdigit() or is_word(x)) for x, n in shape.columns[0].items())
+    # R leaves out the name above its row names.
+    cells = [""] * (1 < own.length == shape.width - 1 and has_row_names and own is line) + own.cells
+    is_sentence = bool(_SENTENCE.search(text))
+    # More names than cells belong to optional last columns, unless they are the words of a title.
+    extra = len(cells) > shape.longest
+    is_spaced = separator == WHITESPACE or (", " in text and ", " not in shape.rows[0].text)
+    readings = [] if is_spaced and (extra or is_sentence) else [cells]
+    splits = [re.split(r"\s{2,}|\t", text.strip())]  # aligned names that contain spaces
+    splits += [] if own is line or is_sentence else [text.replace(",", " ").split()]
+    for names in readings + [names for names in splits if len(names) == shape.width]:
+        kind = shape.kind(Line(line.number, "", names, max(own.length, len(names))))
+        if kind is LineKind.HEADING and not _counts_columns(names):
+            return line._replace(cells=names)
+    return None
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether cells are 1, 2, 3 or 0, 1, 2 and so on, possibly in brackets."""
+    bare = [cell if is_number(cell) else cell.strip("()[]-") for cell in cells if cell]
+    return len(bare) > 1 and any(bare == [str(n + s) for n in range(len(bare))] for s in (0, 1))
+
+
+def _lone_integers(line: Line, shape: Shape) -> int:
+    """Count a line's integers in columns with no other integer, or with a few other values."""
+    count = 0
+    for cell, column in zip(line.cells, shape.columns, strict=False):
+        is_only = sum(column[other] for other in column if other.isdigit()) < 2
+        is_rare = column[cell] < 2 and len(column) < column.total() / 5
+        count += cell.isdigit() and column.total() > 3 and (is_only or is_rare)
+    return count
+
+
+def _is_header(line: Line, shape: Shape) -> bool:
+    """Whether the first row, such as 450,550,class, is really the header. Ask if it may be."""
+    numbers, words = list(filter(is_number, line.cells)), list(filter(is_word, line.cells))
+    is_doubtful = shape.kind(line) is LineKind.DOUBTFUL and len(shape.rows) > 2
+    known = any(x.fullmatch(y) for y in words for x in (LABEL_NAME, LIKELY_LABEL_NAME, ID_NAME))
+    if not numbers or (known and is_doubtful):
+        return bool(words)
+    is_rising = all(map(str.isdigit, numbers)) and sorted(set(numbers), key=float) == numbers
+    is_ruler = _counts_columns(line.cells) and len(numbers) > (2 if numbers[0] == "0" else 3)
+    has_stray = is_doubtful and is_word(line.cells[0]) and 0 in shape.numeric
+    lone = _lone_integers(line, shape)
+    is_counts = lone == len(line.cells) > 2 and "0" not in numbers  # rows, features and classes
+    if is_ruler or is_counts or has_stray or (is_rising and lone > 2 - is_doubtful):
         raise DemarcateError(
-            f"Line {longer[0].line} has {len(longer[0].cells)} cells, but most rows have "
-            f"{body.width}: {quoted(longer[0].text)}. Give every row the same number of cells."
+            f"Line {line.number}, {quoted(line.text)}, can be column names or a row of data. "
+            "Say which with --header or --no-header."
         )
-
-
-def _check_commas_have_one_job(rows: list[Record]) -> None:
-    """Refuse rows such as "1,5, 2,25, oak", which splitting would turn into four numbers."""
-    pieces = [row.text.split(", ") for row in rows]
-    if sum(sum("," in p and is_number(p) for p in row) > 1 for row in pieces) > len(rows) / 2:
-        raise DemarcateError(
-            f"Commas seem to be both separator and decimal mark in {quoted(rows[0].text)}. "
-            "Save it with semicolons, or pass --decimal point if every comma parts two cells."
-        )
-
-
-def _line_after(record: Record, records: list[Record]) -> int:
-    return next((other.line for other in records if other.line > record.line), record.line + 1)
+    return False

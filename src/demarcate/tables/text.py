@@ -1,260 +1,169 @@
-"""Reading a text table, a block of lines at a time."""
+"""Decoding a text file and splitting its lines into cells. Arrow is the only parser."""
 
-import io
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
+from pyarrow import csv
 
-from demarcate.errors import DemarcateError, quoted
+from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_LINE_CHARACTERS
-from demarcate.tables.cells import COMPLEX, GAPS
-from demarcate.tables.layout import Layout, choose_layout
-from demarcate.tables.records import COMMENT, WHITESPACE, Record, split_records, trimmed
-from demarcate.tables.table import Chunk, Table, complex_names
+from demarcate.tables.cells import matches
+from demarcate.tables.table import check_width
 
-BLOCK = 2**20
-_SAMPLE = 2**16
-_FOOTER = 2**12
-_TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-_MEAN = re.compile(r"\s*(mean|average|avg):?\s*", re.IGNORECASE)
-_SPREAD = re.compile(r"\s*(median|min|max|sd|sem|std|std?\.? ?dev\.?):?\s*", re.IGNORECASE)
-
-Opener = Callable[[], TextIO]
+WHITESPACE = " "  # the separator of columns that are aligned with runs of spaces or tabs
+COMMENT = re.compile(r"^[ \t]*(#+|%+|//)")
+BLOCK, FOOTER, SAMPLE = 2**20, 2**14, 2**16  # in characters
+SAMPLE_LINES = 1000
+_IN_QUOTES = '(?:[^"]|"")*'
 
 
-def text_opener(path: Path) -> Opener:
-    """Return a function that opens a file as text, with its line ends made uniform."""
-    # Letter statistics mean little in a table of numbers, and take UTF-8 signs such as ≥ for
-    # other encodings. Weighing one character leaves the choice to which encoding is valid.
-    # In Latin-1 every byte is, so other code pages keep their numbers and distinct labels.
-    match = from_bytes(
-        _telling_bytes(path),
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise DemarcateError("Its encoding cannot be read. Save it as UTF-8 CSV.")
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return partial(path.open, "r", encoding=encoding)
+class Line(NamedTuple):
+    """A line of text or a row of a sheet. A quoted cell may continue over further lines."""
+
+    number: int
+    text: str
+    cells: list[str]  # stripped, and without the empty ones at the end
+    length: int  # the number of cells, including those empty ones
 
 
-def _telling_bytes(path: Path) -> bytes:
-    """Return the first block that is not plain ASCII: only that can show the encoding."""
+class Grid(NamedTuple):
+    """Many lines, before it is known which of them are rows."""
+
+    numbers: np.ndarray
+    texts: pa.Array
+    unclosed: np.ndarray  # a mask of the lines that open a quote which nothing closes
+    cells: pa.Array  # Cell j of line i is cells[starts[i] + j * strides[i]].
+    starts: np.ndarray
+    strides: np.ndarray
+    lengths: np.ndarray
+
+    def column(self, at: int) -> pa.Array:
+        """Return one cell of every line, empty where a line ends before it."""
+        if self.strides[0] == len(self.texts) and at < self.lengths[0]:  # all of one length
+            return self.cells.slice(at * len(self.texts), len(self.texts))
+        indices = pa.array(self.starts + at * self.strides, mask=self.lengths <= at)
+        return self.cells.take(indices).fill_null("")
+
+    def line(self, at: int) -> Line:
+        """Return one line as Python objects."""
+        start, stride = int(self.starts[at]), int(self.strides[at])
+        cells = [self.cells[start + j * stride].as_py().strip() for j in range(self.lengths[at])]
+        end = max((position for position, cell in enumerate(cells, 1) if cell), default=0)
+        return Line(int(self.numbers[at]), self.texts[at].as_py(), cells[:end], len(cells))
+
+    def sample(self) -> list[Line]:
+        """Return the first lines, from which the layout is found."""
+        return [self.line(at) for at in range(min(len(self.texts), SAMPLE_LINES))]
+
+
+def find_encoding(path: Path) -> str:
+    """Return the first of UTF-8, UTF-16, UTF-32, Windows-1252 and Latin-1 that is valid."""
     block = b""
     with path.open("rb") as file:
         while block.isascii() and (following := file.read(BLOCK)):
             block = following
         while not block[-1:].isascii() and len(block) < 2 * BLOCK and (rest := file.read(4)):
-            block += rest  # never stop inside a character
-    return block
+            block += rest  # Never stop inside a character.
+    # These settings turn off the letter statistics, which mislead in a table of numbers.
+    known = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+    match = from_bytes(block, 1, 1, 100, cp_isolation=known, preemptive_behaviour=False).best()
+    if match is None:
+        raise UnicodeError
+    return match.encoding
 
 
 def read_lines(stream: TextIO, size: int) -> str:
     """Read `size` characters and the rest of the line that they end in."""
-    start = stream.read(size)
-    rest = stream.readline(MAX_LINE_CHARACTERS)
+    start, rest = stream.read(size), stream.readline(MAX_LINE_CHARACTERS)
     if len(start) - start.rfind("\n") + len(rest) > MAX_LINE_CHARACTERS:
-        raise DemarcateError(
-            f"A line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
-            "Save each observation as one row."
-        )
-    return (start + rest).replace("\ufeff", "")  # joined files each bring a byte-order mark
+        limit = f"the limit of {MAX_LINE_CHARACTERS:,} characters"
+        raise DemarcateError(f"A line is longer than {limit}. Save each observation as one row.")
+    return (start + rest).replace("\ufeff", "")  # Concatenated files each have a byte-order mark.
 
 
-def top_lines(opener: Opener) -> list[str]:
-    """Return the lines from which the format and the layout are chosen."""
-    with opener() as stream:
-        lines = io.StringIO(read_lines(stream, _SAMPLE)).readlines()
-        while len(lines) < 10 and (line := read_lines(stream, 0)):
-            lines.append(line)
-    return lines[:1000]
+def read_grids(stream: TextIO, separator: str) -> Iterator[tuple[Grid, bool]]:
+    """Yield blocks of lines, and whether each is the last. The last holds the whole footer."""
+    first, text = 1, ""
+    while True:
+        text += read_lines(stream, BLOCK)
+        ahead = read_lines(stream, FOOTER)
+        if len(ahead) < FOOTER:
+            yield split(text + ahead, separator, first), True
+            return
+        grid = split(text, separator, first)
+        # An open quote may close in the next block.
+        if not grid.unclosed.any() or len(text) > BLOCK + MAX_LINE_CHARACTERS:
+            yield grid, False
+            first, text = grid.numbers[-1] + grid.texts[-1].as_py().count("\n") + 1, ""
+        text += ahead
 
 
-def text_table(
-    opener: Opener, decimal: str | None, header: bool | None, separator: str | None = None
-) -> Table:
-    """Open a delimited or aligned text table."""
-    layout = choose_layout(top_lines(opener), decimal, header, separator)
-    reader = _Reader(opener, layout)
-    names = [
-        part
-        for position, name in enumerate(layout.header)
-        for part in (complex_names(name) if position in layout.complex else [name])
-    ]
+def split(text: str, separator: str, first: int = 1) -> Grid:
+    """Split text into lines, numbered from `first`, and those into cells."""
+    texts = records = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
+    offsets, unclosed = np.arange(len(texts)), np.zeros(len(texts), dtype=bool)
+    if '"' in text and (unclosed := matches(texts, "^" + _left_open(separator))).any():
+        texts, offsets, unclosed = _join_quoted(texts, unclosed, separator)
+        records = pc.binary_join_element_wise(texts, pc.if_else(unclosed, '"', ""), "")
+    if separator == WHITESPACE:
+        records = pc.binary_join(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(records)), " ")
+    elif ' "' in text:  # Arrow sees a quote only at the very start of a cell.
+        records = pc.replace_substring_regex(records, f'(?:(^|[{separator}]) +)?("[^"]*")', r"\1\2")
+    # Arrow parses the lines of one length at a time, and reports the lengths of the others.
+    guess = min(records[len(records) // 2].as_py().count(separator) + 1, 1000)
+    usual, lengths = _parse(records, separator, guess)
+    cells, starts, strides, done = [], np.empty_like(lengths), np.empty_like(lengths), 0
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
+        at = np.flatnonzero(lengths == length)
+        table = usual if length == guess else _parse(records.take(at), separator, length)[0]
+        cells += [chunk for column in table.columns for chunk in column.chunks]
+        starts[at], strides[at], done = done + np.arange(len(at)), len(at), done + length * len(at)
+    return Grid(first + offsets, texts, unclosed, pa.concat_arrays(cells), starts, strides, lengths)
 
-    def real_chunks(numeric: Container[int]) -> Iterator[Chunk]:
-        return (_split_complex(chunk, layout.complex) for chunk in reader.chunks(()))
 
-    return Table(
-        names,
-        real_chunks if layout.complex else reader.chunks,
-        named=any(layout.header),
-        decimal=layout.decimal,
-        row_word="line",
-        skipped=reader.notes,
+def _parse(records: pa.Array, separator: str, length: int) -> tuple[pa.Table, np.ndarray]:
+    """Return the cells of the records that have `length` cells, and the length of each record."""
+    check_width(length)
+    lengths, names = np.full(len(records), length), list(map(str, range(length)))
+
+    def skip(row: csv.InvalidRow) -> str:
+        lengths[row.number - 1] = row.actual_columns
+        return "skip"
+
+    ended = pa.concat_arrays([records, pa.array([""])])
+    data = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "\n")[0].as_buffer()
+    read = csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=names)
+    parse = csv.ParseOptions(
+        delimiter=separator, ignore_empty_lines=False, invalid_row_handler=skip
     )
+    convert = csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
+    return csv.read_csv(data, read, parse, convert), lengths
 
 
-def _split_complex(chunk: Chunk, positions: list[int]) -> Chunk:
-    columns = []
-    for position, cells in chunk.cells.items():
-        if position in positions:
-            parts = cells.str.extract(COMPLEX)
-            columns += [parts[part].where(parts[part].notna(), cells) for part in (0, 1)]
-        else:
-            columns.append(cells)
-    return Chunk(pd.concat(columns, axis=1, ignore_index=True), chunk.short)
+def _left_open(separator: str) -> str:
+    """Return a pattern for cells of which the last opens a quote and does not close it."""
+    mark = r" \t" if separator == WHITESPACE else separator
+    cell = f' *(?:"{_IN_QUOTES}"(?:[^"{mark}][^{mark}]*)?|[^ "{mark}][^{mark}]*)?[{mark}]'
+    return f'(?:{cell})* *"{_IN_QUOTES}$'
 
 
-class _Reader:
-    def __init__(self, opener: Opener, layout: Layout) -> None:
-        self.opener = opener
-        self.layout = layout
-        self.width = len(layout.header)
-        self.notes: list[str] = []
-        self.skipped = 0
+def _join_quoted(lines: pa.Array, unclosed: np.ndarray, separator: str) -> tuple[Any, ...]:
+    """Join the lines that a quoted cell spans. Return them, their offsets and the unclosed ones.
 
-    def chunks(self, numeric: Container[int]) -> Iterator[Chunk]:
-        self.skipped = 0
-        for record in self.layout.skipped:
-            self._skip(record)
-        with self.opener() as stream:
-            line = self.layout.start
-            for _ in range(line - 1):
-                stream.readline()
-            while block := read_lines(stream, BLOCK):
-                tail = read_lines(stream, _FOOTER)
-                is_last = len(tail) < _FOOTER
-                block += tail
-                chunk = None if is_last else self._regular(block, line, numeric)
-                if chunk is None:
-                    more: list[str] = []
-                    lines = io.StringIO(block)
-                    records = split_records(
-                        lines, self.layout.separator, line, _taking(stream, more)
-                    )
-                    chunk = self._irregular(records, is_last)
-                    line += len(more)
-                line += block.count("\n")
-                if len(chunk.cells):
-                    yield chunk
-
-    def _regular(self, block: str, line: int, numeric: Container[int]) -> Chunk | None:
-        """Parse a block with pandas, or return None unless each line is one whole row."""
-        if "\0" in block or (any(mark in block for mark in "#%/") and COMMENT.search(block)):
-            return None
-        layout = self.layout
-        parsed = [position for position in range(self.width) if position in numeric]
-        try:
-            cells = pd.read_csv(
-                io.BytesIO(block.encode()),
-                sep=r"\s+" if layout.separator == WHITESPACE else layout.separator,
-                header=None,
-                dtype={p: object for p in range(self.width + 1) if p not in parsed},
-                decimal=layout.decimal or ".",
-                keep_default_na=False,
-                na_values=dict.fromkeys(parsed, GAPS),
-                skipinitialspace='"' in block,
-                low_memory=False,
-            )
-        except (pd.errors.ParserError, pd.errors.EmptyDataError):
-            return None
-        if len(cells) != block.count("\n") or cells.shape[1] < self.width:
-            return None
-        last = cells[self.width - 1]
-        ragged = last.isna().any() or (last == "").any()
-        spills = (cells.iloc[:, self.width :] != "").any(axis=None)
-        if ragged or spills or last.isin(layout.header).any() or "---" in block:
-            return None
-        return Chunk(cells.iloc[:, : self.width].set_axis(range(line, line + len(cells))))
-
-    def _irregular(self, records: Iterable[Record], is_last: bool) -> Chunk:
-        """Gather rows one by one, among comments, remarks and rows of other lengths."""
-        rows = []
-        after_a_break = False
-        for record in records:
-            is_row = self._is_row(record)
-            if is_row:
-                self._check(record, after_a_break)
-                rows.append(record)
-            after_a_break = not (is_row and any(record.cells))
-        if is_last:
-            rows = _without_empty_end(rows)
-            start = _summary_start(rows)
-            for record in rows[start:]:
-                self._skip(record)
-            rows = _without_empty_end(rows[:start])
-        padding = [""] * self.width
-        cells = pd.DataFrame(
-            [(row.cells + padding)[: self.width] for row in rows],
-            index=[row.line for row in rows],
-            dtype=object,
-        )
-        return Chunk(cells, [row.line for row in rows if len(row.cells) < self.width])
-
-    def _is_row(self, record: Record) -> bool:
-        if len(record.cells) < 2 and not record.text.strip():
-            return False
-        if self.layout.body.is_comment(record):
-            return False
-        if self.layout.is_remark(record):
-            self._skip(record)
-            return False
-        return True
-
-    def _check(self, record: Record, after_a_break: bool) -> None:
-        if self.layout.is_another_header(record, after_a_break):
-            raise DemarcateError(
-                f"Another table seems to begin at line {record.line:,}, {quoted(record.text)}. "
-                "Save each table as a file of its own."
-            )
-        if any(map(str.strip, record.cells[self.width :])):
-            raise DemarcateError(
-                f"Line {record.line:,} has {len(record.cells)} cells, but the table has "
-                f"{self.width} columns: {quoted(record.text)}. Correct or remove that line."
-            )
-
-    def _skip(self, record: Record) -> None:
-        self.skipped += 1
-        if self.skipped <= 3:
-            note = f"Skipped line {record.line:,}, which is not data: {quoted(record.text)}."
-        else:
-            note = f"Skipped {self.skipped:,} such lines in all."
-        self.notes[min(self.skipped, 4) - 1 :] = [note]
-
-
-def _taking(stream: TextIO, taken: list[str]) -> Iterator[str]:
-    while line := read_lines(stream, 0):
-        taken.append(line)
-        yield line
-
-
-def _without_empty_end(rows: list[Record]) -> list[Record]:
-    """Drop the rows of bare separators that spreadsheets leave under a table."""
-    while rows and not trimmed(rows[-1].cells):
-        rows.pop()
-    return rows
-
-
-def _summary_start(rows: list[Record]) -> int:
-    """Return where the last rows begin to sum up the others.
-
-    In a few rows, "average" may well be a class. Without a mean or a total, so may "SD" or "Max".
+    Arrow would silently let a stray quote swallow all the rows down to the next quote.
     """
-    sure = [_TOTAL] * (len(rows) > 2) + [_MEAN] * (len(rows) > 20)
-    start, is_sure = len(rows), False
-    while start:
-        cells = rows[start - 1].cells
-        words = [cell for word in (*sure, _SPREAD) for cell in cells if word.fullmatch(cell)]
-        if not words or any(words[0] in row.cells for row in rows[: start - 1]):
-            break
-        start, is_sure = start - 1, is_sure or not _SPREAD.fullmatch(words[0])
-    return start if is_sure else len(rows)
+    closing, begins = f'^{_IN_QUOTES}" *(?:[{separator}]|$)', np.ones(len(lines), dtype=bool)
+    ends = np.flatnonzero(~matches(lines, f"^{_IN_QUOTES}$|{closing}{_left_open(separator)}"))
+    ends_a_cell = matches(lines, closing)
+    for start in np.flatnonzero(unclosed & ~matches(lines, COMMENT.pattern)):
+        following = np.searchsorted(ends, start, side="right")
+        if begins[start] and following < len(ends) and ends_a_cell[ends[following]]:
+            unclosed[start] = begins[start + 1 : ends[following] + 1] = False
+    spans = pa.ListArray.from_arrays(np.append(np.flatnonzero(begins), len(lines)), lines)
+    return pc.binary_join(spans, "\n"), np.flatnonzero(begins), unclosed[begins]
