@@ -321,9 +321,11 @@ def test_gaps_text_and_copies_are_explained_and_extra_inputs_can_be_chosen(page,
     panel = page.locator("#data-panel")
     expect(panel).to_contain_text(re.compile(r"Not drawn: \d+ rows with a gap in x1"))
     expect(panel).to_contain_text("A row and its copies are held out together")
+    page.get_by_label("Steps", exact=True).fill("3")
     page.locator("#model-panel summary").click()
     expect(page.get_by_label("Frequency")).to_have_count(0)
     page.get_by_label("Extra inputs").select_option("fourier")
     expect(page.get_by_label("Frequency")).to_have_count(1)
-    # Three numbers and a mark for the gaps of x3, three colours and their gaps, and 256 waves.
-    expect(page.locator("#internals")).to_contain_text("264-32-32-1")
+    train(page)
+    page.get_by_role("button", name="Take away").click()
+    expect(page.locator("#repeat")).to_contain_text("--basis fourier")

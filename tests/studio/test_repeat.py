@@ -105,9 +105,12 @@ def test_rows_without_labels(api, check_repeats):
 )
 @pytest.mark.filterwarnings("ignore:Left out")
 def test_gaps_and_text_columns(api, check_repeats, mixed, classifier):
-    api.open(mixed.assign(code=1.0 * (mixed.label == "no")))
+    rows = mixed.assign(code=1.0 * (mixed.label == "no")).rename(columns={"colour": 'a, "b"'})
+    assert "code" in api.upload(rows.to_csv(index=False)).json()["table"]["features"]
     api.set({"stages": [ADAM]} | classifier)
     check_repeats()
+    kept = "drop_leaks" in classifier.get("values", {})
+    assert ("code" in api.workspace.run.classifier().input_names_) == kept
 
 
 @pytest.mark.parametrize("names", [["-ve", "=1", "@x"], ["+", "a,b", "-"]])

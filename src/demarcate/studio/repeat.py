@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import Any
 
+from demarcate.data.categories import find_categories
 from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
 from demarcate.starts import Start
@@ -64,10 +65,14 @@ def command(document: Document) -> str:
     """Return a line for a POSIX shell that does what `python` does."""
     choice = document.settings.classifier
     words = ["demarcate", "fit", rows_file(document)]
-    for name, value in _reading(document).items():
-        words += ["--" + name.replace("_", "-"), *([] if value is True else [value])]
+    reading, arguments = _reading(document), choice.arguments(document.start)
+    for name, value in reading.items():
+        text = ",".join(map(_list_item, value)) if isinstance(value, list) else value
+        words += ["--" + name.replace("_", "-"), *([] if value is True else [text])]
     words += ["--model", choice.model]
-    for name, value in choice.arguments(document.start).items():
+    if "features" in reading and "drop_leaks" not in arguments:
+        words.append("--drop-leaks")  # The command would otherwise use every column that is listed.
+    for name, value in arguments.items():
         words += _option(MODELS[choice.model].settings()[name], value)
     return shlex.join([*words, "--no-holdout", "-o", MODEL_FILE])
 
@@ -78,7 +83,16 @@ def _reading(document: Document) -> dict[str, Any]:
     options: dict[str, Any] = {"label": str(split.y.name)} if (split.codes >= 0).any() else {}
     if GAPS & set(document.table.classes):
         options["na_label"] = "class"
-    return options or {"no_label": True}
+    options, X = options or {"no_label": True}, split.training_rows()[0]
+    # Left to itself, the reader may pass over text, a copy of the label, or an empty column.
+    doubtful = {*document.table.rows.categories, *document.table.leaks, *X.columns[X.count() == 0]}
+    if doubtful & {*X.columns}:
+        options["features"] = [name for name in X if find_categories(X[name]) != ()]
+    return options
+
+
+def _list_item(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if {*text} & {*',"'} else text
 
 
 def _literal(value: Any) -> str:

@@ -64,7 +64,10 @@ class StudioTable:
     def read(cls, source: Source, label: str | None = None) -> Self:
         """Read a source. If it is unclear which column is the label, leave that to the user."""
         try:
-            return cls._of(read_dataset(source, label), source_name(source), source)
+            # Whether to use a column that restates the label is a setting of the model.
+            return cls._of(
+                read_dataset(source, label, drop_leaks=False), source_name(source), source
+            )
         except DemarcateError:
             if label is not None:
                 raise
