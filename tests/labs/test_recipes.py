@@ -79,7 +79,10 @@ def test_the_hand_built_network_descends_the_squared_error(steps, tmp_path):
         LabData(LabReport("hard2d", 0, tmp_path), X, Y), STUDY_WEIGHTS.start(), descent
     )
     np.testing.assert_allclose(np.vstack([clf.biases_[0], clf.weights_[0]]).T, U, atol=1e-9)
-    np.testing.assert_allclose(np.append(clf.biases_[1], clf.weights_[1]), V, atol=1e-9)
+    # The output's weights give the logit, and (1 + tanh z) / 2 is the sigmoid of 2z.
+    np.testing.assert_allclose(
+        np.append(clf.biases_[1], clf.weights_[1]), (2 if steps else 1) * V, atol=1e-9
+    )
     np.testing.assert_array_equal(clf.predict(X), np.sign(z))
 
 

@@ -16,7 +16,8 @@ from demarcate.search.trials import Trial
 # overrates the models that follow the training rows most closely.
 _PRIOR_ROWS = 8.0
 _LEAST_SHARE = 0.02
-_MOST_CANDIDATES = 5
+_MOST_CANDIDATES, _MOST_MEMBERS = 5, 7
+_LEAST_SHARE_OF_A_REPEAT = 0.1
 # One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse.
 _NEGLIGIBLE_EXCESS = 0.05
 # With `single`, a smaller model wins if its Brier score is at most this much above the best.
@@ -121,12 +122,27 @@ class Blend:
         pairs = zip(shares, self.trials, strict=True)
         return np.sum([s * softmax_rows(gain * trial.scores) for s, trial in pairs if s], axis=0)
 
-    def members(self) -> list[Member]:
-        """Return every fold's model of every chosen trial."""
+    def final_starts(self) -> list[tuple[Trial, Member]]:
+        """Return the folds' models that the final model is trained from, with their shares.
+
+        They come from different folds, and a blend's leading networks give more than one, because
+        networks that began at different random weights make different mistakes.
+        """
+        shares, trials = zip(*self.chosen, strict=True)
+        counts, folds = np.ones(len(trials), int), self.trials[0].holdout.count
+        is_random = np.array(
+            [bool(getattr(t.candidate.classifier, "hidden", None)) for t in trials]
+        )
+        for _ in range(_MOST_MEMBERS - len(trials) if len(trials) > 1 else 0):
+            each = np.array(shares) / (counts + 1) * (is_random & (counts < folds))
+            counts[each.argmax()] += each.max() > _LEAST_SHARE_OF_A_REPEAT
         return [
-            replace(member, share=share * member.share, gain=member.gain * self.gain)
-            for share, trial in self.chosen
-            for member in trial.averaged()
+            (
+                trials[at],
+                replace(member, share=float(shares[at] / counts[at]), gain=member.gain * self.gain),
+            )
+            for number, at in enumerate(np.repeat(range(len(trials)), counts))
+            for member in [trials[at].members[number % folds]]
         ]
 
     @cached_property

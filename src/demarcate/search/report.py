@@ -78,7 +78,7 @@ class SearchReport(BaseModel):
             holdout,
             probabilities,
             name="best single model" if len(blend.chosen) == 1 else "blend",
-            parameters=sum(trial.members[0].model.size for _, trial in blend.chosen),
+            parameters=sum(member.model.size for _, member in blend.final_starts()),
             share=1.0,
             seconds=sum(trial.seconds for trial in {*trials, *blend.trials}),
         )

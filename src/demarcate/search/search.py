@@ -81,7 +81,7 @@ class Search:
             yield from self._cross_validate(Holdout.k_fold(sample, self.effort.folds, rng))
             yield from self._try_finalists(final, rng)
         assert self.blend
-        self.members = self.blend.members()
+        self.members = [member for _, member in self.blend.final_starts()]
         yield
         yield from self._train_on_every_row(self.blend)
 
@@ -166,8 +166,9 @@ class Search:
 
     def _train_on_every_row(self, blend: Blend) -> Generator[None, None, None]:
         factor = self.effort.step_factor * min(max(_FULL_STEPS_ROWS / len(self.data), 0.1), 1)
+        starts = blend.final_starts()
         # One job gets all threads, and several get one each.
-        threads = local_threads(self.n_jobs) if len(blend.chosen) == 1 else 1
+        threads = local_threads(self.n_jobs) if len(starts) == 1 else 1
         jobs = [
             (
                 Job(
@@ -182,17 +183,13 @@ class Search:
                     threads,
                 ),
             )
-            for n, (_, trial) in enumerate(blend.chosen)
-            for start in trial.members[:1]
+            for n, (trial, start) in enumerate(starts)
         ]
         members = []
         with started(_fit_last, jobs, self.n_jobs) as classifiers:
-            for (share, trial), classifier in zip(blend.chosen, classifiers, strict=True):
-                gain = trial.members[0].gain * blend.gain
-                member = replace(classifier.members_[0], share=share, gain=gain)
-                if not _is_as_good(member, trial, self.locks):
-                    member = replace(trial.members[0], share=share, gain=gain)
-                members.append(member)
+            for (trial, start), classifier in zip(starts, classifiers, strict=True):
+                member = replace(classifier.members_[0], share=start.share, gain=start.gain)
+                members.append(member if _is_as_good(member, trial, self.locks) else start)
                 yield
         self.members, self.chosen = members, clone(classifier) if len(members) == 1 else None
 
