@@ -40,7 +40,8 @@ class ColumnEffects:
         rng, count = np.random.default_rng(0), data.X.shape[1]
         size = min(int(np.clip(_MOST_PREDICTIONS // count, _FEWEST_ROWS, _MOST_ROWS)), len(data))
         # Sorted, so that renaming the labels cannot change the sample.
-        X = data.X[rng.choice(np.sort(data.order), size, replace=False)].astype(np.float64)
+        rows = len(data) if len(data) == len(data.X) else np.sort(data.order)
+        X = data.X[rng.choice(rows, size, replace=False)].astype(np.float64)
         usual = predict(X)
 
         def with_each_column(values: np.ndarray) -> np.ndarray:

@@ -63,10 +63,10 @@ def restates_label(values: np.ndarray, labels: np.ndarray, is_category: bool) ->
     That holds for numbers that match the classes one to one, and for categories that each occur in
     a single class, such as the names of the files that the classes came from.
     """
+    if not is_category and len(pd.unique(values[:1000])) > int(labels.max()) + 2:
+        return False
     known = (labels != UNLABELLED) & ~np.isnan(values)
     if known.sum() < max(_FEWEST_ROWS_TO_JUDGE, 0.9 * np.count_nonzero(labels != UNLABELLED)):
-        return False
-    if not is_category and len(np.unique(values[:: 1 + len(values) // 5000])) > labels.max() + 2:
         return False
     codes, distinct = pd.factorize(values[known])
     pairs = len(pd.unique(codes * (int(labels.max()) + 1) + labels[known]))

@@ -14,24 +14,25 @@ NO_LIMITS = (-float(np.finfo(float).max), float(np.finfo(float).max))
 _FEWEST_ROWS = 30
 # A value is far if its distance from the median is this many times that of all nearer ones.
 _JUMP = 6.0
+_SAMPLED_ROWS = 2000
 _MANY_VALUES = 10
 
 
 def plausible_range(values: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     """Return the lowest and highest plausible value of a column, given its training rows."""
-    distinct = np.unique(values).astype(np.float64)
-    distinct = distinct[~np.isnan(distinct)]
+    typical, distinct = _distinct_values(values)
     if len(distinct) < 2:  # Nothing was learnt about any other value.
         return float(distinct.sum()), float(distinct.sum())
     if len(values) < _FEWEST_ROWS:
         return NO_LIMITS
     # On distinct values, so that it does not matter how many rows have a code such as −999.
-    median = distinct[len(distinct) // 2 - 1] / 2 + distinct[-(len(distinct) // 2)] / 2
+    median = typical[len(typical) // 2 - 1] / 2 + typical[-(len(typical) // 2)] / 2
     with np.errstate(over="ignore"):
-        distances = np.sort(np.abs(distinct - median))[max(len(distinct) // 2 - 1, 1) :]
-        jump = max(_JUMP, 10 * _JUMP / len(distinct))
+        spread = np.sort(np.abs(typical - median))[max(len(typical) // 2 - 1, 1)]
+        distances = np.sort(np.abs(distinct - median))
+        distances, jump = distances[distances >= spread], max(_JUMP, 10 * _JUMP / len(distinct))
         # The longer a tail already is, the farther the next value may lie.
-        reaches = distances * np.maximum(jump, distances / distances[0])
+        reaches = distances * np.maximum(jump, distances / spread)
         limit = distances[-1]
         for last in np.flatnonzero(distances[1:] > reaches[:-1]):
             if not _is_population(values, labels, np.abs(values - median) > distances[last]):
@@ -39,9 +40,22 @@ def plausible_range(values: np.ndarray, labels: np.ndarray) -> tuple[float, floa
                 break
         kept = distinct[np.abs(distinct - median) <= limit]
         sides = np.array([median - kept[0], kept[-1] - median])
-        sides = np.maximum(sides * np.maximum(jump, sides / distances[0]), sides + sides.sum() / 2)
+        sides = np.maximum(sides * np.maximum(jump, sides / spread), sides + sides.sum() / 2)
         low, high = np.clip(median + sides * [-1, 1], *NO_LIMITS)
     return float(low), float(high)
+
+
+def _distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted distinct values of a sample, and those together with all in the tails."""
+    sample = values[:: 1 + len(values) // _SAMPLED_ROWS]
+    typical = np.unique(sample[~np.isnan(sample)]).astype(np.float64)
+    if len(sample) == len(values):
+        return typical, typical
+    if len(typical) < 2 * _MANY_VALUES:  # A sample can miss most of a sparse column's values.
+        distinct = np.unique(values[~np.isnan(values)]).astype(np.float64)
+        return distinct, distinct
+    low, high = typical[len(typical) // 200], typical[-1 - len(typical) // 200]
+    return typical, np.union1d(typical, values[(values < low) | (values > high)])
 
 
 def _is_population(values: np.ndarray, labels: np.ndarray, far: np.ndarray) -> bool:

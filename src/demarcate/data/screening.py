@@ -35,7 +35,7 @@ def screened(
             f"{listed(unusable)}."
         )
     usable = [j for j in range(len(names)) if inputs.categories.get(j) != ()]
-    if not any(not np.isnan(X[:, j]).all() for j in usable):
+    if all(np.isnan(X[:, j]).all() for j in usable):
         raise DemarcateError("No column holds numbers or categories, so nothing can be learnt.")
     leaks = [
         j
@@ -57,7 +57,8 @@ def screened(
             first, last = drawn.get(name, (low, high))
             limits[j] = min(low, first), max(high, last)
     inputs = replace(inputs, limits=limits.T)
-    if (counts := (implausible := inputs.implausible(X)).sum(axis=0)).any():
+    if (implausible := inputs.implausible(X)).any():
+        counts = implausible.sum(axis=0)
         parts = [
             f"{counts[j]:,} in {quoted(names[j])}, such as {X[implausible[:, j], j][0]:g}"
             for j in np.flatnonzero(counts)[:12]
