@@ -22,13 +22,15 @@ def test_describe_says_what_was_read(run):
     }
     assert run("describe blobs.csv --features 2 --no-label --json").json["features"] == ["v"]
     told = run("describe iris --features 1,2 --plot iris.png")
-    assert ["sepal_length", "4.3", "5.8", "7.9"] in [line.split() for line in told.out.split("\n")]
+    assert ["sepal_length", "4.3", "5.8", "7.9", "0"] in [
+        line.split() for line in told.out.split("\n")
+    ]
     assert "demarcate fit iris --features 1,2" in told.err
     assert Path("iris.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_evaluate_counts_unknown_labels_as_mistakes(run):
-    Path("new.csv").write_text("kind,v,u\nlow,0,0\nlow,4,4\nhigh,4,4\nother,0,0\n,0,0\nlow,,1\n")
+    Path("new.csv").write_text("kind,v,u\nlow,0,0\nlow,4,4\nhigh,4,4\nother,0,0\n,0,0\nlow,,\n")
     told = run("evaluate mixture.json new.csv --json")
     assert "count as mistakes: 1 row." in told.err
     assert (told.json["error"], told.json["rows"], told.json["left_out_rows"]) == (0.5, 4, 1)
@@ -40,7 +42,7 @@ def test_evaluate_counts_unknown_labels_as_mistakes(run):
 
 
 def test_evaluate_reports_coverage_even_when_there_is_none(run):
-    Path("new.csv").write_text("u,v,kind\n0,0,low\n90,90,low\n")
+    Path("new.csv").write_text("u,v,kind\n0,0,low\n-5,9,low\n")
     report = run("evaluate mixture.json new.csv --min-typicality 0.001 --json").json
     assert (report["coverage"], report["error"]) == (0.5, 0)
     assert run("evaluate mixture.json new.csv --min-typicality 1 --json").json["error"] is None
@@ -48,9 +50,9 @@ def test_evaluate_reports_coverage_even_when_there_is_none(run):
 
 
 def test_predict_keeps_every_row_and_says_why_one_has_no_answer(run, models):
-    Path("new.csv").write_text("name,v,u\na,0,0\nb,,1\nc,2,2\nd,90,90\n")
+    Path("new.csv").write_text("name,v,u\na,0,0\nb,,\nc,2,2\nd,9,-5\n")
     plain = pd.read_csv(io.StringIO(run("predict mixture.json new.csv").out))
-    expected = models["mixture"].predict_proba([[0, 0], [2, 2], [90, 90]])
+    expected = models["mixture"].predict_proba([[0, 0], [2, 2], [-5, 9]])
     np.testing.assert_allclose(plain[["p_high", "p_low"]].dropna(), expected)
     run("predict mixture.json new.csv --min-confidence 0.99 --min-typicality 0.001 -o out.csv")
     table = pd.read_csv("out.csv", keep_default_na=False)

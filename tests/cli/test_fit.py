@@ -17,7 +17,14 @@ def test_the_report_says_what_was_used_and_how_well_it_went(run, blobs):
     blobs.to_csv("gaps.csv", index=False)
     told = run("fit gaps.csv")
     assert told.out == ""
-    for part in ["79 of 80", "u, v", '"remark"', "Training error", "95% interval", "Baseline"]:
+    for part in [
+        "Rows with gaps, which are used all the same: 1.",
+        "u, v",
+        '"remark"',
+        "Training error",
+        "95% interval",
+        "Baseline",
+    ]:
         assert part in told.err
     assert "\x1b" not in told.err
     assert load("model.json").features_ == ["u", "v"]

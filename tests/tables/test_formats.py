@@ -82,7 +82,7 @@ def test_a_damaged_file_is_read_or_refused_cleanly(read, name):
         content = bytearray(FILES[name])
         content[rng.randrange(len(content))] = rng.randrange(256)
         with suppress(DemarcateError):
-            assert np.isfinite(read(bytes(content), name).X.to_numpy()).all()
+            assert not np.isinf(read(bytes(content), name).X.to_numpy()).any()
 
 
 def test_complex_arrays_are_a_class_a_file():
@@ -110,7 +110,7 @@ def test_text_labels_in_typed_formats(read):
 
 def test_gaps_in_parquet(read):
     frame = FRAME.assign(a=[1.5, None, 2, 3], kind=pd.array([1, 2, None, 2], dtype="Int64"))
-    assert read(saved(frame.to_parquet)).y.tolist() == [1, None, 2]
+    assert read(saved(frame.to_parquet)).y.tolist() == [1, 2, None, 2]
 
 
 def test_numbers_in_excel_are_not_reread_by_the_decimal_mark_of_text(read):
@@ -166,12 +166,10 @@ def arff(attribute, values, label="{0,1}", labels=Y):
 @pytest.mark.parametrize(
     ("attribute", "values", "reason"),
     [
-        ("string", ["'a, b'", '"it\'s"', "'5 % off'", "?"], "text"),
-        ("string", [11, 12, 14, 18], "categories"),
+        ("string", ["'a, b'", '"it\'s"', "'5 % off'", "?"], "text that hardly repeats"),
+        ("string", [11, 12, 14, 18], "categories that hardly repeat"),
         ("date", ["2024-05-01T10:00:00"] * 4, "dates"),
         ('DATE "yyyy-MM-dd HH:mm"', ['"2024-05-01 10:00"'] * 4, "dates"),
-        ("{1, 2, 3}", [1, 2, 3, 1], "categories"),
-        ("{" + "v," * 60 + "New York}", ["v", "New York", "'New York'", "v"], "text"),
     ],
 )
 def test_arff_attributes_that_measure_nothing_are_left_out(read, attribute, values, reason):
@@ -180,8 +178,20 @@ def test_arff_attributes_that_measure_nothing_are_left_out(read, attribute, valu
     assert data.left_out_columns == {"it": reason}
 
 
-def test_a_nominal_attribute_of_numbers_can_be_chosen(read):
-    assert read(arff("{1,2,3}", [1, 2, 3, 1]), features=["it"]).X["it"].tolist() == [1, 2, 3, 1]
+@pytest.mark.parametrize(
+    ("attribute", "values", "expected"),
+    [
+        ("{1, 2, 3}", [1, 2, "?", 1], ["1", "2", np.nan, "1"]),
+        (
+            "{" + "v," * 60 + "New York}",
+            ["v", "New York", "'New York'", "v"],
+            ["v", "New York", "New York", "v"],
+        ),
+    ],
+)
+def test_a_nominal_attribute_holds_categories(read, attribute, values, expected):
+    column = read(arff(attribute, values)).X["it"]
+    assert (column.dtype, column.tolist()) == ("category", expected)
 
 
 def test_arff_quotes_and_comments(read):

@@ -25,13 +25,18 @@ def test_every_row_is_kept_as_typed(model, tmp_path, name, separator):
     assert rows_of(tmp_path / name, separator) == [
         ["id", "b", "a", "prediction", "p_high", "p_low", "reason"],
         ["007", "1.50", "2", "high", "0.75", "0.25", ""],
-        ['x, "y"', "NA", "2", "", "", "", "b is missing"],
-        ["c", "oops", "inf", "", "", "", 'a is infinite, b is not a number: "oops"'],
+        ['x, "y"', "NA", "2", "low", "0.25", "0.75", ""],
+        ["c", "oops", "inf", "", "", "", "every feature is missing"],
         ["d", "1", "", "", "", "", "the row has too few cells"],
         ["e", "3", "-1", "low", "0.25", "0.75", ""],
     ]
-    assert (report.rows, report.unanswered) == (5, 3)
-    assert "row 2 of the output: b is missing" in report.notes[-1]
+    assert (report.rows, report.unanswered) == (5, 2)
+    assert report.notes == [
+        'Cells of "a" that are not finite numbers are gaps: 1, such as "inf".',
+        'Cells of "b" that are not finite numbers are gaps: 1, such as "oops".',
+        "Rows answered in spite of gaps: 1.",
+        "Rows without an answer: 2. The first is row 3 of the output: every feature is missing.",
+    ]
 
 
 def test_standard_output_and_unnamed_columns(model, capsys):
@@ -77,7 +82,7 @@ def test_an_input_column_gives_way_to_a_new_one(model, tmp_path):
 def test_many_chunks_keep_their_order(model, tmp_path, small_blocks, monkeypatch, form, suffix):
     monkeypatch.setattr("demarcate.tables.table.BLOCK_CELLS", 60)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
-    frame.loc[:49, "b"] = np.nan
+    frame.loc[:49, "b"] = frame.loc[:39, "a"] = np.nan
     frame["day"] = pd.date_range("2020-01-01", periods=200)
     source = io.BytesIO()
     getattr(frame.round({"a": 6, "b": 6}), form)(source, index=False)
@@ -87,7 +92,7 @@ def test_many_chunks_keep_their_order(model, tmp_path, small_blocks, monkeypatch
         output
     )
     np.testing.assert_allclose(result["a"].astype(float), frame["a"], atol=1e-6)
-    expected = np.where(frame["b"].isna(), np.nan, frame["a"] > frame["b"])
+    expected = np.where(frame["a"].isna(), np.nan, frame["a"] > frame["b"])
     np.testing.assert_array_equal(result["prediction"].astype(float), expected)
 
 
@@ -150,7 +155,7 @@ def test_a_formula_after_another_separator_is_quoted(tmp_path):
 
 
 def test_batches_hold_the_cells_as_typed(model):
-    (batch,) = read_batches(("in", b"# leaves\nid,b,a\n007,1.50,2\n008,,3\n"), model())
+    (batch,) = read_batches(("in", b"# leaves\nid,b,a\n007,1.50,2\n008,,\n"), model())
     assert batch.cells.loc[3].tolist() == ["007", "1.50", "2"]
     assert (batch.X.loc[3].tolist(), batch.positions) == ([2, 1.5], [2, 1])
-    assert batch.reasons.tolist() == ["", "b is missing"]
+    assert batch.reasons.tolist() == ["", "every feature is missing"]

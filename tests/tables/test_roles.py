@@ -72,10 +72,10 @@ def test_columns_that_are_left_out_are_named(read):
     assert data.left_out_columns == {
         "n": "row numbers",
         "day": "dates",
-        "who": "text",
+        "who": "text that hardly repeats",
         "e": "empty",
     }
-    assert '"who" (text)' in data.notes[0]
+    assert '"who" (text that hardly repeats)' in data.notes[0]
 
 
 def test_a_lone_feature_that_counts_up_is_kept(read):
@@ -145,15 +145,19 @@ def test_a_stray_word_is_reported_with_its_line(read, small_blocks, row, header)
     a = A.astype(object)
     a[row] = "oops"
     data = read(csv(header, a=a, b=B, kind=WORDS))
-    assert data.X.iloc[:, 0].tolist() == list(np.delete(A, row))
+    np.testing.assert_array_equal(data.X.iloc[:, 0], np.where(np.arange(60) == row, np.nan, A))
     assert f"line {row + 1 + header}, is not a number" in data.notes[0]
 
 
-def test_gaps_and_infinity_leave_rows_out(read, small_blocks):
+def test_gaps_and_infinity_cost_no_rows(read, small_blocks):
     a = A.astype(object)
     a[[1, 30, 35, 40]] = ["?", "", "inf", "#DIV/0!"]
     data = read(csv(a=a, b=B, kind=WORDS))
-    assert data.notes == ['Left out 4 of 60 rows: no finite number in "a" (4).']
+    assert np.flatnonzero(data.X["a"].isna()).tolist() == [1, 30, 35, 40]
+    assert data.notes == [
+        'Infinite values in "a" are gaps: 1.',
+        "Rows with gaps, which are used all the same: 4.",
+    ]
 
 
 @pytest.mark.parametrize("a", [[f"{v} cm" for v in A], np.where(A < -0.5, "<LOD", A)])
@@ -254,8 +258,8 @@ def test_a_clock_may_start_again_in_each_file():
 
 
 def test_a_class_that_loses_all_its_rows_is_named(read):
-    data = read(csv(a=np.where(THREE == 2, np.nan, A), b=B, label=THREE))
-    assert any('no complete row, and so are left out: "2"' in note for note in data.notes)
+    data = read(csv(a=np.where(THREE == 2, np.nan, A), label=THREE))
+    assert any('no feature in any row, and so are left out: "2"' in note for note in data.notes)
 
 
 def days(*labels):

@@ -1,13 +1,11 @@
 """The arguments that several commands share, and how their text is read."""
 
-import csv
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from demarcate.errors import DemarcateError
+from demarcate.settings.setting import split_list
 
 _READING = "Reading the data"
 DATA_HELP = "A data file, - for standard input, or a sample: spirals, hard2d, iris, wine."
@@ -37,7 +35,7 @@ Label = Annotated[
 ]
 NoLabel = Annotated[bool, _reading("--no-label", None, "The rows have no labels.")]
 Features = Annotated[
-    str | None, _reading("--features", "A,B", "The columns to use. By default all numeric ones.")
+    str | None, _reading("--features", "A,B", "The columns to use. By default all that are of use.")
 ]
 ModelFeatures = Annotated[
     str | None,
@@ -75,27 +73,4 @@ MinTypicality = Annotated[
 
 def items(text: str | None) -> list[str] | None:
     """Split an option at its commas. An item that has a comma goes in double quotes."""
-    if text is None:
-        return None
-    lines = csv.reader(text.splitlines(), skipinitialspace=True)
-    return [item.strip() for line in lines for item in line if item.strip()]
-
-
-def number(text: str, option: str) -> int | float:
-    """Read a number, which stays whole if it is written so."""
-    try:
-        value = float(text)
-    except ValueError:
-        raise DemarcateError(f'{option} needs a number where it has "{text}".') from None
-    return int(value) if value.is_integer() and text.strip().isdecimal() else value
-
-
-def named_numbers(pairs: Iterable[str], option: str) -> dict[str, int | float]:
-    """Read items such as a=1."""
-    values = {}
-    for pair in pairs:
-        name, _, text = pair.rpartition("=")
-        if not name or name.strip() in values:
-            raise DemarcateError(f'{option} needs NAME=NUMBER, each name once, but has "{pair}".')
-        values[name.strip()] = number(text, option)
-    return values
+    return None if text is None else split_list(text)

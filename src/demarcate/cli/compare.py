@@ -57,6 +57,8 @@ def compare(
     drawing = Sketch.load(sketch) if sketch else None
     chosen = options.ModelOptions("auto", drawing, settings)
     columns = arguments.items(features)
+    if features:  # A column that the user lists is used even if it restates the label.
+        chosen.settings.setdefault("drop_leaks", False)
     data = read_dataset(
         sources,
         label,
@@ -66,6 +68,7 @@ def compare(
         decimal=decimal,
         header=header,
         encoding=encoding,
+        drop_leaks=chosen.settings.get("drop_leaks", True),
     )
     reports.print_columns(data)
     terminal.note(*data.notes)
@@ -86,11 +89,7 @@ def compare(
         reports.print_candidates(clf.report_)
         terminal.say(result=True)
         terminal.fact("Baseline error", terminal.percent(baseline), result=True)
-        terminal.fact(
-            "Held out by",
-            reports.method(clf.held_out_, None if data.groups is None else str(data.groups.name)),
-            result=True,
-        )
+        terminal.fact("Held out by", reports.method(clf.held_out_, data), result=True)
     if note := sample_note(clf):
         terminal.note(note)
     plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)

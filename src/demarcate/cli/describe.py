@@ -10,7 +10,11 @@ from demarcate.cli.outputs import check_outputs
 from demarcate.cli.reports import print_columns
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from demarcate.tables import Dataset
+
+_LIST_WIDTH = 44
 
 
 def describe(
@@ -66,14 +70,34 @@ def describe(
         terminal.suggest([*command, *options])
 
 
+def _category_row(column: "pd.Series") -> list[object]:
+    """Describe a text column as a classifier sees it: rare values are no categories."""
+    import pandas as pd
+
+    from demarcate.data.categories import as_floats, find_categories
+
+    categories = find_categories(column) or ()
+    counts = pd.Series(as_floats(column, categories)).value_counts()
+    commonest = ", ".join(categories[int(code)] for code in counts.index)
+    if len(commonest) > _LIST_WIDTH:
+        commonest = commonest[: _LIST_WIDTH - 3] + "..."
+    sizes = len(categories), column.count() - counts.sum(), column.isna().sum()
+    return [column.name, commonest, *(f"{size:,}" for size in sizes)]
+
+
 def _print_tables(data: "Dataset") -> None:
     print_columns(data, result=True)
+    numbers, texts = data.X.select_dtypes("number"), data.X.select_dtypes("category")
     statistics = ["min", "median", "max"]
     ranges = [
-        [name, *(f"{value:.6g}" for value in column.agg(statistics))]
-        for name, column in data.X.items()
+        [name, *(f"{value:.6g}" for value in column.agg(statistics)), f"{column.isna().sum():,}"]
+        for name, column in numbers.items()
     ]
-    terminal.table("Ranges", ["feature", *statistics], ranges)
+    if ranges:
+        terminal.table("Numbers", ["feature", *statistics, "gaps"], ranges)
+    if categories := [_category_row(column) for _, column in texts.items()]:
+        header = ["feature", "commonest", "categories", "rare", "gaps"]
+        terminal.table("Categories", header, categories, text_columns=2)
     if data.classes:
         counts = [[c, f"{n:,}", terminal.percent(n / data.rows)] for c, n in data.classes.items()]
         terminal.table("Classes", [data.label, "rows", "share"], counts)

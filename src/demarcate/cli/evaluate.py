@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from demarcate.cli import arguments, reports, terminal
 from demarcate.cli.terminal import counted, percent
+from demarcate.errors import quoted
 
 if TYPE_CHECKING:
+    from demarcate.classifiers import Classifier
     from demarcate.data.assessment import Assessment
+    from demarcate.tables import Dataset
 
 
 def evaluate(
@@ -36,15 +39,27 @@ def evaluate(
     if assessment.unknown:
         rows = counted(assessment.unknown, "row")
         terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
+    _note_out_of_range(clf, data)
     if json:
         terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
         return
     terminal.fact("Label", str(data.label), result=True)
-    if min_confidence or min_typicality:
+    if min_confidence or min_typicality or assessment.rejected:
         rest = f'"don\'t know" for {assessment.rejected:,} of {counted(assessment.rows, "row")}'
         terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
     if assessment.answered:
         _print_scores(assessment)
+
+
+def _note_out_of_range(clf: "Classifier", data: "Dataset") -> None:
+    assert data.y is not None
+    wild = clf.out_of_range(data.X) & data.y.notna().to_numpy()[:, None]
+    for name, rows in zip(clf.features_, wild.T, strict=True):
+        if rows.any():
+            terminal.note(
+                f"No answer for {counted(rows.sum(), 'row')} in which {quoted(name)} is far beyond "
+                f"the training data, such as {data.X[name][rows].iloc[0]:.15g}."
+            )
 
 
 def _print_scores(assessment: "Assessment") -> None:

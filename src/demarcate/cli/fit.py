@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _USUAL_OUTPUT = Path("model.json")
 _INTERRUPTED = 130
+_MOST_IMPORTANT, _LEAST_IMPORTANCE = 4, 0.01
 
 
 @options.with_settings("auto", "network", "mixture")
@@ -79,6 +80,8 @@ def fit(
     chosen = options.ModelOptions(model, drawing, settings)
     chosen.set_trainers(trainer)
     chosen.set_start(init, init_scale, bias_mean)
+    if features:  # A column that the user lists is used even if it restates the label.
+        chosen.settings.setdefault("drop_leaks", False)
     data = read_dataset(
         sources,
         label,
@@ -90,6 +93,7 @@ def fit(
         decimal=decimal,
         header=header,
         encoding=encoding,
+        drop_leaks=chosen.settings.get("drop_leaks", True),
     )
     reports.print_columns(data)
     terminal.note(*data.notes)
@@ -100,7 +104,7 @@ def fit(
             clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT
         )
 
-    _print_errors(clf, training, held_out, None if data.groups is None else str(data.groups.name))
+    _print_report(clf, training, held_out, data)
     path = output or default_output(_USUAL_OUTPUT)
     clf.save(path)
     terminal.fact("Saved", str(path))
@@ -170,13 +174,17 @@ def _offer(clf: "Classifier", output: Path) -> None:
     terminal.say(f"Saved the best model so far as {path}.")
 
 
-def _print_errors(
+def _print_report(
     clf: "Classifier",
     training: "Assessment | None",
     held_out: "HeldOutError | None",
-    group: str | None,
+    data: "Dataset",
 ) -> None:
     terminal.fact("Model", clf.summary())
+    if len(clf.features_) > 2 and (importances := _importances(clf)):
+        leading = [(name, x) for name, x in importances.items() if x >= _LEAST_IMPORTANCE]
+        shares = ", ".join(f"{name} {x:.0%}" for name, x in leading[:_MOST_IMPORTANT])
+        terminal.fact("Most important", shares or "none stands out")
     if training:
         terminal.fact("Training error", reports.mistakes_text(training))
     else:
@@ -185,10 +193,11 @@ def _print_errors(
         return
     unseen = held_out.assessment
     reports.print_error("Held-out error", unseen)
-    terminal.fact("Held out by", reports.method(held_out, group))
+    terminal.fact("Held out by", reports.method(held_out, data))
     if held_out.stranded:
+        units = "rows" if data.groups is None else "groups"
         terminal.note(
-            f"Classes with too few {'groups' if group else 'rows'} to both train and test on "
+            f"Classes with too few {units} to both train and test on "
             f"count as held-out mistakes: {', '.join(map(str, held_out.stranded))}."
         )
     report = getattr(clf, "report_", None)
@@ -200,6 +209,12 @@ def _print_errors(
         )
 
 
+def _importances(clf: "Classifier") -> dict[str, float]:
+    """Return the importance of each feature, from the highest down."""
+    pairs = zip(clf.features_, getattr(clf, "feature_importances_", ()), strict=False)
+    return {name: float(share) for name, share in sorted(pairs, key=lambda pair: -pair[1])}
+
+
 def _document(
     clf: "Classifier",
     data: "Dataset",
@@ -207,12 +222,13 @@ def _document(
     held_out: "HeldOutError | None",
 ) -> dict[str, Any]:
     unseen = held_out and reports.error_document(held_out.assessment) | {
-        "method": reports.method(held_out)
+        "method": reports.method(held_out, data)
     }
     return data.describe() | {
         "left_out_rows": data.left_out_rows,
         "left_out_columns": data.left_out_columns,
         "model": clf.summary(),
+        "importances": _importances(clf),
         "train_error": training and training.error,
         "held_out": unseen,
     }

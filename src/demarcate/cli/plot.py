@@ -1,13 +1,14 @@
 """`demarcate plot`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from demarcate.cli import arguments, terminal
 from demarcate.cli.outputs import check_outputs, default_output
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
+from demarcate.settings.setting import split_list, split_pairs
 
 _USUAL_OUTPUT = Path("plot.png")
 
@@ -21,11 +22,14 @@ def plot(
     ] = None,
     columns: Annotated[
         str | None,
-        Option(metavar="A,B", help="One or two features to show. By default the most telling."),
+        Option(metavar="A,B", help="One or two features to show. By default the most important."),
     ] = None,
     hold: Annotated[
         list[str] | None,
-        Option(metavar="COL=X", help="Hold a feature that is not shown here, not at its median."),
+        Option(
+            metavar="COL=X",
+            help="The number or category at which to hold a feature that is not shown.",
+        ),
     ] = None,
     lines: Annotated[bool, Option("--lines", help="Draw a network's first-layer lines.")] = False,
     ellipses: Annotated[bool, Option("--ellipses", help="Draw a mixture's Gaussians.")] = False,
@@ -59,10 +63,11 @@ def plot(
         return clf.features_[find_column(column, clf.features_, option)]
 
     shown = [feature(column, "--columns") for column in arguments.items(columns) or ()]
-    pairs = [pair for text in hold or () for pair in arguments.items(text) or ()]
-    held = {feature(c, "--hold"): x for c, x in arguments.named_numbers(pairs, "--hold").items()}
+    pairs = split_pairs((pair for text in hold or () for pair in split_list(text)), "--hold")
+    held: dict[str, Any] = {feature(column, "--hold"): x.strip() for column, x in pairs.items()}
+    held |= {name: _number(text) for name, text in held.items() if name not in clf.categories_}
     inputs = arguments.items(features)
-    if inputs and len(inputs) < len(clf.features_):
+    if inputs and len(inputs) < sum(clf.categories_.get(name) != [] for name in clf.features_):
         raise DemarcateError(
             "--features lists all the model's columns. Choose those to show with --columns."
         )
@@ -94,3 +99,10 @@ def plot(
     if traced and sketch_out:
         traced.save(sketch_out)
         terminal.fact("Saved", f"{sketch_out} ({terminal.counted(len(traced.shapes), 'shape')})")
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise DemarcateError(f"--hold needs a number where it has {quoted(text)}.") from None

@@ -35,14 +35,14 @@ def print_error(heading: str, assessment: "Assessment", *, result: bool = False)
     fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=result)
 
 
-def method(held_out: "HeldOutError", group: str | None = None) -> str:
+def method(held_out: "HeldOutError", data: "Dataset") -> str:
     """Say how rows were held out."""
     how = "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
     together = {
         "rows": "",
         "copies": ", with copies of a row kept together",
         "stretches": ", in stretches, because consecutive rows are alike",
-        "groups": f", whole groups of {group}" if group else ", whole groups",
+        "groups": ", whole groups" + ("" if data.groups is None else f" of {data.groups.name}"),
     }
     return how + together[held_out.grouping]
 

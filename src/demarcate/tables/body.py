@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
-from demarcate.tables.layout import REMARK, LineKind, Shape, find_start
+from demarcate.tables.layout import REMARK, LineKind, Shape, find_start, word_rows
 from demarcate.tables.table import Block, RawTable, ReadOptions
 from demarcate.tables.text import COMMENT, WHITESPACE, Grid, Line
 
@@ -19,12 +19,66 @@ _MEAN = re.compile(r"(?i)(mean|average|avg):?")
 _SPREAD = re.compile(r"(?i)(n|count|median|min|max|sd|sem|std|std?\.? ?dev\.?):?")
 
 
-class GridReader:
-    """Finds the table in a `sample` of the first lines, and reads its rows from grids."""
+def grid_table(
+    sample: list[Line],
+    grids: Iterable[tuple[Grid, bool]],
+    separator: str,
+    options: ReadOptions,
+    unit: str = "line",
+) -> RawTable:
+    """Find the table in a `sample` of the first lines, and read its rows from `grids`.
+
+    `grids` yields all the lines, and whether each grid is the last.
+    """
+    if not (rows := word_rows(sample)):
+        return _GridReader(sample, separator, options).table(grids, unit)
+    # Without numbers, only names differ from the rows: they do not recur in their columns.
+    first, width = rows[0], rows[0].length
+    recurring = {
+        at
+        for x in rows[1:]
+        for at, cell in enumerate(x.cells)
+        if [cell] == first.cells[at : at + 1]
+    }
+    named = len(recurring) < width / 2 if options.header is None else options.header
+
+    def blocks() -> Iterator[Block]:
+        for grid, _ in grids:
+            keep = (grid.numbers >= first.number + named) & (grid.lengths >= min(width, 2))
+            keep &= ~matches(grid.texts, rf'^[\s"{separator}]*$|^\s*(#|%|//)\s')
+            keep &= ~is_among(grid.texts, [first.text] * named)
+            for line in map(
+                grid.line, np.flatnonzero(~keep | (grid.lengths > width) | grid.unclosed).tolist()
+            ):
+                if keep[at := np.searchsorted(grid.numbers, line.number)]:
+                    _check_row(line, width, grid.unclosed[at])
+                elif line.number != first.number:
+                    table.skip("outside the table", [line.number], line.text)
+            if keep.any():
+                columns = [grid.column(at).filter(keep) for at in range(width)]
+                yield Block(columns, grid.numbers[keep], grid.lengths[keep] < width)
+
+    names = [*first.cells * named, *[""] * width][:width]
+    return (table := RawTable(names, blocks(), named, decimal=options.decimal, unit=unit))
+
+
+def _check_row(line: Line, width: int, is_unclosed: bool) -> None:
+    where = f"Line {line.number:,}, {quoted(line.text)},"
+    if is_unclosed:
+        raise DemarcateError(f"{where} opens a quote that is not closed. Correct it.")
+    if len(line.cells) > width:
+        counts = f"{len(line.cells)} cells, but the table has {width} columns"
+        raise DemarcateError(f"{where} has {counts}. Correct or remove it.")
+
+
+class _GridReader:
+    """Reads a table whose rows are known by their numbers."""
 
     def __init__(self, sample: list[Line], separator: str, options: ReadOptions) -> None:
         if not (shape := Shape(sample)).numeric:
-            raise DemarcateError("It holds no rows of numbers. Save one row for each observation.")
+            raise DemarcateError(
+                "It holds no rows of numbers or categories. Save each observation as one row."
+            )
         self.separator, self.options = separator, options
         self.empty = rf'^[\s"{separator}]*$'
         self.header, self.start = find_start(sample, shape, separator, options.header)
@@ -39,8 +93,7 @@ class GridReader:
         self.keys -= set() if 0 in shape.numeric else set(shape.columns[0])
         self.complex = [at for at in shape.numeric if any(map(COMPLEX.match, shape.columns[at]))]
 
-    def table(self, grids: Iterable[tuple[Grid, bool]], unit: str = "line") -> RawTable:
-        """Return the table. `grids` yields all the lines, and whether each grid is the last."""
+    def table(self, grids: Iterable[tuple[Grid, bool]], unit: str) -> RawTable:
         header, shape = self.header, self.shape
         names = [*(header.cells if header else ()), *[""] * self.width][: self.width]
         for at in reversed(self.complex):
@@ -48,7 +101,12 @@ class GridReader:
         cells = (cell for at in shape.numeric for cell in shape.columns[at])
         decimal = self.options.decimal or find_decimal(cells, self.separator != ";")
         table = RawTable(names, self._blocks(grids), bool(header), decimal=decimal, unit=unit)
-        if header and (header.number + 1 < self.start or REMARK.search(header.text)):
+        could_be_title = (
+            header
+            and REMARK.search(header.text)
+            and (self.separator == WHITESPACE or self.width < 6)
+        )
+        if header and (header.number + 1 < self.start or could_be_title):
             where = f"{unit} {header.number}, {quoted(header.text)}"
             table.notes.append(f"Column names: {where}. If that is a title, pass --no-header.")
         self.skip = table.skip
@@ -100,14 +158,10 @@ class GridReader:
             reason = "above the table" if line.number < self.start else "below the table"
         elif line.cells in self.above or line.cells[0] in self.keys:
             reason = "with the header or its settings again"
-        elif grid.unclosed[at]:
-            raise DemarcateError(f"Line {where}, opens a quote that is not closed. Correct it.")
         elif kind is LineKind.HEADING and self._heads_a_table(line, grid, at):
             raise DemarcateError(f"Another table seems to begin at line {where}. Split the file.")
-        elif self._can_be_row(line, kind):
-            if len(line.cells) > self.width:
-                counts = f"{len(line.cells)} cells, but the table has {self.width} columns"
-                raise DemarcateError(f"Line {where}, has {counts}. Correct or remove it.")
+        elif grid.unclosed[at] or self._can_be_row(line, kind):
+            _check_row(line, self.width, grid.unclosed[at])
             return True
         else:
             reason = kind.value

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,8 +21,10 @@ SURE_GAPS = frozenset(
 )
 #: Spellings that may also be a class: NA is North America too.
 DOUBTFUL_GAPS = frozenset({"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "null"})
+#: Everything that is a missing value in a column of text. "none" and "-" are categories.
+TEXT_GAPS = SURE_GAPS | DOUBTFUL_GAPS
 #: Everything that is a missing value in a column of numbers.
-GAPS = SURE_GAPS | DOUBTFUL_GAPS | {"None", "none", "missing", "undefined", "--", *"-–—."}
+GAPS = TEXT_GAPS | {"None", "none", "missing", "undefined", "--", *"-–—."}
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
 _REAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
@@ -118,6 +121,12 @@ def to_texts(cells: pa.Array) -> pa.Array:
     with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
         return cells.cast(pa.string()).fill_null("")
     return pa.array(["" if x is None else str(x) for x in cells.to_pylist()], pa.string())
+
+
+def to_categorical(cells: pa.DictionaryArray) -> pd.Categorical:
+    """Return encoded text as a Categorical of its tidied spellings, those of gaps included."""
+    codes, spellings = pd.factorize(np.array([*map(tidy, cells.dictionary.to_pylist())], object))
+    return pd.Categorical.from_codes(codes.astype(np.int32)[np.asarray(cells.indices)], spellings)
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -1,15 +1,18 @@
-"""Turning the spellings in a label column into classes."""
+"""Turning the spellings in a column into classes, or into a model's categories."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from demarcate.data.classes import Classes, label_key
 from demarcate.data.columns import fold
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, check_limit
-from demarcate.tables.cells import DOUBTFUL_GAPS, GAPS, SURE_GAPS, is_number
+from demarcate.tables.cells import BOOLEANS, DOUBTFUL_GAPS, GAPS, TEXT_GAPS, is_number, tidy
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0{4,})?")  # Loggers write 1 as 1.000000.
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
@@ -30,7 +33,7 @@ def find_gaps(spellings: list[str], na_label: str | None, feature_gaps: set[str]
             f"The label {quoted(doubtful[0])} can be a class or a missing label. "
             "Say which with --na-label class or --na-label gap."
         )
-    return set(SURE_GAPS | DOUBTFUL_GAPS)
+    return set(TEXT_GAPS)
 
 
 def own_classes(counts: dict[str, int], gaps: set[str]) -> list[Any]:
@@ -61,14 +64,33 @@ def _key(text: str) -> Hashable:
     return label_key(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
 
 
+def _positions(spellings: list[str], known: Sequence[Any]) -> np.ndarray:
+    """Return the position of each spelling among a model's values, or -1. TRUE matches 1."""
+    names = Classes(tidy(str(value)) for value in known)
+    keys = Classes(BOOLEANS.get(name.lower(), _key(name)) for name in names)
+    found = keys.positions(BOOLEANS.get(text.lower(), _key(text)) for text in spellings)
+    return np.where((exact := names.positions(spellings)) >= 0, exact, found)
+
+
 def model_classes(spellings: list[str], classes: Sequence[Any]) -> list[Any]:
     """Return the model's class for each spelling: None for a gap, the text for an unknown one."""
-    known = [label.item() if hasattr(label, "item") else label for label in classes]
-    positions = Classes(_key(str(label)) for label in known).positions(map(_key, spellings))
+    known = Classes(classes).tolist()
     return [
-        known[position] if position >= 0 else None if text in SURE_GAPS | DOUBTFUL_GAPS else text
-        for text, position in zip(spellings, positions, strict=True)
+        known[position] if position >= 0 else None if text in TEXT_GAPS else text
+        for text, position in zip(spellings, _positions(spellings, known), strict=True)
     ]
+
+
+def model_categories(
+    texts: pd.Categorical, known: Sequence[str]
+) -> tuple[pd.Categorical, np.ndarray]:
+    """Return texts as a model's categories, and a mask of the unknown ones, which become gaps."""
+    spellings = list(texts.categories)
+    codes, folded = _positions(spellings, known), [*map(fold, known)]
+    codes = np.where(codes >= 0, codes, _positions([*map(fold, spellings)], folded))
+    codes[(is_gap := texts.categories.isin(TEXT_GAPS)) & ~texts.categories.isin(known)] = -1
+    unknown = (codes < 0) & ~is_gap
+    return pd.Categorical.from_codes(codes[texts.codes], known), unknown[texts.codes]
 
 
 def lookalike_note(classes: list[Any]) -> list[str]:

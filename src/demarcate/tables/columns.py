@@ -6,45 +6,59 @@ from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from demarcate.data.categories import find_categories
 from demarcate.data.classes import label_key
 from demarcate.data.columns import ColumnRef, find_column, find_name
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
-from demarcate.tables.cells import BOOLEANS, GAPS, SURE_GAPS, tidy, to_numbers, to_texts
+from demarcate.tables.cells import (
+    BOOLEANS,
+    GAPS,
+    SURE_GAPS,
+    TEXT_GAPS,
+    tidy,
+    to_categorical,
+    to_numbers,
+    to_texts,
+)
 from demarcate.tables.table import Block, RawTable
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES
+_SAMPLED_ROWS = 20_000
+FEW_VALUES = 12
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|\d{1,2}:\d\d.*|\d{1,2} \w{3,9} \d{4}.*")
 _QUANTITY = re.compile(r"[-−]?[$€£<>≤≥~([]* ?[-−]?\d[\d.,]*( ?[-%€)]| ?°.?| [^\d\s]{1,6})?")
 
 
 class Kind(StrEnum):
-    """What a column holds, as notes call it."""
+    """What a column holds, as a note calls it if the column is left out."""
 
     EMPTY = "empty"
     NUMBERS = "numbers"
     QUANTITIES = "numbers with units"
     BOOLEANS = "true or false"
-    CATEGORIES = "categories"
+    CATEGORIES = "categories that hardly repeat"
     DATES = "dates"
-    TEXT = "text"
+    TEXT = "text that hardly repeats"
 
 
 class Column:
-    """A column's values as numbers and, while its spellings are few, as categorical codes."""
+    """A column's values as numbers and, unless they are many different numbers, as text."""
 
     def __init__(self, name: str, has_name: bool = True, is_index: bool = False) -> None:
         self.name, self.has_name, self.is_index = name, has_name, is_index
-        self.keep_all_spellings = self.is_categorical = False
-        self.spellings: dict[str, int] | None = {}  # the code of each, or None if there are many
+        self.keep_text = self.is_categorical = False
+        self.spellings: set[str] | None = set()  # None once there are too many
         self.numbers = self.words = 0
         self.first_words: list[tuple[str, str]] = []  # (place, text)
         self.gap_spellings: set[str] = set()
         # One growing buffer goes back to the system when it is freed; many arrays would not.
-        self.value_bytes, self._code_bytes = bytearray(), bytearray()
+        self.value_bytes = bytearray()
+        self._chunks: list[pa.DictionaryArray] | None = []
 
     def add(self, cells: pa.Array, rows: np.ndarray, decimal: str | None, place: str) -> None:
         """Append cells. `place` and a cell's number in `rows` tell the user where it is."""
@@ -59,23 +73,56 @@ class Column:
             )
         if (gaps := lacking & ~words).any():
             self.gap_spellings.update(map(tidy, to_texts(cells.filter(gaps)).unique().to_pylist()))
-        if (spellings := self.spellings) is not None:
-            encoded = to_texts(cells).dictionary_encode()
-            most = None if self.keep_all_spellings else _MOST_SPELLINGS + 1
-            texts = encoded.dictionary[:most].to_pylist()
-            codes = [spellings.setdefault(tidy(text), len(spellings)) for text in texts]
-            if most and max(len(texts), len(spellings)) >= most:
-                self.spellings, self._code_bytes = None, bytearray()
-            else:
-                self._code_bytes += np.array(codes, np.int32)[np.asarray(encoded.indices)].tobytes()
+        if self._chunks is not None:
+            self._chunks.append(chunk := to_texts(cells).dictionary_encode())
+        if self.spellings is not None:
+            self.spellings.update(map(tidy, chunk.dictionary[: _MOST_SPELLINGS + 1].to_pylist()))
+            if max(len(self.spellings), len(chunk.dictionary)) > _MOST_SPELLINGS:
+                self.spellings = None
+                if self.numbers > self.words and not (self.keep_text or self.is_categorical):
+                    self._chunks = None
 
     def values(self) -> np.ndarray:
         """Return the number in each row, NaN where there is none."""
         return np.frombuffer(self.value_bytes)
 
-    def codes(self) -> np.ndarray:
-        """Return the position of each row's text among `spellings`."""
-        return np.frombuffer(self._code_bytes, dtype=np.int32)
+    def texts(self, step: int = 1) -> pd.Categorical:
+        """Return the text in every `step`-th row of each block."""
+        chunks = self._chunks or [to_texts(pa.array(self.values())).dictionary_encode()]
+        if step > 1:
+            chunks = [chunk[::step].dictionary_decode().dictionary_encode() for chunk in chunks]
+        return to_categorical(pa.concat_arrays(chunks))
+
+    def categorical(self, step: int = 1) -> pd.Series:
+        """Return `texts` with NaN for the gaps, and with sorted categories."""
+        texts = self.texts(step)
+        return pd.Series(texts.set_categories(sorted(set(texts.categories) - TEXT_GAPS)))
+
+    @property
+    def has_many_words(self) -> bool:
+        """Whether the words are too many to be strays among numbers."""
+        return self.words > min(self.numbers, max(3, self.numbers / 50))
+
+    @cached_property
+    def categories(self) -> tuple[str, ...] | None:
+        """What a classifier's `find_categories` gives for the column: None for numbers."""
+        is_measured = self.kind is Kind.QUANTITIES and self.distinct > FEW_VALUES
+        if is_measured or not self._chunks or not (self.has_many_words or self.is_categorical):
+            return None
+        if self.kind in (Kind.EMPTY, Kind.BOOLEANS):
+            return None
+        if self.numbers and not self.is_categorical and self._is_numbers_and_words():
+            return None
+        # A sample is enough to rule out a million identifiers.
+        step = 1 + len(self.values()) // _SAMPLED_ROWS
+        return find_categories(self.categorical(step)) and find_categories(self.categorical())
+
+    def _is_numbers_and_words(self) -> bool:
+        """Tell 0.31, 0.72, <LOD from the categories 2, 4, more."""
+        values = self.values()[:_SAMPLED_ROWS]
+        cells = self.categorical()[:_SAMPLED_ROWS].astype(object).where(np.isnan(values), values)
+        found = find_categories(cells)
+        return found is None or (not found and self.kind is Kind.NUMBERS)
 
     @cached_property
     def distinct(self) -> float:
@@ -148,7 +195,7 @@ class Columns:
     def file_column(self, texts: Sequence[str] = ()) -> Column:
         """Return a new column called "file", with each file's name, or its text in `texts`."""
         column = Column("file")
-        column.keep_all_spellings = True
+        column.keep_text = True
         for at, (name, rows) in enumerate(self.files):
             column.add(pa.repeat(texts[at] if texts else name, rows), np.arange(rows), ".", "row")
         return column

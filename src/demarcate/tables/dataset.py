@@ -1,7 +1,6 @@
-"""The complete rows of some columns, with an account of what was left out."""
+"""The features and labels of a table, with an account of what was left out."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
-from demarcate.tables.classes import lookalike_note
+from demarcate.tables.classes import lookalike_note, model_categories
 from demarcate.tables.columns import Column, Columns
 
 #: Takes the number of rows for each spelling of a label, and returns the class of each spelling.
@@ -19,12 +18,12 @@ Classify = Callable[[dict[str, int]], list[Any]]
 
 @dataclass(frozen=True)
 class Dataset:
-    """What was read, and what was left out. A row is complete if it has every feature."""
+    """What was read, and what was left out. A row is left out only if it has no feature."""
 
-    X: pd.DataFrame  #: The features of the complete rows, as float64.
+    X: pd.DataFrame  #: The features: float64, or categorical for text. NaN is a gap.
     y: pd.Series | None  #: Their labels, named after the label column. None where a row has none.
     groups: pd.Series | None  #: The group of each, to be held out whole: a column, or its file.
-    rows: int  #: The number of all rows, complete or not.
+    rows: int  #: The number of all rows, with those left out.
     classes: dict[Any, int]  #: The number of all rows in each class, in sorted order.
     left_out_columns: dict[str, str]  #: The reason for each column that is not used.
     notes: list[str]  #: Sentences for the user about everything that was left out or decided.
@@ -41,7 +40,7 @@ class Dataset:
 
     @property
     def left_out_rows(self) -> int:
-        """The number of rows that lack a feature."""
+        """The number of rows that have no feature at all."""
         return self.rows - len(self.X)
 
     def describe(self) -> dict[str, Any]:
@@ -51,67 +50,98 @@ class Dataset:
         return summary | {"classes": counts}
 
 
-def assemble(
-    columns: Columns, features: dict[str, Column], label: Column | None, classify: Classify
-) -> tuple[Dataset, np.ndarray]:
-    """Return the complete rows and a mask of them."""
-    check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
-    complete = _complete_rows(list(features.values()), columns)
-    y, classes = (None, {}) if label is None else _labels(label, classify, complete, columns.notes)
-    values = np.empty((len(features), int(complete.sum())))
-    for row, column in zip(values, features.values(), strict=True):
-        row[:] = column.values() if complete.all() else column.values()[complete]
-        column.value_bytes = bytearray()  # so that the table is never in memory twice
-    X = pd.DataFrame(values.T, columns=list(features), copy=False)
-    return Dataset(X, y, None, columns.rows, classes, {}, columns.notes), complete
-
-
-def _complete_rows(features: list[Column], columns: Columns) -> np.ndarray:
-    complete, lacking, notes = np.ones(columns.rows, dtype=bool), [], columns.notes
-    for column in features:
-        name = quoted(column.name)
-        words = [f"{quoted(x)} in {name}, {at}, is not a number." for at, x in column.first_words]
-        # Many words, such as <0.5, are not missing at random: leaving them out would bias the fit.
-        if column.words > min(column.numbers, max(3, column.numbers / 50)):
-            raise DemarcateError(
-                f"{words[0]} Such cells in that column: {column.words:,}. "
-                "Correct or empty them, or choose other columns with --features."
-            )
-        notes += words
-        complete &= (present := np.isfinite(column.values()))
-        lacking += [] if present.all() else [f"{name} ({np.sum(~present):,})"]
-    if short := columns.short_rows:
-        notes.append(f"Rows with too few cells: {len(short):,}, the first at {short[0]}.")
-    where = f"no finite number in {', '.join(lacking)}"
-    if not complete.any():
-        raise DemarcateError(f"No row is complete: {where}. Choose others with --features.")
-    if lacking:
-        notes.append(f"Left out {np.sum(~complete):,} of {columns.rows:,} rows: {where}.")
-    return complete
-
-
-def _labels(
-    column: Column, classify: Classify, complete: np.ndarray, notes: list[str]
-) -> tuple[pd.Series, dict[Any, int]]:
+def read_labels(column: Column, classify: Classify, notes: list[str]) -> pd.Series:
+    """Return the class of each row, as a categorical of the sorted classes."""
     if column.spellings is None:
         raise DemarcateError(
             f"{quoted(column.name)} has more values than the limit of {MAX_CLASSES} classes. "
             "Name the label column with --label."
         )
-    counts = dict(zip(column.spellings, np.bincount(column.codes()).tolist(), strict=True))
-    labels, codes, totals = classify(counts), column.codes()[complete], Counter[Any]()
-    for label, count in zip(labels, counts.values(), strict=True):
-        totals[label] += count
-    if unlabelled := totals.pop(None, 0):
-        gaps = [text for text, label in zip(counts, labels, strict=True) if label is None]
-        notes.append(f"Rows without a label: {unlabelled:,}, written as {listed(gaps)}.")
-    kept = {labels[code] for code in np.flatnonzero(np.bincount(codes))}
-    if lost := [str(label) for label in totals if label not in kept]:
-        notes.append(
-            f"Classes that have no complete row, and so are left out: {listed(lost)}. "
-            "Fill their gaps, or choose columns that they have with --features."
+    texts = column.texts()
+    counts = dict(zip(texts.categories, np.bincount(texts.codes).tolist(), strict=True))
+    labels = classify(counts)
+    if gaps := {x: counts[x] for x, label in zip(counts, labels, strict=True) if label is None}:
+        notes.append(f"Rows without a label: {sum(gaps.values()):,}, written as {listed(gaps)}.")
+    notes += lookalike_note([label for label in dict.fromkeys(labels) if label is not None])
+    classes = pd.Index(sorted({*labels} - {None}, key=lambda x: (isinstance(x, str), x)), object)
+    codes = classes.get_indexer(pd.Index(labels, object))[texts.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, classes), name=column.name)
+
+
+def assemble(
+    columns: Columns,
+    features: Mapping[str, Column | None],
+    labels: pd.Series | None,
+    categories: Mapping[str, Sequence[str]] | None = None,
+) -> tuple[Dataset, np.ndarray]:
+    """Return the rows that have a feature, and a mask of them.
+
+    `categories` are a model's. A feature that it does not use has no column, and is all gaps.
+    """
+    check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
+    values, texts, notes = np.empty((len(features), columns.rows)), {}, columns.notes
+    for row, (name, column) in zip(values, features.items(), strict=True):
+        row[:] = np.nan
+        if column is None:
+            continue
+        if categories and name in categories:
+            texts[name], unknown = model_categories(column.texts(), categories[name])
+            if new := listed(column.texts()[unknown].unique(), 5):
+                notes.append(f"Categories of {quoted(name)} that the model lacks are gaps: {new}.")
+        elif categories is None and column.categories is not None:
+            texts[name] = _categories(column)
+        else:
+            row[:] = _numbers(column, notes)
+            column.value_bytes = bytearray()  # so that the table is never in memory twice
+    X = pd.DataFrame(values.T, columns=list(features), copy=False)
+    for name, categorical in texts.items():
+        X[name] = categorical
+    present = X.notna().to_numpy()[:, [column is not None for column in features.values()]]
+    kept = present.any(axis=1)
+    if short := columns.short_rows:
+        notes.append(f"Rows with too few cells: {len(short):,}, the first at {short[0]}.")
+    if not kept.any():
+        raise DemarcateError(f"No row has a value in {listed(features)}. Check --features.")
+    if not kept.all():
+        notes.append(f"Left out {np.sum(~kept):,} of {len(X):,} rows, which have no feature.")
+        X = X[kept].reset_index(drop=True)
+    if gaps := np.sum(kept & ~present.all(axis=1)):
+        notes.append(f"Rows with gaps, which are used all the same: {gaps:,}.")
+    if labels is None:
+        return Dataset(X, None, None, columns.rows, {}, {}, notes), kept
+    classes, codes = labels.cat.categories, labels.cat.codes.to_numpy()
+    if lost := listed(
+        map(str, classes[np.bincount(codes[kept] + 1, None, len(classes) + 1)[1:] == 0])
+    ):
+        notes.append(f"Classes that have no feature in any row, and so are left out: {lost}.")
+    is_whole = all(type(label) is int for label in classes) and codes.min() >= 0
+    y = (np.array([*classes], int) if is_whole else np.array([*classes, None], object))[codes[kept]]
+    counts = dict(zip(classes, np.bincount(codes + 1)[1:].tolist(), strict=True))
+    y = pd.Series(y, name=labels.name, dtype=y.dtype)
+    return Dataset(X, y, None, columns.rows, counts, {}, notes), kept
+
+
+def _categories(column: Column) -> pd.Series:
+    if not column.categories:
+        raise DemarcateError(
+            f"The values of {quoted(column.name)} hardly repeat, so nothing can be learnt from "
+            "them. Leave it out of --features."
         )
-    notes += lookalike_note(list(totals))
-    y = np.array(labels, dtype=int if all(type(x) is int for x in labels) else object)[codes]
-    ordered = sorted(totals.items(), key=lambda item: (isinstance(item[0], str), item[0]))
-    return pd.Series(y, name=column.name, dtype=y.dtype), dict(ordered)
+    return column.categorical()
+
+
+def _numbers(column: Column, notes: list[str]) -> np.ndarray:
+    name, values = quoted(column.name), column.values()
+    words = [f"{quoted(x)} in {name}, {at}, is not a number." for at, x in column.first_words]
+    # Many words, such as <0.5 or 12 cm, stand for values, which gaps would lose.
+    if column.has_many_words:
+        raise DemarcateError(
+            f"{words[0]} Such cells in that column: {column.words:,}. "
+            "Correct or empty them, or choose other columns with --features."
+        )
+    if words:
+        notes.append(f"{words[0]} Such cells in that column are gaps: {column.words:,}.")
+    if (infinite := np.isinf(values)).any():
+        notes.append(f"Infinite values in {name} are gaps: {infinite.sum():,}.")
+        values[infinite] = np.nan
+    return values

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from demarcate.errors import DemarcateError, import_extra, listed, quoted
 from demarcate.limits import MAX_SHEET_CELLS, check_limit
-from demarcate.tables.body import GridReader
+from demarcate.tables.body import grid_table
 from demarcate.tables.cells import is_number
 from demarcate.tables.table import RawTable, ReadOptions, check_width
 from demarcate.tables.text import Grid
@@ -39,7 +39,7 @@ def excel_table(path: Path, options: ReadOptions) -> RawTable:
                 row += [None] * (left - len(row))
                 row[left - 1] = rows[top - 1][left - 1]
     grid = _grid(rows)
-    table = GridReader(grid.sample(), ",", options).table([(grid, True)], unit="row")
+    table = grid_table(grid.sample(), [(grid, True)], ",", options, unit="row")
     if others := [other for other, size in sizes.items() if size and other != title]:
         table.notes.append(f"Read the sheet {quoted(title)}, not {listed(others)}.")
     return table

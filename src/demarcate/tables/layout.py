@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from enum import Enum
 from itertools import groupby
+from statistics import multimode
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.cells import GAPS, is_number, is_word
@@ -128,16 +129,31 @@ def _format(text: str) -> str:
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", text))
 
 
+def word_rows(lines: list[Line]) -> list[Line]:
+    """Return the header and rows of a table that has next to no numbers, if the lines are one."""
+    lines = [line for line in lines if line.cells and not COMMENT.match(line.text)]
+    usual = multimode(line.length for line in lines)
+    rows = [x for x in lines if x.length == max(usual) and (len(x.cells) > 1 or x.length == 1)]
+    has_numbers = 10 * sum(any(map(is_number, row.cells)) for row in rows) >= len(rows)
+    others = sum(any(map(is_number, line.cells)) for line in lines if line.length != max(usual))
+    return [] if has_numbers or others > 3 or len(rows) <= max(1, len(lines) / 2) else rows
+
+
 def find_separator(sample: str, decimal: str | None) -> str:
     """Return the separator that leaves the most digits in cells that are numbers."""
     if declared := re.match(r'(?i)"?sep=([\t;,|])', sample):
         return declared[1]
-    shapes = {x: Shape(split(sample, x).sample()) for x in "\t;,|" if x in sample}
+    lines = {mark: split(sample, mark).sample() for mark in "\t;,|" if mark in sample}
+    shapes = {mark: Shape(own) for mark, own in lines.items()}
+    spaced = Shape(split(sample, WHITESPACE).sample())
+    numeric = max(len(shape.rows) for shape in [spaced, *shapes.values()])
+    for separator, own in lines.items():
+        if len(rows := word_rows(own)) > 2 * numeric and rows[0].length > 1:
+            return separator
     splitting = [mark for mark, shape in shapes.items() if shape.length > 1]
     if not (mark := max(splitting, key=lambda mark: shapes[mark].digits, default=None)):
         return WHITESPACE
-    marked, spaced = shapes[mark], Shape(split(sample, WHITESPACE).sample())
-    rows = marked.rows
+    marked, rows = shapes[mark], shapes[mark].rows
     doubled = [x for x in rows if sum("," in p and is_number(p) for p in x.text.split(", ")) > 1]
     if mark == "," and decimal != "." and len(doubled) > len(rows) / 2:
         raise DemarcateError(

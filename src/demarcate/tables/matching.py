@@ -1,10 +1,10 @@
 """Finding a fitted model's columns in a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
-from demarcate.data.columns import ColumnRef, default_features, find_name, match_columns
+from demarcate.data.columns import ColumnRef, column_positions, default_features, find_name
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.tables.classes import model_classes
 from demarcate.tables.columns import Column, Columns, Kind
@@ -22,46 +22,68 @@ class Fitted(Protocol):
     def classes_(self) -> Any: ...
 
 
+def categories_of(model: Fitted) -> Mapping[str, Sequence[str]]:
+    """Return the categories of a model's text features. One that it does not use has none."""
+    return getattr(model, "categories_", {})
+
+
 def match_features(
     columns: Columns, model: Fitted, features: Sequence[ColumnRef] | None, label: Column | None
+) -> dict[str, Column]:
+    """Return the column of each feature that a model uses: among `features`, if they are given."""
+    every, categories = list(model.features_), categories_of(model)
+    needed = [name for name in every if categories.get(name, True)]
+    is_unnamed = every == default_features(len(every))
+    has_names = not is_unnamed or any(find_name(x, columns.names) is not None for x in every)
+    if found := columns.features(features):
+        if len(found) not in (len(needed), len(every)):
+            raise DemarcateError(f"Give --features one column for each of {listed(needed)}.")
+    elif columns.named and has_names:
+        advice = "Rename them, or list the model's columns with --features."
+        found = [columns.all[at] for at in column_positions(needed, columns.names, advice)]
+    else:
+        found = _by_position(columns, model, needed, label or columns.declared_label)
+        if columns.named or not is_unnamed:
+            names = listed(column.name for column in found)
+            columns.notes.append(f"Matched by position: {names} are read as {listed(needed)}.")
+    pairs = zip(every if len(found) == len(every) else needed, found, strict=True)
+    return {name: column for name, column in pairs if name in needed}
+
+
+def _by_position(
+    columns: Columns, model: Fitted, needed: list[str], label: Column | None
 ) -> list[Column]:
-    """Return the column of each of a model's features: the given `features`, if there are any."""
-    wanted, given = list(model.features_), columns.features(features)
-    if given and len(given) != len(wanted):
-        raise DemarcateError(f"Give --features one column for each of {listed(wanted)}.")
-    if given:
-        return given
-    advice = "Rename them, or list the model's columns with --features."
-    if positions := match_columns(wanted, columns.names if columns.named else None, advice):
-        return [columns.all[position] for position in positions]
-    found = _by_position(columns, model, label or columns.declared_label)
-    if columns.named or wanted != default_features(len(wanted)):
-        names = listed(column.name for column in found)
-        columns.notes.append(f"Matched by position: {names} are read as {listed(wanted)}.")
-    return found
-
-
-def _by_position(columns: Columns, model: Fitted, label: Column | None) -> list[Column]:
-    """Return the numeric columns, with or without counters, if they are as many as the model's."""
-    count = len(model.features_)
-    numeric = [c for c in columns.all if c.kind is Kind.NUMBERS and c is not label]
-    labelled = label or any(_has_only_classes(c, model) for c in columns.all if c not in numeric)
+    """Return the narrowest choice of columns that gives each needed feature one of its kind."""
+    count, categories = len(needed), categories_of(model)
+    known = {value for own in categories.values() for value in own}
+    free = [column for column in columns.all if column is not label]
+    likely = [c for c in free if c.kind is Kind.NUMBERS or known & (c.spellings or set())]
+    wider = [c for c in free if c in likely or c.kind is Kind.BOOLEANS]
+    choices = [likely, wider, [c for c in free if c in wider or c.kind is Kind.EMPTY], free]
+    alike = [c for c in free if _has_only_classes(c, model)]
+    counters = [c for c in likely if counter_kind(c, columns)]
     problem = (
-        f"The model has {count} features, {listed(model.features_)}, and names do not tell which "
-        f"of the data's {len(numeric)} columns of numbers they are. Give them with --features."
+        f"The model has {count} features, {listed(needed)}, and names do not tell which "
+        f"of the data's {len(free)} columns they are. Give them with --features."
     )
-    for usable in ([c for c in numeric if not counter_kind(c, columns)], numeric):
-        spare, alike = None, [c for c in usable if not labelled and _has_only_classes(c, model)]
+    for usable in ([c for c in x if c not in out] for x in choices for out in (counters, [])):
+        spare, labelled = None, label or any(c not in usable for c in alike)
         if not labelled and len(usable) == count + 1:
             with suppress(DemarcateError):
                 spare = model_label(columns, model, usable) or find_label(columns, usable, "")
-        elif len(usable) == count and alike in ([usable[0]], [usable[-1]]) and columns.rows >= 10:
-            spare = alike[0]
-            problem = (
-                f"{quoted(spare.name)} looks like the label, which leaves too few columns for the "
-                f"model's {count} features. If it is a feature, give them all with --features."
-            )
-        if len(features := [column for column in usable if column is not spare]) == count:
+        elif not labelled and len(usable) == count and alike in ([usable[0]], [usable[-1]]):
+            # In a few rows, a column of numbers may hold only the classes by chance.
+            spare = alike[0] if columns.rows >= 10 or alike[0] not in likely else None
+            if spare:
+                problem = (
+                    f"{quoted(spare.name)} looks like the label, which leaves too few columns for "
+                    f"the model's {count} features. If it is one, give them all with --features."
+                )
+        features = [column for column in usable if column is not spare]
+        pairs = zip(needed, features, strict=False)
+        if len(features) == count and all(
+            x in categories or c.numbers >= c.words for x, c in pairs
+        ):
             return features
     raise DemarcateError(problem)
 

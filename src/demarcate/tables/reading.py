@@ -14,8 +14,8 @@ from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.tables.cells import GAPS
 from demarcate.tables.classes import find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
-from demarcate.tables.dataset import Dataset, assemble
-from demarcate.tables.matching import Fitted, match_features, model_label
+from demarcate.tables.dataset import Dataset, assemble, read_labels
+from demarcate.tables.matching import Fitted, categories_of, match_features, model_label
 from demarcate.tables.roles import find_features, find_label
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions
@@ -33,6 +33,7 @@ def read_dataset(
     decimal: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    drop_leaks: bool = True,
 ) -> Dataset:
     """Read features and labels from data files of any supported format.
 
@@ -56,6 +57,8 @@ def read_dataset(
         Whether the first row holds names, where the file does not show it.
     encoding : str or None
         The encoding of text files, such as "gbk". By default UTF-8, or else Windows-1252.
+    drop_leaks : bool
+        Leave out columns that only restate the label, unless `features` lists them.
     """
     if no_label and label is not None:
         raise DemarcateError("Give either --label or --no-label, not both.")
@@ -69,20 +72,24 @@ def read_dataset(
     target = None if no_label else _label(columns, label, free, require_label, "--no-label")
     if target is not None and target in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
-    if not chosen:
-        chosen, left_out = find_features(columns, [c for c in free if c is not target])
-    if not columns.named:  # Such features are later matched by position.
-        chosen.sort(key=columns.all.index)
-    names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
-    feature_gaps = set().union(*(column.gap_spellings for column in chosen))
+    numeric = [c for c in chosen or free if c is not target and c.kind is Kind.NUMBERS]
+    feature_gaps = set().union(*(column.gap_spellings for column in numeric))
 
     def classify(counts: dict[str, int]) -> list[Any]:
         return own_classes(counts, find_gaps(list(counts), na_label, feature_gaps))
 
-    data, complete = assemble(columns, dict(zip(names, chosen, strict=True)), target, classify)
-    groups = None if grouping is None else _groups(grouping, complete)
+    labels = read_labels(target, classify, columns.notes) if target else None
+    if not chosen:
+        codes = labels.cat.codes.to_numpy(int) if labels is not None and drop_leaks else None
+        others = [column for column in free if column is not target]
+        chosen, left_out = find_features(columns, others, codes, no_label)
+    if not columns.named:  # Such features are later matched by position.
+        chosen.sort(key=columns.all.index)
+    names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
+    data, kept = assemble(columns, dict(zip(names, chosen, strict=True)), labels)
+    groups = None if grouping is None else _groups(grouping, kept)
     if groups is None and data.y is not None and len(columns.files) > 1 and target in columns.all:
-        groups = _files_as_groups(columns, data.y, complete)
+        groups = _files_as_groups(columns, data.y, kept)
     return replace(data, groups=groups, left_out_columns=left_out)
 
 
@@ -104,7 +111,7 @@ def read_for_model(
     Parameters
     ----------
     model : fitted classifier
-        Anything with `features_`, `label_name_` and `classes_`.
+        Anything with `features_`, `label_name_`, `classes_` and, for text, `categories_`.
     features : list of columns, optional
         The columns that hold the model's features, in its order, if their names do not tell.
     sources, label, require_label, decimal, header, encoding
@@ -114,7 +121,7 @@ def read_for_model(
     columns = _read(sources, ReadOptions(decimal, header, encoding, wanted))
     target = None if label is None else _label(columns, label, [], required=True)
     chosen = match_features(columns, model, features, target)
-    free = [column for column in columns.all if column not in chosen]
+    free = [column for column in columns.all if column not in chosen.values()]
     target = target or model_label(columns, model, free)
     by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes_))
     given = "file" if by_file and model.label_name_ == "file" else None
@@ -132,8 +139,9 @@ def read_for_model(
             columns.notes.append(f"The model was not trained on the labels {listed(unknown)}.")
         return classes
 
-    matched = dict(zip(model.features_, chosen, strict=True))
-    return assemble(columns, matched, target, classify)[0]
+    labels = read_labels(target, classify, columns.notes) if target else None
+    matched = {name: chosen.get(name) for name in model.features_}
+    return assemble(columns, matched, labels, categories_of(model))[0]
 
 
 def _read(sources: Any, options: ReadOptions, group: ColumnRef | None = None) -> Columns:
@@ -146,7 +154,7 @@ def _read(sources: Any, options: ReadOptions, group: ColumnRef | None = None) ->
         with open_table(source, options) as table:
             columns = columns or Columns(table)
             if group is not None and not _means_file(group, columns):
-                columns.get(group, "--group").keep_all_spellings = True
+                columns.get(group, "--group").keep_text = True
             columns.add(table, table.blocks, source_name(source), prefix)
         columns.notes += [prefix + note for note in table.all_notes()]
     if columns is None:
@@ -187,17 +195,16 @@ def _label(
     return free[-1] if required else None  # a file of one class
 
 
-def _groups(column: Column, complete: np.ndarray) -> pd.Series:
-    names = np.array(list(column.spellings or ()), dtype=object)
-    groups = pd.Series(names[column.codes()[complete]], name=column.name, dtype=object)
+def _groups(column: Column, kept: np.ndarray) -> pd.Series:
+    groups = pd.Series(column.texts()[kept], name=column.name).astype(object)
     if missing := groups.isin(GAPS - {"NA"}).sum():
         raise DemarcateError(f"Fill in the {missing:,} missing groups in {quoted(column.name)}.")
     return groups
 
 
-def _files_as_groups(columns: Columns, y: pd.Series, complete: np.ndarray) -> pd.Series | None:
+def _files_as_groups(columns: Columns, y: pd.Series, kept: np.ndarray) -> pd.Series | None:
     """Return each row's file, unless holding out some file would take a whole class with it."""
-    groups = _groups(columns.file_column(), complete)
+    groups = _groups(columns.file_column(), kept)
     files = groups.groupby(y.to_numpy(), sort=False).nunique()
     if lone := listed(map(str, files.index[files < 2])):
         columns.notes.append(f"Files are not held out whole, as only one has the class {lone}.")

@@ -1,12 +1,14 @@
 """Deciding which column is the label, which are features, and which only number the rows."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
+from demarcate.data.categories import as_floats, restates_label
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES
-from demarcate.tables.columns import Column, Columns, Kind
+from demarcate.tables.columns import FEW_VALUES, Column, Columns, Kind
 
 #: Names that mean the label, whatever else the table holds.
 LABEL_NAME = re.compile(r"(?i)(class[ _.]?|true[ _.]?)?labels?|class(es)?|target|klasse|classe")
@@ -20,8 +22,8 @@ _COUNTER_NAME = re.compile(
     r"(?i)(no|nr|t|time\w*|date\w*|clock|elapsed|epoch|millis|sample|trial|frame|seq\w*|counter)"
     r"([\W_].*)?"
 )
+_REMARK_NAME = re.compile(r"(?i)(remark|comment|note|bemerkung)(s|en)?")
 _MOST_NUMBERED_CLASSES = 30
-_FEW = 12
 
 
 def find_label(columns: Columns, free: list[Column], advice: str) -> Column | None:
@@ -40,7 +42,9 @@ def find_label(columns: Columns, free: list[Column], advice: str) -> Column | No
     if len(rivals) == 1 and (rivals[0].kind is not Kind.NUMBERS or rivals[0] in edges):
         return rivals[0]
     if rivals:
-        described = ", ".join(f"{quoted(c.name)} ({c.distinct:g} values)" for c in rivals[:_FEW])
+        described = ", ".join(
+            f"{quoted(c.name)} ({c.distinct:g} values)" for c in rivals[:FEW_VALUES]
+        )
         raise DemarcateError(f"It is not clear which column is the label: {described}. {advice}")
     return None
 
@@ -51,10 +55,10 @@ def _holds_classes(column: Column, columns: Columns) -> bool:
     if column.is_whole:
         most = min(_MOST_NUMBERED_CLASSES, max(2, rows // 2))
     elif column.kind is Kind.QUANTITIES:
-        most = min(_FEW, rows // 2)
+        most = min(FEW_VALUES, rows // 2)
     elif column.kind in (Kind.TEXT, Kind.CATEGORIES, Kind.BOOLEANS):
-        is_tiny = rows <= _FEW and column is columns.all[-1]
-        most = _FEW if is_tiny else min(MAX_CLASSES, rows * 2 // 3)
+        is_tiny = rows <= FEW_VALUES and column is columns.all[-1]
+        most = FEW_VALUES if is_tiny else min(MAX_CLASSES, rows * 2 // 3)
     if not 2 <= column.distinct <= most or column.is_index:  # An index may be the label.
         return 2 <= column.distinct <= most
     is_id = column.is_whole and ID_NAME.fullmatch(column.name)
@@ -75,11 +79,13 @@ def _by_place(candidates: list[Column], edges: list[Column], width: int) -> list
     counts = [column for column in candidates if column.kind is Kind.NUMBERS]
     fewest = min((column.distinct for column in counts), default=0)
     # Where most columns are small whole numbers, only one with far fewer values stands out.
-    most = 2 * fewest if len(counts) > max(2, width / 2) else max(_FEW, 2 * fewest)
+    most = 2 * fewest if len(counts) > max(2, width / 2) else max(FEW_VALUES, 2 * fewest)
     counts = [column for column in counts if column.distinct <= most]
     outer = [column for column in counts if column in edges]
     if texts:
-        return texts if texts == edges[-1:] else texts + [c for c in outer if c.distinct <= _FEW]
+        return (
+            texts if texts == edges[-1:] else texts + [c for c in outer if c.distinct <= FEW_VALUES]
+        )
     return outer if len(outer) == 1 and outer[0].distinct == fewest else counts
 
 
@@ -128,29 +134,63 @@ def _steps_evenly(values: np.ndarray, hinted: bool) -> bool:
     return deviation <= 1.001 * np.ptp(steps) <= 1.002 * abs(steps).min() and len(values) >= 10
 
 
-def find_features(columns: Columns, free: list[Column]) -> tuple[list[Column], dict[str, str]]:
-    """Return the numeric columns among the `free` ones, and why each other one is left out."""
-    left_out: dict[str, str] = {}
-    for column in free:
-        if column.kind not in (Kind.NUMBERS, Kind.QUANTITIES):
-            left_out[column.name] = column.kind.value
-        elif columns.named and not column.has_name and column.numbers < columns.rows / 2:
-            left_out[column.name] = "no name, and mostly empty"  # sums beside a sheet's table
-        elif reason := counter_kind(column, columns):
-            left_out[column.name] = reason
+def _why_unused(column: Column, columns: Columns) -> str | None:
+    """Return why a column is no feature unless it is chosen, or None if it is one."""
+    if column.kind in (Kind.EMPTY, Kind.DATES) or column.categories == ():
+        return column.kind.value
+    if columns.named and not column.has_name and column.numbers + column.words < columns.rows / 2:
+        return "no name, and mostly empty"  # sums beside a sheet's table
+    if _REMARK_NAME.fullmatch(column.name) and column.numbers < column.words < columns.rows:
+        return "remarks on some rows"
+    if column.is_index:
+        return "stored index"
+    if column.kind is Kind.TEXT and column.categories is None:
+        return "more words than numbers"
+    if column.kind is not Kind.NUMBERS and len(column.spellings or ()) == 1:
+        return "the same in every row"
+    return counter_kind(column, columns)
+
+
+def find_leaks(features: list[Column], labels: np.ndarray) -> list[Column]:
+    """Return the features that only restate the `labels`, unless all do, as a classifier would."""
+    leaks = []
+    for column in features:
+        known = column.categories
+        values = as_floats(column.categorical(), known) if known else column.values()
+        if (known or column.spellings) and restates_label(values, labels, bool(known)):
+            leaks.append(column)
+    return leaks if len(leaks) < len(features) else []
+
+
+def find_features(
+    columns: Columns, free: list[Column], labels: np.ndarray | None, no_label: bool
+) -> tuple[list[Column], dict[str, str]]:
+    """Return the features among the `free` columns, and why each other one is left out.
+
+    `labels` are the positions of the rows' classes, if columns that restate them are to go.
+    """
+    reasons = {column: _why_unused(column, columns) for column in free}
+    with suppress(DemarcateError):  # Text labels that the user ignores must not steer the fit.
+        if no_label and (label := find_label(columns, free, "")) and label.kind is not Kind.NUMBERS:
+            reasons[label] = "looks like a label"
+    features = [column for column in free if not reasons[column]]
     # With nothing else to learn from, even steps are a designed input, such as a dose.
-    even = [c for c in free if left_out.get(c.name) in ("row numbers", "even steps")]
-    features = [c for c in free if c.name not in left_out]
+    even = [c for c in free if reasons[c] in ("row numbers", "even steps")]
     features = features or [c for c in even if not ID_NAME.fullmatch(c.name)]
     if not features:
         raise DemarcateError(
-            f"No column of numbers is left to be a feature among {listed(columns.names)}. "
+            f"No column of numbers or categories is left among {listed(columns.names)}. "
             "Check the file, or name the columns with --label and --features."
         )
+    for leak in [] if labels is None else find_leaks(features, labels):
+        features.remove(leak)
+        reasons[leak] = "restates the label"
     # An empty column without a name is only a stray separator.
     others = [c for c in free if c not in features and (c.has_name or c.kind is not Kind.EMPTY)]
-    if reasons := ", ".join(f"{quoted(c.name)} ({left_out[c.name]})" for c in others):
-        columns.notes.append(f"Columns left out: {reasons}. To use one, list it in --features.")
+    if told := ", ".join(f"{quoted(c.name)} ({reasons[c]})" for c in others):
+        is_usable = any(c.categories != () and c.kind is not Kind.EMPTY for c in others)
+        advice = " To use one, list it in --features." * is_usable
+        columns.notes.append(f"Columns left out: {told}.{advice}")
     for name in (quoted(c.name) for c in features if ID_NAME.fullmatch(c.name)):
         columns.notes.append(f"{name} is a feature. If it identifies groups, pass it to --group.")
-    return features, {column.name: left_out[column.name] for column in others}
+    return features, {column.name: str(reasons[column]) for column in others}

@@ -18,7 +18,7 @@ from demarcate import datasets
 from demarcate.errors import DemarcateError
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
-from demarcate.tables.body import GridReader
+from demarcate.tables.body import grid_table
 from demarcate.tables.cells import tidy
 from demarcate.tables.excel import excel_table
 from demarcate.tables.layout import find_separator
@@ -140,8 +140,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         table = toolkits.libsvm_table(list(map(tidy, stream)), options.features)
     else:
         separator = find_separator(sample, options.decimal)
-        reader = GridReader(text.split(sample, separator).sample(), separator, options)
-        table = reader.table(text.read_grids(stream, separator))
+        lines = text.split(sample, separator).sample()
+        table = grid_table(lines, text.read_grids(stream, separator), separator, options)
     if not options.encoding and encoding != "utf-8":
         advice = "If names or labels look wrong, name its encoding with --encoding."
         table.notes.append(f"It is not UTF-8, and was read as {encoding}. {advice}")
