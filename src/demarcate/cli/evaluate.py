@@ -39,7 +39,7 @@ def evaluate(
     if assessment.unknown:
         rows = counted(assessment.unknown, "row")
         terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
-    _note_out_of_range(clf, data)
+    _note_far_values(clf, data)
     if json:
         terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
         return
@@ -51,15 +51,20 @@ def evaluate(
         _print_scores(assessment)
 
 
-def _note_out_of_range(clf: "Classifier", data: "Dataset") -> None:
+def _note_far_values(clf: "Classifier", data: "Dataset") -> None:
+    """Name the values far beyond the training data, and say what became of their rows."""
     assert data.y is not None
-    wild = clf.out_of_range(data.X) & data.y.notna().to_numpy()[:, None]
-    for name, rows in zip(clf.features_, wild.T, strict=True):
-        if rows.any():
-            terminal.note(
-                f"No answer for {counted(rows.sum(), 'row')} in which {quoted(name)} is far beyond "
-                f"the training data, such as {data.X[name][rows].iloc[0]:.15g}."
-            )
+    values = clf.inputs_.select(data.X)[data.y.notna().to_numpy()]
+    far, unanswered = clf.inputs_.implausible(values), clf.out_of_range(values).any(axis=0)
+    for at in far.any(axis=0).nonzero()[0]:
+        found, outcome = (
+            values[far[:, at], at],
+            "No answer" if unanswered[at] else "A gap is assumed",
+        )
+        terminal.note(
+            f"{outcome} for {counted(len(found), 'row')} in which {quoted(clf.features_[at])} is "
+            f"far beyond the training data, such as {found[0]:.15g}."
+        )
 
 
 def _print_scores(assessment: "Assessment") -> None:

@@ -27,12 +27,17 @@ def categories_of(model: Fitted) -> Mapping[str, Sequence[str]]:
     return getattr(model, "categories_", {})
 
 
+def used_features(model: Fitted) -> list[str]:
+    """Return the features that a file must have."""
+    unused = {name for name, own in categories_of(model).items() if not own}
+    return [name for name in model.features_ if name not in unused]
+
+
 def match_features(
     columns: Columns, model: Fitted, features: Sequence[ColumnRef] | None, label: Column | None
 ) -> dict[str, Column]:
     """Return the column of each feature that a model uses: among `features`, if they are given."""
-    every, categories = list(model.features_), categories_of(model)
-    needed = [name for name in every if categories.get(name, True)]
+    every, needed = list(model.features_), used_features(model)
     is_unnamed = every == default_features(len(every))
     has_names = not is_unnamed or any(find_name(x, columns.names) is not None for x in every)
     if found := columns.features(features):

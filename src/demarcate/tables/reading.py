@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from demarcate.tables.dataset import Dataset, assemble, read_labels
 from demarcate.tables.matching import Fitted, categories_of, match_features, model_label
 from demarcate.tables.roles import find_features, find_label
 from demarcate.tables.sources import Source, open_table, source_name
-from demarcate.tables.table import ReadOptions
+from demarcate.tables.table import ReadOptions, TextOptions
 
 
 def read_dataset(
@@ -30,18 +30,15 @@ def read_dataset(
     require_label: bool = True,
     group: ColumnRef | None = None,
     na_label: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
     drop_leaks: bool = True,
+    **options: Unpack[TextOptions],
 ) -> Dataset:
     """Read features and labels from data files of any supported format.
 
     Parameters
     ----------
     sources : source or list of sources
-        A path, "-" for standard input, a built-in sample's name, or (name, bytes). Several
-        are joined by column name, and are a class each if they have no label column.
+        A path, "-" for standard input, a built-in sample's name, or (name, bytes).
     label, features, group : column, list of columns, column
         Names or 1-based positions. The label and the features are found if not given.
         As a label or a group, "file" means the file that each row came from.
@@ -51,20 +48,16 @@ def read_dataset(
         If false, a table in which nothing looks like a label gives `y` None, not an error.
     na_label : {"class", "gap", None}
         What NA means among the labels, where the file does not show it.
-    decimal : {"point", "comma", None}
-        The decimal mark, where the file does not show it.
-    header : bool or None
-        Whether the first row holds names, where the file does not show it.
-    encoding : str or None
-        The encoding of text files, such as "gbk". By default UTF-8, or else Windows-1252.
     drop_leaks : bool
         Leave out columns that only restate the label, unless `features` lists them.
+    **options
+        `decimal` ("point" or "comma"), `header` and `encoding`, where the file does not show them.
     """
     if no_label and label is not None:
         raise DemarcateError("Give either --label or --no-label, not both.")
     if na_label not in (None, "class", "gap"):
         raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
-    columns = _read(sources, ReadOptions(decimal, header, encoding), group)
+    columns = _read(sources, ReadOptions(**options), group)
     grouping = columns.file_column() if _means_file(group, columns) else None
     grouping = grouping or (None if group is None else columns.get(group, "--group"))
     chosen, left_out = columns.features(features), dict[str, str]()
@@ -100,25 +93,15 @@ def read_for_model(
     features: Sequence[ColumnRef] | None = None,
     *,
     require_label: bool = True,
-    decimal: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
+    **options: Unpack[TextOptions],
 ) -> Dataset:
-    """Read the columns that a fitted model needs, with labels spelled as its classes.
+    """Read a fitted model's columns, with labels and categories spelled as the model's.
 
-    A label that the model does not know stays as typed, and a note says so.
-
-    Parameters
-    ----------
-    model : fitted classifier
-        Anything with `features_`, `label_name_`, `classes_` and, for text, `categories_`.
-    features : list of columns, optional
-        The columns that hold the model's features, in its order, if their names do not tell.
-    sources, label, require_label, decimal, header, encoding
-        As in `read_dataset`.
+    `features` are the columns that hold the model's, in its order, if their names do not tell.
+    The other arguments are those of `read_dataset`.
     """
     wanted = [*map(str, features or model.features_)]
-    columns = _read(sources, ReadOptions(decimal, header, encoding, wanted))
+    columns = _read(sources, ReadOptions(wanted, **options))
     target = None if label is None else _label(columns, label, [], required=True)
     chosen = match_features(columns, model, features, target)
     free = [column for column in columns.all if column not in chosen.values()]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -16,14 +16,22 @@ from demarcate.tables.cells import tidy
 BLOCK_CELLS = 250_000
 
 
-class ReadOptions(NamedTuple):
-    """The user's choices, and what the caller needs from a file."""
+class TextOptions(TypedDict, total=False):
+    """The user's choices about what a file leaves open."""
 
+    decimal: str | None  #: "point" or "comma".
+    header: bool | None  #: Whether the first row holds names.
+    encoding: str | None  #: Such as "gbk". By default UTF-8, or else Windows-1252.
+
+
+class ReadOptions(NamedTuple):
+    """What the caller needs from a file, and the `TextOptions`."""
+
+    features: Sequence[str] = ()  # the features that a sparse file must have columns for
+    keep_empty_rows: bool = False
     decimal: str | None = None
     header: bool | None = None
     encoding: str | None = None
-    features: Sequence[str] = ()  # the features that a sparse file must have columns for
-    keep_empty_rows: bool = False
 
 
 class Block(NamedTuple):
