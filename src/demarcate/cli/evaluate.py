@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from demarcate.cli import arguments, reports, terminal
 from demarcate.cli.terminal import counted, percent
+from demarcate.errors import quoted
 
 if TYPE_CHECKING:
+    from demarcate.classifiers import Classifier
     from demarcate.data.assessment import Assessment
+    from demarcate.tables import Dataset
 
 
 def evaluate(
@@ -36,15 +39,32 @@ def evaluate(
     if assessment.unknown:
         rows = counted(assessment.unknown, "row")
         terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
+    _note_far_values(clf, data)
     if json:
         terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
         return
     terminal.fact("Label", str(data.label), result=True)
-    if min_confidence or min_typicality:
+    if min_confidence or min_typicality or assessment.rejected:
         rest = f'"don\'t know" for {assessment.rejected:,} of {counted(assessment.rows, "row")}'
         terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
     if assessment.answered:
         _print_scores(assessment)
+
+
+def _note_far_values(clf: "Classifier", data: "Dataset") -> None:
+    """Name the values far beyond the training data, and say what became of their rows."""
+    assert data.y is not None
+    values = clf.inputs_.select(data.X)[data.y.notna().to_numpy()]
+    far, unanswered = clf.inputs_.implausible(values), clf.out_of_range(values).any(axis=0)
+    for at in far.any(axis=0).nonzero()[0]:
+        found, outcome = (
+            values[far[:, at], at],
+            "No answer" if unanswered[at] else "A gap is assumed",
+        )
+        terminal.note(
+            f"{outcome} for {counted(len(found), 'row')} in which {quoted(clf.features_[at])} is "
+            f"far beyond the training data, such as {found[0]:.15g}."
+        )
 
 
 def _print_scores(assessment: "Assessment") -> None:
