@@ -55,16 +55,14 @@ def _note_far_values(clf: "Classifier", data: "Dataset") -> None:
     """Name the values far beyond the training data, and say what became of their rows."""
     assert data.y is not None
     values = clf.inputs_.select(data.X)[data.y.notna().to_numpy()]
-    far, unanswered = clf.inputs_.implausible(values), clf.out_of_range(values).any(axis=0)
-    for at in far.any(axis=0).nonzero()[0]:
-        found, outcome = (
-            values[far[:, at], at],
-            "No answer" if unanswered[at] else "A gap is assumed",
-        )
-        terminal.note(
-            f"{outcome} for {counted(len(found), 'row')} in which {quoted(clf.features_[at])} is "
-            f"far beyond the training data, such as {found[0]:.15g}."
-        )
+    far, refused = clf.inputs_.implausible(values), clf.out_of_range(values)
+    for at, name in enumerate(clf.features_):
+        if len(found := values[far[:, at], at]):
+            outcome = "No answer" if refused[:, at].any() else "A gap is assumed"
+            terminal.note(
+                f"{outcome} for {counted(len(found), 'row')} in which {quoted(name)} is far "
+                f"beyond the training data, such as {found[0]:.15g}."
+            )
 
 
 def _print_scores(assessment: "Assessment") -> None:

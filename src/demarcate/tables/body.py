@@ -34,32 +34,27 @@ def grid_table(
         return _GridReader(sample, separator, options).table(grids, unit)
     # Without numbers, only names differ from the rows: they do not recur in their columns.
     first, width = rows[0], rows[0].length
-    recurring = {
-        at
-        for x in rows[1:]
-        for at, cell in enumerate(x.cells)
-        if [cell] == first.cells[at : at + 1]
-    }
+    recurring = {*enumerate(first.cells)} & {pair for x in rows[1:] for pair in enumerate(x.cells)}
     named = len(recurring) < width / 2 if options.header is None else options.header
 
     def blocks() -> Iterator[Block]:
         for grid, _ in grids:
             keep = (grid.numbers >= first.number + named) & (grid.lengths >= min(width, 2))
-            keep &= ~matches(grid.texts, rf'^[\s"{separator}]*$|^\s*(#|%|//)\s')
+            keep &= ~matches(grid.texts, rf'^[\s"{separator}]*$|{COMMENT.pattern}\s')
             keep &= ~is_among(grid.texts, [first.text] * named)
-            for line in map(
-                grid.line, np.flatnonzero(~keep | (grid.lengths > width) | grid.unclosed).tolist()
-            ):
-                if keep[at := np.searchsorted(grid.numbers, line.number)]:
+            for at in np.flatnonzero(~keep | (grid.lengths > width) | grid.unclosed).tolist():
+                line = grid.line(at)
+                if keep[at]:
                     _check_row(line, width, grid.unclosed[at])
-                elif line.number != first.number:
+                elif not named or line.number != first.number:
                     table.skip("outside the table", [line.number], line.text)
             if keep.any():
                 columns = [grid.column(at).filter(keep) for at in range(width)]
                 yield Block(columns, grid.numbers[keep], grid.lengths[keep] < width)
 
     names = [*first.cells * named, *[""] * width][:width]
-    return (table := RawTable(names, blocks(), named, decimal=options.decimal, unit=unit))
+    table = RawTable(names, blocks(), named, decimal=options.decimal, unit=unit)
+    return table
 
 
 def _check_row(line: Line, width: int, is_unclosed: bool) -> None:
@@ -101,12 +96,11 @@ class _GridReader:
         cells = (cell for at in shape.numeric for cell in shape.columns[at])
         decimal = self.options.decimal or find_decimal(cells, self.separator != ";")
         table = RawTable(names, self._blocks(grids), bool(header), decimal=decimal, unit=unit)
-        could_be_title = (
-            header
-            and REMARK.search(header.text)
-            and (self.separator == WHITESPACE or self.width < 6)
-        )
-        if header and (header.number + 1 < self.start or could_be_title):
+        # A title may read like a few names, but not like many.
+        is_narrow = self.separator == WHITESPACE or self.width < 6
+        if header and (
+            header.number + 1 < self.start or (is_narrow and REMARK.search(header.text))
+        ):
             where = f"{unit} {header.number}, {quoted(header.text)}"
             table.notes.append(f"Column names: {where}. If that is a title, pass --no-header.")
         self.skip = table.skip
@@ -126,17 +120,28 @@ class _GridReader:
             self.skip(LineKind.EMPTY.value, grid.numbers[~keep], "")
             for at in np.flatnonzero(irregular & ~empty).tolist():
                 keep[at] = self._is_row(grid, at, in_table[at])
+            short = self._short(grid, columns)[keep]
             columns = [x if keep.all() else x.filter(keep) for x in columns[: self.width]]
             for at in reversed(self.complex):
                 columns[at : at + 1] = _complex_parts(columns[at])
             if keep.any():
-                yield Block(columns, grid.numbers[keep], grid.lengths[keep] < self.shape.shortest)
+                yield Block(columns, grid.numbers[keep], short)
+
+    def _short(self, grid: Grid, columns: list[pa.Array]) -> np.ndarray:
+        """Return a mask of the lines that stop before the last number, or have a word for it."""
+        if (short := grid.lengths < self.shape.width).any():
+            last = columns[self.shape.numeric[-1]]
+            short &= ~_begin_as_numbers(last) & ~is_among(last, GAPS)
+        return short | (grid.lengths < self.shape.shortest)
 
     def _irregular(self, grid: Grid, columns: list[pa.Array]) -> np.ndarray:
         """Return a mask of the lines that may not be rows. Only those are looked at one by one."""
         first, last = columns[self.shape.numeric[0]], columns[self.shape.numeric[-1]]
         if (odd := ~_begin_as_numbers(first)).any():
-            odd &= ~(is_among(first, GAPS) & _begin_as_numbers(last))
+            is_row = _begin_as_numbers(last)
+            for at, seen in list(self.shape.texts.items())[-1:]:
+                is_row |= is_among(columns[at], [cell for cell in seen if seen[cell] > 1])
+            odd &= ~(is_among(first, GAPS) & is_row)
         if self.shape.numeric[0] > 0:
             odd |= matches(columns[0], COMMENT.pattern) | is_among(columns[0], self.keys)
         for beyond_the_table in columns[self.width :]:

@@ -106,13 +106,12 @@ class Column:
     @cached_property
     def categories(self) -> tuple[str, ...] | None:
         """What a classifier's `find_categories` gives for the column: None for numbers."""
-        is_measured = self.kind is Kind.QUANTITIES and self.distinct > FEW_VALUES
-        if is_measured or not self._chunks or not (self.has_many_words or self.is_categorical):
+        if self.kind in (Kind.EMPTY, Kind.BOOLEANS) or not self._chunks:
             return None
-        if self.kind in (Kind.EMPTY, Kind.BOOLEANS):
-            return None
-        if self.numbers and not self.is_categorical and self._is_numbers_and_words():
-            return None
+        if not self.is_categorical:
+            is_measured = self.kind is Kind.QUANTITIES and self.distinct > FEW_VALUES
+            if is_measured or not self.has_many_words or self._is_numbers_and_words():
+                return None
         # A sample is enough to rule out a million identifiers.
         step = 1 + len(self.values()) // _SAMPLED_ROWS
         return find_categories(self.categorical(step)) and find_categories(self.categorical())
@@ -120,6 +119,8 @@ class Column:
     def _is_numbers_and_words(self) -> bool:
         """Tell 0.31, 0.72, <LOD from the categories 2, 4, more."""
         values = self.values()[:_SAMPLED_ROWS]
+        if np.isnan(values).all():
+            return False
         cells = self.categorical()[:_SAMPLED_ROWS].astype(object).where(np.isnan(values), values)
         found = find_categories(cells)
         return found is None or (not found and self.kind is Kind.NUMBERS)

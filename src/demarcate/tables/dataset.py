@@ -79,23 +79,7 @@ def assemble(
     `categories` are a model's. A feature that it does not use has no column, and is all gaps.
     """
     check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
-    values, texts, notes = np.empty((len(features), columns.rows)), {}, columns.notes
-    for row, (name, column) in zip(values, features.items(), strict=True):
-        row[:] = np.nan
-        if column is None:
-            continue
-        if categories and name in categories:
-            texts[name], unknown = model_categories(column.texts(), categories[name])
-            if new := listed(column.texts()[unknown].unique(), 5):
-                notes.append(f"Categories of {quoted(name)} that the model lacks are gaps: {new}.")
-        elif categories is None and column.categories is not None:
-            texts[name] = _categories(column)
-        else:
-            row[:] = _numbers(column, notes)
-            column.value_bytes = bytearray()  # so that the table is never in memory twice
-    X = pd.DataFrame(values.T, columns=list(features), copy=False)
-    for name, categorical in texts.items():
-        X[name] = categorical
+    X, notes = _frame(columns, features, categories), columns.notes
     present = X.notna().to_numpy()[:, [column is not None for column in features.values()]]
     kept = present.any(axis=1)
     if short := columns.short_rows:
@@ -109,16 +93,37 @@ def assemble(
         notes.append(f"Rows with gaps, which are used all the same: {gaps:,}.")
     if labels is None:
         return Dataset(X, None, None, columns.rows, {}, {}, notes), kept
-    classes, codes = labels.cat.categories, labels.cat.codes.to_numpy()
-    if lost := listed(
-        map(str, classes[np.bincount(codes[kept] + 1, None, len(classes) + 1)[1:] == 0])
-    ):
+    counts, left = labels.value_counts(sort=False).to_dict(), labels[kept].value_counts(sort=False)
+    if lost := listed(map(str, left.index[left == 0])):
         notes.append(f"Classes that have no feature in any row, and so are left out: {lost}.")
-    is_whole = all(type(label) is int for label in classes) and codes.min() >= 0
-    y = (np.array([*classes], int) if is_whole else np.array([*classes, None], object))[codes[kept]]
-    counts = dict(zip(classes, np.bincount(codes + 1)[1:].tolist(), strict=True))
-    y = pd.Series(y, name=labels.name, dtype=y.dtype)
+    is_whole = all(type(label) is int for label in counts) and not labels.hasnans
+    classes = np.array([*counts], int) if is_whole else np.array([*counts, None], object)
+    y = pd.Series(classes[labels.cat.codes.to_numpy()[kept]], name=labels.name, dtype=classes.dtype)
     return Dataset(X, y, None, columns.rows, counts, {}, notes), kept
+
+
+def _frame(
+    columns: Columns,
+    features: Mapping[str, Column | None],
+    categories: Mapping[str, Sequence[str]] | None,
+) -> pd.DataFrame:
+    values, texts, notes = np.empty((len(features), columns.rows)), {}, columns.notes
+    for row, (name, column) in zip(values, features.items(), strict=True):
+        if column is None:
+            row[:] = np.nan
+        elif categories and name in categories:
+            texts[name], unknown = model_categories(own := column.texts(), categories[name])
+            if new := listed(own[unknown].unique(), 5):
+                notes.append(f"Categories of {quoted(name)} that the model lacks are gaps: {new}.")
+        elif categories is None and column.categories is not None:
+            texts[name] = _categories(column)
+        else:
+            row[:] = _numbers(column, notes)
+            column.value_bytes = bytearray()  # so that the table is never in memory twice
+    X = pd.DataFrame(values.T, columns=list(features), copy=False)
+    for name, categorical in texts.items():
+        X[name] = categorical
+    return X
 
 
 def _categories(column: Column) -> pd.Series:

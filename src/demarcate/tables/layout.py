@@ -70,9 +70,9 @@ class Shape:
         common = [group[0].length for group in alike if len(group) > max(1, len(rows) / 10)]
         self._lengths = {self.length, *(length for length in common if length >= self.shortest)}
         self._used = sum(column.total() > len(rows) / 2 for column in self.columns)
-        self._texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
+        self.texts = {at: x for at, x in enumerate(self.columns) if at not in self.numeric}
         # Identifiers and dates never repeat, but the way in which they are written does.
-        unique = {at: x for at, x in self._texts.items() if len(x) > 0.8 * x.total()}
+        unique = {at: x for at, x in self.texts.items() if len(x) > 0.8 * x.total()}
         self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
 
     def kind(self, line: Line) -> LineKind:
@@ -91,7 +91,7 @@ class Shape:
         if rest and (0 in self.numeric or rest[0] == " " or cells[0][1:] in self.columns[0]):
             return LineKind.COMMENTED_ROW if numbers >= words else LineKind.COMMENT
         own = line.length == self.length  # Such a line has itself been counted in the columns.
-        has_class = any(x[cells[at]] > own for at, x in self._texts.items() if at < len(cells))
+        has_class = any(x[cells[at]] > own for at, x in self.texts.items() if at < len(cells))
         if has_class and (is_full or numbers > words):
             return LineKind.ROW
         filled = sum(map(bool, cells))
@@ -146,9 +146,12 @@ def find_separator(sample: str, decimal: str | None) -> str:
     lines = {mark: split(sample, mark).sample() for mark in "\t;,|" if mark in sample}
     shapes = {mark: Shape(own) for mark, own in lines.items()}
     spaced = Shape(split(sample, WHITESPACE).sample())
-    numeric = max(len(shape.rows) for shape in [spaced, *shapes.values()])
     for separator, own in lines.items():
-        if len(rows := word_rows(own)) > 2 * numeric and rows[0].length > 1:
+        rows = word_rows(own)
+        # Spaces cut a number out of "room 12" too, which proves nothing under a list of names.
+        is_headed = rows and rows[0].length > 2 and not re.search(r"\b\d", rows[0].text)
+        rivals = [*shapes.values()] if is_headed else [*shapes.values(), spaced]
+        if all(len(rows) > 2 * len(rival.rows) for rival in rivals) and rows[0].length > 1:
             return separator
     splitting = [mark for mark, shape in shapes.items() if shape.length > 1]
     if not (mark := max(splitting, key=lambda mark: shapes[mark].digits, default=None)):
