@@ -75,8 +75,8 @@ for _command in (
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
-    # By default the collector walks the libraries' objects over and over while they are imported,
-    # and again at exit, which is a third of a small fit's time.
+    # By default the garbage collector walks the libraries' objects over and over while they are
+    # imported, and again at exit, which is a third of a small fit's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -23,36 +23,44 @@ Group = Annotated[
     str | None, Option(metavar="COL", help="Hold out whole groups: a column's values, or file.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Seed = Annotated[int, Option(min=0, metavar="N", help="One seed gives one result.")]
+Seed = Annotated[
+    int, Option(min=0, metavar="N", help="The random seed. The same seed gives the same result.")
+]
 
 
-def _reading(flag: str, metavar: str | None, help: str) -> object:
+def _reading_option(flag: str, metavar: str | None, help: str) -> object:
     return Option(flag, metavar=metavar, help=help, rich_help_panel=_READING, show_default=False)
 
 
 Label = Annotated[
-    str | None, _reading("--label", "COL", "The label column, by name or position from 1.")
+    str | None, _reading_option("--label", "COL", "The label column, by name or position from 1.")
 ]
-NoLabel = Annotated[bool, _reading("--no-label", None, "The rows have no labels.")]
+NoLabel = Annotated[bool, _reading_option("--no-label", None, "The rows have no labels.")]
 Features = Annotated[
-    str | None, _reading("--features", "A,B", "The columns to use. By default all that are of use.")
+    str | None,
+    _reading_option(
+        "--features", "A,B", "The columns to use. By default those that describe shows."
+    ),
 ]
 ModelFeatures = Annotated[
     str | None,
-    _reading("--features", "A,B", "The model's columns, in its order, if their names differ here."),
+    _reading_option(
+        "--features", "A,B", "The model's columns, in its order, if their names differ here."
+    ),
 ]
 NaLabel = Annotated[
-    str | None, _reading("--na-label", "class|gap", "Whether the label NA is a class or no label.")
+    str | None,
+    _reading_option("--na-label", "class|gap", "Whether the label NA is a class or no label."),
 ]
 Decimal = Annotated[
     str | None,
-    _reading("--decimal", "point|comma", "The decimal mark, if the file does not show it."),
+    _reading_option("--decimal", "point|comma", "The decimal mark, if the file does not show it."),
 ]
 Header = Annotated[
-    bool | None, _reading("--header/--no-header", None, "Whether the first row holds names.")
+    bool | None, _reading_option("--header/--no-header", None, "Whether the first row holds names.")
 ]
 Encoding = Annotated[
-    str | None, _reading("--encoding", "NAME", "The encoding of a text file, such as gbk.")
+    str | None, _reading_option("--encoding", "NAME", "The encoding of a text file, such as gbk.")
 ]
 MinConfidence = Annotated[
     float,
@@ -71,6 +79,6 @@ MinTypicality = Annotated[
 ]
 
 
-def items(text: str | None) -> list[str] | None:
+def comma_list(text: str | None) -> list[str] | None:
     """Split an option at its commas. An item that has a comma goes in double quotes."""
     return None if text is None else split_list(text)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from demarcate.search import SearchReport
     from demarcate.search.classifier import AutoClassifier
 
-_USUAL_OUTPUT = Path("compare.png")
+_DEFAULT_OUTPUT = Path("compare.png")
 _PANELS = 12
 
 
@@ -51,12 +51,12 @@ def compare(
     from demarcate.tables import read_dataset
     from demarcate.training.jobs import on_cluster
 
-    path = output or default_output(_USUAL_OUTPUT)
+    path = output or default_output(_DEFAULT_OUTPUT)
     check_outputs([path], [*sources, sketch])
     plots.figure_format(path)
     drawing = Sketch.load(sketch) if sketch else None
     chosen = options.ModelOptions("auto", drawing, settings)
-    columns = arguments.items(features)
+    columns = arguments.comma_list(features)
     if features:  # A column that the user lists is used even if it restates the label.
         chosen.settings.setdefault("drop_leaks", False)
     data = read_dataset(
@@ -89,7 +89,7 @@ def compare(
         reports.print_candidates(clf.report_)
         terminal.say(result=True)
         terminal.fact("Baseline error", terminal.percent(baseline), result=True)
-        terminal.fact("Held out by", reports.method(clf.held_out_, data), result=True)
+        terminal.fact("Held out by", reports.holdout_method(clf.held_out_, data), result=True)
     if note := sample_note(clf):
         terminal.note(note)
     plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)
@@ -97,7 +97,7 @@ def compare(
 
 
 def _panels(clf: "AutoClassifier", report: "SearchReport") -> "dict[str, Classifier]":
-    """Return the blend, then candidates spread over the whole ranking, by title."""
+    """Return the gallery's models by title: the chosen one, then some from best to worst."""
     results, count = report.candidates, min(_PANELS - 1, len(report.candidates))
     shown = [results[rank * (len(results) - 1) // max(count - 1, 1)] for rank in range(count)]
     models = {report.chosen.name: clf, **clf.candidates_}

@@ -43,7 +43,7 @@ def describe(
     data = read_dataset(
         sources,
         label,
-        arguments.items(features),
+        arguments.comma_list(features),
         no_label=no_label,
         require_label=False,
         na_label=na_label,

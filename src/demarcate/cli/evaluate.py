@@ -30,7 +30,7 @@ def evaluate(
     from demarcate.tables import read_for_model
 
     clf = load(model)
-    columns = arguments.items(features)
+    columns = arguments.comma_list(features)
     data = read_for_model(
         sources, clf, label, columns, decimal=decimal, header=header, encoding=encoding
     )

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from demarcate.tables import Dataset
     from demarcate.training.loop import Progress
 
-_USUAL_OUTPUT = Path("model.json")
+_DEFAULT_OUTPUT = Path("model.json")
 _INTERRUPTED = 130
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 4, 0.01
 
@@ -34,7 +34,7 @@ def fit(
         Option("--output", "-o", metavar="MODEL", help="By default model.json, if that is free."),
     ] = None,
     model: Annotated[
-        options.Family | None, Option(help="By default auto, unless other options tell.")
+        options.Family | None, Option(help="By default auto, unless other options imply another.")
     ] = None,
     sketch: Annotated[
         Path | None, Option(metavar="FILE", help="Start from a drawing of the classes.")
@@ -70,7 +70,7 @@ def fit(
 
     if no_label and not sketch:
         raise DemarcateError("Without labels, only a drawing can name the classes. Add --sketch.")
-    check_outputs([output or free_name(_USUAL_OUTPUT), plot], [*sources, sketch])
+    check_outputs([output or free_name(_DEFAULT_OUTPUT), plot], [*sources, sketch])
     if plot:
         from demarcate import plots
 
@@ -85,7 +85,7 @@ def fit(
     data = read_dataset(
         sources,
         label,
-        arguments.items(features),
+        arguments.comma_list(features),
         no_label=no_label,
         require_label=not sketch,
         group=group,
@@ -101,11 +101,11 @@ def fit(
     clf = chosen.classifier(labelled, seed)
     with on_cluster(scheduler):
         training, held_out = _train(
-            clf, data, labelled, not no_holdout, seed, output or _USUAL_OUTPUT
+            clf, data, labelled, not no_holdout, seed, output or _DEFAULT_OUTPUT
         )
 
     _print_report(clf, training, held_out, data)
-    path = output or default_output(_USUAL_OUTPUT)
+    path = output or default_output(_DEFAULT_OUTPUT)
     clf.save(path)
     terminal.fact("Saved", str(path))
     if plot:
@@ -135,36 +135,38 @@ def _train(
             if not labelled:
                 return None, None
             training = assess(clf, data.X, data.y)
-            return training, _hold_out(clf, data, seed, show) if hold_out else None
+            return training, _estimate_error(clf, data, seed, show) if hold_out else None
     except KeyboardInterrupt:
         if worth_saving:
-            _offer(clf, output)
+            _save_interrupted(clf, output)
         else:
             terminal.say("Stopped before the first step, so there is no model to save.")
         raise typer.Exit(_INTERRUPTED) from None
 
 
-def _hold_out(clf: "Classifier", data: "Dataset", seed: int, show: Show) -> "HeldOutError | None":
+def _estimate_error(
+    clf: "Classifier", data: "Dataset", seed: int, show: Show
+) -> "HeldOutError | None":
     from demarcate.classifiers.assessment import held_out_error
 
     # The automatic choice has already estimated its error, in its own cross-validation.
-    if judged := getattr(clf, "held_out_", None):
-        return judged
+    if estimate := getattr(clf, "held_out_", None):
+        return estimate
 
     def on_progress(number: int, fits: int, progress: "Progress") -> None:
         show(f"Held-out fit {number} of {fits}", progress)
 
     try:
         return held_out_error(clf, data.X, data.y, data.groups, seed, on_progress)
-    except DemarcateError as error:  # The model itself is sound, and must not be lost over this.
+    except DemarcateError as error:  # The fitted model must still be saved.
         terminal.note(f"The error on new rows could not be estimated. {error}")
         return None
 
 
-def _offer(clf: "Classifier", output: Path) -> None:
+def _save_interrupted(clf: "Classifier", output: Path) -> None:
     """Save an interrupted model beside `output`, so that it replaces no finished one."""
     is_device = output.exists() and not output.is_file()
-    beside = _USUAL_OUTPUT if is_device else output
+    beside = _DEFAULT_OUTPUT if is_device else output
     path = free_name(beside.with_stem(f"{beside.stem}-interrupted"))
     if not sys.stdin.closed and sys.stdin.isatty() and sys.stderr.isatty():
         question = f"Stopped. Save the best model so far as {terminal.printable(path)}?"
@@ -191,9 +193,9 @@ def _print_report(
         terminal.note("Without labels the error cannot be measured. Check the model on a plot.")
     if not held_out:
         return
-    unseen = held_out.assessment
-    reports.print_error("Held-out error", unseen)
-    terminal.fact("Held out by", reports.method(held_out, data))
+    scores = held_out.assessment
+    reports.print_error("Held-out error", scores)
+    terminal.fact("Held out by", reports.holdout_method(held_out, data))
     if held_out.stranded:
         units = "rows" if data.groups is None else "groups"
         terminal.note(
@@ -202,7 +204,7 @@ def _print_report(
         )
     report = getattr(clf, "report_", None)
     already_warned = report and not report.beats_chance
-    if unseen.error >= unseen.baseline and not already_warned:
+    if scores.error >= scores.baseline and not already_warned:
         terminal.note(
             "The held-out error is no lower than the baseline. Unless you favoured rare classes "
             "on purpose, check the label and the features, or try another --model."
@@ -221,8 +223,8 @@ def _document(
     training: "Assessment | None",
     held_out: "HeldOutError | None",
 ) -> dict[str, Any]:
-    unseen = held_out and reports.error_document(held_out.assessment) | {
-        "method": reports.method(held_out, data)
+    scores = held_out and reports.error_document(held_out.assessment) | {
+        "method": reports.holdout_method(held_out, data)
     }
     return data.describe() | {
         "left_out_rows": data.left_out_rows,
@@ -230,5 +232,5 @@ def _document(
         "model": clf.summary(),
         "importances": _importances(clf),
         "train_error": training and training.error,
-        "held_out": unseen,
+        "held_out": scores,
     }

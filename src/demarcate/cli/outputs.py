@@ -33,9 +33,11 @@ def free_name(path: Path) -> Path:
     return next(name for name in names if not os.path.lexists(name))
 
 
-def default_output(usual: Path) -> Path:
+def default_output(default: Path) -> Path:
     """Return where to write when the user named no file. Only a named file is ever replaced."""
-    path = free_name(usual)
-    if path != usual:
-        terminal.note(f"{usual} exists, so this goes to {path}. To replace it, pass -o {usual}.")
+    path = free_name(default)
+    if path != default:
+        terminal.note(
+            f"{default} exists, so this goes to {path}. To replace it, pass -o {default}."
+        )
     return path

@@ -10,7 +10,7 @@ from demarcate.cli.outputs import check_outputs, default_output
 from demarcate.errors import DemarcateError, quoted
 from demarcate.settings.setting import split_list, split_pairs
 
-_USUAL_OUTPUT = Path("plot.png")
+_DEFAULT_OUTPUT = Path("plot.png")
 
 
 def plot(
@@ -39,7 +39,9 @@ def plot(
     sketch_out: Annotated[
         Path | None, Option(metavar="FILE", help="Save a two-column model's regions as a sketch.")
     ] = None,
-    title: Annotated[str | None, Option(metavar="TEXT", help="In place of the error.")] = None,
+    title: Annotated[
+        str | None, Option(metavar="TEXT", help="The title. By default the error rate.")
+    ] = None,
     label: arguments.Label = None,
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
@@ -53,7 +55,7 @@ def plot(
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
-    path = output or default_output(_USUAL_OUTPUT)
+    path = output or default_output(_DEFAULT_OUTPUT)
     check_outputs([path, sketch_out], [model, *sources, sketch])
     plots.figure_format(path)
     clf = load(model)
@@ -62,12 +64,12 @@ def plot(
     def feature(column: str, option: str) -> str:
         return clf.features_[find_column(column, clf.features_, option)]
 
-    shown = [feature(column, "--columns") for column in arguments.items(columns) or ()]
+    shown = [feature(column, "--columns") for column in arguments.comma_list(columns) or ()]
     pairs = split_pairs((pair for text in hold or () for pair in split_list(text)), "--hold")
     held: dict[str, Any] = {feature(column, "--hold"): x.strip() for column, x in pairs.items()}
     held |= {name: _number(text) for name, text in held.items() if name not in clf.categories_}
-    inputs = arguments.items(features)
-    if inputs and len(inputs) < sum(clf.categories_.get(name) != [] for name in clf.features_):
+    listed = arguments.comma_list(features)
+    if listed and len(listed) < sum(clf.categories_.get(name) != [] for name in clf.features_):
         raise DemarcateError(
             "--features lists all the model's columns. Choose those to show with --columns."
         )
@@ -75,7 +77,7 @@ def plot(
         sources,
         clf,
         label,
-        inputs,
+        listed,
         require_label=False,
         decimal=decimal,
         header=header,

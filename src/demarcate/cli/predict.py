@@ -32,14 +32,14 @@ def predict(
     output = None if output == Path("-") else output
     check_outputs([output], [model, source])
     clf = load(model)
-    # Levels that do not suit the model are refused here, and so are not blamed on the data.
+    # Check the thresholds on a dummy row first, so that an error is not blamed on the data file.
     clf.rejects([[0.0] * len(clf.features_)], min_confidence, min_typicality)
     with terminal.guarded_stdout():
         report = write_predictions(
             source,
             clf,
             output,
-            arguments.items(features),
+            arguments.comma_list(features),
             decimal=decimal,
             header=header,
             encoding=encoding,

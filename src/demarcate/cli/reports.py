@@ -35,8 +35,8 @@ def print_error(heading: str, assessment: "Assessment", *, result: bool = False)
     fact("Balanced accuracy", percent(assessment.balanced_accuracy), result=result)
 
 
-def method(held_out: "HeldOutError", data: "Dataset") -> str:
-    """Say how rows were held out."""
+def holdout_method(held_out: "HeldOutError", data: "Dataset") -> str:
+    """Name the split, and the rows that it kept together."""
     how = "one split" if held_out.fits == 1 else f"{held_out.fits}-fold cross-validation"
     together = {
         "rows": "",

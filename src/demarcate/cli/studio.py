@@ -31,7 +31,7 @@ def studio(
         data = read_dataset(
             source,
             label,
-            arguments.items(features),
+            arguments.comma_list(features),
             no_label=no_label,
             require_label=False,
             na_label=na_label,

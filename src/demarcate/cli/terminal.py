@@ -106,6 +106,8 @@ def guarded_stdout() -> Iterator[None]:
 
 
 class _Screen(io.BytesIO):
+    """A binary stream that passes its lines to a terminal with control characters escaped."""
+
     def __init__(self, screen: TextIO) -> None:
         self.screen = screen
 

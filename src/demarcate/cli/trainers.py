@@ -11,17 +11,17 @@ def trainers() -> None:
     """List the trainers and their settings, for fit's --trainer."""
     from demarcate.trainers import available
 
-    _list("--trainer", available())
+    _print_settings("--trainer", available())
 
 
 def starts() -> None:
     """List the starts and their settings, for fit's --init."""
     from demarcate.starts import available
 
-    _list("--init", available())
+    _print_settings("--init", available())
 
 
-def _list(option: str, kinds: Mapping[str, type[Configurable]]) -> None:
+def _print_settings(option: str, kinds: Mapping[str, type[Configurable]]) -> None:
     terminal.say(f"Use as: {option} NAME:SETTING=VALUE,SETTING=VALUE", result=True)
     terminal.say("Join the items of a list with +, as in frozen=means+weights.", result=True)
     for name, kind in kinds.items():
