@@ -28,7 +28,7 @@ from demarcate.tables.cells import (
 from demarcate.tables.table import Block, RawTable
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES
-_SAMPLED_ROWS = 20_000
+_SAMPLED_ROWS = 10_000
 FEW_VALUES = 12
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|\d{1,2}:\d\d.*|\d{1,2} \w{3,9} \d{4}.*")
 _QUANTITY = re.compile(r"[-−]?[$€£<>≤≥~([]* ?[-−]?\d[\d.,]*( ?[-%€)]| ?°.?| [^\d\s]{1,6})?")
@@ -41,7 +41,6 @@ class Kind(StrEnum):
     NUMBERS = "numbers"
     QUANTITIES = "numbers with units"
     BOOLEANS = "true or false"
-    CATEGORIES = "categories that hardly repeat"
     DATES = "dates"
     TEXT = "text that hardly repeats"
 
@@ -63,7 +62,14 @@ class Column:
     def add(self, cells: pa.Array, rows: np.ndarray, decimal: str | None, place: str) -> None:
         """Append cells. `place` and a cell's number in `rows` tell the user where it is."""
         self.is_categorical |= pa.types.is_dictionary(cells.type)
-        values, words = to_numbers(cells, decimal)
+        if self._chunks is not None:
+            self._chunks.append(chunk := to_texts(cells).dictionary_encode())
+        if self.words > self.numbers and self._chunks:  # Read each spelling of a text column once.
+            values, words = (
+                x[np.asarray(chunk.indices)] for x in to_numbers(chunk.dictionary, decimal)
+            )
+        else:
+            values, words = to_numbers(cells, decimal)
         self.value_bytes += np.ascontiguousarray(values).data
         self.numbers += len(values) - int(np.count_nonzero(lacking := np.isnan(values)))
         self.words += int(np.count_nonzero(words))
@@ -73,8 +79,6 @@ class Column:
             )
         if (gaps := lacking & ~words).any():
             self.gap_spellings.update(map(tidy, to_texts(cells.filter(gaps)).unique().to_pylist()))
-        if self._chunks is not None:
-            self._chunks.append(chunk := to_texts(cells).dictionary_encode())
         if self.spellings is not None:
             self.spellings.update(map(tidy, chunk.dictionary[: _MOST_SPELLINGS + 1].to_pylist()))
             if max(len(self.spellings), len(chunk.dictionary)) > _MOST_SPELLINGS:
@@ -140,7 +144,7 @@ class Column:
         if self.spellings and all(x.lower() in BOOLEANS or x in GAPS for x in self.spellings):
             return Kind.BOOLEANS
         if self.numbers >= self.words:
-            return Kind.CATEGORIES if self.is_categorical else Kind.NUMBERS
+            return Kind.TEXT if self.is_categorical else Kind.NUMBERS
         for kind, pattern in ((Kind.DATES, _DATE), (Kind.QUANTITIES, _QUANTITY)):
             if all(pattern.fullmatch(text.strip()) for _, text in self.first_words):
                 return Kind.TEXT if self.is_categorical and kind is Kind.QUANTITIES else kind

@@ -56,7 +56,7 @@ def _holds_classes(column: Column, columns: Columns) -> bool:
         most = min(_MOST_NUMBERED_CLASSES, max(2, rows // 2))
     elif column.kind is Kind.QUANTITIES:
         most = min(FEW_VALUES, rows // 2)
-    elif column.kind in (Kind.TEXT, Kind.CATEGORIES, Kind.BOOLEANS):
+    elif column.kind in (Kind.TEXT, Kind.BOOLEANS):
         is_tiny = rows <= FEW_VALUES and column is columns.all[-1]
         most = FEW_VALUES if is_tiny else min(MAX_CLASSES, rows * 2 // 3)
     if not 2 <= column.distinct <= most or column.is_index:  # An index may be the label.
