@@ -167,7 +167,7 @@ def arff(attribute, values, label="{0,1}", labels=Y):
     ("attribute", "values", "reason"),
     [
         ("string", ["'a, b'", '"it\'s"', "'5 % off'", "?"], "text that hardly repeats"),
-        ("string", [11, 12, 14, 18], "text that hardly repeat"),
+        ("string", [11, 12, 14, 18], "text that hardly repeats"),
         ("date", ["2024-05-01T10:00:00"] * 4, "dates"),
         ('DATE "yyyy-MM-dd HH:mm"', ['"2024-05-01 10:00"'] * 4, "dates"),
     ],
