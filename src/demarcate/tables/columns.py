@@ -28,7 +28,7 @@ from demarcate.tables.cells import (
 from demarcate.tables.table import Block, RawTable
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES
-_SAMPLED_ROWS = 20_000
+_SAMPLED_ROWS = 10_000
 FEW_VALUES = 12
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|\d{1,2}:\d\d.*|\d{1,2} \w{3,9} \d{4}.*")
 _QUANTITY = re.compile(r"[-−]?[$€£<>≤≥~([]* ?[-−]?\d[\d.,]*( ?[-%€)]| ?°.?| [^\d\s]{1,6})?")
@@ -41,7 +41,6 @@ class Kind(StrEnum):
     NUMBERS = "numbers"
     QUANTITIES = "numbers with units"
     BOOLEANS = "true or false"
-    CATEGORIES = "categories that hardly repeat"
     DATES = "dates"
     TEXT = "text that hardly repeats"
 
@@ -63,7 +62,14 @@ class Column:
     def add(self, cells: pa.Array, rows: np.ndarray, decimal: str | None, place: str) -> None:
         """Append cells. `place` and a cell's number in `rows` tell the user where it is."""
         self.is_categorical |= pa.types.is_dictionary(cells.type)
-        values, words = to_numbers(cells, decimal)
+        if self._chunks is not None:
+            self._chunks.append(chunk := to_texts(cells).dictionary_encode())
+        if self.words > self.numbers and self._chunks:  # Read each spelling of a text column once.
+            values, words = (
+                x[np.asarray(chunk.indices)] for x in to_numbers(chunk.dictionary, decimal)
+            )
+        else:
+            values, words = to_numbers(cells, decimal)
         self.value_bytes += np.ascontiguousarray(values).data
         self.numbers += len(values) - int(np.count_nonzero(lacking := np.isnan(values)))
         self.words += int(np.count_nonzero(words))
@@ -73,8 +79,6 @@ class Column:
             )
         if (gaps := lacking & ~words).any():
             self.gap_spellings.update(map(tidy, to_texts(cells.filter(gaps)).unique().to_pylist()))
-        if self._chunks is not None:
-            self._chunks.append(chunk := to_texts(cells).dictionary_encode())
         if self.spellings is not None:
             self.spellings.update(map(tidy, chunk.dictionary[: _MOST_SPELLINGS + 1].to_pylist()))
             if max(len(self.spellings), len(chunk.dictionary)) > _MOST_SPELLINGS:
@@ -106,13 +110,12 @@ class Column:
     @cached_property
     def categories(self) -> tuple[str, ...] | None:
         """What a classifier's `find_categories` gives for the column: None for numbers."""
-        is_measured = self.kind is Kind.QUANTITIES and self.distinct > FEW_VALUES
-        if is_measured or not self._chunks or not (self.has_many_words or self.is_categorical):
+        if self.kind in (Kind.EMPTY, Kind.BOOLEANS) or not self._chunks:
             return None
-        if self.kind in (Kind.EMPTY, Kind.BOOLEANS):
-            return None
-        if self.numbers and not self.is_categorical and self._is_numbers_and_words():
-            return None
+        if not self.is_categorical:
+            is_measured = self.kind is Kind.QUANTITIES and self.distinct > FEW_VALUES
+            if is_measured or not self.has_many_words or self._is_numbers_and_words():
+                return None
         # A sample is enough to rule out a million identifiers.
         step = 1 + len(self.values()) // _SAMPLED_ROWS
         return find_categories(self.categorical(step)) and find_categories(self.categorical())
@@ -120,6 +123,8 @@ class Column:
     def _is_numbers_and_words(self) -> bool:
         """Tell 0.31, 0.72, <LOD from the categories 2, 4, more."""
         values = self.values()[:_SAMPLED_ROWS]
+        if np.isnan(values).all():
+            return False
         cells = self.categorical()[:_SAMPLED_ROWS].astype(object).where(np.isnan(values), values)
         found = find_categories(cells)
         return found is None or (not found and self.kind is Kind.NUMBERS)
@@ -139,7 +144,7 @@ class Column:
         if self.spellings and all(x.lower() in BOOLEANS or x in GAPS for x in self.spellings):
             return Kind.BOOLEANS
         if self.numbers >= self.words:
-            return Kind.CATEGORIES if self.is_categorical else Kind.NUMBERS
+            return Kind.TEXT if self.is_categorical else Kind.NUMBERS
         for kind, pattern in ((Kind.DATES, _DATE), (Kind.QUANTITIES, _QUANTITY)):
             if all(pattern.fullmatch(text.strip()) for _, text in self.first_words):
                 return Kind.TEXT if self.is_categorical and kind is Kind.QUANTITIES else kind
