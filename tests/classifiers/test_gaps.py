@@ -132,7 +132,7 @@ def test_categories_are_features_and_survive_saving(default, tmp_path):
 
 def test_identifiers_and_restated_labels_are_left_out_and_named(default):
     X, y = mixed_table(300, 0)
-    X = X.assign(name=[f"row {n}" for n in X.index], code=y == "big", file=y + X["shape"])
+    X = X.assign(name=[f"row {n}" for n in X.index], code=y == "big", file=y + X["shape"] + ".csv")
     with pytest.warns(DemarcateWarning) as caught:
         default.fit(X, y)
     first, second = (str(warning.message) for warning in caught)
@@ -184,3 +184,26 @@ def test_a_column_that_was_constant_changes_nothing_later(default, blobs, consta
     X[:, -1] = -1e12
     np.testing.assert_allclose(default.predict_proba(X), usual, atol=1e-6)
     assert not default.rejects(X).any()
+
+
+def test_a_row_counter_in_a_sorted_table_fakes_nothing(default):
+    X = np.column_stack([np.arange(200), np.random.default_rng(0).normal(size=200)])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        default.fit(X, X[:, 0] >= 100)
+    assert 'only number the rows: "x1"' in str(caught[0].message)
+    assert default.feature_importances_[0] == 0 or not np.ptp(default.predict_proba(X)[:, 0])
+
+
+@pytest.mark.filterwarnings("ignore:Left out", "ignore:No candidate")
+def test_nothing_but_noise_is_left_beside_a_restated_label():
+    y = np.random.default_rng(0).integers(2, size=200)
+    X = np.column_stack([y, np.random.default_rng(1).normal(size=200)])
+    assert AutoClassifier("quick", random_state=0).fit(X, y).held_out_.assessment.error > 0.35
+
+
+def test_a_warm_start_widens_the_plausible_range():
+    X = np.random.default_rng(0).uniform(size=(600, 1))
+    model = NetworkClassifier(warm_start=True, random_state=0).fit(X, X[:, 0] > 0.5)
+    X += 6 * (np.arange(600)[:, None] % 3 - 1)
+    assert not model.fit(X, X[:, 0] > 0.5).rejects(X).any()
+    assert model.score(X, X[:, 0] > 0.5) > 0.97

@@ -1,6 +1,7 @@
 """Which rows are held out together."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from demarcate.data.holdout import Holdout, with_groups
@@ -103,3 +104,34 @@ def test_a_fraction_is_stratified_and_more_rows_move_no_earlier_one(share):
     few, many = (Holdout.fraction(grouped(X[:n], y[:n]), share).rows for n in (400, 600))
     assert set(few) == set(many[many < 400])
     np.testing.assert_allclose(np.bincount(y[many]), share * np.bincount(y), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("levels", "columns", "serial"), [(5, 10, False), (2, 30, False), (999, 3, True)]
+)
+def test_copies_in_a_sparse_grid_or_beside_a_serial_number(levels, columns, serial):
+    rng = np.random.default_rng(0)
+    picks = rng.permutation(2000) % 200
+    X = rng.integers(levels, size=(200, columns))[picks]
+    X = np.column_stack([X, 3 * np.arange(2000)]) if serial else X
+    assert_kept_together(grouped(X, picks % 2), picks, rng)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_one_hot_columns_and_sums_repeat_by_nature(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(6, size=(1500, 3)), rng.integers(2, size=1500)
+    assert grouped(np.eye(6)[X].reshape(1500, -1), y).grouping == "rows"
+    assert grouped(np.column_stack([X, X.sum(axis=1)]), y).grouping == "rows"
+
+
+@pytest.mark.parametrize("kind", ["in turn", "one column", "many noisy columns"])
+def test_less_obvious_time_order(kind):
+    rng, row = np.random.default_rng(0), np.arange(2000)
+    run = row // 200 * 4 + row % 4 if kind == "in turn" else row // 50
+    noise = {"in turn": [0.1] * 5, "one column": [0.01] + [99] * 4}.get(kind, [1.6] * 20)
+    X = rng.normal(size=(40, len(noise)))[run] + rng.normal(0, noise, (2000, len(noise)))
+    data = grouped(X, rng.integers(2, size=40)[run])
+    assert data.grouping == "stretches"
+    if kind == "in turn":
+        assert pd.Series(data.groups).groupby(run).agg(lambda g: g.value_counts().max()).min() >= 48

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from scipy.stats import chi2_contingency
 
@@ -19,8 +20,7 @@ COLOURS = ["red", "blue", "red", None, "green", "blue", "mauve", "green"]
 @pytest.mark.parametrize("dtype", [object, "string", "category", "string[pyarrow]", "dictionary"])
 def test_categories_become_codes_and_rare_ones_gaps(dtype):
     if dtype == "dictionary":
-        arrow = pytest.importorskip("pyarrow")
-        dtype = pd.ArrowDtype(arrow.dictionary(arrow.int8(), arrow.string()))
+        dtype = pd.ArrowDtype(pyarrow.dictionary(pyarrow.int8(), pyarrow.string()))
     inputs, table = Inputs.of(
         pd.DataFrame({"colour": pd.Series(COLOURS, dtype=dtype), "n": range(8)})
     )
@@ -56,15 +56,45 @@ def test_each_kind_of_column_is_recognised():
 def test_only_a_column_that_is_the_label_again_restates_it():
     rng = np.random.default_rng(0)
     labels = np.arange(120) % 3
-    assert restates_label(10.0 - labels, labels, is_category=False)
-    assert restates_label(np.arange(120.0) % 6, labels, is_category=True)
-    assert not restates_label(np.arange(120.0) % 6, labels, is_category=False)
-    assert not restates_label(labels + rng.random(120) / 2, labels, is_category=False)
-    assert not restates_label(1.0 * (labels > 0), labels, is_category=True)
+    six, words = np.arange(120.0) % 6, list("abcdef")
+    assert restates_label(10.0 - labels, labels, None)
+    assert restates_label(1.0 * labels, labels, words[:3])
+    assert restates_label(six, labels, [f"{word}.csv" for word in words])
+    assert restates_label(np.sort(six), np.sort(six).astype(int) % 3, words)
+    assert not restates_label(six, labels, words)
+    assert not restates_label(six, labels, None)
+    assert not restates_label(labels + rng.random(120) / 2, labels, None)
+    assert not restates_label(1.0 * (labels > 0), labels, words[:2])
+
+
+@pytest.mark.parametrize("categories", [[3, 1, 2], ["1", "2", "other"]])
+def test_a_category_that_is_a_number_is_never_read_as_a_code(categories):
+    frame = pd.DataFrame({"grade": pd.Categorical(categories * 5), "n": 0.5})
+    inputs, table = Inputs.of(frame)
+    for rows in (
+        frame[:2].to_numpy(float),
+        frame[:2].to_numpy().tolist(),
+        inputs.decoded(table[:2]),
+    ):
+        np.testing.assert_array_equal(inputs.select(rows), table[:2])
+
+
+def test_arrow_tables_and_columns_of_lists():
+    table = pyarrow.table({"colour": COLOURS, "parts": [[1, 2]] * 8, "n": range(8)})
+    for X in (table, table.to_pandas(types_mapper=pd.ArrowDtype)):
+        assert Inputs.of(X)[0].categories == {0: ("blue", "green", "red"), 1: ()}
 
 
 @pytest.mark.parametrize(
-    "wild", [[1e6], [-999] * 5, [-999] * 150, [-999, 99999, 1e300], [-1e308, 1e308]]
+    "wild",
+    [
+        [1e6],
+        [-999] * 5,
+        [-999] * 150,
+        np.linspace(1e5, 1e6, 15),
+        [-999, 99999, 1e300],
+        [-1e308, 1e308],
+    ],
 )
 @pytest.mark.parametrize("draw", ["normal", "random", "exponential"])
 def test_wild_values_lie_beyond_the_plausible_range(wild, draw):
@@ -76,9 +106,20 @@ def test_wild_values_lie_beyond_the_plausible_range(wild, draw):
     assert low < new.min() < new.max() < high
 
 
-def test_a_code_among_a_few_levels_is_wild():
-    values = np.append(np.arange(300) % 5 + 1.0, [99, 99])
-    assert 5 < plausible_range(values, np.arange(302) % 2)[1] < 99
+def test_one_stray_value_makes_no_room_for_others():
+    values = np.append(np.random.default_rng(0).normal(size=995), [15, 120, 999, 9999, 99999])
+    assert plausible_range(values, np.arange(1000) % 2)[1] < 999
+
+
+def test_far_values_that_each_make_a_class_are_plausible():
+    values = np.append(np.arange(460) % 40 + 20.0, [3306, 8080] * 20)
+    assert plausible_range(values, (values > 99) * 1 + (values > 4000))[1] > 8080
+
+
+@pytest.mark.parametrize("levels", [2, 5])
+def test_a_code_among_a_few_levels_is_wild(levels):
+    values = np.append(np.arange(300) % levels + 1.0, [99, 99])
+    assert levels < plausible_range(values, np.arange(302) % 2)[1] < 99
 
 
 @pytest.mark.parametrize("seed", range(5))

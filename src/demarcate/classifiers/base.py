@@ -18,7 +18,7 @@ from demarcate.classifiers.model_file import FittedState, to_document
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
-from demarcate.data.screening import screened
+from demarcate.data.screening import screened, with_limits
 from demarcate.data.steps import GAP
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
@@ -331,19 +331,24 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             raise DemarcateError(
                 f"The data has {problem}. A boundary needs rows of two or more classes."
             )
+        bounds = None if self._is_given() else sketch.bounds() if sketch else {}
         if not resuming:
             name = getattr(y, "name", None)
             self.classes_ = data.classes.array()
             self.label_name_ = name if isinstance(name, str) else None
-            bounds = None if self._is_given() else sketch.bounds() if sketch else {}
             self.inputs_, notes = screened(self.inputs_, data, self.drop_leaks, bounds)
-            for note in notes:
-                warnings.warn(note, DemarcateWarning, stacklevel=2)
-        elif data.classes.tolist() != Classes(self.classes_).tolist():
+        elif data.classes.tolist() == Classes(self.classes_).tolist():
+            self.inputs_, notes = with_limits(self.inputs_, data, bounds)
+        else:
             raise DemarcateError(
                 f"warm_start needs the same classes as before, {self.classes_.tolist()}, "
                 f"but these rows have {data.classes.tolist()}."
             )
+        for note in notes:
+            warnings.warn(note, DemarcateWarning, stacklevel=2)
+        if left_out := [j for j, own in self.inputs_.categories.items() if not own]:
+            table = table.copy()
+            table[:, left_out] = np.nan
         data, self.locks_, self.effects_ = replace(data, X=self.inputs_.cleaned(table)), None, None
         if sketch:
             if text := [name for name in sketch.features if name in self.categories_]:

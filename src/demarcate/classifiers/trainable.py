@@ -1,6 +1,7 @@
 """What the network and the mixture classifier share: starting a model, and training it."""
 
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import copy
@@ -103,11 +104,22 @@ class TrainableClassifier(TrainingSettings, Classifier):
                     f"warm_start continues with the fitted model, so {name} cannot change. "
                     "Set it back, or turn warm_start off to start afresh."
                 )
-        sketch = self.init if isinstance(self.init, Sketch) else None
-        data = self._training_set(X, y, sample_weight, groups, sketch, resuming=bool(previous))
+        data = self._training_set(
+            X, y, sample_weight, groups, self._sketch, resuming=bool(previous)
+        )
         inputs = previous.inputs if previous else self.inputs_
         yield from self.iter_fit_checked(data, inputs, self.locks_, previous, warn=True)
         self._measure_effects(data)
+
+    def preview(self, X: Any, y: Any) -> Self:
+        """Fit without measuring the importances, for a model that is shown for only a moment."""
+        data = self._training_set(X, y, None, None, self._sketch)
+        deque(self.iter_fit_checked(data, self.inputs_, self.locks_, warn=True), maxlen=0)
+        return self
+
+    @property
+    def _sketch(self) -> Sketch | None:
+        return self.init if isinstance(self.init, Sketch) else None
 
     def iter_fit_checked(
         self,

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from demarcate.classifiers.boundary import linear_boundary
 from demarcate.cli import arguments, reports, terminal
 from demarcate.errors import listed
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from demarcate.classifiers import Classifier, MixtureClassifier, NetworkClassifier
 
 # A larger model would scroll its own summary off the screen.
@@ -89,38 +88,9 @@ def _document(clf: "Classifier") -> dict[str, Any]:
     for name in ("priors", "means", "covariances", "weights", "biases"):
         if hasattr(plain, f"{name}_"):
             document[name] = [part.tolist() for part in getattr(plain, f"{name}_")]
-    if line := _boundary(plain):
+    if line := linear_boundary(plain):
         document["boundary"] = {"angle": line[0], "threshold": line[1]}
     return document
-
-
-def _log_odds(clf: Any) -> "tuple[np.ndarray, float] | None":
-    """Return the weights and bias of the second class's log odds, up to a factor, if linear."""
-    import numpy as np
-
-    if len(getattr(clf, "biases_", ())) == 1:
-        signs = np.array([-1, 1])[-len(clf.biases_[0]) :]
-        return clf.weights_[0] @ signs, clf.biases_[0] @ signs
-    if len(getattr(clf, "means_", ())) == 2 and np.count_nonzero(clf.weights_) == 2:
-        (first, second), covariances = clf.means_[clf.weights_.argmax(axis=0)], clf.covariances_
-        if np.array_equal(*covariances):
-            weights = np.linalg.solve(covariances[0], second - first)
-            return weights, np.diff(np.log(clf.priors_))[0] - weights @ (first + second) / 2
-    return None
-
-
-def _boundary(clf: Any) -> tuple[float, float] | None:
-    """Return the angle in degrees and the threshold of a linear boundary in two columns."""
-    if len(clf.classes_) != 2 or len(clf.features_) != 2 or clf.categories_ or clf.locks_:
-        return None
-    if (odds := _log_odds(clf)) is None:
-        return None
-    # Any further inputs mark gaps, and are zero in a complete row.
-    weights = dict(zip(clf.input_names_, odds[0], strict=True))
-    x, y = (weights.get(name, 0.0) for name in clf.features_)
-    if not (length := math.hypot(x, y)):
-        return None
-    return math.degrees(math.atan2(y, x)), -odds[1] / length
 
 
 def _print_boundary(clf: Any, angle: float, threshold: float) -> None:

@@ -1,5 +1,6 @@
 """Telling numbers from categories in a user's table, and turning both into floats."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +11,10 @@ from demarcate.data.classes import UNLABELLED, Classes
 _MOST_CATEGORIES = 200
 # A value is a category of its own if at least two rows have it, and this share of the rows.
 _RAREST_SHARE = 1 / 2000
-# Text is a column of numbers with a few stray words if this share of its values are numbers.
+# Text is a column of numbers with a few stray words if this share of its cells are numbers.
 _NUMERIC_SHARE = 0.9
 _FEWEST_ROWS_TO_JUDGE = 20
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w{1,6}$|[/\\].*[/\\]")
 
 
 def find_categories(column: pd.Series) -> tuple[str, ...] | None:
@@ -28,12 +30,13 @@ def find_categories(column: pd.Series) -> tuple[str, ...] | None:
             return ()
     try:
         counts = column.value_counts()
-    except TypeError:  # Lists or dicts
+    except (TypeError, NotImplementedError):  # Lists or dicts
         return ()
     counts = counts[(counts > 0) & (counts.index.astype(str).str.strip() != "")]
     if "categor" not in str(column.dtype) and "dictionary" not in str(column.dtype):
         is_number = pd.to_numeric(pd.Series(counts.index, dtype=object), errors="coerce").notna()
-        if is_number.all() or is_number.mean() >= _NUMERIC_SHARE:
+        shares = is_number.mean(), counts[is_number.to_numpy()].sum() / max(counts.sum(), 1)
+        if is_number.all() or max(shares) >= _NUMERIC_SHARE:
             return None
     common = counts[counts >= max(2, _RAREST_SHARE * counts.sum())].iloc[:_MOST_CATEGORIES]
     if 2 * common.sum() < counts.sum():
@@ -57,13 +60,16 @@ def as_floats(column: pd.Series, categories: Sequence[str] | None) -> np.ndarray
     return np.where(positions == UNLABELLED, np.nan, positions)[codes]
 
 
-def restates_label(values: np.ndarray, labels: np.ndarray, is_category: bool) -> bool:
+def restates_label(
+    values: np.ndarray, labels: np.ndarray, categories: Sequence[str] | None
+) -> bool:
     """Tell whether a column is the label under other names, so that it would fake a perfect model.
 
-    That holds for numbers that match the classes one to one, and for categories that each occur in
-    a single class, such as the names of the files that the classes came from.
+    That holds for values that match the classes one to one. It also holds for the names of the
+    files that the classes came from: categories that each occur in a single class, and that look
+    like file names or come one after another. `values` are as `as_floats` returns them.
     """
-    if not is_category and len(pd.unique(values[:1000])) > int(labels.max()) + 2:
+    if not categories and len(pd.unique(values[:1000])) > int(labels.max()) + 2:
         return False
     known = (labels != UNLABELLED) & ~np.isnan(values)
     if known.sum() < max(_FEWEST_ROWS_TO_JUDGE, 0.9 * np.count_nonzero(labels != UNLABELLED)):
@@ -71,4 +77,9 @@ def restates_label(values: np.ndarray, labels: np.ndarray, is_category: bool) ->
     codes, distinct = pd.factorize(values[known])
     pairs = len(pd.unique(codes * (int(labels.max()) + 1) + labels[known]))
     classes = len(pd.unique(labels[known]))
-    return 1 < classes <= len(distinct) == pairs and (is_category or pairs == classes)
+    if not 1 < classes <= len(distinct) == pairs:
+        return False
+    if pairs == classes or not categories:
+        return pairs == classes
+    in_blocks = np.count_nonzero(np.diff(codes)) < len(distinct)
+    return bool(in_blocks) or all(map(_FILE_NAME.search, categories))

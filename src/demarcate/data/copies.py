@@ -1,21 +1,21 @@
 """Finding rows that are copies of one another, as opposed to rows that are equal by chance.
 
 Coarse measurements repeat by nature, and new rows will repeat them too. Such data fills a grid, so
-a row is about as likely to have another in the next grid cell as in its own. Copies are not.
+a row is about as likely to have another in a neighbouring cell as in its own. Copies are not.
 """
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.training_set import TrainingSet
 
-_CHECKED_ROWS = 2000
-_ROWS_FOR_LEVELS = 100_000
+_SAMPLED_ROWS, _CHECKED_ROWS = 20_000, 1000
 # A column with at most this many values is a grid axis, however its values are spaced.
 _FEW_LEVELS = 32
-# If all columns are like that, this many rows for each distinct one is also natural.
-_NATURAL_REPEATS = 10
+# A step to a neighbouring cell changes at most this many columns, as in one-hot columns and sums.
+_STEP_COLUMNS, _STEPS_TRIED = 3, 6
 # Rows are copies if twice as many, or this share more, have a twin than a neighbour on the grid.
 _CLEAR_EXCESS = 0.35
 
@@ -23,55 +23,80 @@ _CLEAR_EXCESS = 0.35
 def first_copies(data: TrainingSet) -> np.ndarray | None:
     """Return, for each row of `data.X`, the first row that it is a copy of, or else itself.
 
-    Returns None if there are no copies.
+    Returns None if there are no copies. Rows that differ only in a serial number are copies.
     """
-    X = data.X
-    hashes = np.concatenate([_row_hashes(X[block]) for block in row_blocks(len(X))])
-    ordered = np.sort(hashes)
-    if (distinct := 1 + np.count_nonzero(np.diff(ordered))) == len(X):
+    serial = np.array([is_serial_number(column) for column in data.X.T])
+    X = data.X[:, ~serial] if serial.any() and not serial.all() else data.X
+    hashes = np.concatenate([_hashes(X[block]) for block in row_blocks(len(X))])
+    if np.diff(np.sort(hashes)).all():
         return None
-    levels = [np.unique(x[~np.isnan(x)]) for x in X[:: 1 + len(X) // _ROWS_FOR_LEVELS].T]
-    if max(map(len, levels)) <= _FEW_LEVELS and len(X) >= _NATURAL_REPEATS * distinct:
-        return None
+    rng = np.random.default_rng(0)
+    sample = rng.permutation(np.sort(data.order))[:_SAMPLED_ROWS]
+    grid, labels = _on_grid(X[sample]), data.labels[sample]
+    cells, has_twin = _hashes(grid), pd.Series(hashes[sample]).duplicated(keep=False).to_numpy()
+    checked = grid[:_CHECKED_ROWS]
+    # For each common step: whether it keeps a row within the grid, and whether it meets another.
+    moved = [checked + step for step in _common_steps(grid[np.unique(cells, return_index=True)[1]])]
+    inside = [
+        ((grid.min(axis=0) <= rows) & (rows <= grid.max(axis=0))).all(axis=1) for rows in moved
+    ]
+    met = [np.isin(_hashes(rows), cells) for rows in moved]
 
-    def count(wanted: np.ndarray) -> np.ndarray:
-        return np.searchsorted(ordered, wanted, "right") - np.searchsorted(ordered, wanted)
+    def has_neighbour(chosen: np.ndarray) -> float:
+        shares = (
+            m[own].mean() for m, i in zip(met, inside, strict=True) if (own := i & chosen).any()
+        )
+        return float(max(shares, default=0))
 
     # Class by class, because oversampling copies the rows of only some.
-    copied = np.zeros(len(X), bool)
-    for label in range(-1, len(data.classes)):
-        rows = data.of_class(label)
-        if len(some := rows[:: 1 + len(rows) // _CHECKED_ROWS]):
-            in_next_cell = max(
-                np.mean(count(hashes[some] - _hashes(x, j) + _hashes(_next_level(x, own), j)) > 0)
-                for j, (x, own) in enumerate(zip(X[some].T, levels, strict=True))
-            )
-            in_own_cell = np.mean(count(hashes[some]) > 1)
-            copied[rows] = in_own_cell > in_next_cell + min(float(in_next_cell), _CLEAR_EXCESS)
+    copied, overall = np.zeros(len(X), bool), has_neighbour(np.ones(len(checked), bool))
+    for label in np.unique(labels):
+        own = labels[:_CHECKED_ROWS] == label
+        neighbours = has_neighbour(own) if own.sum() >= 100 else overall
+        if has_twin[labels == label].mean() > neighbours + min(neighbours, _CLEAR_EXCESS):
+            copied[data.of_class(label)] = True
     rows, first = np.flatnonzero(copied), np.arange(len(X))
     numbers = pd.factorize(hashes[rows])[0]
     first[rows] = rows[np.unique(numbers, return_index=True)[1]][numbers]
-    return first if len(rows) > numbers.max(initial=-1) + 1 else None
+    return first if len(rows) else None
 
 
-def _next_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Return a neighbouring value on the column's grid, or infinity where there is none."""
-    if len(levels) < 2:
-        return np.full(len(values), np.inf)
-    above = np.searchsorted(levels, values, "right")
-    found = levels[np.where(above < len(levels), above, len(levels) - 2)].astype(np.float64)
-    if len(levels) > _FEW_LEVELS:
-        found[~(np.abs(found - values) < 1.5 * np.diff(levels).min())] = np.inf
-    return found
+def is_serial_number(values: np.ndarray) -> bool:
+    """Tell whether a column holds whole numbers that are all different."""
+    head = values[:1000]
+    with np.errstate(invalid="ignore"):
+        return bool(
+            (head % 1 == 0).all() and pd.Index(head).is_unique and pd.Index(values).is_unique
+        )
 
 
-def _row_hashes(X: np.ndarray) -> np.ndarray:
-    return np.sum([_hashes(values, column) for column, values in enumerate(X.T)], axis=0)
+def _on_grid(X: np.ndarray) -> np.ndarray:
+    """Return each value as a whole number of steps along its column. A gap is one step below all."""
+    grid = np.empty(X.shape)
+    for j, values in enumerate(X.T.astype(np.float64)):
+        codes, levels = pd.factorize(values, sort=True)
+        if len(levels) > _FEW_LEVELS:
+            with np.errstate(over="ignore"):
+                places = np.minimum((levels - levels[0]) / np.diff(levels).min(), 1e300).round()
+            codes = np.append(places, -1)[codes]
+        grid[:, j] = codes
+    return grid
 
 
-def _hashes(values: np.ndarray, column: int) -> np.ndarray:
-    """Hash one column's values. A row's hash is their sum, so one column can be exchanged in it."""
-    canonical = np.where(np.isnan(values), np.nan, values.astype(np.float64) + 0.0)
-    return pd.util.hash_array(
-        canonical.view(np.uint64) + np.uint64(column * 0x9E3779B97F4A7C15 % 2**64)
+def _common_steps(cells: np.ndarray) -> np.ndarray:
+    """Return the commonest short steps from one of some distinct cells to the nearest other."""
+    distances = cdist(cells[:200], cells[:5000], "cityblock")
+    np.fill_diagonal(distances, np.inf)
+    steps = cells[distances.argmin(axis=1)] - cells[:200]
+    changed = np.count_nonzero(steps, axis=1)
+    steps, counts = np.unique(
+        steps[(changed > 0) & (changed <= _STEP_COLUMNS)], axis=0, return_counts=True
     )
+    return steps[np.argsort(-counts, stable=True)[:_STEPS_TRIED]]
+
+
+def _hashes(X: np.ndarray) -> np.ndarray:
+    """Return a 64-bit hash of each row. All NaN count as equal, and so do 0 and −0."""
+    bits = np.where(np.isnan(X), np.nan, X.astype(np.float64) + 0.0).view(np.uint64)
+    salts = np.arange(X.shape[1], dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return pd.util.hash_array((bits + salts).ravel()).reshape(X.shape).sum(axis=1)

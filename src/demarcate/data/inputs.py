@@ -1,7 +1,9 @@
 """The way from the columns of a user's table to the numbers that a model works on."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from demarcate.data.categories import as_floats, find_categories
+from demarcate.data.classes import label_key
 from demarcate.data.columns import column_names, column_positions, feature_names, match_columns
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.steps import Encoding, Imputation, Scaling, Step
@@ -48,6 +51,7 @@ class Inputs:
     @classmethod
     def of(cls, X: Any, **options: Any) -> tuple[Self, np.ndarray]:
         """Return the inputs of all columns of X, without steps, and X as `select` gives it."""
+        X = _as_pandas(X)
         frame = _with_text(X)
         table = _as_array(X, options) if frame is None else frame
         check_limit(table.shape[1], MAX_FEATURES, "features", "Choose the columns that matter.")
@@ -62,20 +66,23 @@ class Inputs:
         """Return the model's columns of X, in its order, as floats with NaN for a gap.
 
         A DataFrame's columns are matched by name, and an array's by position. Categories become
-        their codes, and an array of numbers is taken to hold codes already. `options` go to
-        scikit-learn's `check_array`.
+        their codes. In an array of numbers, a column whose categories are all words is taken to
+        hold codes already. `options` go to scikit-learn's `check_array`.
         """
-        X = self._matched(X)
+        X = self._matched(_as_pandas(X))
         frame = X if self.categories and isinstance(X, pd.DataFrame) else _with_text(X)
         if frame is not None and frame.shape[1] == len(self.features):
-            parts = [self._floats(j, column) for j, (_, column) in enumerate(frame.items())]
-            X = np.array(parts).T
+            X = np.array([self._floats(j, column) for j, (_, column) in enumerate(frame.items())]).T
         table = _as_array(X, options)
         if table.shape[1] != len(self.features):
             raise DemarcateError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
                 f"{len(self.features)} features as input: {', '.join(self.features)}."
             )
+        if frame is None and self._numbered:
+            table = table.astype(np.float64)
+            for j in self._numbered:
+                table[:, j] = as_floats(pd.Series(table[:, j]), self.categories[j])
         for block in row_blocks(len(table)):
             if np.isinf(table[block]).any():
                 row, column = np.argwhere(np.isinf(table[block]))[0]
@@ -84,6 +91,22 @@ class Inputs:
                     f"{self.features[column]!r}. Replace it by NaN, which marks a gap."
                 )
         return table
+
+    @cached_property
+    def _numbered(self) -> list[int]:
+        """The columns in which a number could be a category itself, and so cannot be a code."""
+        keys = {j: map(label_key, own) for j, own in self.categories.items()}
+        return [j for j, own in keys.items() if not all(isinstance(key, str) for key in own)]
+
+    def decoded(self, table: np.ndarray) -> Any:
+        """Return rows with codes in a form that `select` turns back into the same rows."""
+        if not self._numbered:
+            return table
+        frame = pd.DataFrame(table, columns=self.columns)
+        for j, own in self.categories.items():
+            codes = np.nan_to_num(table[:, j], nan=-1).round().clip(-1, len(own) - 1).astype(int)
+            frame.isetitem(j, pd.Categorical.from_codes(codes, own))
+        return frame
 
     def _floats(self, position: int, column: pd.Series) -> np.ndarray:
         values = as_floats(column, self.categories.get(position))
@@ -177,16 +200,19 @@ def finite_array(values: Any, name: str) -> np.ndarray:
     return numbers
 
 
+def _as_pandas(X: Any) -> Any:
+    """Turn an Arrow or Polars table into a DataFrame, and leave anything else as it is."""
+    return X.to_pandas() if hasattr(X, "to_pandas") else X
+
+
 def _with_text(X: Any) -> pd.DataFrame | None:
     """Return X as a DataFrame if it has anything but NumPy's numbers, or else None."""
     if isinstance(X, pd.DataFrame):
         plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in X.dtypes)
         return None if plain else X
     if isinstance(X, list | tuple):
-        try:
-            np.asarray(X, dtype=np.float64)
-        except (TypeError, ValueError):
-            X = np.asarray(X, dtype=object)
+        with suppress(ValueError):  # Rows of unequal length are refused later.
+            X = X if np.asarray(X).dtype.kind in "biuf" else np.asarray(X, dtype=object)
     has_text = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUT"
     return pd.DataFrame(X) if has_text else None
 

@@ -26,13 +26,15 @@ def plausible_range(values: np.ndarray, labels: np.ndarray) -> tuple[float, floa
     if len(values) < _FEWEST_ROWS:
         return NO_LIMITS
     # On distinct values, so that it does not matter how many rows have a code such as −999.
-    median = typical[len(typical) // 2 - 1] / 2 + typical[-(len(typical) // 2)] / 2
+    median = typical[(len(typical) - 1) // 2] / 2 + typical[len(typical) // 2] / 2
     with np.errstate(over="ignore"):
         spread = np.sort(np.abs(typical - median))[max(len(typical) // 2 - 1, 1)]
         distances = np.sort(np.abs(distinct - median))
         distances, jump = distances[distances >= spread], max(_JUMP, 10 * _JUMP / len(distinct))
-        # The longer a tail already is, the farther the next value may lie.
-        reaches = distances * np.maximum(jump, distances / spread)
+        # The longer a tail already is, the farther the next value may lie. Its length is taken
+        # some values back, so that one stray value does not make room for the next.
+        lengths = distances[np.maximum(np.arange(len(distances)) - _MANY_VALUES // 2, 0)]
+        reaches = distances * np.maximum(jump, lengths / spread)
         limit = distances[-1]
         for last in np.flatnonzero(distances[1:] > reaches[:-1]):
             if not _is_population(values, labels, np.abs(values - median) > distances[last]):
@@ -63,8 +65,10 @@ def _is_population(values: np.ndarray, labels: np.ndarray, far: np.ndarray) -> b
     distinct, rows = len(np.unique(values[far])), int(far.sum())
     sizes = np.bincount(labels + 1)
     of_class = np.bincount(labels[far] + 1, minlength=len(sizes))
-    if (2 * of_class > sizes).any() and 2 * distinct >= min(rows, 2 * _MANY_VALUES):
+    if (2 * of_class > sizes).any():
         return True
     if distinct >= _MANY_VALUES:
-        return rows >= 0.02 * len(values) or tells_class(far, labels, 1e-6)
+        # Without labels, nothing shows that a small cluster is of no interest.
+        unlabelled = of_class[0] >= 0.02 * len(values)
+        return bool(unlabelled) or rows >= 0.1 * len(values) or tells_class(far, labels, 1e-6)
     return rows >= 0.1 * len(values) and len(np.unique(values[~far])) < _MANY_VALUES

@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from demarcate.data.categories import restates_label
+from demarcate.data.copies import is_serial_number
 from demarcate.data.inputs import Inputs
 from demarcate.data.outliers import NO_LIMITS, plausible_range
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, listed, quoted
+
+_FEWEST_ROWS_OF_A_COUNTER = 50
 
 
 def screened(
@@ -23,7 +26,7 @@ def screened(
     Parameters
     ----------
     drop_leaks : bool
-        Whether to leave out columns that restate the label.
+        Whether to leave out columns that restate the label or number the rows.
     drawn : dict or None
         The range that a sketch covers in some columns, all of which is plausible. None if the
         model owes nothing to the rows, so that they do not limit it.
@@ -37,25 +40,37 @@ def screened(
     usable = [j for j in range(len(names)) if inputs.categories.get(j) != ()]
     if all(np.isnan(X[:, j]).all() for j in usable):
         raise DemarcateError("No column holds numbers or categories, so nothing can be learnt.")
-    leaks = [
-        j
-        for j in usable
-        if drop_leaks
-        and names[j] not in (drawn or ())
-        and restates_label(X[:, j], labels, j in inputs.categories)
-    ]
-    if 0 < len(leaks) < len(usable):
-        inputs = replace(inputs, categories={**inputs.categories, **dict.fromkeys(leaks, ())})
-        notes.append(
-            f"Left out, because they only restate the label: {listed(names[j] for j in leaks)}. "
+    suspects = [j for j in usable if drop_leaks and names[j] not in (drawn or ())]
+    leaks = [j for j in suspects if restates_label(X[:, j], labels, inputs.categories.get(j))]
+    counters = [j for j in suspects if j not in inputs.categories and _counts_rows(X[:, j])]
+    if len(leaks) + len(counters) < len(usable):
+        dropped = dict.fromkeys(leaks + counters, ())
+        inputs = replace(inputs, categories={**inputs.categories, **dropped})
+        notes += [
+            f"Left out, because they only {reason}: {listed(names[j] for j in columns)}. "
             "To use them anyway, set drop_leaks=False (--no-drop-leaks)."
-        )
+            for reason, columns in {"restate the label": leaks, "number the rows": counters}.items()
+            if columns
+        ]
+    inputs, wild = with_limits(inputs, data, drawn)
+    return inputs, notes + wild
+
+
+def with_limits(
+    inputs: Inputs, data: TrainingSet, drawn: Mapping[str, tuple[float, float]] | None
+) -> tuple[Inputs, list[str]]:
+    """Return the inputs with limits that cover these rows and any earlier limits, and notes."""
+    X, labels, names, notes = data.table(), data.table_labels(), inputs.features, []
     limits = np.tile(NO_LIMITS, (len(names), 1))
     for j, name in enumerate(names):
         if j not in inputs.categories and drawn is not None:
             low, high = plausible_range(X[:, j], labels)
             first, last = drawn.get(name, (low, high))
             limits[j] = min(low, first), max(high, last)
+    if inputs.limits is not None:
+        limits = np.column_stack(
+            [np.minimum(limits[:, 0], inputs.limits[0]), np.maximum(limits[:, 1], inputs.limits[1])]
+        )
     inputs = replace(inputs, limits=limits.T)
     if (implausible := inputs.implausible(X)).any():
         counts = implausible.sum(axis=0)
@@ -65,3 +80,10 @@ def screened(
         ]
         notes.append(f"Values far beyond the rest are treated as gaps: {'; '.join(parts)}.")
     return inputs, notes
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Tell whether a column has each of some consecutive whole numbers once."""
+    if len(values) < _FEWEST_ROWS_OF_A_COUNTER or not is_serial_number(values):
+        return False
+    return bool(np.ptp(values) == len(values) - 1)

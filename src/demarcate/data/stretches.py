@@ -16,8 +16,11 @@ _CHECKED_ROWS = 5000
 _NEIGHBOUR_ROWS = 1000
 _STRETCHES = 10
 _STRETCHES_OF_A_CLASS = 4
-# The lag-1 autocorrelation that shows time order: on average over the columns, or in two of them.
-_MEAN_AUTOCORRELATION, _HIGH_AUTOCORRELATION = 0.3, 0.8
+# Sources that are logged in turn resemble a later row than the next.
+_LAGS = (1, 2, 3, 4, 5, 6, 8, 12)
+# Rows are in time order if the columns' autocorrelations, less their noise, sum to this.
+_ENOUGH_AUTOCORRELATION = 0.7
+_LEFT_BY_SORTING = 0.2
 _LEAST_RANK_VARIANCE = 0.02
 _FEW_LEVELS = 32
 # A near copy is at most this far away, relative to the nearest row elsewhere in the table.
@@ -25,42 +28,37 @@ _NEAR_COPY = 0.5
 
 
 def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
-    """Tell whether a row is far more like the next one of its class than like the others."""
+    """Tell whether a row is far more like the next ones of its class than like the others."""
     classes = [rows for rows in _rows_by_class(labels) if len(rows) >= 5]
     if (count := sum(map(len, classes))) < _FEWEST_ROWS:
         return False
-    # For some rows of each class: the row, the next one, and those a stretch before and after it.
-    quartets = []
+    # For some rows of each class: the row, those half a stretch before and after it, and later ones.
+    windows = []
     for rows in classes:
-        lag = max(len(rows) // (2 * _STRETCHES), 2)
-        middle = np.arange(lag, len(rows) - lag, 1 + count // _CHECKED_ROWS)
-        quartets.append(rows[middle + np.array([0, 1, -lag, lag])[:, None]])
-    is_key = _sort_keys(X, np.hstack(quartets)[:2].T)
-    near, usual, variance = np.zeros((3, X.shape[1]))
-    for rows in filter(np.size, quartets):
-        ranks = _ranks(X[rows.ravel()])
+        far = max(len(rows) // (2 * _STRETCHES), 2)
+        middle = np.arange(far, len(rows) - far, 1 + count // _CHECKED_ROWS)
+        lags = [lag if lag < far else 1 for lag in _LAGS]
+        windows.append(rows[middle + np.array([0, -far, far, *lags])[:, None]])
+    is_key = _sort_keys(X, np.hstack(windows)[[0, 3]].T)
+    near, (usual, variance) = np.zeros((len(_LAGS), X.shape[1])), np.zeros((2, X.shape[1]))
+    for rows in filter(np.size, windows):
+        used, places = np.unique(rows, return_inverse=True)
+        ranks = _ranks(X[used])
         ranks -= ranks.mean(axis=0)
-        variance += (ranks**2).sum(axis=0) / 4
+        variance += rows.shape[1] * ranks.var(axis=0)
         # Sorting gives a trend to every column that is correlated with the key. Regression takes
         # out its linear part, and second differences take out most of the rest.
         if is_key.any():
             ranks -= ranks[:, is_key] @ np.linalg.lstsq(ranks[:, is_key], ranks)[0]
-        now, following, before, after = ranks.reshape(4, -1, X.shape[1])
-        near += ((following - now) ** 2).sum(axis=0) / 2
+        now, before, after, *later = ranks[places.reshape(rows.shape)]
+        near += ((np.array(later) - now) ** 2).sum(axis=1) / 2
         usual += ((before - 2 * now + after) ** 2).sum(axis=0) / 6
-    usual = usual if is_key.any() else variance
+    usual, checked = usual if is_key.any() else variance, sum(rows.shape[1] for rows in windows)
     # A column that is nearly constant can look alike in consecutive rows by chance.
-    varies = variance > _LEAST_RANK_VARIANCE * sum(rows.shape[1] for rows in quartets)
-    counted = ~is_key & varies & (usual > 1e-6 * variance)
-    if not counted.any():
-        return False
-    autocorrelations = np.sort(1 - near[counted] / usual[counted])
-    margin = 2 / np.sqrt(min(count, _CHECKED_ROWS))
-    alike = (
-        autocorrelations.mean() > _MEAN_AUTOCORRELATION + margin
-        or autocorrelations[-2:].mean() > _HIGH_AUTOCORRELATION
-    )
-    return bool(alike) and _can_leak(X, labels)
+    counted = ~is_key & (variance > _LEAST_RANK_VARIANCE * checked) & (usual > 1e-6 * variance)
+    noise = 3 / np.sqrt(checked) + _LEFT_BY_SORTING * is_key.any()
+    excess = np.maximum(1 - near[:, counted] / usual[counted] - noise, 0)
+    return bool(excess.sum(axis=1).max() > _ENOUGH_AUTOCORRELATION) and _can_leak(X, labels)
 
 
 def _sort_keys(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -113,11 +111,13 @@ def stretches(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """
     jumps, spreads = np.zeros(len(X)), _middle_range(X)[1]
     for rows in _rows_by_class(labels):
-        for values, spread in zip(X.T, spreads, strict=True):
-            steps = np.abs(np.diff(values[rows], prepend=values[rows[0]] + spread)) / (
-                spread or np.inf
-            )
-            jumps[rows] += np.nan_to_num(np.minimum(steps, 1))
+        scaled = X[rows] / np.where(spreads > 0, spreads, np.inf)
+        # The distance to the nearest of the last few rows, in case sources are logged in turn.
+        nearest = np.full(len(rows), X.shape[1], float)
+        for lag in range(1, min(5, len(rows))):
+            steps = np.nansum(np.minimum(np.abs(scaled[lag:] - scaled[:-lag]), 1), axis=1)
+            nearest[lag:] = np.minimum(nearest[lag:], steps)
+        jumps[rows] = nearest
     count = _STRETCHES
     while True:
         bounds = np.linspace(0, len(X), 2 * count + 1).astype(int)[1::2]

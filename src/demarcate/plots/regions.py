@@ -101,7 +101,10 @@ def draw_model(
     labelled = points.codes >= 0
     wrong = np.zeros(len(xy), dtype=bool)
     if labelled.any():
-        wrong[labelled] = clf.predict_index(points.values[labelled]) != points.codes[labelled]
+        wrong[labelled] = (
+            clf.predict_index(clf.inputs_.decoded(points.values[labelled]))
+            != points.codes[labelled]
+        )
     entries = draw_mistakes(ax, xy, wrong, size)
     if sketch is not None:
         entries += draw_outlines(ax, sketch, plane.shown, points.classes, limits, "dashed")

@@ -21,8 +21,8 @@ class CommonSettings(Configurable):
     )
     drop_leaks: bool = setting(
         True,
-        "Leave out columns that only restate the label. Such a column, like a code for the class "
-        "or the name of its file, would fake a perfect model.",
+        "Leave out columns that only restate the label or number the rows. Such a column, like a "
+        "code for the class or the name of its file, would fake a perfect model.",
     )
     n_jobs: int | None = setting(
         -1,

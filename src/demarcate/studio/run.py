@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
-from demarcate.sketch import Sketch
 from demarcate.studio.document import Document
 from demarcate.studio.settings import MODELS, TOO_LARGE
 from demarcate.studio.sketch_predictor import SketchPredictor
@@ -69,7 +66,7 @@ class LiveRun:
                     raise DemarcateError("A boundary needs two classes. Add another.")
                 self.shown = SketchPredictor(sketch, document.features, self._classes)
             else:
-                self._show(_previewed(family(**quick), X, y) if draft else self._untrained())
+                self._show(family(**quick).preview(X, y) if draft else self._untrained())
             self._steps = self._learner.iter_fit(X, y)
             self.progress = self.progress._replace(steps=sum(t.steps for t in arguments["trainer"]))
             self.finished = not self.progress.steps
@@ -162,11 +159,3 @@ class LiveRun:
                 self.shown, self.problem, self.finished = None, str(error), True
         messages = [str(w.message) for w in caught if w.category is DemarcateWarning]
         self.notes = list(dict.fromkeys(self.notes + messages))
-
-
-def _previewed(classifier: TrainableClassifier, X: Any, y: Any) -> Classifier:
-    """Fit without measuring the importances, which would hold up a drag and are not shown."""
-    sketch = classifier.init if isinstance(classifier.init, Sketch) else None
-    data = classifier._training_set(X, y, None, None, sketch)
-    deque(classifier.iter_fit_checked(data, classifier.inputs_, classifier.locks_, warn=True), 0)
-    return classifier

@@ -157,7 +157,7 @@ def find_leaks(features: list[Column], labels: np.ndarray) -> list[Column]:
     for column in features:
         known = column.categories
         values = as_floats(column.categorical(), known) if known else column.values()
-        if (known or column.spellings) and restates_label(values, labels, bool(known)):
+        if (known or column.spellings) and restates_label(values, labels, known):
             leaks.append(column)
     return leaks if len(leaks) < len(features) else []
 
