@@ -20,6 +20,6 @@ def make(folder: Path) -> None:
     plots.save_figure(figure, folder / "overview.png", dpi=90)
 
     results = {result.name: result for result in model.report_.candidates}
-    names = ["1 tied Gaussian", "2 full Gaussians, warped", "tanh 32-32, decay 0.03"]
+    names = ["1 tied Gaussian", "2 full Gaussians, arcsinh", "tanh 32-32, decay 0.03"]
     panels = {f"{n}\nheld-out error {results[n].error:.1%}": model.candidates_[n] for n in names}
     plots.save_figure(plots.gallery_figure(panels, X, y), folder / "tutorial-compare.png", dpi=85)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.classifiers.boundary import linear_boundary
 from demarcate.cli import arguments, reports, terminal
 from demarcate.errors import listed
 
@@ -68,6 +67,8 @@ def show(
 
 
 def _document(clf: "Classifier") -> dict[str, Any]:
+    from demarcate.classifiers.boundary import linear_boundary
+
     """Describe a model for JSON. Parameters without a form in the data's units are absent."""
     members, plain = [*clf.members_, *filter(None, [clf.locks_])], clf.plain()
     used = {j for member in members for j in member.inputs.encoding.sources.tolist()}

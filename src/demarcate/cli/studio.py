@@ -38,6 +38,7 @@ def studio(
             decimal=decimal,
             header=header,
             encoding=encoding,
+            drop_leaks=False,  # The page has a setting for that.
         )
         terminal.note(*data.notes)
     elif any([label, no_label, features, na_label, decimal, encoding, header is not None]):

@@ -71,7 +71,7 @@ def is_serial_number(values: np.ndarray) -> bool:
 
 
 def _on_grid(X: np.ndarray) -> np.ndarray:
-    """Return each value as a whole number of steps along its column. A gap is one step below all."""
+    """Return each value as a whole number of steps along its column. A gap is at −1."""
     grid = np.empty(X.shape)
     for j, values in enumerate(X.T.astype(np.float64)):
         codes, levels = pd.factorize(values, sort=True)

@@ -32,7 +32,7 @@ def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
     classes = [rows for rows in _rows_by_class(labels) if len(rows) >= 5]
     if (count := sum(map(len, classes))) < _FEWEST_ROWS:
         return False
-    # For some rows of each class: the row, those half a stretch before and after it, and later ones.
+    # For some rows of each class: the row, two half a stretch away from it, and the next ones.
     windows = []
     for rows in classes:
         far = max(len(rows) // (2 * _STRETCHES), 2)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, listed
 from demarcate.labs.report import LabReport, ModelErrors, percent
 from demarcate.plots import plot_regions
 from demarcate.storage import PathLike
@@ -38,16 +38,21 @@ class LabData:
         """Read two columns and two classes, all for training."""
         dataset = read_dataset(path)
         assert dataset.y is not None
-        labelled = dataset.y.notna()
-        X, y = dataset.X[labelled], np.array(dataset.y[labelled].tolist())
+        numbers = dataset.X.select_dtypes("number")
+        usable = dataset.y.notna() & numbers.notna().all(axis=1)
+        X, y = numbers[usable], np.array(dataset.y[usable].tolist())
         if X.shape[1] != 2 or len(np.unique(y)) != 2:
             raise DemarcateError(
                 f"A lab needs two columns of numbers and two classes; {Path(path).name} has "
                 f"{X.shape[1]} and {len(np.unique(y))}. For other data, use demarcate fit."
             )
         report.notes += dataset.notes
-        if not labelled.all():
-            report.notes.append(f"Rows without a label are left out: {(~labelled).sum():,}.")
+        if text := dataset.X.columns.difference(numbers.columns).tolist():
+            report.notes.append(f"A lab leaves out text columns: {listed(text)}.")
+        if not usable.all():
+            report.notes.append(
+                f"Rows that lack a label or a number are left out: {(~usable).sum():,}."
+            )
         return cls(report, X, y)
 
     @property

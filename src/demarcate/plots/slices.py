@@ -40,8 +40,8 @@ class Slice:
     held: Held
     given: list[str]
 
-    def rows(self, clf: Any, places: Array) -> Array:
-        """Return a model's rows, with its own codes of categories, at `places` (rows, shown)."""
+    def rows(self, clf: Any, places: Array) -> Any:
+        """Return the rows that a model is asked about at `places` (rows, shown)."""
         categories, anchor = clf.categories_, []
         for name in self.features:
             value = self.held.get(name, np.nan)
@@ -54,7 +54,7 @@ class Slice:
             if categories.get(name):
                 along = np.clip(along.round(), 0, len(categories[name]) - 1)
             rows[:, self.features.index(name)] = along
-        return rows
+        return clf.inputs_.decoded(rows) if categories else rows
 
     def probabilities(self, clf: Any, places: Array) -> Iterator[Array]:
         """Yield, a chunk at a time, the class probabilities at `places` of shape (rows, shown)."""

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
-from demarcate.tables.layout import REMARK, LineKind, Shape, find_start, word_rows
+from demarcate.tables.layout import REMARK, LineKind, LineShape, find_start, word_rows
 from demarcate.tables.table import Block, RawTable, ReadOptions
-from demarcate.tables.text import COMMENT, WHITESPACE, Grid, Line
+from demarcate.tables.text import COMMENT, WHITESPACE, Grid, TextLine
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
 _MEAN = re.compile(r"(?i)(mean|average|avg):?")
@@ -20,7 +20,7 @@ _SPREAD = re.compile(r"(?i)(n|count|median|min|max|sd|sem|std|std?\.? ?dev\.?):?
 
 
 def grid_table(
-    sample: list[Line],
+    sample: list[TextLine],
     grids: Iterable[tuple[Grid, bool]],
     separator: str,
     options: ReadOptions,
@@ -57,7 +57,7 @@ def grid_table(
     return table
 
 
-def _check_row(line: Line, width: int, is_unclosed: bool) -> None:
+def _check_row(line: TextLine, width: int, is_unclosed: bool) -> None:
     where = f"Line {line.number:,}, {quoted(line.text)},"
     if is_unclosed:
         raise DemarcateError(f"{where} opens a quote that is not closed. Correct it.")
@@ -69,8 +69,8 @@ def _check_row(line: Line, width: int, is_unclosed: bool) -> None:
 class _GridReader:
     """Reads a table whose rows are known by their numbers."""
 
-    def __init__(self, sample: list[Line], separator: str, options: ReadOptions) -> None:
-        if not (shape := Shape(sample)).numeric:
+    def __init__(self, sample: list[TextLine], separator: str, options: ReadOptions) -> None:
+        if not (shape := LineShape(sample)).numeric:
             raise DemarcateError(
                 "It holds no rows of numbers or categories. Save each observation as one row."
             )
@@ -78,7 +78,7 @@ class _GridReader:
         self.empty = rf'^[\s"{separator}]*$'
         self.header, self.start = find_start(sample, shape, separator, options.header)
         is_pure = shape.rows[0].number == self.start  # No settings were counted among the rows.
-        below = shape if is_pure else Shape([x for x in sample if x.number >= self.start])
+        below = shape if is_pure else LineShape([x for x in sample if x.number >= self.start])
         self.shape = shape = below if below.numeric else shape
         self.width = max(shape.width, len(self.header.cells) if self.header else 0)
         # Loggers repeat their settings and the header. Those lines are known by their first cell.
@@ -173,11 +173,11 @@ class _GridReader:
         self.skip(reason, [line.number], line.text)
         return False
 
-    def _can_be_row(self, line: Line, kind: LineKind) -> bool:
+    def _can_be_row(self, line: TextLine, kind: LineKind) -> bool:
         is_stray = self.separator != WHITESPACE and len(line.cells) == self.width
         return kind in (LineKind.ROW, LineKind.DOUBTFUL) or (kind is LineKind.HEADING and is_stray)
 
-    def _heads_a_table(self, line: Line, grid: Grid, at: int) -> bool:
+    def _heads_a_table(self, line: TextLine, grid: Grid, at: int) -> bool:
         following = self.shape.kind(grid.line(min(at + 1, len(grid.texts) - 1)))
         is_sentence = self.separator == WHITESPACE and len(line.cells) != self.width
         differ = len(set(line.cells)) == len(line.cells) and len(self.shape.numeric) > 1
@@ -188,7 +188,7 @@ class _GridReader:
         filled = np.flatnonzero(~matches(grid.texts, self.empty))
         last = [grid.line(at) for at in filled[-min(100, 10 + 1000 // self.width) :]]
         # The last rows may be of a class that the first ones lack.
-        shape = Shape(self.shape.rows + [line for line in last if line > self.shape.rows[-1]])
+        shape = LineShape(self.shape.rows + [line for line in last if line > self.shape.rows[-1]])
         tail = list(takewhile(lambda line: shape.kind(line) is not LineKind.ROW, last[::-1]))[::-1]
         # In a few rows "average" may be a class, and so may "SD" or "Max" without a mean.
         totals = [_TOTAL] * (len(shape.rows) > 2) + [_MEAN] * (len(shape.rows) > 20)

@@ -9,7 +9,7 @@ from statistics import multimode
 from demarcate.errors import DemarcateError, quoted
 from demarcate.tables.cells import GAPS, is_number, is_word
 from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
-from demarcate.tables.text import COMMENT, WHITESPACE, Line, split
+from demarcate.tables.text import COMMENT, WHITESPACE, TextLine, split
 
 _RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
 #: Signs that a line is a title or a setting, and not a list of names.
@@ -35,10 +35,10 @@ class LineKind(Enum):
     ROW = "of data"
 
 
-class Shape:
+class LineShape:
     """The usual number of cells in some lines, and which of those cells hold numbers."""
 
-    def __init__(self, lines: list[Line]) -> None:
+    def __init__(self, lines: list[TextLine]) -> None:
         below_names = {(line.number + 1, line.length) for line in lines if _could_be_names(line)}
         lines = [line for line in lines if any(map(is_number, line.cells))]
         lines = [line for line in lines if not COMMENT.match(line.text)] or lines
@@ -46,10 +46,10 @@ class Shape:
         self.digits = sum(map(numbers.count, "0123456789"))
         weights = _weights(lines)
 
-        def is_headed(rows: list[Line]) -> bool:
+        def is_headed(rows: list[TextLine]) -> bool:
             return len(rows) >= 5 and any((row.number, row.length) in below_names for row in rows)
 
-        def score(rows: list[Line]) -> tuple[float, int]:
+        def score(rows: list[TextLine]) -> tuple[float, int]:
             total = sum(weights[row.number] for row in rows[1:])  # One line alone is no run.
             return total * (10 if is_headed(rows) else 1), rows[0].number
 
@@ -75,7 +75,7 @@ class Shape:
         unique = {at: x for at, x in self.texts.items() if len(x) > 0.8 * x.total()}
         self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
 
-    def kind(self, line: Line) -> LineKind:
+    def kind(self, line: TextLine) -> LineKind:
         """Compare a line with the rows."""
         if not (cells := line.cells):
             return LineKind.EMPTY
@@ -108,7 +108,7 @@ class Shape:
         return LineKind.DOUBTFUL if is_rowlike and not has_caption else LineKind.TEXT
 
 
-def _weights(lines: list[Line]) -> dict[int, float]:
+def _weights(lines: list[TextLine]) -> dict[int, float]:
     """Weigh lines by their numbers. Many settings, such as "Rate,100", must not outvote a table."""
     keys, weights = Counter(line.cells[0] for line in lines), {}
     for line in lines:
@@ -119,7 +119,7 @@ def _weights(lines: list[Line]) -> dict[int, float]:
     return weights
 
 
-def _could_be_names(line: Line) -> bool:
+def _could_be_names(line: TextLine) -> bool:
     is_words = len(line.cells) > 1 and all(map(is_word, line.cells))
     return is_words and not REMARK.search(line.text) and not re.search(r"\d,\d", line.text)
 
@@ -129,7 +129,7 @@ def _format(text: str) -> str:
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", text))
 
 
-def word_rows(lines: list[Line]) -> list[Line]:
+def word_rows(lines: list[TextLine]) -> list[TextLine]:
     """Return the header and rows of a table that has next to no numbers, if the lines are one."""
     lines = [line for line in lines if line.cells and not COMMENT.match(line.text)]
     usual = multimode(line.length for line in lines)
@@ -144,8 +144,8 @@ def find_separator(sample: str, decimal: str | None) -> str:
     if declared := re.match(r'(?i)"?sep=([\t;,|])', sample):
         return declared[1]
     lines = {mark: split(sample, mark).sample() for mark in "\t;,|" if mark in sample}
-    shapes = {mark: Shape(own) for mark, own in lines.items()}
-    spaced = Shape(split(sample, WHITESPACE).sample())
+    shapes = {mark: LineShape(own) for mark, own in lines.items()}
+    spaced = LineShape(split(sample, WHITESPACE).sample())
     for separator, own in lines.items():
         rows = word_rows(own)
         # Spaces cut a number out of "room 12" too, which proves nothing under a list of names.
@@ -179,8 +179,8 @@ def find_separator(sample: str, decimal: str | None) -> str:
 
 
 def find_start(
-    lines: list[Line], shape: Shape, separator: str, has_header: bool | None
-) -> tuple[Line | None, int]:
+    lines: list[TextLine], shape: LineShape, separator: str, has_header: bool | None
+) -> tuple[TextLine | None, int]:
     """Return the header, with a name for each column, and the number of the first row's line."""
     kinds = [shape.kind(line) for line in lines]
     # Headings divide the rows into runs, of which the longest is the table.
@@ -202,7 +202,7 @@ def find_start(
             at = above
         elif kinds[above] not in (LineKind.COMMENT, LineKind.COMMENTED_ROW):
             break
-    first, last, shape = lines[at], lines[max(at - 1, 0)], Shape(lines[at:][:200])
+    first, last, shape = lines[at], lines[max(at - 1, 0)], LineShape(lines[at:][:200])
     could_be_row = header and len(first.cells) < 3  # A row 0,1 is too likely by chance.
     if _counts_columns(first.cells) and _lone_integers(first, shape) and not could_be_row:
         # A ruler. But 0, 1, 2 are the names that pandas gives to unnamed columns.
@@ -219,7 +219,7 @@ def find_start(
     return None, first.number
 
 
-def _best_names(above: list[Line], shape: Shape, separator: str) -> Line | None:
+def _best_names(above: list[TextLine], shape: LineShape, separator: str) -> TextLine | None:
     """Choose among the lowest adjacent headings. Names differ more than units or types do."""
     found = [names for line in above if line.cells and (names := _names(line, shape, separator))]
     text = max((x.number for x in above if shape.kind(x) is LineKind.TEXT), default=0)
@@ -227,20 +227,20 @@ def _best_names(above: list[Line], shape: Shape, separator: str) -> Line | None:
     found = [line for line in found if not _is_units(line)] or found[:1]
     adjacent = [x for n, x in enumerate(reversed(found)) if x.number + n == found[-1].number]
 
-    def merit(line: Line) -> tuple[int, bool]:
+    def merit(line: TextLine) -> tuple[int, bool]:
         names = set(line.cells[1 : shape.width]) - GAPS | {line.cells[0]}
         return len(names), not any(map(_SENTENCE.search, line.cells))
 
     return max(adjacent, key=merit, default=None)
 
 
-def _is_units(line: Line) -> bool:
+def _is_units(line: TextLine) -> bool:
     words = list(filter(is_word, line.cells))
     units = sum(bool(_UNIT_OR_TYPE.fullmatch(word)) for word in words)
     return units > len(words) / 2 or len(set(words)) == 1 < len(words)
 
 
-def _names(line: Line, shape: Shape, separator: str) -> Line | None:
+def _names(line: TextLine, shape: LineShape, separator: str) -> TextLine | None:
     """Return a line with one name for each column, if it can be read so and is not a sentence."""
     is_name = separator != WHITESPACE and re.match(r"%\w|#$", line.cells[0])  # %CD4, or # alone
     is_name = is_name or re.match(r"%.*\W% ?\w", line.text)  # More names begin with the sign.
@@ -258,7 +258,7 @@ def _names(line: Line, shape: Shape, separator: str) -> Line | None:
     splits = [re.split(r"\s{2,}|\t", text.strip())]  # aligned names that contain spaces
     splits += [] if own is line or is_sentence else [text.replace(",", " ").split()]
     for names in readings + [names for names in splits if len(names) == shape.width]:
-        kind = shape.kind(Line(line.number, "", names, max(own.length, len(names))))
+        kind = shape.kind(TextLine(line.number, "", names, max(own.length, len(names))))
         if kind is LineKind.HEADING and not _counts_columns(names):
             return line._replace(cells=names)
     return None
@@ -270,7 +270,7 @@ def _counts_columns(cells: list[str]) -> bool:
     return len(bare) > 1 and any(bare == [str(n + s) for n in range(len(bare))] for s in (0, 1))
 
 
-def _lone_integers(line: Line, shape: Shape) -> int:
+def _lone_integers(line: TextLine, shape: LineShape) -> int:
     """Count a line's integers in columns with no other integer, or with a few other values."""
     count = 0
     for cell, column in zip(line.cells, shape.columns, strict=False):
@@ -280,7 +280,7 @@ def _lone_integers(line: Line, shape: Shape) -> int:
     return count
 
 
-def _is_header(line: Line, shape: Shape) -> bool:
+def _is_header(line: TextLine, shape: LineShape) -> bool:
     """Whether the first row, such as 450,550,class, is really the header. Ask if it may be."""
     numbers, words = list(filter(is_number, line.cells)), list(filter(is_word, line.cells))
     is_doubtful = shape.kind(line) is LineKind.DOUBTFUL and len(shape.rows) > 2

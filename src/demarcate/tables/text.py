@@ -23,7 +23,7 @@ SAMPLE_LINES = 1000
 _IN_QUOTES = '(?:[^"]|"")*'
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     """A line of text or a row of a sheet. A quoted cell may continue over further lines."""
 
     number: int
@@ -50,14 +50,14 @@ class Grid(NamedTuple):
         indices = pa.array(self.starts + at * self.strides, mask=self.lengths <= at)
         return self.cells.take(indices).fill_null("")
 
-    def line(self, at: int) -> Line:
+    def line(self, at: int) -> TextLine:
         """Return one line as Python objects."""
         start, stride = int(self.starts[at]), int(self.strides[at])
         cells = [self.cells[start + j * stride].as_py().strip() for j in range(self.lengths[at])]
         end = max((position for position, cell in enumerate(cells, 1) if cell), default=0)
-        return Line(int(self.numbers[at]), self.texts[at].as_py(), cells[:end], len(cells))
+        return TextLine(int(self.numbers[at]), self.texts[at].as_py(), cells[:end], len(cells))
 
-    def sample(self) -> list[Line]:
+    def sample(self) -> list[TextLine]:
         """Return the first lines, from which the layout is found."""
         return [self.line(at) for at in range(min(len(self.texts), SAMPLE_LINES))]
 
