@@ -129,7 +129,7 @@ def test_spirals_trains_on_every_labelled_row_of_a_file(tmp_path, monkeypatch):
     report = run_lab("spirals", tmp_path, data=tmp_path / "arms.csv")
     assert report.results[0].test_error is None
     assert "of 40 training points" in report.path.read_text("utf-8")
-    assert "Rows without a label are left out: 1." in report.notes
+    assert "Rows that lack a label or a number are left out: 1." in report.notes
 
 
 def test_a_diverged_trial_counts_as_never_solved():

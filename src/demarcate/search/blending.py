@@ -16,7 +16,7 @@ from demarcate.search.trials import Trial
 # overrates the models that follow the training rows most closely.
 _PRIOR_ROWS = 8.0
 _LEAST_SHARE = 0.02
-_MOST_CANDIDATES, _MOST_MEMBERS = 5, 7
+_MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
 _LEAST_SHARE_OF_A_REPEAT = 0.1
 # One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse.
 _NEGLIGIBLE_EXCESS = 0.05

@@ -110,7 +110,7 @@ class StudioTable:
         leaks = [
             feature
             for feature, values in zip(rows.features, rows.values.T, strict=True)
-            if restates_label(values, rows.codes, feature in rows.categories)
+            if restates_label(values, rows.codes, rows.categories.get(feature))
         ]
         others = [*dataset.features, *dataset.left_out_columns] if source else []
         columns = others if dataset.label is None else [dataset.label, *others]
