@@ -127,7 +127,7 @@ def test_single_is_one_small_model():
 
 
 def test_the_number_of_jobs_changes_nothing():
-    files = {quick(n_jobs=jobs).fit(*sample("wine")).to_json() for jobs in (1, 2, 3)}
+    files = {quick(n_jobs=jobs).fit(*two_gaussians(800, 0)).to_json() for jobs in (1, 2, 3)}
     assert len(files) == 1
 
 

@@ -10,7 +10,7 @@ from demarcate.data.step_fitting import LEARNABLE_GAPS
 from demarcate.data.training_set import TrainingSet
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 500
-_MOST_PREDICTIONS = 20_000
+_MOST_PREDICTIONS = 6000
 
 
 @dataclass(frozen=True, eq=False)

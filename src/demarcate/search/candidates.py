@@ -19,8 +19,8 @@ _DECISIVE_GAIN = 0.5
 _UNEQUAL_RELEVANCE = 0.1
 _MOST_FOURIER_COLUMNS = 4
 _MANY_GAPS = 0.2
-# In more columns, several Gaussians a class are slow and seldom of use.
-_MOST_MIXTURE_COLUMNS = 40
+# In more columns, tanh networks and several Gaussians a class are slow and seldom of use.
+_MOST_COLUMNS_FOR_FINE_SHAPES = 20
 _MOST_MIXTURE_PARAMETERS = 50_000
 _ROWS_PER_GAUSSIAN = 8
 _TOLERANCE = 1e-3
@@ -176,8 +176,9 @@ def main_chains(
         chains.append((first((32, 32), "relu", decay, steps, basis="bins"),))
     if underfits and width <= _MOST_FOURIER_COLUMNS:
         chains.append((second((), "tanh", 0.1, 60, basis="fourier"),))
+    if width <= _MOST_COLUMNS_FOR_FINE_SHAPES:
+        chains.append((second((32, 32), "tanh", 0.3, 100), second((32, 32), "tanh", 0.03, 150)))
     chains += [
-        (second((32, 32), "tanh", 0.3, 100), second((32, 32), "tanh", 0.03, 150)),
         (second((32, 32), "relu", 1, 120), second((32, 32), "relu", 0.15, 80, mce=True)),
         (first((32, 32), "silu", 3, 120),),
         (first((), "tanh", 5, 50),),
@@ -196,7 +197,7 @@ def _mixture_chains(
     mixture: Callable[..., Candidate], data: TrainingSet, effort: Effort, width: int, refine: bool
 ) -> Iterator[Chain]:
     for count in effort.counts:
-        if count > 1 and (data.counts.max() < 12 * count or width > _MOST_MIXTURE_COLUMNS):
+        if count > 1 and (data.counts.max() < 12 * count or width > _MOST_COLUMNS_FOR_FINE_SHAPES):
             break
         if count * len(data.classes) * width**2 / 2 <= _MOST_MIXTURE_PARAMETERS:
             chain = mixture(count, "tied" if count < 3 else "shrunk"), mixture(count, "full")

@@ -23,6 +23,8 @@ _CONTENDING = 1.1
 # Up to this many times the effort's rows, cross-validating them all is no slower than sampling.
 _SAMPLING_PAYS = 2.5
 _FINALISTS = 4
+# On fewer rows a step is mostly Python, and threads only compete for the GIL.
+_FEWEST_ROWS_FOR_THREADS = 700
 _FINAL_TRAINING_ROWS = 100_000
 _FINAL_TEST_ROWS = 20_000
 _LEAST_ROWS_OF_A_CLASS = 200
@@ -68,6 +70,7 @@ class Search:
         rng = np.random.default_rng(self.seed)
         most, self.data = int(_SAMPLING_PAYS * self.effort.rows), with_groups(self.data)
         labelled = len(self.data.labelled())
+        self.n_jobs = self.n_jobs if len(self.data) >= _FEWEST_ROWS_FOR_THREADS else 1
         large = labelled > most
         if not (large and has_many_groups(self.data)):
             # One or two held-out groups would say little, however many rows they have.
