@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 _FEWEST_ROWS = 50
-_CHECKED_ROWS = 5000
+_CHECKED_ROWS = 2000
 _NEIGHBOUR_ROWS = 1000
 _STRETCHES = 10
 _STRETCHES_OF_A_CLASS = 4
