@@ -10,6 +10,7 @@ from demarcate.data.training_set import TrainingSet
 _ASKED_ROWS = 200
 _KNOWN_ROWS = 2000
 _VOTERS = 31
+_MOST_ROWS_TO_GROUP = 200_000
 _LEAST_DECAY = 0.01
 # The decay for each unit of overlap: where the boundary has fine detail, and where it has none.
 _INTRICATE, _PLAIN = 3.0, 10.0
@@ -24,7 +25,8 @@ def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator)
     """
     if len(data) < 2:
         return 1.0
-    data = with_groups(data)
+    # Among very many rows, a sample has few dependent ones, and the decay is next to nothing.
+    data = with_groups(data) if len(data) <= _MOST_ROWS_TO_GROUP else data
     known = np.sort(data.order)
     known = rng.choice(known, min(len(known), _KNOWN_ROWS), replace=False)
     inputs, labels = transform(data.X[known]), data.labels[known]
