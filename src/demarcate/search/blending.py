@@ -18,8 +18,9 @@ _PRIOR_ROWS = 8.0
 _LEAST_SHARE = 0.02
 _MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
 _LEAST_SHARE_OF_A_REPEAT = 0.1
-# One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse.
-_NEGLIGIBLE_EXCESS = 0.05
+# One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse:
+# as a share, and for each row, where 0.006 amounts to some 0.3 points of error.
+_NEGLIGIBLE_SHARE, _NEGLIGIBLE_EXCESS = 0.05, 0.006
 # With `single`, a smaller model wins if its Brier score is at most this much above the best.
 _TOLERATED_EXCESS = 0.02
 
@@ -99,9 +100,10 @@ class Blend:
         )
         excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended[rows]
         total, margin = excess.sum(axis=1), 2 * np.sqrt(excess.shape[1]) * excess.std(axis=1)
-        return (total <= margin) & (
-            total.clip(0) + margin < _NEGLIGIBLE_EXCESS * blended[rows].sum()
+        negligible = min(
+            _NEGLIGIBLE_SHARE * blended[rows].sum(), _NEGLIGIBLE_EXCESS * excess.shape[1]
         )
+        return (total <= margin) & (total.clip(0) + margin < negligible)
 
     @cached_property
     def shares(self) -> np.ndarray:
