@@ -1,5 +1,6 @@
-"""Built-in data: two generated problems, and two classic tables that scikit-learn ships."""
+"""Built-in data: generated problems, a simulated cytometer, and two tables from scikit-learn."""
 
+import io
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.data.columns import default_features
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, import_extra
+from demarcate.storage import PathLike, atomic_write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +40,20 @@ _WINE_COLUMNS = [
     "alcohol", "malic_acid", "ash", "alcalinity", "magnesium", "phenols", "flavanoids",
     "nonflavanoids", "proanthocyanins", "color", "hue", "od280_od315", "proline",
 ]  # fmt: skip
+
+_BLOOD_MARKERS = {"FITC-A": "CD3", "PE-A": "CD4", "APC-A": "CD8", "PerCP-A": "CD19"}
+# Each type's share of the events, then its median FSC-A, SSC-A, CD3, CD4, CD8 and CD19.
+_BLOOD_CELLS = {
+    "CD4 T": (0.34, 80_000, 20_000, 9_000, 12_000, 0, 0),
+    "CD8 T": (0.18, 80_000, 22_000, 8_000, 0, 15_000, 0),
+    "B": (0.10, 75_000, 19_000, 0, 0, 0, 6_000),
+    "NK": (0.08, 85_000, 25_000, 0, 0, 400, 0),
+    "monocyte": (0.18, 140_000, 70_000, 0, 1_500, 0, 0),
+    "debris": (0.12, 25_000, 9_000, 0, 0, 0, 0),
+}
+_BLOOD_SPILLOVER = np.array(
+    [[1, 0.25, 0, 0.04], [0.02, 1, 0.01, 0.2], [0, 0, 1, 0.03], [0, 0.01, 0.12, 1]]
+)
 
 
 def spirals(per_class: int = 200, seed: int = 0) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -81,6 +97,33 @@ def hard2d_labels(X: ArrayLike) -> NDArray[np.int64]:
     for lobe in np.split(HARD2D_U, 4):
         inside |= (lobe[:, 0] + points @ lobe[:, 1:].T < 0).all(axis=1)
     return np.where(inside, 1, -1)
+
+
+def write_blood_fcs(
+    path: PathLike, events: int = 5000, seed: int = 0, gains: ArrayLike = 1.0
+) -> NDArray[np.str_]:
+    """Write an FCS file of simulated blood cells, and return the type of each event.
+
+    The channels are Time, FSC-A, SSC-A, FITC-A (CD3), PE-A (CD4), APC-A (CD8) and PerCP-A (CD19).
+    The types are "CD4 T", "CD8 T", "B", "NK", "monocyte" and "debris", in shares that vary with
+    the seed. `gains`, one number or four, multiply the fluorescence detectors as another setting
+    of the instrument would, and the file's spillover matrix follows. Needs the `cytometry` extra.
+    """
+    flowio, generator = import_extra("flowio", "cytometry"), np.random.default_rng(seed)
+    cells, gain = np.array([*_BLOOD_CELLS.values()]), np.broadcast_to(gains, 4)
+    types = generator.choice(len(cells), events, p=generator.dirichlet(200 * cells[:, 0]))
+    values = cells[types, 1:] * generator.lognormal(0, [0.14, 0.2] + [0.4] * 4, (events, 6))
+    light = values[:, 2:] @ _BLOOD_SPILLOVER
+    values[:, 2:] = gain * generator.normal(light, np.sqrt(80**2 + 3 * light))
+    time = np.sort(generator.uniform(0, 60, events))
+    spillover = _BLOOD_SPILLOVER * gain / gain[:, None]
+    keywords = {"spillover": ",".join(map(str, [4, *_BLOOD_MARKERS, *spillover.flat]))}
+    names = ["Time", "FSC-A", "SSC-A", *_BLOOD_MARKERS]
+    markers, content = ["", "", "", *_BLOOD_MARKERS.values()], io.BytesIO()
+    flowio.create_fcs(content, np.column_stack([time, values]).ravel(), names, markers, keywords)
+    with atomic_write(path) as file:
+        file.write(content.getvalue())
+    return np.array([*_BLOOD_CELLS])[types]
 
 
 def _iris() -> tuple[NDArray, NDArray]:

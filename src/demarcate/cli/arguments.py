@@ -35,6 +35,12 @@ def _reading_option(flag: str, metavar: str | None, help: str) -> object:
 Label = Annotated[
     str | None, _reading_option("--label", "COL", "The label column, by name or position from 1.")
 ]
+LabelFile = Annotated[
+    list[str] | None,
+    _reading_option(
+        "--label-file", "FILE", "A file with a label for each row. Repeat it for each data file."
+    ),
+]
 NoLabel = Annotated[bool, _reading_option("--no-label", None, "The rows have no labels.")]
 Features = Annotated[
     str | None,

@@ -25,6 +25,7 @@ def describe(
     ] = None,
     json: arguments.Json = False,
     label: arguments.Label = None,
+    label_file: arguments.LabelFile = None,
     no_label: arguments.NoLabel = False,
     features: arguments.Features = None,
     na_label: arguments.NaLabel = None,
@@ -35,7 +36,7 @@ def describe(
     """Show the rows, features and classes of a data file."""
     from demarcate.tables import read_dataset
 
-    check_outputs([plot], sources)
+    check_outputs([plot], [*sources, *(label_file or ())])
     if plot:
         from demarcate import plots
 
@@ -44,6 +45,7 @@ def describe(
         sources,
         label,
         arguments.comma_list(features),
+        label_file=label_file,
         no_label=no_label,
         require_label=False,
         na_label=na_label,
@@ -56,7 +58,7 @@ def describe(
     else:
         _print_tables(data)
     terminal.note(*data.notes)
-    if data.y is None and not no_label:
+    if data.y is None and not no_label and "markers" not in data.X.attrs:
         terminal.note("No column looks like a label. If one is, name it with --label.")
     if plot:
         plots.save_figure(plots.data_figure(data.X, data.y), plot)
@@ -66,6 +68,7 @@ def describe(
         given = {"--label": label, "--features": features, "--na-label": na_label}
         given |= {"--decimal": decimal, "--encoding": encoding}
         options = [word for pair in given.items() if pair[1] for word in pair]
+        options += [word for path in label_file or () for word in ("--label-file", path)]
         options += {None: [], True: ["--header"], False: ["--no-header"]}[header]
         terminal.suggest([*command, *options])
 
@@ -86,8 +89,14 @@ def _category_row(column: "pd.Series") -> list[object]:
 
 
 def _print_tables(data: "Dataset") -> None:
+    from demarcate.data.columns import with_markers
+
     print_columns(data, result=True)
-    numbers, texts = data.X.select_dtypes("number"), data.X.select_dtypes("category")
+    if compensation := data.X.attrs.get("compensation"):
+        matrix = f"a matrix of {len(compensation['detectors'])} channels, not applied below"
+        terminal.fact("Spillover", matrix, result=True)
+    X = data.X[data.features].set_axis(with_markers(data.features), axis=1)
+    numbers, texts = X.select_dtypes("number"), X.select_dtypes("category")
     statistics = ["min", "median", "max"]
     ranges = [
         [name, *(f"{value:.6g}" for value in column.agg(statistics)), f"{column.isna().sum():,}"]

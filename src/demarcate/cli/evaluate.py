@@ -19,6 +19,7 @@ def evaluate(
     min_typicality: arguments.MinTypicality = 0.0,
     json: arguments.Json = False,
     label: arguments.Label = None,
+    label_file: arguments.LabelFile = None,
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
@@ -32,7 +33,14 @@ def evaluate(
     clf = load(model)
     columns = arguments.comma_list(features)
     data = read_for_model(
-        sources, clf, label, columns, decimal=decimal, header=header, encoding=encoding
+        sources,
+        clf,
+        label,
+        columns,
+        label_file=label_file,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
     )
     terminal.note(*data.notes)
     assessment = assess(clf, data.X, data.y, min_confidence, min_typicality)

@@ -49,6 +49,7 @@ def fit(
     seed: arguments.Seed = 0,
     json: arguments.Json = False,
     label: arguments.Label = None,
+    label_file: arguments.LabelFile = None,
     no_label: arguments.NoLabel = False,
     features: arguments.Features = None,
     na_label: arguments.NaLabel = None,
@@ -70,7 +71,9 @@ def fit(
 
     if no_label and not sketch:
         raise DemarcateError("Without labels, only a drawing can name the classes. Add --sketch.")
-    check_outputs([output or free_name(_DEFAULT_OUTPUT), plot], [*sources, sketch])
+    check_outputs(
+        [output or free_name(_DEFAULT_OUTPUT), plot], [*sources, *(label_file or ()), sketch]
+    )
     if plot:
         from demarcate import plots
 
@@ -86,6 +89,7 @@ def fit(
         sources,
         label,
         arguments.comma_list(features),
+        label_file=label_file,
         no_label=no_label,
         require_label=not sketch,
         group=group,
@@ -114,7 +118,9 @@ def fit(
     if json:
         terminal.print_json(_document(clf, data, training, held_out) | {"output": str(path)})
     else:
-        look = ["show", path] if plot or "-" in sources else ["plot", path, *sources]
+        labels = [word for name in label_file or () for word in ("--label-file", name)]
+        labels += ["--label", label] if label and label_file else []
+        look = ["show", path] if plot or "-" in sources else ["plot", path, *sources, *labels]
         terminal.suggest(look, ["predict", path, "NEW_DATA", "-o", "predictions.csv"])
 
 

@@ -43,6 +43,7 @@ def plot(
         str | None, Option(metavar="TEXT", help="The title. By default the error rate.")
     ] = None,
     label: arguments.Label = None,
+    label_file: arguments.LabelFile = None,
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
@@ -56,7 +57,7 @@ def plot(
     from demarcate.tables import read_for_model
 
     path = output or default_output(_DEFAULT_OUTPUT)
-    check_outputs([path, sketch_out], [model, *sources, sketch])
+    check_outputs([path, sketch_out], [model, *sources, *(label_file or ()), sketch])
     plots.figure_format(path)
     clf = load(model)
     drawing = Sketch.load(sketch) if sketch else None
@@ -78,6 +79,7 @@ def plot(
         clf,
         label,
         listed,
+        label_file=label_file,
         require_label=False,
         decimal=decimal,
         header=header,

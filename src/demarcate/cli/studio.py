@@ -15,6 +15,7 @@ def studio(
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     label: arguments.Label = None,
+    label_file: arguments.LabelFile = None,
     no_label: arguments.NoLabel = False,
     features: arguments.Features = None,
     na_label: arguments.NaLabel = None,
@@ -32,6 +33,7 @@ def studio(
             source,
             label,
             arguments.comma_list(features),
+            label_file=label_file,
             no_label=no_label,
             require_label=False,
             na_label=na_label,
@@ -41,6 +43,8 @@ def studio(
             drop_leaks=False,  # The page has a setting for that.
         )
         terminal.note(*data.notes)
-    elif any([label, no_label, features, na_label, decimal, encoding, header is not None]):
+    elif any(
+        [label, label_file, no_label, features, na_label, decimal, encoding, header is not None]
+    ):
         raise DemarcateError("Options for reading data need a data file. Name one.")
     serve(data, source, port, not no_browser)

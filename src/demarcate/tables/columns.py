@@ -1,9 +1,10 @@
 """The typed columns of one or several files. Every format arrives here before roles are given."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from demarcate.data.categories import find_categories
 from demarcate.data.classes import label_key
-from demarcate.data.columns import ColumnRef, find_column, find_name
+from demarcate.data.columns import ColumnRef, Names, find_column, find_name
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
 from demarcate.tables.cells import (
@@ -160,7 +161,8 @@ class Columns:
     """The columns of the files read so far, joined by name."""
 
     def __init__(self, first: RawTable) -> None:
-        self.names, self.named = first.names, first.named
+        self.channels, self.named = first.channels, first.named
+        self.names = Names(first.names, first.channels.markers if first.channels else None)
         pairs = zip(first.names, first.header, strict=True)
         self.all = [Column(name, bool(given), name in first.index) for name, given in pairs]
         self.declared_label = next((c for c in self.all if c.name == first.label), None)
@@ -186,7 +188,7 @@ class Columns:
                 f"{listed(self.names)}. Give files with the same columns."
             )
         before, place = self.rows, prefix + table.unit
-        for block in blocks:
+        for block in self._with_first_spillover(table, blocks, prefix):
             self.short_rows += [f"{place} {number:,}" for number in block.numbers[block.short]]
             for column, cells in zip(columns, block.columns, strict=True):
                 cells = pc.if_else(block.short, "", cells) if block.short.any() else cells
@@ -196,6 +198,41 @@ class Columns:
         if self.rows == before:
             raise DemarcateError("It has no rows. Check that it is the right file.")
         self.files.append((name, self.rows - before))
+
+    def _with_first_spillover(
+        self, table: RawTable, blocks: Iterable[Block], prefix: str
+    ) -> Iterator[Block]:
+        """Yield blocks that the first file's matrix compensates as their own matrix would."""
+        own, first = table.channels, self.channels
+        if set(own.detectors if own else ()) != set(first.detectors if first else ()):
+            raise DemarcateError(
+                "It and the first file do not both have a spillover matrix for the same channels, "
+                "so their values cannot be compared. Give them one at a time."
+            )
+        if own and first and own.markers != first.markers:
+            self.notes.append(f"{prefix}Its markers differ from those of the first file.")
+        if not own or not first or (conversion := own.conversion(first)) is None:
+            yield from blocks
+            return
+        self.notes.append(
+            f"{prefix}Its spillover matrix differs from that of the first file. Its values were "
+            "converted, so that compensation gives what its own matrix would."
+        )
+        for block in blocks:
+            cells = dict(zip(table.names, block.columns, strict=True))
+            yield block._replace(columns=own.converted(cells, conversion))
+
+    def with_detectors(
+        self, features: Mapping[str, Column | None]
+    ) -> tuple[dict[str, Column | None], dict[str, Any]]:
+        """Return `features`, then the channels that compensating them takes, and their `attrs`."""
+        if not self.channels:
+            return dict(features), {}
+        names = {column.name: name for name, column in features.items() if column}
+        others = [x for x in self.channels.other_detectors(names) if x not in features]
+        attrs = self.channels.attrs({x: x for x in others} | names)
+        attrs |= {"compensation_only": others} if others else {}
+        return {**features, **{x: self.all[self.names.index(x)] for x in others}}, attrs
 
     def file_column(self, texts: Sequence[str] = ()) -> Column:
         """Return a new column called "file", with each file's name, or its text in `texts`."""

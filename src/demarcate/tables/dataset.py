@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from demarcate.data.columns import Names
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
 from demarcate.tables.classes import lookalike_note, model_categories
@@ -30,8 +31,9 @@ class Dataset:
 
     @property
     def features(self) -> list[str]:
-        """The names of the features."""
-        return list(self.X.columns)
+        """The names of the features, without the channels that only serve to compensate them."""
+        others = self.X.attrs.get("compensation_only", ())
+        return Names((x for x in self.X.columns if x not in others), self.X.attrs.get("markers"))
 
     @property
     def label(self) -> str | None:
@@ -47,7 +49,8 @@ class Dataset:
         """Return the rows, features, label and class counts, ready for JSON."""
         counts = {str(label): count for label, count in self.classes.items()}
         summary = {"rows": self.rows, "features": self.features, "label": self.label}
-        return summary | {"classes": counts}
+        channels = {x: self.X.attrs[x] for x in ("markers", "compensation") if x in self.X.attrs}
+        return summary | {"classes": counts} | channels
 
 
 def read_labels(column: Column, classify: Classify, notes: list[str]) -> pd.Series:
@@ -79,7 +82,9 @@ def assemble(
     `categories` are a model's. A feature that it does not use has no column, and is all gaps.
     """
     check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
+    features, attrs = columns.with_detectors(features)
     X, notes = _frame(columns, features, categories), columns.notes
+    X.attrs = attrs
     present = X.notna().to_numpy()[:, [column is not None for column in features.values()]]
     kept = present.any(axis=1)
     if short := columns.short_rows:

@@ -79,9 +79,11 @@ def read_batches(
         positions = {columns.all.index(column): name for name, column in matched.items()}
         renamed = {} if table.named else positions
         names = distinct(renamed.get(at, name) for at, name in enumerate(table.names))
+        every, attrs = columns.with_detectors({x: matched.get(x) for x in model.features_})
+        sources = {columns.all.index(column): name for name, column in every.items() if column}
         for block in chain(first, table.blocks):
-            X: dict[str, Any] = dict.fromkeys(model.features_, np.nan)
-            for at, name in positions.items():
+            X: dict[str, Any] = dict.fromkeys(every, np.nan)
+            for at, name in sources.items():
                 cells = block.columns[at]
                 if name in categories:
                     texts = to_categorical(to_texts(cells).dictionary_encode())
@@ -96,6 +98,7 @@ def read_batches(
             frame, reasons = pd.DataFrame(X, block.numbers), np.full(len(block.numbers), "", object)
             reasons[frame.isna().to_numpy().all(axis=1)] = "every feature is missing"
             reasons[block.short] = "the row has too few cells"
+            frame.attrs = attrs
             yield Batch(pa.table(block.columns, names), frame, reasons, list(positions))
         notes += [*columns.notes, *table.all_notes(), *tally.notes()]
 
@@ -165,7 +168,8 @@ def _range_reasons(batch: Batch, model: Any, tally: _Tally) -> np.ndarray:
     if not (far := model.inputs_.implausible(values)).any():
         return reasons
     refused = model.out_of_range(batch.X)
-    for name, x, is_far, is_refused in zip(batch.X, values.T, far.T, refused.T, strict=True):
+    names = model.features_
+    for name, x, is_far, is_refused in zip(names, values.T, far.T, refused.T, strict=True):
         rows = is_refused & (reasons == "")
         reasons[rows] = [f"{name} is far beyond the training data: {one:.15g}" for one in x[rows]]
         if (rows := is_far & ~is_refused).any():

@@ -26,6 +26,7 @@ def read_dataset(
     label: ColumnRef | None = None,
     features: Sequence[ColumnRef] | None = None,
     *,
+    label_file: Source | Sequence[Source] | None = None,
     no_label: bool = False,
     require_label: bool = True,
     group: ColumnRef | None = None,
@@ -42,6 +43,8 @@ def read_dataset(
     label, features, group : column, list of columns, column
         Names or 1-based positions. The label and the features are found if not given.
         As a label or a group, "file" means the file that each row came from.
+    label_file : source or list of sources
+        A table with the labels, in a row for each row of the data. `label` is then its column.
     no_label : bool
         Look for no label: `y` is None.
     require_label : bool
@@ -53,8 +56,9 @@ def read_dataset(
     **options
         `decimal` ("point" or "comma"), `header` and `encoding`, where the file does not show them.
     """
-    if no_label and label is not None:
-        raise DemarcateError("Give either --label or --no-label, not both.")
+    if no_label and (label is not None or label_file):
+        option = "--label-file" if label_file else "--label"
+        raise DemarcateError(f"Give either {option} or --no-label, not both.")
     if na_label not in (None, "class", "gap"):
         raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
     columns = _read(sources, ReadOptions(**options), group)
@@ -62,7 +66,9 @@ def read_dataset(
     grouping = grouping or (None if group is None else columns.get(group, "--group"))
     chosen, left_out = columns.features(features), dict[str, str]()
     free = [column for column in columns.all if column not in [*chosen, grouping]]
-    target = None if no_label else _label(columns, label, free, require_label, "--no-label")
+    target = _filed_label(columns, label_file, label, options) if label_file else None
+    if not target and not no_label:
+        target = _label(columns, label, free, require_label, "--no-label")
     if target is not None and target in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
     numeric = [c for c in chosen or free if c is not target and c.kind is Kind.NUMBERS]
@@ -81,7 +87,8 @@ def read_dataset(
     names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
     data, kept = assemble(columns, dict(zip(names, chosen, strict=True)), labels)
     groups = None if grouping is None else _groups(grouping, kept)
-    if groups is None and data.y is not None and len(columns.files) > 1 and target in columns.all:
+    is_own = bool(label_file) or target in columns.all  # and not the names of the files
+    if groups is None and data.y is not None and len(columns.files) > 1 and is_own:
         groups = _files_as_groups(columns, data.y, kept)
     return replace(data, groups=groups, left_out_columns=left_out)
 
@@ -92,6 +99,7 @@ def read_for_model(
     label: ColumnRef | None = None,
     features: Sequence[ColumnRef] | None = None,
     *,
+    label_file: Source | Sequence[Source] | None = None,
     require_label: bool = True,
     **options: Unpack[TextOptions],
 ) -> Dataset:
@@ -102,7 +110,10 @@ def read_for_model(
     """
     wanted = [*map(str, features or model.features_)]
     columns = _read(sources, ReadOptions(wanted, **options))
-    target = None if label is None else _label(columns, label, [], required=True)
+    if label_file:
+        target: Column | None = _filed_label(columns, label_file, label, options)
+    else:
+        target = None if label is None else _label(columns, label, [], required=True)
     chosen = match_features(columns, model, features, target)
     free = [column for column in columns.all if column not in chosen.values()]
     target = target or model_label(columns, model, free)
@@ -145,6 +156,34 @@ def _read(sources: Any, options: ReadOptions, group: ColumnRef | None = None) ->
     return columns
 
 
+def _filed_label(
+    columns: Columns, sources: Any, given: ColumnRef | None, options: TextOptions
+) -> Column:
+    """Return the label column of other files, which have a row for each row of `columns`."""
+    labels = _read(
+        sources, ReadOptions(keep_empty_rows=True, is_labels=True, encoding=options.get("encoding"))
+    )
+    pairs = [((labels.files[0][0], labels.rows), ("the data", columns.rows))]
+    if len(labels.files) == len(columns.files):
+        pairs = list(zip(labels.files, columns.files, strict=True))
+    for (name, rows), (other, expected) in pairs:
+        if rows != expected:
+            raise DemarcateError(
+                f"There are {rows:,} rows in {name}, but {expected:,} in {other}. Give "
+                "--label-file a header and a row for each row of the data, in the same order."
+            )
+    columns.notes += labels.notes
+    advice = "Name it with --label."
+    if given is not None or len(labels.all) == 1:
+        found = labels.get(1 if given is None else given, "--label")
+    elif (guess := find_label(labels, labels.all, advice)) is not None:
+        found = guess
+    else:
+        raise DemarcateError(f"No column looks like a label: {listed(labels.names)}. {advice}")
+    found.name = found.name if found.has_name else "label"
+    return found
+
+
 def _means_file(given: ColumnRef | None, columns: Columns) -> bool:
     return given == "file" and find_name("file", columns.names) is None
 
@@ -173,6 +212,9 @@ def _label(
     if given or several:
         columns.notes.append("Each row is labelled with the name of its file.")
         return columns.file_column(_file_labels(columns))
+    if required and columns.channels:
+        advice = "Give them with --label-file, or name a channel that holds them with --label."
+        raise DemarcateError(f"An FCS file has no labels. {advice}")
     if required and not (free and free[-1].distinct == 1 and free[-1].kind is Kind.TEXT):
         raise DemarcateError(f"No column looks like a label: {listed(columns.names)}. {advice}")
     return free[-1] if required else None  # a file of one class

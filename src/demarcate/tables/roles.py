@@ -28,7 +28,7 @@ _MOST_NUMBERED_CLASSES = 30
 
 def find_label(columns: Columns, free: list[Column], advice: str) -> Column | None:
     """Return the label among the `free` columns, or None. If several can be, end with `advice`."""
-    if columns.declared_label in free:
+    if columns.declared_label in free or columns.channels:
         return columns.declared_label
     named = [column for column in free if LABEL_NAME.fullmatch(column.name)]
     likely = named or [column for column in free if _has_likely_name(column, columns)]
@@ -138,6 +138,8 @@ def _why_unused(column: Column, columns: Columns) -> str | None:
     """Return why a column is no feature unless it is chosen, or None if it is one."""
     if column.kind in (Kind.EMPTY, Kind.DATES) or column.categories == ():
         return column.kind.value
+    if columns.channels and column.name in columns.channels.time:
+        return "time"
     if columns.named and not column.has_name and column.numbers + column.words < columns.rows / 2:
         return "no name, and mostly empty"  # sums beside a sheet's table
     if _REMARK_NAME.fullmatch(column.name) and column.numbers < column.words < columns.rows:

@@ -1,13 +1,14 @@
 """Opening a source: finding its bytes, unpacking them, and telling their format."""
 
 import codecs
+import csv
 import gzip
 import os
 import re
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +18,9 @@ import pyarrow as pa
 from demarcate import datasets
 from demarcate.errors import DemarcateError
 from demarcate.storage import PathLike
-from demarcate.tables import arrays, text, toolkits
+from demarcate.tables import arrays, fcs, text, toolkits
 from demarcate.tables.body import grid_table
-from demarcate.tables.cells import tidy
+from demarcate.tables.cells import is_word, tidy
 from demarcate.tables.excel import excel_table
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
@@ -29,6 +30,7 @@ Source = PathLike | tuple[str, bytes]
 
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
 _ENCODING_ADVICE = "Name its encoding with --encoding, or save it as UTF-8 CSV."
+_ONE_CELL = re.compile(r'\ufeff?("[^"]*"|[^,;\t\n]*)(\n|\Z)')
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "It is an old or encrypted Excel file. Save it as .xlsx or CSV.",
     b"MATLAB 7.3": "It is a MATLAB 7.3 file. Save it again with save(..., '-v7').",
@@ -112,6 +114,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
     for start, message in _REFUSED.items():
         if re.match(start, magic):
             raise DemarcateError(message)
+    if found := fcs.MAGIC.match(magic):
+        return fcs.fcs_table(path, found[1].decode())
     if magic.startswith(b"\x93NUMPY"):
         return arrays.npy_table(path)
     if magic.startswith(b"PAR1\x15"):
@@ -138,6 +142,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         table = toolkits.arff_table(list(map(tidy, stream)))
     elif toolkits.is_libsvm(sample):
         table = toolkits.libsvm_table(list(map(tidy, stream)), options.features)
+    elif options.is_labels and _ONE_CELL.match(sample):
+        table = _list_table(stream)
     else:
         separator = find_separator(sample, options.decimal)
         lines = text.split(sample, separator).sample()
@@ -146,3 +152,10 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         advice = "If names or labels look wrong, name its encoding with --encoding."
         table.notes.append(f"It is not UTF-8, and was read as {encoding}. {advice}")
     return table
+
+
+def _list_table(lines: Iterable[str]) -> RawTable:
+    """Read each line as one cell. The first is the header if it is a word that does not recur."""
+    cells = [",".join(row) for row in csv.reader(map(tidy, lines))]
+    name = cells.pop(0) if is_word(cells[0]) and cells.count(cells[0]) == 1 else ""
+    return arrays.memory_table([(name, pa.array(cells, pa.string()))], None, named=True)

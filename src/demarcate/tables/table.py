@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pyarrow as pa
 
+from demarcate.data.channels import Channels
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
 from demarcate.tables.cells import tidy
@@ -29,6 +30,7 @@ class ReadOptions(NamedTuple):
 
     features: Sequence[str] = ()  # the features that a sparse file must have columns for
     keep_empty_rows: bool = False
+    is_labels: bool = False  # whether text without separators is a label to a line
     decimal: str | None = None
     header: bool | None = None
     encoding: str | None = None
@@ -53,6 +55,7 @@ class RawTable:
     index: Sequence[str] = ()  # the columns that store the index of a DataFrame
     decimal: str | None = None
     unit: str = "row"  # what a block's numbers count: "line" in text
+    channels: Channels | None = None  # if it comes from a cytometer
 
     def __post_init__(self) -> None:
         check_width(len(self.header))

@@ -1,0 +1,47 @@
+"""What a cytometer's file says about its columns, and how that goes with a DataFrame."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """The markers and kinds of a file's channels, and the spillover between its detectors."""
+
+    markers: dict[str, str]  # of the channels that have one
+    time: list[str]
+    fluorescence: list[str]
+    detectors: list[str]
+    spillover: np.ndarray  # measured = true @ spillover
+
+    def other_detectors(self, chosen: Iterable[str]) -> list[str]:
+        """Return the further channels that it takes to compensate the `chosen` ones."""
+        names = set(chosen)
+        return [x for x in self.detectors if x not in names] if names & {*self.detectors} else []
+
+    def attrs(self, names: Mapping[str, str]) -> dict[str, Any]:
+        """Return the `attrs` of a DataFrame, given what it calls each channel that it has."""
+        attrs: dict[str, Any] = {
+            "markers": {names[x]: marker for x, marker in self.markers.items() if x in names},
+            "fluorescence": [names[x] for x in self.fluorescence if x in names],
+        }
+        if self.detectors:
+            detectors = [names.get(x, x) for x in self.detectors]
+            attrs["compensation"] = {"detectors": detectors, "matrix": self.spillover.tolist()}
+        return attrs
+
+    def conversion(self, other: "Channels") -> np.ndarray | None:
+        """Return the matrix that gives these detectors the `other` spillover, if that differs."""
+        order = [other.detectors.index(name) for name in self.detectors]
+        target = other.spillover[np.ix_(order, order)]
+        is_same = np.array_equal(self.spillover, target)
+        return None if is_same else np.linalg.solve(self.spillover, target)
+
+    def converted(self, cells: dict[str, pa.Array], conversion: np.ndarray) -> list[pa.Array]:
+        """Return a block's columns, with the detectors multiplied by a `conversion`."""
+        values = np.column_stack([cells[name] for name in self.detectors]) @ conversion
+        return [*(cells | dict(zip(self.detectors, map(pa.array, values.T), strict=True))).values()]

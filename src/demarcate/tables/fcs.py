@@ -1,0 +1,97 @@
+"""Reading flow and mass cytometry files, FCS 2.0 to 3.1. An event is a row, a channel a column."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from demarcate.data.channels import Channels
+from demarcate.data.columns import find_name, fold
+from demarcate.errors import DemarcateError, import_extra, listed
+from demarcate.tables.table import RawTable, numbered, row_slices
+
+MAGIC = re.compile(rb"FCS(\d\.\d)( {4}|\Z)")
+
+_TIME = re.compile(r"(?i)time([\W_].*)?|hdr-t|t[lm]sw")
+_SCATTER_OR_WIDTH = re.compile(r"(?i)[a-z]?[fs]sc.*|[fs]s(\d*|[\W_].*)|.*(-w|width)")
+_DAMAGED = "It is a damaged or incomplete FCS file: {}. Copy or export it again."
+
+
+def fcs_table(path: Path, version: str) -> RawTable:
+    """Open the first data set of an FCS file, with its values scaled and not compensated."""
+    if version not in ("2.0", "3.0", "3.1"):
+        raise DemarcateError(f"It is FCS {version}. Export it as FCS 3.1 or CSV.")
+    file, events = _read(path)
+    slices = row_slices(*events.shape)
+    table = RawTable(file.pnn_labels, numbered([*map(pa.array, events[x].T)] for x in slices))
+    names, markers = table.names, (" ".join(text.split()) for text in file.pns_labels)
+    time = [name for name in names if _TIME.fullmatch(name)]
+    table.channels = Channels(
+        {x: m for x, m in zip(names, markers, strict=True) if fold(m) not in ("", fold(x))},
+        time,
+        [x for x in names if x not in time and not _SCATTER_OR_WIDTH.fullmatch(x)],
+        *_spillover(file.text, table),
+    )
+    if file.text.get("nextdata", "0").strip("0 "):
+        table.notes.append("It holds further data sets. Only the first was read.")
+    return table
+
+
+def _read(path: Path) -> tuple[Any, np.ndarray]:
+    flowio = import_extra("flowio", "cytometry")
+    # Many instruments put the end of the data one byte too far, so the number of events is checked
+    # in place of that offset.
+    options = {"nextdata_offset": 0, "ignore_offset_error": True, "ignore_offset_discrepancy": True}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            _check_form(flowio.FlowData(path, only_text=True, **options).text)
+            file = flowio.FlowData(path, **options)
+            start = file.header["data_start"]
+            is_placed = file.version == "2.0" or start in (0, int(file.text["begindata"]))
+            events = file.as_array(preprocess=True)
+    except NotImplementedError as error:
+        advice = "Export it as FCS 3.1 with floating-point values, or as CSV."
+        raise DemarcateError(f"Its events are stored in an unusual form. {advice}") from error
+    except KeyError as error:
+        keyword = str(error.args[0]).upper()
+        raise DemarcateError(_DAMAGED.format(f"it lacks the keyword ${keyword}")) from error
+    except Exception as error:  # flowio raises errors of every kind.
+        raise DemarcateError(_DAMAGED.format("its parts are not as its header says")) from error
+    if not is_placed or events.shape != (file.event_count, len(file.pnn_labels)):
+        raise DemarcateError(_DAMAGED.format("its events are not as its keywords say"))
+    return file, events
+
+
+def _check_form(keywords: dict[str, str]) -> None:
+    """Refuse the forms of data that flowio would misread."""
+    kind = keywords["mode"].upper() + keywords["datatype"].upper()
+    bits = {int(x) for key, x in keywords.items() if kind == "LI" and re.fullmatch(r"p\d+b", key)}
+    is_ordered = keywords["byteord"] in ("1,2,3,4", "4,3,2,1", "1,2", "2,1")
+    if kind not in ("LI", "LF", "LD") or not bits <= {8, 16, 32} or not is_ordered:
+        raise NotImplementedError
+
+
+def _spillover(keywords: dict[str, str], table: RawTable) -> tuple[list[str], np.ndarray]:
+    """Return the detectors and their spillover matrix. Both are empty if the file has none."""
+    text = keywords.get("spillover") or keywords.get("spill") or ""
+    count, *cells = [cell.strip() for cell in text.strip(", ").split(",")]
+    try:
+        size = int(count or 0)
+        matrix = np.array(cells[size:], float).reshape(size, size)
+        np.linalg.inv(np.asarray_chkfinite(matrix))
+    except ValueError as error:
+        raise DemarcateError(_DAMAGED.format("its spillover matrix is not valid")) from error
+    by_number = {str(number): name for number, name in enumerate(table.names, 1)}
+    given = [x if x in table.names else by_number.get(x, x) for x in cells[:size]]
+    found = [find_name(name, table.names) for name in given]
+    if absent := [name for name, at in zip(given, found, strict=True) if at is None]:
+        # Programs that export compensated channels rename them, and keep the old keyword.
+        table.notes.append(f"Its spillover matrix is not used, as it lacks {listed(absent, 3)}.")
+        return [], np.eye(0)
+    if len(set(found)) < size:
+        raise DemarcateError(_DAMAGED.format("its spillover matrix names a channel twice"))
+    return [table.names[at] for at in found if at is not None], matrix
