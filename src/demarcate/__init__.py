@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+    from demarcate.classifiers.assessment import assess
+    from demarcate.classifiers.curves import Curves
     from demarcate.errors import DemarcateError
     from demarcate.loading import load
     from demarcate.search import AutoClassifier
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AutoClassifier",
+    "Curves",
     "DemarcateError",
     "Gaussians",
     "KMeans",
@@ -21,11 +24,12 @@ __all__ = [
     "RandomWeights",
     "Sketch",
     "Weights",
+    "assess",
     "load",
 ]
 
 # From the lightest to the heaviest, so that a name loads no more than it needs.
-_MODULES = ("errors", "sketch", "starts", "loading")
+_MODULES = ("errors", "sketch", "starts", "loading", "classifiers.assessment", "classifiers.curves")
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,7 @@ from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups, with_groups
 from demarcate.data.inputs import Inputs
+from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.training.loop import Progress
@@ -27,7 +28,7 @@ _MOST_TRAINING_ROWS = 1_000_000
 
 
 def assess(
-    clf: Classifier, X: Any, y: Any, min_confidence: float = 0.0, min_typicality: float = 0.0
+    clf: Classifier, X: Any, y: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
 ) -> Assessment:
     """Compare a fitted classifier's answers with the labels.
 
@@ -36,18 +37,32 @@ def assess(
     X : array or DataFrame of shape (rows, features)
     y : array of shape (rows,)
         Unlabelled rows are skipped. A label that the model does not know counts as a mistake.
-    min_confidence, min_typicality : float
-        As in `Classifier.rejects`.
+    min_confidence, min_typicality
+        As in `Classifier.predict_or_reject`.
     """
-    answers = clf.predict_index(X)
-    labels, truth = Classes(clf.classes_).encode(y, len(answers))
+    rejected = clf.rejects(X, 0.0, min_typicality)
+    if (thresholds := class_thresholds(clf.classes_, min_confidence)).any():
+        answers = apply_thresholds(clf.predict_proba(X), thresholds)
+    else:
+        answers = clf.predict_index(X)  # It never holds all the probabilities at once.
+    answers[rejected] = UNLABELLED
+    labels, truth = encode_labels(clf, y, len(answers))
+    groups = dependent_rows(clf.inputs_.select(X), labels, truth)
+    return Assessment.of(labels, truth, answers, len(clf.classes_), groups)
+
+
+def encode_labels(clf: Classifier, y: Any, rows: int) -> tuple[Classes, np.ndarray]:
+    """Return `Classes.encode` of the labels that a classifier is judged by. There must be some."""
+    labels, truth = Classes(clf.classes_).encode(y, rows)
     if (truth == UNLABELLED).all():
         raise DemarcateError("No row has a label, so there is nothing to judge the model by.")
-    if min_confidence or min_typicality or clf.out_of_range(X).any():
-        answers[clf.rejects(X, min_confidence, min_typicality)] = UNLABELLED
+    return labels, truth
+
+
+def dependent_rows(values: np.ndarray, labels: Classes, truth: np.ndarray) -> np.ndarray | None:
+    """Return numbers that are equal for copies of a row or for a stretch of time, or else None."""
     order = np.argsort(truth, kind="stable")
-    groups = with_groups(TrainingSet(clf.inputs_.select(X), truth, None, labels, order)).groups
-    return Assessment.of(labels, truth, answers, len(clf.classes_), groups)
+    return with_groups(TrainingSet(values, truth, None, labels, order)).groups
 
 
 def held_out_error(

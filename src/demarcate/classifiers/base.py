@@ -20,6 +20,7 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.screening import screened, with_limits
 from demarcate.data.steps import GAP
+from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.kernels.threads import ThreadPool
@@ -154,7 +155,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         return self._by_block(X, lambda rows: self.inputs_.implausible(rows) & marked)
 
     def rejects(
-        self, X: Any, min_confidence: float = 0.0, min_typicality: float = 0.0
+        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
     ) -> np.ndarray:
         """Return a mask, shape (rows,), of the rows that get the answer "don't know".
 
@@ -162,23 +163,34 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
 
         Parameters
         ----------
-        min_confidence : float
-            Reject a row whose likeliest class has a lower probability than this.
+        min_confidence : float, or dict from label to float
+            Reject a row whose likeliest class has a lower probability than this. A dict gives
+            some classes their own thresholds, as in `predict_or_reject`.
         min_typicality : float
             For mixtures, reject a row whose `typicality` is lower than this, such as 0.001.
         """
-        if not (0 <= min_confidence <= 1 and 0 <= min_typicality <= 1):
-            raise DemarcateError("The least confidence and typicality must lie between 0 and 1.")
-        rejected = self.predict_proba(X).max(axis=1) < min_confidence
-        rejected |= self.out_of_range(X).any(axis=1)
+        if not 0 <= min_typicality <= 1:
+            raise DemarcateError("The least typicality must lie between 0 and 1.")
+        rejected: np.ndarray = np.any(self.out_of_range(X), axis=1)
+        if (thresholds := class_thresholds(self.classes_, min_confidence)).any():
+            rejected |= apply_thresholds(self.predict_proba(X), thresholds) < 0
         return rejected | (self.typicality(X) < min_typicality) if min_typicality else rejected
 
     def predict_or_reject(
-        self, X: Any, min_confidence: float = 0.0, min_typicality: float = 0.0
+        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
     ) -> np.ndarray:
-        """Return `predict`'s labels as objects, with None for the rows that `rejects` marks."""
-        labels = self.predict(X).astype(object)
-        labels[self.rejects(X, min_confidence, min_typicality)] = None
+        """Return labels as objects, with None for the rows that `rejects` marks.
+
+        They are `predict`'s labels unless `min_confidence` is a dict. A class with a threshold
+        above 0 in it is the answer where its probability reaches that, even if another class is
+        likelier. Of several such classes, the highest ratio of probability to threshold wins.
+        Any other row gets its likeliest class, or None if that has a threshold.
+        """
+        rejected = self.rejects(X, 0.0, min_typicality)
+        thresholds = class_thresholds(self.classes_, min_confidence)
+        answers = apply_thresholds(self.predict_proba(X), thresholds)
+        labels = self.classes_[answers].astype(object)
+        labels[rejected | (answers < 0)] = None
         return labels
 
     @property

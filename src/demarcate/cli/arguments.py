@@ -1,11 +1,13 @@
 """The arguments that several commands share, and how their text is read."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-from demarcate.settings.setting import split_list
+from demarcate.errors import DemarcateError, quoted
+from demarcate.settings.setting import split_list, split_pairs
 
 _READING = "Reading the data"
 DATA_HELP = "A data file, - for standard input, or a sample: spirals, hard2d, iris, wine."
@@ -69,9 +71,11 @@ Encoding = Annotated[
     str | None, _reading_option("--encoding", "NAME", "The encoding of a text file, such as gbk.")
 ]
 MinConfidence = Annotated[
-    float,
+    list[str] | None,
     Option(
-        min=0, max=1, metavar="P", help='Answer "don\'t know" if no class is at least this likely.'
+        metavar="P|CLASS=P,...",
+        help='Answer "don\'t know" if no class is at least this likely. By class: answer CLASS '
+        "wherever it is at least this likely, and nowhere else.",
     ),
 ]
 MinTypicality = Annotated[
@@ -88,3 +92,47 @@ MinTypicality = Annotated[
 def comma_list(text: str | None) -> list[str] | None:
     """Split an option at its commas. An item that has a comma goes in double quotes."""
     return None if text is None else split_list(text)
+
+
+def class_numbers(texts: list[str] | str, option: str) -> dict[str, float]:
+    """Read CLASS=NUMBER,... from an option, which may have been given several times.
+
+    The last equals sign of an item ends the class. A class that has a comma goes in double quotes.
+    """
+    items = [
+        item for text in ([texts] if isinstance(texts, str) else texts) for item in split_list(text)
+    ]
+    for item in items or [""]:
+        if "=" not in item or not math.isfinite(_number(item.rpartition("=")[2])):
+            raise DemarcateError(
+                f"{option} needs CLASS=NUMBER, but has {quoted(item)}. "
+                "Write decimals with a point, and a class that has a comma in double quotes."
+            )
+    return {label: float(text) for label, text in split_pairs(items, option).items()}
+
+
+def class_number_text(label: object, number: float) -> str:
+    """Return the text from which `class_numbers` reads exactly this class and number."""
+    name = str(label)
+    if "," in name or '"' in name:
+        name = '"' + name.replace('"', '""') + '"'
+    return f"{name}={number!r}"
+
+
+def probabilities(texts: list[str] | None, option: str) -> float | dict[str, float]:
+    """Read an option that takes one probability or CLASS=P,... It is empty if it was not given."""
+    if not texts:
+        return {}
+    if any("=" in text for text in texts):
+        return class_numbers(texts, option)
+    if not 0 <= (number := _number(texts[-1])) <= 1:
+        problem = f"{quoted(texts[-1])} is neither a number from 0 to 1 nor CLASS=NUMBER."
+        raise BadParameter(problem, param_hint=option)
+    return number
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

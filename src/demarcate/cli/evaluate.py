@@ -1,8 +1,11 @@
 """`demarcate evaluate`."""
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from demarcate.cli import arguments, reports, terminal
+from typer import Option
+
+from demarcate.cli import arguments, curve_report, reports, terminal
 from demarcate.cli.terminal import counted, percent
 from demarcate.errors import quoted
 
@@ -11,12 +14,32 @@ if TYPE_CHECKING:
     from demarcate.data.assessment import Assessment
     from demarcate.tables import Dataset
 
+_TARGET_HELP = "Find the threshold that gives a class this {}; one number is for each class."
+
 
 def evaluate(
     model: arguments.Model,
     sources: arguments.DataFiles,
-    min_confidence: arguments.MinConfidence = 0.0,
+    min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
+    precision: Annotated[
+        list[str] | None, Option(metavar="CLASS=P,...", help=_TARGET_HELP.format("precision"))
+    ] = None,
+    recall: Annotated[
+        list[str] | None, Option(metavar="CLASS=P,...", help=_TARGET_HELP.format("recall"))
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw ROC, precision-recall and calibration: PNG, SVG or PDF."),
+    ] = None,
+    points: Annotated[
+        Path | None,
+        Option(
+            "--curves",
+            metavar="FILE",
+            help="Save the ROC and precision-recall points: CSV, TSV, XLSX or Parquet.",
+        ),
+    ] = None,
     json: arguments.Json = False,
     label: arguments.Label = None,
     label_file: arguments.LabelFile = None,
@@ -25,11 +48,18 @@ def evaluate(
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
 ) -> None:
-    """Measure a model's error on labelled rows, class by class."""
+    """Measure a model's error on labelled rows, class by class, and choose thresholds."""
     from demarcate.classifiers.assessment import assess
+    from demarcate.classifiers.curves import Curves
     from demarcate.loading import load
     from demarcate.tables import read_for_model
 
+    confidence = arguments.probabilities(min_confidence, "--min-confidence")
+    targets = {
+        "precision": arguments.probabilities(precision, "--precision"),
+        "recall": arguments.probabilities(recall, "--recall"),
+    }
+    curve_report.check_files(plot, points, [model, *sources])
     clf = load(model)
     columns = arguments.comma_list(features)
     data = read_for_model(
@@ -43,20 +73,26 @@ def evaluate(
         encoding=encoding,
     )
     terminal.note(*data.notes)
-    assessment = assess(clf, data.X, data.y, min_confidence, min_typicality)
+    assessment = assess(clf, data.X, data.y, confidence, min_typicality)
+    curves = Curves(clf, data.X, data.y, min_typicality)
+    cuts = curve_report.find_cuts(curves, targets)
     if assessment.unknown:
         rows = counted(assessment.unknown, "row")
         terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
     _note_far_values(clf, data)
+    curve_report.save_files(curves, cuts, plot, points)
     if json:
-        terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
+        document = _document(assessment) | curve_report.document(curves, cuts)
+        terminal.print_json(document | {"left_out_rows": data.left_out_rows})
         return
     terminal.fact("Label", str(data.label), result=True)
-    if min_confidence or min_typicality or assessment.rejected:
+    if confidence or min_typicality or assessment.rejected:
         rest = f'"don\'t know" for {assessment.rejected:,} of {counted(assessment.rows, "row")}'
         terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
     if assessment.answered:
         _print_scores(assessment)
+    curve_report.print_curves(curves)
+    curve_report.print_cuts(cuts, min_typicality)
 
 
 def _note_far_values(clf: "Classifier", data: "Dataset") -> None:

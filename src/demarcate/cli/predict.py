@@ -18,7 +18,7 @@ def predict(
             "--output", "-o", metavar="OUT", help="CSV, TSV, XLSX or Parquet. By default stdout."
         ),
     ] = None,
-    min_confidence: arguments.MinConfidence = 0.0,
+    min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
     features: arguments.ModelFeatures = None,
     decimal: arguments.Decimal = None,
@@ -29,11 +29,12 @@ def predict(
     from demarcate.loading import load
     from demarcate.tables import write_predictions
 
+    confidence = arguments.probabilities(min_confidence, "--min-confidence")
     output = None if output == Path("-") else output
     check_outputs([output], [model, source])
     clf = load(model)
     # Check the thresholds on a dummy row first, so that an error is not blamed on the data file.
-    clf.rejects([[0.0] * len(clf.features_)], min_confidence, min_typicality)
+    clf.rejects([[0.0] * len(clf.features_)], confidence, min_typicality)
     with terminal.guarded_stdout():
         report = write_predictions(
             source,
@@ -43,7 +44,7 @@ def predict(
             decimal=decimal,
             header=header,
             encoding=encoding,
-            min_confidence=min_confidence,
+            min_confidence=confidence,
             min_typicality=min_typicality,
         )
     terminal.note(*report.notes)

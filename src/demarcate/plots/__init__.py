@@ -4,6 +4,12 @@
 made without pyplot. Nothing here changes Matplotlib's settings or backend.
 """
 
+from demarcate.plots.curves import (
+    curves_figure,
+    plot_calibration,
+    plot_precision_recall,
+    plot_roc,
+)
 from demarcate.plots.data import plot_data
 from demarcate.plots.figures import (
     data_figure,
@@ -21,14 +27,18 @@ from demarcate.plots.tracing import regions_to_sketch
 
 __all__ = [
     "class_colors",
+    "curves_figure",
     "data_figure",
     "figure_format",
     "fit_figure",
     "gallery_figure",
+    "plot_calibration",
     "plot_data",
     "plot_history",
     "plot_importances",
+    "plot_precision_recall",
     "plot_regions",
+    "plot_roc",
     "plot_sketch",
     "regions_to_sketch",
     "save_figure",

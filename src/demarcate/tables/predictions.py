@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from demarcate.data.columns import ColumnRef
+from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.errors import quoted
 from demarcate.storage import PathLike, check_output
 from demarcate.tables.cells import to_categorical, to_numbers, to_texts
@@ -109,29 +110,32 @@ def write_predictions(
     output: PathLike | None = None,
     features: Sequence[ColumnRef] | None = None,
     *,
-    min_confidence: float = 0.0,
+    min_confidence: Thresholds = 0.0,
     min_typicality: float = 0.0,
     **options: Unpack[TextOptions],
 ) -> PredictionReport:
     """Write every row of a source with a classifier's answer to `output`, in constant memory.
 
-    A row that the model `rejects` at the given levels gets probabilities but no prediction. The
-    other arguments are those of `read_for_model` and `write_table`.
+    The answers are those of `predict_or_reject`, and a row below its levels keeps its
+    probabilities. The other arguments are those of `read_for_model` and `write_table`.
     """
     is_typed = output_format(output) in (".xlsx", ".parquet")
     if output is not None and output != "-":
         check_output(output, [] if isinstance(source, tuple) else [source])
     report, tally, used = PredictionReport(), _Tally(), used_features(model)
     labels = np.asarray(model.classes_).tolist()
+    thresholds = class_thresholds(labels, min_confidence)
     keeps_type = is_typed and len(set(map(type, labels))) == 1
     classes = pa.array(labels if keeps_type else map(str, labels))
 
     def answered(batch: Batch) -> pa.Table:
         reasons = _range_reasons(batch, model, tally)
         probabilities = np.full((len(reasons), len(labels)), np.nan)
+        answers = np.zeros(len(reasons), np.intp)
         if len(rows := np.flatnonzero(reasons == "")):
             probabilities[rows] = found = model.predict_proba(X := batch.X.iloc[rows])
-            reasons[rows[found.max(axis=1) < min_confidence]] = "don't know: low confidence"
+            answers[rows] = apply_thresholds(found, thresholds)
+            reasons[answers < 0] = "don't know: low confidence"
             if min_typicality:
                 far = model.rejects(X, 0.0, min_typicality)
                 reasons[rows[far]] = "don't know: far from every class"
@@ -142,7 +146,7 @@ def write_predictions(
             tally.add("Rows without an answer", unanswered, first)
         report.rows += len(reasons)
         report.unanswered += int(unanswered.sum())
-        new = {"prediction": classes.take(pa.array(probabilities.argmax(axis=1), mask=unanswered))}
+        new = {"prediction": classes.take(pa.array(answers, mask=unanswered))}
         for label, column in zip(labels, probabilities.T, strict=True):
             new[f"p_{label}"] = pa.array(column, from_pandas=True)
         new["reason"] = pa.array(reasons, pa.string())
