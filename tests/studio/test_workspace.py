@@ -118,6 +118,9 @@ def test_a_refused_change_keeps_the_document_and_the_run(api):
         "notes.txt": api.upload("Dear diary", "notes.txt"),
         "two columns": api.upload("x,label\n0.5,a\n1.5,b\n2.5,a\n"),
         "not a sketch": api.http.post("/api/sketch", json={"content": None}),
+        "cannot show this sketch": api.http.post(
+            "/api/sketch", json={"content": {"version": 2, "shapes": [TRIANGLE | {"name": "a"}]}}
+        ),
     }
     for words, response in refusals.items():
         assert (response.status_code, words in response.text) == (400, True), response.text

@@ -1,8 +1,9 @@
-"""The shapes of a sketch. Each gives one label to a region in the plane of two columns."""
+"""What all shapes share, and those that are drawn in a plane: polygon, ellipse and line."""
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, MISSING, asdict, dataclass, fields
+from collections import Counter
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cache, cached_property
 from operator import length_hint
 from typing import Annotated, Any, ClassVar
@@ -20,7 +21,7 @@ from pydantic import (
     create_model,
 )
 
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch import geometry, pieces
 from demarcate.sketch.geometry import Array
@@ -49,6 +50,13 @@ def _label(label: object) -> object:
     return label
 
 
+def _not_blank(name: str) -> str:
+    if not name.strip():
+        raise ValueError("a name must not be blank")
+    return name
+
+
+Name = Annotated[StrictStr, AfterValidator(_not_blank)]
 Label = Annotated[str | int | float, PlainValidator(_label)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False), AfterValidator(_moderate)]
 Pair = tuple[Number, Number]
@@ -56,28 +64,48 @@ Pair = tuple[Number, Number]
 
 @dataclass(frozen=True)
 class Shape(ABC):
-    """What polygons, ellipses and lines share. All numbers are in the data's units.
+    """A set of rows, defined by their positions on some axes.
 
-    Methods take `points` of shape (rows, 2), whose columns are the shape's two `features`.
+    Methods take `points` of shape (rows, features), and know nothing of `within`.
+
+    Parameters
+    ----------
+    label : str, number or None
+        The class of its rows. A shape without one only serves other shapes, or is counted.
+    features : tuple of str
+        Columns, or axes of the sketch. The shape's numbers are positions on them.
+    name : str, optional
+        What other shapes, and `Sketch.members`, call it.
+    within : str, optional
+        The name of its parent. It holds only rows that the parent holds.
+    locked : bool
+        Whether training must leave the shape as it is.
     """
 
     kind: ClassVar[str]
-    label: Label
-    features: tuple[StrictStr, StrictStr]
+    label: Label | None
+    features: tuple[Name, ...]
     _: KW_ONLY
+    name: Name | None = None
+    within: Name | None = None
     locked: StrictBool = False
 
     def __post_init__(self) -> None:
         # Validation also turns lists and arrays into tuples, so that shapes compare and hash.
-        vars(self).update(validated(_schema(type(self)), vars(self), self.name))
-        if self.features[0] == self.features[1]:
-            raise self._fault(f'it uses the column "{self.features[0]}" twice. Name two columns')
+        vars(self).update(validated(_schema(type(self)), vars(self), self.title))
+        if twice := [name for name, count in Counter(self.features).items() if count > 1]:
+            raise self._fault(f"it uses the column {quoted(twice[0])} twice. Name different ones")
         self._check_geometry()
 
     @property
-    def name(self) -> str:
-        """The shape's name in messages, such as 'polygon "a"'."""
-        return _name(self.kind, self.label)
+    def title(self) -> str:
+        """How messages refer to the shape, such as 'polygon "a"'."""
+        return title(self.kind, self.name, self.label)
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The names of the shapes that it depends on."""
+        return () if self.within is None else (self.within,)
 
     @property
     def n_vertices(self) -> int:
@@ -86,14 +114,15 @@ class Shape(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the shape's entry in a sketch file."""
-        entry = {"kind": self.kind, **asdict(self)}
-        entry |= {k: np.array(v).tolist() for k, v in entry.items() if isinstance(v, tuple)}
-        if entry.pop("locked"):
-            entry["locked"] = True
+        entry: dict[str, Any] = {"kind": self.kind}
+        for key in entry_keys(type(self)):
+            value = getattr(self, key)
+            if not (value is None or value == () or (value is False and key != "label")):
+                entry[key] = _lists(value)
         return entry
 
     def bounds(self) -> Array:
-        """Return [[lowest x, lowest y], [highest x, highest y]] of the outline."""
+        """Return the lowest and the highest position on each feature, of shape (2, features)."""
         outline = self.outline()
         return np.array([outline.min(axis=0), outline.max(axis=0)])
 
@@ -109,9 +138,9 @@ class Shape(ABC):
         distances[outside] = self._distance(rows[outside], np.asarray(units, dtype=float))
         return distances
 
-    @abstractmethod
     def outline(self) -> Array:
         """Return a (points, 2) path with the shape on its left. Only a line's is not closed."""
+        raise self._fault("it has no outline in a plane")
 
     @abstractmethod
     def _check_geometry(self) -> None: ...
@@ -119,30 +148,34 @@ class Shape(ABC):
     @abstractmethod
     def _contains(self, points: Array) -> NDArray[np.bool_]: ...
 
-    @abstractmethod
-    def _distance(self, outside: Array, units: Array) -> Array: ...
+    def _distance(self, outside: Array, units: Array) -> Array:
+        raise self._fault("distances are measured to polygons, ellipses and lines only")
 
     def _fault(self, problem: str) -> DemarcateError:
-        return DemarcateError(f"{self.name}: {problem}.")
+        return DemarcateError(f"{self.title}: {problem}.")
 
 
 @dataclass(frozen=True)
 class Polygon(Shape):
-    """A polygon, convex or not, whose edges neither cross nor touch.
+    """A polygon, convex or not. Its edges belong to it.
 
     Parameters
     ----------
-    label : str or number
+    label, name, within, locked
+        As for `Shape`.
     features : (str, str)
-        The columns on the horizontal and the vertical axis.
+        The horizontal and the vertical axis.
     points : array-like of shape (vertices, 2)
         In either direction. Repeated, closing and collinear vertices are allowed.
-    locked : bool
-        Whether training must leave the shape as it is.
+    even_odd : bool
+        Allow edges that cross or touch. A point is then inside if a ray from it crosses an odd
+        number of edges.
     """
 
     kind = "polygon"
+    features: tuple[Name, Name]
     points: Annotated[tuple[Pair, ...], BeforeValidator(_few)]
+    even_odd: StrictBool = field(default=False, kw_only=True)
 
     @property
     def n_vertices(self) -> int:
@@ -151,7 +184,7 @@ class Polygon(Shape):
     @property
     def corners(self) -> Array:
         """The vertices at which the outline turns, anticlockwise, of shape (corners, 2)."""
-        ring = np.array(self.points)[self._turning]
+        ring = np.array(self.points)[slice(None) if self.even_odd else self._turning]
         return ring if geometry.signed_area(geometry.to_unit_square(ring)) > 0 else ring[::-1]
 
     def convex_pieces(self) -> list[Array]:
@@ -159,6 +192,8 @@ class Polygon(Shape):
 
         Their corners are among `corners`, and the cuts do not depend on the columns' units.
         """
+        if self.even_odd:
+            raise self._fault("its edges may cross. Draw it as polygons whose edges do not")
         return pieces.convex_pieces(self.corners)
 
     def outline(self) -> Array:
@@ -170,6 +205,8 @@ class Polygon(Shape):
         return geometry.turning_points(geometry.to_unit_square(np.array(self.points)))
 
     def _check_geometry(self) -> None:
+        if self.even_odd and len(self.points) >= 3:
+            return
         if len(self.points) < 3 or len(self._turning) < 3:
             raise self._fault("it has no area. Give at least three points that are not on one line")
         ring = geometry.to_unit_square(np.array(self.points))[self._turning]
@@ -195,7 +232,7 @@ class Ellipse(Shape):
 
     Parameters
     ----------
-    label, features, locked
+    label, features, name, within, locked
         As for `Polygon`.
     center, radii : (float, float)
     angle : float
@@ -203,6 +240,7 @@ class Ellipse(Shape):
     """
 
     kind = "ellipse"
+    features: tuple[Name, Name]
     center: Pair
     radii: Pair
     angle: Number = 0.0
@@ -247,12 +285,13 @@ class Line(Shape):
 
     Parameters
     ----------
-    label, features, locked
+    label, features, name, within, locked
         As for `Polygon`.
     points : array-like of shape (2, 2)
     """
 
     kind = "line"
+    features: tuple[Name, Name]
     points: tuple[Pair, Pair]
 
     def outline(self) -> Array:
@@ -272,35 +311,24 @@ class Line(Shape):
         return abs(geometry.cross(along, (outside - start) / units)) / np.hypot(*along)
 
 
-_KINDS: dict[str, type[Shape]] = {"polygon": Polygon, "ellipse": Ellipse, "line": Line}
+def title(kind: str, name: object, label: object) -> str:
+    """Return how messages refer to a shape: by its name, or else by its label."""
+    called = label if name is None else name
+    return kind if called is None else f"{kind} {quoted(str(called))}"
 
 
-def shape_from_dict(entry: object, number: int) -> Shape:
-    """Build shape `number` (counted from 1) of a sketch file from its entry."""
-    kind = entry.get("kind") if isinstance(entry, dict) else None
-    if not (isinstance(entry, dict) and isinstance(kind, str) and kind in _KINDS):
-        raise DemarcateError(f'shape {number}: it needs a "kind", one of: {", ".join(_KINDS)}.')
-    settings = {key: value for key, value in entry.items() if key != "kind"}
-    name = _name(kind, entry.get("label"))
-    in_order = sorted(fields(_KINDS[kind]), key=lambda field: field.name == "locked")
-    known = {field.name: field.default for field in in_order}
-    unknown = [key for key in settings if key not in known]
-    missing = [key for key, default in known.items() if default is MISSING and key not in settings]
-    try:
-        if unknown or missing:
-            problem = f'"{unknown[0]}" is unknown' if unknown else f'"{missing[0]}" is missing'
-            raise DemarcateError(f"{problem}. Its keys are: kind, {', '.join(known)}.")
-        return _KINDS[kind](**settings)
-    except DemarcateError as error:
-        problem = str(error).removeprefix(f"{name}: ")
-        raise DemarcateError(f"shape {number} ({name}): {problem}") from error
+def entry_keys(shape: type[Shape]) -> list[str]:
+    """Return the keys that a kind of shape can have in a sketch file, besides "kind"."""
+    places = {"name": -2, "within": -1, "locked": 1}
+    keys = [entry.name for entry in fields(shape) if entry.init]
+    return sorted(keys, key=lambda key: places.get(key, 0))
 
 
-def _name(kind: str, label: object) -> str:
-    return kind if label is None else f'{kind} "{str(label)[:80]}"'
+def _lists(value: Any) -> Any:
+    return [_lists(part) for part in value] if isinstance(value, tuple) else value
 
 
 @cache
 def _schema(shape: type) -> type[BaseModel]:
-    annotations: dict[str, Any] = {field.name: (field.type, ...) for field in fields(shape)}
+    annotations: dict[str, Any] = {f.name: (f.type, ...) for f in fields(shape) if f.init}
     return create_model(shape.__name__, **annotations)

@@ -1,46 +1,44 @@
 """A sketch: shapes painted over one another, the labels that they give, and their file."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel, StrictInt
+from pydantic import BaseModel
 
+from demarcate.data.axes import Axis, AxisReader, Compensation, MissingColumnsError, axis_values
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.columns import column_positions, feature_names
-from demarcate.errors import DemarcateError
-from demarcate.limits import MAX_SKETCH_VERTICES
-from demarcate.sketch.geometry import Array
-from demarcate.sketch.shapes import Label, Shape, shape_from_dict
+from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
+from demarcate.sketch import sketch_file
+from demarcate.sketch.nesting import Block, evaluation_order
+from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.storage import PathLike, read_json, to_json, validated, write_text
 
-VERSION = 1
-_CHUNK_ROWS = 32_768
+_BLOCK_ROWS = 65_536
 
 
 class _Background(BaseModel):
     otherwise: Label | None = None
 
 
-class _File(_Background, extra="forbid"):
-    version: StrictInt
-    shapes: list[Any]
-
-
 @dataclass(frozen=True, init=False)
 class Sketch:
-    """A drawing of where the classes lie, in the data's units.
+    """A drawing of where the classes lie: shapes on columns or on axes, which may be nested.
 
     Parameters
     ----------
-    shapes : iterable of Polygon, Ellipse and Line
-        Later shapes are painted over earlier ones. Each has its own pair of columns.
+    shapes : iterable of Polygon, Ellipse, Line, Box, Ellipsoid, And, Or and Not
+        Later shapes are painted over earlier ones. Each has its own features.
     otherwise : str or number, optional
-        The label of points outside every shape. Without it they go to the nearest shape,
-        with distances measured in `units`.
+        The label of rows outside every labelled shape. Without it they get None, or, if the
+        sketch `is_flat`, the label of the nearest shape, with distances measured in `units`.
+    axes : iterable of Axis
+        Functions of the columns that shapes can name as features. Any other feature is a column.
 
     Examples
     --------
@@ -52,25 +50,35 @@ class Sketch:
 
     shapes: tuple[Shape, ...]
     otherwise: Label | None
+    axes: tuple[Axis, ...]
 
-    def __init__(self, shapes: Iterable[Shape], otherwise: Label | None = None) -> None:
+    def __init__(
+        self, shapes: Iterable[Shape], otherwise: Label | None = None, axes: Iterable[Axis] = ()
+    ) -> None:
         if not isinstance(shapes, Iterable):
             raise DemarcateError("A sketch takes a list of shapes, even if there is only one.")
         kept, vertices = [], 0
         for number, shape in enumerate(shapes, 1):
             if not isinstance(shape, Shape):
-                raise DemarcateError(f"shape {number}: it must be a Polygon, an Ellipse or a Line.")
+                raise DemarcateError(
+                    f"shape {number}: it must be a shape, such as a Polygon or a Box."
+                )
             vertices += shape.n_vertices
             if vertices > MAX_SKETCH_VERTICES:
                 raise DemarcateError(
-                    f"shape {number} ({shape.name}): it takes the sketch past the limit of "
+                    f"shape {number} ({shape.title}): it takes the sketch past the limit of "
                     f"{MAX_SKETCH_VERTICES:,} vertices. Use fewer or simpler shapes."
                 )
             kept.append(shape)
         if not kept:
             raise DemarcateError("The sketch has no shapes. Draw at least one.")
         background = validated(_Background, {"otherwise": otherwise}, "")
-        vars(self).update(shapes=tuple(kept), otherwise=background.otherwise)
+        vars(self).update(
+            shapes=tuple(kept),
+            otherwise=background.otherwise,
+            axes=_checked_axes(axes),
+            _order=evaluation_order(kept),
+        )
 
     @property
     def labels(self) -> list[Label]:
@@ -79,8 +87,63 @@ class Sketch:
 
     @property
     def features(self) -> list[str]:
-        """The columns that the shapes use, in order of appearance."""
+        """The columns and axes that the shapes use, in order of appearance."""
         return list(dict.fromkeys(name for shape in self.shapes for name in shape.features))
+
+    @property
+    def feature_axes(self) -> list[Axis]:
+        """An axis for each of `features`. A column stands as the plain axis of its name."""
+        defined = {axis.name: axis for axis in self.axes}
+        return [defined.get(name) or Axis(name) for name in self.features]
+
+    @property
+    def named(self) -> dict[str, Shape]:
+        """The shapes that have a name, under it."""
+        return {shape.name: shape for shape in self.shapes if shape.name is not None}
+
+    @cached_property
+    def parents(self) -> tuple[int | None, ...]:
+        """For each shape, the position in `shapes` of the one that it lies within, or None."""
+        places = {shape.name: at for at, shape in enumerate(self.shapes) if shape.name}
+        return tuple(places.get(shape.within or "") for shape in self.shapes)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """Positions in `shapes`, such that each shape comes after those that it depends on."""
+        return vars(self)["_order"]
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether all shapes are labelled polygons, ellipses and lines, and none is nested."""
+        return all(
+            isinstance(shape, Polygon | Ellipse | Line)
+            and shape.label is not None
+            and shape.within is None
+            for shape in self.shapes
+        )
+
+    @property
+    def version(self) -> int:
+        """The oldest version of the sketch file that can hold this sketch."""
+        newer = any(shape.name or getattr(shape, "even_odd", False) for shape in self.shapes)
+        return 2 if newer or self.axes or not self.is_flat else 1
+
+    def with_shapes(self, shapes: Iterable[Shape]) -> "Sketch":
+        """Return a sketch of other shapes, with the same axes and `otherwise`."""
+        return Sketch(shapes, self.otherwise, self.axes)
+
+    def with_labels(self, labels: Mapping[str, Label], otherwise: Label | None = None) -> "Sketch":
+        """Return the sketch with new labels, given by the shapes' names. Other shapes get none."""
+        if unknown := [str(name) for name in labels if name not in self.named]:
+            raise DemarcateError(
+                f"No shape is called {quoted(unknown[0])}. The names are: {listed(self.named, 40)}."
+            )
+        shapes = (replace(shape, label=labels.get(shape.name or "")) for shape in self.shapes)
+        return Sketch(shapes, otherwise, self.axes)
+
+    def without_axes(self) -> "Sketch":
+        """Return the sketch for a table that is on the axes already, such as `positions` gives."""
+        return Sketch(self.shapes, self.otherwise)
 
     def bounds(self) -> dict[str, tuple[float, float]]:
         """Return the lowest and highest value that the shapes reach in each of `features`."""
@@ -100,12 +163,14 @@ class Sketch:
     def check(self, features: Iterable[str], classes: Iterable[object] | None = None) -> None:
         """Refuse data that lacks a column of the sketch or, given its `classes`, a label."""
         present = list(features)
-        if missing := [name for name in self.features if name not in present]:
-            number, shape = next(
-                (n, shape) for n, shape in enumerate(self.shapes, 1) if missing[0] in shape.features
-            )
-            raise _mismatch(f"shape {number} ({shape.name})", "column", missing, present)
-        if classes is not None:
+        lacking = {
+            axis.name: [name for name in _named_columns(axis) if name not in present]
+            for axis in self.feature_axes
+        }
+        if missing := [name for names in lacking.values() for name in names]:
+            user = self._first_user([name for name, absent in lacking.items() if absent])
+            raise _mismatch(user, "column", missing, present)
+        if classes is not None and self.labels:
             known = list(classes)
             names, labels = zip(*self._named_labels(), strict=True)
             positions = Classes(known).positions(labels)
@@ -113,17 +178,35 @@ class Sketch:
                 absent = [label for label, at in zip(labels, positions, strict=True) if at < 0]
                 raise _mismatch(names[positions.argmin()], "label", absent, known)
 
-    def predict(self, X: Any, features: Sequence[str] | None = None) -> NDArray[Any]:
-        """Label rows as the drawing does.
+    def positions(self, X: Any, features: Sequence[str] | None = None) -> pd.DataFrame:
+        """Return the rows' positions on the sketch's `features`, with NaN where there is none."""
+        values = axis_values(self.feature_axes, X, features)
+        return pd.DataFrame(values, getattr(X, "index", None), self.features)
 
-        A shape does not hold a row that has a gap (NaN or None) in one of the shape's columns.
-        Unless another shape holds it, such a row gets `otherwise`. Without `otherwise` it goes to
-        the nearest of the shapes whose columns it has, and gets None if there is no such shape.
+    def members(self, X: Any, features: Sequence[str] | None = None) -> pd.DataFrame:
+        """Return which rows each named shape holds: booleans, with a column for each name.
+
+        The arguments are those of `predict`. A shape holds only rows that its parent holds.
+        """
+        named = [shape.name is not None for shape in self.shapes]
+        masks = self.masks(X, features)[:, named]
+        return pd.DataFrame(masks, getattr(X, "index", None), list(self.named))
+
+    def masks(self, X: Any, features: Sequence[str] | None = None) -> NDArray[np.bool_]:
+        """Like `members`, but for all shapes, named or not: an array of shape (rows, shapes)."""
+        return np.hstack([block.masks for block in self._blocks(X, features)]).T
+
+    def predict(self, X: Any, features: Sequence[str] | None = None) -> NDArray[Any]:
+        """Give each row the label of the last labelled shape that holds it.
+
+        A shape does not hold a row that has a gap (NaN or None) in one of the shape's features.
+        A row that no labelled shape holds gets `otherwise`. Without `otherwise` it gets None, or,
+        if the sketch `is_flat`, the label of the nearest of the shapes whose features it has.
 
         Parameters
         ----------
         X : DataFrame or array-like of shape (rows, columns)
-            Columns are matched by name, and those that no shape uses are ignored, text too.
+            Columns are matched by name or marker. Those that are not used are ignored, text too.
         features : list of str, optional
             The names of X's columns. By default a DataFrame's own, or else x1, x2, and so on.
 
@@ -141,34 +224,33 @@ class Sketch:
 
     def predict_index(self, X: Any, features: Sequence[str] | None = None) -> NDArray[np.intp]:
         """Like `predict`, but return positions in `labels`, with −1 for None."""
-        columns = self._columns(X, features)
-        rows = len(columns[self.features[0]])
-        owners = np.empty(rows, dtype=np.intp)
-        for start in range(0, rows, _CHUNK_ROWS):
-            chunk = slice(start, start + _CHUNK_ROWS)
-            owners[chunk] = self._owners({name: values[chunk] for name, values in columns.items()})
-        painted = [label for _, label in self._named_labels()]
-        return np.append(Classes(self.labels).positions(painted), UNLABELLED)[owners]
+        owners = np.concatenate([self._owners(block) for block in self._blocks(X, features)])
+        painted = [*(shape.label for shape in self.shapes), self.otherwise]
+        codes = np.full(len(painted), UNLABELLED)
+        labelled = [at for at, label in enumerate(painted) if label is not None]
+        codes[labelled] = Classes(self.labels).positions([painted[at] for at in labelled])
+        return codes[owners]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the content of a sketch file."""
+        """Return the content of a sketch file, in the oldest version that can hold it."""
         background = {} if self.otherwise is None else {"otherwise": self.otherwise}
-        return {"version": VERSION, **background, "shapes": [s.to_dict() for s in self.shapes]}
+        return {
+            "version": self.version,
+            **background,
+            **sketch_file.axes_to_dict(self.axes),
+            "shapes": [shape.to_dict() for shape in self.shapes],
+        }
 
     @classmethod
     def from_dict(cls, document: Any) -> "Sketch":
         """Build a sketch from the content of a sketch file."""
-        if not isinstance(document, dict) or not {"version", "shapes"} <= document.keys():
-            raise DemarcateError('This is not a sketch: it needs the keys "version" and "shapes".')
-        if isinstance(version := document["version"], int) and version != VERSION:
-            advice = "Upgrade demarcate" if version > VERSION else "Correct it"
+        sketch = cls(*sketch_file.read(document))
+        if sketch.version > document["version"]:
             raise DemarcateError(
-                f"The sketch has version {version}, and only {VERSION} can be read. {advice}."
+                "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
+                'without a name or axes. Correct the sketch, or set "version" to 2.'
             )
-        file = validated(_File, document, "The sketch is not valid")
-        # A generator, so that the limit on vertices stops the work as soon as it is passed.
-        shapes = (shape_from_dict(entry, number) for number, entry in enumerate(file.shapes, 1))
-        return cls(shapes, file.otherwise)
+        return sketch
 
     def save(self, path: PathLike) -> None:
         """Write a sketch file."""
@@ -184,58 +266,66 @@ class Sketch:
             raise DemarcateError(f"{path}: {error}") from error
 
     def _named_labels(self) -> list[tuple[str, Label]]:
-        named = [(f"shape {n} ({s.name})", s.label) for n, s in enumerate(self.shapes, 1)]
-        return named if self.otherwise is None else [*named, ('"otherwise"', self.otherwise)]
+        named = [(f"shape {n} ({s.title})", s.label) for n, s in enumerate(self.shapes, 1)]
+        named.append(('"otherwise"', self.otherwise))
+        return [(name, label) for name, label in named if label is not None]
 
-    def _columns(self, X: Any, features: Sequence[str] | None) -> dict[str, Array]:
-        framed = hasattr(X, "iloc")
-        table = X if framed else np.asarray(X)
-        if table.ndim != 2 or (features is not None and len(features) != table.shape[1]):
-            raise DemarcateError(
-                f"X has the shape {table.shape}. Give a table with a column for each feature."
-            )
-        names = feature_names(table) if features is None else list(features)
-        self.check(names)
-        columns = {}
-        for name, position in zip(
-            self.features, column_positions(self.features, names), strict=True
-        ):
-            values = np.asarray((X.iloc if framed else table)[:, position])
-            if values.dtype == object:
-                values = np.where(pd.isna(values), np.nan, values)
-            try:
-                columns[name] = np.asarray(values, dtype=float)
-            except (TypeError, ValueError) as error:
-                raise DemarcateError(f'The column "{name}" must hold only numbers.') from error
-            if np.isinf(columns[name]).any():
-                raise DemarcateError(
-                    f'The column "{name}" contains infinity. Replace it by NaN, which marks a gap.'
-                )
-        return columns
+    def _first_user(self, features: Iterable[str]) -> str:
+        """Return how messages refer to the first shape that uses one of some features."""
+        wanted = set(features)
+        users = ((n, s) for n, s in enumerate(self.shapes, 1) if wanted.intersection(s.features))
+        number, shape = next(users)
+        return f"shape {number} ({shape.title})"
 
-    def _owners(self, columns: dict[str, Array]) -> NDArray[np.intp]:
+    def _blocks(self, X: Any, features: Sequence[str] | None) -> Iterator[Block]:
+        """Yield the rows in blocks that stay in the processor's cache. There is at least one."""
+        try:
+            reader = AxisReader(self.feature_axes, X, features)
+        except MissingColumnsError as error:
+            problem = str(error).replace("The data", "the data", 1)
+            raise DemarcateError(f"{self._first_user(error.missing)}: {problem}") from error
+        for start in range(0, reader.rows or 1, _BLOCK_ROWS):
+            yield Block(self.shapes, self.order, reader, start, _BLOCK_ROWS)
+
+    def _owners(self, block: Block) -> NDArray[np.intp]:
         """Return the position of each row's shape, or the number of shapes if it has none."""
-        owners = np.full(len(columns[self.features[0]]), len(self.shapes))
-        present = {name: ~np.isnan(values) for name, values in columns.items()}
-
-        def placed(shape: Shape, wanted: Any) -> tuple[NDArray[np.intp], Array]:
-            """Return those of the wanted rows that have the shape's columns, and their values."""
-            x, y = shape.features
-            rows = np.flatnonzero(wanted & present[x] & present[y])
-            return rows, np.column_stack([columns[x][rows], columns[y][rows]])
-
+        owners = np.full(block.count, len(self.shapes))
         for position, shape in enumerate(self.shapes):
-            rows, points = placed(shape, True)
-            owners[rows[shape.contains(points)]] = position
-        if self.otherwise is None:
-            units, outside = self.units(), owners == len(self.shapes)
+            if shape.label is not None:
+                owners[block.masks[position]] = position
+        if self.otherwise is None and self.is_flat:
+            units, outside = self.units(), np.flatnonzero(owners == len(self.shapes))
             nearest = np.full(len(owners), np.inf)
             for position, shape in enumerate(self.shapes):
-                rows, points = placed(shape, outside)
-                distances = shape.distance(points, [units[name] for name in shape.features])
+                points = block.points(shape, outside)
+                placed = np.isfinite(points).all(axis=1)
+                rows = outside[placed]
+                distances = shape.distance(points[placed], [units[x] for x in shape.features])
                 owners[rows[~(distances > nearest[rows])]] = position
                 nearest[rows] = np.fmin(nearest[rows], distances)
         return owners
+
+
+def _checked_axes(axes: Iterable[Axis]) -> tuple[Axis, ...]:
+    given = tuple(axes) if isinstance(axes, Iterable) else (None,)
+    check_limit(len(given), MAX_FEATURES, "axes", "Remove those that no shape uses.")
+    named: dict[str, Axis] = {}
+    for axis in given:
+        if not isinstance(axis, Axis):
+            raise DemarcateError("A sketch's axes must be a list of Axis objects.")
+        if axis.name in named:
+            raise DemarcateError(f"Two axes are called {quoted(axis.name)}. Rename one.")
+        named[axis.name] = axis
+    return tuple(named.values())
+
+
+def _named_columns(axis: Axis) -> Sequence[str]:
+    """Return the columns that an axis is known to need, whatever the table's own matrix is."""
+    matrix = axis.compensation
+    if not isinstance(matrix, Compensation):
+        return axis.columns
+    unmixed = [matrix.detectors if name in matrix.outputs else (name,) for name in axis.columns]
+    return [name for names in unmixed for name in names]
 
 
 def _mismatch(subject: str, what: str, missing: Iterable, present: Iterable) -> DemarcateError:

@@ -36,6 +36,11 @@ class Document:
 
     def with_sketch(self, sketch: Sketch) -> Self:
         """Return the document with the shapes of `sketch`, and with training starting from them."""
+        if sketch.version > 1:
+            raise DemarcateError(
+                "The studio cannot show this sketch: it shows only labelled polygons, ellipses "
+                "and lines, without names, nesting or axes. See it with: demarcate plot SKETCH DATA"
+            )
         sketch.check(self.table.numeric)
         table = self.table.with_classes(sketch.labels)
 

@@ -1,0 +1,94 @@
+"""The entries of a sketch's JSON file: shapes, axes, and the matrices that axes share."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import MISSING, fields
+from typing import Any
+
+from pydantic import BaseModel, StrictInt
+
+from demarcate.data.axes import FILE, Axis, Compensation
+from demarcate.errors import DemarcateError, quoted
+from demarcate.limits import MAX_FEATURES, check_limit
+from demarcate.sketch.combinations import And, Not, Or
+from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape, entry_keys, title
+from demarcate.sketch.solids import Box, Ellipsoid
+from demarcate.storage import validated
+
+VERSION = 2
+_KINDS: dict[str, type[Shape]] = {
+    shape.kind: shape for shape in (Polygon, Ellipse, Line, Box, Ellipsoid, And, Or, Not)
+}
+
+
+class _File(BaseModel, extra="forbid"):
+    otherwise: Label | None = None
+    version: StrictInt
+    compensations: dict[str, Any] = {}
+    axes: list[Any] = []
+    shapes: list[Any]
+
+
+def read(document: Any) -> tuple[Iterator[Shape], Label | None, list[Axis]]:
+    """Return the shapes, `otherwise` and the axes of a sketch file's content."""
+    if not isinstance(document, dict) or not {"version", "shapes"} <= document.keys():
+        raise DemarcateError('This is not a sketch: it needs the keys "version" and "shapes".')
+    if isinstance(version := document["version"], int) and not 1 <= version <= VERSION:
+        advice = "Upgrade demarcate" if version > VERSION else "Correct it"
+        raise DemarcateError(
+            f"The sketch has version {version}, and only 1 to {VERSION} can be read. {advice}."
+        )
+    file = validated(_File, document, "The sketch is not valid")
+    # A generator, so that the limit on vertices stops the work as soon as it is passed.
+    shapes = (shape_from_dict(entry, number) for number, entry in enumerate(file.shapes, 1))
+    return shapes, file.otherwise, _axes(file.axes, file.compensations)
+
+
+def shape_from_dict(entry: object, number: int) -> Shape:
+    """Build shape `number` (counted from 1) of a sketch file from its entry."""
+    kind = entry.get("kind") if isinstance(entry, dict) else None
+    if not (isinstance(entry, dict) and isinstance(kind, str) and kind in _KINDS):
+        raise DemarcateError(f'shape {number}: it needs a "kind", one of: {", ".join(_KINDS)}.')
+    settings: dict[str, Any] = {"label": None, **entry}
+    del settings["kind"]
+    called = title(kind, entry.get("name"), entry.get("label"))
+    known = entry_keys(_KINDS[kind])
+    unknown = [key for key in settings if key not in known]
+    required = [field.name for field in fields(_KINDS[kind]) if field.default is MISSING]
+    missing = [key for key in required if key not in settings]
+    try:
+        if unknown or missing:
+            problem = f'"{unknown[0]}" is unknown' if unknown else f'"{missing[0]}" is missing'
+            raise DemarcateError(f"{problem}. Its keys are: kind, {', '.join(known)}.")
+        return _KINDS[kind](**settings)
+    except DemarcateError as error:
+        problem = str(error).removeprefix(f"{called}: ")
+        raise DemarcateError(f"shape {number} ({called}): {problem}") from error
+
+
+def axes_to_dict(axes: Iterable[Axis]) -> dict[str, Any]:
+    """Return a file's "compensations" and "axes", if there are any. Each matrix stands once."""
+    names: dict[Compensation, str] = {}
+    entries = []
+    for axis in axes:
+        entries.append(axis.to_dict())
+        if isinstance(matrix := axis.compensation, Compensation):
+            entries[-1]["compensation"] = names.setdefault(matrix, f"matrix {len(names) + 1}")
+    parts = {"compensations": {name: m.to_dict() for m, name in names.items()}, "axes": entries}
+    return {key: part for key, part in parts.items() if part}
+
+
+def _axes(entries: list[Any], compensations: dict[str, Any]) -> list[Axis]:
+    check_limit(len(entries), MAX_FEATURES, "axes", "Remove those that no shape uses.")
+    check_limit(len(compensations), MAX_FEATURES, "matrices", "Remove those that no axis uses.")
+    if FILE in compensations:
+        raise DemarcateError(f'"{FILE}" means the data\'s own matrix. Rename the compensation.')
+    matrices = {name: Compensation.from_dict(entry) for name, entry in compensations.items()}
+    axes = []
+    for entry in entries:
+        name = entry.get("compensation") if isinstance(entry, dict) else None
+        if isinstance(name, str) and name != FILE:
+            if name not in matrices:
+                raise DemarcateError(f'An axis uses {quoted(name)}, which "compensations" lacks.')
+            entry = entry | {"compensation": matrices[name]}
+        axes.append(Axis.from_dict(entry))
+    return axes
