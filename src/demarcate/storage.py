@@ -74,6 +74,11 @@ def to_json(document: Any, indent: int | None = None) -> str:
 
 def read_json(path: PathLike, kind: str) -> Any:
     """Read a JSON file. `kind` ("model", "sketch") names it in messages."""
+    return parse_json(read_bytes(path, kind), path, kind)
+
+
+def read_bytes(path: PathLike, kind: str) -> bytes:
+    """Read a model or sketch file, unless it is too large to be one."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_JSON_BYTES + 1)
@@ -84,6 +89,11 @@ def read_json(path: PathLike, kind: str) -> Any:
             f"{path} is larger than a {kind} file may be ({MAX_JSON_BYTES // 2**20} MiB). "
             "Check that it is the right file."
         )
+    return content
+
+
+def parse_json(content: bytes, path: PathLike, kind: str) -> Any:
+    """Parse what `read_bytes` gave."""
     try:
         # This parser bounds the nesting (200 levels), which the standard library's does not.
         return from_json(content.decode("utf-8-sig"), allow_inf_nan=False)

@@ -218,7 +218,8 @@ class Polygon(Shape):
             )
 
     def _contains(self, points: Array) -> NDArray[np.bool_]:
-        return geometry.inside_ring(self.corners, points)
+        # Not `corners`, which loses small details of a polygon that also has very far vertices.
+        return geometry.inside_ring(np.array(self.points), points)
 
     def _distance(self, outside: Array, units: Array) -> Array:
         corners = self.corners

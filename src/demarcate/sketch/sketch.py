@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from demarcate.data.axes import Axis, AxisReader, Compensation, MissingColumnsEr
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
-from demarcate.sketch import sketch_file
+from demarcate.sketch import gating_ml, sketch_file
 from demarcate.sketch.nesting import Block, evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
-from demarcate.storage import PathLike, read_json, to_json, validated, write_text
+from demarcate.storage import PathLike, parse_json, read_bytes, to_json, validated, write_text
 
 _BLOCK_ROWS = 65_536
 
@@ -253,15 +254,24 @@ class Sketch:
         return sketch
 
     def save(self, path: PathLike) -> None:
-        """Write a sketch file."""
-        write_text(path, to_json(self.to_dict(), indent=1))
+        """Write a sketch file: Gating-ML 2.0 if the name ends in .xml, and else JSON."""
+        if Path(path).suffix.lower() == ".xml":
+            write_text(path, gating_ml.write(self.shapes, self.otherwise, self.axes))
+        else:
+            write_text(path, to_json(self.to_dict(), indent=1))
 
     @classmethod
     def load(cls, path: PathLike) -> "Sketch":
-        """Read a sketch file."""
-        document = read_json(path, "sketch")
+        """Read a sketch file, JSON or Gating-ML 2.0, whatever its name.
+
+        Gating-ML from another program has no labels. Each gate that no other gate builds on then
+        gets its name as its label, and `otherwise` is "ungated". `with_labels` changes that.
+        """
+        content = read_bytes(path, "sketch")
+        is_xml = gating_ml.is_xml(content)
+        document = None if is_xml else parse_json(content, path, "sketch")
         try:
-            return cls.from_dict(document)
+            return cls(*gating_ml.read(content)) if is_xml else cls.from_dict(document)
         except DemarcateError as error:
             raise DemarcateError(f"{path}: {error}") from error
 

@@ -1,0 +1,220 @@
+"""Reading Gating-ML 2.0 gates as shapes, and giving labels to gates that have none."""
+
+import json
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from pydantic import BaseModel, StrictBool
+from pydantic_core import from_json
+
+from demarcate.data.axes import Axis
+from demarcate.errors import DemarcateError, quoted
+from demarcate.limits import MAX_SKETCH_VERTICES, check_limit
+from demarcate.sketch import sketch_file
+from demarcate.sketch.combinations import And, Not, Or
+from demarcate.sketch.gating_ml import standard
+from demarcate.sketch.gating_ml.dimensions import Dimensions
+from demarcate.sketch.gating_ml.document import (
+    child,
+    children,
+    flag,
+    number,
+    parse,
+    tag,
+    text,
+    values,
+)
+from demarcate.sketch.shapes import Label, Name, Shape
+from demarcate.sketch.solids import Box, Ellipsoid
+from demarcate.storage import validated
+
+#: The label of events in none of the final gates of another program's file.
+UNGATED = "ungated"
+_GATES = ("RectangleGate", "PolygonGate", "EllipsoidGate", "BooleanGate", "QuadrantGate")
+_OTHERS = ("transformation", "spectrumMatrix", "custom_info")
+_OPERATORS: dict[str, Any] = {"and": And, "or": Or, "not": Not}
+
+
+class _GateNotes(BaseModel):
+    name: Name | None = None
+    label: Label | None = None
+    locked: StrictBool = False
+    features: list[Name] = []
+    shape: Any = None
+
+
+def read(content: bytes) -> tuple[list[Shape], Label | None, list[Axis]]:
+    """Return the shapes, `otherwise` and the axes of a Gating-ML file.
+
+    In a file from another program, each gate that no other gate builds on is labelled with its
+    name, and all other events are `UNGATED`.
+    """
+    root = parse(content)
+    if root.tag != f"{{{standard.NAMESPACES['gating']}}}Gating-ML":
+        raise DemarcateError("It is XML, but not Gating-ML 2.0. Export the gates in that format.")
+    if unknown := [tag(element) for element in root if tag(element) not in _GATES + _OTHERS]:
+        raise DemarcateError(f"The element {quoted(unknown[0])} is not Gating-ML 2.0. Remove it.")
+    otherwise: Label | None = UNGATED
+    axes: list[Axis] = []
+    if (own := _originals(root)) is not None:
+        _, otherwise, axes = sketch_file.read(own | {"version": sketch_file.VERSION, "shapes": []})
+    reader = _Reader(root, Dimensions(root, axes))
+    shapes = list(reader.shapes())
+    if own is None:
+        used = {name for shape in shapes for name in shape.references}
+        shapes = [x if x.name in used else replace(x, label=x.name) for x in shapes]
+    return shapes, otherwise, reader.dimensions.axes
+
+
+class _Reader:
+    def __init__(self, root: Element, dimensions: Dimensions) -> None:
+        self.dimensions = dimensions
+        self.gates = [element for element in root if tag(element) in _GATES]
+        if not self.gates:
+            raise DemarcateError("It holds no gates. Export them again.")
+        populations = [x for gate in self.gates for x in children(gate, "Quadrant") or [gate]]
+        check_limit(len(populations), MAX_SKETCH_VERTICES, "gates", "Use fewer.")
+        self.names = _names(populations)
+
+    def shapes(self) -> Iterator[Shape]:
+        vertices = 0
+        for gate in self.gates:
+            try:
+                for shape in (
+                    self._quadrants(gate) if tag(gate) == "QuadrantGate" else self._gate(gate)
+                ):
+                    vertices += shape.n_vertices
+                    check_limit(vertices, MAX_SKETCH_VERTICES, "vertices", "Use simpler gates.")
+                    yield shape
+            except DemarcateError as error:
+                raise DemarcateError(f"gate {quoted(gate.get('id', ''))}: {error}") from error
+
+    def _gate(self, gate: Element) -> Iterator[Shape]:
+        notes = _notes(gate)
+        dimensions = children(gate, "dimension")
+        originals = dict(enumerate(notes.features))
+        features = tuple(
+            self.dimensions.name(x, originals.get(n)) for n, x in enumerate(dimensions)
+        )
+        name, within = self.names[text(gate, "id")], self._parent(gate)
+        common = {"label": notes.label, "name": name, "within": within, "locked": notes.locked}
+        shape = self._shape(gate, features, common)
+        if notes.shape is not None:
+            original = sketch_file.shape_from_dict(notes.shape, 1)
+            unchanged = _rounded(standard.standard_shape(original)) == _rounded(shape)
+            shape = original if unchanged else shape
+        if flag(gate, "eventsInside", default=True):
+            yield shape
+        else:  # FlowJo's way to select the events outside a gate.
+            inside = f"{name} (inside)"
+            yield replace(shape, name=inside, label=None)
+            yield Not(notes.label, of=(inside,), name=name, within=within)
+
+    def _shape(self, gate: Element, features: tuple[str, ...], common: dict[str, Any]) -> Shape:
+        if tag(gate) == "RectangleGate":
+            dimensions = children(gate, "dimension")
+            low = tuple(_end(x.get("min"), -math.inf) for x in dimensions)
+            high = tuple(_end(x.get("max"), math.inf) for x in dimensions)
+            return Box(features=features, low=low, high=high, **common)
+        if tag(gate) == "PolygonGate":
+            points = [values(vertex, "coordinate") for vertex in children(gate, "vertex")]
+            return standard.polygon(features, points, **common)
+        if tag(gate) == "EllipsoidGate":
+            rows = children(child(gate, "covarianceMatrix"), "row")
+            return Ellipsoid(
+                features=features,
+                center=tuple(values(child(gate, "mean"), "coordinate")),
+                covariance=tuple(tuple(values(row, "entry")) for row in rows),
+                distance_square=number(text(child(gate, "distanceSquare"), "value")),
+                **common,
+            )
+        operator = child(gate, *_OPERATORS)
+        plain: list[str] = []
+        negated: list[str] = []
+        for reference in children(operator, "gateReference"):
+            side = negated if flag(reference, "use-as-complement") else plain
+            side.append(self._referred(text(reference, "ref")))
+        return _OPERATORS[tag(operator)](of=plain, negated=negated, **common)
+
+    def _quadrants(self, gate: Element) -> Iterator[Box]:
+        dividers = {
+            text(x, "id"): (
+                self.dimensions.name(x),
+                sorted(number(v.text) for v in children(x, "value")),
+            )
+            for x in children(gate, "divider")
+        }
+        for quadrant in children(gate, "Quadrant"):
+            sides = []
+            for position in children(quadrant, "position"):
+                if (divider := text(position, "divider_ref")) not in dividers:
+                    raise DemarcateError(f"It has no divider {quoted(divider)}.")
+                feature, cuts = dividers[divider]
+                at = bisect_right(cuts, number(text(position, "location")))
+                sides.append(
+                    (feature, cuts[at - 1] if at else None, cuts[at] if at < len(cuts) else None)
+                )
+            if not sides:
+                raise DemarcateError("<Quadrant> needs a <position>.")
+            features, low, high = zip(*sides, strict=True)
+            name = self.names[text(quadrant, "id")]
+            yield Box(None, features, low, high, name=name, within=self._parent(gate))
+
+    def _parent(self, gate: Element) -> str | None:
+        return self._referred(parent) if (parent := gate.get("parent_id")) else None
+
+    def _referred(self, reference: str) -> str:
+        if reference not in self.names:
+            raise DemarcateError(f"There is no gate or quadrant with the id {quoted(reference)}.")
+        return self.names[reference] or reference
+
+
+def _names(populations: list[Element]) -> dict[str, str | None]:
+    """Return each id's name: the one that the writing program shows, or else the id itself."""
+    ids = Counter(text(population, "id") for population in populations)
+    if twice := [found for found, count in ids.items() if count > 1]:
+        raise DemarcateError(f"Two gates have the id {quoted(twice[0])}. Change one.")
+    referred = {
+        x.get(key) for gate in populations for x in gate.iter() for key in ("ref", "parent_id")
+    }
+    names: dict[str, str | None] = {}
+    for found, population in zip(ids, populations, strict=True):
+        if _originals(population) is not None:
+            names[found] = _notes(population).name or (found if found in referred else None)
+        else:
+            inner = (x for info in children(population, "custom_info") for x in info.iter())
+            shown = population.get("name") or next((x.text for x in inner if tag(x) == "name"), "")
+            names[found] = (shown or "").strip() or found
+    counts = Counter(names.values())
+    return {i: f"{name} ({i})" if name and counts[name] > 1 else name for i, name in names.items()}
+
+
+def _originals(element: Element) -> dict[str, Any] | None:
+    """Return what demarcate wrote into an element's ``custom_info``, if it did."""
+    for info in children(element, "custom_info"):
+        for own in children(info, standard.OWN_ELEMENT):
+            try:
+                if isinstance(content := from_json(own.text or "", allow_inf_nan=False), dict):
+                    return content
+            except ValueError:
+                pass
+            raise DemarcateError(f"A <{standard.OWN_ELEMENT}> element is damaged. Remove it.")
+    return None
+
+
+def _notes(gate: Element) -> _GateNotes:
+    return validated(_GateNotes, _originals(gate) or {}, f"<{standard.OWN_ELEMENT}>")
+
+
+def _end(spelling: str | None, infinity: float) -> float | None:
+    return None if spelling is None or number(spelling) == infinity else number(spelling)
+
+
+def _rounded(shape: Shape) -> Any:
+    """Return a shape's entry without the last digits, in which processors may differ."""
+    return json.loads(json.dumps(shape.to_dict()), parse_float=lambda x: f"{float(x):.12g}")
