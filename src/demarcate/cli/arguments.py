@@ -13,6 +13,9 @@ _READING = "Reading the data"
 DATA_HELP = "A data file, - for standard input, or a sample: spirals, hard2d, iris, wine."
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file that fit wrote.")]
+ModelOrSketch = Annotated[
+    Path, Argument(metavar="MODEL", help="A model file, or a sketch: JSON or Gating-ML.")
+]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 DataFiles = Annotated[
     list[str],

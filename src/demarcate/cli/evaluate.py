@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, curve_report, reports, terminal
+from demarcate.cli import arguments, curve_report, reports, sketches, terminal
 from demarcate.cli.terminal import counted, percent
 from demarcate.errors import quoted
 
@@ -18,7 +18,7 @@ _TARGET_HELP = "Find the threshold that gives a class this {}; one number is for
 
 
 def evaluate(
-    model: arguments.Model,
+    model: arguments.ModelOrSketch,
     sources: arguments.DataFiles,
     min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
@@ -60,18 +60,17 @@ def evaluate(
         "recall": arguments.probabilities(recall, "--recall"),
     }
     curve_report.check_files(plot, points, [model, *sources])
+    reading: dict[str, Any] = {"label": label, "label_file": label_file, "decimal": decimal}
+    reading |= {"features": arguments.comma_list(features), "header": header, "encoding": encoding}
+    if sketch := sketches.open_sketch(model):
+        sketches.refuse_options(
+            {"--min-confidence": confidence, "--min-typicality": min_typicality, "--plot": plot}
+            | {"--precision": precision, "--recall": recall, "--curves": points}
+        )
+        _report_sketch(*sketches.assess(sketch, sources, **reading), json)
+        return
     clf = load(model)
-    columns = arguments.comma_list(features)
-    data = read_for_model(
-        sources,
-        clf,
-        label,
-        columns,
-        label_file=label_file,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-    )
+    data = read_for_model(sources, clf, **reading)
     terminal.note(*data.notes)
     assessment = assess(clf, data.X, data.y, confidence, min_typicality)
     curves = Curves(clf, data.X, data.y, min_typicality)
@@ -93,6 +92,21 @@ def evaluate(
         _print_scores(assessment)
     curve_report.print_curves(curves)
     curve_report.print_cuts(cuts, min_typicality)
+
+
+def _report_sketch(data: "Dataset", assessment: "Assessment", json: bool) -> None:
+    if assessment.unknown:
+        rows = counted(assessment.unknown, "row")
+        terminal.note(f"Labels that the sketch does not have count as mistakes: {rows}.")
+    if json:
+        terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
+        return
+    terminal.fact("Label", str(data.label), result=True)
+    if assessment.rejected:
+        rest = f"no labelled shape holds {assessment.rejected:,} of {assessment.rows:,}"
+        terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
+    if assessment.answered:
+        _print_scores(assessment)
 
 
 def _note_far_values(clf: "Classifier", data: "Dataset") -> None:

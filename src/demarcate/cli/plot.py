@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, terminal
+from demarcate.cli import arguments, sketches, terminal
 from demarcate.cli.outputs import check_outputs, default_output
 from demarcate.errors import DemarcateError, quoted
 from demarcate.settings.setting import split_list, split_pairs
@@ -14,7 +14,7 @@ _DEFAULT_OUTPUT = Path("plot.png")
 
 
 def plot(
-    model: arguments.Model,
+    model: arguments.ModelOrSketch,
     sources: arguments.DataFiles,
     output: Annotated[
         Path | None,
@@ -49,7 +49,7 @@ def plot(
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
 ) -> None:
-    """Draw a model's regions, the rows and the mistakes."""
+    """Draw a model's regions, the rows and the mistakes, or a sketch's gates."""
     from demarcate import plots
     from demarcate.data.columns import find_column
     from demarcate.loading import load
@@ -59,6 +59,18 @@ def plot(
     path = output or default_output(_DEFAULT_OUTPUT)
     check_outputs([path, sketch_out], [model, *sources, *(label_file or ()), sketch])
     plots.figure_format(path)
+    listed = arguments.comma_list(features)
+    reading: dict[str, Any] = {"label": label, "label_file": label_file, "features": listed}
+    reading |= {"decimal": decimal, "header": header, "encoding": encoding}
+    if gates := sketches.open_sketch(model):
+        sketches.refuse_options(
+            {"--hold": hold, "--lines": lines, "--ellipses": ellipses}
+            | {"--sketch": sketch, "--sketch-out": sketch_out}
+        )
+        chosen = arguments.comma_list(columns)
+        plots.save_figure(sketches.figure(gates, sources, chosen, title, **reading), path)
+        terminal.fact("Saved", str(path))
+        return
     clf = load(model)
     drawing = Sketch.load(sketch) if sketch else None
 
@@ -69,22 +81,11 @@ def plot(
     pairs = split_pairs((pair for text in hold or () for pair in split_list(text)), "--hold")
     held: dict[str, Any] = {feature(column, "--hold"): x.strip() for column, x in pairs.items()}
     held |= {name: _number(text) for name, text in held.items() if name not in clf.categories_}
-    listed = arguments.comma_list(features)
     if listed and len(listed) < sum(clf.categories_.get(name) != [] for name in clf.features_):
         raise DemarcateError(
             "--features lists all the model's columns. Choose those to show with --columns."
         )
-    data = read_for_model(
-        sources,
-        clf,
-        label,
-        listed,
-        label_file=label_file,
-        require_label=False,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-    )
+    data = read_for_model(sources, clf, require_label=False, **reading)
     terminal.note(*data.notes)
     traced = plots.regions_to_sketch(clf, data.X) if sketch_out else None
     figure = plots.fit_figure(

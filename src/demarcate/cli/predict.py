@@ -1,16 +1,17 @@
 """`demarcate predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, terminal
+from demarcate.cli import arguments, sketches, terminal
 from demarcate.cli.outputs import check_outputs
+from demarcate.errors import DemarcateError
 
 
 def predict(
-    model: arguments.Model,
+    model: arguments.ModelOrSketch,
     source: arguments.Data,
     output: Annotated[
         Path | None,
@@ -18,6 +19,9 @@ def predict(
             "--output", "-o", metavar="OUT", help="CSV, TSV, XLSX or Parquet. By default stdout."
         ),
     ] = None,
+    members: Annotated[
+        bool, Option("--members", help="For a sketch: add in_NAME, 0 or 1, for each named shape.")
+    ] = False,
     min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
     features: arguments.ModelFeatures = None,
@@ -27,26 +31,28 @@ def predict(
 ) -> None:
     """Write each row with its predicted class and probabilities."""
     from demarcate.loading import load
-    from demarcate.tables import write_predictions
+    from demarcate.tables import write_memberships, write_predictions
 
     confidence = arguments.probabilities(min_confidence, "--min-confidence")
     output = None if output == Path("-") else output
     check_outputs([output], [model, source])
-    clf = load(model)
-    # Check the thresholds on a dummy row first, so that an error is not blamed on the data file.
-    clf.rejects([[0.0] * len(clf.features_)], confidence, min_typicality)
-    with terminal.guarded_stdout():
-        report = write_predictions(
-            source,
-            clf,
-            output,
-            arguments.comma_list(features),
-            decimal=decimal,
-            header=header,
-            encoding=encoding,
-            min_confidence=confidence,
-            min_typicality=min_typicality,
+    columns = arguments.comma_list(features)
+    options: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    if sketch := sketches.open_sketch(model):
+        sketches.refuse_options(
+            {"--min-confidence": confidence, "--min-typicality": min_typicality}
         )
+        with terminal.guarded_stdout():
+            report = write_memberships(source, sketch, output, columns, members=members, **options)
+    else:
+        clf = load(model)
+        if members:
+            raise DemarcateError("--members needs a sketch, and this is a model. Leave it out.")
+        # Check the thresholds on a dummy row first, so that an error is not blamed on the data.
+        clf.rejects([[0.0] * len(clf.features_)], confidence, min_typicality)
+        options |= {"min_confidence": confidence, "min_typicality": min_typicality}
+        with terminal.guarded_stdout():
+            report = write_predictions(source, clf, output, columns, **options)
     terminal.note(*report.notes)
     if output:
         terminal.fact("Saved", f"{output} ({terminal.counted(report.rows, 'row')})")

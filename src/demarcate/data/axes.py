@@ -221,7 +221,7 @@ def axis_weights(
     none, its values stay uncompensated, as Gating-ML prescribes, and a warning says so.
     """
     axes, markers, own = list(axes), attrs.get("markers") or {}, attrs.get("compensation")
-    if any(axis.compensation == FILE and not _is_stored(axis, names) for axis in axes):
+    if any(axis.compensation == FILE and not is_stored(axis, names) for axis in axes):
         if own is None:
             warnings.warn(
                 "The data has no compensation matrix of its own, so its values are used as they "
@@ -242,7 +242,7 @@ def axis_weights(
         return -1 if found is None else found
 
     def weights(axis: Axis, column: str) -> Weights:
-        if _is_stored(axis, names):
+        if is_stored(axis, names):
             return {position(axis, axis.name): 1.0}
         matrix = own if axis.compensation == FILE else axis.compensation
         output = None if matrix is None else _output(matrix, column, names, markers)
@@ -315,7 +315,7 @@ def axis_values(axes: Sequence[Axis], X: Any, features: Sequence[str] | None = N
     return values
 
 
-def _is_stored(axis: Axis, names: Sequence[str]) -> bool:
+def is_stored(axis: Axis, names: Sequence[str]) -> bool:
     """Tell whether a table was saved after compensation, with the axis in place of its column."""
     in_place = axis.name in names and axis.column not in names and axis.column in axis.name
     return in_place and axis == Axis(axis.name, axis.column, compensation=FILE)

@@ -18,6 +18,7 @@ from demarcate.plots.figures import (
     gallery_figure,
     save_figure,
 )
+from demarcate.plots.gating import gating_figure
 from demarcate.plots.history import plot_history
 from demarcate.plots.importances import plot_importances
 from demarcate.plots.regions import plot_regions
@@ -32,6 +33,7 @@ __all__ = [
     "figure_format",
     "fit_figure",
     "gallery_figure",
+    "gating_figure",
     "plot_calibration",
     "plot_data",
     "plot_history",

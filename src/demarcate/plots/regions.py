@@ -11,7 +11,7 @@ from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries, undrawn_note
 from demarcate.plots.internals import draw_ellipses, draw_lines
 from demarcate.plots.points import Array, Points, read_points
-from demarcate.plots.sketches import draw_outlines, hidden_note
+from demarcate.plots.sketches import draw_outlines, hidden_note, is_plain
 from demarcate.plots.slices import Held, RegionMap, Slice, map_regions, slice_through
 from demarcate.sketch import Sketch
 
@@ -59,6 +59,9 @@ def plot_regions(
     title : str, optional
         Replaces the default title. "{error}" in it stands for the error, as in "4.2%".
     """
+    hidden = ""
+    if sketch is not None and not is_plain(sketch):
+        sketch, hidden = None, "The sketch is not shown, as it has axes, nesting or boxes."
     points = read_points(X, y, clf, sketch)
     if features is None and sketch is not None:
         features = sketch.shapes[0].features
@@ -70,7 +73,7 @@ def plot_regions(
         entries += draw_lines(ax, clf.plain(), plane, np.array([ax.get_xlim(), ax.get_ylim()]))
     if ellipses:
         entries += draw_ellipses(ax, clf.plain(), plane)
-    hidden = "" if sketch is None else hidden_note(sketch, plane.shown)
+    hidden = hidden if sketch is None else hidden_note(sketch, plane.shown)
     style.add_note(ax, *slice_notes(points, plane, box), hidden)
     if legend:
         style.add_legend(ax, row_entries(points) + entries, points.label_name)

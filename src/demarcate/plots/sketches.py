@@ -36,6 +36,8 @@ def plot_sketch(
 
     `features` defaults to the first shape's columns. The other parameters are as for `plot_data`.
     """
+    if not is_plain(sketch):
+        raise DemarcateError("This sketch has axes, nesting or boxes. Plot it with gating_figure.")
     points = read_points(pd.DataFrame(columns=sketch.features) if X is None else X, y, None, sketch)
     shown = shown_features(points, sketch.shapes[0].features if features is None else features)
     reach = np.vstack([points.cleaned(shown), *(path for _, path in _outlines(sketch, shown))])
@@ -58,6 +60,11 @@ def plot_sketch(
     if legend:
         style.add_legend(ax, row_entries(points), points.label_name)
     return ax
+
+
+def is_plain(sketch: Sketch) -> bool:
+    """Tell whether a sketch's outlines on the columns themselves say all about it."""
+    return sketch.is_flat and not sketch.axes
 
 
 def draw_outlines(

@@ -33,6 +33,12 @@ def used_features(model: Fitted) -> list[str]:
     return [name for name in model.features_ if name not in unused]
 
 
+def for_table(model: Any, columns: Columns, features: Sequence[ColumnRef] | None) -> Fitted:
+    """Let a model choose its columns by the table's names, if it does so, as a sketch does."""
+    by_name = hasattr(model, "for_table") and columns.named and not features
+    return model.for_table(columns.names) if by_name else model
+
+
 def match_features(
     columns: Columns, model: Fitted, features: Sequence[ColumnRef] | None, label: Column | None
 ) -> dict[str, Column]:

@@ -18,7 +18,13 @@ from demarcate.storage import PathLike, check_output
 from demarcate.tables.cells import to_categorical, to_numbers, to_texts
 from demarcate.tables.classes import model_categories
 from demarcate.tables.columns import Columns
-from demarcate.tables.matching import Fitted, categories_of, match_features, used_features
+from demarcate.tables.matching import (
+    Fitted,
+    categories_of,
+    for_table,
+    match_features,
+    used_features,
+)
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions, TextOptions, distinct
 from demarcate.tables.writers import output_format, write_table
@@ -32,11 +38,21 @@ class Batch:
     X: pd.DataFrame  #: The model's features as in `Dataset`, indexed by line or row number.
     reasons: np.ndarray  #: Why each row's features cannot be used; empty if they can.
     positions: list[int]  #: The column of the input that each feature in use came from.
+    used: list[str]  #: The names of those features.
 
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The input as typed, with the index of `X`."""
         return self.table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(self.X.index)
+
+    def beside(self, new: dict[str, pa.Array], is_typed: bool) -> pa.Table:
+        """Return the input and `new` columns. For a typed format, features become numbers."""
+        cells = self.table.columns
+        for at, name in zip(self.positions, self.used, strict=True):
+            if is_typed and pa.types.is_string(cells[at].type) and self.X[name].dtype == float:
+                cells[at] = pa.array(self.X[name])
+        names = distinct(f"{x} (input)" if x in new else x for x in self.table.column_names)
+        return pa.table([*cells, *new.values()], [*names, *new])
 
 
 @dataclass
@@ -47,8 +63,17 @@ class PredictionReport:
     unanswered: int = 0
     notes: list[str] = field(default_factory=list)
 
+    def count(self, reasons: np.ndarray, tally: "Tally") -> None:
+        """Count further rows, given why each has no answer."""
+        if (unanswered := reasons != "").any():
+            at = int(unanswered.argmax())
+            first = f". The first is row {self.rows + at + 1:,} of the output: {reasons[at]}"
+            tally.add("Rows without an answer", unanswered, first)
+        self.rows += len(reasons)
+        self.unanswered += int(unanswered.sum())
 
-class _Tally:
+
+class Tally:
     """Counts what happens in many batches, and keeps the first example of each kind."""
 
     def __init__(self) -> None:
@@ -71,11 +96,12 @@ def read_batches(
     **options: Unpack[TextOptions],
 ) -> Iterator[Batch]:
     """Yield every row of a source, as `read_for_model` would read it, and append to `notes`."""
-    notes, tally, categories = [] if notes is None else notes, _Tally(), categories_of(model)
+    notes, tally, categories = [] if notes is None else notes, Tally(), categories_of(model)
     wanted = [*map(str, features or model.features_)]
     with open_table(source, ReadOptions(wanted, keep_empty_rows=True, **options)) as table:
         columns, first = Columns(table), list(islice(table.blocks, 1))
         columns.add(table, first, source_name(source))
+        model = for_table(model, columns, features)
         matched = match_features(columns, model, features, None)
         positions = {columns.all.index(column): name for name, column in matched.items()}
         renamed = {} if table.named else positions
@@ -100,7 +126,9 @@ def read_batches(
             reasons[frame.isna().to_numpy().all(axis=1)] = "every feature is missing"
             reasons[block.short] = "the row has too few cells"
             frame.attrs = attrs
-            yield Batch(pa.table(block.columns, names), frame, reasons, list(positions))
+            yield Batch(
+                pa.table(block.columns, names), frame, reasons, [*positions], [*positions.values()]
+            )
         notes += [*columns.notes, *table.all_notes(), *tally.notes()]
 
 
@@ -122,7 +150,7 @@ def write_predictions(
     is_typed = output_format(output) in (".xlsx", ".parquet")
     if output is not None and output != "-":
         check_output(output, [] if isinstance(source, tuple) else [source])
-    report, tally, used = PredictionReport(), _Tally(), used_features(model)
+    report, tally, used = PredictionReport(), Tally(), used_features(model)
     labels = np.asarray(model.classes_).tolist()
     thresholds = class_thresholds(labels, min_confidence)
     keeps_type = is_typed and len(set(map(type, labels))) == 1
@@ -141,21 +169,12 @@ def write_predictions(
                 reasons[rows[far]] = "don't know: far from every class"
         unanswered, has_gap = reasons != "", batch.X[used].isna().to_numpy().any(axis=1)
         tally.add("Rows answered in spite of gaps", has_gap & ~unanswered)
-        if unanswered[at := int(unanswered.argmax())]:
-            first = f". The first is row {report.rows + at + 1:,} of the output: {reasons[at]}"
-            tally.add("Rows without an answer", unanswered, first)
-        report.rows += len(reasons)
-        report.unanswered += int(unanswered.sum())
+        report.count(reasons, tally)
         new = {"prediction": classes.take(pa.array(answers, mask=unanswered))}
         for label, column in zip(labels, probabilities.T, strict=True):
             new[f"p_{label}"] = pa.array(column, from_pandas=True)
         new["reason"] = pa.array(reasons, pa.string())
-        cells = batch.table.columns
-        for at, name in zip(batch.positions, used, strict=True):
-            if is_typed and pa.types.is_string(cells[at].type) and batch.X[name].dtype == float:
-                cells[at] = pa.array(batch.X[name])
-        names = distinct(f"{x} (input)" if x in new else x for x in batch.table.column_names)
-        return pa.table([*cells, *new.values()], [*names, *new])
+        return batch.beside(new, is_typed)
 
     batches = read_batches(source, model, features, notes=report.notes, **options)
     write_table(map(answered, batches), output)
@@ -163,7 +182,7 @@ def write_predictions(
     return report
 
 
-def _range_reasons(batch: Batch, model: Any, tally: _Tally) -> np.ndarray:
+def _range_reasons(batch: Batch, model: Any, tally: Tally) -> np.ndarray:
     """Return the batch's reasons, with one for each row that has a value out of range."""
     reasons = batch.reasons.copy()
     if not hasattr(model, "out_of_range"):

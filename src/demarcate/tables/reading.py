@@ -15,7 +15,7 @@ from demarcate.tables.cells import GAPS
 from demarcate.tables.classes import find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble, read_labels
-from demarcate.tables.matching import Fitted, categories_of, match_features, model_label
+from demarcate.tables.matching import Fitted, categories_of, for_table, match_features, model_label
 from demarcate.tables.roles import find_features, find_label
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions, TextOptions
@@ -114,6 +114,7 @@ def read_for_model(
         target: Column | None = _filed_label(columns, label_file, label, options)
     else:
         target = None if label is None else _label(columns, label, [], required=True)
+    model = for_table(model, columns, features)
     chosen = match_features(columns, model, features, target)
     free = [column for column in columns.all if column not in chosen.values()]
     target = target or model_label(columns, model, free)
@@ -125,9 +126,10 @@ def read_for_model(
         classes, known = model_classes(list(counts), model.classes_), set(map(str, model.classes_))
         unknown = [str(c) for c in classes if c is not None and str(c) not in known]
         if unknown and len(unknown) == sum(c is not None for c in classes):
+            relabel = ", or give the shapes these labels" if hasattr(model, "sketch") else ""
             raise DemarcateError(
                 f"The labels are {listed(unknown)}, but the model's classes are "
-                f"{listed(sorted(known))}. Name the label column with --label."
+                f"{listed(sorted(known))}. Name the label column with --label{relabel}."
             )
         if unknown:
             columns.notes.append(f"The model was not trained on the labels {listed(unknown)}.")

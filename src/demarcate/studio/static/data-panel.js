@@ -30,6 +30,9 @@ async function openFile(store, session, file) {
   // A dropped folder fails here, and would otherwise look like a lost server.
   const bytes = await file.arrayBuffer().catch(() => null);
   if (!bytes) return refuse("cannot be read. Choose one data file.");
+  if (/\.xml$/i.test(file.name)) {
+    return refuse("cannot be shown here. See Gating-ML with: demarcate plot GATES DATA");
+  }
   if (!/\.json$/i.test(file.name)) {
     const path = `upload?name=${encodeURIComponent(file.name)}`;
     return changeData(store, session, path, new Blob([bytes]));

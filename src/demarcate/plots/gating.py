@@ -1,0 +1,251 @@
+"""A nested sketch as a sequence of density panels, each showing the rows of a parent shape."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+from scipy.ndimage import gaussian_filter
+
+from demarcate.data.axes import Axis
+from demarcate.data.columns import column_positions, feature_names, find_name, markers_of
+from demarcate.data.scales import Scale
+from demarcate.errors import DemarcateError, listed
+from demarcate.limits import MAX_PANELS, check_limit
+from demarcate.plots import style
+from demarcate.plots.points import Array, padded_range
+from demarcate.plots.projections import projection
+from demarcate.plots.ticks import set_scale_ticks
+from demarcate.sketch import Combination, Line, Shape, Sketch
+
+_INCHES = 3.3
+_BINS = 200
+_MOST_POINTS = 20_000
+_OUTLINE = "#b2182b"
+_HALO = [withStroke(linewidth=2.6, foreground="white")]
+
+
+@dataclass(frozen=True)
+class _View:
+    """How one feature is shown. `display` is applied on top of the axis's own scale."""
+
+    name: str
+    caption: str
+    values: Array
+    scale: Scale
+    display: Scale
+
+
+def gating_figure(
+    sketch: Sketch, X: Any, features: Sequence[str] | None = None, *, title: str | None = None
+) -> Figure:
+    """Return a panel for each parent and pair of axes, with its rows' density and its shapes.
+
+    Each shape is marked with its share of the parent's rows. A range gets a histogram, a shape on
+    more than two axes is projected on pairs of them, and combinations get bars.
+
+    Parameters
+    ----------
+    X : DataFrame, array, or iterator of DataFrames
+        The frames of an iterator are pooled, each compensated by its own matrix.
+    features : list of str, optional
+        Show only the panels whose axes are among these.
+    """
+    panels = _panels(sketch, features)
+    frames = X if isinstance(X, Iterator) else [X]
+    parts, first = [], None
+    for frame in frames:
+        first = frame if first is None else first
+        parts.append((sketch.masks(frame), sketch.positions(frame).to_numpy(np.float32)))
+    if not sum(len(part) for part, _ in parts):
+        raise DemarcateError("There are no rows to plot.")
+    masks, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+    views = {
+        x.name: _view(x, at, first) for x, at in zip(sketch.feature_axes, values.T, strict=True)
+    }
+
+    columns = len(panels) if len(panels) <= 4 else max(3, math.ceil(math.sqrt(len(panels))))
+    rows = math.ceil(len(panels) / columns)
+    inches = _INCHES if len(panels) > 1 else 1.5 * _INCHES
+    figure = Figure((inches * columns, inches * rows + 0.3), layout="constrained")
+    for place, ((parent, shown), positions) in enumerate(panels.items(), 1):
+        ax = figure.add_subplot(rows, columns, place)
+        held = np.ones(len(masks), bool) if parent is None else masks[:, parent]
+        count = int(held.sum())
+        shapes = [(sketch.shapes[at], masks[:, at].sum() / (count or math.nan)) for at in positions]
+        if shown:
+            _draw_panel(ax, [views[name] for name in shown], held, shapes)
+        else:
+            _draw_bars(ax, shapes)
+        name = "All rows" if parent is None else _called(sketch.shapes[parent])
+        style.add_title(ax, f"{name} ({count:,})", 36)
+    if title:
+        figure.suptitle(style.shorten(title, 30 * columns + 20), parse_math=False)
+    style.add_note(
+        figure,
+        "Percentages are of each panel's rows.",
+        "Outliers are drawn at the edge, and gaps not at all.",
+    )
+    return figure
+
+
+def _panels(
+    sketch: Sketch, features: Sequence[str] | None
+) -> dict[tuple[int | None, tuple[str, ...]], list[int]]:
+    """Return the shapes of each panel, under its parent and its axes. Parents come first."""
+    chosen = {sketch.features[at] for at in column_positions(features or (), sketch.features)}
+    paths: dict[int | None, tuple[int, ...]] = {None: ()}
+    for at in sketch.order:
+        paths[at] = (*paths[sketch.parents[at]], at)
+    panels: dict[tuple[int | None, tuple[str, ...]], list[int]] = {}
+    for at in sorted(sketch.order, key=lambda at: (paths[sketch.parents[at]], at)):
+        own, parent = sketch.shapes[at].features, sketch.parents[at]
+        pairs = [own[: start + 2][-2:] for start in range(0, len(own), 2)]
+        for pair in pairs or [()]:
+            if not chosen or (pair and chosen.issuperset(pair)):
+                shown = pair[::-1] if (parent, pair[::-1]) in panels else pair
+                panels.setdefault((parent, shown), []).append(at)
+    if not panels:
+        raise DemarcateError(f"No panel lies on {listed(features or ())} alone. Choose other axes.")
+    check_limit(len(panels), MAX_PANELS, "panels", "Choose some axes, with --columns.")
+    return panels
+
+
+def _view(axis: Axis, values: Array, X: Any) -> _View:
+    names, caption, display = feature_names(X), axis.name, Scale()
+    at = find_name(axis.column, names) if axis.over is None else None
+    column = None if at is None else names[at]
+    if (marker := markers_of(names).get(column or "")) and marker not in caption:
+        caption = f"{marker} ({caption})"
+    # FlowJo gives gates in a channel's own units, in which the dim populations would be a dot.
+    if axis.scale == Scale() and column in getattr(X, "attrs", {}).get("fluorescence", ()):
+        finite = values[np.isfinite(values)]
+        top, negative = float(finite.max(initial=1)), finite[finite < 0]
+        linear = -float(np.quantile(negative, 0.05)) if len(negative) else 0.0
+        width = (4.5 - math.log10(top / linear)) / 2 if linear else 0.0
+        display = Scale("logicle", T=top, W=min(max(width, 0.25), 2.0), M=4.5)
+    return _View(axis.name, caption, values, axis.scale if display == Scale() else display, display)
+
+
+def _draw_panel(
+    ax: Axes, views: list[_View], held: np.ndarray, shapes: list[tuple[Shape, float]]
+) -> None:
+    points = np.column_stack([view.display.forward(view.values[held]) for view in views])
+    points = points[np.isfinite(points).all(axis=1)]
+    limits = np.array([_limits(v, x, shapes) for v, x in zip(views, points.T, strict=True)])
+    limits[1:, 1] += 0.04 * np.ptp(limits[1:], axis=1)  # Room for a name above the top shape.
+    inset = 0.004 * np.ptp(limits, axis=1)
+    points = np.clip(points, limits[:, 0] + inset, limits[:, 1] - inset)
+    if len(views) == 1:
+        counts, edges = np.histogram(points, min(_BINS, 20 + len(points) // 50), limits[0])
+        ax.stairs(counts, edges, fill=True, color=style.class_colors(1)[0], alpha=0.6)
+        frame = np.vstack([limits, [0, 1.3 * max(counts.max(), 1)]])
+    else:
+        _draw_density(ax, points, frame := limits)
+    style.frame(ax, [*(view.caption for view in views), "rows"][:2], frame, width=36, ticks=4)
+    for view, axis, ends in zip(views, (ax.xaxis, ax.yaxis), limits, strict=False):
+        set_scale_ticks(axis, view.scale, ends)
+
+    box = np.array([view.display.inverse(ends) for view, ends in zip(views, limits, strict=True)])
+    taken: list[Array] = []
+    for number, (shape, share) in enumerate(shapes):
+        path = projection(shape, [view.name for view in views], box)
+        path = np.column_stack([v.display.forward(x) for v, x in zip(views, path.T, strict=True)])
+        if len(views) == 1:
+            height = frame[1, 1] * (0.88 - 0.13 * (number % 6))
+            path = np.column_stack(
+                [path[[0, 0, 0, 1, 1, 1], 0], height * np.array([0, 1, 1, 1, 1, 0])]
+            )
+        dashes = "solid" if len(shape.features) <= 2 else "dashed"
+        ax.plot(*path.T, color=_OUTLINE, ls=dashes, lw=1.2, path_effects=_HALO, gid="drawing")
+        if isinstance(shape, Line):  # An outline does not tell which side it is.
+            ax.fill(*path.T, color=_OUTLINE, alpha=0.08, linewidth=0)
+        _write_share(ax, (path - frame[:, 0]) / np.ptp(frame, axis=1), shape, share, taken)
+
+
+def _limits(view: _View, values: Array, shapes: list[tuple[Shape, float]]) -> Array:
+    """Return a range that holds nearly all rows, and the shapes unless they reach far beyond."""
+    drawn = np.concatenate([x.bounds()[:, x.features.index(view.name)] for x, _ in shapes])
+    drawn = view.display.forward(drawn)
+    if len(values):
+        low, high = np.quantile(values, [0.001, 0.999])
+        near = drawn[abs(drawn - (low + high) / 2) <= 2 * (high - low)] if high > low else drawn
+        drawn = np.append(near, [low, high])
+    return padded_range(drawn[:, None])[0]
+
+
+def _draw_density(ax: Axes, points: Array, limits: Array) -> None:
+    counts, *edges = np.histogram2d(points[:, 0], points[:, 1], _BINS, limits)
+    density = np.sqrt(gaussian_filter(counts, 2 if len(points) > _MOST_POINTS else 4))
+    look: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "gid": "density"}
+    if len(points) > _MOST_POINTS:
+        image = np.where(counts > 0, density, np.nan).T
+        (left, right), (bottom, top) = limits
+        ax.imshow(image, extent=(left, right, bottom, top), origin="lower", aspect="auto", **look)
+    elif len(points):
+        cells = (np.searchsorted(e[1:-1], x) for e, x in zip(edges, points.T, strict=True))
+        own = density[tuple(cells)]
+        order, size = own.argsort(), np.clip(6000 / len(points), 1, 12)
+        x, y = points[order].T
+        ax.scatter(x, y, s=size, c=own[order], linewidths=0, rasterized=True, **look)
+
+
+def _write_share(ax: Axes, path: Array, shape: Shape, share: float, taken: list[Array]) -> None:
+    """Write a shape's name and share at the top of its outline, given in fractions of the axes."""
+    text = f"{_called(shape)} {_percent(share)}"
+    half = min(0.0125 * len(text), 0.48)
+    low, high = np.clip([path.min(axis=0, initial=1), path.max(axis=0, initial=0)], 0, 1)
+    x, top = np.clip((low[0] + high[0]) / 2, half + 0.01, 0.99 - half), min(high[1] + 0.035, 0.96)
+    heights = (top - 0.065 * np.arange(14) - 0.03) % 0.94 + 0.03
+    free = (
+        y for y in heights if all(abs(x - u) > half + w or abs(y - v) > 0.06 for u, v, w in taken)
+    )
+    y = next(free, top)
+    taken.append(np.array([x, y, half]))
+    ax.text(
+        x,
+        y,
+        text,
+        transform=ax.transAxes,
+        ha="center",
+        va="center",
+        fontsize="x-small",
+        color=style.INK,
+        bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
+        parse_math=False,
+        in_layout=False,
+        gid="share",
+    )
+
+
+def _draw_bars(ax: Axes, shapes: list[tuple[Shape, float]]) -> None:
+    shares = np.nan_to_num([100 * share for _, share in shapes])
+    ax.barh(range(len(shapes)), shares, 0.8, color=style.class_colors(1)[0], alpha=0.3)
+    for row, (shape, share) in enumerate(shapes):
+        assert isinstance(shape, Combination)
+        operands = [*shape.of, *(f"not {name}" for name in shape.negated)]
+        rule = (
+            f" {shape.kind} ".join(operands)
+            if shape.kind != "not"
+            else "not " + ", ".join(operands)
+        )
+        text = f"{_called(shape)} {_percent(share)}\n{style.shorten(rule, 48)}"
+        ax.text(
+            2, row, text, va="center", size="x-small", parse_math=False, clip_on=True, gid="share"
+        )
+    style.frame(ax, ["% of rows", ""], np.array([[0, 100], [max(len(shapes), 5) - 0.5, -0.5]]))
+    ax.set_yticks([])
+
+
+def _called(shape: Shape) -> str:
+    return style.shorten(shape.name or (shape.kind if shape.label is None else shape.label), 24)
+
+
+def _percent(share: float) -> str:
+    if math.isnan(share):
+        return "–"
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
