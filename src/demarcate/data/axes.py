@@ -13,7 +13,7 @@ from typing import Any, Final, Literal, Self
 import numpy as np
 import pandas as pd
 
-from demarcate.data.columns import feature_names, find_name, fold
+from demarcate.data.columns import Names, feature_names, find_name, with_markers
 from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, DemarcateWarning, listed, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
@@ -193,17 +193,6 @@ class Axis:
 _IDENTITY = Scale()
 
 
-def find_channel(name: str, names: Sequence[str], markers: Mapping[str, str]) -> int | None:
-    """Return the position of the column of this name, or else of the only one with this marker."""
-    position = find_name(name, names)
-    if position is not None:
-        return position
-    marked = [
-        at for at, column in enumerate(names) if fold(markers.get(column) or "") == fold(name)
-    ]
-    return marked[0] if len(marked) == 1 and fold(name) else None
-
-
 class MissingColumnsError(DemarcateError):
     """A table lacks columns that some axes need. `missing` lists them under each axis's name."""
 
@@ -220,7 +209,7 @@ def axis_weights(
     `names` and `attrs` are the table's. If an axis asks for the table's own matrix and there is
     none, its values stay uncompensated, as Gating-ML prescribes, and a warning says so.
     """
-    axes, markers, own = list(axes), attrs.get("markers") or {}, attrs.get("compensation")
+    axes, names, own = list(axes), Names(names, attrs.get("markers")), attrs.get("compensation")
     if any(axis.compensation == FILE and not is_stored(axis, names) for axis in axes):
         if own is None:
             warnings.warn(
@@ -234,7 +223,7 @@ def axis_weights(
     missing: dict[str, list[str]] = {}
 
     def position(axis: Axis, name: str) -> int:
-        found = find_channel(name, names, markers)
+        found = find_name(name, names)
         if found is None:
             missing.setdefault(axis.name, []).append(name)
         elif names.count(names[found]) > 1:
@@ -245,7 +234,7 @@ def axis_weights(
         if is_stored(axis, names):
             return {position(axis, axis.name): 1.0}
         matrix = own if axis.compensation == FILE else axis.compensation
-        output = None if matrix is None else _output(matrix, column, names, markers)
+        output = None if matrix is None else _output(matrix, column, names)
         if matrix is None or output is None:
             return {position(axis, column): 1.0}
         terms = zip(matrix.detectors, matrix.unmixing[:, output].tolist(), strict=True)
@@ -254,10 +243,9 @@ def axis_weights(
     sums = [[weights(axis, column) for column in axis.columns] for axis in axes]
     if missing:
         absent = dict.fromkeys(name for lacking in missing.values() for name in lacking)
-        shown = (f"{name} ({markers[name]})" if markers.get(name) else name for name in names)
         raise MissingColumnsError(
             f"The data has no such column. Missing: {listed(absent)}. "
-            f"Present: {listed(shown, 40)}.",
+            f"Present: {listed(with_markers(names), 40)}.",
             missing,
         )
     return sums
@@ -321,16 +309,14 @@ def is_stored(axis: Axis, names: Sequence[str]) -> bool:
     return in_place and axis == Axis(axis.name, axis.column, compensation=FILE)
 
 
-def _output(
-    matrix: Compensation, column: str, names: Sequence[str], markers: Mapping[str, str]
-) -> int | None:
+def _output(matrix: Compensation, column: str, names: Sequence[str]) -> int | None:
     """Return the output that a name means: by its own name, or by its detector's."""
     if column in matrix.outputs:
         return matrix.outputs.index(column)
-    channel = find_channel(column, names, markers)
+    channel = find_name(column, names)
     output = find_name(column if channel is None else names[channel], matrix.outputs)
     if output is None and channel is not None and len(matrix.outputs) == len(matrix.detectors):
-        channels = [find_channel(detector, names, markers) for detector in matrix.detectors]
+        channels = [find_name(detector, names) for detector in matrix.detectors]
         return channels.index(channel) if channel in channels else None
     return output
 

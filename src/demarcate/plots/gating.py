@@ -20,7 +20,7 @@ from demarcate.plots import style
 from demarcate.plots.points import Array, padded_range
 from demarcate.plots.projections import projection
 from demarcate.plots.ticks import set_scale_ticks
-from demarcate.sketch import Combination, Line, Shape, Sketch
+from demarcate.sketch import Box, Combination, Line, Shape, Sketch
 
 _INCHES = 3.3
 _BINS = 200
@@ -88,7 +88,7 @@ def gating_figure(
     style.add_note(
         figure,
         "Percentages are of each panel's rows.",
-        "Outliers are drawn at the edge, and gaps not at all.",
+        "Outliers are drawn at the edge.",
     )
     return figure
 
@@ -200,6 +200,8 @@ def _write_share(ax: Axes, path: Array, shape: Shape, share: float, taken: list[
     half = min(0.0125 * len(text), 0.48)
     low, high = np.clip([path.min(axis=0, initial=1), path.max(axis=0, initial=0)], 0, 1)
     x, top = np.clip((low[0] + high[0]) / 2, half + 0.01, 0.99 - half), min(high[1] + 0.035, 0.96)
+    if isinstance(shape, Box) and len(shape.features) > 1 and high[1] - low[1] > 0.2:
+        top = high[1] - 0.04  # Above it lies the next quadrant.
     heights = (top - 0.065 * np.arange(14) - 0.03) % 0.94 + 0.03
     free = (
         y for y in heights if all(abs(x - u) > half + w or abs(y - v) > 0.06 for u, v, w in taken)
@@ -228,11 +230,8 @@ def _draw_bars(ax: Axes, shapes: list[tuple[Shape, float]]) -> None:
     for row, (shape, share) in enumerate(shapes):
         assert isinstance(shape, Combination)
         operands = [*shape.of, *(f"not {name}" for name in shape.negated)]
-        rule = (
-            f" {shape.kind} ".join(operands)
-            if shape.kind != "not"
-            else "not " + ", ".join(operands)
-        )
+        rule = (" and " if shape.kind == "and" else " or ").join(operands)
+        rule = f"not ({rule})" if shape.kind == "not" else rule
         text = f"{_called(shape)} {_percent(share)}\n{style.shorten(rule, 48)}"
         ax.text(
             2, row, text, va="center", size="x-small", parse_math=False, clip_on=True, gid="share"

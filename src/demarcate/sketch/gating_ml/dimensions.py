@@ -14,7 +14,7 @@ from demarcate.data.scales import PARAMETERS, Scale
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.sketch.gating_ml import standard
-from demarcate.sketch.gating_ml.document import child, children, flag, number, tag, text, values
+from demarcate.sketch.gating_ml.document import child, children, flag, number, text, values
 
 _KINDS = {element: kind for kind, element in standard.TRANSFORMS.items()}
 #: A dimension's channel or ratio, whether it is a ratio, its compensation and its transformation.
@@ -33,15 +33,15 @@ class Dimensions:
 
     def __init__(self, root: Element, originals: Sequence[Axis]) -> None:
         self._shared = {
-            (tag(element), element.get("id")): element
+            (element.tag, element.get("id")): element
             for element in root
-            if tag(element) in ("transformation", "spectrumMatrix")
+            if element.tag in ("transformation", "spectrumMatrix")
         }
         self._originals = {axis.name: axis for axis in originals}
         self._axes = dict(self._originals)
         self._names: dict[tuple[Key, str | None], str] = {}
         self._matrices: dict[str, Compensation] = {}
-        dimensions = (x for gate in root for x in gate if tag(x) in ("dimension", "divider"))
+        dimensions = (x for gate in root for x in gate if x.tag in ("dimension", "divider"))
         keys = {_key(dimension) for dimension in dimensions}
         check_limit(len(keys), MAX_FEATURES, "axes", "Use fewer gates.")
         self._uses = Counter(key[0] for key in keys)
@@ -83,7 +83,7 @@ class Dimensions:
         if transformation is not None:
             holder = self._find("transformation", transformation)
             element = child(holder, *_KINDS)
-            kind = _KINDS[tag(element)]
+            kind = _KINDS[element.tag]
             scale = Scale(kind, **{name: number(text(element, name)) for name in PARAMETERS[kind]})
             # A scale is increasing, so clipping a ratio before it is clipping after it.
             ends = np.clip(scale.forward(ends), *_bounds(holder))
@@ -108,7 +108,7 @@ class Dimensions:
 
 def _key(dimension: Element) -> Key:
     source = child(dimension, "fcs-dimension", "new-dimension")
-    is_ratio = tag(source) == "new-dimension"
+    is_ratio = source.tag == "new-dimension"
     name = text(source, "transformation-ref" if is_ratio else "name")
     return name, is_ratio, dimension.get("compensation-ref"), dimension.get("transformation-ref")
 

@@ -2,13 +2,15 @@
 
 import codecs
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.sax import ContentHandler, SAXException
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
+from defusedxml.expatreader import create_parser
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_XML_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
+from demarcate.sketch.gating_ml.standard import NAMESPACES
 
 
 def is_xml(content: bytes) -> bool:
@@ -17,37 +19,48 @@ def is_xml(content: bytes) -> bool:
     return content[:4096].decode("utf-16" if wide else "utf-8-sig", "ignore").lstrip()[:1] == "<"
 
 
-class _BoundedTree(TreeBuilder):
+class _BoundedTree(ContentHandler):
+    """Builds a tree of local names. Expanding the prefixes would let a small file grow huge."""
+
     def __init__(self) -> None:
         super().__init__()
+        self.builder = TreeBuilder()
         self.elements = self.depth = 0
 
-    def start(self, tag: Any, attrs: Any) -> Element:
+    def startElement(self, name: str, attrs: Any) -> None:
+        prefix, _, local = name.rpartition(":")
+        declared = attrs.get(f"xmlns:{prefix}" if prefix else "xmlns")
+        if not self.elements and (declared, local) != (NAMESPACES["gating"], "Gating-ML"):
+            raise DemarcateError(
+                "It is XML, but not Gating-ML 2.0. Export the gates in that format."
+            )
         self.elements += 1
         self.depth += 1
         if self.elements > MAX_XML_ELEMENTS or self.depth > MAX_XML_DEPTH:
-            raise DemarcateError(
-                f"It is past the limit of {MAX_XML_ELEMENTS:,} elements, or of {MAX_XML_DEPTH} "
-                "levels. Check that it is the right file."
-            )
-        return super().start(tag, {_local(key): value for key, value in attrs.items()})
+            raise _too_large(f"{MAX_XML_ELEMENTS:,} elements, or of {MAX_XML_DEPTH} levels")
+        own = {_local(key): value for key, value in attrs.items() if not key.startswith("xmlns")}
+        self.builder.start(local, own)
 
-    def end(self, tag: Any) -> Element:
+    def endElement(self, name: str) -> None:
         self.depth -= 1
-        return super().end(tag)
+        self.builder.end(_local(name))
+
+    def characters(self, content: str) -> None:
+        self.builder.data(content)
 
 
 def parse(content: bytes) -> Element:
-    """Return the root of a document. Nothing outside it is ever read."""
+    """Return the root of a Gating-ML document. Nothing outside it is ever read."""
     if len(content) > MAX_XML_BYTES:
-        raise DemarcateError(
-            f"It is larger than a Gating-ML file may be ({MAX_XML_BYTES // 2**20} MiB). "
-            "Check that it is the right file."
-        )
-    parser = DefusedXMLParser(target=_BoundedTree(), forbid_dtd=True)
+        raise _too_large(f"{MAX_XML_BYTES // 2**20} MiB")
+    if content.count(b"=") > 2 * MAX_XML_ELEMENTS:
+        raise _too_large(f"{2 * MAX_XML_ELEMENTS:,} attributes")
+    parser, tree = create_parser(forbid_dtd=True), _BoundedTree()
+    parser.setContentHandler(tree)
     try:
         parser.feed(content)
-        return parser.close()
+        parser.close()
+        return tree.builder.close()
     except DemarcateError:
         raise
     except DefusedXmlException:
@@ -55,32 +68,29 @@ def parse(content: bytes) -> Element:
             "It has a DOCTYPE, which could define entities or refer to other files. Gating-ML "
             "needs none: remove it."
         ) from None
-    except (ParseError, LookupError, ValueError) as error:
-        raise DemarcateError(f"It is damaged, and is not valid XML ({error}).") from error
-
-
-def tag(element: Element) -> str:
-    """Return an element's name."""
-    return _local(element.tag)
+    except (SAXException, LookupError, ValueError) as error:
+        raise DemarcateError(
+            f"It is damaged, and is not valid XML ({str(error).removeprefix('<unknown>:')})."
+        ) from error
 
 
 def children(element: Element, name: str) -> list[Element]:
     """Return the children with some name."""
-    return [child for child in element if tag(child) == name]
+    return [child for child in element if child.tag == name]
 
 
 def child(element: Element, *names: str) -> Element:
     """Return the only child with one of some names."""
-    found = [child for child in element if tag(child) in names]
+    found = [child for child in element if child.tag in names]
     if len(found) != 1:
-        raise DemarcateError(f"<{tag(element)}> needs one <{'> or <'.join(names)}>.")
+        raise DemarcateError(f"<{element.tag}> needs one <{'> or <'.join(names)}>.")
     return found[0]
 
 
 def text(element: Element, attribute: str) -> str:
     """Return an attribute that must be there."""
     if not (value := element.get(attribute)):
-        raise DemarcateError(f'<{tag(element)}> needs the attribute "{attribute}".')
+        raise DemarcateError(f'<{element.tag}> needs the attribute "{attribute}".')
     return value
 
 
@@ -108,4 +118,8 @@ def values(element: Element, name: str) -> list[float]:
 
 
 def _local(name: str) -> str:
-    return name.rpartition("}")[2]
+    return name.rpartition(":")[2]
+
+
+def _too_large(limit: str) -> DemarcateError:
+    return DemarcateError(f"It is past the limit of {limit}. Check that it is the right file.")

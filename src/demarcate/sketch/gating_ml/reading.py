@@ -25,7 +25,6 @@ from demarcate.sketch.gating_ml.document import (
     flag,
     number,
     parse,
-    tag,
     text,
     values,
 )
@@ -55,9 +54,7 @@ def read(content: bytes) -> tuple[list[Shape], Label | None, list[Axis]]:
     name, and all other events are `UNGATED`.
     """
     root = parse(content)
-    if root.tag != f"{{{standard.NAMESPACES['gating']}}}Gating-ML":
-        raise DemarcateError("It is XML, but not Gating-ML 2.0. Export the gates in that format.")
-    if unknown := [tag(element) for element in root if tag(element) not in _GATES + _OTHERS]:
+    if unknown := [element.tag for element in root if element.tag not in _GATES + _OTHERS]:
         raise DemarcateError(f"The element {quoted(unknown[0])} is not Gating-ML 2.0. Remove it.")
     otherwise: Label | None = UNGATED
     axes: list[Axis] = []
@@ -73,8 +70,8 @@ def read(content: bytes) -> tuple[list[Shape], Label | None, list[Axis]]:
 
 class _Reader:
     def __init__(self, root: Element, dimensions: Dimensions) -> None:
-        self.dimensions = dimensions
-        self.gates = [element for element in root if tag(element) in _GATES]
+        self.dimensions, self.vertices = dimensions, 0
+        self.gates = [element for element in root if element.tag in _GATES]
         if not self.gates:
             raise DemarcateError("It holds no gates. Export them again.")
         populations = [x for gate in self.gates for x in children(gate, "Quadrant") or [gate]]
@@ -82,17 +79,20 @@ class _Reader:
         self.names = _names(populations)
 
     def shapes(self) -> Iterator[Shape]:
-        vertices = 0
         for gate in self.gates:
             try:
                 for shape in (
-                    self._quadrants(gate) if tag(gate) == "QuadrantGate" else self._gate(gate)
+                    self._quadrants(gate) if gate.tag == "QuadrantGate" else self._gate(gate)
                 ):
-                    vertices += shape.n_vertices
-                    check_limit(vertices, MAX_SKETCH_VERTICES, "vertices", "Use simpler gates.")
+                    self._count(shape)
                     yield shape
             except DemarcateError as error:
                 raise DemarcateError(f"gate {quoted(gate.get('id', ''))}: {error}") from error
+
+    def _count(self, shape: Shape) -> None:
+        """Stop at the limit, since checking a polygon takes longer than reading it."""
+        self.vertices += shape.n_vertices
+        check_limit(self.vertices, MAX_SKETCH_VERTICES, "vertices", "Use simpler gates.")
 
     def _gate(self, gate: Element) -> Iterator[Shape]:
         notes = _notes(gate)
@@ -106,8 +106,10 @@ class _Reader:
         shape = self._shape(gate, features, common)
         if notes.shape is not None:
             original = sketch_file.shape_from_dict(notes.shape, 1)
-            unchanged = _rounded(standard.standard_shape(original)) == _rounded(shape)
-            shape = original if unchanged else shape
+            if _rounded(standard.standard_shape(original)) == _rounded(shape):
+                shape = original
+            else:
+                self._count(original)
         if flag(gate, "eventsInside", default=True):
             yield shape
         else:  # FlowJo's way to select the events outside a gate.
@@ -116,15 +118,15 @@ class _Reader:
             yield Not(notes.label, of=(inside,), name=name, within=within)
 
     def _shape(self, gate: Element, features: tuple[str, ...], common: dict[str, Any]) -> Shape:
-        if tag(gate) == "RectangleGate":
+        if gate.tag == "RectangleGate":
             dimensions = children(gate, "dimension")
             low = tuple(_end(x.get("min"), -math.inf) for x in dimensions)
             high = tuple(_end(x.get("max"), math.inf) for x in dimensions)
             return Box(features=features, low=low, high=high, **common)
-        if tag(gate) == "PolygonGate":
+        if gate.tag == "PolygonGate":
             points = [values(vertex, "coordinate") for vertex in children(gate, "vertex")]
             return standard.polygon(features, points, **common)
-        if tag(gate) == "EllipsoidGate":
+        if gate.tag == "EllipsoidGate":
             rows = children(child(gate, "covarianceMatrix"), "row")
             return Ellipsoid(
                 features=features,
@@ -139,7 +141,7 @@ class _Reader:
         for reference in children(operator, "gateReference"):
             side = negated if flag(reference, "use-as-complement") else plain
             side.append(self._referred(text(reference, "ref")))
-        return _OPERATORS[tag(operator)](of=plain, negated=negated, **common)
+        return _OPERATORS[operator.tag](of=plain, negated=negated, **common)
 
     def _quadrants(self, gate: Element) -> Iterator[Box]:
         dividers = {
@@ -188,7 +190,7 @@ def _names(populations: list[Element]) -> dict[str, str | None]:
             names[found] = _notes(population).name or (found if found in referred else None)
         else:
             inner = (x for info in children(population, "custom_info") for x in info.iter())
-            shown = population.get("name") or next((x.text for x in inner if tag(x) == "name"), "")
+            shown = population.get("name") or next((x.text for x in inner if x.tag == "name"), "")
             names[found] = (shown or "").strip() or found
     counts = Counter(names.values())
     return {i: f"{name} ({i})" if name and counts[name] > 1 else name for i, name in names.items()}
