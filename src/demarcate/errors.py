@@ -17,6 +17,10 @@ class DemarcateWarning(UserWarning):
     """The fit went ahead, but not quite as asked."""
 
 
+class DriftWarning(UserWarning):
+    """A batch as a whole does not look like the rows that a model was made for."""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:

@@ -2,39 +2,35 @@
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate import storage
+from demarcate.batches.record import HeldOut
+from demarcate.classifiers.batch_methods import BatchMethods
 from demarcate.classifiers.importance import ColumnEffects
 from demarcate.classifiers.model_file import FittedState, to_document
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import Inputs
-from demarcate.data.packed_rows import row_blocks
 from demarcate.data.screening import screened, with_limits
 from demarcate.data.steps import GAP
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
-from demarcate.kernels.threads import ThreadPool
-from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
-from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.starts.locks import compile_locks
-from demarcate.training.jobs import local_threads
 from demarcate.training.loop import Progress
 
 
-class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
+class Classifier(BatchMethods):
     """The base of demarcate's classifiers.
 
     Attributes
@@ -50,22 +46,18 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         The network that holds a sketch's locked shapes, if it has any.
     effects_ : ColumnEffects or None
         How the answers depend on each column. It is measured when a fit ends.
+    record_ : TrainingRecord or None
+        A summary of the training rows, for `adapt`, `count` and `typicality`. It holds no row.
+    adaptation_ : Adaptation or None
+        What moved, if `adapt` made this classifier.
+    class_factors_ : ndarray of shape (classes,) or None
+        The new priors over the trained ones, after `with_priors` or `adapt`.
     """
-
-    classes_: np.ndarray
-    inputs_: Inputs
-    label_name_: str | None
-    members_: list[Member]
-    locks_: Member | None
-    effects_: ColumnEffects | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "members_")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the classifier. After Ctrl-C it holds the best model so far.
@@ -108,13 +100,14 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         return self._by_block(X, self._probabilities)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest class, shape (rows,)."""
-        positions = self.predict_index(X)
-        return self.classes_[positions]
+        """Return each row's likeliest class, shape (rows,). Warn if the batch has `drifted`."""
+        table = self._table(X)
+        self._warn_of_drift(table)
+        return self.classes_[self._in_blocks(table, self._answers)]
 
     def predict_index(self, X: Any) -> np.ndarray:
-        """Like `predict`, but return positions in `classes_`."""
-        return self._by_block(X, lambda rows: self._probabilities(rows).argmax(axis=1))
+        """Like `predict`, but return positions in `classes_`, and never warn."""
+        return self._by_block(X, self._answers)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the labelled rows. A label matches however it is spelt."""
@@ -127,18 +120,21 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         return float(np.average(answers == truth, weights=weights))
 
     def typicality(self, X: Any) -> np.ndarray:
-        """Return, for mixtures, a p-value for each row under the class Gaussian nearest to it.
+        """Return a p-value for each row under the class Gaussian that is nearest to it.
 
         It is the probability that a draw from that Gaussian lies at least as far from its mean.
+        A mixture uses its own Gaussians, and any other model those of its `record_`.
         """
         check_is_fitted(self)
-        if not all(isinstance(member.model, Mixture) for member in self.members_):
-            raise DemarcateError(
-                "Only a mixture can tell that a row is far from every class. "
-                "Fit a mixture, or reject by confidence alone."
-            )
         classes, members = len(self.classes_), self.members_
-        return self._by_block(X, lambda x: sum(m.share * m.typicality(x, classes) for m in members))
+        if all(isinstance(member.model, Mixture) for member in members):
+            return self._by_block(
+                X, lambda x: sum(m.share * m.typicality(x, classes) for m in members)
+            )
+        if (reference := self._record.reference) is None:
+            return np.ones(len(self._table(X)))
+        mixture = self._expected
+        return self._by_block(X, lambda x: reference.typicality(reference.standard(x), mixture))
 
     def out_of_range(self, X: Any) -> np.ndarray:
         """Return a mask, shape (rows, features), of values far beyond anything in training.
@@ -167,7 +163,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             Reject a row whose likeliest class has a lower probability than this. A dict gives
             some classes their own thresholds, as in `predict_or_reject`.
         min_typicality : float
-            For mixtures, reject a row whose `typicality` is lower than this, such as 0.001.
+            Reject a row whose `typicality` is lower than this, such as 0.001.
         """
         if not 0 <= min_typicality <= 1:
             raise DemarcateError("The least typicality must lie between 0 and 1.")
@@ -224,12 +220,6 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             raise AttributeError("The columns of the fit had no names.")
         return np.array(self.features_, dtype=object)
 
-    @property
-    def n_parameters_(self) -> int:
-        """The number of parameters in all members."""
-        check_is_fitted(self)
-        return sum(member.model.size for member in self.members_)
-
     def summary(self) -> str:
         """Describe the fitted model in words."""
         size = f"{self.n_parameters_:,} parameters"
@@ -256,56 +246,19 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         """Take on a fitted state, from a model file or from another classifier."""
         self.inputs_, self.classes_ = stored.inputs, stored.classes
         self.label_name_, self.members_ = stored.label, stored.members
-        self.locks_, self.effects_ = stored.locks, stored.effects
+        self.locks_, self.effects_, self.record_ = stored.locks, stored.effects, stored.record
+        self.adaptation_, self.class_factors_ = stored.adaptation, stored.class_factors
         return self
 
-    def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        # A locked shape holds even where it reaches far beyond the data.
-        excluded = self.locks_.excluded(X) if self.locks_ else None
-        X, classes = self.inputs_.cleaned(X), len(self.classes_)
-        first, *rest = (m.share * m.probabilities(X, classes, excluded) for m in self.members_)
-        probabilities = sum(rest, first)
-        if self.effects_ is None:
-            return probabilities
-        shrunk = self.effects_.shrunk(probabilities, X)
-        return (
-            shrunk
-            if excluded is None
-            else np.where(excluded.any(axis=1, keepdims=True), probabilities, shrunk)
-        )
+    def _answers(self, X: np.ndarray) -> np.ndarray:
+        return self._probabilities(X).argmax(axis=1)
 
-    def _measure_effects(self, data: TrainingSet) -> None:
+    def _measure(self, data: TrainingSet, held_out: HeldOut | None = None) -> None:
+        """End a fit by measuring the columns' effects, and summarising the rows."""
         self.effects_ = None
         fills_gaps = not all(isinstance(member.model, Mixture) for member in self.members_)
         self.effects_ = ColumnEffects.measure(self._probabilities, data, fills_gaps)
-
-    def _by_block(self, X: Any, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
-        check_is_fitted(self)
-        table = self.inputs_.select(X, type(self).__name__)
-        width = max(member.inputs.width for member in self.members_)
-        # Wide models get shorter blocks, so that each takes a moment and Ctrl-C gets through.
-        blocks = row_blocks(
-            len(table), 32_768 if self.n_parameters_ < 100_000 and width < 100 else 1024
-        )
-        if len(blocks) <= 1:
-            return compute(table)
-        first = compute(table[:1])
-        # Column-major like the kernels' results, which then need no transposing.
-        result = np.empty((len(table), *first.shape[1:]), first.dtype, order="F")
-
-        def fill(block: slice) -> None:
-            result[block] = compute(table[block])
-
-        with ThreadPool(self._threads()) as pool:
-            deque(pool.map(fill, blocks), maxlen=0)
-        return result
-
-    def _threads(self) -> int:
-        return local_threads(self.n_jobs)
-
-    def _is_given(self) -> bool:
-        """Tell whether the model is given or drawn, and is then kept as it is."""
-        return False
+        self._keep_record(data, held_out)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):
@@ -362,6 +315,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             table = table.copy()
             table[:, left_out] = np.nan
         data, self.locks_, self.effects_ = replace(data, X=self.inputs_.cleaned(table)), None, None
+        self.record_ = self.adaptation_ = self.class_factors_ = None
         if sketch:
             if text := [name for name in sketch.features if name in self.categories_]:
                 raise DemarcateError(

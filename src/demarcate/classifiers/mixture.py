@@ -55,12 +55,13 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
             self._member.inputs.scaling,
         )
         scaled = scaled[self._shown]
-        means = scaling.inverse(scaled)
+        matrix, offset = self._member.inputs.drift
+        means = (scaling.inverse(scaled) - offset) @ np.linalg.inv(matrix)
         given = finite_array(self.init.means if isinstance(self.init, Gaussians) else (), "means")
         # A given mean that has not moved comes back exactly, not rounded by the scaling.
         return (
             np.where(scaling(given) == scaled, given, means)
-            if given.shape == means.shape
+            if given.shape == means.shape and not self.adaptation_
             else means
         )
 
@@ -68,9 +69,9 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
     def covariances_(self) -> np.ndarray:
         """The covariances in the data's units, shape (K, features, features), diagonal ones too."""
         scale = self._member.inputs.scaling.scale
-        return self._mixture.covariances(self._member.parameters)[self._shown] * np.outer(
-            scale, scale
-        )
+        inverse = np.linalg.inv(self._member.inputs.drift[0])
+        scaled = self._mixture.covariances(self._member.parameters)[self._shown]
+        return inverse.T @ (scaled * np.outer(scale, scale)) @ inverse
 
     @property
     def weights_(self) -> np.ndarray:
@@ -80,9 +81,9 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
     @property
     def priors_(self) -> np.ndarray:
         """The classes' priors, shape (classes,)."""
-        return softmax(
-            self._mixture.views(self._member.parameters).prior_logits[: len(self.classes_)]
-        )
+        logits = self._mixture.views(self._member.parameters).prior_logits[: len(self.classes_)]
+        factors = 1 if self.class_factors_ is None else self.class_factors_
+        return softmax(logits + np.log(factors) / self.gain_)
 
     @property
     def gain_(self) -> float:
@@ -99,8 +100,10 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
         member = self._member
 
         def log_scale(rows: np.ndarray) -> np.ndarray:
-            present = ~np.isnan(member.inputs.encoding(rows))
-            return present @ np.log(member.inputs.scaling.scale)[:, None]
+            # A turned pair of columns is present or missing as one, and has this much volume.
+            gains = np.abs(np.linalg.qr(member.inputs.drift[0]).R.diagonal())
+            present = ~np.isnan(member.inputs(rows))
+            return present @ np.log(member.inputs.scaling.scale / gains)[:, None]
 
         log_priors = log_softmax(self._mixture.views(member.parameters).prior_logits)
         scores = self._by_block(X, member.scores) - log_priors - self._by_block(X, log_scale)

@@ -1,16 +1,25 @@
 """The model file: its schema, and the conversion of a fitted state to it and back."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from demarcate.batches.adaptation import Adaptation
+from demarcate.batches.record import TrainingRecord
+from demarcate.classifiers.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
 from demarcate.classifiers.importance import ColumnEffects
+from demarcate.classifiers.record_file import (
+    AdaptationEntry,
+    RecordEntry,
+    plain_adaptation,
+    plain_record,
+)
 from demarcate.classifiers.stored_settings import stored_settings
 from demarcate.data.classes import Classes
-from demarcate.data.inputs import Inputs
-from demarcate.data.steps import STEPS, Step
+from demarcate.data.inputs import STEPS, Inputs
+from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
@@ -20,10 +29,6 @@ from demarcate.models.network import Network
 FORMAT = "demarcate-model"
 VERSION = 2
 _MOST_STEPS = 10
-
-Positive = Annotated[float, Field(gt=0)]
-Share = Annotated[float, Field(ge=0, le=1 + 1e-9)]
-Matrix = list[list[float]]
 
 
 @dataclass(frozen=True)
@@ -36,15 +41,14 @@ class FittedState:
     members: list[Member]
     locks: Member | None = None
     effects: ColumnEffects | None = None
+    record: TrainingRecord | None = None
+    adaptation: Adaptation | None = None
+    class_factors: np.ndarray | None = None
     report: dict[str, Any] | None = None
     chosen: Any = None
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
-
-class _StepEntry(_Entry):
+class _StepEntry(Entry):
     kind: str
     arrays: dict[str, list[float] | Matrix]
 
@@ -57,7 +61,7 @@ class _StepEntry(_Entry):
         return STEPS[self.kind](**arrays)
 
 
-class _EffectsEntry(_Entry):
+class _EffectsEntry(Entry):
     importances: list[Share]
     gap_shrinkage: list[Share]
     class_shares: list[Share]
@@ -65,16 +69,16 @@ class _EffectsEntry(_Entry):
     def build(self, features: int, classes: int) -> ColumnEffects:
         if abs(sum(self.class_shares) - 1) > 1e-6:
             raise DemarcateError("its class shares do not sum to 1")
-        by_column = (_shaped(values, features) for values in (self.importances, self.gap_shrinkage))
-        return ColumnEffects(next(by_column), next(by_column), _shaped(self.class_shares, classes))
+        by_column = (shaped(values, features) for values in (self.importances, self.gap_shrinkage))
+        return ColumnEffects(next(by_column), next(by_column), shaped(self.class_shares, classes))
 
 
-class _LayerEntry(_Entry):
+class _LayerEntry(Entry):
     weights: Matrix
     biases: list[float] = Field(min_length=1)
 
 
-class _NetworkEntry(_Entry):
+class _NetworkEntry(Entry):
     family: Literal["network"]
     activation: str
     layers: list[_LayerEntry] = Field(min_length=1, max_length=MAX_LAYERS + 1)
@@ -84,12 +88,12 @@ class _NetworkEntry(_Entry):
         network = Network.for_classes(features, hidden, classes, self.activation)
         parameters = np.empty(network.size)
         for (weights, biases), layer in zip(network.layers(parameters), self.layers, strict=True):
-            weights[:] = _shaped(layer.weights, *weights.shape)
-            biases[:] = _shaped(layer.biases, *biases.shape)
+            weights[:] = shaped(layer.weights, *weights.shape)
+            biases[:] = shaped(layer.biases, *biases.shape)
         return network, parameters
 
 
-class _MixtureEntry(_Entry):
+class _MixtureEntry(Entry):
     family: Literal["mixture"]
     covariance: Literal["full", "diagonal"]
     floor: list[Positive]
@@ -101,17 +105,17 @@ class _MixtureEntry(_Entry):
     prior_logits: list[float]
 
     def build(self, features: int, classes: int) -> tuple[Mixture, np.ndarray]:
-        members = _shaped(self.members, len(self.means), len(self.prior_logits)).astype(bool)
+        members = shaped(self.members, len(self.means), len(self.prior_logits)).astype(bool)
         if members.shape[1] - classes not in (0, 1) or not members.any(axis=0).all():
             raise DemarcateError("its Gaussians do not match its classes")
-        mixture = Mixture(members, self.covariance == "full", _shaped(self.floor, features))
+        mixture = Mixture(members, self.covariance == "full", shaped(self.floor, features))
         parameters = np.empty(mixture.size)
         for name, view in mixture.views(parameters)._asdict().items():
-            view[:] = _shaped(getattr(self, name), *view.shape)
+            view[:] = shaped(getattr(self, name), *view.shape)
         return mixture, parameters
 
 
-class _MemberEntry(_Entry):
+class _MemberEntry(Entry):
     share: Positive
     gain: Positive
     steps: list[_StepEntry] = Field(min_length=1, max_length=_MOST_STEPS)
@@ -126,7 +130,7 @@ class _MemberEntry(_Entry):
         return Member(model, parameters, inputs, self.gain, self.share)
 
 
-class ModelFile(_Entry):
+class ModelFile(Entry):
     """The whole file. docs/file-formats.md describes it."""
 
     format: Literal["demarcate-model"]
@@ -144,6 +148,9 @@ class ModelFile(_Entry):
     members: list[_MemberEntry] = Field(min_length=1)
     locks: _MemberEntry | None = None
     effects: _EffectsEntry | None = None
+    record: RecordEntry | None = None
+    adaptation: AdaptationEntry | None = None
+    class_factors: list[Positive] | None = None
 
     def state(self) -> FittedState:
         """Return the fitted state, or say which part does not fit the rest."""
@@ -155,7 +162,7 @@ class ModelFile(_Entry):
         categories = {
             j: tuple(own) for j, own in enumerate(self.categories or ()) if own is not None
         }
-        limits = None if self.limits is None else _shaped(self.limits, 2, features)
+        limits = None if self.limits is None else shaped(self.limits, 2, features)
         inputs = Inputs(self.features, self.columns, categories, limits)
         if not 2 <= len(set(self.classes)) == classes <= MAX_CLASSES:
             raise DemarcateError(f"it needs 2 to {MAX_CLASSES} distinct classes")
@@ -165,19 +172,21 @@ class ModelFile(_Entry):
         locks = self.locks.build(inputs, classes) if self.locks else None
         effects = self.effects.build(features, classes) if self.effects else None
         labels = Classes(self.classes).array()
-        return FittedState(inputs, labels, self.label, members, locks, effects, self.report)
-
-
-def _shaped(values: list[Any], *shape: int) -> np.ndarray:
-    ragged = len(shape) == 2 and any(len(row) != shape[1] for row in values)
-    if ragged or len(values) != shape[0]:
-        raise DemarcateError(f"an array lacks the shape {shape} that the rest of the model implies")
-    return np.array(values, dtype=np.float64).reshape(shape)
+        record = self.record.build(features, classes) if self.record else None
+        adaptation = None
+        if self.adaptation:
+            adaptation = self.adaptation.build(record, inputs.features, self.classes)
+        factors = None if self.class_factors is None else shaped(self.class_factors, classes)
+        batch_parts = record, adaptation, factors
+        return FittedState(
+            inputs, labels, self.label, members, locks, effects, *batch_parts, self.report
+        )
 
 
 def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
     """Return a fitted classifier as the content of a model file, with some further entries."""
     classes, inputs = classifier.classes_.tolist(), classifier.inputs_
+    factors = classifier.class_factors_
     if not all(isinstance(label, str | int | float) for label in classes):
         raise DemarcateError("Only labels that are text or numbers can be saved. Convert y first.")
     return {
@@ -194,12 +203,11 @@ def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
         **extras,
         "members": [_plain_member(member) for member in classifier.members_],
         "locks": classifier.locks_ and _plain_member(classifier.locks_),
-        "effects": classifier.effects_ and _plain_arrays(classifier.effects_),
+        "effects": classifier.effects_ and plain_arrays(classifier.effects_),
+        "record": classifier.record_ and plain_record(classifier.record_),
+        "adaptation": classifier.adaptation_ and plain_adaptation(classifier.adaptation_),
+        "class_factors": None if factors is None else factors.tolist(),
     }
-
-
-def _plain_arrays(owner: Any) -> dict[str, Any]:
-    return {field.name: getattr(owner, field.name).tolist() for field in fields(owner)}
 
 
 def _plain_member(member: Member) -> dict[str, Any]:
@@ -215,5 +223,5 @@ def _plain_member(member: Member) -> dict[str, Any]:
         arrays = {"floor": model.floor, "members": model.members}
         arrays.update(model.views(member.parameters)._asdict())
         plain.update({name: array.tolist() for name, array in arrays.items()})
-    steps = [{"kind": step.kind, "arrays": _plain_arrays(step)} for step in member.inputs.steps]
+    steps = [{"kind": step.kind, "arrays": plain_arrays(step)} for step in member.inputs.steps]
     return {"share": member.share, "gain": member.gain, "steps": steps, "model": plain}

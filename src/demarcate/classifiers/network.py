@@ -51,13 +51,16 @@ class NetworkClassifier(NetworkSettings, TrainableClassifier):
     def weights_(self) -> list[np.ndarray]:
         """Each layer's weights, shape (inputs, units), for inputs in the data's units."""
         first, *rest = (weights.copy() for weights, _ in self._layers())
-        return [first / self._member.inputs.scaling.scale[:, None], *rest]
+        inputs = self._member.inputs
+        return [inputs.drift[0] @ (first / inputs.scaling.scale[:, None]), *rest]
 
     @property
     def biases_(self) -> list[np.ndarray]:
         """Each layer's biases, shape (units,), for inputs in the data's units."""
         first, *rest = (biases.copy() for _, biases in self._layers())
-        return [first - self._member.inputs.scaling.center @ self.weights_[0], *rest]
+        scaling, offset = self._member.inputs.scaling, self._member.inputs.drift[1]
+        weights = self._layers()[0][0] / scaling.scale[:, None]
+        return [first - (scaling.center - offset) @ weights, *rest]
 
     def hidden_activations(self, X: Any) -> list[np.ndarray]:
         """Return each hidden layer's outputs, shape (rows, units)."""
@@ -79,9 +82,13 @@ class NetworkClassifier(NetworkSettings, TrainableClassifier):
         return self._member.model
 
     def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return the layers, with the factor on the scores folded into the last."""
+        """Return the layers, with the factor on the scores and any new priors in the last."""
         *hidden, (weights, biases) = self._network.layers(self._member.parameters)
-        return [*hidden, (self._member.gain * weights, self._member.gain * biases)]
+        weights, biases = self._member.gain * weights, self._member.gain * biases
+        if self.class_factors_ is not None:
+            logs = np.log(self.class_factors_)
+            biases = biases + (np.diff(logs) if len(biases) == 1 else logs)
+        return [*hidden, (weights, biases)]
 
     def _gain(self, stage: Stage | None) -> float:
         return TANH_OUTPUT_GAIN if stage and stage.loss.name == "squared" else 1.0

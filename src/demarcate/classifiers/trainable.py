@@ -98,6 +98,11 @@ class TrainableClassifier(TrainingSettings, Classifier):
         early leaves it with the best ones so far.
         """
         previous = self.members_[0] if self.warm_start and self.__sklearn_is_fitted__() else None
+        if previous and (self.adaptation_ or self.class_factors_ is not None):
+            raise DemarcateError(
+                "warm_start cannot continue from an adapted model, or one with new priors. "
+                "Continue from the model that it was made from, or turn warm_start off."
+            )
         for name, before in self._started_with.items() if previous else ():
             if not np.array_equal(before, getattr(self, name)):
                 raise DemarcateError(
@@ -109,7 +114,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         )
         inputs = previous.inputs if previous else self.inputs_
         yield from self.iter_fit_checked(data, inputs, self.locks_, previous, warn=True)
-        self._measure_effects(data)
+        self._measure(data)
 
     def preview(self, X: Any, y: Any) -> Self:
         """Fit without measuring the importances, for a model that is shown for only a moment."""
@@ -339,6 +344,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         other = copy(self)
         other.__dict__.pop("_run", None)
         other.members_ = [replace(self._member, parameters=parameters)]
+        other.record_ = other.adaptation_ = None  # They describe the other parameters' answers.
         return other
 
 

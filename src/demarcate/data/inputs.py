@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,10 +13,17 @@ from sklearn.utils import check_array
 from demarcate.data.categories import as_floats, find_categories
 from demarcate.data.classes import label_key
 from demarcate.data.columns import column_names, column_positions, feature_names, match_columns
+from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.packed_rows import row_blocks
-from demarcate.data.steps import Encoding, Imputation, Scaling, Step
+from demarcate.data.steps import NUMBER, Arcsinh, Bins, Encoding, Imputation, Scaling, Step, Waves
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
+
+#: The steps that a model file can name.
+STEPS: dict[str, Any] = {
+    step.kind: step
+    for step in (Affine, ClassShifts, Encoding, Arcsinh, Scaling, Imputation, Bins, Waves)
+}
 
 
 class NonlinearInputsError(DemarcateError, AttributeError):
@@ -162,25 +169,49 @@ class Inputs:
 
     @property
     def encoding(self) -> Encoding:
-        """The first step, if it is an `Encoding`; else one that keeps every column as it is."""
-        first = self.steps[0] if self.steps else None
-        return first if isinstance(first, Encoding) else Encoding.of(range(len(self.features)))
+        """The `Encoding` among the steps, or else one that keeps every column as it is."""
+        found = next((step for step in self.steps if isinstance(step, Encoding)), None)
+        return found or Encoding.of(range(len(self.features)))
+
+    def corrected(self, correction: tuple[Step, ...]) -> Self:
+        """Return the inputs with these steps first, in place of any earlier correction of drift."""
+        rest = (step for step in self.steps if not isinstance(step, Affine | ClassShifts))
+        return replace(self, steps=(*correction, *rest))
+
+    @property
+    def drift(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix M and offset c with which x · M + c corrects a row of encoded columns."""
+        sources, is_number = self.encoding.sources, self.encoding.codes == NUMBER
+        matrix, offset = np.eye(len(sources)), np.zeros(len(sources))
+        if self.steps and isinstance(first := self.steps[0], Affine):
+            numbers = sources[is_number]
+            matrix[np.ix_(is_number, is_number)] = first.matrix[np.ix_(numbers, numbers)].T
+            offset[is_number] = first.offsets[numbers]
+        return matrix, offset
 
     def after_encoding(self) -> Self:
         """Return the inputs that take the columns which `encoding` makes, all of them numbers."""
         names = self.encoding.names(self.features, self.categories)
-        steps = tuple(step for step in self.steps if not isinstance(step, Encoding))
+        steps = tuple(step for step in self.corrected(()).steps if not isinstance(step, Encoding))
         return type(self)(names, steps=steps)
 
     @property
     def is_linear(self) -> bool:
-        """Whether the encoded columns of a complete row are only shifted and scaled."""
-        kinds = [type(step) for step in self.steps if not isinstance(step, Encoding | Imputation)]
-        return kinds == [Scaling]
+        """Whether the steps are a linear function of the encoded columns of a complete row."""
+        steps = [step for step in self.steps if not isinstance(step, Encoding | Imputation)]
+        used = self.encoding.sources
+        if steps and isinstance(steps[0], Affine) and np.isin(steps[0].sources[used], used).all():
+            steps = steps[1:]
+        return [type(step) for step in steps] == [Scaling]
 
     @property
     def scaling(self) -> Scaling:
         """The step by which parameters are converted to and from the data's units."""
+        if not self.is_linear and self.corrected(()).is_linear:
+            raise NonlinearInputsError(
+                "This adapted model moves each row before it applies its parameters, so they have "
+                "no form in the batch's units. Read those of the model that it was adapted from."
+            )
         if not self.is_linear:
             raise NonlinearInputsError(
                 "With arcsinh, bins or Fourier features, a model's parameters cannot be given, "

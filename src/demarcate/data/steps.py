@@ -235,7 +235,3 @@ class Waves(Step):
         """Return `width` plus the number of waves."""
         self._check(self.phases.ndim == 1 and self.frequencies.shape == (width, self.phases.size))
         return width + len(self.phases)
-
-
-#: The steps that a model file can name.
-STEPS: dict[str, Any] = {s.kind: s for s in (Encoding, Arcsinh, Scaling, Imputation, Bins, Waves)}

@@ -54,6 +54,7 @@ $labels
 $category_functions
 $limit_table
 $shrinkage_table
+$factor_table
 /* For each member of the model: its number of steps, the factor on its scores, and its weight. */
 static const struct { int steps; $real gain, share; } ${name}_members[] = {
 $members
@@ -115,6 +116,7 @@ static inline int ${name}_predict(const $real *x, $real *probabilities)
             total[c] += ${name}_members[member].share * values[c] / sum;
     }
     $shrink
+    $reweight
     for (int c = 0; c < ${NAME}_CLASSES; c++) {
         if (total[c] > total[best]) best = c;
         if (probabilities) probabilities[c] = total[c];
@@ -208,6 +210,18 @@ for (int i = 0; i < ${NAME}_FEATURES; i++)
         for (int c = 0; c < ${NAME}_CLASSES; c++)
             total[c] += ${name}_shrinkage[i] * (${name}_shares[c] - total[c]);"""
 
+_FACTOR_TABLE = """\
+/* Each class's new prior over the one that the model was trained with. */
+static const $real ${name}_factors[] = {
+$factors
+};
+"""
+
+_REWEIGHT = """\
+$real weighted = 0;
+for (int c = 0; c < ${NAME}_CLASSES; c++) weighted += total[c] *= ${name}_factors[c];
+for (int c = 0; c < ${NAME}_CLASSES; c++) total[c] /= weighted;"""
+
 _READ_LOCKS = """\
 if (member == 0) {
     /* The first member is the network of the locked shapes. It rules out the classes that
@@ -235,6 +249,7 @@ OPTIONAL = {
         )
     },
     "shrinkage": {"shrinkage_table": Code(_SHRINKAGE_TABLE, 64), "shrink": Code(_SHRINK, 180)},
+    "factors": {"factor_table": Code(_FACTOR_TABLE, 32), "reweight": Code(_REWEIGHT, 140)},
     "locks": {
         "lock_variables": Code("unsigned char excluded[${NAME}_CLASSES] = {0}, locked = 0;", 30),
         "exclude_classes": Code(

@@ -123,6 +123,7 @@ def _code(classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Pre
         "limits": pipeline.limits is not None,
         "left_out": pipeline.left_out.any(),
         "shrinkage": pipeline.shrinkage is not None,
+        "factors": pipeline.class_factors is not None,
         "locks": pipeline.locks is not None,
     }
     pieces = {
@@ -187,6 +188,8 @@ def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict
         found["shrinkage"], found["shares"] = (
             lines(real.literals(part), per_line) for part in pipeline.shrinkage
         )
+    if pipeline.class_factors is not None:
+        found["factors"] = lines(real.literals(pipeline.class_factors), per_line)
     return found
 
 
@@ -199,6 +202,7 @@ def _footprint(
     numbers = len(tables.numbers.entries) + 3 * len(tables.members)
     numbers += 0 if pipeline.limits is None else pipeline.limits.size
     numbers += sum(map(len, pipeline.shrinkage or ()))
+    numbers += 0 if pipeline.class_factors is None else len(classes)
     integers = len(tables.integers.entries) + 4 * len(tables.steps)
     integers += len(features) + 1 if categories else 0
     strings = sum(len(utf8(text)) + 1 + _POINTER_BYTES for text in features + classes + categories)

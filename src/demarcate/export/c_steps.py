@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import GAP, NUMBER, Bins, Encoding, Imputation, Scaling, Step, Waves
 from demarcate.export.c_code import Code
 from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
@@ -27,6 +28,47 @@ class CStep(NamedTuple):
 def translate(step: Step) -> CStep:
     """Return a step's code and table entries."""
     return _TRANSLATIONS[type(step)](step)
+
+
+_AFFINE = Code(
+    """/* Undoes a drift. Each column has a gain, a factor on one other column, and an offset. */
+for (int i = 0; i < outputs; i++, number += 3)
+    out[i] = in[i] * number[0] + in[integer[i]] * number[1] + number[2];""",
+    130,
+)
+
+
+def _affine(step: Affine) -> CStep:
+    return CStep(_AFFINE, step.sources, np.column_stack([step.gains, step.crosstalk, step.offsets]))
+
+
+_CLASS_SHIFTS = Code(
+    """/* Moves the row back by the clusters' shifts, weighted by a softmax of linear scores.
+ * The sums are kept relative to the largest term so far, so that they cannot overflow. */
+const int columns = integer[0], *column = integer + 2;
+const $real *center = number;
+$real top = -$largest, sum = 0;
+number += columns;
+for (int i = 0; i < outputs; i++) out[i] = 0;
+for (int left = integer[1]; left > 0; left--) {
+    $real score = *number++;
+    for (int j = 0; j < columns; j++, number++)
+        if (!isnan(in[column[j]])) score += *number * (in[column[j]] - center[j]);
+    const $real ratio = exp$f(-fabs$f(score - top));
+    const $real kept = score > top ? ratio : 1, added = score > top ? 1 : ratio;
+    if (score > top) top = score;
+    sum = sum * kept + added;
+    for (int i = 0; i < outputs; i++) out[i] = out[i] * kept + added * *number++;
+}
+for (int i = 0; i < outputs; i++) out[i] = in[i] - out[i] / sum;""",
+    700,
+)
+
+
+def _class_shifts(step: ClassShifts) -> CStep:
+    by_cluster = np.column_stack([step.biases, step.weights.T, step.shifts])
+    integers = np.append(step.weights.shape, step.sources)
+    return CStep(_CLASS_SHIFTS, integers, np.append(step.center, by_cluster))
 
 
 _SELECTION = Code(
@@ -251,6 +293,8 @@ def _class_scores(step: ClassScores) -> CStep:
 
 
 _TRANSLATIONS: dict[type[Step], Callable[[Any], CStep]] = {
+    Affine: _affine,
+    ClassShifts: _class_shifts,
     Encoding: _encoding,
     Scaling: _scaling,
     Imputation: _imputation,

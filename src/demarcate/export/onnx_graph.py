@@ -102,6 +102,9 @@ def _probabilities(graph: Graph, raw: str, pipeline: Pipeline) -> str:
     if pipeline.shrinkage:
         shrunk = _shrunk(graph, total, rows, *pipeline.shrinkage)
         total = graph.add("Where", graph.any(excluded), total, shrunk) if excluded else shrunk
+    if pipeline.class_factors is not None:
+        total = graph.add("Mul", total, pipeline.class_factors)
+        total = graph.add("Div", total, graph.add("ReduceSum", total, [1]))
     largest = np.where(pipeline.left_out, np.inf, np.finfo(np.float64).max)
     infinite = graph.add("Greater", graph.add("Abs", raw), largest)
     return graph.add("Where", graph.any(infinite), np.nan, total)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import (
     FARTHEST,
     GAP,
@@ -33,6 +34,20 @@ def translate(graph: Graph, rows: str, step: Step) -> str:
     if key not in graph.results:
         graph.results[key] = _TRANSLATIONS[type(step)](graph, rows, step)
     return graph.results[key]
+
+
+def _affine(graph: Graph, rows: str, step: Affine) -> str:
+    others = graph.add("Mul", graph.add("Gather", rows, step.sources, axis=1), step.crosstalk)
+    return graph.add(
+        "Add", graph.add("Add", graph.add("Mul", rows, step.gains), others), step.offsets
+    )
+
+
+def _class_shifts(graph: Graph, rows: str, step: ClassShifts) -> str:
+    offsets = graph.add("Sub", graph.add("Gather", rows, step.sources, axis=1), step.center)
+    offsets = graph.add("Where", graph.is_nan(offsets), 0.0, offsets)
+    chances = graph.add("Softmax", _dense(graph, offsets, Dense(step.weights, step.biases)), axis=1)
+    return graph.add("Sub", rows, graph.add("MatMul", chances, step.shifts))
 
 
 def _encoding(graph: Graph, rows: str, step: Encoding) -> str:
@@ -172,6 +187,8 @@ def _class_scores(graph: Graph, distances: str, step: ClassScores) -> str:
 
 
 _TRANSLATIONS: dict[type[Step], Callable[[Graph, str, Any], str]] = {
+    Affine: _affine,
+    ClassShifts: _class_shifts,
     Encoding: _encoding,
     Scaling: _scaling,
     Imputation: _imputation,

@@ -32,6 +32,8 @@ class Pipeline:
         A value beyond them is a gap. A column that is left out has a low limit above its high one.
     shrinkage : (gap_shrinkage, class_shares) or None
         See `ColumnEffects`.
+    class_factors : ndarray of shape (classes,) or None
+        At the end the probabilities are multiplied by these, and divided by their sum.
     """
 
     members: list[tuple[list[Step], float, float]]
@@ -39,6 +41,7 @@ class Pipeline:
     left_out: np.ndarray
     limits: np.ndarray | None
     shrinkage: tuple[np.ndarray, np.ndarray] | None
+    class_factors: np.ndarray | None
 
     @classmethod
     def of(cls, classifier: Classifier) -> Self:
@@ -58,6 +61,7 @@ class Pipeline:
             left_out,
             None if (limits == unlimited).all() else limits,
             shrinkage,
+            classifier.class_factors_,
         )
 
 

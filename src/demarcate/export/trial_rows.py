@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from demarcate.data.corrections import Affine
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import GAP, NUMBER, Scaling, Step
 from demarcate.export.model_steps import Dense, Distances
@@ -20,6 +21,8 @@ def typical_pairs(member: Member, steps: list[Step], inputs: Inputs) -> np.ndarr
     """
     rng = np.random.default_rng(0)
     rows = _decoded(_encoded_rows(member, steps, rng), member.inputs)
+    if isinstance(steps[0], Affine):
+        rows = steps[0].inverse(rows)
     if inputs.limits is not None:
         # Left as they are, values beyond the limits would be gaps, which rounding cannot change.
         low, high = inputs.limits / 2

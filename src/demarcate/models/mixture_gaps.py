@@ -35,7 +35,11 @@ class Marginals:
 
     def distances(self, X: np.ndarray) -> np.ndarray:
         """Return the squared Mahalanobis distances, shape (rows, Gaussians)."""
-        return self._evaluate(X, np.ones((len(X), len(self.peaks))), False)[0][0]
+        return self.distances_and_offsets(X)[0]
+
+    def distances_and_offsets(self, X: np.ndarray) -> np.ndarray:
+        """Return the squared distances, and what marginalising adds to each log-density."""
+        return self._evaluate(X, np.ones((len(X), len(self.peaks))), False)[0]
 
     def moments(self, X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each Gaussian's weighted sums of the expected r and r rᵀ, with r = x − mean."""

@@ -9,11 +9,13 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
+from demarcate.batches.record import HeldOut
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.mixture import MixtureClassifier
 from demarcate.classifiers.model_file import FittedState
 from demarcate.classifiers.stored_settings import to_stored
 from demarcate.classifiers.trainable import TrainableClassifier
+from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.search.calibration import log_loss
@@ -74,7 +76,7 @@ class AutoClassifier(AutoSettings, Classifier):
                     self.members_, self.locks_ = mixture.members_, mixture.locks_
                     yield progress
             self.members_, self.locks_ = mixture.members_, mixture.locks_
-            self._measure_effects(data)
+            self._measure(data)
             return
         if self.sketch:
             kept = kept_in_search(BoundSketch(self.sketch, self.features_, data.filled()))
@@ -97,7 +99,11 @@ class AutoClassifier(AutoSettings, Classifier):
                 loss = log_loss(best.holdout, best.probabilities) / len(best.scores)
                 yield Progress(step, max(search.planned, step), 0, loss, {})
         self._conclude(search)
-        self._measure_effects(data)
+        self._measure(data, _held_out(search))
+
+    @property
+    def _sketch(self) -> Sketch | None:
+        return self.sketch
 
     def _forget_search(self) -> None:
         self.report_: SearchReport | None = None
@@ -151,6 +157,9 @@ class AutoClassifier(AutoSettings, Classifier):
                 self.members_,
                 self.locks_,
                 self.effects_,
+                self.record_,
+                self.adaptation_,
+                self.class_factors_,
             )
         )
 
@@ -167,3 +176,13 @@ class AutoClassifier(AutoSettings, Classifier):
             self._chosen = replace(stored.chosen).restore(stored)
         self.report_ = validated(SearchReport, stored.report, "report") if stored.report else None
         return super().restore(stored)
+
+
+def _held_out(search: Search) -> HeldOut:
+    """Return the final choice's probabilities for the rows that it was tested on."""
+    assert search.blend
+    holdout, probabilities = search.blend.trials[0].holdout, search.blend.held_out_probabilities
+    data, rows = holdout.data, holdout.rows
+    groups = None if data.groups is None else data.groups[rows]
+    scored = Assessment.of(data.classes, holdout.truth, probabilities.argmax(axis=1), groups=groups)
+    return HeldOut(probabilities, holdout.truth, data.weights_of(rows), scored.design_effect)

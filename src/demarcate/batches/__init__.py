@@ -1,0 +1,1 @@
+"""Following a new batch of rows without labels, and counting its classes."""

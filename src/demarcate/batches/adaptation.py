@@ -1,0 +1,227 @@
+"""What moved between the training rows and a batch, and the steps that move it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from demarcate.batches.alignment import Alignment
+from demarcate.batches.matching import MOST_ROWS, Matcher, angle_of
+from demarcate.batches.misfit import misfit
+from demarcate.batches.reference import Reference
+from demarcate.batches.student import Sample, spread_rows
+from demarcate.data.corrections import Affine, ClassShifts
+from demarcate.data.outliers import plausible_range
+from demarcate.data.steps import Step
+from demarcate.errors import DemarcateError
+
+_FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN = 30, 3
+# A class's own move is mentioned in a column from this many of its standard deviations.
+_NOTABLE_SHIFT = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    """What `adapt` found. `print` gives it in words, and `to_dict` for JSON.
+
+    Attributes
+    ----------
+    rows : int
+        The number of the batch's rows.
+    misfit_before, misfit_after : float
+        How far the batch is from the training classes without and with the change, in nats for
+        each row (a Kullback-Leibler divergence). Under about 0.05 they look alike.
+    """
+
+    reference: Reference | None
+    features: Sequence[str]
+    classes: Sequence[Any]
+    alignment: Alignment | None
+    training_shares: np.ndarray
+    batch_shares: np.ndarray
+    rows: int
+    misfit_before: float = 0.0
+    misfit_after: float = 0.0
+
+    @classmethod
+    def fit(
+        cls,
+        reference: Reference | None,
+        X: np.ndarray,
+        labels: np.ndarray,
+        features: Sequence[str],
+        classes: Sequence[Any],
+        shares: np.ndarray,
+        strict: bool = True,
+    ) -> Self:
+        """Find what moved in the rows X. The shares are left as they were in training."""
+        columns = np.arange(0) if reference is None else reference.columns
+        fewest = max(_FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN * max(len(columns), len(classes)))
+        sample = None if reference is None else _sample(reference, X, labels)
+        if (rows := len(X if sample is None else sample)) < fewest:
+            raise DemarcateError(
+                f"The batch is too small to adapt to: it has {rows:,} usable rows, and this takes "
+                f"{fewest} or more. Join it with other rows from the same conditions."
+            )
+        if reference is None or sample is None:
+            return cls(None, features, classes, None, shares, shares, len(X))
+        matcher = Matcher(reference, sample, [features[j] for j in columns], strict)
+        best = matcher.best()
+        after = misfit(best, sample, reference)
+        before = after + max(best.likelihood - matcher.unmoved.likelihood, 0)
+        return cls(reference, features, classes, best, shares, shares, len(X), before, after)
+
+    @property
+    def moved(self) -> bool:
+        """Whether any column or class has moved."""
+        return bool(self.steps())
+
+    @property
+    def changed(self) -> bool:
+        """Whether anything has moved, or the shares differ."""
+        return self.moved or not np.array_equal(self.training_shares, self.batch_shares)
+
+    def backward(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return M and c, for which M · x + c is a batch's row x as it would be in training."""
+        matrix, offset = np.eye(len(self.features)), np.zeros(len(self.features))
+        if self.reference and self.alignment:
+            at, scaling = self.reference.columns, self.reference.scaling
+            own = self.alignment.matrix * (scaling.scale[:, None] / scaling.scale)
+            matrix[np.ix_(at, at)] = own
+            offset[at] = scaling.inverse(self.alignment.map[:, -1]) - own @ scaling.center
+        return matrix, offset
+
+    def forward(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return M and c, for which M · x + c is a training row x as it would be in the batch."""
+        matrix, offset = self.backward()
+        inverse = np.linalg.inv(matrix)
+        return inverse, -inverse @ offset + 0.0
+
+    @property
+    def turned(self) -> tuple[str, ...]:
+        """The names of the two columns that have turned, if any have."""
+        return tuple(self.features[j] for j in self._pair)
+
+    @property
+    def angle(self) -> float:
+        """By how many degrees they have turned, from the first column toward the second."""
+        pair = self._pair
+        return float(np.degrees(angle_of(self.forward()[0][np.ix_(pair, pair)]))) if pair else 0.0
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """For each column, new = gain × old + offset, after any turn about zero by `angle`."""
+        matrix, offset = self.forward()
+        gains = np.diag(matrix).copy()
+        gains[self._pair] = np.linalg.norm(matrix[self._pair], axis=1)
+        return pd.DataFrame({"gain": gains, "offset": offset}, index=list(self.features))
+
+    @property
+    def shifts(self) -> pd.DataFrame:
+        """How much further each class has moved in each column, in the batch's units."""
+        shifts = self._class_shifts() @ self.forward()[0].T
+        return pd.DataFrame(shifts, index=list(self.classes), columns=list(self.features))
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Each class's share in training, and the share that the adapted model assumes."""
+        both = {"before": self.training_shares, "after": self.batch_shares}
+        return pd.DataFrame(both, index=list(self.classes))
+
+    def steps(self) -> tuple[Step, ...]:
+        """Return the steps that carry the batch's rows back to where they were in training."""
+        if self.reference is None or (state := self.alignment) is None:
+            return ()
+        steps: list[Step] = []
+        if not np.array_equal(state.map, np.eye(*state.map.shape)):
+            steps.append(Affine.of(*self.backward()))
+        if state.shifts.any():
+            # With one scale matrix for all components, their responsibilities are a softmax of a
+            # linear function. That is nearly as good, and small enough to export.
+            mixture, scaling = state.shifted, self.reference.scaling
+            weights = np.linalg.solve(mixture.within(state.shares), mixture.means.T)
+            biases = np.log(mixture.weights * state.shares[mixture.owners])
+            biases -= (mixture.means.T * weights).sum(axis=0) / 2
+            weights, shifts = weights / scaling.scale[:, None], self._class_shifts()[mixture.owners]
+            steps.append(
+                ClassShifts(self.reference.columns, scaling.center, weights, biases, shifts)
+            )
+        return tuple(steps)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return all of it in plain lists and numbers."""
+        shares, shifts = (table.rename(index=str) for table in (self.shares, self.shifts))
+        return {
+            "rows": self.rows,
+            "changed": self.changed,
+            "turned": list(self.turned),
+            "angle": self.angle,
+            "columns": self.columns.to_dict("index"),
+            "shifts": shifts[shifts.any(axis=1)].to_dict("index"),
+            "shares": shares.to_dict("index"),
+            "misfit_before": self.misfit_before,
+            "misfit_after": self.misfit_after,
+        }
+
+    def sentences(self) -> list[str]:
+        """Say what moved, a line for each thing."""
+        if not self.changed:
+            return ["Nothing has drifted, so nothing was changed."]
+        lines = []
+        if self.turned:
+            first, second = self.turned
+            lines.append(f"{first} and {second} turned by {self.angle:.1f}° about zero, and then:")
+        for name, (gain, offset) in self.columns.iterrows():
+            if (gain, offset) != (1, 0):
+                sign = "-" if offset < 0 else "+"
+                lines.append(f"{name}: new = {gain:.4g} × old {sign} {abs(offset):.4g}")
+        for label, moves in self._notable_shifts().iterrows():
+            if parts := [f"{move:+.3g} in {name}" for name, move in moves.dropna().items()]:
+                lines.append(f"Class {label} moved by {', '.join(parts)}")
+        if self.moved and not lines:
+            lines.append("The classes moved slightly.")
+        if not np.array_equal(self.training_shares, self.batch_shares):
+            parts = [f"{c} {a:.1%} to {b:.1%}" for c, (a, b) in self.shares.iterrows()]
+            lines.append(f"Shares: {', '.join(parts)}")
+        if self.moved:
+            lines.append(f"Misfit: {self.misfit_before:.2f} before, {self.misfit_after:.2f} after")
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences())
+
+    @property
+    def _pair(self) -> list[int]:
+        matrix = self.backward()[0]
+        return np.unique(np.argwhere(matrix - np.diag(np.diag(matrix)))).tolist()
+
+    def _class_shifts(self) -> np.ndarray:
+        """Return the shifts in training's units, shape (classes, features)."""
+        shifts = np.zeros((len(self.classes), len(self.features)))
+        if self.reference and self.alignment:
+            shifts[:, self.reference.columns] = self.alignment.shifts * self.reference.scaling.scale
+        return shifts
+
+    def _notable_shifts(self) -> pd.DataFrame:
+        notable = np.zeros((len(self.classes), len(self.features)), bool)
+        if self.reference and (state := self.alignment):
+            for label in np.unique(state.mixture.owners):
+                variances = np.diag(state.mixture.moments(np.eye(len(notable))[label])[1])
+                far = np.abs(state.shifts[label]) > _NOTABLE_SHIFT * np.sqrt(variances)
+                notable[label, self.reference.columns] = far
+        return self.shifts.where(notable)
+
+
+def _sample(reference: Reference, X: np.ndarray, labels: np.ndarray) -> Sample:
+    """Return some of the rows and of their labelled ones, with wild values as gaps."""
+    known = np.flatnonzero(np.isin(labels, reference.mixture.owners))
+    rows = np.union1d(spread_rows(len(X), MOST_ROWS), known[spread_rows(len(known), 500)])
+    Z, labels = reference.standard(X[rows]), np.where(np.isin(rows, known), labels[rows], -1)
+    for column in Z.T:
+        # By the batch's own range: the training rows' limits would cut off a large offset.
+        low, high = plausible_range(column, np.full(len(Z), -1))
+        column[(column < low) | (column > high)] = np.nan
+    kept = ~np.isnan(Z).all(axis=1)
+    return Sample(Z[kept], labels[kept])

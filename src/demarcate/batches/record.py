@@ -1,0 +1,104 @@
+"""All that a fitted model keeps in order to judge, follow and count later batches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from demarcate.batches.counting import Overlap
+from demarcate.batches.reference import Reference
+from demarcate.batches.student import spread_rows
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.training_set import TrainingSet
+
+_MOST_ROWS, _LEAST_ROWS_OF_A_CLASS = 20_000, 200
+_MOST_PERTURBED_ROWS = 2000
+# With fewer rows for each parameter, a model may do clearly better on them than on new ones.
+_ROWS_FOR_A_PARAMETER = 20
+
+
+class HeldOut(NamedTuple):
+    """The probabilities of rows that were not trained on, and how much their grouping costs."""
+
+    probabilities: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    design_effect: float
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRecord:
+    """A summary of the training rows and of the model's answers to them. It holds no row.
+
+    Attributes
+    ----------
+    reference : Reference or None
+        None if no column is a measurement.
+    shares : ndarray of shape (classes,)
+        Each class's share of the rows.
+    priors : ndarray of shape (classes,)
+        The shares that the model's probabilities assume. Weights make them differ from `shares`.
+    limits : ndarray of shape (2, features) or None
+        The plausible values of each column, before any adaptation.
+    """
+
+    reference: Reference | None
+    overlap: Overlap
+    shares: np.ndarray
+    priors: np.ndarray
+    limits: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls,
+        predict: Callable[[np.ndarray], np.ndarray],
+        data: TrainingSet,
+        ranked: np.ndarray,
+        limits: np.ndarray | None,
+        parameters: int,
+        held_out: HeldOut | None = None,
+    ) -> Self:
+        """Summarise a training set. An unlabelled row counts toward the class that it is given.
+
+        Parameters
+        ----------
+        ranked : ndarray of int
+            The columns to describe, the most important first.
+        parameters : int
+            How many were fitted to these rows.
+        """
+        rows = data.sample(_MOST_ROWS, np.random.default_rng(0), _LEAST_ROWS_OF_A_CLASS)
+        X, labels, weights = (
+            rows.X[rows.order],
+            rows.labels[rows.order],
+            rows.weights_of(rows.order),
+        )
+        unlabelled, classes = labels == UNLABELLED, len(data.classes)
+        probabilities = (
+            predict(X) if held_out is None or unlabelled.any() else np.eye(classes)[labels]
+        )
+        answers = np.where(unlabelled, probabilities.argmax(axis=1), labels)
+        priors = _shares(
+            weights[unlabelled] @ probabilities[unlabelled]
+            + data.class_mass * len(rows) / len(data)
+        )
+        guessed = probabilities[unlabelled].sum(axis=0) / max(unlabelled.sum(), 1)
+        shares = _shares(data.counts + guessed * len(data.of_class(UNLABELLED)))
+        reference = Reference.fit(X, answers, shares, ranked)
+        if held_out:
+            overlap = Overlap.of(*held_out[:3]).discounted(1 / held_out.design_effect)
+        else:
+            overlap = Overlap.of(probabilities, labels, weights)
+            if reference and 0 < data.counts.sum() < _ROWS_FOR_A_PARAMETER * parameters:
+                some = np.flatnonzero(~unlabelled)
+                some = some[spread_rows(len(some), _MOST_PERTURBED_ROWS)]
+                fresh = predict(reference.perturbed(X[some], labels[some]))
+                overlap = overlap.with_table(fresh, labels[some], weights[some])
+        return cls(reference, overlap, shares, priors, limits)
+
+
+def _shares(mass: np.ndarray) -> np.ndarray:
+    """Return shares that are all above zero, so that they can be divided by."""
+    mass = np.where(mass > 1e-6, mass, 0.5)
+    return mass / mass.sum()

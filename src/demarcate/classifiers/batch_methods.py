@@ -1,0 +1,243 @@
+"""What a fitted classifier does with a whole batch: notice its drift, adapt to it and count it."""
+
+import math
+import warnings
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
+
+from demarcate.batches.adaptation import Adaptation
+from demarcate.batches.counting import Shares
+from demarcate.batches.matching import MOST_ROWS
+from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, has_drifted
+from demarcate.batches.record import HeldOut, TrainingRecord
+from demarcate.batches.student import StudentMixture
+from demarcate.classifiers.predictor import Predictor
+from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.outliers import NO_LIMITS
+from demarcate.data.priors import class_priors
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError, DriftWarning, listed
+from demarcate.models.mixture import Mixture
+
+# How often sampling alone may make the shares of a batch seem new.
+_FALSE_ALARMS = 0.002
+_MOST_COLUMNS_KEPT_IF_IDLE = 3
+
+
+class BatchMethods(Predictor):
+    """The methods of a classifier that take a batch of rows as a whole."""
+
+    def adapt(self, X: Any, y: Any = None, *, reference: Any = None) -> Self:
+        """Return a new classifier for a batch whose instrument or class shares have drifted.
+
+        It follows a gain and an offset in each column, a rotation of two columns, small moves of
+        single classes, and new shares. Its `adaptation_` says which of them it found. Adapting an
+        adapted classifier starts again from the training rows, so errors do not add up.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, features)
+        y : array of shape (rows,), optional
+            Labels for a few of the rows, and None for the others.
+        reference : X or (X, y), optional
+            Training rows, for a model whose file does not describe them. See `with_reference`.
+
+        Raises
+        ------
+        DemarcateError
+            If the batch is too small, matches the classes in two ways, or fits no map.
+        """
+        if reference is not None:
+            rows = reference if isinstance(reference, tuple) else (reference,)
+            return self.with_reference(*rows).adapt(X, y)
+        record, table = self._record, self._table(X)
+        found, labels = Classes(self.classes_).encode(y, len(table))
+        if unknown := found[len(self.classes_) :]:
+            raise DemarcateError(
+                f"The model has no class {listed(map(str, unknown))}, and adapting cannot add one. "
+                "Fit again with those rows."
+            )
+        adaptation = Adaptation.fit(
+            record.reference,
+            table,
+            labels,
+            self._column_names,
+            self.classes_.tolist(),
+            record.shares,
+        )
+        moved = self._moved(adaptation)
+        counted = moved._shares(table)[1]
+        alarm = ndtri(1 - _FALSE_ALARMS / 2 / len(record.shares))
+        if (np.abs(counted.share - record.shares) > alarm * counted.error).any():
+            # A class that was not found may still be there, and must remain a possible answer.
+            shares = np.maximum(counted.share, counted.high / 4 + 0.1 / len(table))
+            moved.adaptation_ = replace(adaptation, batch_shares=shares / shares.sum())
+            moved.class_factors_ = moved.adaptation_.batch_shares / record.shares
+        return moved
+
+    def count(self, X: Any) -> pd.DataFrame:
+        """Return, by class, the rows of a batch as `predict` labels them, and their true share.
+
+        Where classes overlap, counting labels overstates the rare ones. The column "share" is
+        corrected for that, and "low" and "high" are the ends of its 95% interval, which allows for
+        the number of rows in the batch and in training. If the batch has drifted, `adapt` first.
+        """
+        table = self._table(X)
+        self._warn_of_drift(table)
+        return self._counts(table)
+
+    def drifted(self, X: Any) -> bool:
+        """Tell whether a batch as a whole lies elsewhere than the model expects.
+
+        Other class shares alone are not drift. Under 50 rows, the answer is always False.
+        """
+        return self._has_drifted(self._table(X))
+
+    def with_priors(self, priors: Any) -> Self:
+        """Return a classifier for rows whose classes have other shares, by Bayes' rule.
+
+        Parameters
+        ----------
+        priors : dict from label to float, sequence in the order of `classes_`, or "equal"
+            Classes that a dict leaves out divide the rest in their present proportions.
+        """
+        own, other = self._training_priors, copy(self)
+        present = own * (1 if self.class_factors_ is None else self.class_factors_)
+        other.class_factors_ = class_priors(Classes(self.classes_), priors, present) / own
+        return other
+
+    def with_reference(self, X: Any, y: Any = None) -> Self:
+        """Return the classifier with a new summary of its training rows, or of rows like them.
+
+        `adapt`, `count`, `typicality` and `with_priors` need that summary. Every fit makes one,
+        but a model file of version 1 lacks it. Without y, the model's own answers stand in.
+        """
+        other, table = copy(self), self._table(X)
+        if self.adaptation_:
+            other = self._moved(None)
+        classes = Classes(self.classes_)
+        labels = classes.encode(y, len(table))[1]
+        labels[labels >= len(classes)] = UNLABELLED
+        order = np.argsort(labels, kind="stable")
+        other._keep_record(TrainingSet(other.inputs_.cleaned(table), labels, None, classes, order))
+        return other
+
+    @property
+    def _record(self) -> TrainingRecord:
+        check_is_fitted(self)
+        if self.record_ is None:
+            raise DemarcateError(
+                "This model has no summary of its training rows, because it is from an older "
+                "release or its fit was cut short. Give those rows to --reference (in Python, to "
+                "with_reference), or fit it again."
+            )
+        return self.record_
+
+    @property
+    def _training_priors(self) -> np.ndarray:
+        """The shares that the members' probabilities assume."""
+        check_is_fitted(self)
+        if len(self.members_) == 1 and isinstance(mixture := self.members_[0].model, Mixture):
+            priors = mixture.priors(self.members_[0].parameters)[: len(self.classes_)] + 1e-300
+            return priors / priors.sum()
+        return self._record.priors
+
+    @property
+    def _expected(self) -> StudentMixture:
+        """The mixture that this model's rows should follow."""
+        assert self.record_ and self.record_.reference
+        state = self.adaptation_ and self.adaptation_.alignment
+        return state.in_batch if state else self.record_.reference.mixture
+
+    def _keep_record(self, data: TrainingSet, held_out: HeldOut | None = None) -> None:
+        numbers = np.setdiff1d(np.arange(data.X.shape[1]), list(self.inputs_.categories))
+        if len(numbers) > _MOST_COLUMNS_KEPT_IF_IDLE:
+            # Of a pair that may turn, even the column that the model ignores is needed.
+            used = np.concatenate([member.inputs.encoding.sources for member in self.members_])
+            numbers = np.intersect1d(numbers, used)
+        if self.effects_:
+            numbers = numbers[np.argsort(-self.effects_.importances[numbers], kind="stable")]
+        fitted = 0 if self._is_given() else self.n_parameters_
+        self.record_ = TrainingRecord.of(
+            lambda X: self._in_blocks(X, self._unweighted_probabilities),
+            data,
+            numbers,
+            self.inputs_.limits,
+            fitted,
+            held_out,
+        )
+
+    def _moved(self, adaptation: Adaptation | None) -> Self:
+        """Return a copy whose members first undo that drift."""
+        other, limits = copy(self), self._record.limits
+        steps = adaptation.steps() if adaptation else ()
+        if limits is not None and adaptation and steps:
+            limits = _moved_limits(limits, *adaptation.forward())
+        other.inputs_, other.adaptation_ = replace(self.inputs_, limits=limits), adaptation
+        other.members_ = [replace(m, inputs=m.inputs.corrected(steps)) for m in self.members_]
+        # Shapes that a person has locked stay. Borders that only the fit has kept move along.
+        if self.locks_ and not (self._sketch and any(s.locked for s in self._sketch.shapes)):
+            other.locks_ = replace(self.locks_, inputs=self.locks_.inputs.corrected(steps))
+        if self.adaptation_ and self.adaptation_.changed:
+            other.class_factors_ = None
+        return other
+
+    def _shares(self, table: np.ndarray) -> tuple[np.ndarray, Shares]:
+        """Return the number of rows that each class is given, and the corrected shares."""
+        overlap, classes = self._record.overlap, len(self.classes_)
+
+        def placed(rows: np.ndarray) -> np.ndarray:
+            probabilities = self._unweighted_probabilities(rows)
+            answers = self._reweighted(probabilities).argmax(axis=1)
+            return np.column_stack([answers, overlap.cells(probabilities)])
+
+        answers, cells = self._in_blocks(table, placed).T
+        rows = np.bincount(answers, minlength=classes)
+        if self.adaptation_ and self.adaptation_.moved:
+            # The map is only as sure as the rows that it was fitted to.
+            fitted = min(self.adaptation_.rows, MOST_ROWS) * rows / len(table) + 1
+            overlap = overlap.discounted(fitted / (fitted + overlap.counts[0].sum(axis=1)))
+        return rows, overlap.shares(np.bincount(cells, minlength=overlap.expected.shape[1]))
+
+    def _counts(self, table: np.ndarray) -> pd.DataFrame:
+        # A row without any value says nothing, and would count toward the commonest class.
+        empty = np.isnan(table).all(axis=1)
+        if empty.all():
+            raise DemarcateError("No row has a value, so there is nothing to count.")
+        rows, (share, low, high, _) = self._shares(table[~empty] if empty.any() else table)
+        columns = {"rows": rows, "share": share, "low": low, "high": high}
+        return pd.DataFrame(columns, index=pd.Index(self.classes_, name="class"))
+
+    def _has_drifted(self, table: np.ndarray) -> bool:
+        reference = self.record_ and self.record_.reference
+        if not reference or min(len(table), reference.rows) < FEWEST_ROWS_TO_NOTICE:
+            return False
+        known = self.adaptation_.misfit_after if self.adaptation_ else 0.0
+        return has_drifted(reference, self._expected, table, known)
+
+    def _warn_of_drift(self, table: np.ndarray) -> None:
+        if self._has_drifted(table) and not _is_grid(table):
+            warnings.warn(
+                "As a whole, these rows do not look like the rows that the model was made for, so "
+                "its answers may be wrong. If the instrument has drifted, use model.adapt(X).",
+                DriftWarning,
+                stacklevel=3,
+            )
+
+
+def _moved_limits(limits: np.ndarray, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Return the smallest box that holds the image of a box."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        ends = np.sort(limits[:, None] * matrix, axis=0).sum(axis=2) + offset
+    return np.clip(ends, *NO_LIMITS)
+
+
+def _is_grid(table: np.ndarray) -> bool:
+    """Tell whether the rows are a mesh, as for a plot of the regions, and so no batch at all."""
+    return math.prod(len(pd.unique(column)) for column in table.T) == len(table)

@@ -1,0 +1,111 @@
+"""A classifier's fitted state, and the way from rows to probabilities."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from demarcate.batches.adaptation import Adaptation
+from demarcate.batches.record import TrainingRecord
+from demarcate.classifiers.importance import ColumnEffects
+from demarcate.data.inputs import Inputs
+from demarcate.data.packed_rows import row_blocks
+from demarcate.kernels.threads import ThreadPool
+from demarcate.models.member import Member
+from demarcate.settings.classifiers import CommonSettings
+from demarcate.sketch import Sketch
+from demarcate.training.jobs import local_threads
+
+
+class Predictor(CommonSettings, ClassifierMixin, BaseEstimator):
+    """The part of `Classifier` that its other parts build on. The attributes are listed there."""
+
+    classes_: np.ndarray
+    inputs_: Inputs
+    label_name_: str | None
+    members_: list[Member]
+    locks_: Member | None
+    effects_: ColumnEffects | None
+    record_: TrainingRecord | None
+    adaptation_: Adaptation | None
+    class_factors_: np.ndarray | None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "members_")
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of parameters in all members."""
+        check_is_fitted(self)
+        return sum(member.model.size for member in self.members_)
+
+    @property
+    def _sketch(self) -> Sketch | None:
+        """The sketch that the fit starts from, if any."""
+        raise NotImplementedError
+
+    def _is_given(self) -> bool:
+        """Tell whether the model is given or drawn, and is then kept as it is."""
+        return False
+
+    @property
+    def _column_names(self) -> list[str]:
+        """The names of the columns of `_table`."""
+        return self.inputs_.features
+
+    def _table(self, X: Any) -> np.ndarray:
+        """Return a user's rows as the floats that the members take."""
+        check_is_fitted(self)
+        return self.inputs_.select(X, type(self).__name__)
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        return self._reweighted(self._unweighted_probabilities(X))
+
+    def _reweighted(self, probabilities: np.ndarray) -> np.ndarray:
+        if self.class_factors_ is None:
+            return probabilities
+        weighted = probabilities * self.class_factors_
+        return weighted / weighted.sum(axis=1, keepdims=True)
+
+    def _unweighted_probabilities(self, X: np.ndarray) -> np.ndarray:
+        # A locked shape holds even where it reaches far beyond the data.
+        excluded = self.locks_.excluded(X) if self.locks_ else None
+        X, classes = self.inputs_.cleaned(X), len(self.classes_)
+        first, *rest = (m.share * m.probabilities(X, classes, excluded) for m in self.members_)
+        probabilities = sum(rest, first)
+        if self.effects_ is None:
+            return probabilities
+        shrunk = self.effects_.shrunk(probabilities, X)
+        return (
+            shrunk
+            if excluded is None
+            else np.where(excluded.any(axis=1, keepdims=True), probabilities, shrunk)
+        )
+
+    def _by_block(self, X: Any, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
+        return self._in_blocks(self._table(X), compute)
+
+    def _in_blocks(self, table: np.ndarray, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
+        width = max(member.inputs.width for member in self.members_)
+        # Wide models get shorter blocks, so that each takes a moment and Ctrl-C gets through.
+        blocks = row_blocks(
+            len(table), 32_768 if self.n_parameters_ < 100_000 and width < 100 else 1024
+        )
+        if len(blocks) <= 1:
+            return compute(table)
+        first = compute(table[:1])
+        # Column-major like the kernels' results, which then need no transposing.
+        result = np.empty((len(table), *first.shape[1:]), first.dtype, order="F")
+
+        def fill(block: slice) -> None:
+            result[block] = compute(table[block])
+
+        with ThreadPool(self._threads()) as pool:
+            deque(pool.map(fill, blocks), maxlen=0)
+        return result
+
+    def _threads(self) -> int:
+        return local_threads(self.n_jobs)

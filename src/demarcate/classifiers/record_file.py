@@ -1,0 +1,148 @@
+"""The parts of a model file that hold its `TrainingRecord` and its `Adaptation`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from demarcate.batches.adaptation import Adaptation
+from demarcate.batches.alignment import Alignment
+from demarcate.batches.counting import Overlap
+from demarcate.batches.record import TrainingRecord
+from demarcate.batches.reference import MOST_COLUMNS, Reference
+from demarcate.batches.student import StudentMixture
+from demarcate.classifiers.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
+from demarcate.data.steps import Scaling
+from demarcate.errors import DemarcateError
+
+Position = Annotated[int, Field(ge=0, lt=2**31)]
+Amount = Annotated[float, Field(ge=0)]
+
+
+class _ReferenceEntry(Entry):
+    columns: list[Position] = Field(min_length=1, max_length=MOST_COLUMNS)
+    center: list[float]
+    scale: list[Positive]
+    owners: list[Position] = Field(min_length=1)
+    weights: list[Positive]
+    means: Matrix
+    scales: Matrix
+    rows: int = Field(gt=0)
+    inflation: Positive
+
+    def build(self, features: int, shares: np.ndarray) -> Reference:
+        width, count = len(self.columns), len(self.owners)
+        if max(self.columns) >= features or max(self.owners) >= len(shares):
+            raise DemarcateError("its reference names a column or a class that it lacks")
+        rows, columns = np.tril_indices(width)
+        scales = np.empty((count, width, width))
+        scales[:, rows, columns] = scales[:, columns, rows] = shaped(self.scales, count, len(rows))
+        if not (np.linalg.eigvalsh(scales) > 0).all():
+            raise DemarcateError("its reference has a scale matrix that is not positive definite")
+        weights, means = shaped(self.weights, count), shaped(self.means, count, width)
+        mixture = StudentMixture(np.array(self.owners), weights, means, scales)
+        scaling = Scaling(shaped(self.center, width), shaped(self.scale, width))
+        return Reference(
+            np.array(self.columns), scaling, mixture, shares, self.rows, self.inflation
+        )
+
+
+class _OverlapEntry(Entry):
+    edges: list[float]
+    counts: list[list[list[Amount]]] = Field(min_length=1, max_length=2)
+    expected: list[list[Share]]
+
+    def build(self, classes: int) -> Overlap:
+        shape = classes, classes * (len(self.edges) + 1)
+        if not (expected := shaped(self.expected, *shape)).any(axis=1).all():
+            raise DemarcateError("its overlap table has an empty class")
+        return Overlap(np.sort(self.edges), shaped(self.counts, len(self.counts), *shape), expected)
+
+
+class RecordEntry(Entry):
+    """A `TrainingRecord`."""
+
+    reference: _ReferenceEntry | None
+    overlap: _OverlapEntry
+    shares: list[Positive]
+    priors: list[Positive]
+    limits: Matrix | None
+
+    def build(self, features: int, classes: int) -> TrainingRecord:
+        """Return the record, or say which part does not fit the rest."""
+        shares, priors = shaped(self.shares, classes), shaped(self.priors, classes)
+        reference = self.reference.build(features, shares) if self.reference else None
+        limits = None if self.limits is None else shaped(self.limits, 2, features)
+        return TrainingRecord(reference, self.overlap.build(classes), shares, priors, limits)
+
+
+class _AlignmentEntry(Entry):
+    map: Matrix
+    shares: list[Positive]
+    shifts: Matrix
+
+    def build(self, reference: Reference | None) -> Alignment:
+        if reference is None:
+            raise DemarcateError("its adaptation lacks a reference")
+        start = Alignment.identity(reference.mixture, reference.shares)
+        arrays: Any = {name: shaped(own, *getattr(start, name).shape) for name, own in self}
+        if not np.linalg.slogdet(arrays["map"][:, :-1]).sign:
+            raise DemarcateError("its adaptation cannot be undone")
+        return replace(start, **arrays)
+
+
+class AdaptationEntry(Entry):
+    """An `Adaptation`. The members' own steps apply it, so this only describes it."""
+
+    alignment: _AlignmentEntry | None
+    shares: list[Positive]
+    rows: int = Field(gt=0)
+    misfit_before: Amount
+    misfit_after: Amount
+
+    def build(
+        self, record: TrainingRecord | None, features: Sequence[str], classes: Sequence[Any]
+    ) -> Adaptation:
+        """Return the adaptation, or say which part does not fit the rest."""
+        if record is None:
+            raise DemarcateError("its adaptation lacks a record of the training rows")
+        state = self.alignment.build(record.reference) if self.alignment else None
+        shares = shaped(self.shares, len(classes))
+        fit = self.rows, self.misfit_before, self.misfit_after
+        return Adaptation(record.reference, features, classes, state, record.shares, shares, *fit)
+
+
+def plain_record(record: TrainingRecord) -> dict[str, Any]:
+    """Return the content of a `RecordEntry`."""
+    plain = None
+    if reference := record.reference:
+        rows, columns = np.tril_indices(len(reference.columns))
+        plain = {
+            "columns": reference.columns.tolist(),
+            **plain_arrays(reference.scaling),
+            **plain_arrays(reference.mixture),
+            "scales": reference.mixture.scales[:, rows, columns].tolist(),
+            "rows": reference.rows,
+            "inflation": reference.inflation,
+        }
+    return {
+        "reference": plain,
+        "overlap": plain_arrays(record.overlap),
+        "shares": record.shares.tolist(),
+        "priors": record.priors.tolist(),
+        "limits": None if record.limits is None else record.limits.tolist(),
+    }
+
+
+def plain_adaptation(adaptation: Adaptation) -> dict[str, Any]:
+    """Return the content of an `AdaptationEntry`."""
+    state, names = adaptation.alignment, _AlignmentEntry.model_fields
+    return {
+        "alignment": state and {name: getattr(state, name).tolist() for name in names},
+        "shares": adaptation.batch_shares.tolist(),
+        "rows": adaptation.rows,
+        "misfit_before": adaptation.misfit_before,
+        "misfit_after": adaptation.misfit_after,
+    }
