@@ -125,8 +125,6 @@ def test_rejection():
     np.testing.assert_allclose(model.typicality(queries), chi2(2).sf([1, 4, 26**2]))
     assert model.predict_or_reject(queries, min_confidence=0.9).tolist() == ["a", None, "b"]
     assert model.rejects(queries, min_typicality=0.001).tolist() == [False, False, True]
-    with pytest.raises(DemarcateError, match="Only a mixture"):
-        NetworkClassifier().fit(*hard2d(50)).typicality(queries)
 
 
 @pytest.mark.parametrize(

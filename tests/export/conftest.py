@@ -195,6 +195,20 @@ def locked_cases():
         yield name, Case(classifier, np.vstack([beyond, X]))
 
 
+def adapted_cases():
+    """A batch that has turned and has other shares, and in which one class has moved further."""
+    rng, centres = np.random.default_rng(0), np.array([[0, 0], [5, 0], [0, 4], [7, 6]])
+    y, new_y = rng.integers(4, size=800), rng.choice(4, 800, p=[0.5, 0.2, 0.2, 0.1])
+    X, new = (centres[labels] + rng.normal(size=(800, 2)) for labels in (y, new_y))
+    new = (new + np.outer(new_y == 1, [0, -1.5])) @ [[0.9, 0.4], [-0.4, 0.9]] + 30
+    for name, classifier in {"network": network((4,)), "mixture": mixture(1)}.items():
+        adapted = classifier.fit(X, y).adapt(new)
+        assert adapted.adaptation_.turned and adapted.class_factors_ is not None
+        yield f"adapted_{name}", Case(adapted, new[:100])
+    X, y = blobs(3)
+    yield "new_priors", Case(blend(X, y).with_priors({0: 0.01}), X)
+
+
 def version_1_cases():
     rows = np.array(json.loads((FIXTURES / "expected.json").read_text())["rows"])
     for name in ["network", "mixture", "blend"]:
@@ -216,4 +230,5 @@ def cases(mixed_table):
     skewed = np.exp(X / X.std(axis=0))
     found["automatic"] = Case(AutoClassifier("quick", random_state=0).fit(skewed, y), skewed)
     found.update([*mixed_cases(*mixed_table), *locked_cases(), *version_1_cases()])
+    found.update(adapted_cases())
     return {**found, "steep": steep_case(), "drawn": drawn_case()}

@@ -137,7 +137,7 @@ def test_locks_hold_in_float_with_a_warning_about_their_edges(cases, tmp_path):
 @needs_compilers
 def test_float_calls_only_functions_that_avr_libc_has(cases, tmp_path):
     source = ""
-    for name in ["blend_plain", "mixed_blend"]:
+    for name in ["blend_plain", "mixed_blend", "adapted_network"]:
         export_c(cases[name].classifier, tmp_path / f"{name}.h", precision="float")
         source += f'#include "{name}.h"\n'
     options = ["-c", "-fkeep-inline-functions", "-fno-builtin", "-fno-stack-protector"]
@@ -254,7 +254,8 @@ def test_an_unused_header_is_silent_but_two_models_with_one_name_clash(cases, tm
 @needs_compilers
 @pytest.mark.parametrize("level", ["-Os", "-O2"])
 @pytest.mark.parametrize(
-    "name", ["relu_plain", "full_plain", "blend_plain", "mixed_blend", "locked_network"]
+    "name",
+    ["relu_plain", "full_plain", "blend_plain", "mixed_blend", "locked_network", "adapted_network"],
 )
 def test_the_footprint_is_a_close_upper_bound(cases, tmp_path, name, level):
     footprint = export_c(cases[name].classifier, tmp_path / "m.h")

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from demarcate.data.steps import STEPS
+from demarcate.data.inputs import STEPS
 from demarcate.kernels.elementary import ACTIVATIONS
 
 
 def test_the_cases_have_every_step_and_activation(cases):
-    # The test of the float header's libm functions relies on these two having them all.
-    members = cases["blend_plain"].classifier.members_ + cases["mixed_blend"].classifier.members_
+    # The test of the float header's libm functions relies on these three having them all.
+    names = "blend_plain", "mixed_blend", "adapted_network"
+    members = [member for name in names for member in cases[name].classifier.members_]
     assert {step.kind for member in members for step in member.inputs.steps} == set(STEPS)
     assert {getattr(member.model, "activation", None) for member in members} > set(ACTIVATIONS)
 

@@ -67,7 +67,7 @@ class Adaptation:
             )
         if reference is None or sample is None:
             return cls(None, features, classes, None, shares, shares, len(X))
-        matcher = Matcher(reference, sample, [features[j] for j in columns], strict)
+        matcher = Matcher(reference, sample, [features[j] for j in columns.tolist()], strict)
         best = matcher.best()
         after = misfit(best, sample, reference)
         before = after + max(best.likelihood - matcher.unmoved.likelihood, 0)
