@@ -1,6 +1,5 @@
 """Built-in data: generated problems, a simulated cytometer, and two tables from scikit-learn."""
 
-import io
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -8,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.data.columns import default_features
-from demarcate.errors import DemarcateError, import_extra
-from demarcate.storage import PathLike, atomic_write
+from demarcate.errors import DemarcateError
+from demarcate.fcs.channels import write_fcs
+from demarcate.storage import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +109,7 @@ def write_blood_fcs(
     the seed. `gains`, one number or four, multiply the fluorescence detectors as another setting
     of the instrument would, and the file's spillover matrix follows. Needs the `cytometry` extra.
     """
-    flowio, generator = import_extra("flowio", "cytometry"), np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     cells, gain = np.array([*_BLOOD_CELLS.values()]), np.broadcast_to(gains, 4)
     types = generator.choice(len(cells), events, p=generator.dirichlet(200 * cells[:, 0]))
     values = cells[types, 1:] * generator.lognormal(0, [0.14, 0.2] + [0.4] * 4, (events, 6))
@@ -117,12 +117,9 @@ def write_blood_fcs(
     values[:, 2:] = gain * generator.normal(light, np.sqrt(80**2 + 3 * light))
     time = np.sort(generator.uniform(0, 60, events))
     spillover = _BLOOD_SPILLOVER * gain / gain[:, None]
-    keywords = {"spillover": ",".join(map(str, [4, *_BLOOD_MARKERS, *spillover.flat]))}
-    names = ["Time", "FSC-A", "SSC-A", *_BLOOD_MARKERS]
-    markers, content = ["", "", "", *_BLOOD_MARKERS.values()], io.BytesIO()
-    flowio.create_fcs(content, np.column_stack([time, values]).ravel(), names, markers, keywords)
-    with atomic_write(path) as file:
-        file.write(content.getvalue())
+    compensation = {"detectors": [*_BLOOD_MARKERS], "matrix": spillover}
+    attrs = {"markers": _BLOOD_MARKERS, "range": 2**18, "compensation": compensation}
+    write_fcs(path, ["Time", "FSC-A", "SSC-A", *_BLOOD_MARKERS], np.c_[time, values], attrs)
     return np.array([*_BLOOD_CELLS])[types]
 
 

@@ -17,7 +17,7 @@ from demarcate.data.steps import Arcsinh, Scaling
 from demarcate.errors import DemarcateWarning
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
-from demarcate.sketch import Ellipse, Polygon, Sketch
+from demarcate.sketch import Axis, Box, Ellipse, Polygon, Scale, Sketch
 from demarcate.trainers import EM, LBFGS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -46,7 +46,7 @@ class Case(NamedTuple):
     @property
     def odd_rows(self):
         """One column at a time on its limits, or at values that are no category's code."""
-        limits, width = self.classifier.inputs_.limits, self.rows.shape[1]
+        limits, width = self.classifier.inputs_.table.limits, self.rows.shape[1]
         values = [-2, -1, 0.5, 99, *([] if limits is None else np.clip(limits, -1e12, 1e12))]
         return np.vstack([np.where(np.eye(width), value, self.rows[-1]) for value in values])
 
@@ -209,6 +209,36 @@ def adapted_cases():
     yield "new_priors", Case(blend(X, y).with_priors({0: 0.01}), X)
 
 
+def cases_on_axes():
+    """Every kind of axis, beside a column of text and an unused one; and FCS data's defaults."""
+    rng, names = np.random.default_rng(0), ["a", "unused", "b", "c"]
+    X = pd.DataFrame(150 * np.sinh(rng.normal(1, 1.5, (200, 4))), columns=names)
+    y = np.where(X.a + X.b > 500, "high", "low")
+    spillover = {"detectors": ["a", "b", "c"], "matrix": [[1, 0.2, 0], [0.1, 1, 0], [0, 0.3, 1]]}
+    X.attrs = {"compensation": spillover, "fluorescence": ["a", "b", "c"]}
+    axes = [
+        Axis("logicle", "a", scale=Scale("logicle", W=1, A=0.5), compensation="file"),
+        Axis("hyperlog", "b", scale="hyperlog", compensation="file", clip=(0, 0.6)),
+        Axis("arcsinh", "c", scale=Scale("arcsinh", T=1e4, M=2, A=1)),
+        Axis("log", "c", scale=Scale("log", T=1000, M=3), clip=(-1, None)),
+        Axis("ratio", "a", over="c", ratio=(2, 10, -1e5), scale=Scale("linear", T=3, A=1)),
+    ]
+    sketch = Sketch([Box("high", [axis.name for axis in axes], [0.3, 0, -9, -9, -9])], "low", axes)
+    drawn = MixtureClassifier(
+        init=sketch, trainer=EM(steps=5), other_columns="none", random_state=0
+    )
+    yield "every_axis", Case(drawn.fit(X, y), X.to_numpy())
+    X.insert(1, "site", rng.choice(["north", "south"], len(X)))
+    fcs = network((4,)).fit(X, y)
+    yield "fcs_network", Case(fcs, fcs.inputs_.table.select(X))
+    gates = [
+        Box(None, ["log"], low=[0], name="bright"),
+        Box("high", ["logicle"], [0.4], within="bright"),
+    ]
+    nested = MixtureClassifier(init=Sketch(gates, "low", axes), random_state=0).fit(X, None)
+    yield "locked_nested", Case(nested, nested.inputs_.table.select(X.assign(unused=0.0)))
+
+
 def version_1_cases():
     rows = np.array(json.loads((FIXTURES / "expected.json").read_text())["rows"])
     for name in ["network", "mixture", "blend"]:
@@ -230,5 +260,5 @@ def cases(mixed_table):
     skewed = np.exp(X / X.std(axis=0))
     found["automatic"] = Case(AutoClassifier("quick", random_state=0).fit(skewed, y), skewed)
     found.update([*mixed_cases(*mixed_table), *locked_cases(), *version_1_cases()])
-    found.update(adapted_cases())
+    found.update([*adapted_cases(), *cases_on_axes()])
     return {**found, "steep": steep_case(), "drawn": drawn_case()}

@@ -114,7 +114,11 @@ def test_a_row_with_infinity_gets_no_answer(answers):
 
 @needs_compilers
 def test_float_is_as_close_as_its_comment_says(cases, tmp_path):
-    chosen = {name: case for name, case in cases.items() if re.search("_tiny|mixed_|old_", name)}
+    chosen = {
+        name: case
+        for name, case in cases.items()
+        if re.search("_tiny|mixed_|old_|fcs_|every_axis", name)
+    }
     command = [*LANGUAGES["c"], "-Wdouble-promotion"]
     for name, (near, far, gappy, _) in answers_of(tmp_path, chosen, command, "float").items():
         stated = re.search(r"by up to (\S+) on a boundary", (tmp_path / f"{name}.h").read_text())
@@ -137,7 +141,7 @@ def test_locks_hold_in_float_with_a_warning_about_their_edges(cases, tmp_path):
 @needs_compilers
 def test_float_calls_only_functions_that_avr_libc_has(cases, tmp_path):
     source = ""
-    for name in ["blend_plain", "mixed_blend", "adapted_network"]:
+    for name in ["blend_plain", "mixed_blend", "adapted_network", "every_axis"]:
         export_c(cases[name].classifier, tmp_path / f"{name}.h", precision="float")
         source += f'#include "{name}.h"\n'
     options = ["-c", "-fkeep-inline-functions", "-fno-builtin", "-fno-stack-protector"]

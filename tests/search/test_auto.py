@@ -7,13 +7,13 @@ from scipy.stats import norm, skew
 from sklearn.base import clone
 
 from demarcate import AutoClassifier, DemarcateError, Sketch
-from demarcate.data.arcsinh import fit_arcsinh
 from demarcate.data.inputs import Inputs
-from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.datasets import sample, spirals
 from demarcate.errors import DemarcateWarning
 from demarcate.loading import load
+from demarcate.preprocessing.arcsinh import fit_arcsinh
+from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.search.candidates import EFFORTS, main_chains, probe_chains
 from demarcate.sketch import Ellipse
 

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from demarcate import cli, load
+from demarcate import Sketch, cli, load
+from demarcate.datasets import write_blood_fcs
+from demarcate.tables import read_dataset
 
 ELLIPSE = {"kind": "ellipse", "features": ["x1", "x2"], "center": [0, 0], "radii": [2, 1]}
 ADAM = {"name": "adam", "values": {"steps": "20", "batch_size": "64", "frozen": "biases"}}
@@ -121,3 +123,27 @@ def test_awkward_categories_and_painted_rows(api, check_repeats, mixed, names):
     classifier = {"stages": [ADAM], "values": {"basis": "bins", "relevance": "true"}}
     api.set(classifier, drawn=True, shapes=[ELLIPSE | {"label": "yes"}])
     check_repeats()
+
+
+@pytest.mark.parametrize("all_columns", [True, False])
+def test_an_fcs_file_is_drawn_on_and_fitted_on_its_axes(api, check_repeats, tmp_path, all_columns):
+    write_blood_fcs(tmp_path / "blood.fcs", 400)
+    state = api.upload((tmp_path / "blood.fcs").read_bytes(), "blood.fcs").json()
+    assert "asinh(compensated x / 150)" in state["table"]["notes"][-1]
+    axes = ["FITC-A", "PE-A"]
+    api.set(axes=axes, all_columns=all_columns)
+    for label, place in ("T", [4.5, 5.0]), ("other", [0.0, 0.5]):
+        api.post("class", name=label)
+        api.post("paint", places=[place], label=label)
+        np.testing.assert_allclose(api.workspace.points()[-1, :2], place, atol=1e-4)
+    gate = ELLIPSE | {"label": "T", "features": axes, "center": [4.8, 5], "radii": [1.2, 1.2]}
+    api.set({"stages": []}, drawn=True, shapes=[gate])
+    assert len(api.frame()["regions"]["areas"]) == 2
+    api.set(MIXTURE)
+    check_repeats()
+    X, sketch = read_dataset("blood.fcs", no_label=True).X, Sketch.load("sketch.json")
+    assert 0.2 < np.mean(sketch.predict(X) == "T") < 0.5
+    assert api.workspace.run.classifier().score(X, sketch.predict(X)) > 0.98
+    assert api.workspace.document.with_sketch(sketch).sketch == sketch
+    for name in "figure.png", "predictions.csv":
+        assert api.get(f"downloads/{name}").content

@@ -49,7 +49,7 @@ def test_events_are_read_in_every_layout(version, dtype, overshoot):
     assert np.array_equal(data.X, EVENTS[:, :3])
     assert data.left_out_columns == {"Time": "time"}
     markers = {"FL1-A": "CD4", "FL2-A": "CD8"}
-    assert data.X.attrs == {"markers": markers, "fluorescence": ["FL1-A", "FL2-A"]}
+    assert data.X.attrs == {"markers": markers, "fluorescence": ["FL1-A", "FL2-A"], "range": 1024}
 
 
 def test_values_are_scaled_and_not_compensated():

@@ -12,7 +12,7 @@ LABELS = ["high", "low", "low", "high", "low"]
     [
         ("high\nlow\nlow\nhigh\nlow\n", "label"),
         ('"high"\r\n"low"\r\n"low"\r\n"high"\r\n"low"', "label"),
-        ("kind\nhigh\nlow\nlow\nhigh\nlow\n", "kind"),
+        ("kind\nhigh\nlow\nlow\nhigh\nlow\n\n", "kind"),
         ("id,kind\n1,high\n2,low\n3,low\n4,high\n5,low\n", "kind"),
     ],
 )

@@ -13,9 +13,9 @@ from demarcate.batches.misfit import misfit
 from demarcate.batches.reference import Reference
 from demarcate.batches.student import Sample, spread_rows
 from demarcate.data.corrections import Affine, ClassShifts
-from demarcate.data.outliers import plausible_range
 from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError
+from demarcate.preprocessing.outliers import plausible_range
 
 _FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN = 30, 3
 # A class's own move is mentioned in a column from this many of its standard deviations.

@@ -16,17 +16,20 @@ from demarcate.batches.record import HeldOut
 from demarcate.classifiers.batch_methods import BatchMethods
 from demarcate.classifiers.importance import ColumnEffects
 from demarcate.classifiers.model_file import FittedState, to_document
+from demarcate.classifiers.other_columns import useful_columns
+from demarcate.data.axes import FILE, Axis
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import Inputs
-from demarcate.data.screening import screened, with_limits
 from demarcate.data.steps import GAP
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.models.mixture import Mixture
+from demarcate.preprocessing.screening import screened, wild_value_notes, with_limits
 from demarcate.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.starts.locks import compile_locks
+from demarcate.starts.sketch_labels import with_labels_for_fit
 from demarcate.training.loop import Progress
 
 
@@ -38,6 +41,8 @@ class Classifier(BatchMethods):
     classes_ : ndarray of shape (classes,)
     inputs_ : Inputs
         The columns that the model takes.
+    sketch_ : Sketch or None
+        The sketch of the fit, with any labels that the fit gave it. It is not saved.
     label_name_ : str or None
         The name of `y`, if it was a named Series.
     members_ : list of Member
@@ -53,6 +58,8 @@ class Classifier(BatchMethods):
     class_factors_ : ndarray of shape (classes,) or None
         The new priors over the trained ones, after `with_priors` or `adapt`.
     """
+
+    sketch_: Sketch | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -143,7 +150,11 @@ class Classifier(BatchMethods):
         use, or whose gaps it has learnt from.
         """
         check_is_fitted(self)
-        marked = np.zeros(len(self.features_), bool)
+        return self.inputs_.by_column(self.out_of_range_on_axes(X))
+
+    def out_of_range_on_axes(self, X: Any) -> np.ndarray:
+        """Like `out_of_range`, with a column for each of `inputs_.features`."""
+        marked = np.zeros(len(self.inputs_.features), bool)
         for encoding in (member.inputs.encoding for member in self.members_):
             marked[np.setdiff1d(encoding.sources, encoding.sources[encoding.codes == GAP])] = True
         if self.inputs_.limits is not None:
@@ -192,12 +203,24 @@ class Classifier(BatchMethods):
     @property
     def features_(self) -> list[str]:
         """The names of the model's columns; x1, x2 and so on if they had none."""
-        return self.inputs_.features
+        return self.inputs_.table.features
+
+    @property
+    def axes_(self) -> list[Axis]:
+        """The axes that the model works on, if they are not just its columns."""
+        inputs = self.inputs_
+        return [inputs.projection.axes[j] for j in inputs.used] if inputs.projection else []
+
+    @property
+    def compensates_(self) -> bool:
+        """Whether the model applies the spillover matrix that a table brings with it."""
+        return any(axis.compensation == FILE for axis in self.axes_)
 
     @property
     def categories_(self) -> dict[str, list[str]]:
         """The categories of each text column, in the order of their codes; none if left out."""
-        return {self.features_[j]: list(own) for j, own in sorted(self.inputs_.categories.items())}
+        table = self.inputs_.table
+        return {table.features[j]: list(own) for j, own in sorted(table.categories.items())}
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -206,7 +229,7 @@ class Classifier(BatchMethods):
             raise AttributeError(
                 "Importances are measured at the end of a fit. Fit the model again."
             )
-        return self.effects_.importances.copy()
+        return self.inputs_.by_column(self.effects_.importances.copy())
 
     @property
     def n_features_in_(self) -> int:
@@ -216,14 +239,18 @@ class Classifier(BatchMethods):
     @property
     def feature_names_in_(self) -> np.ndarray:
         """`features_` as scikit-learn has it: only after a fit to named columns."""
-        if self.inputs_.columns != self.features_:
+        if self.inputs_.table.columns != self.features_:
             raise AttributeError("The columns of the fit had no names.")
         return np.array(self.features_, dtype=object)
 
     def summary(self) -> str:
         """Describe the fitted model in words."""
-        size = f"{self.n_parameters_:,} parameters"
-        return f"{self.members_[0].model.describe()}, {size}"
+        size, inputs = f"{self.n_parameters_:,} parameters", self.inputs_
+        axes = inputs.projection.describe(inputs.used) if inputs.projection else ""
+        return f"{self._describe()}, {size}" + f", on {axes}" * bool(axes)
+
+    def _describe(self) -> str:
+        return self.members_[0].model.describe()
 
     def plain(self) -> "Classifier":
         """Return the model in a form whose weights or Gaussians can be read, if it has one."""
@@ -267,6 +294,17 @@ class Classifier(BatchMethods):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
+    def _idle_columns(self, data: TrainingSet, sketch: Sketch | None) -> list[int]:
+        """Return the features that a fit from a sketch leaves out."""
+        inputs, choice = self.inputs_, self.other_columns
+        if not sketch or choice == "all" or (choice == "auto" and sketch.version == 1):
+            return []
+        others = [j for j in inputs.used if inputs.features[j] not in sketch.features]
+        if choice == "none" or self._is_given() or len(others) == len(inputs.used):
+            return others
+        useful = useful_columns(inputs, replace(data, X=inputs.cleaned(data.X)), others)
+        return [j for j in others if j not in useful]
+
     def _training_set(
         self,
         X: Any,
@@ -287,7 +325,11 @@ class Classifier(BatchMethods):
             table = self.inputs_.select(X, type(self).__name__)
         else:
             self.__dict__.pop("members_", None)
-            self.inputs_, table = Inputs.of(X)
+            axes = sketch.feature_axes if sketch else []
+            self.inputs_, table = Inputs.with_axes(X, axes, self.compensate, self.cofactor)
+        self.sketch_ = sketch = sketch and with_labels_for_fit(
+            sketch, self.inputs_.features, table, y
+        )
         drawn = sketch.labels if sketch else []
         data = TrainingSet.of(table, y, sample_weight, self.class_weight, groups, drawn)
         present = [c for c, n in zip(data.classes.tolist(), data.counts, strict=True) if n or drawn]
@@ -302,14 +344,15 @@ class Classifier(BatchMethods):
             self.classes_ = data.classes.array()
             self.label_name_ = name if isinstance(name, str) else None
             self.inputs_, notes = screened(self.inputs_, data, self.drop_leaks, bounds)
+            self.inputs_ = self.inputs_.without(self._idle_columns(data, sketch))
         elif data.classes.tolist() == Classes(self.classes_).tolist():
-            self.inputs_, notes = with_limits(self.inputs_, data, bounds)
+            self.inputs_, notes = with_limits(self.inputs_, data, bounds), []
         else:
             raise DemarcateError(
                 f"warm_start needs the same classes as before, {self.classes_.tolist()}, "
                 f"but these rows have {data.classes.tolist()}."
             )
-        for note in notes:
+        for note in notes + wild_value_notes(self.inputs_, data.table()):
             warnings.warn(note, DemarcateWarning, stacklevel=2)
         if left_out := [j for j, own in self.inputs_.categories.items() if not own]:
             table = table.copy()
@@ -317,11 +360,12 @@ class Classifier(BatchMethods):
         data, self.locks_, self.effects_ = replace(data, X=self.inputs_.cleaned(table)), None, None
         self.record_ = self.adaptation_ = self.class_factors_ = None
         if sketch:
-            if text := [name for name in sketch.features if name in self.categories_]:
+            names = self.inputs_.features
+            if text := [names[j] for j in self.inputs_.categories if names[j] in sketch.features]:
                 raise DemarcateError(
                     f"A shape needs columns of numbers, and {listed(text)} is not."
                 )
-            drawing = BoundSketch(sketch, self.features_, data.filled())
+            drawing = BoundSketch(sketch, names, data.filled())
             drawing.check()
             self.locks_ = compile_locks(drawing, self.inputs_)
         return data

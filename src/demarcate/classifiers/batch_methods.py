@@ -19,11 +19,11 @@ from demarcate.batches.record import HeldOut, TrainingRecord
 from demarcate.batches.student import StudentMixture
 from demarcate.classifiers.predictor import Predictor
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.outliers import NO_LIMITS
 from demarcate.data.priors import class_priors
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DriftWarning, listed
 from demarcate.models.mixture import Mixture
+from demarcate.preprocessing.outliers import NO_LIMITS
 
 # How often sampling alone may make the shares of a batch seem new.
 _FALSE_ALARMS = 0.002

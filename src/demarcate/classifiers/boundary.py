@@ -8,13 +8,14 @@ import numpy as np
 
 def linear_boundary(clf: Any) -> tuple[float, float] | None:
     """Return the angle in degrees and the threshold of a linear boundary in two columns."""
-    if len(clf.classes_) != 2 or len(clf.features_) != 2 or clf.categories_ or clf.locks_:
+    inputs = clf.inputs_
+    if len(clf.classes_) != 2 or len(inputs.features) != 2 or inputs.categories or clf.locks_:
         return None
     if (odds := _log_odds(clf)) is None:
         return None
     # Any further inputs mark gaps, and are zero in a complete row.
     weights = dict(zip(clf.input_names_, odds[0], strict=True))
-    x, y = (weights.get(name, 0.0) for name in clf.features_)
+    x, y = (weights.get(name, 0.0) for name in inputs.features)
     if not (length := math.hypot(x, y)):
         return None
     return math.degrees(math.atan2(y, x)), -odds[1] / length

@@ -109,10 +109,8 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
         scores = self._by_block(X, member.scores) - log_priors - self._by_block(X, log_scale)
         return scores[:, : len(self.classes_)]
 
-    def summary(self) -> str:
-        """Describe the fitted model in words."""
-        shape = self._mixture.describe(tied=self.covariance == "tied")
-        return f"{shape}, {self.n_parameters_:,} parameters"
+    def _describe(self) -> str:
+        return self._mixture.describe(tied=self.covariance == "tied")
 
     @property
     def _mixture(self) -> Mixture:

@@ -17,14 +17,18 @@ from demarcate.classifiers.record_file import (
     plain_record,
 )
 from demarcate.classifiers.stored_settings import stored_settings
+from demarcate.data.axes import Compensation
 from demarcate.data.classes import Classes
+from demarcate.data.columns import Names, markers_of
 from demarcate.data.inputs import STEPS, Inputs
+from demarcate.data.projection import Projection
 from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
+from demarcate.sketch.sketch_file import axes_from_dict, axes_to_dict
 
 FORMAT = "demarcate-model"
 VERSION = 2
@@ -130,6 +134,20 @@ class _MemberEntry(Entry):
         return Member(model, parameters, inputs, self.gain, self.share)
 
 
+class _ProjectionEntry(Entry):
+    compensations: dict[str, Any] = Field(default={})
+    axes: list[Any] = Field(min_length=1)
+    spillover: dict[str, Any] | None
+    left_out: list[int]
+
+    def build(self, table: Inputs) -> Inputs:
+        axes = tuple(axes_from_dict(self.axes, self.compensations))
+        if len({x.name for x in axes}) < len(axes) or not {*self.left_out} < {*range(len(axes))}:
+            raise DemarcateError("its axes repeat a name, or leave out the wrong ones")
+        stored = None if self.spillover is None else Compensation.from_dict(self.spillover)
+        return table.on_axes(Projection(axes, table.features, stored)).without(self.left_out)
+
+
 class ModelFile(Entry):
     """The whole file. docs/file-formats.md describes it."""
 
@@ -139,6 +157,8 @@ class ModelFile(Entry):
     features: list[str] = Field(min_length=1, max_length=MAX_FEATURES)
     columns: list[str] | None
     categories: list[list[str] | None] | None = None
+    markers: dict[str, str] = Field(default={})
+    projection: _ProjectionEntry | None = None
     limits: Matrix | None = None
     label: str | None
     classes: list[str] | list[bool] | list[int] | list[float]
@@ -162,8 +182,12 @@ class ModelFile(Entry):
         categories = {
             j: tuple(own) for j, own in enumerate(self.categories or ()) if own is not None
         }
-        limits = None if self.limits is None else shaped(self.limits, 2, features)
-        inputs = Inputs(self.features, self.columns, categories, limits)
+        names = Names(self.features, self.markers) if self.markers else self.features
+        inputs = Inputs(names, self.columns, categories)
+        inputs = self.projection.build(inputs) if self.projection else inputs
+        features = len(inputs.features)
+        if self.limits is not None:
+            inputs = replace(inputs, limits=shaped(self.limits, 2, features))
         if not 2 <= len(set(self.classes)) == classes <= MAX_CLASSES:
             raise DemarcateError(f"it needs 2 to {MAX_CLASSES} distinct classes")
         if abs(sum(entry.share for entry in self.members) - 1) > 1e-9:
@@ -187,6 +211,7 @@ def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
     """Return a fitted classifier as the content of a model file, with some further entries."""
     classes, inputs = classifier.classes_.tolist(), classifier.inputs_
     factors = classifier.class_factors_
+    table = inputs.table
     if not all(isinstance(label, str | int | float) for label in classes):
         raise DemarcateError("Only labels that are text or numbers can be saved. Convert y first.")
     return {
@@ -194,8 +219,10 @@ def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
         "version": VERSION,
         "classifier": type(classifier).__name__,
         "features": classifier.features_,
-        "columns": inputs.columns,
-        "categories": [inputs.categories.get(j) for j in range(len(inputs.features))],
+        "columns": table.columns,
+        "categories": [table.categories.get(j) for j in range(len(table.features))],
+        "markers": markers_of(table.features),
+        "projection": _plain_projection(inputs),
         "limits": None if inputs.limits is None else inputs.limits.tolist(),
         "label": classifier.label_name_,
         "classes": classes,
@@ -207,6 +234,15 @@ def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
         "record": classifier.record_ and plain_record(classifier.record_),
         "adaptation": classifier.adaptation_ and plain_adaptation(classifier.adaptation_),
         "class_factors": None if factors is None else factors.tolist(),
+    }
+
+
+def _plain_projection(inputs: Inputs) -> dict[str, Any] | None:
+    if not (projection := inputs.projection):
+        return None
+    return axes_to_dict(projection.axes) | {
+        "spillover": projection.compensation and projection.compensation.to_dict(),
+        "left_out": [j for j, own in sorted(inputs.categories.items()) if not own],
     }
 
 

@@ -18,10 +18,10 @@ from demarcate.classifiers.model_file import FittedState
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs, finite_array
 from demarcate.data.packed_rows import PackedRows
-from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.models.member import Member, Model
+from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.base import InitialModel, Start, StartRequest
@@ -208,7 +208,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
 
     def _start(self) -> Start:
         if isinstance(self.init, Sketch):
-            return type(self)._drawn_start(self.init)
+            return type(self)._drawn_start(getattr(self, "sketch_", None) or self.init)
         start = self._default_start if self.init is None else self.init
         if not isinstance(start, Start) or start.family != self.name:
             kinds = [kind.__name__ for kind in starts.exported() if kind.family == self.name]

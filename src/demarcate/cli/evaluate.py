@@ -113,8 +113,11 @@ def _note_far_values(clf: "Classifier", data: "Dataset") -> None:
     """Name the values far beyond the training data, and say what became of their rows."""
     assert data.y is not None
     values = clf.inputs_.select(data.X)[data.y.notna().to_numpy()]
-    far, refused = clf.inputs_.implausible(values), clf.out_of_range(clf.inputs_.decoded(values))
-    for at, name in enumerate(clf.features_):
+    far, refused = (
+        clf.inputs_.implausible(values),
+        clf.out_of_range_on_axes(clf.inputs_.decoded(values)),
+    )
+    for at, name in enumerate(clf.inputs_.features):
         if len(found := values[far[:, at], at]):
             outcome = "No answer" if refused[:, at].any() else "A gap is assumed"
             terminal.note(

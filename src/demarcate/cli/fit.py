@@ -85,6 +85,9 @@ def fit(
     chosen.set_start(init, init_scale, bias_mean)
     if features:  # A column that the user lists is used even if it restates the label.
         chosen.settings.setdefault("drop_leaks", False)
+        if drawing:
+            chosen.settings.setdefault("other_columns", "all")
+    axes = drawing.feature_axes if drawing and drawing.version > 1 else []
     data = read_dataset(
         sources,
         label,
@@ -92,12 +95,16 @@ def fit(
         label_file=label_file,
         no_label=no_label,
         require_label=not sketch,
+        by_file=not drawing or drawing.version == 1,  # Gates apply to samples, not to classes.
         group=group,
         na_label=na_label,
         decimal=decimal,
         header=header,
         encoding=encoding,
         drop_leaks=chosen.settings.get("drop_leaks", True),
+        keep=[name for axis in axes for name in axis.columns],
+        compensate=chosen.settings.get("compensate", True)
+        or any(x.compensation == "file" for x in axes),
     )
     reports.print_columns(data)
     terminal.note(*data.notes)
@@ -188,10 +195,22 @@ def _print_report(
     held_out: "HeldOutError | None",
     data: "Dataset",
 ) -> None:
+    from demarcate.data.columns import with_markers
+
     terminal.fact("Model", clf.summary())
+    if clf.compensates_ and "compensation" in data.X.attrs:
+        own = "by each FCS file's own matrix; other tables get that of this fit"
+        terminal.fact("Compensation", own)
+    if clf.sketch_ and clf.sketch_.version > 1:
+        used = [clf.inputs_.features[j] for j in clf.inputs_.used]
+        others = [name for name in used if name not in clf.sketch_.features]
+        terminal.fact(
+            "Uses", "the drawn axes" + (f", and {', '.join(others)}" if others else " only")
+        )
     if len(clf.features_) > 2 and (importances := _importances(clf)):
+        shown = dict(zip(clf.features_, with_markers(clf.features_), strict=True))
         leading = [(name, x) for name, x in importances.items() if x >= _LEAST_IMPORTANCE]
-        shares = ", ".join(f"{name} {x:.0%}" for name, x in leading[:_MOST_IMPORTANT])
+        shares = ", ".join(f"{shown[name]} {x:.0%}" for name, x in leading[:_MOST_IMPORTANT])
         terminal.fact("Most important", shares or "none stands out")
     if training:
         terminal.fact("Training error", reports.mistakes_text(training))

@@ -75,7 +75,7 @@ def plot(
     drawing = Sketch.load(sketch) if sketch else None
 
     def feature(column: str, option: str) -> str:
-        return clf.features_[find_column(column, clf.features_, option)]
+        return clf.inputs_.features[find_column(column, clf.inputs_.features, option)]
 
     shown = [feature(column, "--columns") for column in arguments.comma_list(columns) or ()]
     pairs = split_pairs((pair for text in hold or () for pair in split_list(text)), "--hold")

@@ -27,6 +27,7 @@ def show(
 ) -> None:
     """Print a model's columns, and its Gaussians, weights or candidates."""
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+    from demarcate.data.columns import with_markers
     from demarcate.loading import load
     from demarcate.search.classifier import AutoClassifier
 
@@ -37,7 +38,7 @@ def show(
         terminal.print_json(document | (report.model_dump() if report else {}))
         return
     terminal.fact("Model", clf.summary(), result=True)
-    terminal.fact("Features", ", ".join(clf.features_), result=True)
+    terminal.fact("Features", ", ".join(with_markers(clf.features_)), result=True)
     if document["left_out"]:
         terminal.fact("Left out", ", ".join(document["left_out"]), result=True)
     terminal.fact("Label", clf.label_name_ or "none", result=True)
@@ -52,6 +53,7 @@ def show(
     has_layers = isinstance(plain, NetworkClassifier) and "biases" in document
     if isinstance(plain, MixtureClassifier):
         _print_priors(plain)
+    _print_axes(clf)
     complete = _print_columns(document, everything)
     if report:
         reports.print_candidates(report)
@@ -72,6 +74,8 @@ def _document(clf: "Classifier") -> dict[str, Any]:
     """Describe a model for JSON. Parameters without a form in the data's units are absent."""
     members, plain = [*clf.members_, *filter(None, [clf.locks_])], clf.plain()
     used = {j for member in members for j in member.inputs.encoding.sources.tolist()}
+    projection = clf.inputs_.projection
+    used = set(projection.sources([*used])) if projection else used
     importances = getattr(clf, "feature_importances_", None)
     document: dict[str, Any] = {
         "model": clf.summary(),
@@ -83,6 +87,9 @@ def _document(clf: "Classifier") -> dict[str, Any]:
         "left_out": [name for j, name in enumerate(clf.features_) if j not in used],
         "locked": clf.locks_ is not None,
     }
+    if projection:
+        document["axes"] = [axis.to_dict() for axis in clf.axes_]
+        document["compensation"] = projection.compensation and projection.compensation.to_dict()
     for name in ("input_names", "gain"):
         if hasattr(plain, f"{name}_"):
             document[name] = getattr(plain, f"{name}_")
@@ -100,7 +107,7 @@ def _print_boundary(clf: Any, angle: float, threshold: float) -> None:
     known = dict(
         zip(clf.input_names_, zip(scaling.center, scaling.scale, strict=True), strict=True)
     )
-    (x, dx), (y, dy) = (known.get(name, (0, 0)) for name in clf.features_)
+    (x, dx), (y, dy) = (known.get(name, (0, 0)) for name in clf.inputs_.features)
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     sensitivity = abs(sin) * (abs(x) + dx) + abs(cos) * (abs(y) + dy)
     error = sensitivity * abs(math.radians(angle)) + abs(threshold)
@@ -108,9 +115,16 @@ def _print_boundary(clf: Any, angle: float, threshold: float) -> None:
     digits = next((n for n in range(6, 17) if 0.5 * 10.0 ** (1 - n) * error <= allowed), 17)
     line = f"angle {angle:.{digits}g} degrees, threshold {threshold:.{digits}g}"
     terminal.fact("Boundary", line, result=True)
-    (first, second), (below, above) = clf.features_, clf.classes_
+    (first, second), (below, above) = clf.inputs_.features, clf.classes_
     rule = f'"{above}" if {first} * cos(angle) + {second} * sin(angle) > threshold, else "{below}"'
     terminal.fact("", rule, result=True)
+
+
+def _print_axes(clf: "Classifier") -> None:
+    projection = clf.inputs_.projection
+    if projection and (axes := [axis for axis in clf.axes_ if not axis.is_plain]):
+        rows = [[x.name, projection.formula(x, x.column, x.over)] for x in axes]
+        terminal.table("Axes, to which the parameters refer", ["axis", "computed as"], rows, 2)
 
 
 def _print_columns(document: dict[str, Any], everything: bool) -> bool:

@@ -241,6 +241,8 @@ def axis_weights(
         return {position(axis, detector): weight for detector, weight in terms if weight}
 
     sums = [[weights(axis, column) for column in axis.columns] for axis in axes]
+    if attrs.get("converted"):
+        _check_unconverted(axes, sums, names, attrs["compensation"]["detectors"])
     if missing:
         absent = dict.fromkeys(name for lacking in missing.values() for name in lacking)
         raise MissingColumnsError(
@@ -301,6 +303,19 @@ def axis_values(axes: Sequence[Axis], X: Any, features: Sequence[str] | None = N
         values[:, place] = reader.read(axis.name)
     values[np.isinf(values)] = np.nan
     return values
+
+
+def _check_unconverted(
+    axes: Sequence[Axis], sums: list[list[Weights]], names: Sequence[str], detectors: list[str]
+) -> None:
+    """Refuse axes on measured values in files that were converted to one matrix when joined."""
+    for axis, parts in zip(axes, sums, strict=True):
+        if axis.compensation != FILE and any(names[at] in detectors for x in parts for at in x):
+            raise DemarcateError(
+                f"The files have different spillover matrices, and {quoted(axis.name)} does not "
+                "use them. Give one file at a time, or read and fit them with compensate=False "
+                "(--no-compensate)."
+            )
 
 
 def is_stored(axis: Axis, names: Sequence[str]) -> bool:

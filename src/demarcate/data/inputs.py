@@ -1,6 +1,6 @@
 """The way from the columns of a user's table to the numbers that a model works on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from demarcate.data.axes import Axis
 from demarcate.data.categories import as_floats, find_categories
 from demarcate.data.classes import label_key
 from demarcate.data.columns import column_names, column_positions, feature_names, match_columns
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.packed_rows import row_blocks
+from demarcate.data.projection import Projection
 from demarcate.data.steps import NUMBER, Arcsinh, Bins, Encoding, Imputation, Scaling, Step, Waves
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
@@ -24,6 +26,7 @@ STEPS: dict[str, Any] = {
     step.kind: step
     for step in (Affine, ClassShifts, Encoding, Arcsinh, Scaling, Imputation, Bins, Waves)
 }
+_ON_AXES = "on_axes"  # in the attrs of a DataFrame that holds positions and not a table's columns
 
 
 class NonlinearInputsError(DemarcateError, AttributeError):
@@ -47,6 +50,9 @@ class Inputs:
         The lowest and highest plausible value of each column. Others are treated as gaps.
     steps : tuple of Step
         The transforms, in the order in which they are applied.
+    projection, source : Projection and Inputs, optional
+        A first stage, which computes axes from the table that `source` reads. All the other
+        attributes are then about those axes, and `table` is about the table's columns.
     """
 
     features: list[str]
@@ -54,6 +60,8 @@ class Inputs:
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     limits: np.ndarray | None = None
     steps: tuple[Step, ...] = ()
+    projection: Projection | None = None
+    source: "Inputs | None" = None
 
     @classmethod
     def of(cls, X: Any, **options: Any) -> tuple[Self, np.ndarray]:
@@ -69,6 +77,56 @@ class Inputs:
         )
         return inputs, inputs.select(table if frame is None else X, **options)
 
+    @classmethod
+    def with_axes(
+        cls, X: Any, drawn: Sequence[Axis] = (), *settings: Any, **options: Any
+    ) -> tuple[Self, np.ndarray]:
+        """Like `of`, but on axes if some are `drawn` or X is FCS data. See `Projection.of`."""
+        inputs, table = cls.of(X, **options)
+        projection = Projection.of(inputs.features, getattr(X, "attrs", {}), drawn, *settings)
+        if projection is None:
+            return inputs, table
+        inputs = inputs.on_axes(projection)
+        return inputs, projection(table, inputs.used, X)
+
+    @property
+    def axes(self) -> dict[str, Axis]:
+        """The axis of each feature, by its name. A column stands as the plain axis of its name."""
+        found = self.projection.axes if self.projection else map(Axis, filter(None, self.features))
+        return {axis.name: axis for axis in found}
+
+    def on_axes(self, projection: Projection) -> Self:
+        """Return inputs that take the same table, and work on some axes of it."""
+        sources = (projection.sources([j]) for j in range(len(projection.axes)))
+        texts = ([self.categories[at] for at in own if at in self.categories] for own in sources)
+        categories = {j: own[0] for j, own in enumerate(texts) if own}
+        names = projection.names
+        return type(self)(names, names, categories, projection=projection, source=self)
+
+    def without(self, columns: Iterable[int]) -> Self:
+        """Return the inputs with some further features left out."""
+        return replace(self, categories={**self.categories, **dict.fromkeys(columns, ())})
+
+    @property
+    def used(self) -> list[int]:
+        """The positions of the features that are not left out."""
+        return [j for j in range(len(self.features)) if self.categories.get(j) != ()]
+
+    @property
+    def table(self) -> "Inputs":
+        """The inputs whose features are the table's columns. Those of no used axis are left out."""
+        if not (self.source and self.projection):
+            return self
+        needed = self.projection.sources(self.used)
+        return self.source.without(j for j in self.source.used if j not in needed)
+
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """Hand on numbers or marks for each feature, (..., features), to the table's columns."""
+        if not self.projection:
+            return values
+        shares = self.projection.shares
+        return values @ (shares > 0 if values.dtype == bool else shares)
+
     def select(self, X: Any, owner: str = "the model", **options: Any) -> np.ndarray:
         """Return the model's columns of X, in its order, as floats with NaN for a gap.
 
@@ -76,6 +134,8 @@ class Inputs:
         their codes. In an array of numbers, a column whose categories are all words is taken to
         hold codes already. `options` go to scikit-learn's `check_array`.
         """
+        if self.projection and not getattr(X, "attrs", {}).get(_ON_AXES):
+            return self.projection(self.table.select(X, owner, **options), self.used, X)
         X = self._matched(_as_pandas(X))
         frame = X if self.categories and isinstance(X, pd.DataFrame) else _with_text(X)
         if frame is not None and frame.shape[1] == len(self.features):
@@ -107,9 +167,10 @@ class Inputs:
 
     def decoded(self, table: np.ndarray) -> Any:
         """Return rows with codes in a form that `select` turns back into the same rows."""
-        if not self._numbered:
+        if not (self._numbered or self.projection):
             return table
         frame = pd.DataFrame(table, columns=self.columns)
+        frame.attrs = {_ON_AXES: True} if self.projection else {}
         for j, own in self.categories.items():
             codes = np.nan_to_num(table[:, j], nan=-1).round().clip(-1, len(own) - 1).astype(int)
             frame.isetitem(j, pd.Categorical.from_codes(codes, own))

@@ -7,6 +7,9 @@ largest finite value. The float header must run with avr-libc, whose libm lacks 
 
 from typing import NamedTuple
 
+from demarcate.data.scales import HALLEY_STEPS
+from demarcate.export.axes import ARCSINH, LINEAR, LOG
+
 
 class Code(NamedTuple):
     """C text, and the flash that it takes: rounded up from gcc for x86-64 at -Os and -O2."""
@@ -52,6 +55,7 @@ $labels
 };
 
 $category_functions
+$axes_function
 $limit_table
 $shrinkage_table
 $factor_table
@@ -88,10 +92,11 @@ static inline int ${name}_predict(const $real *x, $real *probabilities)
     $real work[$work] = {0}, total[${NAME}_CLASSES] = {0};
     int step = 0, best = 0;
     $lock_variables
+    $to_axes
     for (int member = 0; member < $member_count; member++) {
         $real *values = work, top, sum = 0;
-        int width = ${NAME}_FEATURES;
-        for (int i = 0; i < ${NAME}_FEATURES; i++) {
+        int width = $inputs;
+        for (int i = 0; i < $inputs; i++) {
             values[i] = x[i];
             $skip_left_out
             if (fabs$f(x[i]) > $largest) return -1;
@@ -205,7 +210,7 @@ $shares
 """
 
 _SHRINK = """\
-for (int i = 0; i < ${NAME}_FEATURES; i++)
+for (int i = 0; i < $inputs; i++)
     if ($unless_locked$is_gap)
         for (int c = 0; c < ${NAME}_CLASSES; c++)
             total[c] += ${name}_shrinkage[i] * (${name}_shares[c] - total[c]);"""
@@ -231,8 +236,72 @@ if (member == 0) {
     continue;
 }"""
 
+_AXES_FUNCTION = f"""\
+/* For each axis: its kind, and then the number and the columns of the terms in its numerator and in
+ * its denominator. */
+static const int ${{name}}_axis_integers[] = {{
+$axis_integers
+}};
+
+static const $real ${{name}}_axis_weights[] = {{
+$axis_weights
+}};
+
+/* An axis is zero + f(a (numerator - b) / (denominator - c)) / rate. Each has a, b, c, zero, rate,
+ * the slope and decay of its scale, and the ends at which it is clipped. */
+static const $real ${{name}}_axis_numbers[][9] = {{
+$axis_numbers
+}};
+
+/* Compensates and scales the features. Returns 0 if one that it needs is infinite. */
+static inline int ${{name}}_axes(const $real *x, $real *out)
+{{
+    const int *integer = ${{name}}_axis_integers;
+    const $real *weight = ${{name}}_axis_weights;
+    for (int i = 0; i < $inputs; i++) {{
+        const $real *number = ${{name}}_axis_numbers[i], slope = number[5], decay = number[6];
+        const int kind = *integer++;
+        $real sums[2] = {{0, 0}}, value, size, t;
+        for (int side = 0; side < 2; side++)
+            for (int left = *integer++; left > 0; left--, integer++) {{
+                if (fabs$f(x[*integer]) > $largest) return 0;
+                sums[side] += *weight++ * x[*integer];
+            }}
+        value = number[0] * (sums[0] - number[1]) / (sums[1] - number[2]);
+        size = fabs$f(value);
+        if (kind == {LOG}) value = log$f(value);
+        else if (kind != {LINEAR} && size <= $largest) {{
+            if (kind == {ARCSINH}) t = log$f(size + hypot$f(size, 1));
+            else {{ /* Logicle and hyperlog are the inverse of a curve, found by Halley's method. */
+                t = log$f(1 + size);
+                if (t > size / (1 + slope)) t = size / (1 + slope);
+                for (int left = {HALLEY_STEPS}; left > 0; left--) {{
+                    const $real rising = exp$f(t), falling = slope * exp$f(-decay * t);
+                    const $real bent = decay > 0 ? (slope - falling) / decay : slope * t;
+                    const $real newton = (rising - 1 + bent - size) / (rising + falling);
+                    const $real bend = (rising - decay * falling) / (rising + falling);
+                    t -= newton / (1 - newton * bend / 2);
+                }}
+            }}
+            value = value < 0 ? -t : t;
+        }}
+        value = number[3] + value / number[4];
+        value = value < number[7] ? number[7] : value > number[8] ? number[8] : value;
+        out[i] = fabs$f(value) < $largest ? value : NAN;
+    }}
+    return 1;
+}}
+"""
+
+_TO_AXES = """\
+/* From here on, the features are the positions on the axes. */
+$real positions[$inputs];
+if (!${name}_axes(x, positions)) return -1;
+x = positions;"""
+
 #: For each thing that only some models need, the placeholders that it fills.
 OPTIONAL = {
+    "axes": {"axes_function": Code(_AXES_FUNCTION, 1500), "to_axes": Code(_TO_AXES, 60)},
     "double": {"double_check": Code(_DOUBLE_CHECK)},
     "categories": {"category_functions": Code(_CATEGORY_FUNCTIONS, 380)},
     "integers": {

@@ -30,6 +30,7 @@ _POINTER_BYTES, _INT_BYTES = 8, 4
 # The stack in use apart from arrays, rounded up from gcc for x86-64. A step that needs a scratch
 # array has many more variables too.
 _FRAME_BYTES, _FRAME_BYTES_WITH_SCRATCH = 224, 384
+_AXES_FRAME_BYTES = 192
 
 
 class Footprint(NamedTuple):
@@ -101,6 +102,7 @@ def _header(classifier: Classifier, name: str, precision: str) -> tuple[str, Foo
         "clip": real.literals(CLIP_AT[real.dtype])[0],
         "lock_margin": real.literals(LOCK_MARGIN)[0],
         "features": len(classifier.features_),
+        "inputs": len(pipeline.left_out),
         "classes": len(classifier.classes_),
         "member_count": len(tables.members),
         "work": tables.work,
@@ -117,8 +119,9 @@ def _header(classifier: Classifier, name: str, precision: str) -> tuple[str, Foo
 def _code(classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Precision) -> Code:
     """Return the header's template, with only the code that this model needs."""
     needs = {
+        "axes": pipeline.axes is not None,
         "double": real.name == "double",
-        "categories": any(classifier.inputs_.categories.values()),
+        "categories": any(classifier.inputs_.table.categories.values()),
         "integers": bool(tables.integers.entries),
         "limits": pipeline.limits is not None,
         "left_out": pipeline.left_out.any(),
@@ -154,7 +157,7 @@ def _code(classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Pre
 
 def _text_tables(classifier: Classifier) -> dict[str, str]:
     """Return the tables of the user's text, which never goes into a comment or an identifier."""
-    features, categories = classifier.features_, classifier.inputs_.categories
+    features, categories = classifier.features_, classifier.inputs_.table.categories
     notes = {j: ": a category's code" if own else ": ignored" for j, own in categories.items()}
     by_feature = [categories.get(j, ()) for j in range(len(features))]
     return {
@@ -180,8 +183,14 @@ def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict
         "integers": lines(tables.integers.entries, 16),
         "numbers": lines(real.literals(tables.numbers.entries), per_line),
     }
+    largest = float(np.finfo(real.dtype).max)
+    if pipeline.axes:
+        (integers, weights), numbers = pipeline.axes.terms(), pipeline.axes.numbers.copy()
+        numbers[:, -2:] = np.clip(numbers[:, -2:], -largest, largest)
+        found["axis_integers"] = lines(integers, 16)
+        found["axis_weights"] = lines(real.literals(weights), per_line)
+        found["axis_numbers"] = lines(braced(real.literals(row)) for row in numbers)
     if pipeline.limits is not None:
-        largest = float(np.finfo(real.dtype).max)
         limits = np.clip(pipeline.limits, -largest, largest)
         found["limits"] = lines(braced(real.literals(pair)) for pair in limits.T)
     if pipeline.shrinkage:
@@ -197,7 +206,7 @@ def _footprint(
     classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Precision, code: Code
 ) -> Footprint:
     features, classes = classifier.features_, classifier.classes_.tolist()
-    categories = list(chain(*classifier.inputs_.categories.values()))
+    categories = list(chain(*classifier.inputs_.table.categories.values()))
     # A member's count of steps is padded to the size of a number.
     numbers = len(tables.numbers.entries) + 3 * len(tables.members)
     numbers += 0 if pipeline.limits is None else pipeline.limits.size
@@ -209,6 +218,10 @@ def _footprint(
     size = np.dtype(real.dtype).itemsize
     arrays = size * (tables.work + tables.scratch + len(classes))
     arrays += len(classes) if pipeline.locks else 0
+    if axes := pipeline.axes:
+        integers += len(axes.terms()[0])
+        numbers += len(axes.terms()[1]) + axes.numbers.size
+        arrays += size * len(axes.kinds) + _AXES_FRAME_BYTES
     flash = size * numbers + _INT_BYTES * integers + strings + code.flash_bytes
     return Footprint(
         flash, arrays + (_FRAME_BYTES_WITH_SCRATCH if tables.scratch else _FRAME_BYTES)

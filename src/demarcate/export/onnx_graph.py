@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from demarcate.classifiers import Classifier
 from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError
+from demarcate.export.axes import onnx_axes
 from demarcate.export.onnx_builder import Graph
 from demarcate.export.onnx_steps import LOG_ZERO, translate
 from demarcate.export.pipeline import Pipeline
@@ -82,8 +83,9 @@ def _label_array(classes: np.ndarray) -> np.ndarray:
     return np.array([str(label) for label in labels], object)
 
 
-def _probabilities(graph: Graph, raw: str, pipeline: Pipeline) -> str:
+def _probabilities(graph: Graph, table: str, pipeline: Pipeline) -> str:
     """Add the nodes that do what `Classifier.predict_proba` does."""
+    raw = onnx_axes(graph, table, pipeline.axes) if pipeline.axes else table
     rows, excluded, parts = raw, None, []
     if pipeline.limits is not None:
         low, high = pipeline.limits
@@ -105,8 +107,9 @@ def _probabilities(graph: Graph, raw: str, pipeline: Pipeline) -> str:
     if pipeline.class_factors is not None:
         total = graph.add("Mul", total, pipeline.class_factors)
         total = graph.add("Div", total, graph.add("ReduceSum", total, [1]))
-    largest = np.where(pipeline.left_out, np.inf, np.finfo(np.float64).max)
-    infinite = graph.add("Greater", graph.add("Abs", raw), largest)
+    ignored = ~pipeline.axes.needed if pipeline.axes else pipeline.left_out
+    largest = np.where(ignored, np.inf, np.finfo(np.float64).max)
+    infinite = graph.add("Greater", graph.add("Abs", table), largest)
     return graph.add("Where", graph.any(infinite), np.nan, total)
 
 

@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 
 from demarcate.classifiers import Classifier
-from demarcate.data.outliers import NO_LIMITS
 from demarcate.data.steps import Arcsinh, Bins, Scaling, Step
+from demarcate.export.axes import AxisArrays
 from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
+from demarcate.preprocessing.outliers import NO_LIMITS
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,8 @@ class Pipeline:
 
     Attributes
     ----------
+    axes : AxisArrays or None
+        They are computed first. All the other attributes take them for the row's columns.
     members : list of (steps, gain, share)
         The steps lead from a row to class scores. The probabilities are the sum over the members
         of share · softmax(gain · scores).
@@ -36,6 +39,7 @@ class Pipeline:
         At the end the probabilities are multiplied by these, and divided by their sum.
     """
 
+    axes: AxisArrays | None
     members: list[tuple[list[Step], float, float]]
     locks: list[Step] | None
     left_out: np.ndarray
@@ -56,6 +60,7 @@ class Pipeline:
         if effects and effects.gap_shrinkage.any():
             shrinkage = effects.gap_shrinkage, effects.class_shares
         return cls(
+            AxisArrays.of(inputs),
             [(_steps(m, classes), float(m.gain), float(m.share)) for m in classifier.members_],
             _steps(classifier.locks_, classes) if classifier.locks_ else None,
             left_out,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demarcate.classifiers import Classifier
+from demarcate.data.inputs import Inputs
 from demarcate.data.steps import FARTHEST, Scaling, Step
 from demarcate.export.pipeline import Pipeline
 from demarcate.export.trial_rows import steepest_rows, typical_pairs
@@ -38,7 +39,7 @@ def rounding_error(classifier: Classifier, arithmetic: Any) -> RoundingError:
         excluded = classifier.locks_.excluded(rows) if classifier.locks_ else None
         exact = member.probabilities(rows, classes, excluded)
         with np.errstate(all="ignore"):
-            rounded = rows.astype(np.float32).astype(arithmetic)
+            rounded = _rounded(rows, classifier.inputs_, arithmetic)
             scores = gain * _scores(steps, rounded)
             if pipeline.locks:
                 locks = _scores(pipeline.locks, rounded)
@@ -49,6 +50,21 @@ def rounding_error(classifier: Classifier, arithmetic: Any) -> RoundingError:
     typical, worst = total.tolist()
     # Rounding can always carry a row across the edge of a lock, even if no trial row comes near.
     return RoundingError(typical, 1.0 if pipeline.locks else worst)
+
+
+def _rounded(rows: np.ndarray, inputs: Inputs, arithmetic: Any) -> np.ndarray:
+    """Return a model's inputs as they come out if the table's values are rounded to float32."""
+    if not (projection := inputs.projection):
+        return rows.astype(np.float32).astype(arithmetic)
+    # No row of the table need have just these positions, so only its change is taken over.
+    # On a scale, the tails of simulated positions stand for absurd values, and are cut off.
+    central = np.clip(rows, *np.quantile(np.nan_to_num(rows), [0.1, 0.9], axis=0))
+    table = projection.inverse(central)
+    exact, rounded = (projection(x, inputs.used) for x in (table, table.astype(np.float32)))
+    change = np.where(np.isnan(exact), 0, rounded - exact)
+    change[:, list(inputs.categories)] = 0
+    # Compensating in float32 adds about as much rounding again.
+    return (rows + change * (2 if arithmetic is np.float32 else 1)).astype(arithmetic)
 
 
 def _scores(steps: list[Step], rows: np.ndarray) -> np.ndarray:

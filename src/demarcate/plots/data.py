@@ -53,12 +53,12 @@ def plot_data(
     ax = style.axes_or_new(ax)
     if len(shown) == 1:
         draw_histograms(ax, points, shown[0], box[0])
-        style.frame(ax, [*shown, ""], categories=points.categories)
+        points.frame(ax, [*shown, ""])
         ax.set_ylabel("rows")
         style.add_note(ax, undrawn_note(points, shown, box))
     else:
         draw_rows(ax, points.places(shown), points.codes, box)
-        style.frame(ax, shown, box, points.categories)
+        points.frame(ax, shown, box)
         style.add_note(ax, undrawn_note(points, shown, box), density_note(points))
     style.add_title(ax, f"{len(points.values):,} rows" if title is None else title)
     if legend:
@@ -121,6 +121,7 @@ def draw_rows(ax: Axes, xy: Array, codes: Codes, limits: Array, size: float = 1.
             edgecolors=style.darker(colors[group]),
             linewidths=0.4 if group and area > 8 else 0,
             rasterized=len(codes) > _VECTOR_ROWS,
+            snap=False,  # Snapped to the pixels, the arms of a tiny cross have no width.
             zorder=3,
         )
 

@@ -93,9 +93,10 @@ def data_figure(
             draw_rows(ax, values[:, pair], points.codes, limits[pair], _SMALL_MARKERS)
         names = [shown[column], shown[row]]
         box = None if row == column else limits[pair]
-        style.frame(ax, names, box, points.categories, width=17, ticks=4)
+        points.frame(ax, names, box, width=17, ticks=4)
         if row == column:
             ax.set(yticks=[], ylabel="")
+            ax.set_yticks([], minor=True)
             ax.spines[["top", "right", "left"]].set_visible(False)
         ax.label_outer()
     figure.align_labels()
@@ -127,7 +128,9 @@ def gallery_figure(
     `models` maps each panel's title to a fitted model; all must have the same columns and
     classes. The titles and the other parameters are as for `plot_regions`.
     """
-    kinds = [(clf.features_, clf.categories_, list(clf.classes_)) for clf in models.values()]
+    kinds = [
+        (clf.features_, clf.axes_, clf.categories_, list(clf.classes_)) for clf in models.values()
+    ]
     if not kinds or any(kind != kinds[0] for kind in kinds):
         raise DemarcateError(
             "A gallery needs one or more models with the same columns and classes, and the "

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from demarcate.data.columns import with_markers
 from demarcate.errors import DemarcateError
 from demarcate.plots import style
 
@@ -28,7 +29,8 @@ def plot_importances(
     bars = ax.barh(np.arange(len(shown)), percents[shown], height=0.7, color=style.MUTED)
     ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="x-small")
     style.frame(ax, ["importance (%)", ""])
-    names = [style.shorten(clf.features_[j]) for j in shown]
+    features = with_markers(clf.features_)
+    names = [style.shorten(features[j]) for j in shown]
     ax.set_yticks(np.arange(len(shown)), names, parse_math=False)
     ax.set(xlim=(0, 1.2 * percents.max()), ylim=(len(shown) - 0.4, -0.6))
     style.add_title(ax, "Columns by importance" if title is None else title)

@@ -41,7 +41,7 @@ def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
     corners = (middle + half * [[0, 0], [1, 0], [0, 1]])[:, : len(plane.shown)]
     # A unit's input is linear on the slice, so three places determine it.
     inputs = clf.members_[0].inputs.corrected(())
-    encoded = inputs.scaling.inverse(inputs(plane.rows(clf, corners)))
+    encoded = inputs.scaling.inverse(inputs(clf.inputs_.select(plane.rows(clf, corners))))
     offsets = clf.biases_[0] + encoded[0] @ clf.weights_[0]
     normals = [1, 1j] @ (encoded[1:] - encoded[0]) @ clf.weights_[0]
     crossing = abs(offsets) < abs(normals.real) + abs(normals.imag)

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.data.classes import Classes
-from demarcate.data.columns import column_positions
+from demarcate.data.columns import column_positions, markers_of
 from demarcate.data.inputs import Inputs
-from demarcate.data.outliers import NO_LIMITS, plausible_range
+from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, listed
+from demarcate.plots import style
+from demarcate.plots.ticks import set_scale_ticks
+from demarcate.preprocessing.outliers import NO_LIMITS, plausible_range
 from demarcate.sketch import Sketch
 
 Array = NDArray[np.float64]
@@ -36,6 +40,8 @@ class Points:
         The lowest and highest plausible value of each column.
     importances : ndarray of shape (features,), optional
         Those of the model that is plotted.
+    inputs : Inputs, optional
+        Those that made the values, which are positions on their axes if they have any.
     """
 
     values: Array
@@ -46,6 +52,39 @@ class Points:
     categories: Categories
     plausible: Array
     importances: Array | None = None
+    inputs: Inputs | None = None
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        """The scale of each feature that has one."""
+        axes = self.inputs.axes.values() if self.inputs and self.inputs.projection else ()
+        return {axis.name: axis.scale for axis in axes if axis.scale != Scale()}
+
+    def frame(
+        self, ax: Axes, names: Sequence[str], limits: Array | None = None, **look: int
+    ) -> None:
+        """Do what `style.frame` does, with markers in the labels and ticks in the data's units."""
+        captions = [name if name in self.categories else self._caption(name) for name in names]
+        # In a small panel, the marker says most.
+        markers, width = markers_of(self.features), look.get("width", 44)
+        pairs = zip(names, captions, strict=True)
+        captions = [x if len(x) <= width else markers.get(name, name) for name, x in pairs]
+        style.frame(ax, captions, limits, self.categories, **look)
+        for name, axis, ends in zip(
+            names, (ax.xaxis, ax.yaxis), (ax.get_xlim(), ax.get_ylim()), strict=True
+        ):
+            if name in self.scales:
+                set_scale_ticks(axis, self.scales[name], np.array(ends))
+
+    def _caption(self, name: str) -> str:
+        projection = self.inputs and self.inputs.projection
+        axis = projection and next((x for x in projection.axes if x.name == name), None)
+        is_mixed = projection and axis and name == axis.column and projection.compensates(axis)
+        caption, marker = (
+            f"{name}, comp." if is_mixed else name,
+            markers_of(self.features).get(name),
+        )
+        return f"{marker} ({caption})" if marker and marker not in caption else caption
 
     @property
     def numeric(self) -> list[str]:
@@ -112,7 +151,9 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
     if clf is not None and X is None:
         X = np.empty((0, len(clf.features_)))
     if clf is None:
-        inputs, values = Inputs.of(X, ensure_min_samples=0)
+        inputs, values = Inputs.with_axes(
+            X, sketch.feature_axes if sketch else (), ensure_min_samples=0
+        )
     else:
         inputs, values = clf.inputs_, clf.inputs_.select(X, ensure_min_samples=0)
     classes, codes = Classes(() if clf is None else clf.classes_).encode(y, len(values))
@@ -130,8 +171,11 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
                 for j, column in enumerate(values.T)
             ]
         )
-    name, importances = getattr(y, "name", None), getattr(clf, "feature_importances_", None)
-    return Points(values, inputs.features, codes, classes, name, categories, plausible, importances)
+    name, effects = getattr(y, "name", None), getattr(clf, "effects_", None)
+    importances = effects and effects.importances
+    return Points(
+        values, inputs.features, codes, classes, name, categories, plausible, importances, inputs
+    )
 
 
 def padded_range(values: Array) -> Array:

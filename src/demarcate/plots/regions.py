@@ -60,8 +60,9 @@ def plot_regions(
         Replaces the default title. "{error}" in it stands for the error, as in "4.2%".
     """
     hidden = ""
-    if sketch is not None and not is_plain(sketch):
-        sketch, hidden = None, "The sketch is not shown, as it has axes, nesting or boxes."
+    if sketch is not None and not _can_outline(sketch, clf):
+        sketch, hidden = None, "The sketch is not shown, as it has other axes, nesting or boxes."
+    sketch = sketch and sketch.without_axes()
     points = read_points(X, y, clf, sketch)
     if features is None and sketch is not None:
         features = sketch.shapes[0].features
@@ -78,6 +79,13 @@ def plot_regions(
     if legend:
         style.add_legend(ax, row_entries(points) + entries, points.label_name)
     return ax
+
+
+def _can_outline(sketch: Sketch, clf: Any) -> bool:
+    """Tell whether a sketch is flat, and drawn on the axes that the model's plots have."""
+    if not (axes := getattr(clf, "axes_", None)):
+        return is_plain(sketch)
+    return sketch.is_flat and all(axis in axes for axis in sketch.feature_axes)
 
 
 def draw_model(
@@ -112,7 +120,7 @@ def draw_model(
     if sketch is not None:
         entries += draw_outlines(ax, sketch, plane.shown, points.classes, limits, "dashed")
     width = round(44 * size**0.7)
-    style.frame(ax, [*plane.shown, ""][:2], limits, points.categories, width)
+    points.frame(ax, [*plane.shown, ""][:2], limits, width=width)
     if len(plane.shown) == 1:
         ax.set(ylabel="probability", yticks=[0, 0.25, 0.5, 0.75, 1])
     if title is None:

@@ -52,7 +52,7 @@ def plot_sketch(
         ax.fill(*path.T, color=tuple(fill), linewidth=0, zorder=0)
     draw_rows(ax, points.places(shown), points.codes, box)
     draw_outlines(ax, sketch, shown, points.classes, box, "solid")
-    style.frame(ax, shown, box)
+    points.frame(ax, shown, box)
     style.add_title(ax, title or "")
     style.add_note(
         ax, undrawn_note(points, shown, box), hidden_note(sketch, shown), density_note(points)

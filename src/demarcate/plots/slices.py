@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions
+from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.plots.points import Array, Codes, Points
 from demarcate.plots.ranking import shown_features
@@ -33,12 +34,15 @@ class Slice:
         The values of the other columns. One that has no entry, or NaN, is a gap.
     given : list of str
         The columns whose value the user chose; the others have their typical values.
+    scales : mapping
+        The scales on which some of the `held` values are positions.
     """
 
     features: list[str]
     shown: list[str]
     held: Held
     given: list[str]
+    scales: Mapping[str, Scale] = field(default_factory=dict)
 
     def rows(self, clf: Any, places: Array) -> Any:
         """Return the rows that a model is asked about at `places` (rows, shown)."""
@@ -54,7 +58,7 @@ class Slice:
             if categories.get(name):
                 along = np.clip(along.round(), 0, len(categories[name]) - 1)
             rows[:, self.features.index(name)] = along
-        return clf.inputs_.decoded(rows) if categories else rows
+        return clf.inputs_.decoded(rows) if hasattr(clf, "inputs_") else rows
 
     def probabilities(self, clf: Any, places: Array) -> Iterator[Array]:
         """Yield, a chunk at a time, the class probabilities at `places` of shape (rows, shown)."""
@@ -74,12 +78,13 @@ class Slice:
         return f"Regions on the slice at {' and '.join(parts)}." if parts else ""
 
     def _values(self, names: list[str]) -> str:
-        def text(value: float | str) -> str:
-            if isinstance(value, str):
+        def text(name: str) -> str:
+            if isinstance(value := self.held[name], str):
                 return shorten(value)
+            value = float(self.scales[name].inverse(value)) if name in self.scales else value
             return "missing" if np.isnan(value) else f"{value:.6g}"
 
-        stated = [f"{shorten(name)}\xa0=\xa0{text(self.held[name])}" for name in names]
+        stated = [f"{shorten(name)}\xa0=\xa0{text(name)}" for name in names]
         if len(stated) > _MAX_LISTED:
             stated[_MAX_LISTED:] = [f"and {len(stated) - _MAX_LISTED} more"]
         return ", ".join(stated)
@@ -106,11 +111,15 @@ def slice_through(
             raise DemarcateError(f"{name} cannot be held, because the plot shows it.")
         if name in given:
             values[name] = _checked(name, given[name], points.categories.get(name))
+            if name in points.scales:
+                values[name] = float(points.scales[name].forward(values[name]))
         elif name not in shown:
             if not len(points.values):
                 raise DemarcateError(f"Give X, or a value at which to hold the column {name}.")
             values[name] = points.typical(name)
-    return Slice(points.features, shown, values, [name for name in given if name in values])
+    return Slice(
+        points.features, shown, values, [name for name in given if name in values], points.scales
+    )
 
 
 def _checked(name: str, value: Any, categories: Sequence[str] | None) -> float | str:

@@ -5,13 +5,12 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from demarcate.data.scales import Scale
-from demarcate.plots.points import Array
 
 # Labels are at least this share of the axis apart.
 _ROOM = 0.11
 
 
-def set_scale_ticks(axis: Axis, scale: Scale, limits: Array) -> None:
+def set_scale_ticks(axis: Axis, scale: Scale, limits: np.ndarray) -> None:
     """Mark 0 and powers of ten, or round numbers if too few of those lie within the limits."""
     if scale == Scale():
         return
@@ -30,7 +29,7 @@ def set_scale_ticks(axis: Axis, scale: Scale, limits: Array) -> None:
     axis.set_ticks(np.unique(minor[(minor >= limits[0]) & (minor <= limits[1])]), minor=True)
 
 
-def _spaced(values: Array, scale: Scale, limits: Array) -> list[float]:
+def _spaced(values: np.ndarray, scale: Scale, limits: np.ndarray) -> list[float]:
     """Return the values within the limits, without those too close to an earlier one."""
     kept: dict[float, float] = {}
     for value, at in zip(values.tolist(), scale.forward(values).tolist(), strict=True):

@@ -99,7 +99,8 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
             f"The regions are too intricate for a sketch of {MAX_SKETCH_VERTICES:,} vertices. "
             "Trace a smaller range, or fit a smoother model."
         )
-    return sketch
+    axes = [axis for axis in clf.axes_ if not axis.is_plain]
+    return Sketch(sketch.shapes, sketch.otherwise, axes)
 
 
 def _traced_pair(points: Points) -> tuple[str, str]:

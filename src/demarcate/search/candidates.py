@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from demarcate.classifiers import MixtureClassifier, NetworkClassifier
-from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
+from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.sketch import Sketch
 from demarcate.trainers import EM, LBFGS
 
@@ -71,7 +71,7 @@ class Candidate:
         """The candidate in a few words, such as "relu 32-32, decay 1, arcsinh"."""
         own = self.classifier
         if self.is_drawn:
-            return f"{own.name} from the sketch"
+            return "the sketch as drawn" if own.trainer == [] else f"{own.name} from the sketch"
         if isinstance(own, NetworkClassifier):
             shape = f"{own.activation} {'-'.join(map(str, own.hidden))}" if own.hidden else "linear"
             basis = {"bins": "bins", "fourier": f"fourier {own.frequency:g}"}.get(own.basis)
@@ -208,6 +208,11 @@ def _mixture_chains(
 
 
 def sketch_chains(sketch: Sketch) -> list[Chain]:
-    """Return the candidates that start from a sketch, at their default settings."""
-    classifiers = NetworkClassifier(init=sketch), MixtureClassifier(init=sketch)
+    """Return the candidates that start from a sketch."""
+    classifiers = [NetworkClassifier(init=sketch), MixtureClassifier(init=sketch)]
+    if not sketch.is_flat:
+        # Nested gates make a deep network, which is slow to train but starts close to its goal.
+        classifiers[0] = NetworkClassifier((16,), init=sketch, trainer=LBFGS(steps=120))
+        # They are often better than any model that a few hundred labels can train.
+        classifiers.append(NetworkClassifier(init=sketch, trainer=[]))
     return [(Candidate(each),) for each in classifiers]

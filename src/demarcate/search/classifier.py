@@ -17,6 +17,7 @@ from demarcate.classifiers.stored_settings import to_stored
 from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
+from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.search.calibration import log_loss
 from demarcate.search.candidates import EFFORTS
@@ -33,6 +34,16 @@ from demarcate.training.loop import Progress
 
 # With fewer labels than this for each class, cross-validation is less reliable than the sketch.
 _FEWEST_LABELS_BESIDE_A_SKETCH = 4
+_PASSED_ON = ("class_weight", "n_jobs", "compensate", "cofactor", "other_columns")
+
+
+def _lacks_labels(sketch: Sketch, data: TrainingSet) -> bool:
+    """Tell whether the labels are too few to choose a model by."""
+    if data.counts.sum() < _FEWEST_LABELS_BESIDE_A_SKETCH * len(data.classes):
+        return True
+    # Models that learn from labelled rows alone would put every row outside the gates into one.
+    is_unseen = not sketch.is_flat and not data.counts[data.classes.position(sketch.otherwise)]
+    return is_unseen and len(data.labelled()) < len(data)
 
 
 @documented
@@ -66,10 +77,9 @@ class AutoClassifier(AutoSettings, Classifier):
             raise DemarcateError(f"sketch must be a Sketch, not {self.sketch!r}.")
         data = self._training_set(X, y, sample_weight, groups, self.sketch)
         self._forget_search()
-        if self.sketch and data.counts.sum() < _FEWEST_LABELS_BESIDE_A_SKETCH * len(data.classes):
-            mixture = MixtureClassifier(
-                init=self.sketch, n_jobs=self.n_jobs, random_state=self._seed()
-            )
+        sketch = self.sketch_
+        if sketch and _lacks_labels(sketch, data):
+            mixture = MixtureClassifier(init=sketch, n_jobs=self.n_jobs, random_state=self._seed())
             self._chosen = clone(mixture)
             with closing(mixture.iter_fit_checked(data, self.inputs_, self.locks_)) as steps:
                 for progress in steps:
@@ -78,15 +88,15 @@ class AutoClassifier(AutoSettings, Classifier):
             self.members_, self.locks_ = mixture.members_, mixture.locks_
             self._measure(data)
             return
-        if self.sketch:
-            kept = kept_in_search(BoundSketch(self.sketch, self.features_, data.filled()))
+        if sketch:
+            kept = kept_in_search(BoundSketch(sketch, self.inputs_.features, data.filled()))
             self.locks_ = compile_kept(kept, data, self.inputs_) or self.locks_
-        data = data if self.sketch else data.labelled()
+        data = data if sketch else data.labelled()
         effort = EFFORTS[self.effort]
         search = Search(
             data,
             self.inputs_,
-            self.sketch,
+            sketch,
             self.locks_,
             effort,
             self.single,
@@ -128,18 +138,16 @@ class AutoClassifier(AutoSettings, Classifier):
                 stacklevel=2,
             )
 
-    def summary(self) -> str:
-        """Say what was chosen."""
-        size = f"{self.n_parameters_:,} parameters"
+    def _describe(self) -> str:
         if self.report_ is None:
-            return super().summary()
+            return super()._describe()
         chosen = sorted((r for r in self.report_.candidates if r.share), key=lambda r: -r.share)
         tried = f"of {len(self.report_.candidates)} candidates"
         if len(chosen) == 1:
-            return f"{chosen[0].name} (the best {tried}), {size}"
+            return f"{chosen[0].name} (the best {tried})"
         parts = "; ".join(f"{result.share:.0%} {result.name}" for result in chosen[:3])
         parts += f"; {len(chosen) - 3} more" if len(chosen) > 3 else ""
-        return f"blend of {len(chosen)} {tried} ({parts}), {size}"
+        return f"blend of {len(chosen)} {tried} ({parts})"
 
     def plain(self) -> Classifier:
         """Return the chosen model as a fitted `NetworkClassifier` or `MixtureClassifier`.
@@ -148,7 +156,7 @@ class AutoClassifier(AutoSettings, Classifier):
         """
         if self._chosen is None:
             return self
-        chosen = replace(self._chosen, class_weight=self.class_weight, n_jobs=self.n_jobs)
+        chosen = replace(self._chosen, **{name: getattr(self, name) for name in _PASSED_ON})
         return chosen.restore(
             FittedState(
                 self.inputs_,

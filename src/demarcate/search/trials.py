@@ -13,9 +13,9 @@ from demarcate.classifiers.mixture import MixtureClassifier
 from demarcate.classifiers.network import NetworkClassifier
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs
-from demarcate.data.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member, softmax_rows
+from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.search.calibration import best_gain
 from demarcate.search.candidates import Candidate, Chain
 from demarcate.training.jobs import Cancellation, started

@@ -24,6 +24,27 @@ class CommonSettings(Configurable):
         "Leave out columns that only restate the label or number the rows. Such a column, like a "
         "code for the class or the name of its file, would fake a perfect model.",
     )
+    compensate: bool = setting(
+        True,
+        "Compensate the channels of FCS data by its spillover matrix. A sketch's axes stay as they "
+        "were drawn.",
+        defines_start=True,
+    )
+    cofactor: float | str = setting(
+        "auto",
+        "Put the fluorescence channels of FCS data on the scale asinh(x / cofactor), or with 0 "
+        'leave them linear. "auto" is 150 if their range is 262,144, and else in proportion.',
+        float,
+        choices=("auto",),
+        defines_start=True,
+    )
+    other_columns: str = setting(
+        "auto",
+        'Whether a fit from a sketch also uses the columns that no shape is drawn on. "auto" uses '
+        "them where held-out labels show a gain, and always for a sketch of version 1.",
+        choices=("auto", "all", "none"),
+        defines_start=True,
+    )
     n_jobs: int | None = setting(
         -1,
         "The number of threads, or -1 for all cores. The result does not depend on it.",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from demarcate.data.axes import Axis, Compensation, is_stored
+from demarcate.data.axes import FILE, Axis, Compensation, is_stored
 from demarcate.data.columns import find_name
 from demarcate.sketch.shapes import Label
 from demarcate.sketch.sketch import Sketch
@@ -32,6 +32,11 @@ class SketchModel:
         wanted = (name for axis in self.sketch.feature_axes for name in self._columns(axis))
         found = ((name, find_name(name, self.names)) for name in dict.fromkeys(wanted))
         return list(dict.fromkeys(name if at is None else self.names[at] for name, at in found))
+
+    @property
+    def compensates_(self) -> bool:
+        """Whether it applies the spillover matrix that a table brings with it."""
+        return any(axis.compensation == FILE for axis in self.sketch.feature_axes)
 
     def for_table(self, names: Sequence[str]) -> Self:
         """Return the model for a table with these columns. A sketch may call one by two names."""

@@ -40,7 +40,7 @@ def read(document: Any) -> tuple[Iterator[Shape], Label | None, list[Axis]]:
     file = validated(_File, document, "The sketch is not valid")
     # A generator, so that the limit on vertices stops the work as soon as it is passed.
     shapes = (shape_from_dict(entry, number) for number, entry in enumerate(file.shapes, 1))
-    return shapes, file.otherwise, _axes(file.axes, file.compensations)
+    return shapes, file.otherwise, axes_from_dict(file.axes, file.compensations)
 
 
 def shape_from_dict(entry: object, number: int) -> Shape:
@@ -77,7 +77,8 @@ def axes_to_dict(axes: Iterable[Axis]) -> dict[str, Any]:
     return {key: part for key, part in parts.items() if part}
 
 
-def _axes(entries: list[Any], compensations: dict[str, Any]) -> list[Axis]:
+def axes_from_dict(entries: list[Any], compensations: dict[str, Any]) -> list[Axis]:
+    """Undo `axes_to_dict`, given the two entries."""
     check_limit(len(entries), MAX_FEATURES, "axes", "Remove those that no shape uses.")
     check_limit(len(compensations), MAX_FEATURES, "matrices", "Remove those that no axis uses.")
     if FILE in compensations:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -22,11 +23,28 @@ _TELLING_ROWS = 3
 
 @dataclass(frozen=True, eq=False)
 class BoundSketch:
-    """A sketch whose column names and labels are resolved against a training set."""
+    """A sketch whose column names and labels are resolved against a training set.
+
+    The rows are on the sketch's axes already. Shapes are counted among the labelled `shapes`.
+    """
 
     sketch: Sketch
     features: list[str]
     data: TrainingSet
+
+    def __post_init__(self) -> None:
+        if self.sketch.axes:
+            vars(self)["sketch"] = self.sketch.without_axes()
+
+    @cached_property
+    def places(self) -> list[int]:
+        """Where the shapes that have a label are among all of the sketch's."""
+        return [at for at, shape in enumerate(self.sketch.shapes) if shape.label is not None]
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        """The shapes that have a label."""
+        return [self.sketch.shapes[at] for at in self.places]
 
     def check(self) -> None:
         """Refuse a sketch that names a column the data lacks, or seems to misspell a label."""
@@ -64,7 +82,7 @@ class BoundSketch:
     @cached_property
     def owners(self) -> np.ndarray:
         """Each shape's class number."""
-        labels = (shape.label for shape in self.sketch.shapes)
+        labels = (shape.label for shape in self.shapes)
         return self.data.classes.positions(labels)
 
     @cached_property
@@ -76,7 +94,7 @@ class BoundSketch:
     @cached_property
     def locked(self) -> np.ndarray:
         """Which shapes are locked."""
-        return np.array([shape.locked for shape in self.sketch.shapes])
+        return np.array([shape.locked for shape in self.shapes])
 
     @cached_property
     def fully_locked(self) -> np.ndarray:
@@ -107,19 +125,24 @@ class BoundSketch:
     def top_shape(self, X: np.ndarray, among: Sequence[int] | None = None) -> np.ndarray:
         """Return the position of the topmost shape at each row, or `OUTSIDE`.
 
-        If positions are given in `among`, the other shapes are ignored.
+        If positions are given in `among`, the other shapes of a flat sketch are ignored.
         """
-        shown, shapes = np.full(len(X), OUTSIDE), self.sketch.shapes
-        for position in range(len(shapes)) if among is None else among:
-            shown[shapes[position].contains(X[:, self.columns(shapes[position])])] = position
-        return shown
+        positions = np.arange(len(self.shapes)) if among is None else np.array(among)
+        if among is None:
+            masks = self.sketch.masks(X, self.features)[:, self.places]
+        else:
+            masks = Sketch(self.shapes[at] for at in among).masks(X, self.features)
+        return np.where(masks.any(axis=1), positions[::-1][masks[:, ::-1].argmax(axis=1)], OUTSIDE)
 
     def with_locked(self, chosen: np.ndarray) -> Sketch | None:
         """Return the sketch with the shapes of a mask locked too, or None if that adds none."""
         if not (chosen & ~self.locked).any():
             return None
-        pairs = zip(self.sketch.shapes, (self.locked | chosen).tolist(), strict=True)
-        return Sketch((replace(s, locked=locked) for s, locked in pairs), self.sketch.otherwise)
+        places = set(compress(self.places, chosen))
+        shapes = enumerate(self.sketch.shapes)
+        return self.sketch.with_shapes(
+            replace(s, locked=True) if at in places else s for at, s in shapes
+        )
 
     def some_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return rows drawn with replacement, labelled or not."""

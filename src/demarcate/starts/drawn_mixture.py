@@ -11,11 +11,12 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.data.packed_rows import PackedRows
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
 from demarcate.models.mixture import Mixture, check_size
-from demarcate.sketch import Ellipse, Line, Polygon, Shape
+from demarcate.sketch import Box, Ellipse, Line, Polygon, Shape
 from demarcate.sketch.sketch import Sketch
 from demarcate.starts.background import MixtureParts, fit_density, with_frozen
 from demarcate.starts.base import InitialModel, Start, StartRequest
 from demarcate.starts.bound_sketch import OUTSIDE, BoundSketch
+from demarcate.starts.faces import piece_count
 from demarcate.starts.kept_borders import judge_borders
 from demarcate.starts.sketch_prior import SketchPrior
 from demarcate.training.problem import Problem
@@ -79,7 +80,9 @@ class DrawnMixture(Start):
     ) -> Problem:
         """Freeze the Gaussians of locked shapes, and regularise the others toward the sketch."""
         assert isinstance(initial.model, Mixture)
-        locked = sum(_gaussian_count(shape) for shape in self.sketch.shapes if shape.locked)
+        locked = sum(
+            _gaussian_count(shape) for shape in _bound(self.sketch, request).shapes if shape.locked
+        )
         broad = [] if self.sketch.otherwise is None else [-1]
         problem = with_frozen(problem, [*range(locked), *broad])
         drawn = request.data.classes.positions(self.sketch.labels)
@@ -93,7 +96,7 @@ class DrawnMixture(Start):
             problem = replace(problem, rows=PackedRows.pack(X, labels, weights, order=order))
             if planned.has_unlabelled:
                 # The Gaussians of a kept class would otherwise spread over the rows in doubt.
-                kept = BoundSketch(locks, request.inputs.features, request.data).fully_locked
+                kept = _bound(locks, request).fully_locked
                 others = np.delete(initial.model.members, np.flatnonzero(kept), axis=1)
                 problem = with_frozen(problem, np.flatnonzero(~others.any(axis=1)).tolist())
             # Cross-validation on labels that the sketch gave would only confirm the sketch.
@@ -109,12 +112,20 @@ class DrawnMixture(Start):
         return self._plans[request]
 
 
+def _bound(sketch: Sketch, request: StartRequest) -> BoundSketch:
+    return BoundSketch(sketch, request.inputs.features, request.data)
+
+
 def _planned(sketch: Sketch, request: StartRequest) -> _Plan:
-    drawing, settings = BoundSketch(sketch, request.inputs.features, request.data), request.settings
-    marks_modes = np.array([isinstance(shape, Ellipse) for shape in sketch.shapes])
+    drawing, settings = _bound(sketch, request), request.settings
+    marks_modes = np.array([isinstance(shape, Ellipse) for shape in drawing.shapes])
     kept, data = drawing.locked, request.data
     automatic = request.trains and settings.pull == "auto"
-    if automatic and not request.has_unlabelled:
+    if (
+        not request.trains and not sketch.is_flat
+    ):  # No Gaussians would give such a sketch's answers.
+        kept = np.ones_like(kept)
+    elif automatic and not request.has_unlabelled and (sketch.is_flat or settings.trainer):
         kept = drawing.unseen()
     elif automatic and settings.trainer is None:
         kept, cutting, data = judge_borders(drawing)
@@ -128,7 +139,7 @@ class _Builder:
 
     def __init__(self, sketch: Sketch, plan: _Plan, rng: np.random.Generator) -> None:
         request = plan.request
-        drawing = BoundSketch(sketch, request.inputs.features, request.data)
+        drawing = _bound(sketch, request)
         self.drawing, self.request, self.plan, self.rng = drawing, request, plan, rng
         self.scaling, self.full = request.inputs.scaling, request.full
         sample = drawing.data.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
@@ -224,7 +235,9 @@ class _Builder:
         others = parts.means[parts.mass[:, lacking].any(axis=1)]
         claimed[modes[density.log_densities(others).argmax(axis=1)]] = True
         clusters, inside = density.clusters(self.weights[rows].sum()), {}
-        for position, shape in enumerate((self.plan.locks or self.drawing.sketch).shapes):
+        for position, shape in enumerate(
+            _bound(self.plan.locks or self.drawing.sketch, self.request).shapes
+        ):
             own = list(compress(clusters, covered[position, modes] > 0.5))
             if len(own) > _gaussian_count(shape) and not (
                 shape.locked or isinstance(shape, Ellipse)
@@ -233,7 +246,7 @@ class _Builder:
         return inside, list(compress(clusters, ~claimed[modes]))
 
     def _of_shape(self, position: int) -> list[Cluster]:
-        drawing, shape = self.drawing, self.drawing.sketch.shapes[position]
+        drawing, shape = self.drawing, self.drawing.shapes[position]
         own = np.isin(self.labels, [UNLABELLED, drawing.owners[position]])
         own &= self.top_shape == position
         X, weights, count = self.X[own], self._favouring_labels(own), _gaussian_count(shape)
@@ -265,9 +278,12 @@ class _Builder:
         box = shape.bounds()
         if isinstance(shape, Line):
             box = spread.center[columns] + np.outer([-2, 2], spread.scale[columns])
-        points = self.rng.uniform(box[0], box[1], (_FILLERS, 2))
-        points = points[shape.contains(points)]
-        if len(points) < _ENOUGH_ROWS:
+        elif isinstance(shape, Box):
+            box += np.isinf(shape.ends) * np.outer([-1, 1], spread.scale[columns])
+        points = self.rng.uniform(box[0], box[1], (_FILLERS, len(columns)))
+        if columns and (inside := shape.contains(points)).sum() >= _ENOUGH_ROWS:
+            points = points[inside]
+        elif isinstance(shape, Polygon | Ellipse | Line):
             outline = shape.outline()
             points = np.linspace(outline[:-1], outline[1:], _ENOUGH_ROWS).reshape(-1, 2)
         fillers = self.rng.choice(rows, len(points)).astype(np.float64)
@@ -279,7 +295,7 @@ class _Builder:
         drawing, own = self.drawing, self.labels == label
         is_otherwise = label == drawing.otherwise
         # Without labels `otherwise` is mere background, unless it is the far side of a line.
-        has_lines = any(isinstance(shape, Line) for shape in drawing.sketch.shapes)
+        has_lines = any(isinstance(shape, Line) for shape in drawing.shapes)
         needs_gaussian = bool(own.any()) or (is_otherwise and has_lines)
         if extra is None and not own.any():
             extra = 0
@@ -322,4 +338,4 @@ def _filled(
 
 
 def _gaussian_count(shape: Shape) -> int:
-    return min(len(shape.convex_pieces()), _MOST_PER_SHAPE) if isinstance(shape, Polygon) else 1
+    return min(max(piece_count(shape), 1), _MOST_PER_SHAPE)

@@ -19,6 +19,7 @@ from demarcate.objective import Penalty
 from demarcate.sketch.sketch import Sketch
 from demarcate.starts.base import InitialModel, Start, StartRequest
 from demarcate.starts.bound_sketch import BoundSketch, with_pseudo_observations
+from demarcate.starts.kept_borders import contradicted_shapes
 from demarcate.starts.nearest_shape import NearestShape
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.starts.shape_layers import (
@@ -64,9 +65,12 @@ class DrawnNetwork(Start):
             yield builder.start(extra, request.trains, rng)
 
     def locks(self, request: StartRequest) -> Sketch | None:
-        """Keep the shapes of a class that has no labelled row."""
+        """Keep the shapes of a class without labelled rows, and nested gates that fit them."""
         drawing, automatic = self._builder(request).drawing, request.settings.pull == "auto"
-        return drawing.with_locked(drawing.unseen()) if request.trains and automatic else None
+        if not (request.trains and automatic):
+            return None
+        is_flat = drawing.sketch.is_flat
+        return drawing.with_locked(drawing.unseen() if is_flat else ~contradicted_shapes(drawing))
 
     def constrain(
         self,
@@ -99,10 +103,12 @@ class _Builder:
         classes = np.eye(len(drawing.data.classes))
         by_nearest = drawing.otherwise is None and len(sketch.labels) > 1
         compares = by_nearest and not soft and len(sketch.features) > 2
-        depth = max(3 if compares else least_depth(sketch.shapes), len(extra))
         score = _SCORE if not by_nearest else _SCORE / 2 if soft else _DECISIVE_SCORE
         compiler = self._compiler(SOFT if soft else SHARP)
-        shapes = compiler.layers(sketch.shapes, score * classes[drawing.owners], depth)
+        scores = np.zeros((len(sketch.shapes), len(classes)))
+        scores[drawing.places] = score * classes[drawing.owners]
+        depth = max(3 if compares else least_depth(sketch, scores), len(extra))
+        shapes = compiler.layers(sketch, scores, depth)
         parts = [shapes]
         if by_nearest:
             nearest = NearestShape(drawing, compiler, rng)
@@ -167,7 +173,10 @@ class _Builder:
     def _compiler(self, sharpness: Sharpness) -> Compiler:
         drawing, scaling = self.drawing, self.scaling
         frame = Frame(drawing.features, scaling.center, scaling.scale, drawing.spread.scale)
-        return Compiler(frame, self.activation, sharpness)
+        # The edges of nested gates lie in narrow valleys, and their blurs would add up.
+        is_fine = sharpness is SOFT and not drawing.sketch.is_flat
+        rows = drawing.data.X[drawing.data.order[:: len(drawing.data) // _MOST_CHECKED_ROWS + 1]]
+        return Compiler(frame, self.activation, sharpness, rows if is_fine else None)
 
 
 def automatic_pull(drawing: BoundSketch) -> float:

@@ -25,6 +25,7 @@ _ELLIPSE_CORE = 0.05
 _CLAIM, _ELLIPSE_CLAIM = 0.25, 0.02
 # A border cuts if this share of the core, and this many rows, are on its wrong side.
 _CUT_SHARE, _CUT_ROWS = 0.05, 3
+_FEW_MISTAKES = 0.1
 
 
 class Borders(NamedTuple):
@@ -45,16 +46,25 @@ class Borders(NamedTuple):
 
 
 def judge_borders(drawing: BoundSketch) -> Borders:
-    """Decide for each shape, from the rows in the plane of its two columns."""
-    data, shapes = drawing.data, drawing.sketch.shapes
+    """Decide for each shape, from the rows in the plane of its two columns.
+
+    The borders of nested gates are not judged so: most are meant to divide what is one cluster in
+    their plane. Only labelled rows can move them.
+    """
+    data, shapes = drawing.data, drawing.shapes
     # The decision belongs to the sketch and the rows, so it does not vary with random_state.
     rng = np.random.default_rng(0)
     rows = rng.permutation(data.order)[:_MOST_ROWS]
     X = data.X[rows].astype(np.float64)
-    contradicted, cutting = _contradicted(drawing) & ~drawing.locked, np.zeros(len(shapes), bool)
+    # Gaussians seldom follow nested gates closely enough to mend a few mistakes in a hundred.
+    tolerated = 0 if drawing.sketch.is_flat else _FEW_MISTAKES
+    contradicted, cutting = (
+        contradicted_shapes(drawing, tolerated) & ~drawing.locked,
+        np.zeros(len(shapes), bool),
+    )
     # What a contradicted shape has missed may lie anywhere.
     in_doubt = np.full(len(X), contradicted.any())
-    planes = [frozenset(shape.features) for shape in shapes]
+    planes = [frozenset(shape.features) for shape in shapes if drawing.sketch.is_flat]
     for plane in dict.fromkeys(planes):
         positions = [position for position, other in enumerate(planes) if other == plane]
         top = drawing.top_shape(X, positions)
@@ -84,19 +94,20 @@ def kept_in_search(drawing: BoundSketch) -> Sketch | None:
     return drawing.with_locked(scarce & judge_borders(drawing).kept) if scarce.any() else None
 
 
-def _contradicted(drawing: BoundSketch) -> np.ndarray:
-    """Return which shapes the labelled rows speak against."""
+def contradicted_shapes(drawing: BoundSketch, tolerated: float = 0) -> np.ndarray:
+    """Return which shapes have many mistakes, and more than a `tolerated` share of their rows."""
     data, count = drawing.data.labelled(), len(drawing.owners)
     X, truth = data.X[data.order], data.labels[data.order]
     top, wrong = drawing.top_shape(X), drawing.labels(X) != truth
     inside, intruders = (np.bincount(top + 1, each, count + 1)[1:] for each in (None, wrong))
     missed = np.bincount(truth, wrong, len(data.classes))[drawing.owners]
-    return (intruders + missed >= MANY_CONTRADICTIONS) | (intruders > inside / 2 + 1)
+    least = np.maximum(MANY_CONTRADICTIONS, tolerated * inside)
+    return (intruders + missed >= least) | (intruders > inside / 2 + 1)
 
 
 def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Clusters) -> list[int]:
     """Return the clusters that a shape lies on if its border cuts through them, or else none."""
-    shapes, shape = drawing.sketch.shapes, drawing.sketch.shapes[position]
+    shapes, shape = drawing.shapes, drawing.shapes[position]
     core = clusters.heights > (_ELLIPSE_CORE if isinstance(shape, Ellipse) else _CORE)
     if not core.any():
         return []

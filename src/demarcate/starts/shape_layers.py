@@ -1,22 +1,21 @@
 """Shapes compiled into layers: a unit for each edge, then one for each convex piece.
 
 An edge's unit is on outside the edge. A piece's unit is on where none of its edges' units is.
-Where shapes of different classes overlap, a third layer turns off the pieces that are painted over.
+Further layers are the gates of the sketch's `Circuit`, if shapes overlap, nest or are combined.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit
 
-from demarcate.data.classes import label_key
-from demarcate.limits import MAX_PARAMETERS, check_limit
 from demarcate.models.network import Network
-from demarcate.sketch import Ellipse, Polygon, Shape
+from demarcate.sketch import Ellipsoid, Shape, Sketch
+from demarcate.starts.circuit import Circuit, Gates, check_size
+from demarcate.starts.faces import Faces, faces_of, piece_count
 
 #: Weights (inputs, units) and biases (units,).
 Layer = tuple[np.ndarray, np.ndarray]
@@ -50,6 +49,10 @@ class Sharpness(NamedTuple):
 SHARP = Sharpness(blur=1e-7, margin=40, overlap=40, gain=60, sides=64)
 SOFT = Sharpness(blur=0.2, margin=0, overlap=2, gain=4, sides=10)
 
+_FEWEST_POINTS = 10
+# The share of the rows that an edge may blur, and how much narrower it may get for that.
+_BLURRED, _NARROWEST = 0.02, 0.01
+
 
 class Frame(NamedTuple):
     """The network's inputs, (x − center) / scale, and the spread of each column's values."""
@@ -58,6 +61,14 @@ class Frame(NamedTuple):
     center: np.ndarray
     scale: np.ndarray
     spread: np.ndarray
+
+
+class _Piece(NamedTuple):
+    """A convex piece's edge units, and their total at its middle and on its outline."""
+
+    weights: np.ndarray
+    biases: np.ndarray
+    levels: tuple[float, float]
 
 
 class _Switch(NamedTuple):
@@ -79,28 +90,34 @@ _SWITCHES = {
 
 @dataclass(frozen=True)
 class Compiler:
-    """Turns shapes into layers for one kind of network."""
+    """Turns shapes into layers for one kind of network.
+
+    Given `rows` in the data's units, edges are made narrow enough to blur only a few of them.
+    """
 
     frame: Frame
     activation: str
     sharpness: Sharpness
+    rows: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         Network((1, 1), self.activation)  # Refuses an unknown activation.
 
-    def layers(self, shapes: Sequence[Shape], scores: np.ndarray, depth: int) -> Layers:
+    def layers(self, sketch: Sketch, scores: np.ndarray, depth: int) -> Layers:
         """Return `depth` hidden layers, and an output that is ``scores[s]`` where shape s shows.
 
-        The output is zero outside all shapes. `depth` is at least `least_depth(shapes)`.
+        The output is zero outside all shapes. `depth` is at least `least_depth`.
         """
-        pieces = [(s, *piece) for s, shape in enumerate(shapes) for piece in self._pieces(shape)]
-        owners, weights, biases, levels = zip(*pieces, strict=True)
+        rows = np.empty((0, len(self.frame.features))) if self.rows is None else self.rows
+        masks, pieces = sketch.masks(rows, self.frame.features), []
+        for shape, parent in zip(sketch.shapes, sketch.parents, strict=True):
+            pieces += self._pieces(shape, rows if parent is None else rows[masks[:, parent]])
+        weights, biases, levels = zip(*pieces, strict=True)
         sizes = [len(edges) for edges in biases]
-        _check_size(sum(sizes) * len(sizes))
-
+        check_size(sum(sizes) * len(sizes))
         edges = np.hstack(weights), np.concatenate(biases)
-        covered = coverings(shapes)[np.ix_(owners, owners)].T
-        return self._cells([edges], sizes, levels, covered, scores[list(owners)], depth)
+        logic, shown = _circuit(sketch, scores).layers()
+        return self._cells([edges], sizes, levels, logic, shown @ scores, depth)
 
     def lowest(self, first: Layer, values: np.ndarray, scores: np.ndarray, depth: int) -> Layers:
         """Return layers whose output is ``scores[v]`` where value v is the lowest.
@@ -108,34 +125,33 @@ class Compiler:
         The values are ``self.switched(sums) @ values``, for the sums of the layer `first`.
         """
         count = values.shape[1]
-        _check_size(len(values) * count**2)
+        check_size(len(values) * count**2)
         own, rival = np.nonzero(~np.eye(count, dtype=bool))
         higher = (values[:, own] - values[:, rival]) / self.sharpness.blur, np.zeros(len(own))
-        levels, covered = [(0, 0.5)] * count, np.zeros((count, count))
-        return self._cells([first, higher], [count - 1] * count, levels, covered, scores, depth)
+        levels = [(0, 0.5)] * count
+        return self._cells([first, higher], [count - 1] * count, levels, [], scores, depth)
 
     def _cells(
         self,
         below: Layers,
         sizes: Sequence[int],
         levels: Sequence[tuple[float, float]],
-        covered: np.ndarray,
+        logic: list[Gates],
         scores: np.ndarray,
         depth: int,
     ) -> Layers:
-        """Add a unit for each run of `sizes` units below, which is on where none of them is."""
+        """Add a unit for each run of `sizes` units below, on where none is, and then the gates."""
         # A soft unit leaks a little outside its piece, and the leaks of many must stay small.
         gain = self.sharpness.gain + np.log(max(len(sizes) / 4, 1))
         # A rectifier is lifted so that it, too, gives half as much on the outline as in the middle.
         lift = 0 if self._levels_off else gain - 2
         top, (middle, outline) = float(self.switched(np.array(gain + lift))), np.transpose(levels)
         steepness = gain / (outline - middle)
-        passing = 2 * gain / top * np.eye(len(sizes)), np.full(len(sizes), lift - gain)
+        passing = [Gates(np.eye(len(scores)), np.ones(len(scores)))] * depth
         hidden = [
             *below,
             (-np.repeat(np.diag(steepness), sizes, axis=0), steepness * outline + lift),
-            (passing[0] - 2 * gain / top * covered, passing[1]),
-            *[passing] * depth,
+            *((2 * gain / top * w, lift + gain * (1 - 2 * n)) for w, n in logic + passing),
         ]
         return self._for_activation([*hidden[:depth], (scores / top, 0 * scores[0])])
 
@@ -156,73 +172,66 @@ class Compiler:
         *hidden, output = first, *((w / span, b - low / span * w.sum(axis=0)) for w, b in later)
         return [*((slope * w, slope * b + shift) for w, b in hidden), output]
 
-    def _pieces(self, shape: Shape) -> list[tuple[np.ndarray, np.ndarray, tuple[float, float]]]:
-        """Return each piece's edge units, and their total at its middle and on its outline."""
+    def _pieces(self, shape: Shape, rows: np.ndarray) -> list[_Piece]:
         features, center, scale, spread = self.frame
         columns = [features.index(name) for name in shape.features]
-        pieces = []
-        for path, cuts in _convex_paths(shape, self.sharpness.sides):
-            path = (path - center[columns]) / spread[columns]
-            along = np.diff(path, axis=0)
-            lengths = np.hypot(*along.T)
-            normals = along[:, ::-1] * [1, -1] / lengths[:, None]
-            midpoints = path[:-1] + along / 2
-            middle = midpoints.mean(axis=0) if len(along) > 1 else midpoints[0] - normals[0]
-            depths = ((midpoints - middle) * normals).sum(axis=1)
-            width = self.sharpness.blur * np.clip(np.average(depths, weights=lengths), 1e-6, 1)
-            slopes = normals.T / width
-            offsets = -(midpoints * slopes.T).sum(axis=1)
-            offsets -= np.where(cuts, self.sharpness.overlap, self.sharpness.margin)
-
-            # Soft edges reach into each other, so the level of the outline has to be measured.
-            totals = self.switched(np.vstack([middle, midpoints]) @ slopes + offsets).sum(axis=1)
-            outline = np.average(totals[1:], weights=lengths * np.where(cuts, 1e-3, 1))
-            weights = np.zeros((len(features), len(offsets)))
-            weights[columns] = slopes * (scale / spread)[columns, None]
-            pieces.append((weights, offsets, (totals[0], max(outline, totals[0] + 0.4))))
+        center, unit, pieces = center[columns], spread[columns], []
+        if isinstance(shape, Ellipsoid) and self.sharpness == SHARP:
+            found = [self._ellipsoid(shape, center, unit)]
+        else:
+            points, sides = (rows[:, columns] - center) / unit, self.sharpness.sides
+            found = [self._convex(faces, points) for faces in faces_of(shape, center, unit, sides)]
+        for piece in found:
+            weights = np.zeros((len(features), len(piece.biases)))
+            weights[columns] = piece.weights * (scale / spread)[columns, None]
+            middle, outline = piece.levels
+            # An ellipsoid's unit is on outside it. It is so steep that a rectifier grows without
+            # bound, which does no harm in a gate that only asks for it to be off.
+            middle = 2 * outline - middle if isinstance(shape, Ellipsoid) else middle
+            pieces.append(_Piece(weights, piece.biases, (middle, outline)))
         return pieces
 
+    def _convex(self, faces: Faces, points: np.ndarray) -> _Piece:
+        normals, midpoints, sizes, cuts, closed, middle = faces
+        depths = ((midpoints - middle) * normals).sum(axis=1)
+        width = self.sharpness.blur * np.clip(np.average(depths, weights=sizes), 1e-6, 1)
+        if len(points) >= _FEWEST_POINTS:
+            distances = abs(points @ normals.T - (midpoints * normals).sum(axis=1))
+            width = np.clip(np.quantile(distances, _BLURRED, axis=0), width * _NARROWEST, width)
+        slopes = normals.T / width
+        offsets = -(midpoints * slopes.T).sum(axis=1)
+        margins = np.where(closed, 1, -1) * self.sharpness.margin
+        offsets -= np.where(cuts, self.sharpness.overlap, margins)
+        # Soft edges reach into each other, so the level of the outline has to be measured.
+        places = midpoints + (np.minimum(margins, 0) * width)[:, None] * normals
+        totals = self.switched(np.vstack([middle, places]) @ slopes + offsets).sum(axis=1)
+        outline = np.average(totals[1:], weights=sizes * np.where(cuts, 1e-3, 1))
+        return _Piece(slopes, offsets, (totals[0], max(outline, totals[0] + 0.4)))
 
-def _check_size(weights: int) -> None:
-    advice = "Use fewer or simpler shapes, name an `otherwise` class, or fit a mixture."
-    check_limit(weights, MAX_PARAMETERS, "weights for the sketch", advice)
+    def _ellipsoid(self, shape: Ellipsoid, center: np.ndarray, unit: np.ndarray) -> _Piece:
+        """Return units whose total is the squared distance from the center, up to scale and shift.
 
-
-def _convex_paths(shape: Shape, sides: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return paths with a convex piece on their left, and which of their edges are cuts."""
-    if isinstance(shape, Polygon):
-        paths = [np.vstack([piece, piece[:1]]) for piece in shape.convex_pieces()]
-        edges = [[(*a, *b) for a, b in pairwise(path)] for path in paths]
-        backward = {(*edge[2:], *edge[:2]) for piece in edges for edge in piece}
-        cuts = [np.array([edge in backward for edge in piece]) for piece in edges]
-        return list(zip(paths, cuts, strict=True))
-    path = shape.outline()
-    if isinstance(shape, Ellipse):
-        turns, step = np.linspace(0, 2 * np.pi, sides + 1, retstep=True)
-        same_area = np.sqrt(step / np.sin(step))
-        circle = same_area * np.column_stack([np.cos(turns), np.sin(turns)])
-        path = shape.center + circle @ shape.semi_axes.T
-    return [(path, np.zeros(len(path) - 1, bool))]
-
-
-def coverings(shapes: Sequence[Shape]) -> np.ndarray:
-    """Return a matrix that says whether shape j may be painted over part of shape i."""
-    features = list({name: None for shape in shapes for name in shape.features})
-    low, high = np.full((2, len(shapes), len(features)), [[[-np.inf]], [[np.inf]]])
-    for s, shape in enumerate(shapes):
-        if isinstance(shape, Polygon | Ellipse):
-            columns = [features.index(name) for name in shape.features]
-            low[s, columns], high[s, columns] = shape.bounds()
-    meet = np.array(
-        [((low <= top) & (high >= end)).all(1) for end, top in zip(low, high, strict=True)]
-    )
-    labels = np.array([label_key(shape.label) for shape in shapes], dtype=object)
-    return np.triu(meet & (labels[:, None] != labels))
+        Flat faces would have to be too many. Along each semi-axis, two mirrored sigmoids add up to
+        a parabola where they bend, and so do rectifiers that set in at even steps.
+        """
+        inverse = np.linalg.pinv(shape.semi_axes / unit[:, None])
+        slope, knots = (0.03, np.zeros(1)) if self._levels_off else (1e3, np.arange(0.5, 16) / 16)
+        directions = np.repeat(np.vstack([inverse, -inverse]), len(knots), axis=0)
+        weights, middle = slope * directions.T, (shape.center - center) / unit
+        offsets = -2 - slope * np.tile(knots, 2 * len(inverse))
+        surface = shape.semi_axes[:, 0] / unit
+        low, high = self.switched(np.outer([0, 1], surface) @ weights + offsets).sum(axis=1)
+        return _Piece(weights, offsets - middle @ weights, (high - 1e-4 * (high - low), high))
 
 
-def least_depth(shapes: Sequence[Shape]) -> int:
-    """Return the number of hidden layers that the shapes need."""
-    return 3 if coverings(shapes).any() else 2
+def least_depth(sketch: Sketch, scores: np.ndarray) -> int:
+    """Return the number of hidden layers that `Compiler.layers` needs."""
+    return 2 + _circuit(sketch, scores).depth
+
+
+def _circuit(sketch: Sketch, scores: np.ndarray) -> Circuit:
+    wanted = np.flatnonzero(scores.any(axis=1)).tolist()
+    return Circuit(sketch, [piece_count(shape) for shape in sketch.shapes], wanted)
 
 
 def side_by_side(parts: Sequence[Layers]) -> Layers:

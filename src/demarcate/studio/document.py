@@ -22,7 +22,7 @@ class Document:
         if len({*self.settings.axes} & {*self.table.numeric}) < 2:
             raise DemarcateError("Choose two different columns of numbers for the axes.")
         if sketch := self.sketch:
-            sketch.check(self.table.numeric, self.table.classes)
+            sketch.without_axes().check(self.table.numeric, self.table.classes)
         self.settings.classifier.arguments(None)
 
     @classmethod
@@ -36,10 +36,12 @@ class Document:
 
     def with_sketch(self, sketch: Sketch) -> Self:
         """Return the document with the shapes of `sketch`, and with training starting from them."""
-        if sketch.version > 1:
+        axes = {axis for axis in sketch.feature_axes if not axis.is_plain}
+        if sketch.without_axes().version > 1 or axes != {*self.table.axes(sketch.features)}:
             raise DemarcateError(
                 "The studio cannot show this sketch: it shows only labelled polygons, ellipses "
-                "and lines, without names, nesting or axes. See it with: demarcate plot SKETCH DATA"
+                "and lines, without names or nesting, on its own axes. "
+                "See it with: demarcate plot SKETCH DATA"
             )
         sketch.check(self.table.numeric)
         table = self.table.with_classes(sketch.labels)
@@ -86,7 +88,10 @@ class Document:
     def sketch(self) -> Sketch | None:
         """The sketch of the drawn shapes, if there are any."""
         content = {"version": 1, "shapes": self.settings.shapes, "otherwise": self.otherwise}
-        return Sketch.from_dict(content) if self.settings.shapes else None
+        if not self.settings.shapes:
+            return None
+        sketch = Sketch.from_dict(content)
+        return Sketch(sketch.shapes, sketch.otherwise, self.table.axes(sketch.features))
 
     @property
     def start(self) -> Sketch | None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from demarcate import plots, storage
 from demarcate.errors import DemarcateError
+from demarcate.fcs.channels import write_fcs
 from demarcate.plots.internals import has_ellipses
 from demarcate.studio import repeat
 from demarcate.studio.workspace import Workspace
@@ -46,6 +47,9 @@ def _figure(workspace: Workspace, path: Path) -> None:
     split, plane = document.split, document.plane
     # Painted rows can move a median, but only add to the commonest category.
     held = {k: x for k, x in plane.held.items() if isinstance(x, float) and not np.isnan(x)}
+    held |= {
+        k: float(x.inverse(held[k])) for k, x in document.table.rows.scales.items() if k in held
+    }
     options = {"held": held, "ellipses": has_ellipses(classifier, plane), "sketch": document.start}
     figure = plots.fit_figure(classifier, split.X, split.y, plane.shown, **options)
     plots.save_figure(figure, path)
@@ -53,6 +57,13 @@ def _figure(workspace: Workspace, path: Path) -> None:
 
 def _training_csv(workspace: Workspace, path: Path) -> None:
     write_table([pd.concat(workspace.document.split.training_rows(), axis=1)], path)
+
+
+def _training_fcs(workspace: Workspace, path: Path) -> None:
+    if not workspace.document.table.projection:
+        raise DemarcateError("These rows do not come from an FCS file. Download training.csv.")
+    X = workspace.document.split.training_rows()[0]
+    write_fcs(path, list(X.columns), X.to_numpy(), X.attrs)
 
 
 def _training_npy(workspace: Workspace, path: Path) -> None:
@@ -78,5 +89,6 @@ _WRITERS: dict[str, Callable[[Workspace, Path], None]] = {
     "figure.png": _figure,
     "figure.svg": _figure,
     "training.csv": _training_csv,
+    repeat.FCS_FILE: _training_fcs,
     "training.npy": _training_npy,
 }

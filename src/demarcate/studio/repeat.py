@@ -14,6 +14,7 @@ from demarcate.tables.cells import GAPS, is_number
 
 SKETCH_FILE = "sketch.json"
 MODEL_FILE = "model.json"
+FCS_FILE = "training.fcs"
 
 _FORMULA = re.compile(r"[=+\-@].", re.DOTALL)
 
@@ -33,9 +34,15 @@ def rows_file(document: Document) -> str:
     return "training.npy" if altered else "training.csv"
 
 
+def _data_file(document: Document) -> str:
+    """Return the file to fit. Only FCS holds a spillover matrix; the other then gives labels."""
+    return FCS_FILE if document.table.projection else rows_file(document)
+
+
 def instructions(document: Document) -> dict[str, Any]:
     """Return the script, the command and the files that they read, ready for JSON."""
-    inputs = [rows_file(document), *([SKETCH_FILE] if document.start else [])]
+    files = dict.fromkeys([_data_file(document), rows_file(document)])
+    inputs = [*files, *([SKETCH_FILE] if document.start else [])]
     return {"python": python(document), "command": command(document), "inputs": inputs}
 
 
@@ -52,7 +59,7 @@ def python(document: Document) -> str:
         "from demarcate.tables import read_dataset",
         *([f"from demarcate.trainers import {', '.join(trainers)}"] if trainers else []),
         "",
-        f"data = read_dataset({rows_file(document)!r}{reading})",
+        f"data = read_dataset({_data_file(document)!r}{reading})",
         f"model = {family}(",
         *(f"    {name}={_literal(value)}," for name, value in arguments.items()),
         ")",
@@ -64,7 +71,7 @@ def python(document: Document) -> str:
 def command(document: Document) -> str:
     """Return a line for a POSIX shell that does what `python` does."""
     choice = document.settings.classifier
-    words = ["demarcate", "fit", rows_file(document)]
+    words = ["demarcate", "fit", _data_file(document)]
     reading, arguments = _reading(document), choice.arguments(document.start)
     for name, value in reading.items():
         text = ",".join(map(_list_item, value)) if isinstance(value, list) else value
@@ -88,6 +95,9 @@ def _reading(document: Document) -> dict[str, Any]:
     doubtful = {*document.table.rows.categories, *document.table.leaks, *X.columns[X.count() == 0]}
     if doubtful & {*X.columns}:
         options["features"] = [name for name in X if find_categories(X[name]) != ()]
+    if document.table.projection:
+        options["features"] = list(document.features)
+        options |= {"label_file": rows_file(document)} if "label" in options else {}
     return options
 
 

@@ -18,8 +18,9 @@ Shapes = list[dict[str, Any]]
 MODELS = {kind.name: kind for kind in (NetworkClassifier, MixtureClassifier)}
 TOO_LARGE = "Choose a smaller model, or train this one with demarcate fit."
 
-# The page must not decide how many threads the server starts.
-_NOT_OFFERED = ("n_jobs",)
+# The page must not decide how many threads the server starts. The axes that it shows are those
+# of the default settings, and it has a control of its own for the other columns.
+_NOT_OFFERED = ("n_jobs", "compensate", "cofactor", "other_columns")
 _MAX_LAYERS = 6
 _LIMITS = {
     "hidden": (256, "units in a layer"),
@@ -102,7 +103,7 @@ class ClassifierChoice(Strict):
             # A drawn start needs every column as it is, so the page hides these settings.
             for name in ("relevance", "basis", "frequency"):
                 chosen.pop(name, None)
-            chosen["init"] = sketch
+            chosen |= {"init": sketch} | ({"other_columns": "all"} if sketch.axes else {})
         else:
             chosen.pop("pull", None)
             default = _DEFAULT_STARTS[self.model]

@@ -19,9 +19,14 @@ class SketchPredictor:
     categories_: ClassVar[dict[str, list[str]]] = {}  # No shape lies on a text column.
 
     def predict_index(self, X: Any) -> np.ndarray:
-        """Return each row's position in `classes_`, or −1 if its gaps leave it without a class."""
+        """Return each row's position in `classes_`, or −1 if its gaps leave it without a class.
+
+        X is a DataFrame of the table's rows, or an array of places in the plot.
+        """
         codes = np.append(self.classes_.positions(self.sketch.labels), UNLABELLED)
-        return codes[self.sketch.predict_index(X, self.features)]
+        if hasattr(X, "columns"):
+            return codes[self.sketch.predict_index(X)]
+        return codes[self.sketch.without_axes().predict_index(X, self.features)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return 1 for each row's class and 0 for the others, shape (rows, classes)."""

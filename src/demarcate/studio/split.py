@@ -54,7 +54,9 @@ def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> R
         held = np.append(held, _held_out(replace(painted, grouping="rows"), share))
         X, codes = pd.concat([X, rows], ignore_index=True), np.append(codes, labels)
     y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
-    return RowSplit(X[list(features)], y, codes, np.flatnonzero(~held), np.flatnonzero(held))
+    return RowSplit(
+        table.columns_for(X, features), y, codes, np.flatnonzero(~held), np.flatnonzero(held)
+    )
 
 
 @lru_cache(maxsize=1)

@@ -1,5 +1,6 @@
 """The studio's data: the rows that were read, and those that were painted."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any, Self
@@ -7,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from demarcate.data.axes import Axis, axis_values
 from demarcate.data.categories import restates_label
 from demarcate.data.classes import Classes
 from demarcate.data.holdout import with_groups
+from demarcate.data.projection import Projection
 from demarcate.data.training_set import TrainingSet
 from demarcate.datasets import SAMPLES, sample
 from demarcate.errors import DemarcateError
@@ -34,7 +37,8 @@ class StudioTable:
     X : DataFrame
         The rows that were read, with their gaps and text.
     rows : Points
-        The same rows as numbers. Its classes include those added since.
+        The same rows as numbers, on the default axes if they come from an FCS file. Its
+        classes include those added since.
     grouped : TrainingSet
         The same rows with the groups that are held out together, such as copies or stretches.
     typical : mapping
@@ -115,7 +119,34 @@ class StudioTable:
         others = [*dataset.features, *dataset.left_out_columns] if source else []
         columns = others if dataset.label is None else [dataset.label, *others]
         X, name = dataset.X.reset_index(drop=True), PurePath(name).name
-        return cls(name, X, rows, with_groups(data), typical, leaks, source, columns, dataset.notes)
+        notes, inputs = dataset.notes, rows.inputs
+        if inputs and inputs.projection and (axes := inputs.projection.describe(inputs.used)):
+            notes = [*notes, f"Plots, shapes and models are on these axes: {axes}."]
+        return cls(name, X, rows, with_groups(data), typical, leaks, source, columns, notes)
+
+    @property
+    def projection(self) -> Projection | None:
+        """What turns the columns of `X` into those of `rows`, unless they are the same."""
+        return self.rows.inputs.projection if self.rows.inputs else None
+
+    def axes(self, names: Iterable[str]) -> list[Axis]:
+        """Return the axes of some features. Those that are just columns have none."""
+        known, wanted = self.projection.axes if self.projection else (), set(names)
+        return [axis for axis in known if axis.name in wanted and not axis.is_plain]
+
+    def columns_for(self, X: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
+        """Return some features of rows like `X`, and the channels that compensating them takes."""
+        detectors = self.X.attrs.get("compensation", {}).get("detectors", [])
+        others = [x for x in detectors if x not in features] if {*detectors} & {*features} else []
+        chosen = X[[*features, *others]]
+        chosen.attrs = self.X.attrs | {"compensation_only": others} if self.X.attrs else {}
+        return chosen
+
+    def places(self, X: pd.DataFrame, axes: Sequence[str]) -> Array:
+        """Return where rows like `X` lie on two axes."""
+        if not self.projection:
+            return X[list(axes)].to_numpy(float)
+        return axis_values([x for name in axes for x in self.axes([name]) or [Axis(name)]], X)
 
     @property
     def features(self) -> list[str]:
@@ -159,6 +190,9 @@ class StudioTable:
             # Any value but the class's own would hide the leak, and a model would then use it.
             columns[name] = next(iter(self.X[name][self.rows.codes == code].dropna()), None)
         rows = pd.DataFrame(columns | dict(zip(axes, places.T, strict=True)))
+        if self.projection:  # In the precision of an FCS file, in which they can be downloaded.
+            measured = self.projection.inverse(rows.to_numpy(float)).astype(np.float32)
+            rows = pd.DataFrame(measured, columns=self.X.columns)
         rows = rows.astype(self.X.dtypes.to_dict() | dict.fromkeys(self.numeric, float))
         codes = np.full(len(rows), code)
         if self.strokes:

@@ -114,8 +114,8 @@ class Workspace:
         split = self.document.split
         held = np.zeros(len(split.X))
         held[split.held_out] = 1
-        places = split.X[list(self.document.settings.axes)]
-        rows = np.column_stack([places.to_numpy(float), split.codes, held])
+        places = self.document.table.places(split.X, self.document.settings.axes)
+        rows = np.column_stack([places, split.codes, held])
         return some(rows[~np.isnan(rows).any(axis=1)], most)
 
     def frame(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -160,7 +161,8 @@ class Column:
 class Columns:
     """The columns of the files read so far, joined by name."""
 
-    def __init__(self, first: RawTable) -> None:
+    def __init__(self, first: RawTable, compensate: bool = True) -> None:
+        self._compensate = compensate
         self.channels, self.named = first.channels, first.named
         self.names = Names(first.names, first.channels.markers if first.channels else None)
         pairs = zip(first.names, first.header, strict=True)
@@ -204,16 +206,20 @@ class Columns:
     ) -> Iterator[Block]:
         """Yield blocks that the first file's matrix compensates as their own matrix would."""
         own, first = table.channels, self.channels
+        if self.files and not self._compensate:  # No one matrix is right for all the rows.
+            self.channels = first and replace(first, detectors=[], spillover=np.eye(0))
+            own = first = None
         if set(own.detectors if own else ()) != set(first.detectors if first else ()):
             raise DemarcateError(
                 "It and the first file do not both have a spillover matrix for the same channels, "
-                "so their values cannot be compared. Give them one at a time."
+                "so they cannot be compensated together. Give them one at a time."
             )
         if own and first and own.markers != first.markers:
             self.notes.append(f"{prefix}Its markers differ from those of the first file.")
         if not own or not first or (conversion := own.conversion(first)) is None:
             yield from blocks
             return
+        self.channels = replace(first, is_converted=True)
         self.notes.append(
             f"{prefix}Its spillover matrix differs from that of the first file. Its values were "
             "converted, so that compensation gives what its own matrix would."

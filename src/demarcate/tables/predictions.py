@@ -190,8 +190,8 @@ def _range_reasons(batch: Batch, model: Any, tally: Tally) -> np.ndarray:
     values = model.inputs_.select(batch.X)
     if not (far := model.inputs_.implausible(values)).any():
         return reasons
-    refused = model.out_of_range(batch.X)
-    names = model.features_
+    refused = model.out_of_range_on_axes(batch.X)
+    names = model.inputs_.features
     for name, x, is_far, is_refused in zip(names, values.T, far.T, refused.T, strict=True):
         rows = is_refused & (reasons == "")
         reasons[rows] = [f"{name} is far beyond the training data: {one:.15g}" for one in x[rows]]

@@ -29,9 +29,12 @@ def read_dataset(
     label_file: Source | Sequence[Source] | None = None,
     no_label: bool = False,
     require_label: bool = True,
+    by_file: bool = True,
     group: ColumnRef | None = None,
     na_label: str | None = None,
     drop_leaks: bool = True,
+    keep: Sequence[str] = (),
+    compensate: bool = True,
     **options: Unpack[TextOptions],
 ) -> Dataset:
     """Read features and labels from data files of any supported format.
@@ -49,10 +52,16 @@ def read_dataset(
         Look for no label: `y` is None.
     require_label : bool
         If false, a table in which nothing looks like a label gives `y` None, not an error.
+    by_file : bool
+        Whether several files without a label column are a class each.
     na_label : {"class", "gap", None}
         What NA means among the labels, where the file does not show it.
     drop_leaks : bool
         Leave out columns that only restate the label, unless `features` lists them.
+    keep : list of str
+        Columns to use, if they are there, that would otherwise be left out, such as a time.
+    compensate : bool
+        Whether FCS files will be compensated. If not, joined files keep their measured values.
     **options
         `decimal` ("point" or "comma"), `header` and `encoding`, where the file does not show them.
     """
@@ -61,14 +70,14 @@ def read_dataset(
         raise DemarcateError(f"Give either {option} or --no-label, not both.")
     if na_label not in (None, "class", "gap"):
         raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
-    columns = _read(sources, ReadOptions(**options), group)
+    columns = _read(sources, ReadOptions(**options), group, compensate)
     grouping = columns.file_column() if _means_file(group, columns) else None
     grouping = grouping or (None if group is None else columns.get(group, "--group"))
     chosen, left_out = columns.features(features), dict[str, str]()
     free = [column for column in columns.all if column not in [*chosen, grouping]]
     target = _filed_label(columns, label_file, label, options) if label_file else None
     if not target and not no_label:
-        target = _label(columns, label, free, require_label, "--no-label")
+        target = _label(columns, label, free, require_label, "--no-label", by_file)
     if target is not None and target in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
     numeric = [c for c in chosen or free if c is not target and c.kind is Kind.NUMBERS]
@@ -81,7 +90,7 @@ def read_dataset(
     if not chosen:
         codes = labels.cat.codes.to_numpy(int) if labels is not None and drop_leaks else None
         others = [column for column in free if column is not target]
-        chosen, left_out = find_features(columns, others, codes, no_label)
+        chosen, left_out = find_features(columns, others, codes, no_label, keep)
     if not columns.named:  # Such features are later matched by position.
         chosen.sort(key=columns.all.index)
     names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
@@ -109,7 +118,9 @@ def read_for_model(
     The other arguments are those of `read_dataset`.
     """
     wanted = [*map(str, features or model.features_)]
-    columns = _read(sources, ReadOptions(wanted, **options))
+    columns = _read(
+        sources, ReadOptions(wanted, **options), None, getattr(model, "compensates_", True)
+    )
     if label_file:
         target: Column | None = _filed_label(columns, label_file, label, options)
     else:
@@ -140,7 +151,9 @@ def read_for_model(
     return assemble(columns, matched, labels, categories_of(model))[0]
 
 
-def _read(sources: Any, options: ReadOptions, group: ColumnRef | None = None) -> Columns:
+def _read(
+    sources: Any, options: ReadOptions, group: ColumnRef | None = None, compensate: bool = True
+) -> Columns:
     """Return the joined columns of one or several sources."""
     is_upload = isinstance(sources, tuple) and len(sources) == 2 and isinstance(sources[1], bytes)
     sources = [sources] if is_upload or not isinstance(sources, list | tuple) else sources
@@ -148,7 +161,7 @@ def _read(sources: Any, options: ReadOptions, group: ColumnRef | None = None) ->
     for source in sources:
         prefix = f"{source_name(source)}: " if len(sources) > 1 else ""
         with open_table(source, options) as table:
-            columns = columns or Columns(table)
+            columns = columns or Columns(table, compensate)
             if group is not None and not _means_file(group, columns):
                 columns.get(group, "--group").keep_text = True
             columns.add(table, table.blocks, source_name(source), prefix)
@@ -162,9 +175,8 @@ def _filed_label(
     columns: Columns, sources: Any, given: ColumnRef | None, options: TextOptions
 ) -> Column:
     """Return the label column of other files, which have a row for each row of `columns`."""
-    labels = _read(
-        sources, ReadOptions(keep_empty_rows=True, is_labels=True, encoding=options.get("encoding"))
-    )
+    counts = [columns.rows, *(rows for _, rows in columns.files)]
+    labels = _read(sources, ReadOptions((), True, counts, encoding=options.get("encoding")))
     pairs = [((labels.files[0][0], labels.rows), ("the data", columns.rows))]
     if len(labels.files) == len(columns.files):
         pairs = list(zip(labels.files, columns.files, strict=True))
@@ -198,7 +210,12 @@ def _file_labels(columns: Columns) -> list[str]:
 
 
 def _label(
-    columns: Columns, given: ColumnRef | None, free: list[Column], required: bool, option: str = ""
+    columns: Columns,
+    given: ColumnRef | None,
+    free: list[Column],
+    required: bool,
+    option: str = "",
+    by_file: bool = True,
 ) -> Column | None:
     """Return the label column: the one given, the one found, or the names of the files.
 
@@ -206,7 +223,7 @@ def _label(
     """
     if given is not None and not _means_file(given, columns):
         return columns.get(given, "--label")
-    several = len(columns.files) > 1
+    several = by_file and len(columns.files) > 1
     option = "--label file if each file is a class" if several else option
     advice = "Name it with --label" + (f", or pass {option}." if option else ".")
     if found := None if given else find_label(columns, free, advice):

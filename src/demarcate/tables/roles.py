@@ -1,11 +1,13 @@
 """Deciding which column is the label, which are features, and which only number the rows."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from demarcate.data.categories import as_floats, restates_label
+from demarcate.data.columns import find_name
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES
 from demarcate.tables.columns import FEW_VALUES, Column, Columns, Kind
@@ -165,13 +167,18 @@ def find_leaks(features: list[Column], labels: np.ndarray) -> list[Column]:
 
 
 def find_features(
-    columns: Columns, free: list[Column], labels: np.ndarray | None, no_label: bool
+    columns: Columns,
+    free: list[Column],
+    labels: np.ndarray | None,
+    no_label: bool,
+    keep: Sequence[str] = (),
 ) -> tuple[list[Column], dict[str, str]]:
     """Return the features among the `free` columns, and why each other one is left out.
 
     `labels` are the positions of the rows' classes, if columns that restate them are to go.
     """
-    reasons = {column: _why_unused(column, columns) for column in free}
+    kept = [columns.names[at] for x in keep if (at := find_name(x, columns.names)) is not None]
+    reasons = {c: None if c.name in kept else _why_unused(c, columns) for c in free}
     with suppress(DemarcateError):  # Text labels that the user ignores must not steer the fit.
         if no_label and (label := find_label(columns, free, "")) and label.kind is not Kind.NUMBERS:
             reasons[label] = "looks like a label"

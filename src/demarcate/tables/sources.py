@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,8 +17,9 @@ import pyarrow as pa
 
 from demarcate import datasets
 from demarcate.errors import DemarcateError
+from demarcate.fcs.reading import FCS_MAGIC
 from demarcate.storage import PathLike
-from demarcate.tables import arrays, fcs, text, toolkits
+from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
 from demarcate.tables.cells import is_word, tidy
 from demarcate.tables.excel import excel_table
@@ -114,8 +115,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
     for start, message in _REFUSED.items():
         if re.match(start, magic):
             raise DemarcateError(message)
-    if found := fcs.MAGIC.match(magic):
-        return fcs.fcs_table(path, found[1].decode())
+    if found := FCS_MAGIC.match(magic):
+        return arrays.fcs_table(path, found[1].decode())
     if magic.startswith(b"\x93NUMPY"):
         return arrays.npy_table(path)
     if magic.startswith(b"PAR1\x15"):
@@ -142,8 +143,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         table = toolkits.arff_table(list(map(tidy, stream)))
     elif toolkits.is_libsvm(sample):
         table = toolkits.libsvm_table(list(map(tidy, stream)), options.features)
-    elif options.is_labels and _ONE_CELL.match(sample):
-        table = _list_table(stream)
+    elif options.label_rows and _ONE_CELL.match(sample):
+        table = _list_table(stream, options.label_rows)
     else:
         separator = find_separator(sample, options.decimal)
         lines = text.split(sample, separator).sample()
@@ -154,8 +155,10 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
     return table
 
 
-def _list_table(lines: Iterable[str]) -> RawTable:
+def _list_table(lines: Iterable[str], rows: Sequence[int]) -> RawTable:
     """Read each line as one cell. The first is the header if it is a word that does not recur."""
     cells = [",".join(row) for row in csv.reader(map(tidy, lines))]
     name = cells.pop(0) if is_word(cells[0]) and cells.count(cells[0]) == 1 else ""
+    while cells and not cells[-1] and len(cells) not in rows:
+        cells.pop()
     return arrays.memory_table([(name, pa.array(cells, pa.string()))], None, named=True)

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from demarcate.data.channels import Channels
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.fcs.channels import Channels
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
 from demarcate.tables.cells import tidy
 
@@ -30,7 +30,7 @@ class ReadOptions(NamedTuple):
 
     features: Sequence[str] = ()  # the features that a sparse file must have columns for
     keep_empty_rows: bool = False
-    is_labels: bool = False  # whether text without separators is a label to a line
+    label_rows: Sequence[int] = ()  # for a file of labels, the numbers of rows that it may have
     decimal: str | None = None
     header: bool | None = None
     encoding: str | None = None

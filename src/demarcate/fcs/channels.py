@@ -1,11 +1,15 @@
-"""What a cytometer's file says about its columns, and how that goes with a DataFrame."""
+"""What a cytometer's file says about its columns, and how that goes to a DataFrame and back."""
 
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+
+from demarcate.errors import import_extra
+from demarcate.storage import PathLike, atomic_write
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,8 +19,10 @@ class Channels:
     markers: dict[str, str]  # of the channels that have one
     time: list[str]
     fluorescence: list[str]
+    top: float  # the highest value that a fluorescence channel can have
     detectors: list[str]
     spillover: np.ndarray  # measured = true @ spillover
+    is_converted: bool = False  # whether some rows were measured with another spillover
 
     def other_detectors(self, chosen: Iterable[str]) -> list[str]:
         """Return the further channels that it takes to compensate the `chosen` ones."""
@@ -28,11 +34,12 @@ class Channels:
         attrs: dict[str, Any] = {
             "markers": {names[x]: marker for x, marker in self.markers.items() if x in names},
             "fluorescence": [names[x] for x in self.fluorescence if x in names],
+            "range": self.top,
         }
         if self.detectors:
             detectors = [names.get(x, x) for x in self.detectors]
             attrs["compensation"] = {"detectors": detectors, "matrix": self.spillover.tolist()}
-        return attrs
+        return attrs | ({"converted": True} if self.is_converted else {})
 
     def conversion(self, other: "Channels") -> np.ndarray | None:
         """Return the matrix that gives these detectors the `other` spillover, if that differs."""
@@ -45,3 +52,19 @@ class Channels:
         """Return a block's columns, with the detectors multiplied by a `conversion`."""
         values = np.column_stack([cells[name] for name in self.detectors]) @ conversion
         return [*(cells | dict(zip(self.detectors, map(pa.array, values.T), strict=True))).values()]
+
+
+def write_fcs(
+    path: PathLike, names: list[str], events: np.ndarray, attrs: Mapping[str, Any]
+) -> None:
+    """Write events as FCS 3.1, in single precision, with what the `attrs` of `Channels` say."""
+    keywords = {f"p{n}r": repr(attrs["range"]) for n in range(1, len(names) + 1)}
+    if (found := attrs.get("compensation")) and {*found["detectors"]} <= {*names}:
+        cells = [len(found["matrix"]), *found["detectors"], *np.ravel(found["matrix"])]
+        keywords["spillover"] = ",".join(map(str, cells))
+    markers, content = [attrs["markers"].get(name, "") for name in names], io.BytesIO()
+    import_extra("flowio", "cytometry").create_fcs(
+        content, events.ravel(), names, markers, keywords
+    )
+    with atomic_write(path) as file:
+        file.write(content.getvalue())

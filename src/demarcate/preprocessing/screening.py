@@ -8,9 +8,9 @@ import numpy as np
 from demarcate.data.categories import restates_label
 from demarcate.data.copies import is_serial_number
 from demarcate.data.inputs import Inputs
-from demarcate.data.outliers import NO_LIMITS, plausible_range
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.preprocessing.outliers import NO_LIMITS, plausible_range
 
 _FEWEST_ROWS_OF_A_COUNTER = 50
 
@@ -37,30 +37,28 @@ def screened(
             "Left out, because their values hardly repeat, as in identifiers or free text: "
             f"{listed(unusable)}."
         )
-    usable = [j for j in range(len(names)) if inputs.categories.get(j) != ()]
+    usable = inputs.used
     if all(np.isnan(X[:, j]).all() for j in usable):
         raise DemarcateError("No column holds numbers or categories, so nothing can be learnt.")
     suspects = [j for j in usable if drop_leaks and names[j] not in (drawn or ())]
     leaks = [j for j in suspects if restates_label(X[:, j], labels, inputs.categories.get(j))]
     counters = [j for j in suspects if j not in inputs.categories and _counts_rows(X[:, j])]
     if len(leaks) + len(counters) < len(usable):
-        dropped = dict.fromkeys(leaks + counters, ())
-        inputs = replace(inputs, categories={**inputs.categories, **dropped})
+        inputs = inputs.without(leaks + counters)
         notes += [
             f"Left out, because they only {reason}: {listed(names[j] for j in columns)}. "
             "To use them anyway, set drop_leaks=False (--no-drop-leaks)."
             for reason, columns in {"restate the label": leaks, "number the rows": counters}.items()
             if columns
         ]
-    inputs, wild = with_limits(inputs, data, drawn)
-    return inputs, notes + wild
+    return with_limits(inputs, data, drawn), notes
 
 
 def with_limits(
     inputs: Inputs, data: TrainingSet, drawn: Mapping[str, tuple[float, float]] | None
-) -> tuple[Inputs, list[str]]:
-    """Return the inputs with limits that cover these rows and any earlier limits, and notes."""
-    X, labels, names, notes = data.table(), data.table_labels(), inputs.features, []
+) -> Inputs:
+    """Return the inputs with limits that cover these rows and any earlier limits."""
+    X, labels, names = data.table(), data.table_labels(), inputs.features
     limits = np.tile(NO_LIMITS, (len(names), 1))
     for j, name in enumerate(names):
         if j not in inputs.categories and drawn is not None:
@@ -71,15 +69,21 @@ def with_limits(
         limits = np.column_stack(
             [np.minimum(limits[:, 0], inputs.limits[0]), np.maximum(limits[:, 1], inputs.limits[1])]
         )
-    inputs = replace(inputs, limits=limits.T)
-    if (implausible := inputs.implausible(X)).any():
-        counts = implausible.sum(axis=0)
-        parts = [
-            f"{counts[j]:,} in {quoted(names[j])}, such as {X[implausible[:, j], j][0]:g}"
-            for j in np.flatnonzero(counts)[:12]
-        ]
-        notes.append(f"Values far beyond the rest are treated as gaps: {'; '.join(parts)}.")
-    return inputs, notes
+    return replace(inputs, limits=limits.T)
+
+
+def wild_value_notes(inputs: Inputs, X: np.ndarray) -> list[str]:
+    """Return a note on the values beyond the limits in the columns that are used, if any are."""
+    implausible = inputs.implausible(X)
+    counts, names = implausible.sum(axis=0), inputs.features
+    parts = [
+        f"{counts[j]:,} in {quoted(names[j])}, such as {X[implausible[:, j], j][0]:g}"
+        for j in inputs.used
+        if counts[j]
+    ]
+    return [f"Values far beyond the rest are treated as gaps: {'; '.join(parts[:12])}."] * bool(
+        parts
+    )
 
 
 def _counts_rows(values: np.ndarray) -> bool:

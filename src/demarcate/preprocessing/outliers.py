@@ -6,7 +6,7 @@ dominate the column's scaling and a Gaussian's variance.
 
 import numpy as np
 
-from demarcate.data.association import tells_class
+from demarcate.preprocessing.association import tells_class
 
 #: The limits of a column that has none.
 NO_LIMITS = (-float(np.finfo(float).max), float(np.finfo(float).max))

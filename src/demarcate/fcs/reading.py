@@ -2,42 +2,47 @@
 
 import re
 import warnings
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from demarcate.data.channels import Channels
 from demarcate.data.columns import find_name, fold
 from demarcate.errors import DemarcateError, import_extra, listed
-from demarcate.tables.table import RawTable, numbered, row_slices
+from demarcate.fcs.channels import Channels
 
-MAGIC = re.compile(rb"FCS(\d\.\d)( {4}|\Z)")
+FCS_MAGIC = re.compile(rb"FCS(\d\.\d)( {4}|\Z)")
 
 _TIME = re.compile(r"(?i)time([\W_].*)?|hdr-t|t[lm]sw")
 _SCATTER_OR_WIDTH = re.compile(r"(?i)[a-z]?[fs]sc.*|[fs]s(\d*|[\W_].*)|.*(-w|width)")
 _DAMAGED = "It is a damaged or incomplete FCS file: {}. Copy or export it again."
 
 
-def fcs_table(path: Path, version: str) -> RawTable:
-    """Open the first data set of an FCS file, with its values scaled and not compensated."""
+def read_fcs(path: Path, version: str) -> tuple[list[str], np.ndarray, Channels, list[str]]:
+    """Return the channels' names, the events, what else is known of the channels, and notes.
+
+    The events are those of the first data set, scaled and not compensated.
+    """
     if version not in ("2.0", "3.0", "3.1"):
         raise DemarcateError(f"It is FCS {version}. Export it as FCS 3.1 or CSV.")
     file, events = _read(path)
-    slices = row_slices(*events.shape)
-    table = RawTable(file.pnn_labels, numbered([*map(pa.array, events[x].T)] for x in slices))
-    names, markers = table.names, (" ".join(text.split()) for text in file.pns_labels)
+    names, markers = (
+        [" ".join(x.split()) for x in own] for own in (file.pnn_labels, file.pns_labels)
+    )
+    notes = list[str]()
     time = [name for name in names if _TIME.fullmatch(name)]
-    table.channels = Channels(
+    glows = [x not in time and not _SCATTER_OR_WIDTH.fullmatch(x) for x in names]
+    channels = Channels(
         {x: m for x, m in zip(names, markers, strict=True) if fold(m) not in ("", fold(x))},
         time,
-        [x for x in names if x not in time and not _SCATTER_OR_WIDTH.fullmatch(x)],
-        *_spillover(file.text, table),
+        list(compress(names, glows)),
+        max(compress((_top(x) for _, x in sorted(file.channels.items())), glows), default=1.0),
+        *_spillover(file.text, names, notes),
     )
     if file.text.get("nextdata", "0").strip("0 "):
-        table.notes.append("It holds further data sets. Only the first was read.")
-    return table
+        notes.append("It holds further data sets. Only the first was read.")
+    return names, events, channels, notes
 
 
 def _read(path: Path) -> tuple[Any, np.ndarray]:
@@ -66,6 +71,13 @@ def _read(path: Path) -> tuple[Any, np.ndarray]:
     return file, events
 
 
+def _top(channel: dict[str, Any]) -> float:
+    """Return the top of a channel's range after scaling."""
+    (decades, first), gain = channel["pne"], channel["png"] or 1
+    top = (first * 10 ** min(decades, 20) if decades > 0 else channel["pnr"]) / gain
+    return top if 0 < top < 1e30 else 1.0
+
+
 def _check_form(keywords: dict[str, str]) -> None:
     """Refuse the forms of data that flowio would misread."""
     kind = keywords["mode"].upper() + keywords["datatype"].upper()
@@ -75,7 +87,9 @@ def _check_form(keywords: dict[str, str]) -> None:
         raise NotImplementedError
 
 
-def _spillover(keywords: dict[str, str], table: RawTable) -> tuple[list[str], np.ndarray]:
+def _spillover(
+    keywords: dict[str, str], names: list[str], notes: list[str]
+) -> tuple[list[str], np.ndarray]:
     """Return the detectors and their spillover matrix. Both are empty if the file has none."""
     text = keywords.get("spillover") or keywords.get("spill") or ""
     count, *cells = [cell.strip() for cell in text.strip(", ").split(",")]
@@ -85,13 +99,13 @@ def _spillover(keywords: dict[str, str], table: RawTable) -> tuple[list[str], np
         np.linalg.inv(np.asarray_chkfinite(matrix))
     except ValueError as error:
         raise DemarcateError(_DAMAGED.format("its spillover matrix is not valid")) from error
-    by_number = {str(number): name for number, name in enumerate(table.names, 1)}
-    given = [x if x in table.names else by_number.get(x, x) for x in cells[:size]]
-    found = [find_name(name, table.names) for name in given]
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    given = [x if x in names else by_number.get(x, x) for x in cells[:size]]
+    found = [find_name(name, names) for name in given]
     if absent := [name for name, at in zip(given, found, strict=True) if at is None]:
         # Programs that export compensated channels rename them, and keep the old keyword.
-        table.notes.append(f"Its spillover matrix is not used, as it lacks {listed(absent, 3)}.")
+        notes.append(f"Its spillover matrix is not used, as it lacks {listed(absent, 3)}.")
         return [], np.eye(0)
     if len(set(found)) < size:
         raise DemarcateError(_DAMAGED.format("its spillover matrix names a channel twice"))
-    return [table.names[at] for at in found if at is not None], matrix
+    return [names[at] for at in found if at is not None], matrix

@@ -7,8 +7,6 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from demarcate.data.arcsinh import fit_arcsinh
-from demarcate.data.association import relevances, tells_class
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import (
     GAP,
@@ -23,6 +21,8 @@ from demarcate.data.steps import (
 )
 from demarcate.data.training_set import TrainingSet
 from demarcate.limits import MAX_COLUMNS, check_limit
+from demarcate.preprocessing.arcsinh import fit_arcsinh
+from demarcate.preprocessing.association import relevances, tells_class
 
 # From this many gaps in a column, a network can learn how to answer without it.
 LEARNABLE_GAPS = 20
