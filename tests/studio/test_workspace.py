@@ -65,7 +65,12 @@ def test_the_catalog_lists_the_declared_settings_and_accepts_their_defaults(api,
     catalog = api.get("catalog").json()
     listed = catalog["models"][model]["settings"]
     declared = {name for name, s in MODELS[model].settings().items() if s.option is not None}
-    assert {s["name"] for s in listed} == declared - {"n_jobs"}
+    assert {s["name"] for s in listed} == declared - {
+        "n_jobs",
+        "compensate",
+        "cofactor",
+        "other_columns",
+    }
     assert catalog["starts"].keys() == starts.available().keys()
     before = api.set({"model": model}) and api.get("repeat").json()
     api.set({"values": {s["name"]: s["default"] for s in listed if s["default"]}})

@@ -53,13 +53,11 @@ def compare(
     from demarcate.training.jobs import on_cluster
 
     path = output or default_output(_DEFAULT_OUTPUT)
-    check_outputs([path], [*sources, sketch])
+    check_outputs([path], [*sources, *(label_file or ()), sketch])
     plots.figure_format(path)
     drawing = Sketch.load(sketch) if sketch else None
     chosen = options.ModelOptions("auto", drawing, settings)
     columns = arguments.comma_list(features)
-    if features:  # A column that the user lists is used even if it restates the label.
-        chosen.settings.setdefault("drop_leaks", False)
     data = read_dataset(
         sources,
         label,
@@ -70,7 +68,7 @@ def compare(
         decimal=decimal,
         header=header,
         encoding=encoding,
-        drop_leaks=chosen.settings.get("drop_leaks", True),
+        **chosen.reading(bool(features)),
     )
     reports.print_columns(data)
     terminal.note(*data.notes)

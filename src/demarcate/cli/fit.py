@@ -83,11 +83,6 @@ def fit(
     chosen = options.ModelOptions(model, drawing, settings)
     chosen.set_trainers(trainer)
     chosen.set_start(init, init_scale, bias_mean)
-    if features:  # A column that the user lists is used even if it restates the label.
-        chosen.settings.setdefault("drop_leaks", False)
-        if drawing:
-            chosen.settings.setdefault("other_columns", "all")
-    axes = drawing.feature_axes if drawing and drawing.version > 1 else []
     data = read_dataset(
         sources,
         label,
@@ -95,16 +90,12 @@ def fit(
         label_file=label_file,
         no_label=no_label,
         require_label=not sketch,
-        by_file=not drawing or drawing.version == 1,  # Gates apply to samples, not to classes.
         group=group,
         na_label=na_label,
         decimal=decimal,
         header=header,
         encoding=encoding,
-        drop_leaks=chosen.settings.get("drop_leaks", True),
-        keep=[name for axis in axes for name in axis.columns],
-        compensate=chosen.settings.get("compensate", True)
-        or any(x.compensation == "file" for x in axes),
+        **chosen.reading(bool(features)),
     )
     reports.print_columns(data)
     terminal.note(*data.notes)

@@ -156,6 +156,20 @@ class ModelOptions:
         start: Start = parse_start(spec or f"random:{','.join(pairs)}")
         self._set("init", start, flag, [start.family])
 
+    def reading(self, lists_features: bool) -> dict[str, Any]:
+        """Take note of whether --features is given, and return arguments for `read_dataset`."""
+        if lists_features:  # A listed column is used even if it restates the label or is not drawn.
+            self.settings.setdefault("drop_leaks", False)
+            self.settings.setdefault("other_columns", "all")
+        axes = self.sketch.feature_axes if self.sketch and self.sketch.version > 1 else []
+        needs_matrix = any(axis.compensation == "file" for axis in axes)
+        return {
+            "drop_leaks": self.settings.get("drop_leaks", True),
+            "keep": [name for axis in axes for name in axis.columns],
+            "compensate": self.settings.get("compensate", True) or needs_matrix,
+            "by_file": not axes,  # Gates are applied to samples, which are not classes.
+        }
+
     def classifier(self, labelled: bool, seed: int) -> "Classifier":
         """Return the unfitted classifier, of the first family that suits the options and data."""
         from demarcate.loading import CLASSIFIERS
