@@ -14,7 +14,7 @@ from demarcate.batches.reference import Reference
 from demarcate.batches.student import Sample, spread_rows
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import Step
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, quoted
 from demarcate.preprocessing.outliers import plausible_range
 
 _FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN = 30, 3
@@ -67,6 +67,12 @@ class Adaptation:
             )
         if reference is None or sample is None:
             return cls(None, features, classes, None, shares, shares, len(X))
+        constant = ~sample.varying & (np.count_nonzero(~np.isnan(sample.Z), axis=0) >= fewest)
+        if strict and constant.any():
+            raise DemarcateError(
+                f"No map fits this batch: {quoted(features[columns[constant][0]])} has only one "
+                "value in it, as from a stuck sensor. Empty that column to do without it."
+            )
         matcher = Matcher(reference, sample, [features[j] for j in columns.tolist()], strict)
         best = matcher.best()
         after = misfit(best, sample, reference)

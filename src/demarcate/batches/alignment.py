@@ -8,9 +8,6 @@ import numpy as np
 from demarcate.batches.student import Expectation, Sample, StudentMixture
 
 _NEWTON_STEPS = 2
-# The prior that keeps a class's own move small is worth this share of the batch, or this many rows.
-# It grows with the batch, because more rows do not make the training classes' shapes any truer.
-_SHIFT_PRIOR_SHARE, _SHIFT_PRIOR_ROWS = 0.05, 20.0
 
 
 class Family(NamedTuple):
@@ -102,9 +99,12 @@ class Alignment:
         return sample.expect(self.in_batch, self.shares)
 
     def fitted(
-        self, sample: Sample, steps: int, tolerance: float = 2e-4, with_shifts: bool = False
+        self, sample: Sample, steps: int, tolerance: float = 2e-4, shift_prior: float = np.inf
     ) -> Self:
-        """Run EM on the map, the shares and optionally the shifts."""
+        """Run EM on the map, the shares and the shifts.
+
+        The prior that keeps the shifts small is worth `shift_prior` rows. By default they stay.
+        """
         state, before = self, -np.inf
         for step in range(steps + 1):
             found = state.expect(sample)
@@ -115,8 +115,8 @@ class Alignment:
             state, before = replace(state, shares=shares), likelihood
             if self.family.size:
                 state = replace(state, map=state.best_map(found.moments, len(sample))[0])
-            if with_shifts:
-                state = replace(state, shifts=state._best_shifts(found.moments, len(sample)))
+            if shift_prior < np.inf:
+                state = replace(state, shifts=state._best_shifts(found.moments, shift_prior))
         return replace(state, likelihood=likelihood)
 
     def best_map(self, moments: np.ndarray, rows: int) -> tuple[np.ndarray, float]:
@@ -147,12 +147,12 @@ class Alignment:
             gain += length * (1 - length / 2) * float(step @ along) / rows
         return current, gain
 
-    def _best_shifts(self, moments: np.ndarray, rows: int) -> np.ndarray:
+    def _best_shifts(self, moments: np.ndarray, prior_rows: float) -> np.ndarray:
         mixture, mass = self.mixture, moments[:, -1, -1]
         precisions = np.linalg.inv(mixture.scales)
         residuals = moments[:, -1] @ self.map.T - mass[:, None] * mixture.means
         owned = np.eye(len(self.shares))[mixture.owners].T
-        mass = mass + max(_SHIFT_PRIOR_SHARE * rows, _SHIFT_PRIOR_ROWS) * mixture.weights
+        mass = mass + prior_rows * mixture.weights
         curvatures = np.tensordot(owned * mass, precisions, 1) + 1e-9 * np.eye(len(self.map))
         slopes = owned @ (precisions @ residuals[:, :, None])[:, :, 0]
         return np.linalg.solve(curvatures, slopes[:, :, None])[:, :, 0]

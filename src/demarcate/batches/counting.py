@@ -7,9 +7,9 @@ import numpy as np
 
 _MOST_BINS, _MOST_CELLS = 8, 400
 # A class's counts are smoothed toward what the model's probabilities expect, by this many rows.
-_PRIOR_ROWS = 10.0
+_PRIOR_ROWS = 5.0
 _EM_STEPS = 300
-_DRAWS = 600
+_DRAWS = 500
 
 
 class Shares(NamedTuple):
@@ -19,6 +19,14 @@ class Shares(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     error: np.ndarray
+
+    def checked_by(self, other: "Shares") -> "Shares":
+        """Return the estimate if a less precise but unbiased one allows it, with both intervals."""
+        agrees = (np.abs(self.share - other.share) <= np.hypot(self.error, other.error)).all()
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Shares(
+            self.share if agrees else other.share, low, high, np.maximum(self.error, other.error)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +39,8 @@ class Overlap:
     Attributes
     ----------
     edges : ndarray of shape (bins − 1,)
-    counts : ndarray of shape (tables, classes, cells)
-        The labelled rows by true class and cell. The first table gives the estimate. Where those
-        rows were trained on and the model could have learnt them by heart, a second table of
-        perturbed rows widens the interval.
+    counts : ndarray of shape (classes, cells)
+        The labelled rows by true class and cell. Unequal weights make them worth fewer rows.
     expected : ndarray of shape (classes, cells)
         Each class's distribution over the cells, according to the model's probabilities.
     """
@@ -48,61 +54,60 @@ class Overlap:
         """Tabulate rows. Unlabelled ones only add to `expected`."""
         rows, classes = probabilities.shape
         bins = int(np.clip(min(np.sqrt(rows / classes) / 3, _MOST_CELLS / classes), 1, _MOST_BINS))
-        edges = np.unique(
-            np.quantile(_confidence(probabilities), np.arange(1, bins) / bins).round(3)
-        )
-        empty = cls(edges, np.zeros((0, classes, classes * (len(edges) + 1))), np.empty(0))
-        cells, size = empty.cells(probabilities), empty.counts.shape[2]
-        expected = np.array([np.bincount(cells, weights * own, size) for own in probabilities.T])
+        quantiles = np.quantile(_confidence(probabilities), np.arange(1, bins) / bins)
+        edges = np.unique(quantiles.round(3))
         # A class that is never expected is taken to be found wherever it is the answer.
-        expected = expected + 1e-9 * np.eye(classes).repeat(len(edges) + 1, axis=1)
-        expected = (expected / expected.sum(axis=1, keepdims=True)).round(6)
-        return replace(empty, expected=expected).with_table(probabilities, labels, weights)
+        expected = 1e-9 * np.eye(classes).repeat(len(edges) + 1, axis=1)
+        table = cls(edges, np.zeros(expected.shape), expected)
+        cells, size = table.cells(probabilities), expected.shape[1]
+        for label, own in enumerate(labels == np.arange(classes)[:, None]):
+            expected[label] += np.bincount(cells, weights * probabilities[:, label], size)
+            worth = weights[own].sum() / max(weights[own] @ weights[own], 1e-300)
+            table.counts[label] = (worth * np.bincount(cells[own], weights[own], size)).round(2)
+        return replace(table, expected=_normalised(expected).round(6))
 
-    def with_table(
-        self, probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray
-    ) -> Self:
-        """Return it with a further table. Unequal weights make a class worth fewer rows."""
-        table, cells = np.zeros(self.expected.shape), self.cells(probabilities)
-        for label, row in enumerate(table):
-            if (own := weights[labels == label]).any():
-                row += np.bincount(cells[labels == label], own, len(row)) * own.sum() / (own @ own)
-        return replace(self, counts=np.concatenate([self.counts, [table.round(2)]]))
-
-    def discounted(self, factors: np.ndarray | float) -> Self:
-        """Return it with the rows of each class worth only some fraction of what they were."""
-        return replace(self, counts=self.counts * np.reshape(factors, (-1, 1)))
+    def doubted(self, variance: np.ndarray | float) -> Self:
+        """Return it with each class's n rows worth only 1 / (1/n + variance)."""
+        factors = 1 / (1 + variance * self.counts.sum(axis=1))
+        return replace(self, counts=self.counts * factors[:, None])
 
     def cells(self, probabilities: np.ndarray) -> np.ndarray:
         """Return each row's cell."""
         bins = np.searchsorted(self.edges, _confidence(probabilities))
         return probabilities.argmax(axis=1) * (len(self.edges) + 1) + bins
 
-    def shares(self, tally: np.ndarray) -> Shares:
-        """Estimate the shares of a batch from the number of its rows in each cell.
+    def shares(self, tally: np.ndarray, usual: np.ndarray) -> Shares:
+        """Estimate a batch's shares from the number of its rows in each cell.
 
         The batch's distribution over the cells is the classes' distributions, mixed by their
         shares. Those equations are weighted as maximum likelihood would weigh them, and solved.
         The interval comes from a Bayesian bootstrap of both the batch and the table.
         """
-        rng, expected, classes = np.random.default_rng(0), self.expected, len(self.expected)
-        weights = self._weights(tally)
-        smoothed = self.counts + _PRIOR_ROWS * expected
-        share = _solved(weights, smoothed[:1], tally[None])[0]
-        # Half a row in each class allows for mistakes, and for classes, that have not been seen.
-        others = (expected.sum(axis=0) - expected) / (classes - 1)
-        draws = max(min(_DRAWS, 20_000_000 // smoothed.size), 40)
-        found = [
-            _solved(
-                weights,
-                rng.standard_gamma(table + others / 2, (draws, *table.shape)),
-                rng.standard_gamma(tally + expected.sum(axis=0) / 2, (draws, len(tally))),
-            )
-            for table in smoothed
-        ]
-        low, high = np.quantile(found, [0.025, 0.975], axis=1)
-        low, high = np.minimum(low.min(axis=0), share), np.maximum(high.max(axis=0), share)
-        return Shares(share, low, high, np.std(found, axis=1).max(axis=0))
+        rng, expected, weights = np.random.default_rng(0), self.expected, self._weights(tally)
+        rows = self.counts + _PRIOR_ROWS * expected
+        # As in a Clopper-Pearson interval, one end allows for a mistake that has not been seen.
+        mistakes = _normalised(expected.sum(axis=0) - expected)
+        draws = max(min(_DRAWS, 10_000_000 // rows.size), 40)
+        tallies = rng.standard_gamma(tally + expected.sum(axis=0) / 2, (draws, len(tally)))
+        tables = [rng.standard_gamma(own, (draws, *rows.shape)) for own in (rows, rows + mistakes)]
+        found = np.array([_solved(weights, own, tallies) for own in tables])
+        error = found.std(axis=1).mean(axis=0)
+
+        def solution(table: np.ndarray) -> np.ndarray:
+            return _solved(weights, table[None], tally[None])[0]
+
+        # The model's probabilities are less noisy than the counts, so they are trusted unless the
+        # counts contradict them. Likewise the usual shares, unless the batch contradicts those.
+        noise = _solved(weights, tables[0], tally[None]).std(axis=0)
+        trust = _shrinkage(solution(rows) - solution(expected), noise)
+        table = trust * expected + (1 - trust) * _normalised(rows)
+        prior = solution(table)
+        prior += _shrinkage(prior - usual, error) * (usual - prior)
+        joint = (prior + 1e-12)[:, None] * (table + 1e-15)
+        share = _normalised(joint / joint.sum(axis=0) @ tally).round(12)
+        centred = found - np.median(found[0], axis=0) + share
+        ends = np.quantile(np.concatenate([found, centred]), [0.025, 0.975], axis=1).clip(0, 1)
+        return Shares(share, ends[0].min(axis=0), ends[1].max(axis=0), error)
 
     def _weights(self, tally: np.ndarray) -> np.ndarray:
         """Return each class's density over the batch's, by cell (Saerens and others, 2002)."""
@@ -113,6 +118,11 @@ class Overlap:
         return ratios
 
 
+def _shrinkage(difference: np.ndarray, error: np.ndarray) -> float:
+    """Return the part of a difference that its standard errors explain, as James and Stein do."""
+    return min(float(error @ error) / max(float(difference @ difference), 1e-300), 1.0)
+
+
 def _confidence(probabilities: np.ndarray) -> np.ndarray:
     second, first = np.log(np.partition(probabilities, -2, axis=1)[:, -2:].T + 1e-300)
     return first - second
@@ -120,9 +130,11 @@ def _confidence(probabilities: np.ndarray) -> np.ndarray:
 
 def _solved(weights: np.ndarray, tables: np.ndarray, tallies: np.ndarray) -> np.ndarray:
     """Return the shares for each table and tally, with negative ones raised to zero."""
-    means = weights @ (tables / tables.sum(axis=2, keepdims=True)).swapaxes(1, 2)
-    observed = (tallies / tallies.sum(axis=1, keepdims=True)) @ weights.T
+    means, observed = weights @ _normalised(tables).swapaxes(1, 2), _normalised(tallies) @ weights.T
     # The ridge divides a share evenly between classes that the model cannot tell apart at all.
     shares = np.linalg.solve(means + 1e-9 * np.eye(len(weights)), observed[:, :, None])[:, :, 0]
-    shares = np.maximum(shares, 0) + 1e-300
-    return (shares / shares.sum(axis=1, keepdims=True)).round(12)
+    return _normalised(np.maximum(shares, 0) + 1e-300).round(12)
+
+
+def _normalised(mass: np.ndarray) -> np.ndarray:
+    return mass / mass.sum(axis=-1, keepdims=True)

@@ -27,9 +27,14 @@ _DIFFERENT = 0.25
 _MARGIN = 3.0
 # The prior: the usual turn and change of gain or position, and the log odds against the unusual.
 _USUAL_TURN, _USUAL_LOG_GAIN, _USUAL_OFFSET = np.radians(30), 0.15, 0.25
-_ANY_TURN, _SWAP = 9.0, 6.0
+_SOME_TURN, _ANY_TURN, _SWAP = 1.5, 9.0, 6.0
+# The prior that keeps a class's own move small is worth this many rows. Where the classes' shapes
+# fit badly more rows prove little, and it grows up to this share of the batch.
+_SHIFT_PRIOR_ROWS, _SHIFT_PRIOR_SHARE = 20.0, 0.05
 # Beyond this much misfit for each column, the classes have other shapes than they had.
 _MOST_MISFIT = 0.3
+# A start that is this far off, in nats or squared distance for each column, is not worth trying.
+_FAR_OFF = 25.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,23 +94,23 @@ class Matcher:
             mapped = max(scores, key=scores.__getitem__)
         else:
             scores, mapped = {}, unmoved
-        if self.strict:
+        rivals = [
+            c for c, s in scores.items() if s > scores[mapped] - _MARGIN and c.differs(mapped)
+        ]
+        if self.strict and not (rivals and mapped.swapped):
             self._check_fit(mapped)
-        if any(s > scores[mapped] - _MARGIN and c.differs(mapped) for c, s in scores.items()):
+        if rivals:
+            swaps = [self._swapped(c) for c in (mapped, *rivals) if c.swapped]
             raise DemarcateError(
                 "Two different matchings of the classes fit this batch about equally well. "
-                "Label a few rows of each class to decide between them."
+                + (f"In one, {swaps[0]} are swapped. " if swaps else "")
+                + "Label a few rows of each class to decide between them."
             )
         return self._with_shifts(self._simplified(mapped.state) if scores else self.unmoved)
 
     @property
     def _noise(self) -> float:
         return sampling_noise(self.sample, self.reference)
-
-    @property
-    def _every(self) -> np.ndarray:
-        """A mask of the columns that can move: those that vary in the batch."""
-        return np.fmax.reduce(self.sample.Z) > np.fmin.reduce(self.sample.Z)
 
     def _has_earned(self, state: Alignment, simpler: Alignment, parameters: int) -> bool:
         return state.likelihood - simpler.likelihood > threshold(parameters, self._noise)
@@ -118,17 +123,19 @@ class Matcher:
             return [_Candidate(s.fitted(few, _STEPS_OF_A_START, 1e-3), few) for s in starts]
 
         found = self._finalists(tried(self._starts(few)))
-        if pair := self._likeliest_pair(found[0].state):
-            turned = self._finalists(tried(self._turned(found[0].state, pair, few)))
+        starts = (
+            s for state, pair in self._pairs(found[0].state) for s in self._turned(state, pair, few)
+        )
+        if turned := self._finalists(tried(starts)):
             # Among many pairs, one can nearly always take up a little of the misfit.
-            gain = turned[0].state.likelihood - found[0].state.likelihood
-            left = (
-                misfit(turned[0].state, self.sample, self.reference) if len(self.names) > 2 else 0
+            best, wide = turned[0].state, len(self.names) > 2
+            least = max(
+                threshold(2, self._noise), misfit(best, self.sample, self.reference) / 2 * wide
             )
-            if gain > max(threshold(2, self._noise), left / 2):
+            if best.likelihood - found[0].state.likelihood > least:
                 found = turned + found
-            else:
-                found += [c for c in turned if len(self.names) == 2 and c.differs(found[0])]
+            elif not wide:
+                found += [candidate for candidate in turned if candidate.differs(found[0])]
         return found + (self._swaps(few) if self.strict else [])
 
     def _finalists(self, tried: list[_Candidate]) -> list[_Candidate]:
@@ -141,8 +148,8 @@ class Matcher:
 
     def _starts(self, rows: Sample) -> Iterator[Alignment]:
         """Start from no change, from matched moments, and from each class being the main one."""
-        every, usual = self._every, self.reference.shares
-        start = replace(self.unmoved, family=Family.of(every))
+        varying, usual = self.sample.varying, self.reference.shares
+        start = replace(self.unmoved, family=Family.of(varying))
         yield start
         center, spread = _robust_moments(rows.Z)
         others = [0.2 * usual + 0.8 * np.eye(len(usual))[c] for c in np.argsort(-usual)]
@@ -152,27 +159,38 @@ class Matcher:
             # With other shares the spread says little about the gain, unless the units changed.
             matches = (ratios > 0) & ((shares is usual) | (np.abs(np.log(ratios + 1e-300)) > 1.5))
             gains = np.where(matches, ratios, 1)
-            offsets = np.where(every, mean - gains * center, 0)
+            offsets = np.where(varying, mean - gains * center, 0)
             yield replace(start, shares=shares, map=np.column_stack([np.diag(gains), offsets]))
 
-    def _likeliest_pair(self, state: Alignment) -> tuple[int, ...]:
-        """Return the two columns whose mixing promises most."""
-        pairs = list(combinations(np.flatnonzero(self._every).tolist(), 2))
-        if len(self.names) == 2 or not pairs or len(self.names) > _MOST_COLUMNS_TO_PAIR:
-            return pairs[0] if len(pairs) == 1 else ()
+    def _pairs(self, state: Alignment) -> Iterator[tuple[Alignment, tuple[int, ...]]]:
+        """Yield the pairs of columns that may have turned, each with a map for the others."""
+        varying = self.sample.varying
+        pairs = list(combinations(np.flatnonzero(varying).tolist(), 2))
+        if len(pairs) < 2 or len(self.names) > _MOST_COLUMNS_TO_PAIR:
+            yield from ((state, pair) for pair in pairs if len(pairs) == 1)
+            return
         moments = state.expect(self.sample).moments
 
         def promise(pair: tuple[int, ...]) -> float:
-            mixing = replace(state, family=Family.of(self._every, pair))
+            mixing = replace(state, family=Family.of(varying, pair))
             return mixing.best_map(moments, len(self.sample))[1]
 
-        best = max(pairs, key=promise)
-        return best if promise(best) > threshold(2, self._noise) / 4 else ()
+        if promise(best := max(pairs, key=promise)) < threshold(2, self._noise) / 4:
+            return
+        yield state, best
+        # A large turn misleads that fit, but shows in the columns' means and covariances.
+        mean, covariance = state.mixture.moments(self.reference.shares)
+        offsets = np.nan_to_num(self.sample.Z - mean)
+        changes = np.abs(offsets.T @ offsets / len(offsets) - covariance)
+        yield (
+            self.unmoved,
+            min(pairs, key=lambda pair: np.delete(np.delete(changes, pair, 0), pair, 1).sum()),
+        )
 
     def _turned(self, state: Alignment, pair: tuple[int, ...], rows: Sample) -> Iterator[Alignment]:
         """Start from turns of a pair of columns all the way round."""
         units, both = self.reference.scaling.scale, list(pair)
-        family = Family.of(self._every, pair).rigid(units)
+        family = Family.of(self.sample.varying, pair).rigid(units)
         center, spread = _robust_moments(rows.Z)
         mean, covariance = state.mixture.moments(self.reference.shares)
         before, after = (np.hypot(*(s * units)[both]) for s in (np.diag(covariance) ** 0.5, spread))
@@ -187,7 +205,7 @@ class Matcher:
     def _swaps(self, few: Sample) -> list[_Candidate]:
         """Return the fit with those two columns exchanged that then look most like training."""
         scaling, usual = self.reference.scaling, self.reference.shares
-        start = replace(self.unmoved, shares=usual, family=Family.of(self._every))
+        start = replace(self.unmoved, shares=usual, family=Family.of(self.sample.varying))
 
         def exchanged(rows: Sample, pair: tuple[int, ...]) -> np.ndarray:
             X = scaling.inverse(rows.Z)
@@ -202,9 +220,11 @@ class Matcher:
             offsets = np.nan_to_num(exchanged(fewer, pair) - mean)
             return float(np.median(((offsets @ precision) * offsets).sum(axis=1)))
 
-        pairs = combinations(np.flatnonzero(self._every).tolist(), 2)
+        pairs = combinations(np.flatnonzero(self.sample.varying).tolist(), 2)
         found = []
         for pair in sorted(pairs, key=distance)[:2]:
+            if distance(pair) > _FAR_OFF * len(mean):
+                break
             rows = Sample(exchanged(self.sample, pair), self.sample.labels)
             state = start.fitted(rows.thinned(_ROWS_OF_A_START), _STEPS_OF_A_START, 1e-3)
             found.append(_Candidate(state.fitted(rows, _STEPS_OF_A_START), rows, pair))
@@ -235,7 +255,7 @@ class Matcher:
             units, block = scaling.scale[pair], state.matrix[np.ix_(pair, pair)]
             turn = angle_of(block * units[:, None] / units)
             gains[pair] = np.sqrt(np.abs(np.linalg.det(block)))
-            cost += min((turn / _USUAL_TURN) ** 2 / 2, _ANY_TURN)
+            cost += min(_SOME_TURN + (turn / _USUAL_TURN) ** 2 / 2, _ANY_TURN)
             # A phase turns a signal about zero, which needs no offset besides.
             zero = -scaling.center[pair] / units
             from_zero = block @ zero + state.map[pair, -1] - zero
@@ -243,17 +263,20 @@ class Matcher:
         cost += 1.5 * np.log1p(moves @ moves / _USUAL_OFFSET**2)
         return float(cost + 1.5 * np.log1p(np.sum(np.log(gains) ** 2) / _USUAL_LOG_GAIN**2))
 
+    def _swapped(self, candidate: _Candidate) -> str:
+        return " and ".join(quoted(self.names[j]) for j in candidate.swapped)
+
     def _check_fit(self, candidate: _Candidate) -> None:
         if candidate.swapped:
-            first, second = (quoted(self.names[j]) for j in candidate.swapped)
             raise DemarcateError(
-                f"The columns {first} and {second} seem to be swapped: the batch looks like the "
-                "training rows once they are exchanged. Correct their names or their order."
+                f"The columns {self._swapped(candidate)} seem to be swapped: the batch looks like "
+                "the training rows once they are exchanged. Correct their names or their order."
             )
         left = misfit(candidate.state, self.sample, self.reference)
-        if share := looks_like_a_new_class(
-            [self.unmoved, candidate.state], self.sample, self.reference, left
-        ):
+        states = [candidate.state]
+        if candidate.state.likelihood - self.unmoved.likelihood < _FAR_OFF:
+            states.insert(0, replace(self.unmoved, family=Family.of(self.sample.varying)))
+        if share := looks_like_a_new_class(states, self.sample, self.reference, left):
             raise DemarcateError(
                 f"No map fits this batch: about {share:.0%} of its rows form a cluster far from "
                 "every class, as a new class would. Label some of them and fit again, or leave "
@@ -269,7 +292,7 @@ class Matcher:
         """Leave the columns that have not clearly moved. Let a turned pair stretch if needed."""
         pair, width = state.family.pair, len(self.names)
         if pair:
-            general = replace(state, family=Family.of(self._every, pair)).fitted(
+            general = replace(state, family=Family.of(self.sample.varying, pair)).fitted(
                 self.sample, _STEPS
             )
             state = general if self._has_earned(general, state, 2) else state
@@ -277,9 +300,9 @@ class Matcher:
         changes = state.map - np.eye(width, width + 1)
         squares = (changes @ np.append(mean, 1)) ** 2 + np.diag(changes) ** 2 * np.diag(covariance)
         losses = squares * np.diag(np.linalg.inv(state.mixture.within(state.shares))) / 2
-        moving = self._every & (losses > 5 * self._noise)
+        moving = self.sample.varying & (losses > 5 * self._noise)
         moving[list(pair)] = True
-        if (moving == self._every).all():
+        if (moving == self.sample.varying).all():
             return state
         family = Family.of(moving, pair)
         if state.family.size < len(state.family.rows):
@@ -289,11 +312,17 @@ class Matcher:
 
     def _with_shifts(self, mapped: Alignment) -> Alignment:
         """Let single classes move too, or only them, if that fits clearly better."""
-        count = mapped.shifts.size
-        alone = self.unmoved.fitted(self.sample, _STEPS, with_shifts=True)
+        count, prior = (
+            mapped.shifts.size,
+            max(_SHIFT_PRIOR_SHARE * len(self.sample), _SHIFT_PRIOR_ROWS),
+        )
+        both = mapped.fitted(self.sample, _STEPS, shift_prior=prior)
+        left = misfit(both, self.sample, self.reference)
+        prior = max(min(left / 4 * len(self.sample), prior), _SHIFT_PRIOR_ROWS)
+        alone = self.unmoved.fitted(self.sample, _STEPS, shift_prior=prior)
         if mapped is self.unmoved:
             return alone if self._has_earned(alone, mapped, count) else mapped
-        both = mapped.fitted(self.sample, _STEPS, with_shifts=True)
+        both = both.fitted(self.sample, _STEPS, shift_prior=prior)
         # Once the batch is known to have drifted, it is enough to gain more than noise would.
         if both.likelihood - mapped.likelihood < count * self._noise / 2 + 0.01:
             return mapped

@@ -13,6 +13,7 @@ from demarcate.batches.student import Sample, StudentMixture, maximised, spread_
 FEWEST_ROWS_TO_NOTICE = 50
 _ROWS_TO_NOTICE = 1000
 _STEPS = 12
+_MOST_MIXED_COLUMNS = 4
 # The mixture is only an approximation, so this much gain for each row is never called drift.
 _NEGLIGIBLE_GAIN = 0.005
 # An offset of a third of a class's standard deviation gains this much.
@@ -103,7 +104,8 @@ def has_drifted(reference: Reference, mixture: StudentMixture, X: np.ndarray, kn
     ):
         return True
     unmoved = Alignment.identity(mixture, reference.shares).fitted(sample, _STEPS, 1e-3)
-    family = Family.of(np.fmax.reduce(sample.Z) > np.fmin.reduce(sample.Z))
-    mapped = replace(unmoved, family=family).fitted(sample, 3, 1e-3, with_shifts=True)
+    mixed = np.flatnonzero(sample.varying)[:_MOST_MIXED_COLUMNS]
+    family = Family.of(sample.varying, tuple(mixed.tolist()))
+    mapped = replace(unmoved, family=family).fitted(sample, 3, 1e-3, shift_prior=len(sample) / 20)
     noise = threshold(family.size + mapped.shifts.size, sampling_noise(sample, reference))
     return bool(mapped.likelihood - unmoved.likelihood > noise + _NOTICEABLE_GAIN + known / 2)

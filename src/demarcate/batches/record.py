@@ -1,7 +1,7 @@
 """All that a fitted model keeps in order to judge, follow and count later batches."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,9 +13,11 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.data.training_set import TrainingSet
 
 _MOST_ROWS, _LEAST_ROWS_OF_A_CLASS = 20_000, 200
-_MOST_PERTURBED_ROWS = 2000
+_MOST_ROWS_OF_A_CHECK = 4000
 # With fewer rows for each parameter, a model may do clearly better on them than on new ones.
 _ROWS_FOR_A_PARAMETER = 20
+# Held-out answers come from the folds' models, and so tell less about the final one.
+_OTHER_MODELS = 1.5
 
 
 class HeldOut(NamedTuple):
@@ -35,6 +37,11 @@ class TrainingRecord:
     ----------
     reference : Reference or None
         None if no column is a measurement.
+    overlap : Overlap
+        The model's answers: to held-out rows if the fit had any, and else to the training rows.
+    check : Overlap or None
+        Where the model may have learnt those rows by heart, the answers of `reference`, each
+        with its own row left out. They give a second estimate of a batch's shares.
     shares : ndarray of shape (classes,)
         Each class's share of the rows.
     priors : ndarray of shape (classes,)
@@ -45,6 +52,7 @@ class TrainingRecord:
 
     reference: Reference | None
     overlap: Overlap
+    check: Overlap | None
     shares: np.ndarray
     priors: np.ndarray
     limits: np.ndarray | None
@@ -86,16 +94,22 @@ class TrainingRecord:
         guessed = probabilities[unlabelled].sum(axis=0) / max(unlabelled.sum(), 1)
         shares = _shares(data.counts + guessed * len(data.of_class(UNLABELLED)))
         reference = Reference.fit(X, answers, shares, ranked)
+        check = None
         if held_out:
-            overlap = Overlap.of(*held_out[:3]).discounted(1 / held_out.design_effect)
+            overlap = Overlap.of(*held_out[:3])
+            overlap = replace(
+                overlap, counts=overlap.counts / held_out.design_effect / _OTHER_MODELS
+            )
         else:
             overlap = Overlap.of(probabilities, labels, weights)
             if reference and 0 < data.counts.sum() < _ROWS_FOR_A_PARAMETER * parameters:
-                some = np.flatnonzero(~unlabelled)
-                some = some[spread_rows(len(some), _MOST_PERTURBED_ROWS)]
-                fresh = predict(reference.perturbed(X[some], labels[some]))
-                overlap = overlap.with_table(fresh, labels[some], weights[some])
-        return cls(reference, overlap, shares, priors, limits)
+                some = spread_rows(len(X), _MOST_ROWS_OF_A_CHECK)
+                left_out = reference.left_out_probabilities(
+                    reference.standard(X[some]), answers[some]
+                )
+                balanced = 1 / np.bincount(answers[some])[answers[some]]
+                check = Overlap.of(left_out, labels[some], balanced)
+        return cls(reference, overlap, check, shares, priors, limits)
 
 
 def _shares(mass: np.ndarray) -> np.ndarray:

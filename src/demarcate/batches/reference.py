@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc, chdtri
 
-from demarcate.batches.student import Sample, StudentMixture, maximised, spread_rows
+from demarcate.batches.student import FREEDOM, Sample, StudentMixture, maximised, spread_rows
 from demarcate.data.steps import Scaling
 from demarcate.models.clusters import cluster_of, k_means, pooled_spread
 
@@ -20,6 +20,7 @@ _EM_STEPS = 6
 _FEWEST_VALUES = 10
 # The least variance, as a share of that within components, so that ties do not become spikes.
 _FLOOR = 1e-3
+_TAIL_GAIN = 0.01
 _DIGITS = 7
 
 
@@ -71,39 +72,38 @@ class Reference:
         Z = standard(X[:, columns])
         kept = ~np.isnan(Z).all(axis=1)
         sample = Sample(Z[kept], labels[kept])
-        mixture, pooled = _k_means(sample, rng)
-        own_shares, floor = (
-            np.bincount(sample.labels, minlength=classes) / len(sample),
-            _FLOOR * np.diag(np.diag(pooled)),
+        mixture = _rounded(
+            _simplest(
+                *(_fitted(sample, most, classes, rng) for most in (1, _MOST_COMPONENTS)), sample
+            )
         )
-        for _ in range(_EM_STEPS):
-            found = sample.expect(mixture, own_shares)
-            mixture = maximised(mixture, found, pooled, len(columns))
-            mixture = replace(mixture, scales=mixture.scales + floor)
-        mixture = _rounded(mixture)
         return cls(
-            columns, standard, mixture, shares, len(sample), _inflation(sample, mixture, own_shares)
+            columns, standard, mixture, shares, len(sample), _inflation(sample, mixture, shares)
         )
 
     def standard(self, X: np.ndarray) -> np.ndarray:
         """Return the described columns of a model's rows, in standard units."""
         return self.scaling(X[:, self.columns])
 
-    def perturbed(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Return new rows near these, with each component's mean and spread unchanged.
+    def probabilities(self, Z: np.ndarray, mixture: StudentMixture) -> np.ndarray:
+        """Classify rows with a mixture, as if all classes were equally common."""
+        equal, owned = np.ones(len(self.shares)), np.eye(len(self.shares))[mixture.owners]
+        blocks = np.array_split(Z, 1 + len(Z) // _MOST_ROWS)
+        return np.vstack(
+            [Sample(b).expect(mixture, equal).responsibilities.T @ owned for b in blocks]
+        )
 
-        This is Silverman's smoothed bootstrap, with Scott's bandwidth.
-        """
-        Z, mixture, rng = self.standard(X), self.mixture, np.random.default_rng(0)
-        components = Sample(Z, labels).expect(mixture, self.shares).responsibilities.argmax(axis=0)
-        for k, (mean, scale) in enumerate(zip(mixture.means, mixture.scales, strict=True)):
-            own = Z[components == k]
-            bandwidth = max(len(own), 1) ** (-1 / (len(mean) + 4))
-            noise = rng.standard_normal(own.shape) @ np.linalg.cholesky(scale).T
-            Z[components == k] = mean + np.sqrt(1 - bandwidth**2) * (own - mean) + bandwidth * noise
-        X = X.astype(np.float64)
-        X[:, self.columns] = self.scaling.inverse(Z)
-        return X
+    def left_out_probabilities(self, Z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Like `probabilities` for the training rows, but each without its own effect on the fit."""
+        mixture, sample, equal = self.mixture, Sample(Z), np.ones(len(self.shares))
+        found = sample.expect(mixture, equal)
+        own = found.responsibilities * (mixture.owners[:, None] == labels)
+        own /= own.sum(axis=0) + 1e-300
+        distances, log_determinants = _left_out(sample, found.distances, own)
+        ratios = (FREEDOM + distances) / (FREEDOM + found.distances)
+        changes = np.exp(-((FREEDOM + sample.present) * np.log(ratios) + log_determinants) / 2)
+        joint = (found.responsibilities * changes).T @ np.eye(len(equal))[mixture.owners]
+        return joint / joint.sum(axis=1, keepdims=True)
 
     def typicality(self, Z: np.ndarray, mixture: StudentMixture) -> np.ndarray:
         """Return the chance that the nearest component, as a Gaussian, gives a row this far."""
@@ -121,7 +121,39 @@ def _is_measurement(values: np.ndarray) -> bool:
     return any(len(np.unique(some)) >= _FEWEST_VALUES for some in (present[:50], present))
 
 
-def _k_means(sample: Sample, rng: np.random.Generator) -> tuple[StudentMixture, np.ndarray]:
+def _fitted(
+    sample: Sample, most: int, classes: int, rng: np.random.Generator
+) -> tuple[StudentMixture, np.ndarray]:
+    """Fit at most `most` components to each class. Return them, and each row's log-density."""
+    (mixture, pooled), equal = _k_means(sample, most, rng), np.ones(classes)
+    floor = _FLOOR * np.diag(np.diag(pooled))
+    for _ in range(_EM_STEPS if most > 1 else _EM_STEPS // 2):
+        found = sample.expect(mixture, equal)
+        mixture = maximised(mixture, found, pooled, len(pooled))
+        mixture = replace(mixture, scales=mixture.scales + floor)
+    return mixture, found.log_densities
+
+
+def _simplest(
+    single: tuple[StudentMixture, np.ndarray],
+    several: tuple[StudentMixture, np.ndarray],
+    sample: Sample,
+) -> StudentMixture:
+    """Give a class several components only if they gain more than Akaike's criterion asks."""
+    (first, before), (second, after) = single, several
+    extra = (np.bincount(second.owners) - 1) * second.size / len(second.owners)
+    # On a Gaussian class, several gain a little merely by lightening the tails.
+    gains = np.bincount(sample.labels, after - before - _TAIL_GAIN * sample.present)
+    split = gains > extra
+    parts = zip(vars(first).values(), vars(second).values(), strict=True)
+    return StudentMixture(
+        *(np.concatenate([a[~split[first.owners]], b[split[second.owners]]]) for a, b in parts)
+    )
+
+
+def _k_means(
+    sample: Sample, most: int, rng: np.random.Generator
+) -> tuple[StudentMixture, np.ndarray]:
     """Return a start for EM, and the covariance within its components."""
     width, clusters, owners = sample.Z.shape[1], [], []
     size = (width + 1) * (width + 2) / 2
@@ -129,7 +161,7 @@ def _k_means(sample: Sample, rng: np.random.Generator) -> tuple[StudentMixture, 
         own = sample.Z[sample.labels == label]
         if (gaps := np.isnan(own)).any():
             own = np.where(gaps, np.nansum(own, axis=0) / np.maximum((~gaps).sum(axis=0), 1), own)
-        count = int(np.clip(round(np.sqrt(len(own) / size) / 1.3), 1, _MOST_COMPONENTS))
+        count = int(np.clip(round(np.sqrt(len(own) / size) / 1.3), 1, most))
         found = k_means(own, np.ones(len(own)), count, rng)
         if min(cluster.mass for cluster in found) < 3:  # Its mean would give a row away.
             found = [c for c in found if c.mass >= 3] or [cluster_of(own, np.ones(len(own)))]
@@ -142,13 +174,30 @@ def _k_means(sample: Sample, rng: np.random.Generator) -> tuple[StudentMixture, 
     return StudentMixture(np.array(owners), weights, means, scales), pooled
 
 
+def _left_out(sample: Sample, distances: np.ndarray, responsibilities: np.ndarray) -> np.ndarray:
+    """Return each row's distances if the fit had lacked it, and the changes in ln det.
+
+    A row draws its component toward itself. The Sherman-Morrison formula takes that back.
+    """
+    width = sample.Z.shape[1]
+    weights = responsibilities * (FREEDOM + sample.present) / (FREEDOM + distances)
+    mass, counts = weights.sum(axis=1, keepdims=True), responsibilities.sum(axis=1, keepdims=True)
+    stretch = 1 / np.maximum(1 - weights / (mass + 1e-9), 0.2)
+    rescaling = 1 - responsibilities / (counts + width)
+    remaining = np.maximum(1 - weights * stretch * distances / (counts + width), 0.05)
+    return np.array(
+        [
+            stretch**2 * distances * rescaling / remaining,
+            np.log(remaining) - width * np.log(rescaling),
+        ]
+    )
+
+
 def _inflation(sample: Sample, mixture: StudentMixture, shares: np.ndarray) -> float:
-    """Return the factor that gives one training row in fifty a typicality below 0.02."""
+    """Return the factor that gives one new row in fifty a typicality below 0.02."""
     found = sample.expect(mixture, shares)
-    counts = found.responsibilities.sum(axis=1, keepdims=True) + mixture.means.shape[1]
-    # A row has drawn its own component toward itself. This is its distance if it were left out.
-    left_out = found.distances / np.maximum(1 - (found.distances + 1) / counts, 0.3)
-    return max(float(np.quantile(left_out.min(axis=0) / chdtri(sample.present, 0.02), 0.98)), 1.0)
+    nearest = _left_out(sample, found.distances, found.responsibilities)[0].min(axis=0)
+    return max(float(np.quantile(nearest / chdtri(sample.present, 0.02), 0.98)), 1.0)
 
 
 def _rounded(mixture: StudentMixture) -> StudentMixture:

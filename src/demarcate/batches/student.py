@@ -1,6 +1,7 @@
 """Mixtures of Student's t distributions, whose heavy tails let stray rows count for little."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -111,6 +112,11 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.Z)
+
+    @cached_property
+    def varying(self) -> np.ndarray:
+        """A mask of the columns that have more than one value."""
+        return np.fmax.reduce(self.Z) > np.fmin.reduce(self.Z)
 
     def thinned(self, most: int) -> Self:
         """Return at most about `most` of the rows, and as many again of the labelled ones."""

@@ -28,6 +28,9 @@ from demarcate.preprocessing.outliers import NO_LIMITS
 # How often sampling alone may make the shares of a batch seem new.
 _FALSE_ALARMS = 0.002
 _MOST_COLUMNS_KEPT_IF_IDLE = 3
+# After a map, a class's mistakes are known as well as this many rows would tell, plus its own in
+# the batch; and with a nat of misfit left, as well as ten rows would.
+_KNOWN_ROWS, _DOUBT_FOR_A_NAT = 30, 0.1
 
 
 class BatchMethods(Predictor):
@@ -74,7 +77,10 @@ class BatchMethods(Predictor):
         moved = self._moved(adaptation)
         counted = moved._shares(table)[1]
         alarm = ndtri(1 - _FALSE_ALARMS / 2 / len(record.shares))
-        if (np.abs(counted.share - record.shares) > alarm * counted.error).any():
+        # The training rows' shares are a sample too.
+        trained = max(record.overlap.counts.sum(), record.reference.rows if record.reference else 1)
+        errors = np.sqrt(counted.error**2 + record.shares * (1 - record.shares) / trained)
+        if (np.abs(counted.share - record.shares) > alarm * errors).any():
             # A class that was not found may still be there, and must remain a possible answer.
             shares = np.maximum(counted.share, counted.high / 4 + 0.1 / len(table))
             moved.adaptation_ = replace(adaptation, batch_shares=shares / shares.sum())
@@ -190,20 +196,34 @@ class BatchMethods(Predictor):
 
     def _shares(self, table: np.ndarray) -> tuple[np.ndarray, Shares]:
         """Return the number of rows that each class is given, and the corrected shares."""
-        overlap, classes = self._record.overlap, len(self.classes_)
+        record, classes = self._record, len(self.classes_)
 
         def placed(rows: np.ndarray) -> np.ndarray:
             probabilities = self._unweighted_probabilities(rows)
-            answers = self._reweighted(probabilities).argmax(axis=1)
-            return np.column_stack([answers, overlap.cells(probabilities)])
+            found = [
+                self._reweighted(probabilities).argmax(axis=1),
+                record.overlap.cells(probabilities),
+            ]
+            if record.check and (reference := record.reference):
+                second = reference.probabilities(reference.standard(rows), self._expected)
+                found.append(record.check.cells(second))
+            return np.column_stack(found)
 
-        answers, cells = self._in_blocks(table, placed).T
-        rows = np.bincount(answers, minlength=classes)
-        if self.adaptation_ and self.adaptation_.moved:
-            # The map is only as sure as the rows that it was fitted to.
-            fitted = min(self.adaptation_.rows, MOST_ROWS) * rows / len(table) + 1
-            overlap = overlap.discounted(fitted / (fitted + overlap.counts[0].sum(axis=1)))
-        return rows, overlap.shares(np.bincount(cells, minlength=overlap.expected.shape[1]))
+        answers, *cells = self._in_blocks(table, placed).T
+        rows, doubt = np.bincount(answers, minlength=classes), np.zeros(classes)
+        if (adaptation := self.adaptation_) and adaptation.moved:
+            # The map is only as sure as the rows that it was fitted to, and as it fits them.
+            doubt += 1 / (min(adaptation.rows, MOST_ROWS) * rows / len(table) + _KNOWN_ROWS)
+            doubt += adaptation.misfit_after * _DOUBT_FOR_A_NAT
+        first, *second = (
+            overlap.doubted(doubt).shares(
+                np.bincount(own, minlength=overlap.counts.shape[1]), record.shares
+            )
+            for overlap, own in zip(
+                filter(None, [record.overlap, record.check]), cells, strict=True
+            )
+        )
+        return rows, first.checked_by(*second) if second else first
 
     def _counts(self, table: np.ndarray) -> pd.DataFrame:
         # A row without any value says nothing, and would count toward the commonest class.

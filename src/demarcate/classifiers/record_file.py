@@ -51,14 +51,14 @@ class _ReferenceEntry(Entry):
 
 class _OverlapEntry(Entry):
     edges: list[float]
-    counts: list[list[list[Amount]]] = Field(min_length=1, max_length=2)
+    counts: list[list[Amount]]
     expected: list[list[Share]]
 
     def build(self, classes: int) -> Overlap:
         shape = classes, classes * (len(self.edges) + 1)
         if not (expected := shaped(self.expected, *shape)).any(axis=1).all():
             raise DemarcateError("its overlap table has an empty class")
-        return Overlap(np.sort(self.edges), shaped(self.counts, len(self.counts), *shape), expected)
+        return Overlap(np.sort(self.edges), shaped(self.counts, *shape), expected)
 
 
 class RecordEntry(Entry):
@@ -66,6 +66,7 @@ class RecordEntry(Entry):
 
     reference: _ReferenceEntry | None
     overlap: _OverlapEntry
+    check: _OverlapEntry | None
     shares: list[Positive]
     priors: list[Positive]
     limits: Matrix | None
@@ -75,7 +76,8 @@ class RecordEntry(Entry):
         shares, priors = shaped(self.shares, classes), shaped(self.priors, classes)
         reference = self.reference.build(features, shares) if self.reference else None
         limits = None if self.limits is None else shaped(self.limits, 2, features)
-        return TrainingRecord(reference, self.overlap.build(classes), shares, priors, limits)
+        check = self.check.build(classes) if self.check and reference else None
+        return TrainingRecord(reference, self.overlap.build(classes), check, shares, priors, limits)
 
 
 class _AlignmentEntry(Entry):
@@ -130,6 +132,7 @@ def plain_record(record: TrainingRecord) -> dict[str, Any]:
     return {
         "reference": plain,
         "overlap": plain_arrays(record.overlap),
+        "check": record.check and plain_arrays(record.check),
         "shares": record.shares.tolist(),
         "priors": record.priors.tolist(),
         "limits": None if record.limits is None else record.limits.tolist(),

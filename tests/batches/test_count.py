@@ -1,0 +1,96 @@
+"""Counting a batch's classes, and giving a model new priors."""
+
+import numpy as np
+import pytest
+
+from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier, load
+
+APART = [[0, 0], [3, 0]]
+
+
+def counts(make, blobs, fits, rows, centres, share):
+    """Return share, low and high of the second class, with new training rows each time."""
+    found = []
+    for seed in range(fits):
+        model = make().fit(*blobs(seed, rows, centres))
+        batch, _ = blobs(1000 + seed, 5000, centres, [1 - share, share])
+        found.append(model.count(batch).loc["b", ["share", "low", "high"]])
+    return np.array(found, float).T
+
+
+def test_a_rare_class_is_counted_truly(blobs):
+    share, low, high = counts(lambda: MixtureClassifier(1), blobs, 40, 2000, APART, 0.02)
+    assert share.mean() == pytest.approx(0.02, abs=0.004)
+    assert np.mean((low <= 0.02) & (high >= 0.02)) >= 0.9 and np.mean(high - low) < 0.03
+
+
+def test_a_network_that_has_learnt_its_rows_by_heart_does_not_flatter(blobs):
+    centres = [[0] * 6, [2] + [0] * 5]
+    share, low, high = counts(
+        lambda: NetworkClassifier(l2=1e-5, random_state=0), blobs, 10, 300, centres, 0.1
+    )
+    assert (
+        share.mean() == pytest.approx(0.1, abs=0.04) and np.sum((low <= 0.1) & (high >= 0.1)) >= 9
+    )
+
+
+def test_badly_calibrated_probabilities_are_corrected(blobs):
+    model = MixtureClassifier(1, priors={"a": 0.05, "b": 0.95}).fit(*blobs(0, 20_000, APART))
+    X, y = blobs(1, 20_000, APART, [0.9, 0.1])
+    assert model.count(X).loc["b", "share"] == pytest.approx(np.mean(y == "b"), abs=0.01)
+
+
+def test_the_table_has_the_labelled_rows_and_shares_within_their_intervals(blobs):
+    model, (X, _) = (
+        AutoClassifier("quick", random_state=0).fit(*blobs(0)),
+        blobs(1, shares=[0.9, 0.1, 0]),
+    )
+    table = model.count(X)
+    assert table.index.tolist() == ["a", "b", "c"] and list(table) == [
+        "rows",
+        "share",
+        "low",
+        "high",
+    ]
+    assert table["rows"].tolist() == [np.sum(model.predict(X) == c) for c in "abc"]
+    assert table["share"].sum() == pytest.approx(1) and table.loc["c", "low"] == 0
+    assert (table["low"] <= table["share"]).all() and (table["share"] <= table["high"]).all()
+    assert table.loc["c", "share"] < table.loc["c", "high"] < 0.02
+    assert model.with_priors([1, 1, 98]).count(X)["share"].equals(table["share"])
+    assert model.count(X[:1])["high"].min() > 0.3
+
+
+def test_classes_that_cannot_be_told_apart_get_a_wide_interval(blobs):
+    model = MixtureClassifier(1).fit(*blobs(0, 500, [[0, 0], [0, 0]]))
+    table = model.count(blobs(1, 5000, [[0, 0], [0, 0]])[0])
+    assert (table["high"] - table["low"] > 0.8).all()
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize(
+    "make", [AutoClassifier, MixtureClassifier, lambda **k: NetworkClassifier((), **k)]
+)
+def test_new_priors_give_the_true_posterior(blobs, make, class_weight, tmp_path):
+    model = make(class_weight=class_weight, random_state=0).fit(*blobs(0, 3000, APART, [0.3, 0.7]))
+    X, _ = blobs(1, 500, APART, [0.9, 0.1])
+    rare = model.with_priors({"b": 0.1})
+    truth = 1 / (1 + 9 * np.exp(4.5 - 3 * X["I"]))
+    assert np.abs(rare.predict_proba(X)[:, 1] - truth).mean() < 0.015
+    rare.save(tmp_path / "rare.json")
+    again = load(tmp_path / "rare.json").with_priors([90, 10])
+    np.testing.assert_allclose(again.predict_proba(X), rare.predict_proba(X))
+    assert rare.fit(*blobs(0, 100, APART)).class_factors_ is None
+
+
+@pytest.mark.parametrize(
+    ("priors", "message"),
+    [
+        ({"z": 0.1}, "no class"),
+        ({"a": 0}, "above 0"),
+        ({"a": 5}, "leave nothing"),
+        ([1, 2], "by class"),
+    ],
+)
+def test_bad_priors_are_refused(blobs, priors, message):
+    with pytest.raises(DemarcateError, match=message):
+        MixtureClassifier(1).fit(*blobs(0, 100)).with_priors(priors)
