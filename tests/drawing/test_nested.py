@@ -91,7 +91,7 @@ def test_without_labels_the_gates_stay(seed, make):
 
 
 def test_a_box_holds_its_low_ends_and_not_its_high_ones():
-    X = table().round()
+    X = pd.concat([table().round(), table().round() - 1e-7])
     sketch = Sketch([Box("in", ["a", "b"], (-1, 0), (1, None))], otherwise="out")
     network = NetworkClassifier(init=sketch, trainer=[]).fit(X, None)
     assert (network.predict(X) == sketch.predict(X)).all()

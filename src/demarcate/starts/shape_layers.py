@@ -5,7 +5,7 @@ Further layers are the gates of the sketch's `Circuit`, if shapes overlap, nest 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from demarcate.models.network import Network
-from demarcate.sketch import Ellipsoid, Shape, Sketch
+from demarcate.sketch import Box, Ellipsoid, Shape, Sketch
 from demarcate.starts.circuit import Circuit, Gates, check_size
 from demarcate.starts.faces import Faces, faces_of, piece_count
 
@@ -47,6 +47,8 @@ class Sharpness(NamedTuple):
 
 # The margin gives a shape the points on its outline, which whole-numbered data is full of.
 SHARP = Sharpness(blur=1e-7, margin=40, overlap=40, gain=60, sides=64)
+# A box's end is often a value of the data, rounded to seven digits, and its edges do not slant.
+_SHARP_BOX = SHARP._replace(blur=1e-10)
 SOFT = Sharpness(blur=0.2, margin=0, overlap=2, gain=4, sides=10)
 
 _FEWEST_POINTS = 10
@@ -180,7 +182,9 @@ class Compiler:
             found = [self._ellipsoid(shape, center, unit)]
         else:
             points, sides = (rows[:, columns] - center) / unit, self.sharpness.sides
-            found = [self._convex(faces, points) for faces in faces_of(shape, center, unit, sides)]
+            is_exact = isinstance(shape, Box) and self.sharpness == SHARP
+            own = replace(self, sharpness=_SHARP_BOX) if is_exact else self
+            found = [own._convex(faces, points) for faces in faces_of(shape, center, unit, sides)]
         for piece in found:
             weights = np.zeros((len(features), len(piece.biases)))
             weights[columns] = piece.weights * (scale / spread)[columns, None]
