@@ -130,6 +130,7 @@ def test_an_fcs_file_is_drawn_on_and_fitted_on_its_axes(api, check_repeats, tmp_
     write_blood_fcs(tmp_path / "blood.fcs", 400)
     state = api.upload((tmp_path / "blood.fcs").read_bytes(), "blood.fcs").json()
     assert "asinh(compensated x / 150)" in state["table"]["notes"][-1]
+    assert state["table"]["markers"]["PE-A"] == "CD4"
     axes = ["FITC-A", "PE-A"]
     api.set(axes=axes, all_columns=all_columns)
     for label, place in ("T", [4.5, 5.0]), ("other", [0.0, 0.5]):

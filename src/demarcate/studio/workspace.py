@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from demarcate.data.columns import markers_of
 from demarcate.errors import DemarcateError
 from demarcate.limits import check_limit
 from demarcate.plots import class_colors
@@ -97,6 +98,7 @@ class Workspace:
                 "painted": bool(table.strokes),
                 "features": table.features,
                 "numeric": table.numeric,
+                "markers": markers_of(table.features),
                 "grouping": table.grouped.grouping,
                 "label": table.rows.label_name,
                 "columns": table.columns,

@@ -83,6 +83,10 @@ function sourceRow(store, session) {
   );
 }
 
+function caption({ markers }, name) {
+  return Object.hasOwn(markers, name) ? `${markers[name]} (${name})` : name;
+}
+
 function fields(store, session) {
   const { table, settings, slice, undrawn } = store.state.doc;
   const together = settings.held_out > 0 && HELD_TOGETHER[table.grouping];
@@ -90,7 +94,8 @@ function fields(store, session) {
   const axis = (i, label) => {
     const choose = (name) =>
       session.edit(({ axes }) => (axes[1 - i] === name ? axes.reverse() : axes.splice(i, 1, name)));
-    return field(label, choice(`axis-${i}`, table.numeric, settings.axes[i], choose));
+    const options = table.numeric.map((name) => [name, caption(table, name)]);
+    return field(label, choice(`axis-${i}`, options, settings.axes[i], choose));
   };
   const known = table.columns.length ? table.columns : [table.label].filter(Boolean);
   const labels = table.label ? known : [["", "Choose…"], ...known];
