@@ -12,14 +12,18 @@ from demarcate.batches.matching import MOST_ROWS, Matcher, angle_of
 from demarcate.batches.misfit import misfit
 from demarcate.batches.reference import Reference
 from demarcate.batches.student import Sample, spread_rows
+from demarcate.data.classes import UNLABELLED
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError, quoted
-from demarcate.preprocessing.outliers import plausible_range
+from demarcate.preprocessing.outliers import without_wild_values
 
 _FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN = 30, 3
 # A class's own move is mentioned in a column from this many of its standard deviations.
 _NOTABLE_SHIFT = 0.25
+# A batch is flagged beyond this `distance`, or this misfit for each column.
+_FAR, _BAD_FIT = 1.0, 0.12
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +58,12 @@ class Adaptation:
         features: Sequence[str],
         classes: Sequence[Any],
         shares: np.ndarray,
-        strict: bool = True,
+        closed: bool = True,
     ) -> Self:
-        """Find what moved in the rows X. The shares are left as they were in training."""
+        """Find what moved in the rows X. The shares are left as they were in training.
+
+        If the classes are `closed`, every row must have one, and a bad fit is refused.
+        """
         columns = np.arange(0) if reference is None else reference.columns
         fewest = max(_FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN * max(len(columns), len(classes)))
         sample = None if reference is None else _sample(reference, X, labels)
@@ -68,12 +75,12 @@ class Adaptation:
         if reference is None or sample is None:
             return cls(None, features, classes, None, shares, shares, len(X))
         constant = ~sample.varying & (np.count_nonzero(~np.isnan(sample.Z), axis=0) >= fewest)
-        if strict and constant.any():
+        if constant.any():
             raise DemarcateError(
                 f"No map fits this batch: {quoted(features[columns[constant][0]])} has only one "
                 "value in it, as from a stuck sensor. Empty that column to do without it."
             )
-        matcher = Matcher(reference, sample, [features[j] for j in columns.tolist()], strict)
+        matcher = Matcher(reference, sample, [features[j] for j in columns.tolist()], closed)
         best = matcher.best()
         after = misfit(best, sample, reference)
         before = after + max(best.likelihood - matcher.unmoved.likelihood, 0)
@@ -136,6 +143,37 @@ class Adaptation:
         both = {"before": self.training_shares, "after": self.batch_shares}
         return pd.DataFrame(both, index=list(self.classes))
 
+    @property
+    def distance(self) -> float:
+        """The farthest that a class has moved in any column, in that column's standard deviations.
+
+        Classes of under 1% are left out.
+        """
+        if self.reference is None or (state := self.alignment) is None:
+            return 0.0
+        owned = np.eye(len(state.shares))[state.mixture.owners].T * state.mixture.weights
+        moves = np.abs(owned @ (state.in_batch.means - state.mixture.means))
+        return float(moves[state.shares >= min(_LEAST_SHARE, state.shares.max())].max())
+
+    @property
+    def flags(self) -> list[str]:
+        """Reasons to check the result by eye: "moved far", "fits badly", both or neither."""
+        columns = len(self.reference.columns) if self.reference else 0
+        found = {
+            "moved far": self.distance > _FAR,
+            "fits badly": self.misfit_after > _BAD_FIT * columns,
+        }
+        return [flag for flag, holds in found.items() if holds]
+
+    def uncertainty(self) -> np.ndarray:
+        """Return the offset in each column that would cause that column's part of the misfit."""
+        offsets = np.zeros(len(self.features))
+        if (reference := self.reference) and (state := self.alignment):
+            variances = np.diag(state.in_batch.within(state.shares))
+            part = self.misfit_after / len(variances)
+            offsets[reference.columns] = np.sqrt(2 * part * variances) * reference.scaling.scale
+        return offsets
+
     def steps(self) -> tuple[Step, ...]:
         """Return the steps that carry the batch's rows back to where they were in training."""
         if self.reference is None or (state := self.alignment) is None:
@@ -169,12 +207,17 @@ class Adaptation:
             "shares": shares.to_dict("index"),
             "misfit_before": self.misfit_before,
             "misfit_after": self.misfit_after,
+            "distance": self.distance,
+            "flags": self.flags,
         }
 
     def sentences(self) -> list[str]:
         """Say what moved, a line for each thing."""
+        flags = [f"The batch {' and '.join(self.flags)}. Check the result in a plot."] * bool(
+            self.flags
+        )
         if not self.changed:
-            return ["Nothing has drifted, so nothing was changed."]
+            return ["Nothing has moved, so nothing was changed.", *flags]
         lines = []
         if self.turned:
             first, second = self.turned
@@ -193,7 +236,7 @@ class Adaptation:
             lines.append(f"Shares: {', '.join(parts)}")
         if self.moved:
             lines.append(f"Misfit: {self.misfit_before:.2f} before, {self.misfit_after:.2f} after")
-        return lines
+        return lines + flags
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -224,10 +267,11 @@ def _sample(reference: Reference, X: np.ndarray, labels: np.ndarray) -> Sample:
     """Return some of the rows and of their labelled ones, with wild values as gaps."""
     known = np.flatnonzero(np.isin(labels, reference.mixture.owners))
     rows = np.union1d(spread_rows(len(X), MOST_ROWS), known[spread_rows(len(known), 500)])
-    Z, labels = reference.standard(X[rows]), np.where(np.isin(rows, known), labels[rows], -1)
-    for column in Z.T:
-        # By the batch's own range: the training rows' limits would cut off a large offset.
-        low, high = plausible_range(column, np.full(len(Z), -1))
-        column[(column < low) | (column > high)] = np.nan
+    Z, labels = (
+        reference.standard(X[rows]),
+        np.where(np.isin(rows, known), labels[rows], UNLABELLED),
+    )
+    # By the batch's own range: the training rows' limits would cut off a large offset.
+    Z = without_wild_values(Z, np.full(len(Z), UNLABELLED)) if len(Z) else Z
     kept = ~np.isnan(Z).all(axis=1)
     return Sample(Z[kept], labels[kept])

@@ -66,14 +66,14 @@ class Matcher:
         The batch's rows, in the reference's standard units.
     names : list of str
         The names of their columns.
-    strict : bool
-        Whether to refuse a batch that no map fits.
+    closed : bool
+        Whether every row must belong to a class, so that a batch that fits badly is refused.
     """
 
     reference: Reference
     sample: Sample
     names: Sequence[str]
-    strict: bool = True
+    closed: bool = True
 
     @cached_property
     def unmoved(self) -> Alignment:
@@ -97,7 +97,7 @@ class Matcher:
         rivals = [
             c for c, s in scores.items() if s > scores[mapped] - _MARGIN and c.differs(mapped)
         ]
-        if self.strict and not (rivals and mapped.swapped):
+        if not (rivals and mapped.swapped):
             self._check_fit(mapped)
         if rivals:
             swaps = [self._swapped(c) for c in (mapped, *rivals) if c.swapped]
@@ -136,7 +136,7 @@ class Matcher:
                 found = turned + found
             elif not wide:
                 found += [candidate for candidate in turned if candidate.differs(found[0])]
-        return found + (self._swaps(few) if self.strict else [])
+        return found + self._swaps(few)
 
     def _finalists(self, tried: list[_Candidate]) -> list[_Candidate]:
         kept: list[_Candidate] = []
@@ -272,6 +272,8 @@ class Matcher:
                 f"The columns {self._swapped(candidate)} seem to be swapped: the batch looks like "
                 "the training rows once they are exchanged. Correct their names or their order."
             )
+        if not self.closed:
+            return
         left = misfit(candidate.state, self.sample, self.reference)
         states = [candidate.state]
         if candidate.state.likelihood - self.unmoved.likelihood < _FAR_OFF:

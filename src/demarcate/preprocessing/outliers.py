@@ -72,3 +72,9 @@ def _is_population(values: np.ndarray, labels: np.ndarray, far: np.ndarray) -> b
         unlabelled = of_class[0] >= 0.02 * len(values)
         return bool(unlabelled) or rows >= 0.1 * len(values) or tells_class(far, labels, 1e-6)
     return rows >= 0.1 * len(values) and len(np.unique(values[~far])) < _MANY_VALUES
+
+
+def without_wild_values(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return rows with a gap for each value beyond the plausible range that they themselves show."""
+    low, high = np.transpose([plausible_range(column, labels) for column in X.T])
+    return np.where((low > X) | (high < X), np.nan, X)

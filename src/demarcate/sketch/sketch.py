@@ -16,6 +16,7 @@ from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch import gating_ml, sketch_file
+from demarcate.sketch.counting import population_counts
 from demarcate.sketch.nesting import Block, evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.storage import PathLike, parse_json, read_bytes, to_json, validated, write_text
@@ -231,6 +232,25 @@ class Sketch:
         labelled = [at for at, label in enumerate(painted) if label is not None]
         codes[labelled] = Classes(self.labels).positions([painted[at] for at in labelled])
         return codes[owners]
+
+    def count(self, X: Any) -> pd.DataFrame:
+        """Return the rows of each named shape and, if some shapes have no name, of each label.
+
+        The columns are "rows", "share" of all rows with its 95% interval from "low" to "high",
+        "parent", and "share_of_parent". Shapes define their populations, so nothing is corrected.
+        """
+        return population_counts(self, X)
+
+    def adapt(self, X: Any, reference: Any) -> "Sketch":
+        """Return the same shapes, moved from the rows that they were drawn on to a new sample X.
+
+        Names, nesting, kinds and vertices are kept, and locked shapes stay where they are. The
+        result's `adaptation_` says what moved, and flags a sample that moved far or fits badly.
+        It is refused as by a classifier's `adapt`, except that new clusters may appear.
+        """
+        from demarcate.sketch.following import Drawn  # It needs Numba, which sketches do not.
+
+        return Drawn(self, reference).moved_to(X)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of a sketch file, in the oldest version that can hold it."""

@@ -1,0 +1,32 @@
+"""How many rows each of a sketch's populations holds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from demarcate.data.assessment import wilson_interval
+from demarcate.errors import DemarcateError
+
+
+def population_counts(sketch: Any, X: Any) -> pd.DataFrame:
+    """Return the table of `Sketch.count`."""
+    members = sketch.members(X)
+    if not (total := len(members)):
+        raise DemarcateError("There are no rows to count.")
+    sizes = {name: int(np.count_nonzero(own)) for name, own in members.items()}
+    found = [(name, shape.within, sizes[name]) for name, shape in sketch.named.items()]
+    if not sizes or any(shape.label is not None and not shape.name for shape in sketch.shapes):
+        labelled = np.bincount(sketch.predict_index(X) + 1, minlength=len(sketch.labels) + 1)[1:]
+        pairs = zip(sketch.labels, labelled.tolist(), strict=True)
+        found += [(label, None, rows) for label, rows in pairs if str(label) not in sizes]
+    if not found:
+        raise DemarcateError(
+            'No shape has a name or a label to be counted under. Give some a "name".'
+        )
+    names, parents, rows = zip(*found, strict=True)
+    low, high = np.transpose([wilson_interval(count / total, total) for count in rows])
+    of_parents = np.array([sizes.get(parent, total) or np.nan for parent in parents])
+    columns = {"rows": rows, "share": np.divide(rows, total), "low": low, "high": high}
+    beside = {"parent": parents, "share_of_parent": rows / of_parents}
+    return pd.DataFrame(columns | beside, index=pd.Index(names, name="class", dtype=object))
