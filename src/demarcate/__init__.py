@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from demarcate.batch_files import count_files
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
     from demarcate.classifiers.assessment import assess
     from demarcate.classifiers.curves import Curves
@@ -25,11 +26,20 @@ __all__ = [
     "Sketch",
     "Weights",
     "assess",
+    "count_files",
     "load",
 ]
 
 # From the lightest to the heaviest, so that a name loads no more than it needs.
-_MODULES = ("errors", "sketch", "starts", "loading", "classifiers.assessment", "classifiers.curves")
+_MODULES = (
+    "errors",
+    "sketch",
+    "starts",
+    "loading",
+    "classifiers.assessment",
+    "classifiers.curves",
+    "batch_files",
+)
 
 
 def __getattr__(name: str) -> Any:

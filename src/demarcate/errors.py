@@ -4,6 +4,11 @@ from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
+DRIFT_NOTE = (
+    "As a whole, these rows do not look like those that the model was made for, so its answers may "
+    "be wrong. If the instrument has drifted, use adapt."
+)
+
 
 class DemarcateError(ValueError):
     """Bad input or settings. The message is complete: it names the cause and what to do."""

@@ -13,7 +13,7 @@ def blobs():
         rng, centres = np.random.default_rng(seed), np.array(centres, float)
         y = rng.choice(len(centres), rows, p=shares)
         X = centres[y] + rng.normal(size=(rows, centres.shape[1]))
-        return pd.DataFrame(X, columns=list("IQRSTU")[: X.shape[1]]), np.array(list("abcde"))[y]
+        return pd.DataFrame(X, columns=list("IQRSTU")[: X.shape[1]]), np.array(list("abcdef"))[y]
 
     return draw
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier, load
+from demarcate.errors import DriftWarning
 
 APART = [[0, 0], [3, 0]]
 
@@ -94,3 +95,11 @@ def test_new_priors_give_the_true_posterior(blobs, make, class_weight, tmp_path)
 def test_bad_priors_are_refused(blobs, priors, message):
     with pytest.raises(DemarcateError, match=message):
         MixtureClassifier(1).fit(*blobs(0, 100)).with_priors(priors)
+
+
+def test_a_drifted_batch_gets_a_warning_and_an_interval_that_allows_for_it(blobs):
+    model, (X, _) = MixtureClassifier(1).fit(*blobs(0, 3000, APART)), blobs(1, 3000, APART)
+    for shift in ([0.7, 0], [-1.5, 0], [3, 0]):
+        with pytest.warns(DriftWarning):
+            table = model.count(X + shift)
+        assert table.loc["b", "low"] < 0.5 < table.loc["b", "high"]

@@ -1,7 +1,7 @@
 """What moved between the training rows and a batch, and the steps that move it back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,8 @@ from demarcate.batches.matching import MOST_ROWS, Matcher, angle_of
 from demarcate.batches.misfit import misfit
 from demarcate.batches.reference import Reference
 from demarcate.batches.student import Sample, spread_rows
+from demarcate.batches.wording import sentences
+from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import Step
@@ -19,8 +21,6 @@ from demarcate.errors import DemarcateError, quoted
 from demarcate.preprocessing.outliers import without_wild_values
 
 _FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN = 30, 3
-# A class's own move is mentioned in a column from this many of its standard deviations.
-_NOTABLE_SHIFT = 0.25
 # A batch is flagged beyond this `distance`, or this misfit for each column.
 _FAR, _BAD_FIT = 1.0, 0.12
 _LEAST_SHARE = 0.01
@@ -37,6 +37,9 @@ class Adaptation:
     misfit_before, misfit_after : float
         How far the batch is from the training classes without and with the change, in nats for
         each row (a Kullback-Leibler divergence). Under about 0.05 they look alike.
+    axes : dict
+        The axis of each feature, if known. On a scaled one, `columns` and `shifts` are about
+        positions, and the words are about values.
     """
 
     reference: Reference | None
@@ -48,6 +51,7 @@ class Adaptation:
     rows: int
     misfit_before: float = 0.0
     misfit_after: float = 0.0
+    axes: Mapping[str, Axis] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -213,30 +217,7 @@ class Adaptation:
 
     def sentences(self) -> list[str]:
         """Say what moved, a line for each thing."""
-        flags = [f"The batch {' and '.join(self.flags)}. Check the result in a plot."] * bool(
-            self.flags
-        )
-        if not self.changed:
-            return ["Nothing has moved, so nothing was changed.", *flags]
-        lines = []
-        if self.turned:
-            first, second = self.turned
-            lines.append(f"{first} and {second} turned by {self.angle:.1f}° about zero, and then:")
-        for name, (gain, offset) in self.columns.iterrows():
-            if (gain, offset) != (1, 0):
-                sign = "-" if offset < 0 else "+"
-                lines.append(f"{name}: new = {gain:.4g} × old {sign} {abs(offset):.4g}")
-        for label, moves in self._notable_shifts().iterrows():
-            if parts := [f"{move:+.3g} in {name}" for name, move in moves.dropna().items()]:
-                lines.append(f"Class {label} moved by {', '.join(parts)}")
-        if self.moved and not lines:
-            lines.append("The classes moved slightly.")
-        if not np.array_equal(self.training_shares, self.batch_shares):
-            parts = [f"{c} {a:.1%} to {b:.1%}" for c, (a, b) in self.shares.iterrows()]
-            lines.append(f"Shares: {', '.join(parts)}")
-        if self.moved:
-            lines.append(f"Misfit: {self.misfit_before:.2f} before, {self.misfit_after:.2f} after")
-        return lines + flags
+        return sentences(self)
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -252,15 +233,6 @@ class Adaptation:
         if self.reference and self.alignment:
             shifts[:, self.reference.columns] = self.alignment.shifts * self.reference.scaling.scale
         return shifts
-
-    def _notable_shifts(self) -> pd.DataFrame:
-        notable = np.zeros((len(self.classes), len(self.features)), bool)
-        if self.reference and (state := self.alignment):
-            for label in np.unique(state.mixture.owners):
-                variances = np.diag(state.mixture.moments(np.eye(len(notable))[label])[1])
-                far = np.abs(state.shifts[label]) > _NOTABLE_SHIFT * np.sqrt(variances)
-                notable[label, self.reference.columns] = far
-        return self.shifts.where(notable)
 
 
 def _sample(reference: Reference, X: np.ndarray, labels: np.ndarray) -> Sample:

@@ -66,30 +66,33 @@ class Overlap:
             table.counts[label] = (worth * np.bincount(cells[own], weights[own], size)).round(2)
         return replace(table, expected=_normalised(expected).round(6))
 
-    def doubted(self, variance: np.ndarray | float) -> Self:
-        """Return it with each class's n rows worth only 1 / (1/n + variance)."""
-        factors = 1 / (1 + variance * self.counts.sum(axis=1))
-        return replace(self, counts=self.counts * factors[:, None])
-
     def cells(self, probabilities: np.ndarray) -> np.ndarray:
         """Return each row's cell."""
         bins = np.searchsorted(self.edges, _confidence(probabilities))
         return probabilities.argmax(axis=1) * (len(self.edges) + 1) + bins
 
-    def shares(self, tally: np.ndarray, usual: np.ndarray) -> Shares:
+    def shares(self, tally: np.ndarray, usual: np.ndarray, doubt: np.ndarray) -> Shares:
         """Estimate a batch's shares from the number of its rows in each cell.
 
         The batch's distribution over the cells is the classes' distributions, mixed by their
         shares. Those equations are weighted as maximum likelihood would weigh them, and solved.
         The interval comes from a Bayesian bootstrap of both the batch and the table.
+
+        `usual` are the shares in training. `doubt` allows for a batch in which the model makes
+        other mistakes than it did: a class's n rows in the table count as 1 / (1/n + doubt).
         """
         rng, expected, weights = np.random.default_rng(0), self.expected, self._weights(tally)
         rows = self.counts + _PRIOR_ROWS * expected
+        worth = 1 / (1 + doubt * rows.sum(axis=1))[:, None]
         # As in a Clopper-Pearson interval, one end allows for a mistake that has not been seen.
         mistakes = _normalised(expected.sum(axis=0) - expected)
+        rows, mistakes = worth * rows, np.clip(_PRIOR_ROWS * doubt[:, None], worth, 1) * mistakes
         draws = max(min(_DRAWS, 10_000_000 // rows.size), 40)
         tallies = rng.standard_gamma(tally + expected.sum(axis=0) / 2, (draws, len(tally)))
-        tables = [rng.standard_gamma(own, (draws, *rows.shape)) for own in (rows, rows + mistakes)]
+        tables = [
+            rng.standard_gamma(own, (draws, *rows.shape)) + 1e-9 * own
+            for own in (rows, rows + mistakes)
+        ]
         found = np.array([_solved(weights, own, tallies) for own in tables])
         error = found.std(axis=1).mean(axis=0)
 

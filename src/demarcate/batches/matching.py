@@ -92,6 +92,10 @@ class Matcher:
         if self._has_earned(mapped.state, self.unmoved, mapped.state.family.size):
             scores = {c: self._evidence(c, unit) - self._cost(c) for c in candidates}
             mapped = max(scores, key=scores.__getitem__)
+            # Exchanging two columns can be the same as turning them, and is then no fault.
+            same = [c for c in scores if not (c.swapped or c.differs(mapped))]
+            same = [c for c in same if scores[c] > scores[mapped] - _MARGIN]
+            mapped = same[0] if mapped.swapped and same else mapped
         else:
             scores, mapped = {}, unmoved
         rivals = [

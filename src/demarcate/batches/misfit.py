@@ -88,24 +88,23 @@ def _with_a_cluster(state: Alignment, sample: Sample, reference: Reference) -> t
     return float(found.responsibilities[-1] @ far) / len(sample), float(found.log_densities.mean())
 
 
-def has_drifted(reference: Reference, mixture: StudentMixture, X: np.ndarray, known: float) -> bool:
-    """Tell whether rows, as a whole, do not follow a mixture. Their shares may be any.
+def drift(reference: Reference, mixture: StudentMixture, X: np.ndarray, known: float) -> float:
+    """Return 0 if rows follow a mixture, in any shares, and else roughly their misfit in nats.
 
     `known` is the misfit of the rows that the mixture was adapted to.
     """
     Z = reference.standard(X[spread_rows(len(X), _ROWS_TO_NOTICE)])
     sample = Sample(Z[~np.isnan(Z).all(axis=1)])
     if len(sample) < FEWEST_ROWS_TO_NOTICE:
-        return False
+        return 0.0
+    noise = sampling_noise(sample, reference)
     atypical = np.mean(reference.typicality(sample.Z, mixture) < _ATYPICAL)
-    # Skewed columns leave up to 2% of the training rows themselves that far out.
-    if atypical > _MANY_ATYPICAL + known / 5 + 3 * np.sqrt(
-        _MANY_ATYPICAL * sampling_noise(sample, reference)
-    ):
-        return True
     unmoved = Alignment.identity(mixture, reference.shares).fitted(sample, _STEPS, 1e-3)
     mixed = np.flatnonzero(sample.varying)[:_MOST_MIXED_COLUMNS]
-    family = Family.of(sample.varying, tuple(mixed.tolist()))
-    mapped = replace(unmoved, family=family).fitted(sample, 3, 1e-3, shift_prior=len(sample) / 20)
-    noise = threshold(family.size + mapped.shifts.size, sampling_noise(sample, reference))
-    return bool(mapped.likelihood - unmoved.likelihood > noise + _NOTICEABLE_GAIN + known / 2)
+    start = replace(unmoved, family=Family.of(sample.varying, tuple(mixed.tolist())))
+    mapped = start.fitted(sample, 3, 1e-3, shift_prior=len(sample) / 20)
+    gain = mapped.likelihood - unmoved.likelihood
+    clear = threshold(start.family.size + start.shifts.size, noise) + _NOTICEABLE_GAIN + known / 2
+    # Skewed columns leave up to 2% of the training rows themselves that far out.
+    many = _MANY_ATYPICAL + known / 5 + 3 * np.sqrt(_MANY_ATYPICAL * noise)
+    return max(gain, 10 * float(atypical)) if gain > clear or atypical > many else 0.0

@@ -72,11 +72,8 @@ class Reference:
         Z = standard(X[:, columns])
         kept = ~np.isnan(Z).all(axis=1)
         sample = Sample(Z[kept], labels[kept])
-        mixture = _rounded(
-            _simplest(
-                *(_fitted(sample, most, classes, rng) for most in (1, _MOST_COMPONENTS)), sample
-            )
-        )
+        single, several = (_fitted(sample, most, classes, rng) for most in (1, _MOST_COMPONENTS))
+        mixture = _rounded(_simplest(single, several, sample))
         return cls(
             columns, standard, mixture, shares, len(sample), _inflation(sample, mixture, shares)
         )
@@ -94,7 +91,7 @@ class Reference:
         )
 
     def left_out_probabilities(self, Z: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Like `probabilities` for the training rows, but each without its own effect on the fit."""
+        """Like `probabilities` for the training rows, but with each left out of the fit."""
         mixture, sample, equal = self.mixture, Sample(Z), np.ones(len(self.shares))
         found = sample.expect(mixture, equal)
         own = found.responsibilities * (mixture.owners[:, None] == labels)

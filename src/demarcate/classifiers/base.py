@@ -138,7 +138,7 @@ class Classifier(BatchMethods):
             return self._by_block(
                 X, lambda x: sum(m.share * m.typicality(x, classes) for m in members)
             )
-        if (reference := self._record.reference) is None:
+        if (reference := self.check_record().reference) is None:
             return np.ones(len(self._table(X)))
         mixture = self._expected
         return self._by_block(X, lambda x: reference.typicality(reference.standard(x), mixture))

@@ -14,14 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.counting import Shares
 from demarcate.batches.matching import MOST_ROWS
-from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, has_drifted
+from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, drift
 from demarcate.batches.record import HeldOut, TrainingRecord
 from demarcate.batches.student import StudentMixture
 from demarcate.classifiers.predictor import Predictor
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.priors import class_priors
 from demarcate.data.training_set import TrainingSet
-from demarcate.errors import DemarcateError, DriftWarning, listed
+from demarcate.errors import DRIFT_NOTE, DemarcateError, DriftWarning, listed
 from demarcate.models.mixture import Mixture
 from demarcate.preprocessing.outliers import NO_LIMITS
 
@@ -29,8 +29,11 @@ from demarcate.preprocessing.outliers import NO_LIMITS
 _FALSE_ALARMS = 0.002
 _MOST_COLUMNS_KEPT_IF_IDLE = 3
 # After a map, a class's mistakes are known as well as this many rows would tell, plus its own in
-# the batch; and with a nat of misfit left, as well as ten rows would.
-_KNOWN_ROWS, _DOUBT_FOR_A_NAT = 30, 0.1
+# the batch.
+_KNOWN_ROWS = 30
+# The doubt for each nat by which a batch is off. A drift may run straight across the boundaries,
+# whereas what is left after a map is spread over all shapes and directions.
+_DOUBT_FOR_DRIFT, _DOUBT_FOR_MISFIT = 2.0, 0.1
 
 
 class BatchMethods(Predictor):
@@ -59,7 +62,7 @@ class BatchMethods(Predictor):
         if reference is not None:
             rows = reference if isinstance(reference, tuple) else (reference,)
             return self.with_reference(*rows).adapt(X, y)
-        record, table = self._record, self._table(X)
+        record, table = self.check_record(), self._table(X)
         found, labels = Classes(self.classes_).encode(y, len(table))
         if unknown := found[len(self.classes_) :]:
             raise DemarcateError(
@@ -70,10 +73,11 @@ class BatchMethods(Predictor):
             record.reference,
             table,
             labels,
-            self._column_names,
+            self.inputs_.features,
             self.classes_.tolist(),
             record.shares,
         )
+        adaptation = replace(adaptation, axes=self.inputs_.axes)
         moved = self._moved(adaptation)
         counted = moved._shares(table)[1]
         alarm = ndtri(1 - _FALSE_ALARMS / 2 / len(record.shares))
@@ -87,23 +91,31 @@ class BatchMethods(Predictor):
             moved.class_factors_ = moved.adaptation_.batch_shares / record.shares
         return moved
 
-    def count(self, X: Any) -> pd.DataFrame:
+    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as `predict` labels them, and their true share.
 
         Where classes overlap, counting labels overstates the rare ones. The column "share" is
         corrected for that, and "low" and "high" are the ends of its 95% interval, which allows for
-        the number of rows in the batch and in training. If the batch has drifted, `adapt` first.
+        the number of rows in the batch and in training. A batch that has `drifted` needs `adapt`
+        first: it gets wide intervals, and a warning unless `warn` is off.
         """
         table = self._table(X)
-        self._warn_of_drift(table)
-        return self._counts(table)
+        if warn:
+            self._warn_of_drift(table)
+        # A row without any value says nothing, and would count toward the commonest class.
+        empty = np.isnan(table).all(axis=1)
+        if empty.all():
+            raise DemarcateError("No row has a value, so there is nothing to count.")
+        rows, (share, low, high, _) = self._shares(table[~empty] if empty.any() else table)
+        columns = {"rows": rows, "share": share, "low": low, "high": high}
+        return pd.DataFrame(columns, index=pd.Index(self.classes_, name="class"))
 
     def drifted(self, X: Any) -> bool:
         """Tell whether a batch as a whole lies elsewhere than the model expects.
 
         Other class shares alone are not drift. Under 50 rows, the answer is always False.
         """
-        return self._has_drifted(self._table(X))
+        return self._drift(self._table(X)) > 0
 
     def with_priors(self, priors: Any) -> Self:
         """Return a classifier for rows whose classes have other shares, by Bayes' rule.
@@ -134,8 +146,8 @@ class BatchMethods(Predictor):
         other._keep_record(TrainingSet(other.inputs_.cleaned(table), labels, None, classes, order))
         return other
 
-    @property
-    def _record(self) -> TrainingRecord:
+    def check_record(self) -> TrainingRecord:
+        """Return `record_`, or say how to give the model one."""
         check_is_fitted(self)
         if self.record_ is None:
             raise DemarcateError(
@@ -152,7 +164,7 @@ class BatchMethods(Predictor):
         if len(self.members_) == 1 and isinstance(mixture := self.members_[0].model, Mixture):
             priors = mixture.priors(self.members_[0].parameters)[: len(self.classes_)] + 1e-300
             return priors / priors.sum()
-        return self._record.priors
+        return self.check_record().priors
 
     @property
     def _expected(self) -> StudentMixture:
@@ -181,7 +193,7 @@ class BatchMethods(Predictor):
 
     def _moved(self, adaptation: Adaptation | None) -> Self:
         """Return a copy whose members first undo that drift."""
-        other, limits = copy(self), self._record.limits
+        other, limits = copy(self), self.check_record().limits
         steps = adaptation.steps() if adaptation else ()
         if limits is not None and adaptation and steps:
             limits = _moved_limits(limits, *adaptation.forward())
@@ -196,7 +208,7 @@ class BatchMethods(Predictor):
 
     def _shares(self, table: np.ndarray) -> tuple[np.ndarray, Shares]:
         """Return the number of rows that each class is given, and the corrected shares."""
-        record, classes = self._record, len(self.classes_)
+        record, classes = self.check_record(), len(self.classes_)
 
         def placed(rows: np.ndarray) -> np.ndarray:
             probabilities = self._unweighted_probabilities(rows)
@@ -210,14 +222,17 @@ class BatchMethods(Predictor):
             return np.column_stack(found)
 
         answers, *cells = self._in_blocks(table, placed).T
-        rows, doubt = np.bincount(answers, minlength=classes), np.zeros(classes)
+        rows, doubt = (
+            np.bincount(answers, minlength=classes),
+            np.full(classes, _DOUBT_FOR_DRIFT * self._drift(table)),
+        )
         if (adaptation := self.adaptation_) and adaptation.moved:
             # The map is only as sure as the rows that it was fitted to, and as it fits them.
             doubt += 1 / (min(adaptation.rows, MOST_ROWS) * rows / len(table) + _KNOWN_ROWS)
-            doubt += adaptation.misfit_after * _DOUBT_FOR_A_NAT
+            doubt += adaptation.misfit_after * _DOUBT_FOR_MISFIT
         first, *second = (
-            overlap.doubted(doubt).shares(
-                np.bincount(own, minlength=overlap.counts.shape[1]), record.shares
+            overlap.shares(
+                np.bincount(own, minlength=overlap.counts.shape[1]), record.shares, doubt
             )
             for overlap, own in zip(
                 filter(None, [record.overlap, record.check]), cells, strict=True
@@ -225,30 +240,16 @@ class BatchMethods(Predictor):
         )
         return rows, first.checked_by(*second) if second else first
 
-    def _counts(self, table: np.ndarray) -> pd.DataFrame:
-        # A row without any value says nothing, and would count toward the commonest class.
-        empty = np.isnan(table).all(axis=1)
-        if empty.all():
-            raise DemarcateError("No row has a value, so there is nothing to count.")
-        rows, (share, low, high, _) = self._shares(table[~empty] if empty.any() else table)
-        columns = {"rows": rows, "share": share, "low": low, "high": high}
-        return pd.DataFrame(columns, index=pd.Index(self.classes_, name="class"))
-
-    def _has_drifted(self, table: np.ndarray) -> bool:
+    def _drift(self, table: np.ndarray) -> float:
         reference = self.record_ and self.record_.reference
         if not reference or min(len(table), reference.rows) < FEWEST_ROWS_TO_NOTICE:
-            return False
+            return 0.0
         known = self.adaptation_.misfit_after if self.adaptation_ else 0.0
-        return has_drifted(reference, self._expected, table, known)
+        return drift(reference, self._expected, table, known)
 
     def _warn_of_drift(self, table: np.ndarray) -> None:
-        if self._has_drifted(table) and not _is_grid(table):
-            warnings.warn(
-                "As a whole, these rows do not look like the rows that the model was made for, so "
-                "its answers may be wrong. If the instrument has drifted, use model.adapt(X).",
-                DriftWarning,
-                stacklevel=3,
-            )
+        if self._drift(table) and not _is_grid(table):
+            warnings.warn(DRIFT_NOTE, DriftWarning, stacklevel=3)
 
 
 def _moved_limits(limits: np.ndarray, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:

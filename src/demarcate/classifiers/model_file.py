@@ -200,6 +200,7 @@ class ModelFile(Entry):
         adaptation = None
         if self.adaptation:
             adaptation = self.adaptation.build(record, inputs.features, self.classes)
+            adaptation = replace(adaptation, axes=inputs.axes)
         factors = None if self.class_factors is None else shaped(self.class_factors, classes)
         batch_parts = record, adaptation, factors
         return FittedState(

@@ -51,11 +51,6 @@ class Predictor(CommonSettings, ClassifierMixin, BaseEstimator):
         """Tell whether the model is given or drawn, and is then kept as it is."""
         return False
 
-    @property
-    def _column_names(self) -> list[str]:
-        """The names of the columns of `_table`."""
-        return self.inputs_.features
-
     def _table(self, X: Any) -> np.ndarray:
         """Return a user's rows as the floats that the members take."""
         check_is_fitted(self)

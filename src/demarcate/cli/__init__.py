@@ -16,7 +16,9 @@ import typer
 from typer.core import TyperCommand
 
 from demarcate.cli import (
+    adapt,
     compare,
+    count,
     describe,
     evaluate,
     export,
@@ -62,6 +64,8 @@ for _command in (
     compare.compare,
     evaluate.evaluate,
     predict.predict,
+    adapt.adapt,
+    count.count,
     plot.plot,
     show.show,
     export.export,

@@ -81,13 +81,29 @@ MinConfidence = Annotated[
         "wherever it is at least this likely, and nowhere else.",
     ),
 ]
+Adapt = Annotated[
+    bool, Option("--adapt", help="First follow the drift of the data, without using its labels.")
+]
+Reference = Annotated[
+    str | None,
+    Option(
+        metavar="DATA",
+        help="The rows that a sketch was drawn on, or that a model of format 1 was trained on.",
+    ),
+]
+Priors = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CLASS=P,...|equal", help="The classes' shares in this data, if not as in training."
+    ),
+]
 MinTypicality = Annotated[
     float,
     Option(
         min=0,
         max=1,
         metavar="P",
-        help='Mixtures: answer "don\'t know" if a row is this unusual for every class. Try 0.001.',
+        help='Answer "don\'t know" if a row is this unusual for every class. Try 0.001.',
     ),
 ]
 

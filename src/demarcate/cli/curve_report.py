@@ -63,7 +63,7 @@ def print_curves(curves: "Curves") -> None:
     terminal.fact("Log loss", f"{curves.log_loss:.3f} ({baseline})", result=True)
 
 
-def print_cuts(cuts: Sequence["Cut"], min_typicality: float) -> None:
+def print_cuts(cuts: Sequence["Cut"], min_typicality: float, others: list[str]) -> None:
     """Print what each cut gives, and the options that apply it, quoted for a shell."""
     typicality = ["--min-typicality", repr(min_typicality)] if min_typicality else []
     for cut in cuts:
@@ -77,7 +77,7 @@ def print_cuts(cuts: Sequence["Cut"], min_typicality: float) -> None:
         ]:
             low, high = map(percent, interval)
             terminal.fact(name, f"{percent(share)}, 95% interval {low} to {high}", result=True)
-        options = shlex.join(["--min-confidence", _option_text(cut), *typicality])
+        options = shlex.join(["--min-confidence", _option_text(cut), *typicality, *others])
         terminal.fact("Apply with", options, result=True)
     if cuts:
         terminal.note(

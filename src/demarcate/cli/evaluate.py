@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, curve_report, reports, sketches, terminal
+from demarcate.cli import arguments, curve_report, following, reports, sketches, terminal
 from demarcate.cli.terminal import counted, percent
-from demarcate.errors import quoted
+from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
 
 if TYPE_CHECKING:
     from demarcate.classifiers import Classifier
@@ -20,6 +20,9 @@ _TARGET_HELP = "Find the threshold that gives a class this {}; one number is for
 def evaluate(
     model: arguments.ModelOrSketch,
     sources: arguments.DataFiles,
+    adapt: arguments.Adapt = False,
+    reference: arguments.Reference = None,
+    priors: arguments.Priors = None,
     min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
     precision: Annotated[
@@ -51,7 +54,7 @@ def evaluate(
     """Measure a model's error on labelled rows, class by class, and choose thresholds."""
     from demarcate.classifiers.assessment import assess
     from demarcate.classifiers.curves import Curves
-    from demarcate.loading import load
+    from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
     confidence = arguments.probabilities(min_confidence, "--min-confidence")
@@ -59,18 +62,24 @@ def evaluate(
         "precision": arguments.probabilities(precision, "--precision"),
         "recall": arguments.probabilities(recall, "--recall"),
     }
-    curve_report.check_files(plot, points, [model, *sources])
-    reading: dict[str, Any] = {"label": label, "label_file": label_file, "decimal": decimal}
-    reading |= {"features": arguments.comma_list(features), "header": header, "encoding": encoding}
-    if sketch := sketches.open_sketch(model):
+    curve_report.check_files(plot, points, [model, *sources, *filter(None, [reference])])
+    options: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    options["features"] = arguments.comma_list(features)
+    reading: dict[str, Any] = options | {"label": label, "label_file": label_file}
+    if adapt and len(sources) > 1:
+        raise DemarcateError("--adapt follows one batch. Evaluate the files one at a time.")
+    files = [following.rereadable(source) if adapt else source for source in sources]
+    clf = following.for_batch(
+        following.open_model(model), files[0], adapt, reference, priors, options
+    )
+    if isinstance(clf, Sketch):
         sketches.refuse_options(
             {"--min-confidence": confidence, "--min-typicality": min_typicality, "--plot": plot}
             | {"--precision": precision, "--recall": recall, "--curves": points}
         )
-        _report_sketch(*sketches.assess(sketch, sources, **reading), json)
+        _report_sketch(*sketches.assess(clf, files, **reading), json)
         return
-    clf = load(model)
-    data = read_for_model(sources, clf, **reading)
+    data = read_for_model(files, clf, **reading)
     terminal.note(*data.notes)
     assessment = assess(clf, data.X, data.y, confidence, min_typicality)
     curves = Curves(clf, data.X, data.y, min_typicality)
@@ -79,10 +88,12 @@ def evaluate(
         rows = counted(assessment.unknown, "row")
         terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
     _note_far_values(clf, data)
+    if drifted := clf.drifted(data.X):
+        terminal.note(DRIFT_NOTE)
     curve_report.save_files(curves, cuts, plot, points)
     if json:
         document = _document(assessment) | curve_report.document(curves, cuts)
-        terminal.print_json(document | {"left_out_rows": data.left_out_rows})
+        terminal.print_json(document | {"left_out_rows": data.left_out_rows, "drifted": drifted})
         return
     terminal.fact("Label", str(data.label), result=True)
     if confidence or min_typicality or assessment.rejected:
@@ -91,7 +102,9 @@ def evaluate(
     if assessment.answered:
         _print_scores(assessment)
     curve_report.print_curves(curves)
-    curve_report.print_cuts(cuts, min_typicality)
+    given = [("--reference", reference), *(("--priors", text) for text in priors or ())]
+    others = ["--adapt"] * adapt + [word for pair in given if pair[1] for word in map(str, pair)]
+    curve_report.print_cuts(cuts, min_typicality, others)
 
 
 def _report_sketch(data: "Dataset", assessment: "Assessment", json: bool) -> None:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_FRAMES = 0.1
 
-#: Takes what is being done, and how far its training has come if that is known.
-Show = Callable[[str, "Progress | None"], None]
+#: Takes what is being done and, if known, how far it has come: a training step, or (done, all).
+Show = Callable[[str, "Progress | tuple[int, int] | None"], None]
 
 
 @contextmanager
@@ -38,13 +38,16 @@ def progress_bar() -> Iterator[Show]:
     )
     task, due = bar.add_task("Starting", total=None, state=""), 0.0
 
-    def show(doing: str, progress: "Progress | None") -> None:
+    def show(doing: str, progress: "Progress | tuple[int, int] | None") -> None:
         nonlocal due
         if progress:
             if monotonic() < due:
                 return
-            state = f"step {progress.step:,}, loss {progress.loss:.4g}"
-            bar.update(task, completed=progress.step, total=progress.steps, state=state)
+            done, total = progress[:2]
+            state = f"{done:,} of {total:,}"
+            if (loss := getattr(progress, "loss", None)) is not None:
+                state = f"step {done:,}, loss {loss:.4g}"
+            bar.update(task, completed=done, total=total, state=state)
         bar.update(task, description=printable(doing), refresh=True)
         due = monotonic() + _SECONDS_BETWEEN_FRAMES
 

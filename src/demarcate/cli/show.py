@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, reports, terminal
+from demarcate.cli import arguments, following, reports, terminal
 from demarcate.errors import listed
 
 if TYPE_CHECKING:
@@ -47,6 +47,11 @@ def show(
         terminal.fact(
             "Locked shapes", "inside them, the drawn class overrules the model", result=True
         )
+    if clf.adaptation_:
+        following.print_adaptation(clf.adaptation_, result=True)
+    if clf.class_factors_ is not None:
+        factors = (f"{c}: × {x:.3g}" for c, x in zip(clf.classes_, clf.class_factors_, strict=True))
+        terminal.fact("New priors", ", ".join(factors), result=True)
     if line := document.get("boundary"):
         _print_boundary(plain, line["angle"], line["threshold"])
     has_gaussians = isinstance(plain, MixtureClassifier) and "means" in document
@@ -86,6 +91,7 @@ def _document(clf: "Classifier") -> dict[str, Any]:
         "categories": {name: own for name, own in clf.categories_.items() if own},
         "left_out": [name for j, name in enumerate(clf.features_) if j not in used],
         "locked": clf.locks_ is not None,
+        "adaptation": clf.adaptation_ and clf.adaptation_.to_dict(),
     }
     if projection:
         document["axes"] = [axis.to_dict() for axis in clf.axes_]
@@ -103,10 +109,13 @@ def _document(clf: "Classifier") -> dict[str, Any]:
 
 def _print_boundary(clf: Any, angle: float, threshold: float) -> None:
     """Print six digits, or more where the columns' units or offsets make them matter."""
-    scaling = clf.members_[0].inputs.scaling
-    known = dict(
-        zip(clf.input_names_, zip(scaling.center, scaling.scale, strict=True), strict=True)
-    )
+    import numpy as np
+
+    inputs = clf.members_[0].inputs
+    scaling, (matrix, offset) = inputs.scaling, inputs.drift
+    inverse = np.linalg.inv(matrix)
+    center, scale = (scaling.center - offset) @ inverse, scaling.scale @ abs(inverse)
+    known = dict(zip(clf.input_names_, zip(center, scale, strict=True), strict=True))
     (x, dx), (y, dy) = (known.get(name, (0, 0)) for name in clf.inputs_.features)
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     sensitivity = abs(sin) * (abs(x) + dx) + abs(cos) * (abs(y) + dy)

@@ -44,7 +44,9 @@ def refuse_options(given: Mapping[str, object]) -> None:
             )
 
 
-def assess(sketch: "Sketch", sources: list[str], **options: Any) -> tuple["Dataset", "Assessment"]:
+def assess(
+    sketch: "Sketch", sources: Sequence[Any], **options: Any
+) -> tuple["Dataset", "Assessment"]:
     """Read labelled rows with `read_for_model`'s options, and compare the sketch's answers."""
     import numpy as np
 
@@ -105,7 +107,7 @@ def figure(
 
 def _frames(
     sketch: "Sketch",
-    sources: Sequence[str],
+    sources: Sequence[Any],
     options: dict[str, Any],
     notes: list[str] | None = None,
 ) -> Iterator["DataFrame"]:

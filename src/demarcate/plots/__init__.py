@@ -4,6 +4,7 @@
 made without pyplot. Nothing here changes Matplotlib's settings or backend.
 """
 
+from demarcate.plots.adaptation import adaptation_figure
 from demarcate.plots.curves import (
     curves_figure,
     plot_calibration,
@@ -27,6 +28,7 @@ from demarcate.plots.style import class_colors
 from demarcate.plots.tracing import regions_to_sketch
 
 __all__ = [
+    "adaptation_figure",
     "class_colors",
     "curves_figure",
     "data_figure",

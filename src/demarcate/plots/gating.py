@@ -41,7 +41,12 @@ class _View:
 
 
 def gating_figure(
-    sketch: Sketch, X: Any, features: Sequence[str] | None = None, *, title: str | None = None
+    sketch: Sketch,
+    X: Any,
+    features: Sequence[str] | None = None,
+    *,
+    title: str | None = None,
+    before: Sketch | None = None,
 ) -> Figure:
     """Return a panel for each parent and pair of axes, with its rows' density and its shapes.
 
@@ -54,6 +59,8 @@ def gating_figure(
         The frames of an iterator are pooled, each compensated by its own matrix.
     features : list of str, optional
         Show only the panels whose axes are among these.
+    before : Sketch, optional
+        The sketch that this one was adapted from. Its shapes are outlined in grey.
     """
     panels = _panels(sketch, features)
     frames = X if isinstance(X, Iterator) else [X]
@@ -78,7 +85,8 @@ def gating_figure(
         count = int(held.sum())
         shapes = [(sketch.shapes[at], masks[:, at].sum() / (count or math.nan)) for at in positions]
         if shown:
-            _draw_panel(ax, [views[name] for name in shown], held, shapes)
+            earlier = [before.shapes[at] for at in positions] if before else []
+            _draw_panel(ax, [views[name] for name in shown], held, shapes, earlier)
         else:
             _draw_bars(ax, shapes)
         name = "All rows" if parent is None else _called(sketch.shapes[parent])
@@ -89,6 +97,7 @@ def gating_figure(
         figure,
         "Percentages are of each panel's rows.",
         "Outliers are drawn at the edge.",
+        "Grey outlines are the shapes before they moved." if before else "",
     )
     return figure
 
@@ -132,7 +141,11 @@ def _view(axis: Axis, values: Array, X: Any) -> _View:
 
 
 def _draw_panel(
-    ax: Axes, views: list[_View], held: np.ndarray, shapes: list[tuple[Shape, float]]
+    ax: Axes,
+    views: list[_View],
+    held: np.ndarray,
+    shapes: list[tuple[Shape, float]],
+    earlier: list[Shape],
 ) -> None:
     points = np.column_stack([view.display.forward(view.values[held]) for view in views])
     points = points[np.isfinite(points).all(axis=1)]
@@ -152,7 +165,8 @@ def _draw_panel(
 
     box = np.array([view.display.inverse(ends) for view, ends in zip(views, limits, strict=True)])
     taken: list[Array] = []
-    for number, (shape, share) in enumerate(shapes):
+
+    def outline(shape: Shape, number: int) -> Array:
         path = projection(shape, [view.name for view in views], box)
         path = np.column_stack([v.display.forward(x) for v, x in zip(views, path.T, strict=True)])
         if len(views) == 1:
@@ -160,6 +174,12 @@ def _draw_panel(
             path = np.column_stack(
                 [path[[0, 0, 0, 1, 1, 1], 0], height * np.array([0, 1, 1, 1, 1, 0])]
             )
+        return path
+
+    for number, shape in enumerate(earlier):
+        ax.plot(*outline(shape, number).T, color=style.MUTED, lw=1, path_effects=_HALO)
+    for number, (shape, share) in enumerate(shapes):
+        path = outline(shape, number)
         dashes = "solid" if len(shape.features) <= 2 else "dashed"
         ax.plot(*path.T, color=_OUTLINE, ls=dashes, lw=1.2, path_effects=_HALO, gid="drawing")
         if isinstance(shape, Line):  # An outline does not tell which side it is.

@@ -75,6 +75,6 @@ def _is_population(values: np.ndarray, labels: np.ndarray, far: np.ndarray) -> b
 
 
 def without_wild_values(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return rows with a gap for each value beyond the plausible range that they themselves show."""
+    """Return rows with a gap for each value beyond the plausible range of their own column."""
     low, high = np.transpose([plausible_range(column, labels) for column in X.T])
     return np.where((low > X) | (high < X), np.nan, X)

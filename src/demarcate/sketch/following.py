@@ -74,7 +74,8 @@ class Drawn:
                 order = [features.index(name) for name in shapes[at].features]
                 shapes[at] = mapped(shapes[at], matrix[np.ix_(order, order)], offset[order])
         moved = sketch.with_shapes(shapes)
-        vars(moved)["adaptation_"] = found
+        axes = {axis.name: axis for axis in sketch.axes}
+        vars(moved)["adaptation_"] = replace(found, axes=axes)
         return moved
 
     def _map_of(self, group: Sequence[int], found: Adaptation) -> tuple[Array, Array]:

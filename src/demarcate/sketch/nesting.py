@@ -44,7 +44,7 @@ def evaluation_order(shapes: Sequence[Shape]) -> tuple[int, ...]:
     return order
 
 
-class Block:
+class GatedRows:
     """Which of up to `size` rows, from row `start` on, each shape holds.
 
     A shape is tested on its parent's rows only, and a row is placed on an axis at most once.

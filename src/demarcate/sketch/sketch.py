@@ -17,7 +17,7 @@ from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch import gating_ml, sketch_file
 from demarcate.sketch.counting import population_counts
-from demarcate.sketch.nesting import Block, evaluation_order
+from demarcate.sketch.nesting import GatedRows, evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.storage import PathLike, parse_json, read_bytes, to_json, validated, write_text
 
@@ -307,7 +307,7 @@ class Sketch:
         number, shape = next(users)
         return f"shape {number} ({shape.title})"
 
-    def _blocks(self, X: Any, features: Sequence[str] | None) -> Iterator[Block]:
+    def _blocks(self, X: Any, features: Sequence[str] | None) -> Iterator[GatedRows]:
         """Yield the rows in blocks that stay in the processor's cache. There is at least one."""
         try:
             reader = AxisReader(self.feature_axes, X, features)
@@ -315,9 +315,9 @@ class Sketch:
             problem = str(error).replace("The data", "the data", 1)
             raise DemarcateError(f"{self._first_user(error.missing)}: {problem}") from error
         for start in range(0, reader.rows or 1, _BLOCK_ROWS):
-            yield Block(self.shapes, self.order, reader, start, _BLOCK_ROWS)
+            yield GatedRows(self.shapes, self.order, reader, start, _BLOCK_ROWS)
 
-    def _owners(self, block: Block) -> NDArray[np.intp]:
+    def _owners(self, block: GatedRows) -> NDArray[np.intp]:
         """Return the position of each row's shape, or the number of shapes if it has none."""
         owners = np.full(block.count, len(self.shapes))
         for position, shape in enumerate(self.shapes):

@@ -12,8 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from demarcate.data.columns import ColumnRef
+from demarcate.data.reservoir import Reservoir
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
-from demarcate.errors import quoted
+from demarcate.errors import DRIFT_NOTE, quoted
 from demarcate.storage import PathLike, check_output
 from demarcate.tables.cells import to_categorical, to_numbers, to_texts
 from demarcate.tables.classes import model_categories
@@ -152,12 +153,13 @@ def write_predictions(
         check_output(output, [] if isinstance(source, tuple) else [source])
     report, tally, used = PredictionReport(), Tally(), used_features(model)
     labels = np.asarray(model.classes_).tolist()
-    thresholds = class_thresholds(labels, min_confidence)
+    thresholds, sample = class_thresholds(labels, min_confidence), Reservoir(1000)
     keeps_type = is_typed and len(set(map(type, labels))) == 1
     classes = pa.array(labels if keeps_type else map(str, labels))
 
     def answered(batch: Batch) -> pa.Table:
         reasons = _range_reasons(batch, model, tally)
+        sample.add(batch.X[batch.reasons == ""])
         probabilities = np.full((len(reasons), len(labels)), np.nan)
         answers = np.zeros(len(reasons), np.intp)
         if len(rows := np.flatnonzero(reasons == "")):
@@ -179,6 +181,8 @@ def write_predictions(
     batches = read_batches(source, model, features, notes=report.notes, **options)
     write_table(map(answered, batches), output)
     report.notes += tally.notes()
+    if len(sample.rows) and hasattr(model, "drifted") and model.drifted(sample.rows):
+        report.notes.append(DRIFT_NOTE)
     return report
 
 

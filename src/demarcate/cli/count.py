@@ -1,0 +1,127 @@
+"""`demarcate count`."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from demarcate.cli import arguments, following, terminal
+from demarcate.cli.model_options import Scheduler
+from demarcate.cli.outputs import check_outputs
+from demarcate.cli.progress import progress_bar
+from demarcate.cli.terminal import counted, percent
+from demarcate.errors import DemarcateError, listed
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from demarcate.batch_files import Counts
+
+_FLAGS = {
+    "drifted": "These do not look like the training rows, so their counts may be wrong",
+    "not adapted": "These were counted without adapting",
+    "moved far": "These moved far, so check them in a plot",
+    "fits badly": "These fit badly, so check them in a plot",
+}
+
+
+def count(
+    model: arguments.ModelOrSketch,
+    sources: Annotated[list[str], Argument(metavar="DATA", help="Data files, or folders of them.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT", help="CSV, TSV, XLSX or Parquet.")
+    ] = None,
+    adapt: arguments.Adapt = False,
+    reference: arguments.Reference = None,
+    json: arguments.Json = False,
+    jobs: Annotated[
+        int, Option(metavar="N", help="How many files at once; -1 for all cores.")
+    ] = -1,
+    scheduler: Scheduler = None,
+    features: arguments.ModelFeatures = None,
+    decimal: arguments.Decimal = None,
+    header: arguments.Header = None,
+    encoding: arguments.Encoding = None,
+) -> None:
+    """Count each class in each file, with its true share and a 95% interval."""
+    from demarcate.batch_files import count_files, data_files
+    from demarcate.sketch import Sketch
+    from demarcate.tables import write_table
+    from demarcate.tables.writers import output_format
+    from demarcate.training.jobs import on_cluster
+
+    if not jobs:
+        raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")
+    files, piped = [*map(str, data_files(sources))], output == Path("-")
+    output = None if piped else output
+    check_outputs([output], [model, reference, *files])
+    output_format(output)
+    if isinstance(fitted := following.open_model(model), Sketch):
+        following.check_reference(adapt, reference)
+    with on_cluster(scheduler), progress_bar() as show:
+        counts = count_files(
+            fitted,
+            [following.rereadable(file) for file in files],
+            adapt=adapt,
+            reference=reference,
+            n_jobs=jobs,
+            on_progress=lambda done, total: show("Counting", (done, total)),
+            features=arguments.comma_list(features),
+            decimal=decimal,
+            header=header,
+            encoding=encoding,
+        )
+    table = counts.table
+    if len(table) and (output or piped):
+        with terminal.guarded_stdout():
+            write_table([table], output)
+    if json and not piped:
+        terminal.print_json(table.to_dict("records"))
+    elif len(table) and not (output or piped):
+        _print_table(table)
+    _print_notes(counts, adapt)
+    if len(table) and output:
+        terminal.fact("Saved", f"{output} ({counted(table['file'].nunique(), 'file')})")
+    for name, reason in counts.failures.items():
+        terminal.error(
+            f"Not counted: {reason}" if name in reason else f"Not counted: {name}: {reason}"
+        )
+    if counts.failures:
+        raise Exit(1)
+
+
+def _print_table(table: "DataFrame") -> None:
+    nested = "parent" in table and bool(table["parent"].notna().any())
+    header = [
+        "class",
+        *["parent"] * nested,
+        "rows",
+        *["of parent"] * nested,
+        "share",
+        "95% interval",
+    ]
+    for name, own in table.groupby("file", sort=False):
+        rows = []
+        for row in own.to_dict("records"):
+            row |= {"rows": f"{row['rows']:,}", "share": percent(row["share"])}
+            row["95% interval"] = f"{percent(row['low'])} to {percent(row['high'])}"
+            row["of parent"] = percent(row.get("share_of_parent"))
+            row["parent"] = parent if isinstance(parent := row.get("parent"), str) else ""
+            rows.append([row[key] for key in header])
+        flag = own["flag"].iloc[0]
+        terminal.table(f"{name} ({flag})" if flag else str(name), header, rows, 1 + nested)
+
+
+def _print_notes(counts: "Counts", adapt: bool) -> None:
+    """Print each note once, with the files that it is about."""
+    files, table = defaultdict(list), counts.table
+    for name, notes in counts.notes.items():
+        for note in notes:
+            files[note].append(name)
+    for note, names in files.items():
+        terminal.note(note if len(names) == len(counts.notes) else f"{listed(names, 3)}: {note}")
+    for flag, meaning in _FLAGS.items() if len(table) else ():
+        if names := table["file"][table["flag"].str.contains(flag)].unique().tolist():
+            advice = " Add --adapt." if flag == "drifted" and not adapt else ""
+            terminal.note(f"{meaning}: {listed(names, 5)}.{advice}")

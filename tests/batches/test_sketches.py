@@ -1,0 +1,109 @@
+"""Moving a sketch to a new sample, and counting its populations."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from demarcate import DemarcateError, Sketch
+from demarcate.sketch import Axis, Box, Ellipse, Ellipsoid, Line, Not, Polygon
+from demarcate.sketch.following import mapped
+
+IQ, RS = ("I", "Q"), ("R", "S")
+CENTRES = [[0, 0, 0, 0], [6, 0, 0, 0], [6, 0, 5, 0], [6, 0, 5, 5], [1, 6, 2, 2]]
+GATES = Sketch(
+    [
+        Polygon(None, IQ, [(3, -4), (10, -4), (10, 3), (6, 3.5), (3, 3)], name="right"),
+        Box("b", RS, high=(2.5, 2.5), name="low", within="right"),
+        Box("c", RS, (2.5, None), (None, 2.5), name="half", within="right"),
+        Box("d", RS[::-1], low=(2.5, 2.5), name="high", within="right"),
+        Ellipse("e", IQ, (1, 6), (3, 2.7), 20, name="top"),
+        Not("a", ["right", "top"], name="rest"),
+    ]
+)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "shape",
+    [
+        *GATES.shapes[:2],
+        GATES.shapes[4],
+        Line("a", IQ, [(0, 0), (1, 2)]),
+        Ellipsoid("a", IQ, (1, 1), [[9, 2], [2, 4]]),
+    ],
+)
+def test_a_mapped_shape_holds_the_mapped_rows(shape, seed):
+    rng = np.random.default_rng(seed)
+    matrix = np.diag(rng.uniform(0.5, 2, 2)) + 0.2 * rng.normal(size=(2, 2)) * (
+        type(shape) is not Box
+    )
+    offset, points = rng.normal(size=2), rng.uniform(-5, 12, (2000, 2))
+    image = mapped(shape, matrix, offset)
+    assert (image.contains(points @ matrix.T + offset) == shape.contains(points)).all()
+
+
+def test_gates_follow_a_sample_and_keep_their_form(blobs, tmp_path):
+    old, (X, y) = blobs(0, 3000, CENTRES)[0], blobs(1, 3000, CENTRES, [0.1, 0.1, 0.4, 0.3, 0.1])
+    new = X * [1.3, 0.8, 1, 0.7] + [2, -1, -2, 3]
+    moved = GATES.adapt(new, reference=old)
+    assert np.mean(GATES.predict(new) != y) > 0.3
+    assert np.mean(moved.predict(new) != y) < np.mean(GATES.predict(X) != y) + 0.005
+    for before, after in zip(GATES.shapes, moved.shapes, strict=True):
+        same = ("kind", "label", "name", "within", "features", "n_vertices")
+        assert all(getattr(before, name) == getattr(after, name) for name in same)
+    low, half, high = moved.shapes[1:4]
+    assert low.high == (half.low[0], half.high[1]) == high.low[::-1] and low.low == (None, None)
+    assert "R: new = " in str(moved.adaptation_) and "fits badly" not in moved.adaptation_.flags
+    moved.save(tmp_path / "moved.xml")
+    assert Sketch.load(tmp_path / "moved.xml").members(new).equals(moved.members(new))
+
+
+def test_gates_stay_on_a_like_sample_and_locked_ones_always(blobs):
+    old, new = (blobs(seed, 3000, CENTRES)[0] for seed in (0, 1))
+    assert GATES.adapt(old, old) == GATES.adapt(new, old) == GATES
+    locked = GATES.with_shapes(replace(s, locked=s.name == "top") for s in GATES.shapes)
+    moved = locked.adapt(new + 1, old)
+    assert moved.named["top"] == locked.named["top"] and moved.named["low"] != locked.named["low"]
+
+
+def test_ellipses_turn_and_follow_their_own_clusters(blobs, turned):
+    centres = np.array([[8, 0], [14, 0], [10, 6]])
+    sketch = Sketch(
+        [Ellipse(c, IQ, at.tolist(), (2, 2)) for c, at in zip("abc", centres, strict=True)]
+    )
+    new = turned(blobs(1, 3000, [[8, 0], [14, 0], [11.5, 6]])[0], 25)
+    moved = sketch.adapt(new, blobs(0, 3000, centres)[0])
+    expected = np.array([8, 14, 11.5 + 6j]) * np.exp(1j * np.radians(25))
+    assert np.abs([complex(*s.center) for s in moved.shapes] - expected).max() < 0.3
+
+
+def test_shapes_move_on_their_axes(blobs):
+    old, new = (10 ** blobs(seed, 2000, [[0], [6]])[0] for seed in (0, 1))
+    sketch = Sketch([Box("bright", ["log I"], low=[3])], "dim", [Axis("log I", "I", scale="log")])
+    moved = sketch.adapt(100 * new, old)
+    assert moved.shapes[0].low[0] == pytest.approx(5, abs=0.15)
+    was, now = re.search(r"log I: (\S+) is now (\S+), and", str(moved.adaptation_)).groups()
+    assert float(now) / float(was) == pytest.approx(100, rel=0.3)
+
+
+def test_samples_that_moved_far_or_fit_badly_are_flagged(blobs):
+    old, new = (blobs(seed, 2000, CENTRES)[0] for seed in (0, 1))
+    stray = blobs(2, 2000, [*CENTRES, [-7, -7, 9, -6]])[0]
+    flags = [GATES.adapt(X, old).adaptation_.flags for X in (new + 0.5, new + 9, stray)]
+    assert flags == [[], ["moved far"], ["fits badly"]]
+    with pytest.raises(DemarcateError, match="too small"):
+        GATES.adapt(new[:5], old)
+
+
+def test_a_count_has_each_populations_share_of_its_parent_and_of_all(blobs):
+    X, _ = blobs(0, 500, CENTRES)
+    table, members = GATES.count(X), GATES.members(X)
+    assert table["rows"].tolist() == members.sum().tolist()
+    assert table.loc["low", "parent"] == "right"
+    assert table.loc["low", "share_of_parent"] == members["low"][members["right"]].mean()
+    assert table.loc["top", "share"] == table.loc["top", "share_of_parent"] == members["top"].mean()
+    unnamed = Sketch([Ellipse("near", IQ, (0, 0), (2, 2))], otherwise="far")
+    near = int((np.hypot(X["I"], X["Q"]) <= 2).sum())
+    assert unnamed.count(X)["rows"].to_dict() == {"near": near, "far": 500 - near}
