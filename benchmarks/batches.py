@@ -34,7 +34,8 @@ def count(fits: int) -> None:
             found.append(model.count(two_gaussians(rng, 5000, SHARE)[0]).iloc[1])
         rows, share, low, high = np.transpose(found)
         covered = np.sum((low <= SHARE) & (high >= SHARE))
-        cells = f"{rows.mean() / 5000:.1%} | {share.mean():.2%} | {100 * np.mean(high - low):.1f} points"
+        width = 100 * np.mean(high - low)
+        cells = f"{rows.mean() / 5000:.1%} | {share.mean():.2%} | {width:.1f} points"
         print(f"| `{kind.__name__}` | {cells} | {covered} of {fits} |")
 
 
