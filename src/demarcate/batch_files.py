@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from demarcate.batches.count_table import CountTable
 from demarcate.classifiers import Classifier
 from demarcate.data.reservoir import Reservoir
+from demarcate.display import notebook_progress
 from demarcate.errors import DemarcateError
 from demarcate.sketch import Sketch
 from demarcate.sketch.as_model import SketchModel
@@ -52,6 +54,10 @@ class Counts(NamedTuple):
     table: pd.DataFrame
     failures: dict[str, str]
     notes: dict[str, list[str]]
+
+    def _repr_html_(self) -> str:
+        failed = [("Not counted", f"{name}: {reason}") for name, reason in self.failures.items()]
+        return CountTable(self.table)._summary()._replace(facts=failed[:20]).html()
 
 
 @dataclass(eq=False)
@@ -150,7 +156,8 @@ def count_files(
         follower.adapt  # noqa: B018 (It is made once, and not by every job.)
     tables, counts = [], Counts(pd.DataFrame(), {}, {})
     on_progress(0, len(files))
-    with started(_count_file, [(follower, file, adapt) for file in files], n_jobs) as results:
+    jobs = [(follower, file, adapt) for file in files]
+    with started(_count_file, jobs, n_jobs) as results, notebook_progress("Counting") as show:
         for done, (file, (result, notes)) in enumerate(zip(files, results, strict=True), 1):
             name = source_name(file)
             counts.notes[name] = notes
@@ -160,7 +167,12 @@ def count_files(
                 tables.append(result.reset_index())
                 tables[-1].insert(0, "file", name)
             on_progress(done, len(files))
-    return counts._replace(table=pd.concat(tables, ignore_index=True)) if tables else counts
+            show(done, len(files))
+    return (
+        counts._replace(table=CountTable(pd.concat(tables, ignore_index=True)))
+        if tables
+        else counts
+    )
 
 
 def data_files(sources: Iterable[Source]) -> Iterator[Source]:

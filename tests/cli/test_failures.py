@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from demarcate.cli.terminal import percent
+from demarcate.display import percent
 
 
 @pytest.mark.parametrize(

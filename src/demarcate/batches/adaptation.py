@@ -17,6 +17,7 @@ from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import Step
+from demarcate.display import Displayed, Summary
 from demarcate.errors import DemarcateError, quoted
 from demarcate.preprocessing.outliers import without_wild_values
 
@@ -27,7 +28,7 @@ _LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Adaptation:
+class Adaptation(Displayed):
     """What `adapt` found. `print` gives it in words, and `to_dict` for JSON.
 
     Attributes
@@ -218,6 +219,10 @@ class Adaptation:
     def sentences(self) -> list[str]:
         """Say what moved, a line for each thing."""
         return sentences(self)
+
+    def _summary(self) -> Summary:
+        lines = [[sentence] for sentence in self.sentences()]
+        return Summary("Adaptation", (), [[f"to a batch of {self.rows:,} rows"], *lines])
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())

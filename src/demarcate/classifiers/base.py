@@ -1,7 +1,6 @@
 """What every classifier can do: fit, predict, decline to predict, describe and save itself."""
 
 import warnings
-from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -23,6 +22,7 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.steps import GAP
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
+from demarcate.display import Summary, joined, notebook_progress
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.models.mixture import Mixture
 from demarcate.preprocessing.screening import screened, wild_value_notes, with_limits
@@ -84,8 +84,12 @@ class Classifier(BatchMethods):
         """
         before = vars(self).copy()
         try:
-            with closing(self.iter_fit(X, y, sample_weight, groups)) as steps:
-                deque(steps, maxlen=0)
+            with (
+                closing(self.iter_fit(X, y, sample_weight, groups)) as steps,
+                notebook_progress(f"Fitting {type(self).__name__}") as show,
+            ):
+                for progress in steps:
+                    show(progress.step, progress.steps)
         except BaseException as error:
             if isinstance(error, Exception) or not self.__sklearn_is_fitted__():
                 self.__dict__ = before
@@ -251,6 +255,29 @@ class Classifier(BatchMethods):
 
     def _describe(self) -> str:
         return self.members_[0].model.describe()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        summary = self._summary()
+        return {"text/plain": summary.text(), "text/html": summary.html()}
+
+    def _repr_html_(self) -> str:
+        bundle = self._repr_mimebundle_()
+        return bundle.get("text/html") or Summary(bundle["text/plain"]).html()
+
+    def _summary(self) -> Summary:
+        facts = [("Model", self.summary()), ("Classes", joined(self.classes_))]
+        columns = joined(self.features_)
+        if self.effects_ and len(self.features_) > 1:
+            shares = self.feature_importances_
+            columns = joined(f"{self.features_[j]} ({shares[j]:.0%})" for j in np.argsort(-shares))
+        facts.append(("Columns", columns))
+        if self.adaptation_:
+            facts += [
+                ("Adapted" * (not n), x) for n, x in enumerate(self.adaptation_.sentences()[:8])
+            ]
+        return Summary(type(self).__name__, facts)
 
     def plain(self) -> "Classifier":
         """Return the model in a form whose weights or Gaussians can be read, if it has one."""

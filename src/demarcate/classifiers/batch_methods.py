@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate.batches.adaptation import Adaptation
+from demarcate.batches.count_table import CountTable
 from demarcate.batches.counting import Shares
 from demarcate.batches.matching import MOST_ROWS
 from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, drift
@@ -108,7 +109,7 @@ class BatchMethods(Predictor):
             raise DemarcateError("No row has a value, so there is nothing to count.")
         rows, (share, low, high, _) = self._shares(table[~empty] if empty.any() else table)
         columns = {"rows": rows, "share": share, "low": low, "high": high}
-        return pd.DataFrame(columns, index=pd.Index(self.classes_, name="class"))
+        return CountTable(columns, index=pd.Index(self.classes_, name="class"))
 
     def drifted(self, X: Any) -> bool:
         """Tell whether a batch as a whole lies elsewhere than the model expects.

@@ -10,6 +10,7 @@ from demarcate.cli import arguments, reports, terminal
 from demarcate.cli import model_options as options
 from demarcate.cli.outputs import check_outputs, default_output
 from demarcate.cli.progress import progress_bar
+from demarcate.display import percent
 from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def compare(
     else:
         reports.print_candidates(clf.report_)
         terminal.say(result=True)
-        terminal.fact("Baseline error", terminal.percent(baseline), result=True)
+        terminal.fact("Baseline error", percent(baseline), result=True)
         terminal.fact("Held out by", reports.holdout_method(clf.held_out_, data), result=True)
     if note := sample_note(clf):
         terminal.note(note)
@@ -102,6 +103,6 @@ def _panels(clf: "AutoClassifier", report: "SearchReport") -> "dict[str, Classif
     shown = [results[rank * (len(results) - 1) // max(count - 1, 1)] for rank in range(count)]
     models = {report.chosen.name: clf, **clf.candidates_}
     return {
-        f"{result.name}\nheld-out error {terminal.percent(result.error)}": models[result.name]
+        f"{result.name}\nheld-out error {percent(result.error)}": models[result.name]
         for result in (report.chosen, *shown)
     }

@@ -10,7 +10,8 @@ from demarcate.cli import arguments, following, terminal
 from demarcate.cli.model_options import Scheduler
 from demarcate.cli.outputs import check_outputs
 from demarcate.cli.progress import progress_bar
-from demarcate.cli.terminal import counted, percent
+from demarcate.cli.terminal import counted
+from demarcate.display import percent
 from demarcate.errors import DemarcateError, listed
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from demarcate.cli import arguments, terminal
 from demarcate.cli.outputs import check_outputs
-from demarcate.cli.terminal import percent
+from demarcate.display import percent
 
 if TYPE_CHECKING:
     from demarcate.classifiers.curves import Curves, Cut

@@ -8,6 +8,7 @@ from typer import Option
 from demarcate.cli import arguments, terminal
 from demarcate.cli.outputs import check_outputs
 from demarcate.cli.reports import print_columns
+from demarcate.display import percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,6 +109,6 @@ def _print_tables(data: "Dataset") -> None:
         header = ["feature", "commonest", "categories", "rare", "gaps"]
         terminal.table("Categories", header, categories, text_columns=2)
     if data.classes:
-        counts = [[c, f"{n:,}", terminal.percent(n / data.rows)] for c, n in data.classes.items()]
+        counts = [[c, f"{n:,}", percent(n / data.rows)] for c, n in data.classes.items()]
         terminal.table("Classes", [data.label, "rows", "share"], counts)
     terminal.say()

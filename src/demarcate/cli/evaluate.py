@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from demarcate.cli import arguments, curve_report, following, reports, sketches, terminal
-from demarcate.cli.terminal import counted, percent
+from demarcate.cli.terminal import counted
+from demarcate.display import percent
 from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from demarcate.cli import arguments, reports, terminal
 from demarcate.cli import model_options as options
 from demarcate.cli.outputs import check_outputs, default_output, free_name
 from demarcate.cli.progress import Show, progress_bar
+from demarcate.display import printable
 from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
@@ -173,7 +174,7 @@ def _save_interrupted(clf: "Classifier", output: Path) -> None:
     beside = _DEFAULT_OUTPUT if is_device else output
     path = free_name(beside.with_stem(f"{beside.stem}-interrupted"))
     if not sys.stdin.closed and sys.stdin.isatty() and sys.stderr.isatty():
-        question = f"Stopped. Save the best model so far as {terminal.printable(path)}?"
+        question = f"Stopped. Save the best model so far as {printable(path)}?"
         if not typer.confirm(question, default=True, err=True):
             return
     clf.save(path)

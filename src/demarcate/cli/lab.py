@@ -9,6 +9,7 @@ from typer import Argument, Option
 from demarcate.cli import arguments, terminal
 from demarcate.cli.outputs import default_output
 from demarcate.cli.progress import progress_bar
+from demarcate.display import percent
 
 
 class Study(StrEnum):
@@ -59,7 +60,7 @@ def lab(
         terminal.print_json(report.to_json())
     else:
         rows = [
-            [result.name, terminal.percent(result.train_error), terminal.percent(result.test_error)]
+            [result.name, percent(result.train_error), percent(result.test_error)]
             for result in report.results
         ]
         terminal.table("Results", ["method", "training error", "test error"], rows)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from demarcate.cli.terminal import printable
+from demarcate.display import printable
 
 if TYPE_CHECKING:
     from demarcate.training.loop import Progress

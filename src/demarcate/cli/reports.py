@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from demarcate.cli.terminal import counted, fact, percent, table
+from demarcate.cli.terminal import counted, fact, table
+from demarcate.display import percent
 
 if TYPE_CHECKING:
     from demarcate.data.assessment import Assessment

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from demarcate.cli import arguments, following, reports, terminal
+from demarcate.display import percent
 from demarcate.errors import listed
 
 if TYPE_CHECKING:
@@ -156,7 +157,7 @@ def _print_columns(document: dict[str, Any], everything: bool) -> bool:
 
 
 def _print_priors(clf: "MixtureClassifier") -> None:
-    priors = (f"{c}: {terminal.percent(p)}" for c, p in zip(clf.classes_, clf.priors_, strict=True))
+    priors = (f"{c}: {percent(p)}" for c, p in zip(clf.classes_, clf.priors_, strict=True))
     terminal.fact("Priors", ", ".join(priors), result=True)
     if clf.gain_ != 1:
         gain = f"{clf.gain_:.6g}, the factor on ln p(x, class) before the softmax"

@@ -5,22 +5,15 @@ No text is read as markup, and control characters are shown as escapes.
 
 import io
 import json
-import math
-import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
-# Control characters, marks that reorder a line, and the undecodable bytes of a file name.
-_UNSAFE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from demarcate.display import printable
+
 _HEADING_WIDTH = 19
-
-
-def printable(text: object) -> str:
-    """Return the text with terminal control characters escaped."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def say(text: str = "", style: str = "", *, lead: str = "", result: bool = False) -> None:
@@ -81,14 +74,6 @@ def print_json(document: Any) -> None:
     """Print strict JSON, in ASCII. An undefined number becomes null."""
     strict = json.loads(json.dumps(document), parse_constant=lambda _: None)
     print(json.dumps(strict, indent=2), flush=True)
-
-
-def percent(share: float | None) -> str:
-    """Format a fraction as a percentage, with enough digits not to round to 0% or 100%."""
-    if share is None or math.isnan(share):
-        return "-"
-    nearest_end = 100 * min(share, 1 - share)
-    return f"{share:.{max(1, -math.floor(math.log10(nearest_end))) if nearest_end > 0 else 1}%}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.display import Displayed, Summary, error_text, percent
 
 _Z_95 = float(ndtri(0.975))
 
@@ -21,7 +22,7 @@ def wilson_interval(share: float, trials: float) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class Assessment(Displayed):
     """A classifier's answers against the truth. A share of no rows at all is NaN.
 
     Attributes
@@ -146,6 +147,21 @@ class Assessment:
     def balanced_accuracy(self) -> float:
         """The mean recall of the labels that occur."""
         return float(_share(np.nansum(self.recall), np.count_nonzero(self.counts)))
+
+    def _summary(self) -> Summary:
+        facts = [
+            ("Error", error_text(self.error, self.interval)),
+            ("Baseline error", f"{percent(self.baseline)} (always answering {self.majority})"),
+            *[("Coverage", percent(self.coverage))] * bool(self.rejected),
+        ]
+        header = [
+            "true class",
+            "recall",
+            *(f"as {x}" for x in self.labels[: self.confusion.shape[1]]),
+        ]
+        rows = zip(self.labels, self.recall.tolist(), self.confusion.tolist(), strict=True)
+        table = [[label, percent(recall), *map("{:,}".format, row)] for label, recall, row in rows]
+        return Summary(f"Answers to {self.rows:,} labelled rows", facts, [header, *table])
 
     def _per_label(self, per_class: np.ndarray) -> np.ndarray:
         return np.pad(per_class, (0, len(self.labels) - len(per_class)))

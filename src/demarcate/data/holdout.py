@@ -12,6 +12,7 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.data.copies import first_copies
 from demarcate.data.stretches import in_time_order, stretches
 from demarcate.data.training_set import TrainingSet
+from demarcate.display import Displayed, Summary
 from demarcate.errors import DemarcateError
 
 _MANY_GROUPS = 100
@@ -20,7 +21,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
-class HeldOutError:
+class HeldOutError(Displayed):
     """How a classifier did on rows that it was not trained on.
 
     Attributes
@@ -38,6 +39,10 @@ class HeldOutError:
     fits: int
     stranded: list[Any]
     grouping: str
+
+    def _summary(self) -> Summary:
+        summary = self.assessment._summary()
+        return summary._replace(title=f"{summary.title}, held out as {self.grouping}")
 
 
 @dataclass(frozen=True, eq=False)

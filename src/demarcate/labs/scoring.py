@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from demarcate.errors import DemarcateError, listed
 from demarcate.labs.report import LabReport, ModelErrors, percent
-from demarcate.plots import plot_regions
+from demarcate.plots import plot_regions, style
 from demarcate.storage import PathLike
 from demarcate.tables import read_dataset
 
@@ -20,7 +20,7 @@ TEST_SEED = 2**32
 
 def panels(count: int = 1, width: float = 5.2, height: float = 4.4) -> tuple[Figure, list[Axes]]:
     """Return a figure and its axes, side by side."""
-    figure = Figure((count * width, height), layout="constrained")
+    figure = style.NotebookFigure((count * width, height))
     return figure, list(figure.subplots(1, count, squeeze=False)[0])
 
 

@@ -26,7 +26,7 @@ def adaptation_figure(
     """
     if isinstance(after, Sketch):
         return gating_figure(after, X, features, before=before)
-    figure, adaptation = Figure((11.0, 5.4), layout="constrained"), after.adaptation_
+    figure, adaptation = style.NotebookFigure((11.0, 5.4)), after.adaptation_
     both = [read_points(X, clf.classes_[clf.predict_index(X)], clf) for clf in (before, after)]
     plane = slice_through(both[1], features or (adaptation and adaptation.turned) or None, None)
     box = both[1].limits(plane.shown)

@@ -97,7 +97,7 @@ def curves_figure(
 ) -> Figure:
     """Return `plot_roc`, `plot_precision_recall` and `plot_calibration` side by side."""
     shown = [curves.classes[position] for position in _shown(curves, cuts, classes)]
-    figure = Figure((12.6, 5.0 + 0.19 * len(shown)), layout="constrained")
+    figure = style.NotebookFigure((12.6, 5.0 + 0.19 * len(shown)))
     left, middle, right = figure.subplots(1, 3)
     plot_roc(curves, cuts, classes=shown, ax=left)
     plot_precision_recall(curves, cuts, classes=shown, ax=middle)

@@ -54,7 +54,7 @@ def fit_figure(clf: Any, X: Any = None, y: Any = None, *args: Any, **options: An
     width = _SINGLE[0] + sum(inches for _, inches, _ in panels)
     # The note that lists the held columns needs room.
     held = min(len(getattr(clf, "features_", ())), 40) // 3
-    figure = Figure((width, _SINGLE[1] + 0.15 * held), layout="constrained")
+    figure = style.NotebookFigure((width, _SINGLE[1] + 0.15 * held))
     ratios = [1, *(ratio for *_, ratio in panels)]
     ax, *others = figure.subplots(1, len(ratios), width_ratios=ratios, squeeze=False)[0]
     for (plot, *_), beside in zip(panels, others, strict=True):
@@ -77,13 +77,13 @@ def data_figure(
         else checked_features(points, features)
     )
     if len(shown) <= 2:
-        figure = Figure(_SINGLE, layout="constrained")
+        figure = style.NotebookFigure(_SINGLE)
         plot_data(X, y, shown, ax=figure.subplots())
         return figure
 
     values, limits = points.places(shown), points.limits(shown)
     side = 2.5 + 1.25 * len(shown)
-    figure = Figure((side + 1, side), layout="constrained")
+    figure = style.NotebookFigure((side + 1, side))
     grid = figure.add_gridspec(len(shown), len(shown))
     for row, column in np.transpose(np.tril_indices(len(shown))).tolist():
         ax, pair = figure.add_subplot(grid[row, column]), [column, row]
@@ -141,7 +141,7 @@ def gallery_figure(
     box = points.limits(plane.shown, limits)
     columns = len(models) if len(models) < 4 else math.ceil(math.sqrt(len(models)))
     rows = math.ceil(len(models) / columns)
-    figure = Figure((3.1 * columns + 1.6, 2.9 * rows + 0.7), layout="constrained")
+    figure = style.NotebookFigure((3.1 * columns + 1.6, 2.9 * rows + 0.7))
     marks: style.Entries = []
     for place, (title, clf) in enumerate(models.items()):
         ax = figure.add_subplot(rows, columns, place + 1)

@@ -78,7 +78,7 @@ def gating_figure(
     columns = len(panels) if len(panels) <= 4 else max(3, math.ceil(math.sqrt(len(panels))))
     rows = math.ceil(len(panels) / columns)
     inches = _INCHES if len(panels) > 1 else 1.5 * _INCHES
-    figure = Figure((inches * columns, inches * rows + 0.3), layout="constrained")
+    figure = style.NotebookFigure((inches * columns, inches * rows + 0.3))
     for place, ((parent, shown), positions) in enumerate(panels.items(), 1):
         ax = figure.add_subplot(rows, columns, place)
         held = np.ones(len(masks), bool) if parent is None else masks[:, parent]

@@ -1,6 +1,7 @@
 """The colours, markers, axes and legends of all figures. Users' text is never parsed as TeX."""
 
 import colorsys
+import io
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -171,3 +172,15 @@ def add_legend(place: Axes | Figure, entries: Entries, title: object = None) -> 
     legend.get_title().set_parse_math(False)
     for text, (_, words) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=shorten(words, 28 // columns), parse_math=False)
+
+
+class NotebookFigure(Figure):
+    """A figure with constrained layout that shows itself in a notebook, without pyplot."""
+
+    def __init__(self, size: tuple[float, float]) -> None:
+        super().__init__(size, layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png", dpi=100)
+        return picture.getvalue()

@@ -18,6 +18,7 @@ from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
 from demarcate.data.training_set import TrainingSet
+from demarcate.display import Summary, error_text
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.search.calibration import log_loss
 from demarcate.search.candidates import EFFORTS
@@ -148,6 +149,19 @@ class AutoClassifier(AutoSettings, Classifier):
         parts = "; ".join(f"{result.share:.0%} {result.name}" for result in chosen[:3])
         parts += f"; {len(chosen) - 3} more" if len(chosen) > 3 else ""
         return f"blend of {len(chosen)} {tried} ({parts})"
+
+    def _summary(self) -> Summary:
+        summary = super()._summary()
+        if self.report_ is None:
+            return summary
+        # That error is of rows like the training rows, and so not of a batch that has moved.
+        name = "Held-out error" + ", in training" * (
+            self.adaptation_ is not None or self.class_factors_ is not None
+        )
+        chosen = self.report_.chosen
+        return summary._replace(
+            facts=[*summary.facts, (name, error_text(chosen.error, chosen.interval))]
+        )
 
     def plain(self) -> Classifier:
         """Return the chosen model as a fitted `NetworkClassifier` or `MixtureClassifier`.

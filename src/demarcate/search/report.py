@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from demarcate.data.assessment import wilson_interval
 from demarcate.data.holdout import Holdout
+from demarcate.display import Displayed, Summary, percent
 from demarcate.search.blending import Blend
 from demarcate.search.calibration import brier_of_guessing, log_loss
 from demarcate.search.trials import Trial
@@ -39,7 +40,7 @@ class CandidateScore(BaseModel):
     seconds: float | None = Field(None, exclude=True)
 
 
-class SearchReport(BaseModel):
+class SearchReport(BaseModel, Displayed):
     """The outcome of `AutoClassifier`'s search.
 
     Attributes
@@ -86,6 +87,25 @@ class SearchReport(BaseModel):
         return cls(
             candidates=candidates, chosen=chosen, beats_chance=_beats_chance(holdout, probabilities)
         )
+
+    def _summary(self) -> Summary:
+        table = [["model", "error", "95% interval", "log loss", "size", "share"]]
+        for each in (self.chosen, *self.candidates):
+            interval, share = (
+                " to ".join(map(percent, each.interval)),
+                f"{each.share:.0%}" * bool(each.share),
+            )
+            table.append(
+                [
+                    each.name,
+                    percent(each.error),
+                    interval,
+                    f"{each.log_loss:.3f}",
+                    f"{each.parameters:,}",
+                    share,
+                ]
+            )
+        return Summary("The candidates, on held-out rows", (), table)
 
 
 def _result(holdout: Holdout, probabilities: np.ndarray, **fields: object) -> CandidateScore:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from demarcate.batches.count_table import CountTable
 from demarcate.data.assessment import wilson_interval
 from demarcate.errors import DemarcateError
 
@@ -29,4 +30,4 @@ def population_counts(sketch: Any, X: Any) -> pd.DataFrame:
     of_parents = np.array([sizes.get(parent, total) or np.nan for parent in parents])
     columns = {"rows": rows, "share": np.divide(rows, total), "low": low, "high": high}
     beside = {"parent": parents, "share_of_parent": rows / of_parents}
-    return pd.DataFrame(columns | beside, index=pd.Index(names, name="class", dtype=object))
+    return CountTable(columns | beside, index=pd.Index(names, name="class", dtype=object))

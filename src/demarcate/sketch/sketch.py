@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from demarcate.data.axes import Axis, AxisReader, Compensation, MissingColumnsError, axis_values
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.display import Displayed, Summary, joined
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch import gating_ml, sketch_file
@@ -29,7 +30,7 @@ class _Background(BaseModel):
 
 
 @dataclass(frozen=True, init=False)
-class Sketch:
+class Sketch(Displayed):
     """A drawing of where the classes lie: shapes on columns or on axes, which may be nested.
 
     Parameters
@@ -294,6 +295,22 @@ class Sketch:
             return cls(*gating_ml.read(content)) if is_xml else cls.from_dict(document)
         except DemarcateError as error:
             raise DemarcateError(f"{path}: {error}") from error
+
+    def __repr__(self) -> str:
+        # Not every coordinate, which would fill pages wherever a classifier is printed.
+        shapes = f"{len(self.shapes)} shape{'s' * (len(self.shapes) > 1)}"
+        return f"<Sketch of {shapes} on {listed(self.features, 4)}>"
+
+    def _summary(self) -> Summary:
+        table: list[list[object]] = [["shape", "label", "within", "on"]]
+        for shape in self.shapes:
+            called = " ".join(filter(None, ["locked" * shape.locked, shape.kind, shape.name]))
+            on = joined(shape.features or [x for x in shape.references if x != shape.within])
+            table.append(
+                [called, "" if shape.label is None else shape.label, shape.within or "", on]
+            )
+        facts = [("Otherwise", self.otherwise)] * (self.otherwise is not None)
+        return Summary("Sketch", facts, table)
 
     def _named_labels(self) -> list[tuple[str, Label]]:
         named = [(f"shape {n} ({s.title})", s.label) for n, s in enumerate(self.shapes, 1)]
