@@ -10,23 +10,33 @@ from demarcate.data.scales import Scale
 _ROOM = 0.11
 
 
-def set_scale_ticks(axis: Axis, scale: Scale, limits: np.ndarray) -> None:
-    """Mark 0 and powers of ten, or round numbers if too few of those lie within the limits."""
-    if scale == Scale():
-        return
+def scale_ticks(scale: Scale, limits: np.ndarray) -> tuple[list[float], np.ndarray | None]:
+    """Return the values to label, and the positions of the minor ticks.
+
+    The values are 0 and powers of ten. If too few of those lie within the limits, they are round
+    numbers, and the minor ticks are None.
+    """
     powers = np.arange(-30, 31)
     signed = np.concatenate([10.0 ** powers[::-1], -(10.0 ** powers[::-1])])
     major = _spaced(np.append(0, signed), scale, limits) if scale.kind != "linear" else []
     if len(major) < 2:
         ends = np.nan_to_num(scale.inverse(limits), posinf=1e300, neginf=-1e300)
-        rounded = _spaced(np.array(MaxNLocator(5).tick_values(*ends)), scale, limits)
-        axis.set_ticks(scale.forward(rounded), [f"{x:g}".replace("-", "−") for x in rounded])
-        return
-    axis.set_ticks(scale.forward(major), [_power(value) for value in major])
+        return _spaced(np.array(MaxNLocator(5).tick_values(*ends)), scale, limits), None
     decades = scale.forward(np.outer(signed, np.arange(1, 11)))
     # Around 0 the scale is linear, where ever smaller decades would merge into a blot.
     minor = decades[abs(decades[:, -1] - decades[:, 0]) > 0.06 * np.ptp(limits)].ravel()
-    axis.set_ticks(np.unique(minor[(minor >= limits[0]) & (minor <= limits[1])]), minor=True)
+    return major, np.unique(minor[(minor >= limits[0]) & (minor <= limits[1])])
+
+
+def set_scale_ticks(axis: Axis, scale: Scale, limits: np.ndarray) -> None:
+    """Give an axis its `scale_ticks`, unless the scale changes nothing."""
+    if scale == Scale():
+        return
+    major, minor = scale_ticks(scale, limits)
+    labels = [f"{x:g}".replace("-", "−") if minor is None else _power(x) for x in major]
+    axis.set_ticks(scale.forward(major), labels)
+    if minor is not None:
+        axis.set_ticks(minor, minor=True)
 
 
 def _spaced(values: np.ndarray, scale: Scale, limits: np.ndarray) -> list[float]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from demarcate.batches.record import HeldOut
 from demarcate.classifiers.base import Classifier
@@ -22,8 +23,9 @@ from demarcate.display import Summary, error_text
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.search.calibration import log_loss
 from demarcate.search.candidates import EFFORTS
-from demarcate.search.report import SearchReport
+from demarcate.search.report import CandidateScore, SearchReport, score_of
 from demarcate.search.search import Search
+from demarcate.search.trials import Trial
 from demarcate.settings.classifiers import AutoSettings
 from demarcate.settings.configurable import documented
 from demarcate.sketch import Sketch
@@ -69,6 +71,7 @@ class AutoClassifier(AutoSettings, Classifier):
     """
 
     _chosen: Any
+    _trials: list[Trial]
 
     def iter_fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
@@ -106,7 +109,7 @@ class AutoClassifier(AutoSettings, Classifier):
         )
         with closing(search.run()) as steps:
             for step, _ in enumerate(steps, 1):
-                self.members_, best = search.members, search.best
+                self.members_, best, self._trials = search.members, search.best, [*search.trials]
                 loss = log_loss(best.holdout, best.probabilities) / len(best.scores)
                 yield Progress(step, max(search.planned, step), 0, loss, {})
         self._conclude(search)
@@ -116,7 +119,14 @@ class AutoClassifier(AutoSettings, Classifier):
     def _sketch(self) -> Sketch | None:
         return self.sketch
 
+    @property
+    def tried_(self) -> list[CandidateScore]:
+        """The candidates of `report_`, or between the steps of `iter_fit` those tried so far."""
+        check_is_fitted(self)
+        return self.report_.candidates if self.report_ else list(map(score_of, self._trials))
+
     def _forget_search(self) -> None:
+        self._trials = []
         self.report_: SearchReport | None = None
         self.held_out_: HeldOutError | None = None
         self.candidates_: dict[str, Classifier] = {}
@@ -124,6 +134,7 @@ class AutoClassifier(AutoSettings, Classifier):
 
     def _conclude(self, search: Search) -> None:
         assert search.blend
+        self._trials = []
         candidates: dict[str, Classifier] = {}
         for trial in search.trials:
             candidates[trial.candidate.name] = candidate = copy(self)

@@ -63,17 +63,7 @@ class SearchReport(BaseModel, Displayed):
     def of(cls, trials: Sequence[Trial], blend: Blend) -> Self:
         """Report on the trials of a search and on the blend that came of them."""
         shares = {trial.candidate: share for share, trial in blend.chosen}
-        candidates = [
-            _result(
-                trial.holdout,
-                trial.probabilities,
-                name=trial.candidate.name,
-                parameters=trial.members[0].model.size,
-                share=shares.get(trial.candidate, 0.0),
-                seconds=trial.seconds,
-            )
-            for trial in trials
-        ]
+        candidates = [score_of(trial, shares.get(trial.candidate, 0.0)) for trial in trials]
         holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
         chosen = _result(
             holdout,
@@ -106,6 +96,18 @@ class SearchReport(BaseModel, Displayed):
                 ]
             )
         return Summary("The candidates, on held-out rows", (), table)
+
+
+def score_of(trial: Trial, share: float = 0.0) -> CandidateScore:
+    """Return how a candidate did, given its share of the blend."""
+    return _result(
+        trial.holdout,
+        trial.probabilities,
+        name=trial.candidate.name,
+        parameters=trial.members[0].model.size,
+        share=share,
+        seconds=trial.seconds,
+    )
 
 
 def _result(holdout: Holdout, probabilities: np.ndarray, **fields: object) -> CandidateScore:
