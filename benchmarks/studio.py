@@ -54,6 +54,7 @@ def opened(browser: Browser, source: str) -> Iterator[Page]:
 
 def updates_a_second(page: Page) -> float:
     """Count the different steps that reach the screen while Adam trains at full speed."""
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()  # It starts by itself.
     page.get_by_label("Trainer of stage 1").select_option("adam")
     expect(page.get_by_label("Learning rate")).to_be_visible()
     page.get_by_label("Steps", exact=True).fill("10000000")

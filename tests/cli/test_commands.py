@@ -109,9 +109,10 @@ def test_studio_is_given_the_data(run, monkeypatch):
     calls = []
     monkeypatch.setattr("demarcate.studio.serve", lambda *arguments: calls.append(arguments))
     run("studio")
-    run("studio blobs.csv --features v --port 8123 --no-browser")
-    assert calls[0] == (None, None, None, True)
-    assert (calls[1][0].features, *calls[1][1:]) == (["v"], "blobs.csv", 8123, False)
+    run("studio blobs.csv --features v --port 8123 --no-browser --no-save")
+    assert calls[0][:4] == (None, None, None, True)
+    assert (calls[1][0].features, *calls[1][1:4]) == (["v"], "blobs.csv", 8123, False)
+    assert (calls[0][-1], calls[1][-1], calls[1][-2]["features"]) == (True, False, ["v"])
 
 
 def test_lab_passes_its_options_and_spares_an_older_folder(run, monkeypatch):

@@ -1,7 +1,10 @@
+import io
+import json
 import os
 import shutil
 import subprocess
 import sys
+from itertools import count
 from threading import Thread
 
 import numpy as np
@@ -10,10 +13,10 @@ import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
+from demarcate.editing.files import Given
 from demarcate.studio import Studio
 from demarcate.studio.guards import RequestGuard
 from demarcate.studio.routes import make_app
-from demarcate.studio.table import StudioTable
 from demarcate.studio.workspace import Workspace
 from demarcate.tables import Dataset
 
@@ -22,48 +25,115 @@ class Api:
     """Makes the page's requests, without a browser or a socket."""
 
     def __init__(self):
-        self.guard, self.workspace = RequestGuard(8123), Workspace(StudioTable.sample("spirals"))
-        self.http = TestClient(
-            make_app(self.workspace, self.guard),
-            "http://127.0.0.1:8123",
-            headers={"X-Token": self.guard.token},
-        )
+        self.guard, self.numbers = RequestGuard(8123), count()
+        self.start()
 
-    def get(self, path):
-        return self.http.get(f"/api/{path}").raise_for_status()
+    def start(self, given=None, folder=None):
+        """Stop the server, if there is one, and start another."""
+        if hasattr(self, "workspace"):
+            self.workspace.close()
+        self.workspace = Workspace(given, folder)
+        app, headers = make_app(self.workspace, self.guard), {"X-Token": self.guard.token}
+        self.http = TestClient(app, "http://127.0.0.1:8123", headers=headers)
+        return self.state
 
-    def post(self, path, **body):
-        return self.http.post(f"/api/{path}", json=body).raise_for_status().json()
-
-    def upload(self, content, name="rows.csv"):
-        return self.http.post("/api/upload", params={"name": name}, content=content)
-
-    def open(self, rows):
+    def open(self, rows, folder=None, path=None):
         X, y = rows.drop(columns="label"), rows["label"]
-        self.workspace.open(StudioTable.given(Dataset(X, y, None, len(X), {}, {}, []), None))
-        return self.get("state").json()
+        return self.start(Given(Dataset(X, y, None, len(X), {}, {}, []), path), folder)["doc"]
 
-    def attempt(self, classifier=(), **changes):
-        state = self.get("state").json()
-        settings = state["settings"] | changes
-        settings["classifier"] |= classifier
-        return self.http.post(f"/api/settings?revision={state['revision']}", json=settings)
+    def ask(self, request, /, **body):
+        response = self.http.post(f"/api/{request}", json=body).raise_for_status()
+        return response.json() if "json" in response.headers["content-type"] else response.content
 
-    def set(self, classifier=(), **changes):
-        return self.attempt(classifier, **changes).raise_for_status().json()
+    def attempt(self, name, content=None, **details):
+        """Send an action, and return the answer."""
+        body = {"page": "test", "number": next(self.numbers), "action": {"name": name, **details}}
+        if content is None:
+            return self.ask("act", **body)
+        query = {"body": json.dumps(body)}
+        return self.http.post("/api/upload", params=query, content=content).json()
+
+    def act(self, name, content=None, **details):
+        """Send an action that must be accepted, and return the document's description."""
+        answer = self.attempt(name, content, **details)
+        assert "refusal" not in answer, answer["refusal"]
+        return answer["doc"]
+
+    def upload(self, content, file="rows.csv"):
+        return self.act("open_file", content, file=file)
+
+    def paint(self, places, label, **details):
+        features = self.scene.document.shown
+        return self.act("paint", places=places, label=label, features=features, **details)
+
+    def draw(self, *shapes, within=None):
+        shapes = [{"id": f"shape-{next(self.numbers)}"} | shape for shape in shapes]
+        return self.act("add_shapes", shapes=shapes, within=within)
+
+    def set(self, classifier=(), shapes=(), **changes):
+        """Make in one go what would take many actions."""
+        scene = self.scene
+        choice = scene.document.classifier.but(**dict(classifier))
+        self.workspace.edit(scene.but(classifier=choice, **changes))
+        if shapes:
+            self.draw(*shapes)
+            self.workspace.edit(self.scene.but(**changes))
+        return self.state["doc"]
+
+    @property
+    def scene(self):
+        return self.workspace.scene
+
+    @property
+    def state(self):
+        return self.ask("frame")
+
+    @property
+    def classifier(self):
+        return self.workspace.run.classifier(self.workspace.run.snapshot)
 
     def frame(self, **body):
-        return self.post("frame", view=self.get("state").json()["home"], **body)
+        return self.ask("frame", box=self.state["doc"]["home"], **body)["frame"]
+
+    def points(self):
+        return np.frombuffer(self.ask("points", key=self.state["doc"]["points"])).reshape(-1, 4)
+
+    def step(self):
+        self.act("step")
+        while self.state["stepping"]:
+            pass
+        return self.frame()
 
     def train(self):
-        while not self.workspace.run.finished:
-            self.workspace.run.advance(1000)
+        self.act("set_speed", speed=1e7)
+        self.act("play")
+        while self.state["playing"]:
+            pass
         return self.frame()
+
+    def download(self, name):
+        content = self.ask("download", name=name, version=self.workspace.version)
+        assert isinstance(content, bytes), content
+        return content
+
+    def table(self, name):
+        return pd.read_csv(io.BytesIO(self.download(name)))
+
+    def repeat(self):
+        return self.ask("repeat", version=self.workspace.version)
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path, monkeypatch):
+    """Keeps every studio that a test starts out of the user's own state folder."""
+    monkeypatch.setenv("DEMARCATE_STATE_DIR", str(tmp_path / "state"))
+    return tmp_path / "state"
 
 
 @pytest.fixture
 def api():
-    return Api()
+    yield (it := Api())
+    it.workspace.close()
 
 
 @pytest.fixture
@@ -97,7 +167,7 @@ def browser():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Install chromium, or name its program in DEMARCATE_CHROMIUM.")
     # The first fit on a machine compiles the kernels.
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=int(os.environ.get("TMO", 60_000)))
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as it:
         yield it
 
@@ -120,12 +190,69 @@ def console():
     assert not errors
 
 
+class Tab:
+    """A browser's page, with the gestures of the studio."""
+
+    def __init__(self, page):
+        self._page = page
+
+    def __getattr__(self, name):
+        return getattr(self._page, name)
+
+    def settled(self):
+        """Wait until all that the page shows is of the latest version that it knows of."""
+        self.wait_for_function(
+            "() => document.body.dataset.version",
+            polling=10,
+            timeout=int(os.environ.get("TMO", 60_000)),
+        )
+        return self
+
+    def press_button(self, name):
+        self.get_by_role("button", name=name, exact=True).click()
+
+    def at(self, x, y):
+        box = self.locator("#plot").bounding_box()
+        return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+    def drag(self, start, end):
+        self.mouse.move(*self.at(*start))
+        self.mouse.down()
+        self.mouse.move(*self.at(*end), steps=5)
+        self.mouse.up()
+
+    def draw_polygon(self, corners):
+        self.press_button("Polygon")
+        for corner in [*corners, corners[0]]:
+            self.mouse.click(*self.at(*corner))
+        self.settled()
+
+    def download(self, name, folder):
+        self.press_button("Take away")
+        with self.expect_download() as arrival:
+            self.locator(f'[name="{name}"]').click()
+        arrival.value.save_as(folder / name)
+        self.keyboard.press("Escape")
+        return folder / name
+
+
 @pytest.fixture
-def page(browser, studio, console):
-    """The studio at step 0: for those who ask for reduced motion, it does not start by itself."""
-    with browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce") as it:
-        it.on("pageerror", lambda error: console.append(error.stack))
-        it.on("console", lambda line: line.type == "error" and console.append(line.text))
-        it.goto(studio.url)
-        expect(it.locator("#held-out-error")).to_contain_text("%")
-        yield it
+def new_tab(browser, console):
+    """Opens a studio at step 0: with reduced motion, it does not start by itself."""
+
+    def open_tab(url, script=""):
+        page = context.new_page()
+        page.add_init_script(script)
+        page.on("pageerror", lambda error: console.append(error.stack))
+        page.on("console", lambda line: line.type == "error" and console.append(line.text))
+        page.goto(url)
+        return Tab(page).settled()
+
+    size = {"width": 1280, "height": 720}
+    with browser.new_context(viewport=size, reduced_motion="reduce") as context:
+        yield open_tab
+
+
+@pytest.fixture
+def page(studio, new_tab):
+    return new_tab(studio.url)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from demarcate import Sketch, starts
 from demarcate.settings.setting import setting
 
 MARKUP = "<img src=x onerror=alert(1)>"
+TRIANGLE = [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)]
 
 
 def disc(inside="in", names=("width", "height")):
@@ -27,57 +29,29 @@ def upload(page, text, name="disc.csv"):
 def open_disc(page, **options):
     upload(page, disc(**options))
     expect(page.locator("#rows")).to_have_text("600 rows")
-    expect(page.locator("#held-out-error")).to_contain_text("%")
-
-
-def at(page, x, y):
-    box = page.locator("#plot").bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def drag(page, start, end):
-    page.mouse.move(*at(page, *start))
-    page.mouse.down()
-    page.mouse.move(*at(page, *end), steps=5)
-    page.mouse.up()
-
-
-def draw_polygon(page, corners):
-    page.get_by_role("button", name="Polygon").click()
-    for corner in [*corners, corners[0]]:
-        page.mouse.click(*at(page, *corner))
-    expect(page.get_by_role("button", name="Drawing")).to_have_attribute("aria-pressed", "true")
+    page.settled()
 
 
 def train(page):
     page.get_by_label("Speed").select_option(label="Full speed")
-    page.get_by_role("button", name="Train", exact=True).click()
-    expect(page.locator("#run-state")).to_have_text(re.compile("finished|converged"))
+    page.press_button("Train")
+    expect(page.locator("#run-state")).to_have_text(re.compile("finished|converged|cooled"))
 
 
 def error(page):
-    return float(page.locator("#held-out-error").inner_text().removesuffix("%"))
-
-
-def download(page, name, folder):
-    page.get_by_role("button", name="Take away").click()
-    with page.expect_download() as arrival:
-        page.locator(f'[name="{name}"]').click()
-    arrival.value.save_as(folder / name)
-    page.keyboard.press("Escape")
-    return folder / name
+    return float(page.settled().locator("#held-out-error").inner_text().removesuffix("%"))
 
 
 def test_upload_draw_train_and_predict_with_the_cli(page, tmp_path, run_cli):
     open_disc(page)
-    draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
+    page.draw_polygon(TRIANGLE)
     expect(page.locator("#internals")).to_contain_text("The drawing itself")
     drawn = error(page)
     train(page)
     assert error(page) < min(drawn / 2, 5)
 
-    download(page, "model.json", tmp_path)
-    shown = pd.read_csv(download(page, "predictions.csv", tmp_path))
+    page.download("model.json", tmp_path)
+    shown = pd.read_csv(page.download("predictions.csv", tmp_path))
     (tmp_path / "disc.csv").write_text(disc())
     run_cli("predict", "model.json", "disc.csv", "-o", "again.csv")
     columns = ["prediction", "p_in", "p_out"]
@@ -88,11 +62,11 @@ def test_it_starts_by_itself_and_a_reload_keeps_the_drawing_and_the_run(page):
     page.emulate_media(reduced_motion="no-preference")
     page.reload()
     expect(page.locator("#step-count")).to_have_text(re.compile("Step [1-9]"))
-    draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
+    page.draw_polygon(TRIANGLE)
     for step in 1, 2:
         page.get_by_title("One step").click()
         expect(page.locator("#step-count")).to_have_text(f"Step {step}")
-    before = page.locator(".scores").inner_text()
+    before = page.settled().locator(".scores").inner_text()
     page.reload()
     expect(page.locator("#step-count")).to_have_text("Step 2")
     expect(page.locator(".shape")).to_have_count(1)
@@ -102,27 +76,28 @@ def test_it_starts_by_itself_and_a_reload_keeps_the_drawing_and_the_run(page):
 def test_the_error_follows_a_handle_before_it_is_let_go(page, tmp_path):
     open_disc(page)
     page.get_by_role("button", name="Ellipse").click()
-    drag(page, (0.227, 0.227), (0.773, 0.773))
+    page.drag((0.227, 0.227), (0.773, 0.773))
     expect(page.locator("#held-out-error")).to_have_text(re.compile(r"^[01]\.\d%"))
     page.locator(".handle").first.hover()
     page.mouse.down()
-    page.mouse.move(*at(page, 0.6, 0.4), steps=3)
+    page.mouse.move(*page.at(0.6, 0.4), steps=3)
     expect(page.locator("#held-out-error")).to_have_text(re.compile(r"^\d\d\.\d%"))
     page.mouse.up()
 
     # What is stored in the data's units is the tilted ellipse that the screen shows.
-    ellipse = Sketch.load(download(page, "sketch.json", tmp_path)).shapes[0]
+    ellipse = Sketch.load(page.download("sketch.json", tmp_path)).shapes[0]
     handle = np.array([0.1, 0.1]) * 2.2 * [1e-4, 1e3]
     assert ellipse.contains([0.9 * handle, 1.1 * handle]).tolist() == [True, False]
 
 
 def test_a_line_keeps_its_side_when_the_axes_are_exchanged(page, tmp_path):
     page.keyboard.press("l")
-    drag(page, (0.3, 0.5), (0.7, 0.5))
+    page.drag((0.3, 0.5), (0.7, 0.5))
     page.get_by_label("Horizontal").select_option("x2")
     expect(page.get_by_label("Vertical")).to_have_value("x1")
+    page.settled()
     page.locator("#overlay").press("ArrowUp")
-    line = Sketch.load(download(page, "sketch.json", tmp_path))
+    line = Sketch.load(page.download("sketch.json", tmp_path))
     assert line.shapes[0].features == ("x2", "x1")
     assert line.predict([[0, 9], [0, -9]]).tolist() == ["0", "1"]
 
@@ -144,27 +119,26 @@ def test_drawing_locking_deleting_and_undoing_by_keyboard(page):
         expect(shape).to_have_count(count)
 
 
-def test_a_polygon_that_crosses_itself_stays_to_be_corrected(page, console):
+def test_a_polygon_that_crosses_itself_stays_to_be_corrected(page):
     page.keyboard.press("p")
     for corner in (0.3, 0.3), (0.7, 0.3), (0.3, 0.7), (0.7, 0.7), (0.3, 0.3):
-        page.mouse.click(*at(page, *corner))
+        page.mouse.click(*page.at(*corner))
     expect(page.locator("#notice")).to_contain_text("crosses")
-    assert "400" in console.pop()
-    drag(page, (0.7, 0.7), (0.1, 0.5))
+    page.drag((0.7, 0.7), (0.1, 0.5))
     expect(page.locator("#notice")).to_be_hidden()
-    page.reload()
+    page.settled().reload()
     expect(page.locator(".shape")).to_have_count(1)
 
 
 def test_training_gives_up_an_unfinished_polygon(page):
     page.keyboard.press("p")
-    page.mouse.click(*at(page, 0.3, 0.3))
+    page.mouse.click(*page.at(0.3, 0.3))
     train(page)
     expect(page.locator(".shape")).to_have_count(0)
 
 
 def test_the_arrows_go_through_the_samples_and_undo_brings_the_drawing_back(page):
-    draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
+    page.draw_polygon(TRIANGLE)
     page.get_by_label("Data", exact=True).press("ArrowDown")
     expect(page.get_by_label("Data", exact=True)).to_have_value("hard2d")
     expect(page.locator("#notice")).to_contain_text("Undo brings both back")
@@ -172,18 +146,163 @@ def test_the_arrows_go_through_the_samples_and_undo_brings_the_drawing_back(page
     expect(page.locator(".shape")).to_have_count(1)
 
 
-def test_a_tab_that_is_out_of_date_catches_up_and_erases_nothing(page, browser, studio):
-    with browser.new_page(reduced_motion="reduce") as other:
-        other.goto(studio.url)
-        expect(other.locator("#held-out-error")).to_contain_text("%")
-        draw_polygon(page, [(0.3, 0.7), (0.7, 0.7), (0.5, 0.25)])
-        other.locator("[name=activation]").select_option("relu")
-        expect(other.locator(".shape")).to_have_count(1)
-        other.locator("[name=activation]").select_option("silu")
-        expect(other.locator("#notice")).to_be_hidden()
-    page.dispatch_event("html", "pointerenter")
-    expect(page.locator("[name=activation]")).to_have_value("silu")
-    expect(page.locator(".shape")).to_have_count(1)
+def test_a_second_tab_follows_by_itself_and_downloads_what_it_shows(
+    page, new_tab, studio, tmp_path
+):
+    other = new_tab(studio.url)
+    page.draw_polygon(TRIANGLE)
+    other.locator("[name=activation]").select_option("relu")
+    expect(other.locator(".shape")).to_have_count(1)
+    expect(page.locator("[name=activation]")).to_have_value("relu")
+    page.get_by_label("Speed").select_option(label="10 steps/s")
+    page.press_button("Train")
+    expect(other.locator("#step-count")).to_have_text(re.compile("Step [1-9]"))
+    rows = pd.read_csv(other.download("predictions.csv", tmp_path)).query("held_out")
+    assert 100 * np.mean(rows.prediction != rows.label) == pytest.approx(error(other))
+    expect(page.locator("#run-state")).to_contain_text("paused")
+
+
+def test_actions_made_while_a_request_is_under_way_all_count(page):
+    held = []
+    page.route("**/api/act", lambda route: held.append(route), times=1)
+    page.keyboard.press("e")
+    for corner, key in ((0.2, 0.2), "k"), ((0.6, 0.6), "Delete"):
+        page.drag(corner, np.add(corner, 0.2))
+        page.keyboard.press(key)
+    expect(page.locator(".shape")).to_have_class(re.compile("locked"))
+    held[0].continue_()
+    page.settled().reload()
+    expect(page.locator(".shape")).to_have_class(re.compile("locked"))
+
+
+def test_an_action_whose_answer_is_lost_is_sent_again_and_counts_once(page, console):
+    page.route("**/api/act", lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_title("Add a layer").click()
+    expect(page.settled().locator("#internals")).to_contain_text("2-32-32-32-1")
+    assert "Failed to load" in console.pop()
+
+
+def test_undo_takes_back_the_corners_of_an_unfinished_polygon_first(page):
+    page.draw_polygon(TRIANGLE)
+    for corner in (0.1, 0.1), (0.2, 0.1):
+        page.mouse.click(*page.at(*corner))
+    for shapes in 2, 1, 0:
+        page.keyboard.press("Control+z")
+        expect(page.locator(".shape")).to_have_count(shapes)
+
+
+def test_typing_goes_on_while_the_field_before_is_being_stored(page):
+    page.get_by_label("Units in layer 1").fill("5")
+    page.keyboard.press("Tab")
+    page.keyboard.type("1")
+    expect(page.locator("#internals")).to_contain_text("2-5-32-1")
+    page.keyboard.type("28\n")
+    expect(page.locator("#internals")).to_contain_text("2-5-128-1")
+
+
+def test_a_double_click_removes_one_pin_and_undo_brings_it_back(page):
+    for _ in range(3):
+        page.press_button("Pin")
+    page.settled().locator("#compare").click()
+    page.get_by_title("Remove this run").first.dblclick(delay=150)
+    expect(page.settled().locator("#cards article")).to_have_count(2)
+    page.keyboard.press("Escape")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#pin-count")).to_have_text("3")
+
+
+def test_a_refusal_outlasts_train_and_only_what_can_work_is_offered(page):
+    page.get_by_label("Steps", exact=True).fill("-5")
+    page.press_button("Train")
+    expect(page.locator("#step-count")).to_have_text(re.compile("Step [1-9]"))
+    expect(page.locator("#notice")).to_contain_text("Steps must be")
+    assert "EM" not in page.get_by_label("Trainer of stage 1").inner_text()
+    assert page.locator("[name=loss-first] option").all_inner_texts()[-1] == "MCE"
+
+
+def test_an_ellipses_handle_stays_itself_and_esc_keeps_the_focus(page):
+    open_disc(page)
+    page.keyboard.press("e")
+    page.locator("#overlay").press("Enter")
+    first, second = (page.settled().locator(".handle").nth(i) for i in range(2))
+    before = first.bounding_box()["x"], second.bounding_box()["y"]
+    first.focus()
+    for _ in range(6):  # It is the shorter radius by then.
+        page.keyboard.press("ArrowLeft")
+    page.settled()
+    after = first.bounding_box()["x"], second.bounding_box()["y"]
+    assert after == pytest.approx((before[0] - 48, before[1]), abs=1)
+    page.keyboard.press("Escape")
+    expect(page.locator("#overlay")).to_be_focused()
+
+
+def test_a_corner_under_a_later_shape_is_moved_and_removed(page, tmp_path):
+    page.draw_polygon([*TRIANGLE, (0.3, 0.4)])
+    page.keyboard.press("e")
+    page.drag((0.1, 0.05), (0.9, 0.95))
+    page.keyboard.press("v")
+    page.mouse.click(*page.at(0.5, 0.6))
+    page.drag(TRIANGLE[1], (0.65, 0.65))
+    page.mouse.dblclick(*page.at(0.65, 0.65))
+    expect(page.locator(".handle")).to_have_count(3)
+    assert len(Sketch.load(page.download("sketch.json", tmp_path)).shapes[0].points) == 3
+
+
+def test_regions_show_in_the_dark_even_where_the_model_is_unsure(page):
+    page.emulate_media(color_scheme="dark")
+    page.locator("#model-panel summary").click()
+    page.get_by_label("Start's scale").fill("0.001")
+    page.keyboard.press("Enter")
+    pixel = "it => [...it.getContext('2d').getImageData(20, 20, 1, 1).data].slice(0, 3)"
+    assert (
+        abs(np.subtract(page.settled().locator("#field").evaluate(pixel), [24, 27, 32])).sum() > 25
+    )
+
+
+def test_a_doubt_about_a_file_is_asked_and_paint_does_not_stay_on(page):
+    page.keyboard.press("b")
+    upload(page, "x;y;label\n1,234;5,678;a\n2,345;1,111;b\n3,456;2,222;a\n")
+    expect(page.locator("#question")).to_contain_text("can mean")
+    page.locator("#question").get_by_label("Decimal mark").select_option("comma")
+    page.locator("[name=read]").click()
+    expect(page.locator("#rows")).to_have_text("3 rows")
+    expect(page.locator("[name=move]")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_shape_on_other_columns_is_listed_and_safe_and_a_class_can_be_renamed(page):
+    page.get_by_label("Data", exact=True).select_option("iris")
+    page.settled().draw_polygon(TRIANGLE)
+    page.get_by_label("Horizontal").select_option("sepal_width")
+    expect(page.locator(".shape")).to_have_count(0)
+    page.locator("#overlay").press("Delete")
+    page.press_button("Polygon 1")
+    expect(page.locator(".handle")).to_have_count(3)
+    page.get_by_title("Rename or remove").click()
+    page.locator("[name=class-name]").fill("small")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("The shape's class")).to_have_value("small")
+
+
+def test_two_studios_in_one_page_share_no_keys_or_elements(page):
+    page.evaluate(
+        """async () => {
+          const { mountStudio } = await import("./static/studio.js");
+          const { httpTransport } = await import("./static/transport.js");
+          const host = document.documentElement.appendChild(document.createElement("div"));
+          const root = Object.assign(document.createElement("div"), { className: "studio second" });
+          root.tabIndex = -1;
+          root.append(...[...document.body.children].map((it) => it.cloneNode(true)));
+          for (const it of root.querySelectorAll(".fields, #tools, #classes")) it.replaceChildren();
+          const styles = [...document.querySelectorAll("link")].slice(2);
+          host.attachShadow({ mode: "open" }).append(...styles.map((it) => it.cloneNode()), root);
+          await mountStudio(root, httpTransport(new URLSearchParams(location.search).get("token")));
+        }"""
+    )
+    page.locator(".second").press("e")
+    expect(page.locator(".second #overlay")).to_have_attribute("data-tool", "ellipse")
+    expect(page.locator("body #overlay")).to_have_attribute("data-tool", "move")
+    page.locator(".second #overlay").press("Enter")
+    expect(page.locator(".shape")).to_have_count(2)
 
 
 def test_painting_on_a_blank_sheet_then_zooming_and_panning(page):
@@ -191,7 +310,7 @@ def test_painting_on_a_blank_sheet_then_zooming_and_panning(page):
     expect(page.locator("#problem")).to_contain_text("Paint points")
     for label, x in ("A", 0.2), ("B", 0.8):
         page.locator(f"[name=class-{label}]").click()
-        drag(page, (x, 0.2), (x, 0.8))
+        page.drag((x, 0.2), (x, 0.8))
     expect(page.locator("#rows")).to_have_text("12 rows")
     train(page)
     assert error(page) == 0
@@ -199,7 +318,7 @@ def test_painting_on_a_blank_sheet_then_zooming_and_panning(page):
     axes = page.locator("#axes")
     home = axes.text_content()
     page.keyboard.press("v")
-    for move in lambda: drag(page, (0.2, 0.2), (0.7, 0.7)), lambda: page.mouse.wheel(0, 500):
+    for move in lambda: page.drag((0.2, 0.2), (0.7, 0.7)), lambda: page.mouse.wheel(0, 500):
         move()
         expect(axes).not_to_have_text(home)
         page.keyboard.press("f")
@@ -210,8 +329,8 @@ def test_a_class_chosen_while_painted_rows_load_stays_chosen(page):
     second = page.locator("[name=class-1]")
     page.route("**/api/points", lambda route: (second.click(), route.continue_()))
     page.keyboard.press("b")
-    page.mouse.click(*at(page, 0.5, 0.5))
-    expect(page.locator("#rows")).to_have_text("401 rows")
+    page.mouse.click(*page.at(0.5, 0.5))
+    expect(page.settled().locator("#rows")).to_have_text("401 rows")
     assert second.get_attribute("aria-pressed") == "true"
 
 
@@ -234,11 +353,11 @@ def test_a_file_can_be_dropped_on_the_page(page):
 def test_markup_in_labels_and_column_names_stays_text(page):
     open_disc(page, inside=MARKUP, names=("<b>bold</b>", "</text><script>"))
     page.keyboard.press("e")
-    drag(page, (0.3, 0.3), (0.7, 0.7))
+    page.drag((0.3, 0.3), (0.7, 0.7))
     page.get_by_role("button", name="Pin").click()
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("#cards article")).to_have_count(1)
-    for part in "#classes", "#confusion", "#selection":
+    for part in "#classes", "#confusion", "#selection", "#model-panel":
         expect(page.locator(part)).to_contain_text(MARKUP)
     expect(page.locator("#axes")).to_contain_text("<b>bold</b>")
     expect(page.locator("body script, img[src=x], b:text('bold')")).to_have_count(0)
@@ -264,13 +383,12 @@ def test_a_diverged_run_a_bad_file_and_a_lost_server_each_say_so(page, studio, c
 
     studio.stop()
     studio.thread.join()
-    page.get_by_role("button", name="Train", exact=True).click()
-    expect(page.locator("#notice")).to_contain_text("server is not answering")
+    expect(page.locator("#away")).to_contain_text("server is not answering")
     page.close()
     console[:] = [line for line in console if not line.startswith("Failed to load resource")]
 
 
-def test_settings_are_typed_refused_and_kept_across_models(page, console):
+def test_settings_are_typed_refused_and_kept_across_models(page):
     summary = page.locator("#internals")
     page.get_by_label("Units in layer 2").fill("7")
     page.get_by_title("Add a layer").click()
@@ -282,9 +400,8 @@ def test_settings_are_typed_refused_and_kept_across_models(page, console):
     expect(summary).to_contain_text("5 tied Gaussians")
     page.get_by_label("Per class").fill("many")
     page.keyboard.press("Enter")
-    expect(page.locator("#notice")).to_contain_text("components must be")
+    expect(page.locator("#notice")).to_contain_text("Per class must be")
     expect(page.get_by_label("Per class")).to_have_value("0=2,1=3")
-    assert "400" in console.pop()
     page.get_by_role("button", name="Network").click()
     expect(summary).to_contain_text("2-32-7-7-1")
 

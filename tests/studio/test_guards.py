@@ -53,7 +53,7 @@ def test_every_launch_has_its_own_token():
 def test_every_address_but_the_static_files_needs_the_token(api, token):
     paths = api.http.app.openapi()["paths"]
     guarded = [(method, p) for p in paths for method in paths[p] if not p.startswith("/static")]
-    assert len(guarded) > 15
+    assert len(guarded) == 4
     for method, path in guarded:
         response = api.http.request(
             method, path, params={"token": token}, headers={"X-Token": token.encode()}
@@ -74,7 +74,7 @@ def test_every_address_but_the_static_files_needs_the_token(api, token):
     ],
 )
 def test_host_and_origin(api, headers, status):
-    assert api.http.post("/api/reset", headers=headers).status_code == status
+    assert api.http.post("/api/frame", json={}, headers=headers).status_code == status
 
 
 def test_the_page_may_load_only_its_own_files(api):
@@ -85,7 +85,7 @@ def test_the_page_may_load_only_its_own_files(api):
 
 
 @pytest.mark.parametrize(
-    ("path", "limit"), [("upload", MAX_STUDIO_UPLOAD_BYTES), ("paint", MAX_STUDIO_REQUEST_BYTES)]
+    ("path", "limit"), [("upload", MAX_STUDIO_UPLOAD_BYTES), ("act", MAX_STUDIO_REQUEST_BYTES)]
 )
 def test_a_large_body_is_refused_unread(api, path, limit):
     assert (
@@ -94,7 +94,7 @@ def test_a_large_body_is_refused_unread(api, path, limit):
 
 
 def test_a_body_of_unknown_length_is_refused(api):
-    assert api.upload(iter([b"x,y,label\n"])).status_code == 411
+    assert api.http.post("/api/upload", content=iter([b"x,y,label\n"])).status_code == 411
 
 
 @pytest.mark.parametrize(
@@ -110,13 +110,13 @@ def test_a_body_of_unknown_length_is_refused(api):
     ],
 )
 def test_a_huge_model_is_refused_before_it_is_made(api, values):
-    response = api.attempt({"values": values})
-    assert (response.status_code, "more than the limit" in response.text) == (400, True)
+    ((setting, text),) = values.items()
+    assert "more than the limit" in api.attempt("set_value", setting=setting, text=text)["refusal"]
 
 
 def test_too_many_parameters_are_neither_shown_nor_trained(api):
     api.set({"values": {"hidden": "256,256"}})
-    frame = api.frame(steps=1)
+    frame = api.step()
     assert "limit of 50,000" in frame["run"]["problem"]
     assert "regions" not in frame
 
@@ -125,8 +125,8 @@ def test_too_many_parameters_are_neither_shown_nor_trained(api):
 def test_the_parameters_of_all_restarts_are_counted_before_training(api, drawn):
     shape = {"kind": "line", "label": "1", "features": ["x1", "x2"], "points": [[0, 0], [1, 1]]}
     api.set({"values": {"hidden": "100,100", "restarts": "10"}}, drawn=drawn, shapes=[shape])
-    assert "in 10 restarts are more than the limit" in api.frame(steps=1)["run"]["problem"]
-    assert not hasattr(api.workspace.run._learner, "members_")
+    assert "in 10 restarts are more than the limit" in api.step()["run"]["problem"]
+    assert not hasattr(api.workspace.run._training, "members_")
 
 
 def test_no_request_opens_a_path(api, tmp_path, monkeypatch):
@@ -135,11 +135,37 @@ def test_no_request_opens_a_path(api, tmp_path, monkeypatch):
         (tmp_path / name).write_text("secret,y,label\n1,2,a\n3,4,b\n")
     path = str(tmp_path / "private.csv")
     refused = [
-        api.http.post("/api/sample", json={"name": path}),
-        api.upload(b"", name=path),
-        api.http.get("/api/downloads/private.csv"),
-        api.http.get("/static/private.csv"),
-        api.http.get("/static/..%2Froutes.py"),
+        api.attempt("open_sample", sample=path),
+        api.attempt("open_file", b"", file=path),
+        api.attempt("open_sketch", b"", file=path),
+        api.attempt("add_batch", b"", id="batch", file=path),
+        api.attempt("read_again", reading={"label_file": path}),
+        api.ask("download", name="private.csv", version=api.workspace.version),
     ]
-    assert [response.status_code for response in refused] == [400, 400, 400, 404, 404]
-    assert api.post("sample", name="iris")["table"]["rows"] == 150
+    assert all("secret" not in answer["refusal"] for answer in refused)
+    for name in "private.csv", "..%2Froutes.py":
+        assert api.http.get(f"/static/{name}").status_code == 404
+    assert api.act("open_sample", sample="iris")["table"]["rows"] == 150
+
+
+def test_requests_that_make_no_sense_are_refused_and_change_nothing(api):
+    before = api.state["doc"]
+    refused = [
+        api.ask("save"),
+        api.ask("frame", box=[[0, 0], [0, 1]]),
+        api.ask("frame", box="all"),
+        api.ask("points"),
+        api.attempt("close"),
+        api.attempt("undo", twice=True),
+        api.attempt("set_option", option="source", value={"kind": "given", "name": "x"}),
+        api.attempt("set_option", option="held_out", value=2),
+        api.attempt(
+            "add_shapes", shapes=[{"id": "a", "kind": "box", "features": ["x1"], "low": 3}]
+        ),
+        api.attempt("show_scale", side=0, kind="arcsinh", width=0),
+        api.attempt("show_scale", side=0, kind="cubic"),
+        api.attempt("paint", label="0", features=["x1", "x9"], places=[[0, 0]]),
+    ]
+    assert all(answer["refusal"] for answer in refused)
+    assert api.http.post("/api/act", content=b"[").status_code == 400
+    assert api.state["doc"] == before

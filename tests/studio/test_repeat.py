@@ -1,5 +1,6 @@
 """The Python and the command that the studio prints give the very model that it trained."""
 
+import json
 import shlex
 import sys
 
@@ -28,13 +29,14 @@ def check_repeats(api, tmp_path, monkeypatch):
     def check():
         monkeypatch.chdir(tmp_path)
         assert api.train()["run"]["problem"] == ""
-        trained, repeat = api.workspace.run.classifier(), api.get("repeat").json()
+        trained, repeat = api.classifier, api.repeat()
         for name in repeat["inputs"]:
-            (tmp_path / name).write_bytes(api.get(f"downloads/{name}").content)
+            (tmp_path / name).write_bytes(api.download(name))
         for run, text in (exec, repeat["python"]), (by_command, repeat["command"]):
             run(text)
             again = load("model.json")
-            np.testing.assert_array_equal(again.parameters_, trained.parameters_)
+            for one, other in zip(again.members_, trained.members_, strict=True):
+                np.testing.assert_array_equal(one.parameters, other.parameters)
             assert again.classes_.tolist() == trained.classes_.tolist()
             assert again.features_ == trained.features_
             (tmp_path / "model.json").unlink()
@@ -62,7 +64,7 @@ RANDOM = {"name": "random", "values": {"scale": "0.3, 0.2", "bias_mean": "-0.5"}
     ],
 )
 def test_settings_with_painted_rows(api, check_repeats, choices, values):
-    api.post("paint", places=[[0.1, 1 / 3], [1, 2]], label="1")
+    api.paint(places=[[0.1, 1 / 3], [1, 2]], label="1")
     classifier = {"stages": [ADAM], "values": values} | choices
     drawn = classifier.pop("drawn", False)
     api.set(classifier, drawn=drawn, shapes=[ELLIPSE | {"label": "1"}])
@@ -81,9 +83,9 @@ def test_awkward_names_stay_as_they_are(api, check_repeats, column, labels):
     X = np.random.default_rng(0).normal(size=(60, 3))
     rows = pd.DataFrame(X, columns=["x1", "x2", "x 3"]).assign(**{column: labels * 20})
     api.upload(rows.to_csv(index=False))
-    api.post("label", name=column)
-    api.post("class", name="NA")
-    api.post("paint", places=[[0, 0], [1, 1]], label="NA")
+    api.act("read_again", reading={"label": column})
+    api.act("add_class", label="NA")
+    api.paint(places=[[0, 0], [1, 1]], label="NA")
     api.set({"stages": [ADAM]}, drawn=True, shapes=[ELLIPSE | {"label": labels[0]}])
     check_repeats()
 
@@ -92,7 +94,7 @@ def test_rows_without_labels(api, check_repeats):
     X = np.random.default_rng(0).normal(size=(200, 2))
     api.upload(pd.DataFrame(X, columns=["x1", "x2"]).to_csv(index=False))
     shapes = [ELLIPSE | {"label": label, "center": [x, 0]} for label, x in [("1", -2), ("2", 2)]]
-    api.post("sketch", content={"version": 1, "shapes": shapes})
+    api.act("open_sketch", json.dumps({"version": 1, "shapes": shapes}), file="sketch.json")
     api.set({"model": "mixture", "stages": [EM]})
     check_repeats()
 
@@ -108,17 +110,18 @@ def test_rows_without_labels(api, check_repeats):
 @pytest.mark.filterwarnings("ignore:Left out")
 def test_gaps_and_text_columns(api, check_repeats, mixed, classifier):
     rows = mixed.assign(code=1.0 * (mixed.label == "no")).rename(columns={"colour": 'a, "b"'})
-    assert "code" in api.upload(rows.to_csv(index=False)).json()["table"]["features"]
+    api.upload(rows.to_csv(index=False))
+    assert "code" in api.scene.features
     api.set({"stages": [ADAM]} | classifier)
     check_repeats()
     kept = "drop_leaks" in classifier.get("values", {})
-    assert ("code" in api.workspace.run.classifier().input_names_) == kept
+    assert ("code" in api.classifier.input_names_) == kept
 
 
 @pytest.mark.parametrize("names", [["-ve", "=1", "@x"], ["+", "a,b", "-"]])
 def test_awkward_categories_and_painted_rows(api, check_repeats, mixed, names):
     api.open(mixed.assign(colour=mixed.colour.cat.rename_categories(names)))
-    api.post("paint", places=[[0, 0], [1, 1]], label="no")
+    api.paint(places=[[0, 0], [1, 1]], label="no")
     # A drawn start does without the extra inputs.
     classifier = {"stages": [ADAM], "values": {"basis": "bins", "relevance": "true"}}
     api.set(classifier, drawn=True, shapes=[ELLIPSE | {"label": "yes"}])
@@ -128,15 +131,15 @@ def test_awkward_categories_and_painted_rows(api, check_repeats, mixed, names):
 @pytest.mark.parametrize("all_columns", [True, False])
 def test_an_fcs_file_is_drawn_on_and_fitted_on_its_axes(api, check_repeats, tmp_path, all_columns):
     write_blood_fcs(tmp_path / "blood.fcs", 400)
-    state = api.upload((tmp_path / "blood.fcs").read_bytes(), "blood.fcs").json()
+    state = api.upload((tmp_path / "blood.fcs").read_bytes(), "blood.fcs")
     assert "asinh(compensated x / 150)" in state["table"]["notes"][-1]
-    assert state["table"]["markers"]["PE-A"] == "CD4"
+    assert dict(state["axes"])["PE-A"] == "CD4 (PE-A)"
     axes = ["FITC-A", "PE-A"]
-    api.set(axes=axes, all_columns=all_columns)
+    api.set(shown=axes, all_columns=all_columns)
     for label, place in ("T", [4.5, 5.0]), ("other", [0.0, 0.5]):
-        api.post("class", name=label)
-        api.post("paint", places=[place], label=label)
-        np.testing.assert_allclose(api.workspace.points()[-1, :2], place, atol=1e-4)
+        api.act("add_class", label=label)
+        api.paint(places=[place], label=label)
+        np.testing.assert_allclose(api.points()[-1, :2], place, atol=1e-4)
     gate = ELLIPSE | {"label": "T", "features": axes, "center": [4.8, 5], "radii": [1.2, 1.2]}
     api.set({"stages": []}, drawn=True, shapes=[gate])
     assert len(api.frame()["regions"]["areas"]) == 2
@@ -144,7 +147,15 @@ def test_an_fcs_file_is_drawn_on_and_fitted_on_its_axes(api, check_repeats, tmp_
     check_repeats()
     X, sketch = read_dataset("blood.fcs", no_label=True).X, Sketch.load("sketch.json")
     assert 0.2 < np.mean(sketch.predict(X) == "T") < 0.5
-    assert api.workspace.run.classifier().score(X, sketch.predict(X)) > 0.98
-    assert api.workspace.document.with_sketch(sketch).sketch == sketch
+    assert api.classifier.score(X, sketch.predict(X)) > 0.98
+    api.act("open_sketch", api.download("sketch.json"), file="sketch.json")
+    assert api.scene.sketch == sketch
     for name in "figure.png", "predictions.csv":
-        assert api.get(f"downloads/{name}").content
+        assert api.download(name)
+
+
+def test_the_automatic_choice(api, check_repeats):
+    api.act("open_sample", sample="iris")
+    api.act("choose_model", model="auto")
+    api.act("set_value", setting="effort", text="quick")
+    check_repeats()

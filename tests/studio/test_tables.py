@@ -1,7 +1,5 @@
 """Tables with gaps, text columns, copies of rows, and rows in time order."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +10,10 @@ from demarcate.classifiers.importance import ColumnEffects
 AXES = ["x1", "x2"]
 MIXTURE = {"model": "mixture", "stages": [{"name": "em"}]}
 ELLIPSE = {"kind": "ellipse", "label": "yes", "features": AXES, "center": [1, 0], "radii": [1, 3]}
+
+
+def drafted(*shapes):
+    return {"name": "add_shapes", "shapes": [x | {"id": str(i)} for i, x in enumerate(shapes)]}
 
 
 def copies():
@@ -31,7 +33,7 @@ def runs():
 
 @pytest.mark.parametrize(("make", "grouping"), [(copies, "copies"), (runs, "stretches")])
 def test_the_held_out_error_on_noise_does_not_flatter(api, make, grouping):
-    state = api.upload(make().to_csv(index=False)).json()
+    state = api.upload(make().to_csv(index=False))
     api.set({"values": {"l2": "1e-5"}, "stages": [{"name": "lbfgs", "values": {"steps": "200"}}]})
     scores = api.train()["scores"]
     assert scores["training"] < 0.02 and scores["held_out"] > 0.25
@@ -42,38 +44,39 @@ def test_the_held_out_error_on_noise_does_not_flatter(api, make, grouping):
 def test_painting_moves_no_group_even_if_another_class_becomes_the_rarest(api, make):
     rows = make()
     api.upload(rows.to_csv(index=False))
-    before, counts = api.workspace.points(), rows.label.value_counts()
+    before, counts = api.points(), rows.label.value_counts()
     painted = int(counts.max() - counts.min()) + 100
-    api.post("paint", places=[[0, 0]] * painted, label=counts.idxmin())
-    after = api.workspace.points()
+    api.paint(places=[[0, 0]] * painted, label=counts.idxmin())
+    after = api.points()
     np.testing.assert_array_equal(after[: len(rows)], before)
-    assert after[len(rows) :, 3].mean() == pytest.approx(0.25, abs=0.02)
+    assert after[len(rows) :, 3].mean() == pytest.approx(2.25, abs=0.02)
 
 
 def test_it_trains_on_every_row_and_column_and_plots_those_that_it_can(api, mixed):
     api.open(mixed)
-    state = api.set(axes=AXES)
-    assert (state["table"]["rows"], state["table"]["numeric"]) == (400, [*AXES, "x3"])
+    state = api.set(shown=AXES)
+    assert (state["table"]["rows"], [name for name, _ in state["axes"]]) == (400, [*AXES, "x3"])
     assert state["undrawn"] == "Not drawn: 10 rows with a gap in x1."
-    assert "colour\xa0=\xa0red" in state["slice"]
-    np.testing.assert_array_equal(api.workspace.points()[:, :2], mixed[AXES].dropna())
+    assert "colour\xa0=\xa0red" in api.frame()["slice"]
+    np.testing.assert_array_equal(api.points()[:, :2], mixed[AXES].dropna())
     scores = api.train()["scores"]
     assert scores["held_out"] < 0.15 and np.sum(scores["confusion"]) == pytest.approx(100, abs=2)
-    assert api.workspace.run.classifier().categories_ == {"colour": ["blue", "green", "red"]}
-    assert api.post("pins", view=state["home"])["pins"] == len(api.get("pins").json()) == 1
-    assert "columns of numbers" in api.attempt(axes=["x1", "colour"]).text
+    assert api.classifier.categories_ == {"colour": ["blue", "green", "red"]}
+    assert len(api.act("pin")["pins"]) == len(api.ask("cards")) == 1
+    assert "columns of numbers" in api.attempt("show_axis", side=1, axis="colour")["refusal"]
     assert api.set(all_columns=False)["table"]["rows"] == 400
+    assert len(api.points()) == 390  # A gap in a column that is not used drops no row.
 
 
 def test_regions_hold_a_category_by_name_when_the_model_has_other_codes(api, mixed):
     api.open(mixed)
-    held_out = api.workspace.document.split.held_out[:2]
+    held_out = api.scene.split.held_out[:2]
     mixed["colour"] = mixed.colour.cat.add_categories("amber")
     mixed.loc[held_out, "colour"] = "amber"
     api.open(mixed)
-    api.set(axes=AXES)
+    api.set(shown=AXES)
     regions = api.train()["regions"]
-    assert "amber" not in api.workspace.run.classifier().categories_["colour"]
+    assert "amber" not in api.classifier.categories_["colour"]
     box = np.array(regions["box"])
     spots = ([[-0.7, 0], [0.7, 0]] - box[:, 0]) / np.diff(box).ravel() * regions["span"]
     (yes,) = (area["rings"] for area in regions["areas"] if area["code"] == 1)
@@ -83,19 +86,18 @@ def test_regions_hold_a_category_by_name_when_the_model_has_other_codes(api, mix
 
 def test_the_view_ignores_implausible_values_and_a_copy_of_the_label(api, mixed):
     mixed.loc[2:4, "x2"] = -999
-    assert (
-        "code" not in api.open(mixed.assign(code=1.0 * (mixed.label == "no")))["settings"]["axes"]
-    )
-    state = api.set(axes=AXES)
+    api.open(mixed.assign(code=1.0 * (mixed.label == "no")))
+    assert "code" not in api.scene.document.shown
+    state = api.set(shown=AXES)
     assert state["home"][1][0] > -5
     assert "3 rows with an implausible value in x2" in state["undrawn"]
 
 
 def test_a_painted_row_is_typical_in_the_other_columns(api, mixed):
     api.open(mixed)
-    api.set(axes=AXES)
-    api.post("paint", places=[[1, 2]], label="yes")
-    X = api.workspace.document.split.X
+    api.set(shown=AXES)
+    api.paint(places=[[1, 2]], label="yes")
+    X = api.scene.split.X
     assert X.iloc[-1].tolist() == [1, "red", 2, mixed.x3.median()]
     assert X.dtypes.equals(mixed.dtypes[:-1])
 
@@ -103,7 +105,7 @@ def test_a_painted_row_is_typical_in_the_other_columns(api, mixed):
 def test_painting_does_not_hide_that_a_column_restates_the_label(api, mixed):
     api.open(mixed.assign(code=1.0 * (mixed.label == "no"), file=mixed.label.astype("category")))
     for label in "yes", "no":
-        api.post("paint", places=[[0, 0]] * 50, label=label)
+        api.paint(places=[[0, 0]] * 50, label=label)
     assert 'restate the label: "code", "file"' in api.frame()["run"]["notes"][0]
 
 
@@ -112,31 +114,31 @@ def test_painting_does_not_hide_that_a_column_restates_the_label(api, mixed):
 def test_a_drawing_starts_either_model(api, mixed, classifier, otherwise):
     api.open(mixed)
     shapes = [ELLIPSE, ELLIPSE | {"label": "no", "center": [-1, 0]}]
-    api.set(classifier, axes=AXES, otherwise=otherwise)
-    draft = api.frame(draft=shapes, still=False)
+    api.set(classifier, shown=AXES, otherwise=otherwise)
+    draft = api.frame(draft=drafted(*shapes))
     api.set(shapes=shapes, drawn=True)
     assert draft["scores"] == api.frame()["scores"]
     assert api.train()["run"]["problem"] == ""
-    assert api.get("downloads/figure.png").content.startswith(b"\x89PNG")
+    assert api.download("figure.png").startswith(b"\x89PNG")
 
 
 def test_a_draft_measures_no_importances(api, monkeypatch):
     api.set(MIXTURE)
     monkeypatch.setattr(ColumnEffects, "measure", pytest.fail)
-    assert api.frame(draft=[ELLIPSE | {"label": "1"}], still=False)["gaussians"]
+    assert api.frame(draft=drafted(ELLIPSE | {"label": "1"}))["gaussians"]
 
 
 def test_a_mixture_that_leaves_an_axis_out_has_no_ellipses(api, mixed):
     api.open(mixed)
-    api.set(MIXTURE | {"values": {"relevance": "true"}}, axes=AXES)
+    api.set(MIXTURE | {"values": {"relevance": "true"}}, shown=AXES)
     assert api.train()["gaussians"] == []
-    assert api.get("downloads/figure.png").content.startswith(b"\x89PNG")
+    assert api.download("figure.png").startswith(b"\x89PNG")
 
 
 def test_predictions_answer_every_row(api, mixed):
     api.open(mixed)
     api.train()
-    rows = pd.read_csv(io.BytesIO(api.get("downloads/predictions.csv").content))
-    expected = api.workspace.run.classifier().predict_proba(mixed)
+    rows = api.table("predictions.csv")
+    expected = api.classifier.predict_proba(mixed)
     np.testing.assert_allclose(rows[["p_no", "p_yes"]], expected)
     assert rows.colour.isna().equals(mixed.colour.isna())

@@ -1,6 +1,6 @@
 """`demarcate studio`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,6 +14,9 @@ def studio(
         int | None, Option(min=0, max=65_535, metavar="N", help="By default any free one.")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    no_save: Annotated[
+        bool, Option("--no-save", help="Neither resume saved work nor save this.")
+    ] = False,
     label: arguments.Label = None,
     label_file: arguments.LabelFile = None,
     no_label: arguments.NoLabel = False,
@@ -27,24 +30,21 @@ def studio(
     from demarcate.studio import serve
     from demarcate.tables import read_dataset
 
+    options: dict[str, Any] = {
+        "label": label,
+        "features": arguments.comma_list(features),
+        "label_file": label_file,
+        "no_label": no_label,
+        "na_label": na_label,
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+    }
     data = None
     if source is not None:
-        data = read_dataset(
-            source,
-            label,
-            arguments.comma_list(features),
-            label_file=label_file,
-            no_label=no_label,
-            require_label=False,
-            na_label=na_label,
-            decimal=decimal,
-            header=header,
-            encoding=encoding,
-            drop_leaks=False,  # The page has a setting for that.
-        )
+        # The page has a setting for columns that restate the label.
+        data = read_dataset(source, require_label=False, drop_leaks=False, **options)
         terminal.note(*data.notes)
-    elif any(
-        [label, label_file, no_label, features, na_label, decimal, encoding, header is not None]
-    ):
+    elif any(options.values()) or header is not None:
         raise DemarcateError("Options for reading data need a data file. Name one.")
-    serve(data, source, port, not no_browser)
+    serve(data, source, port, not no_browser, options, not no_save)

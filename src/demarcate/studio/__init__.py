@@ -3,8 +3,10 @@
 import socket
 import sys
 import webbrowser
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.tables import Dataset
@@ -25,30 +27,40 @@ class Studio:
         The file or sample that `dataset` came from. Choosing another label reads it again.
     port : int, optional
         By default any free one.
+    options : dict, optional
+        The arguments of `read_dataset` with which `source` was read.
+    folder : Path, optional
+        Where to save the work as it changes, and to resume it from. By default nothing is saved.
 
     Attributes
     ----------
     url : str
         The page's address, with the access token of this server.
+    workspace : Workspace
+        The state that its pages show.
     """
 
     def __init__(
-        self, dataset: Dataset | None = None, source: str | None = None, port: int | None = None
+        self,
+        dataset: Dataset | None = None,
+        source: str | None = None,
+        port: int | None = None,
+        options: dict[str, Any] | None = None,
+        folder: Path | None = None,
     ) -> None:
         import_extra("fastapi", "studio")
         uvicorn = import_extra("uvicorn", "studio")
+        from demarcate.editing.files import Given
         from demarcate.studio.guards import RequestGuard
         from demarcate.studio.routes import make_app
-        from demarcate.studio.table import StudioTable
         from demarcate.studio.workspace import Workspace
 
-        table = (
-            StudioTable.sample("spirals") if dataset is None else StudioTable.given(dataset, source)
-        )
-        workspace = Workspace(table)
+        given = None if dataset is None else Given(dataset, source, options or {})
+        self.workspace = Workspace(given, folder)
         try:
             self._socket = socket.create_server((_LOOPBACK, port or 0))
         except (OSError, OverflowError) as error:
+            self.workspace.close()
             raise DemarcateError(
                 f"Could not listen on port {port} ({error}). Choose another with --port."
             ) from error
@@ -56,12 +68,12 @@ class Studio:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         guard = RequestGuard(self._socket.getsockname()[1])
         self.url = f"http://{_LOOPBACK}:{guard.port}/?token={guard.token}"
-        config = uvicorn.Config(make_app(workspace, guard), log_level="error", lifespan="off")
+        config = uvicorn.Config(make_app(self.workspace, guard), log_level="error", lifespan="off")
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
         """Answer requests until Ctrl-C or `stop`."""
-        with self._socket:
+        with self._socket, closing(self.workspace):
             self._server.run([self._socket])
 
     def stop(self) -> None:
@@ -74,9 +86,16 @@ def serve(
     source: str | None = None,
     port: int | None = None,
     open_browser: bool = True,
+    options: dict[str, Any] | None = None,
+    save: bool = True,
 ) -> None:
-    """Print the studio's address and serve it until Ctrl-C. See `Studio` for the arguments."""
-    studio = Studio(dataset, source, port)
+    """Print the studio's address and serve it until Ctrl-C. See `Studio` for the arguments.
+
+    With `save`, the work is kept in the user's state folder.
+    """
+    from demarcate.editing.archive import state_folder
+
+    studio = Studio(dataset, source, port, options, state_folder() if save else None)
     print(f"The studio is at {studio.url}\nPress Ctrl-C to stop it.", file=sys.stderr, flush=True)
     if open_browser:
         # A browser that was not yet running may not return until it is closed.

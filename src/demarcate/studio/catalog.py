@@ -3,26 +3,29 @@
 from typing import Any
 
 from demarcate import starts, trainers
+from demarcate.data.scales import PARAMETERS
 from demarcate.datasets import SAMPLES
+from demarcate.editing.lessons import LESSONS
+from demarcate.editing.settings import DEFAULT_STARTS, MODELS, offered, usable_losses
+from demarcate.editing.table import BLANK
+from demarcate.editing.wording import CAPTIONS
 from demarcate.limits import MAX_STUDIO_UPLOAD_BYTES
-from demarcate.models.mixture import Mixture
-from demarcate.models.network import Network
 from demarcate.settings.configurable import Configurable
-from demarcate.studio.lessons import LESSONS
-from demarcate.studio.settings import MODELS, offered
-from demarcate.studio.table import BLANK
 
 
 def catalog() -> dict[str, Any]:
     """Return the samples, models, starts, trainers and lessons, ready for JSON."""
-    losses = {"network": Network.default_loss, "mixture": Mixture.default_loss}
-    kinds = trainers.available()
     return {
         "samples": SAMPLES,
         "blank": BLANK,
-        "models": {name: _describe(k, default_loss=losses[name]) for name, k in MODELS.items()},
+        "scales": list(PARAMETERS),
+        "captions": CAPTIONS,
+        "models": {name: _describe(kind) for name, kind in MODELS.items()},
         "starts": {name: _describe(k, family=k.family) for name, k in starts.available().items()},
-        "trainers": {name: _describe(k, default_loss=k.default_loss) for name, k in kinds.items()},
+        "trainers": {
+            name: _describe(kind, losses={x: usable_losses(name, x) for x in DEFAULT_STARTS})
+            for name, kind in trainers.available().items()
+        },
         "lessons": [lesson.outline() for lesson in LESSONS],
         "upload_limit": MAX_STUDIO_UPLOAD_BYTES,
     }

@@ -1,73 +1,149 @@
 """The files that a user can download. A request picks one by name, and never gives a path."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from demarcate import plots, storage
+from demarcate.classifiers import Classifier
+from demarcate.data.classes import Classes
+from demarcate.editing import batches, drawing
+from demarcate.editing.document import Batch
+from demarcate.editing.run import Run, Snapshot
+from demarcate.editing.scene import Scene
+from demarcate.editing.view import View
 from demarcate.errors import DemarcateError
 from demarcate.fcs.channels import write_fcs
 from demarcate.plots.internals import has_ellipses
+from demarcate.sketch import Sketch
 from demarcate.studio import repeat
-from demarcate.studio.workspace import Workspace
 from demarcate.tables import write_predictions, write_table
 
 
-def make_file(name: str, workspace: Workspace) -> bytes:
+@dataclass(frozen=True)
+class Shown:
+    """What the page shows: a scene, and one snapshot of its run."""
+
+    scene: Scene
+    run: Run
+    snapshot: Snapshot
+
+    @property
+    def classifier(self) -> Classifier:
+        """The model, adapted if the batch on the plot has it so."""
+        if self.scene.batch and self.snapshot.step:
+            return batches.applied(self.scene, self.run, self.snapshot, self.scene.batch).classifier
+        return self.run.classifier(self.snapshot)
+
+    @property
+    def sketch(self) -> Sketch:
+        """The drawing, where it lies in the batch on the plot."""
+        if (sketch := self.scene.sketch_for(self.scene.batch)) is None:
+            raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
+        return sketch
+
+
+def make_file(name: str, shown: Shown) -> bytes:
     """Return the content of the download called `name`."""
     if name not in _WRITERS:
         raise DemarcateError(f"There is no such download. There are: {', '.join(_WRITERS)}.")
     with TemporaryDirectory() as folder:
-        _WRITERS[name](workspace, path := Path(folder, name))
+        _WRITERS[name](shown, path := Path(folder, name))
         return path.read_bytes()
 
 
-def _model(workspace: Workspace, path: Path) -> None:
-    workspace.run.classifier().save(path)
+class _InClassOrder:
+    """A classifier whose classes are the page's, so that a figure gives them the same colours."""
+
+    def __init__(self, classifier: Classifier, classes: Classes) -> None:
+        self._classifier, self.classes_ = classifier, classes.extended(classifier.classes_)
+        self._places = self.classes_.positions(classifier.classes_)
+        self._spread = np.eye(len(self.classes_))[self._places]
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._classifier, name)
+        return found @ self._spread if name == "weights_" and hasattr(self, "means_") else found
+
+    def plain(self) -> Any:
+        return type(self)(self._classifier.plain(), self.classes_)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._classifier.predict_proba(X) @ self._spread
+
+    def predict_index(self, X: Any) -> np.ndarray:
+        return self._places[self._classifier.predict_index(X)]
 
 
-def _sketch(workspace: Workspace, path: Path) -> None:
-    if (sketch := workspace.document.sketch) is None:
-        raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
-    sketch.save(path)
-
-
-def _predictions(workspace: Workspace, path: Path) -> None:
-    split = workspace.document.split
+def _predictions(shown: Shown, path: Path) -> None:
+    scene, split = shown.scene, shown.scene.split
+    if scene.batch:
+        source = scene.batch.source
+        options: Any = source.reading.model_dump(include={"decimal", "header", "encoding"})
+        file = source.name, scene.files.contents[source.key]
+        write_predictions(file, shown.classifier, path, **options)
+        return
     held_out = pd.Series(np.isin(split.X.index, split.held_out), name="held_out")
     rows = pd.concat([split.X, split.y, held_out], axis=1).to_csv(index=False)
-    write_predictions(("rows.csv", rows.encode()), workspace.run.classifier(), path, header=True)
+    write_predictions(("rows.csv", rows.encode()), shown.classifier, path, header=True)
 
 
-def _figure(workspace: Workspace, path: Path) -> None:
-    document, classifier = workspace.document, workspace.run.classifier()
-    split, plane = document.split, document.plane
+def _figure(shown: Shown, path: Path) -> None:
+    scene, classifier, view = shown.scene, shown.classifier, View(shown.scene)
+    plane = view.plane(classifier.inputs_.axes)
+    features = sorted(plane.links, key=lambda name: plane.links[name][0])
+    used = {classifier.inputs_.features[j] for j in classifier.inputs_.used}
     # Painted rows can move a median, but only add to the commonest category.
     held = {k: x for k, x in plane.held.items() if isinstance(x, float) and not np.isnan(x)}
-    held |= {
-        k: float(x.inverse(held[k])) for k, x in document.table.rows.scales.items() if k in held
-    }
-    options = {"held": held, "ellipses": has_ellipses(classifier, plane), "sketch": document.start}
-    figure = plots.fit_figure(classifier, split.X, split.y, plane.shown, **options)
+    held |= {name: float(x.inverse(held[name])) for name, x in plane.scales.items() if name in held}
+    is_plane = len(features) == 2 and {*features} <= used
+    labels = np.array([*scene.classes, None], object)[view.codes[view.inside]]
+    figure = plots.fit_figure(
+        _InClassOrder(classifier, scene.classes),
+        view.X.iloc[view.inside],
+        pd.Series(labels, name=scene.split.y.name, dtype=object),
+        features if is_plane else None,
+        held={name: x for name, x in held.items() if name in used and is_plane},
+        ellipses=is_plane and has_ellipses(classifier, plane.own),
+        sketch=drawing.simplest(shown.sketch) if scene.start else None,
+    )
     plots.save_figure(figure, path)
 
 
-def _training_csv(workspace: Workspace, path: Path) -> None:
-    write_table([pd.concat(workspace.document.split.training_rows(), axis=1)], path)
+def _shape_counts(shown: Shown, path: Path) -> None:
+    write_table([batches.counts(shown.scene, partial(batches.count_shapes, shown.scene))], path)
 
 
-def _training_fcs(workspace: Workspace, path: Path) -> None:
-    if not workspace.document.table.projection:
+def _class_counts(shown: Shown, path: Path) -> None:
+    def count(batch: Batch | None, X: pd.DataFrame) -> pd.DataFrame:
+        model = batches.applied(shown.scene, shown.run, shown.snapshot, batch)
+        return batches.count_classes(model, X)
+
+    write_table([batches.counts(shown.scene, count)], path)
+
+
+def _gates(shown: Shown, path: Path) -> None:
+    plots.save_figure(plots.gating_figure(shown.sketch, View(shown.scene).X), path)
+
+
+def _training_csv(shown: Shown, path: Path) -> None:
+    write_table([pd.concat(shown.scene.split.training_rows(), axis=1)], path)
+
+
+def _training_fcs(shown: Shown, path: Path) -> None:
+    if not shown.scene.table.projection:
         raise DemarcateError("These rows do not come from an FCS file. Download training.csv.")
-    X = workspace.document.split.training_rows()[0]
+    X = shown.scene.split.training_rows()[0]
     write_fcs(path, list(X.columns), X.to_numpy(), X.attrs)
 
 
-def _training_npy(workspace: Workspace, path: Path) -> None:
-    X, y = workspace.document.split.training_rows()
+def _training_npy(shown: Shown, path: Path) -> None:
+    X, y = shown.scene.split.training_rows()
     columns = [
         column.to_numpy()
         if column.dtype.kind == "f"
@@ -82,9 +158,13 @@ def _training_npy(workspace: Workspace, path: Path) -> None:
         np.save(file, records)
 
 
-_WRITERS: dict[str, Callable[[Workspace, Path], None]] = {
-    repeat.MODEL_FILE: _model,
-    repeat.SKETCH_FILE: _sketch,
+_WRITERS: dict[str, Callable[[Shown, Path], None]] = {
+    repeat.MODEL_FILE: lambda shown, path: shown.classifier.save(path),
+    repeat.SKETCH_FILE: lambda shown, path: drawing.simplest(shown.sketch).save(path),
+    "gates.xml": lambda shown, path: shown.sketch.save(path),
+    "gates.png": _gates,
+    "shape-counts.csv": _shape_counts,
+    "class-counts.csv": _class_counts,
     "predictions.csv": _predictions,
     "figure.png": _figure,
     "figure.svg": _figure,

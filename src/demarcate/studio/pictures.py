@@ -7,10 +7,11 @@ import numpy as np
 
 from demarcate.classifiers import Classifier, NetworkClassifier
 from demarcate.data.classes import Classes
+from demarcate.editing.sketch_predictor import SketchPredictor
+from demarcate.editing.view import Plane, rescaled
 from demarcate.plots.internals import gaussian_outlines, has_ellipses
 from demarcate.plots.points import Array
-from demarcate.plots.slices import Slice, map_regions
-from demarcate.studio.sketch_predictor import SketchPredictor
+from demarcate.plots.slices import map_regions
 
 #: Outlines are sent as whole numbers, from 0 to this across the picture's box.
 _SPAN = 10_000
@@ -23,7 +24,7 @@ _UNITS_SHOWN = 48
 
 def regions(
     classifier: Classifier | SketchPredictor,
-    plane: Slice,
+    plane: Plane,
     view: Array,
     classes: Classes,
     still: bool,
@@ -38,6 +39,8 @@ def regions(
     grid = map_regions(classifier, plane, [np.linspace(low, high, size) for low, high in box])
     codes, areas = classes.positions(classifier.classes_).tolist(), []
     for position in np.unique(grid.winner):
+        if codes[position] < 0:
+            continue
         rings = [
             ((ring - box[:, 0]) / np.diff(box).T * _SPAN).round().astype(int).ravel().tolist()
             for region in grid.outlines(position, smooth_above=_STEEP)
@@ -53,23 +56,27 @@ def regions(
     }
 
 
-def gaussians(classifier: Any, plane: Slice, classes: Classes) -> list[dict[str, Any]]:
+def gaussians(classifier: Any, plane: Plane, classes: Classes) -> list[dict[str, Any]]:
     """Return each Gaussian's 2σ outline and share of the rows. A shared one has the code −1."""
-    if not has_ellipses(classifier, plane):
+    sides = [side for side, *_ in plane.links.values()]
+    if sorted(sides) != [0, 1] or not has_ellipses(classifier, plane.own):
         return []
     codes = classes.positions(classifier.classes_).tolist()
-    outlines = gaussian_outlines(classifier, plane)
+    own = gaussian_outlines(classifier, plane.own)
+    outlines = np.empty_like(own)
+    for at, (side, shown, scale) in enumerate(plane.links.values()):
+        outlines[..., side] = rescaled(own[..., at], scale, shown)
     return [
         {
             "code": codes[weights.argmax()] if np.count_nonzero(weights) == 1 else -1,
             "share": float(weights @ classifier.priors_),
-            "outline": outline[::2].tolist(),
+            "outline": outline[np.isfinite(outline).all(axis=1)][::2].tolist(),
         }
         for weights, outline in zip(classifier.weights_, outlines, strict=True)
     ]
 
 
-def hidden_units(classifier: object, plane: Slice, view: Array) -> list[dict[str, Any]]:
+def hidden_units(classifier: object, plane: Plane, view: Array) -> list[dict[str, Any]]:
     """Return, for each hidden layer, its units' outputs over the view, each scaled to ±1."""
     if not isinstance(classifier, NetworkClassifier):
         return []
@@ -85,4 +92,6 @@ def hidden_units(classifier: object, plane: Slice, view: Array) -> list[dict[str
 
 
 def _as_bytes(fractions: Array) -> str:
-    return base64.b64encode((255 * fractions).round().astype(np.uint8).tobytes()).decode()
+    return base64.b64encode(
+        (255 * np.nan_to_num(fractions)).round().astype(np.uint8).tobytes()
+    ).decode()

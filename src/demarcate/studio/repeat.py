@@ -5,11 +5,11 @@ import shlex
 from typing import Any
 
 from demarcate.data.categories import find_categories
+from demarcate.editing.scene import Scene
+from demarcate.editing.settings import MODELS
 from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
 from demarcate.starts import Start
-from demarcate.studio.document import Document
-from demarcate.studio.settings import MODELS
 from demarcate.tables.cells import GAPS, is_number
 
 SKETCH_FILE = "sketch.json"
@@ -19,47 +19,47 @@ FCS_FILE = "training.fcs"
 _FORMULA = re.compile(r"[=+\-@].", re.DOTALL)
 
 
-def rows_file(document: Document) -> str:
+def rows_file(scene: Scene) -> str:
     """Return the name of the file of training rows.
 
     CSV output puts an apostrophe before text that a spreadsheet could run as a formula. That would
     change the column name, label or category, so such data goes into a NumPy file.
     """
-    split = document.split
+    split = scene.split
     words = (
         word for _, c in split.X.items() if c.dtype.kind != "f" for word in c.dropna().unique()
     )
-    texts = [*document.features, str(split.y.name), *document.table.classes, *map(str, words)]
+    texts = [*scene.features, str(split.y.name), *scene.table.classes, *map(str, words)]
     altered = any(_FORMULA.match(text) and not is_number(text) for text in texts)
     return "training.npy" if altered else "training.csv"
 
 
-def _data_file(document: Document) -> str:
+def _data_file(scene: Scene) -> str:
     """Return the file to fit. Only FCS holds a spillover matrix; the other then gives labels."""
-    return FCS_FILE if document.table.projection else rows_file(document)
+    return FCS_FILE if scene.table.projection else rows_file(scene)
 
 
-def instructions(document: Document) -> dict[str, Any]:
+def instructions(scene: Scene) -> dict[str, Any]:
     """Return the script, the command and the files that they read, ready for JSON."""
-    files = dict.fromkeys([_data_file(document), rows_file(document)])
-    inputs = [*files, *([SKETCH_FILE] if document.start else [])]
-    return {"python": python(document), "command": command(document), "inputs": inputs}
+    files = dict.fromkeys([_data_file(scene), rows_file(scene)])
+    inputs = [*files, *([SKETCH_FILE] if scene.start else [])]
+    return {"python": python(scene), "command": command(scene), "inputs": inputs}
 
 
-def python(document: Document) -> str:
-    """Return a script that trains the document's model to the end and saves it."""
-    choice = document.settings.classifier
-    family, arguments = MODELS[choice.model].__name__, choice.arguments(document.start)
+def python(scene: Scene) -> str:
+    """Return a script that trains the scene's model to the end and saves it."""
+    choice = scene.document.classifier
+    family, arguments = MODELS[choice.model].__name__, choice.arguments(scene.start)
     starts = [type(value).__name__ for value in arguments.values() if isinstance(value, Start)]
-    trainers = sorted({type(trainer).__name__ for trainer in arguments["trainer"]})
-    reading = "".join(f", {name}={value!r}" for name, value in _reading(document).items())
+    trainers = sorted({type(trainer).__name__ for trainer in arguments.get("trainer", ())})
+    reading = "".join(f", {name}={value!r}" for name, value in _reading(scene).items())
     lines = [
-        f"from demarcate import {family}{', Sketch' if document.start else ''}",
+        f"from demarcate import {family}{', Sketch' if scene.start else ''}",
         *(f"from demarcate.starts import {name}" for name in starts),
         "from demarcate.tables import read_dataset",
         *([f"from demarcate.trainers import {', '.join(trainers)}"] if trainers else []),
         "",
-        f"data = read_dataset({_data_file(document)!r}{reading})",
+        f"data = read_dataset({_data_file(scene)!r}{reading})",
         f"model = {family}(",
         *(f"    {name}={_literal(value)}," for name, value in arguments.items()),
         ")",
@@ -68,11 +68,11 @@ def python(document: Document) -> str:
     return "\n".join(lines) + "\n"
 
 
-def command(document: Document) -> str:
+def command(scene: Scene) -> str:
     """Return a line for a POSIX shell that does what `python` does."""
-    choice = document.settings.classifier
-    words = ["demarcate", "fit", _data_file(document)]
-    reading, arguments = _reading(document), choice.arguments(document.start)
+    choice = scene.document.classifier
+    words = ["demarcate", "fit", _data_file(scene)]
+    reading, arguments = _reading(scene), choice.arguments(scene.start)
     for name, value in reading.items():
         text = ",".join(map(_list_item, value)) if isinstance(value, list) else value
         words += ["--" + name.replace("_", "-"), *([] if value is True else [text])]
@@ -84,20 +84,20 @@ def command(document: Document) -> str:
     return shlex.join([*words, "--no-holdout", "-o", MODEL_FILE])
 
 
-def _reading(document: Document) -> dict[str, Any]:
+def _reading(scene: Scene) -> dict[str, Any]:
     """Return the options under which the file of training rows reads back as it was written."""
-    split = document.split
+    split = scene.split
     options: dict[str, Any] = {"label": str(split.y.name)} if (split.codes >= 0).any() else {}
-    if GAPS & set(document.table.classes):
+    if GAPS & set(scene.table.classes):
         options["na_label"] = "class"
     options, X = options or {"no_label": True}, split.training_rows()[0]
     # Left to itself, the reader may pass over text, a copy of the label, or an empty column.
-    doubtful = {*document.table.rows.categories, *document.table.leaks, *X.columns[X.count() == 0]}
+    doubtful = {*scene.table.rows.categories, *scene.table.leaks, *X.columns[X.count() == 0]}
     if doubtful & {*X.columns}:
         options["features"] = [name for name in X if find_categories(X[name]) != ()]
-    if document.table.projection:
-        options["features"] = list(document.features)
-        options |= {"label_file": rows_file(document)} if "label" in options else {}
+    if scene.table.projection:
+        options["features"] = list(scene.features)
+        options |= {"label_file": rows_file(scene)} if "label" in options else {}
     return options
 
 

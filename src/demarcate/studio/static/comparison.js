@@ -1,53 +1,31 @@
 /** Pinning runs, and showing them side by side. */
 import { drawErrors, highestError } from "./chart.js";
 import { button, iconButton, note } from "./controls.js";
-import { byId, html, svg } from "./dom.js";
-import { count, percent, title } from "./format.js";
+import { html, render, svg } from "./dom.js";
+import { percent } from "./format.js";
 import { gaussianOutlines } from "./plot.js";
 import { paintPoints } from "./points.js";
 import { paintRegions } from "./regions.js";
 import { palette } from "./theme.js";
-import { defaultLoss } from "./training-panel.js";
 import { Viewport } from "./viewport.js";
 
-function described({ settings, table, run, summary, title: given }, catalog) {
-  const { classifier, shapes, drawn } = settings;
-  const trainers = classifier.stages.map(({ name }) => title(catalog.trainers[name].title));
-  const stages = classifier.stages.map((stage, i) => {
-    const { loss = defaultLoss(stage, classifier.model, catalog), ...others } = stage.values;
-    const values = Object.entries(others).map(
-      ([name, value]) => `${name.replaceAll("_", " ")} ${value}`,
-    );
-    return `${trainers[i]} (${[title(loss), ...values].join(", ")})`;
-  });
-  const start = drawn && shapes.length ? "a drawing" : `seed ${classifier.seed}`;
-  const training = run.step ? `${count(run.step)} steps of ${stages.join(", then ")}` : "Untrained";
-  return {
-    heading: given ?? `${title(classifier.model)}, ${trainers.join(", then ") || "untrained"}`,
-    details: `${training}, from ${start}, on ${table.name}. ${summary}.`,
-  };
-}
-
-function card(pin, store, session) {
-  const { heading, details } = described(pin, store.state.catalog);
+function card({ session, part }, id, pin) {
   const score = (kind, caption, error) =>
     html("p", { class: kind }, html("span", {}, caption), html("strong", {}, percent(error)));
-  const open = async () => {
-    await session.send(`pins/${pin.position}/open`);
-    byId("comparison").close();
+  const open = () => {
+    session.act("open_pin", { id });
+    part("comparison").close();
   };
-  const remove = async () => {
-    await session.send(`pins/${pin.position}/remove`);
-    await showComparison(store, session);
-  };
+  // The second click of a double click may land on the card that has taken this one's place.
+  const remove = ({ detail }) => detail < 2 && session.act("remove_pin", { id });
   return html(
     "article",
-    {},
+    { name: id },
     html(
       "header",
       {},
-      html("h3", {}, heading),
-      button("open", "Use settings", open, { class: "quiet" }),
+      html("h3", { title: pin.heading }, pin.heading),
+      button("open", "Go back to it", open, { class: "quiet" }),
       iconButton("remove", "trash", "Remove this run", remove),
     ),
     html("div", { class: "picture" }, html("canvas"), html("canvas"), svg("svg")),
@@ -58,7 +36,7 @@ function card(pin, store, session) {
       score("training", "Training error", pin.scores.training),
     ),
     svg("svg", { class: "chart", role: "img", "aria-label": "Error against step" }),
-    note(details),
+    note(pin.details),
   );
 }
 
@@ -66,42 +44,46 @@ function paintCard(element, pin, dark, topError) {
   const picture = element.querySelector(".picture");
   const [field, points, overlay] = picture.children;
   const viewport = new Viewport(pin.view, picture.clientWidth, picture.clientHeight);
-  const colors = palette(pin.table.colors, dark);
+  const colors = palette(pin.colors, dark);
   paintRegions(field, viewport, pin.regions, colors);
   paintPoints(points, viewport, pin.points, colors);
   overlay.replaceChildren(...gaussianOutlines(pin.gaussians, viewport, colors));
   drawErrors(element.querySelector(".chart"), pin.curves, topError);
 }
 
-/** Show every pinned run, or only those of `lesson`. */
-export async function showComparison(store, session, lesson) {
-  const all = await session.fetch("pins");
-  if (!all?.length) return byId("comparison").close();
-  const pins = all
-    .map((pin, position) => ({ ...pin, position }))
-    .slice(lesson ? -lesson.runs.length : 0);
-  const cards = pins.map((pin) => card(pin, store, session));
-  byId("comparison-title").textContent = lesson?.title ?? "Pinned runs";
-  byId("conclusion").textContent =
+async function drawCards(app) {
+  const { store, session, part } = app;
+  const { doc, comparing } = store.state;
+  const known = comparing && (await session.ask("cards"));
+  if (doc !== store.state.doc || comparing !== store.state.comparing) return;
+  const { lesson } = comparing ?? {};
+  const ids = doc.pins
+    .filter((it) => known?.[it.id] && (!lesson || it.of_lesson))
+    .map((it) => it.id);
+  if (!ids.length) return part("comparison").close();
+  part("comparison-title").textContent = lesson?.title ?? "Pinned runs";
+  part("conclusion").textContent =
     lesson?.conclusion ?? "Each run is shown as it was when you pinned it.";
-  byId("cards").replaceChildren(...cards);
-  byId("cards").style.setProperty("--columns", cards.length > 4 ? 3 : cards.length);
-  byId("comparison").showModal();
-  const top = Math.max(...pins.map((pin) => highestError(pin.curves)));
-  for (const [i, pin] of pins.entries()) paintCard(cards[i], pin, store.state.dark, top);
+  render(
+    part("cards"),
+    ids.map((id) => card(app, id, known[id])),
+  );
+  part("cards").style.setProperty("--columns", ids.length > 4 ? 3 : ids.length);
+  if (!part("comparison").open) part("comparison").showModal();
+  const top = Math.max(...ids.map((id) => highestError(known[id].curves)));
+  for (const [i, id] of ids.entries()) {
+    paintCard(part("cards").children[i], known[id], store.state.dark, top);
+  }
 }
 
-/** A pinned run's card shows all the data, even if the plot is zoomed in. */
-export function pinRun(store, session, title, patch) {
-  const { view } = Viewport.around(store.state.doc.home, 4, 3);
-  return session.send("pins", { view, title }, patch);
-}
-
-export function mountComparison(store, session) {
-  byId("pin").addEventListener("click", () => pinRun(store, session));
-  byId("compare").addEventListener("click", () => showComparison(store, session));
-  store.watch(["doc"], ({ doc }) => {
-    byId("compare").disabled = !doc.pins;
-    byId("pin-count").textContent = doc.pins || "";
+export function mountComparison(app) {
+  const { store, session, part } = app;
+  part("pin").addEventListener("click", () => session.act("pin"));
+  part("compare").addEventListener("click", () => store.set({ comparing: {} }));
+  part("comparison").addEventListener("close", () => store.set({ comparing: null }));
+  store.watch(["doc", "comparing"], ({ doc }) => {
+    part("compare").disabled = !doc.pins.length;
+    part("pin-count").textContent = doc.pins.length || "";
+    drawCards(app);
   });
 }

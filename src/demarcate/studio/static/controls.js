@@ -26,7 +26,7 @@ export function choice(name, options, value, onchange, label) {
   const items = options.map((option) => (Array.isArray(option) ? option : [option, option]));
   const select = html(
     "select",
-    { name, "aria-label": label, onchange: () => onchange(select.value) },
+    { name, "aria-label": label, onchange: ({ target }) => onchange(target.value) },
     items.map(([key, text]) => html("option", { value: key }, text)),
   );
   select.value = value;
@@ -35,17 +35,20 @@ export function choice(name, options, value, onchange, label) {
 
 /** `onchange` gets the typed text, which the server parses. */
 export function textbox(name, value, onchange, attributes = {}) {
+  const typing = (isTyping) => (event) => Object.assign(event.target, { isTyping });
   const input = html("input", {
     name,
-    onchange: () => onchange(input.value.trim()),
+    oninput: typing(true),
+    onblur: typing(false),
+    onchange: (event) => onchange(typing(false)(event).value.trim()),
     ...attributes,
   });
   return Object.assign(input, { value: value ?? "" });
 }
 
 export function checkbox(name, checked, onchange) {
-  const input = html("input", { type: "checkbox", name, onchange: () => onchange(input.checked) });
-  return Object.assign(input, { checked });
+  const changed = ({ target }) => onchange(target.checked);
+  return Object.assign(html("input", { type: "checkbox", name, onchange: changed }), { checked });
 }
 
 /** A row of buttons of which one is pressed. `options` are pairs of a value and its text. */
@@ -55,11 +58,15 @@ export function segments(name, options, value, onchange) {
   return html("div", { class: "segments" }, options.map(one));
 }
 
-export function moreSettings(name, ...fields) {
+export function fold(name, caption, ...fields) {
   const body = html("div", { class: "fields" }, ...fields);
-  return html("details", { name }, html("summary", {}, "More settings"), body);
+  return html("details", { name }, html("summary", {}, caption), body);
 }
 
 export function note(text) {
   return html("p", { class: "note" }, text);
+}
+
+export function heading(text, aside, tag = "h2") {
+  return html(tag, {}, text, html("small", {}, aside));
 }

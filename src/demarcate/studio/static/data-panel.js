@@ -1,8 +1,10 @@
 /** Choosing the data: a file, a sample or a blank sheet; then its label, axes and held-out share. */
-import { button, choice, field, group, note, segments } from "./controls.js";
-import { byId, html, render } from "./dom.js";
-import { count } from "./format.js";
+import { button, choice, field, fold, group, note, segments, textbox } from "./controls.js";
+import { html, render } from "./dom.js";
+import { count, title } from "./format.js";
 import { icon } from "./icons.js";
+import { changeData, read, readingField } from "./opening.js";
+import { isFile } from "./toolbar.js";
 
 const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
 const HELD_TOGETHER = {
@@ -11,121 +13,91 @@ const HELD_TOGETHER = {
   groups: "The rows of a group are held out together.",
 };
 
-/** New data starts without shapes or painted rows, so say how to get those back. */
-function changeData(store, session, path, body) {
-  const { settings, table } = store.state.doc;
-  const text = "What you drew stays with the earlier data. Undo brings both back.";
-  const notice = settings.shapes.length || table.painted ? { text } : null;
-  return session.send(path, body, { notice });
-}
-
-async function openFile(store, session, file) {
-  const refuse = (text) => store.set({ notice: { text: `${file.name} ${text}` } });
-  const limit = store.state.catalog.upload_limit;
-  if (file.size > limit) {
-    return refuse(
-      `is over the limit of ${limit / 2 ** 20} MiB. Open it with: demarcate studio FILE`,
-    );
-  }
-  // A dropped folder fails here, and would otherwise look like a lost server.
-  const bytes = await file.arrayBuffer().catch(() => null);
-  if (!bytes) return refuse("cannot be read. Choose one data file.");
-  if (/\.xml$/i.test(file.name)) {
-    return refuse("cannot be shown here. See Gating-ML with: demarcate plot GATES DATA");
-  }
-  if (!/\.json$/i.test(file.name)) {
-    const path = `upload?name=${encodeURIComponent(file.name)}`;
-    return changeData(store, session, path, new Blob([bytes]));
-  }
-  const content = await new Response(bytes).json().catch(() => null);
-  return session.send("sketch", { content });
-}
-
-function acceptFiles(store, session) {
-  const take = ([file, ...others]) => {
-    if (others.length) store.set({ notice: { text: "Drop one file at a time." } });
-    else if (file) openFile(store, session, file);
-  };
-  byId("file").addEventListener("change", ({ target }) => {
-    take(target.files);
-    target.value = "";
-  });
-  document.addEventListener("dragover", (event) => {
-    event.preventDefault();
-    byId("drop").hidden = !event.dataTransfer.types.includes("Files");
-  });
-  byId("drop").addEventListener("dragleave", () => {
-    byId("drop").hidden = true;
-  });
-  document.addEventListener("drop", (event) => {
-    event.preventDefault();
-    byId("drop").hidden = true;
-    take(event.dataTransfer.files);
-  });
-}
-
-function sourceRow(store, session) {
-  const { catalog, doc } = store.state;
-  const open = (sample) => {
-    store.set({ tool: sample === catalog.blank ? "paint" : "move" });
-    if (sample) changeData(store, session, "sample", { name: sample });
-  };
+function sourceRow(app, { catalog, doc }) {
+  const open = (sample) =>
+    sample && changeData(app, () => app.session.act("open_sample", { sample }));
   const samples = [...catalog.samples, catalog.blank];
-  const current = samples.includes(doc.table.name) ? doc.table.name : "";
-  const options = current ? samples : [["", doc.table.name], ...samples];
+  const options = isFile(doc) ? [["", doc.source.name], ...samples] : samples;
   return html(
     "div",
     { class: "row" },
-    choice("sample", options, current, open, "Data"),
-    button("open", [icon("open"), "Open"], () => byId("file").click(), {
-      title: "Open a data file or a sketch, or drop one on the page",
+    choice("sample", options, isFile(doc) ? "" : doc.source.name, open, "Data"),
+    button("open", [icon("open"), "Open"], () => app.part("file").click(), {
+      title: "Open a data file, several batches or a sketch, or drop them on the page",
     }),
   );
 }
 
-function caption({ markers }, name) {
-  return Object.hasOwn(markers, name) ? `${markers[name]} (${name})` : name;
+function axisFields({ session }, { doc, catalog }, side) {
+  const [shown, caption] = [doc.shown[side], ["Horizontal", "Vertical"][side]];
+  const show = (axis) => session.act("show_axis", { side, axis });
+  const scale = (kind, width) => session.act("show_scale", { side, kind, width: width || null });
+  const kinds = catalog.scales.map((kind) => [kind, title(kind)]);
+  const help = shown.scale === "arcsinh" ? "Cofactor" : "Decades that are nearly linear";
+  const width = textbox(`width-${side}`, shown.width, (text) => scale(shown.scale, text), {
+    class: "narrow",
+    title: help,
+    "aria-label": `${help}, ${["x", "y"][side]}`,
+  });
+  const kind = choice(`scale-${side}`, kinds, shown.scale, scale, `Scale of ${["x", "y"][side]}`);
+  const scales = html("div", { class: "row" }, kind, shown.width !== null && width);
+  const hasScales = isFile(doc) || doc.table.features > 2 || doc.shown.some((it) => !it.is_plain);
+  return [
+    field(caption, choice(`axis-${side}`, doc.axes, shown.name, show)),
+    hasScales && html("div", { class: "field" }, html("span"), scales),
+  ];
 }
 
-function fields(store, session) {
-  const { table, settings, slice, undrawn } = store.state.doc;
-  const together = settings.held_out > 0 && HELD_TOGETHER[table.grouping];
-  const set = (name) => (value) => session.edit((it) => Object.assign(it, { [name]: value }));
-  const axis = (i, label) => {
-    const choose = (name) =>
-      session.edit(({ axes }) => (axes[1 - i] === name ? axes.reverse() : axes.splice(i, 1, name)));
-    const options = table.numeric.map((name) => [name, caption(table, name)]);
-    return field(label, choice(`axis-${i}`, options, settings.axes[i], choose));
-  };
-  const known = table.columns.length ? table.columns : [table.label].filter(Boolean);
-  const labels = table.label ? known : [["", "Choose…"], ...known];
-  const relabel = (name) => name && changeData(store, session, "label", { name });
+function fields(app, state) {
+  const { doc } = state;
+  const { table, source } = doc;
+  const set = (option) => (value) => app.session.act("set_option", { option, value });
+  const reread = (name) => (value) =>
+    changeData(app, () => read(app, "read_again", { reading: { [name]: value } }));
+  const known = [...new Set([table.label, ...table.columns].filter(Boolean))];
+  const labels = table.columns.length || !table.label ? [...known, ["", "None"]] : known;
   const shares = HELD_OUT.map((share) => [share, share ? `${100 * share}% of rows` : "Nothing"]);
   const columns = [
-    [true, `All ${table.features.length}`],
-    [false, "These 2"],
+    [true, `All ${table.features}`],
+    [false, `These ${doc.few_columns}`],
   ];
+  const options = ["header", "decimal", "encoding", "na_label"];
   return [
-    sourceRow(store, session),
-    field("Label", choice("label", labels, table.label ?? "", relabel)),
-    axis(0, "Horizontal"),
-    axis(1, "Vertical"),
-    undrawn && note(undrawn),
-    table.features.length > 2 &&
-      group("Columns", segments("columns", columns, settings.all_columns, set("all_columns"))),
-    slice && note("The plot is a slice, with the other columns at their typical values."),
-    field("Hold out", choice("held-out", shares, settings.held_out, set("held_out"))),
-    together && note(together),
-    !table.label && note("No label is set. Choose its column, or add classes and draw them."),
+    sourceRow(app, state),
+    field("Label", choice("label", labels, table.label ?? "", reread("label"))),
+    axisFields(app, state, 0),
+    axisFields(app, state, 1),
+    doc.undrawn && note(doc.undrawn),
+    table.features > 2 &&
+      group("Columns", segments("columns", columns, doc.all_columns, set("all_columns"))),
+    table.features > 2 &&
+      doc.all_columns &&
+      doc.classes.length > 0 &&
+      note("The regions are a slice, with the other columns at their typical values."),
+    field("Hold out", choice("held-out", shares, doc.held_out, set("held_out"))),
+    doc.held_out > 0 && HELD_TOGETHER[table.grouping] && note(HELD_TOGETHER[table.grouping]),
+    !doc.classes.length &&
+      note("No label is set. Choose its column, or add classes and draw them."),
     table.notes.map(note),
+    isFile(doc) &&
+      !table.is_fcs &&
+      table.columns.length > 0 &&
+      fold(
+        "reading",
+        "How the file is read",
+        options.map((name) => readingField(name, source.reading[name], reread(name))),
+      ),
+    isFile(doc) &&
+      button("add-batches", [icon("plus"), "Add batches"], () => app.part("batch-files").click(), {
+        class: "quiet add",
+        title: "More files with these columns, to adapt to and to count",
+      }),
   ];
 }
 
-export function mountDataPanel(store, session) {
-  acceptFiles(store, session);
-  // A notice means that a choice was refused, so its control has to be put back.
-  store.watch(["doc", "notice"], ({ doc }) => {
-    render(byId("data-panel"), fields(store, session));
-    byId("rows").textContent = `${count(doc.table.rows)} rows`;
+export function mountDataPanel(app) {
+  app.session.watchDocument([], (state) => {
+    render(app.part("data-panel"), fields(app, state));
+    app.part("rows").textContent = `${count(state.doc.table.rows)} rows`;
   });
 }

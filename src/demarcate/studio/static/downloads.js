@@ -1,23 +1,50 @@
 /** The downloads, and the Python script and the command that repeat the run. */
 import { button } from "./controls.js";
-import { byId, html } from "./dom.js";
+import { html, render, renderIf } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
+import { leavingButtons } from "./page.js";
 
-const FILES = [
-  ["model.json", "Model", "For demarcate predict, export and load"],
-  ["sketch.json", "Sketch", "The drawing, to start other fits from"],
-  ["predictions.csv", "Predictions", "Every row, with its probabilities"],
-  ["figure.png", "Figure", "The regions beside the loss"],
-  ["figure.svg", "Vector figure", "The same, for print"],
-];
+/** Each file's name, caption and description, and whether it can be had; null hides it. */
+function files({ doc, frame }) {
+  const [model, drawn] = [Boolean(frame.has_model), doc.shapes.length > 0];
+  const gates = (drawn && (!doc.is_flat || doc.table.is_fcs)) || null;
+  const batches = doc.batches.length > 0;
+  return [
+    ["model.json", "Model", "For demarcate predict, export and load", model],
+    ["sketch.json", "Sketch", "The drawing, to start other fits from", drawn],
+    ["predictions.csv", "Predictions", "Every row, with its probabilities", model],
+    ["figure.png", "Figure", "The regions beside the loss", model],
+    ["figure.svg", "Vector figure", "The same, for print", model],
+    ["gates.xml", "Gating-ML", "The drawing, for other programs", gates],
+    ["gates.png", "Figure of the gates", "A panel for each parent", gates],
+    [
+      "shape-counts.csv",
+      "Counts of shapes",
+      "A row for each file and shape",
+      gates || (batches && drawn) || null,
+    ],
+    [
+      "class-counts.csv",
+      "Counts of classes",
+      "By the model, for each file",
+      (batches && model && frame.run.step > 0) || null,
+    ],
+  ].filter(([, , , isReady]) => isReady !== null);
+}
 
-async function download(session, name) {
-  const content = await session.fetch(`downloads/${name}`, undefined, "blob");
-  if (!content) return;
-  const href = URL.createObjectURL(content);
-  html("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
+/** The server gives a file only if its state is still the `version` that this page shows. */
+function downloadButton(session, version, name, text, attributes) {
+  const download = async ({ currentTarget: pressed }) => {
+    pressed.ariaBusy = true;
+    const content = await session.ask("download", { name, version });
+    pressed.ariaBusy = null;
+    if (!content) return;
+    const href = URL.createObjectURL(new Blob([content]));
+    html("a", { href, download: name }).click();
+    URL.revokeObjectURL(href);
+  };
+  return button(name, text, download, attributes);
 }
 
 function listing(name, caption, text) {
@@ -25,45 +52,56 @@ function listing(name, caption, text) {
     await navigator.clipboard.writeText(text);
     target.textContent = "Copied";
   };
-  const header = html(
-    "header",
-    {},
-    html("h4", {}, caption),
-    button(`copy-${name}`, "Copy", copy, { class: "quiet" }),
-  );
+  const copier = button(`copy-${name}`, "Copy", copy, { class: "quiet" });
+  const header = html("header", {}, html("h4", {}, caption), copier);
   return html("div", { class: "listing" }, header, html("pre", { id: name }, text));
 }
 
-async function show(store, session) {
-  store.set({ playing: false });
-  const repeat = await session.fetch("repeat");
-  if (!repeat) return;
-  const { doc, frame } = store.state;
-  const tile = ([name, caption, about]) => {
-    const content = [html("strong", {}, icon("download"), caption), html("span", {}, about)];
-    const disabled = name === "sketch.json" ? !doc.settings.shapes.length : !frame?.summary;
-    return button(name, content, () => download(session, name), { disabled });
-  };
-  const input = (name) =>
-    button(`input-${name}`, [icon("download"), name], () => download(session, name));
-  byId("taken").textContent = frame?.summary
-    ? `${frame.summary}, at step ${count(frame.run.step)}.`
-    : "There is no model yet.";
-  byId("files").replaceChildren(...FILES.map(tile));
-  byId("repeat").replaceChildren(
-    html("h3", {}, "Repeat this run"),
-    html(
-      "p",
-      { class: "row" },
-      "Each of these trains the same model to its last step. Run it in a folder with",
-      repeat.inputs.map(input),
-    ),
-    listing("python", "Python", repeat.python),
-    listing("command", "Command", repeat.command),
-  );
-  byId("downloads").showModal();
+function summary({ frame, doc }) {
+  const batch = doc.batches.find(({ id }) => id === doc.batch);
+  const where = batch ? ` The files are for the batch ${batch.name}, as the plot shows it.` : "";
+  const model = `${frame.summary}, at step ${count(frame.run.step)}.`;
+  return (frame.has_model ? model : "There is no model yet.") + where;
 }
 
-export function mountDownloads(store, session) {
-  byId("take-away").addEventListener("click", () => show(store, session));
+async function fill(app, state) {
+  const { session, part } = app;
+  const { version } = state.frame;
+  const tile = ([name, caption, about, isReady]) => {
+    const text = [html("strong", {}, icon("download"), caption), html("span", {}, about)];
+    return downloadButton(session, version, name, text, { disabled: !isReady });
+  };
+  render(part("taken"), summary(state));
+  render(part("files"), files(state).map(tile));
+  const saved = html("span", {}, `Your work is saved as it changes, in ${state.saved_in}.`);
+  renderIf(part("saving"), state.saved_in && [saved, leavingButtons(app)]);
+  const isRepeatable = !state.doc.batch && !state.playing && !state.frame.run.is_idle;
+  const repeat = isRepeatable && (await session.request("repeat", { version }));
+  if (version !== app.store.state.version) return;
+  const input = (name) =>
+    downloadButton(session, version, name, [icon("download"), name], { name: `input-${name}` });
+  const advice = "Each of these trains the same model to its last step. Run it in a folder with";
+  renderIf(
+    part("repeat"),
+    repeat.python && [
+      html("h3", {}, "Repeat this run"),
+      html("p", { class: "row" }, advice, repeat.inputs.map(input)),
+      listing("python", "Python", repeat.python),
+      listing("command", "Command", repeat.command),
+    ],
+  );
+}
+
+export function mountDownloads(app) {
+  const { store, session, drawing, part } = app;
+  part("take-away").addEventListener("click", async () => {
+    drawing.cancel();
+    session.act("pause");
+    await fill(app, await store.until(["settled"], ({ settled }) => settled));
+    if (!part("downloads").open) part("downloads").showModal();
+    if (store.state.settled) fill(app, store.state);
+  });
+  store.watch(["frame", "settled"], (state) => {
+    if (state.settled && part("downloads").open) fill(app, state);
+  });
 }

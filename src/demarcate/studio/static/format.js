@@ -1,17 +1,5 @@
 /** Numbers and names as the page writes them. */
 
-const TITLES = {
-  GradientDescent: "Gradient descent",
-  LBFGS: "L-BFGS",
-  "k-means": "Clusters",
-  "means,weights": "Means and weights",
-  mce: "MCE",
-  cross_entropy: "Cross-entropy",
-  relu: "ReLU",
-  silu: "SiLU",
-  tanh: "tanh",
-};
-
 export const count = new Intl.NumberFormat("en").format;
 
 export function percent(fraction) {
@@ -26,9 +14,11 @@ export function figure(number, digits = 3) {
 }
 
 /** Turn one of the library's names, such as learning_rate, into a caption. */
-export function title(name) {
-  return TITLES[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export function title(name, captions = {}) {
+  return captions[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
+
+export const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Round values from `low` to `high`, about `wanted` of them. */
 export function ticks(low, high, wanted) {

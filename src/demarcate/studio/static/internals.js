@@ -1,7 +1,7 @@
 /** The model's internals: each hidden unit's output over the plot, or the Gaussians. */
 import { colorTable, decoded, gridImage } from "./canvas.js";
-import { note } from "./controls.js";
-import { byId, html } from "./dom.js";
+import { heading, note } from "./controls.js";
+import { html } from "./dom.js";
 import { percent } from "./format.js";
 import { css, mix, palette } from "./theme.js";
 
@@ -20,20 +20,18 @@ function unitImages({ outputs, size }, { paper }) {
   );
 }
 
-const heading = (tag, text, aside) => html(tag, {}, text, html("small", {}, aside));
-
 function unitBlocks(layers, images) {
   const block = ({ width, size }, position) => {
     const shown = images[position].length;
     const canvas = (_, i) => html("canvas", { width: size, height: size, title: `Unit ${i + 1}` });
     const count = `${shown < width ? `first ${shown} of ` : ""}${width} units`;
     return [
-      heading("h3", `Layer ${position + 1}`, count),
+      heading(`Layer ${position + 1}`, count, "h3"),
       html("div", { class: shown > 12 ? "units" : "units few" }, images[position].map(canvas)),
     ];
   };
-  if (!layers.length) return [heading("h2", "Model")];
-  return [heading("h2", "Hidden units", "point at one to enlarge it"), ...layers.flatMap(block)];
+  if (!layers.length) return [heading("Model")];
+  return [heading("Hidden units", "point at one to enlarge it"), ...layers.flatMap(block)];
 }
 
 function gaussianBlocks(gaussians, { classes }) {
@@ -43,24 +41,24 @@ function gaussianBlocks(gaussians, { classes }) {
     return span;
   };
   return [
-    heading("h2", "Gaussians", "dashed on the plot, at 2σ"),
-    heading("h3", "Each one's share of the rows"),
+    heading("Gaussians", "dashed on the plot, at 2σ"),
+    heading("Each one's share of the rows", "", "h3"),
     html("div", { class: "shares" }, gaussians.toSorted((a, b) => a.code - b.code).map(bar)),
   ];
 }
 
-export function mountInternals(store) {
-  const section = byId("internals");
+export function mountInternals({ store, part }) {
+  const section = part("internals");
   let laidOutFor;
   const enlarge = (canvas) => {
     const image = canvas?.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     store.set({ unit: image ?? null });
   };
-  store.watch(["frame", "dark"], ({ frame, doc, dark }) => {
-    section.hidden = !frame?.summary;
+  store.watch(["frame", "dark"], ({ frame, dark }) => {
+    section.hidden = !frame?.summary || Boolean(frame.batch);
     if (section.hidden) return enlarge(null);
-    const { layers, gaussians, summary } = frame;
-    const colors = palette(doc.table.colors, dark);
+    const { layers = [], gaussians = [], summary } = frame;
+    const colors = palette(frame.colors, dark);
     const images = layers.map((layer) => unitImages(layer, colors));
     // The units' canvases stay from frame to frame, so that the pointer stays on one.
     if (gaussians.length || laidOutFor !== summary) {

@@ -1,7 +1,6 @@
-/** Shortcuts for the whole page, and drawing on the plot without a pointer. */
-import { byId } from "./dom.js";
+/** The studio's shortcuts, and drawing on the plot without a pointer. */
 import { zoomView } from "./plot.js";
-import { closePolygon } from "./pointer.js";
+import { newId } from "./session.js";
 import { handles, minus, moved, plus, spanning, withHandle } from "./shapes.js";
 import { chooseTool, TOOLS } from "./toolbar.js";
 
@@ -9,72 +8,81 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 /** Keys that do what a button does, by the button's id. */
 const BUTTONS = { " ": "play", s: "step", r: "reset", f: "fit", "?": "show-keys" };
 
-function nudge(store, drawing, { shape: position, handle }, offset) {
-  const index = position ? Number(position) : store.state.selected;
-  const shape = drawing.shown(index);
+function nudge({ store, drawing }, { shape: id = store.state.selected, handle }, offset) {
+  const shape = drawing.shown(id);
   if (!shape || shape.locked) {
     store.set({ viewport: store.state.viewport.panned(offset.map((pixels) => -4 * pixels)) });
   } else if (handle) {
-    drawing.preview(index, withHandle(shape, Number(handle), plus(handles(shape)[handle], offset)));
+    drawing.previewMove(withHandle(shape, Number(handle), plus(handles(shape)[handle], offset)));
   } else {
-    drawing.preview(index, moved(shape, offset));
+    drawing.previewMove(moved(shape, offset));
   }
 }
 
-function place(store, drawing) {
+function place({ store, drawing }) {
   const { tool, viewport, corners, label } = store.state;
-  if (tool === "move" || label === undefined) return;
-  if (corners.length) return closePolygon(store, drawing);
-  if (tool === "paint") return drawing.paint([viewport.center]);
-  const reach = [viewport.width / 8, viewport.height / 8];
-  const geometry = spanning(tool, minus(viewport.center, reach), plus(viewport.center, reach));
-  drawing.preview(drawing.end, drawing.fresh(geometry));
+  const { center, width, height } = viewport;
+  if (tool === "move") return;
+  if (corners.length) return drawing.closePolygon();
+  if (tool === "paint") return label && drawing.paint([center]);
+  const reach = tool === "quadrants" ? [0, 0] : [width / 8, height / 8];
+  drawing.previewNew(newId(), spanning(tool, minus(center, reach), plus(center, reach), viewport));
   drawing.commit();
 }
 
-function shortcut(store, drawing, event) {
+function erase({ store, drawing }, { shape, handle }) {
+  if (store.state.corners.length) drawing.setCorner();
+  else if (handle && drawing.shown(shape).kind === "polygon")
+    drawing.removeCorner(shape, Number(handle));
+  else drawing.remove();
+}
+
+function shortcut(app, event) {
+  const { store, drawing, part } = app;
   const key = event.key.toLowerCase();
-  const click = (id) => id && (() => byId(id).click());
   if (event.ctrlKey || event.metaKey) {
-    return click({ z: event.shiftKey ? "redo" : "undo", y: "redo" }[key]);
+    const direction = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key];
+    return direction && (() => drawing.travel(direction));
   }
   const tool = TOOLS.find((it) => it.key === key);
-  const label = /^[1-9]$/.test(key) && store.state.doc.table.classes[key - 1];
-  if (tool) return () => chooseTool(store, drawing, tool.name);
+  const label = /^[1-9]$/.test(key) && store.state.doc.classes[key - 1];
+  if (tool) return () => chooseTool(app, tool.name);
   if (label) return () => store.set({ label });
   if (key === " " && event.target.matches("button, summary")) return null;
   const actions = {
     k: () => drawing.toggleLock(),
-    delete: () => drawing.remove(),
-    backspace: () => drawing.remove(),
+    delete: () => erase(app, event.target.dataset),
+    backspace: () => erase(app, event.target.dataset),
     escape: () => drawing.cancel(),
     "+": () => zoomView(store, 1.25),
     "=": () => zoomView(store, 1.25),
     "-": () => zoomView(store, 0.8),
   };
-  return actions[key] ?? click(BUTTONS[key]);
+  return actions[key] ?? (BUTTONS[key] && (() => part(BUTTONS[key]).click()));
 }
 
-export function mountKeyboard(store, drawing) {
-  document.addEventListener("keydown", (event) => {
+export function mountKeyboard(app) {
+  const { root, store, drawing, part } = app;
+  root.addEventListener("keydown", (event) => {
     // A list takes letters to find an option, but has no undo of its own.
     const busy = event.ctrlKey || event.metaKey ? "input, dialog" : "input, select, dialog";
-    if (event.altKey || event.target.closest(busy)) return;
-    const action = shortcut(store, drawing, event);
+    if (event.altKey || event.target.closest(busy) || store.state.away) return;
+    const action = shortcut(app, event);
     if (!action) return;
     event.preventDefault();
+    event.stopPropagation();
     action();
   });
-  byId("overlay").addEventListener("keydown", (event) => {
+  part("overlay").addEventListener("keydown", (event) => {
     const offset = ARROWS[event.key]?.map((sign) => sign * (event.shiftKey ? 1 : 8));
     if (offset) {
       event.preventDefault();
-      nudge(store, drawing, event.target.dataset, offset);
+      nudge(app, event.target.dataset, offset);
     } else if (event.key === "Enter") {
-      place(store, drawing);
+      place(app);
     }
   });
-  byId("overlay").addEventListener("keyup", ({ key }) => {
+  part("overlay").addEventListener("keyup", ({ key }) => {
     if (key in ARROWS && !store.state.corners.length) drawing.commit();
   });
 }

@@ -1,33 +1,42 @@
 /** Plays a lesson: each of its runs in turn, pinned as it ends, and then the comparison. */
-import { pinRun, showComparison } from "./comparison.js";
 import { button, iconButton } from "./controls.js";
-import { byId, html, render } from "./dom.js";
-import { NO_DRAFT } from "./session.js";
+import { html, renderIf } from "./dom.js";
 
 const PAUSE_MS = 1200;
 
 const pause = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
 
-/** Any change that the user makes clears `lesson` in the store, and so ends the lesson. */
-async function play(store, session, number) {
+/** Any edit ends the lesson: this page's by clearing `lesson`, and another's by its revision. */
+async function play({ store, session, drawing }, number) {
   const outline = store.state.catalog.lessons[number];
-  store.set({ playing: false, tool: "move" });
+  drawing.cancel();
+  store.set({ tool: "move" });
   for (const [run, { title }] of outline.runs.entries()) {
     const lesson = { number, run };
-    const left = () => store.state.lesson !== lesson;
-    const scene = { lesson, frame: null, ...NO_DRAFT };
-    await session.send(`lessons/${number}/${run}`, {}, scene);
+    const act = async (name, details) => {
+      const answered = session.act(name, details);
+      store.set({ lesson });
+      if ((await answered).refusal) store.set({ lesson: null });
+      return store.state.doc.revision;
+    };
+    session.act("pause");
+    const revision = await act("start_lesson", { lesson: number, run });
+    const left = () => {
+      const { lesson: now, doc } = store.state;
+      if (now === lesson && doc.revision !== revision) store.set({ lesson: null });
+      return store.state.lesson !== lesson;
+    };
     await pause();
     if (left()) return;
-    store.set({ playing: true });
-    await store.until(["frame", "lesson"], ({ frame }) => left() || frame?.run.finished);
+    await act("play");
+    const isDone = ({ settled, frame }) => left() || (settled && frame.run.finished);
+    await store.until(["frame", "settled", "lesson", "doc"], isDone);
     await pause();
     if (left()) return;
-    await pinRun(store, session, title, { lesson });
-    if (left()) return;
+    await act("pin", { lesson_title: title });
+    if (store.state.lesson !== lesson) return;
   }
-  store.set({ lesson: null });
-  await showComparison(store, session, outline);
+  store.set({ lesson: null, comparing: { lesson: outline } });
 }
 
 function caption(store, { number, run }) {
@@ -39,15 +48,14 @@ function caption(store, { number, run }) {
   ];
 }
 
-export function mountLessons(store, session) {
+export function mountLessons(app) {
+  const { store, part } = app;
   const buttons = store.state.catalog.lessons.map(({ title }, number) =>
-    button(`lesson-${number}`, title, () => play(store, session, number), { class: "pill" }),
+    button(`lesson-${number}`, title, () => play(app, number), { class: "pill" }),
   );
-  byId("lessons").append(...buttons);
+  part("lessons").append(...buttons);
   store.watch(["lesson"], ({ lesson }) => {
-    for (const [number, it] of buttons.entries())
-      it.ariaPressed = String(number === lesson?.number);
-    byId("lesson").hidden = !lesson;
-    if (lesson) render(byId("lesson"), caption(store, lesson));
+    for (const [i, it] of buttons.entries()) it.ariaPressed = String(i === lesson?.number);
+    renderIf(part("lesson"), lesson && caption(store, lesson));
   });
 }

@@ -1,91 +1,57 @@
 /** Choosing the model and its start. */
-import {
-  choice,
-  field,
-  group,
-  iconButton,
-  moreSettings,
-  note,
-  segments,
-  textbox,
-} from "./controls.js";
-import { byId, html, render } from "./dom.js";
+import { choice, field, fold, group, iconButton, note, segments, textbox } from "./controls.js";
+import { html, render } from "./dom.js";
 import { title } from "./format.js";
 import { partition, settingFields } from "./setting-fields.js";
 
-const MODELS = [
-  ["network", "Network"],
-  ["mixture", "Gaussians"],
-];
-const STAGES = { network: [{ name: "lbfgs" }], mixture: [{ name: "em" }] };
 const MAX_LAYERS = 6;
-const ALWAYS_SHOWN = ["hidden", "activation", "components", "covariance"];
-/** Where the name of a setting is not a good caption. */
-const CAPTIONS = {
-  l2: "Weight decay",
-  pull: "Drawing's pull",
-  scale: "Scale inputs",
-  early_stopping: "Stop early",
-  frozen: "Freeze",
-  dtype: "Precision",
-  basis: "Extra inputs",
-};
-const START_CAPTIONS = { scale: "Start's scale", bias_mean: "Mean bias" };
+const ALWAYS_SHOWN = ["hidden", "activation", "components", "covariance", "effort", "single"];
 
-function layerEditor({ values }, change) {
-  const parse = (text) => text.split(",").filter(Number);
-  const edit = (alter) =>
-    change((it) => {
-      const widths = parse(it.values.hidden);
-      alter(widths);
-      it.values.hidden = widths.join() || "none";
-    });
-  const hidden = parse(values.hidden);
-  const width = (units, i) => {
-    const attributes = { type: "number", min: 1, "aria-label": `Units in layer ${i + 1}` };
-    return textbox(`layer-${i}`, units, (text) => edit((it) => it.splice(i, 1, text)), attributes);
+function layerEditor(session, layers) {
+  const width = (units, layer) => {
+    const attributes = { type: "number", min: 1, "aria-label": `Units in layer ${layer + 1}` };
+    const set = (text) => session.act("set_layer", { layer, width: text });
+    return textbox(`layer-${layer}`, units, set, attributes);
   };
-  const add = () => edit((it) => it.push(it.at(-1) ?? 8));
-  const drop = () => edit((it) => it.pop());
+  const [add, drop] = ["add_layer", "remove_layer"].map((action) => () => session.act(action));
   return html(
     "div",
-    { class: "layers" },
-    hidden.length ? hidden.map(width) : html("span", {}, "None: linear"),
-    iconButton("fewer", "minus", "Remove a layer", drop, { disabled: !hidden.length }),
-    iconButton("more", "plus", "Add a layer", add, { disabled: hidden.length >= MAX_LAYERS }),
+    { class: "layers", name: "layers" },
+    layers.length ? layers.map(width) : html("span", {}, "None: linear"),
+    iconButton("fewer", "minus", "Remove a layer", drop, { disabled: !layers.length }),
+    iconButton("more", "plus", "Add a layer", add, { disabled: layers.length >= MAX_LAYERS }),
   );
 }
 
-function startChooser(store, session, drawn) {
-  const { settings, table, otherwise } = store.state.doc;
-  const { model, starts } = settings.classifier;
-  const options = Object.entries(store.state.catalog.starts)
+function startChooser({ store, session }, { doc, catalog }) {
+  const { model, starts } = doc.classifier;
+  const options = Object.entries(catalog.starts)
     .filter(([, { family }]) => family === model)
-    .map(([name]) => [name, title(name)]);
+    .map(([name]) => [name, title(name, catalog.captions)]);
+  if (model === "auto") options.push(["", "Rows alone"]);
   const choose = (name) => {
-    if (!name && !store.state.doc.settings.shapes.length) store.set({ tool: "polygon" });
-    session.edit((it) => {
-      it.drawn = !name;
-      if (name && name !== starts[model].name) it.classifier.starts[model] = { name };
-    });
+    const drawn = name === "drawing";
+    if (drawn && !doc.shapes.length) store.set({ tool: "polygon" });
+    session.act("choose_start", { start: drawn ? null : name, drawn });
   };
-  const chosen = settings.drawn ? "" : starts[model].name;
-  const elsewhere = (label) => session.edit((it) => Object.assign(it, { otherwise: label }));
-  const backgrounds = [["", "Nearest shape"], ...table.classes];
-  const outside = choice("otherwise", backgrounds, otherwise ?? "", elsewhere);
+  const chosen = doc.drawn ? "drawing" : (starts[model]?.name ?? "");
+  const elsewhere = (value) => session.act("set_option", { option: "otherwise", value });
+  const backgrounds = [["", doc.is_flat ? "Nearest shape" : "No class"], ...doc.classes];
+  const outside = choice("otherwise", backgrounds, doc.otherwise ?? "", elsewhere);
+  const lack = doc.shapes.length
+    ? "No shape has a class yet. Select one, and choose its class under the plot."
+    : "Nothing is drawn yet. Outline a class on the plot.";
   return [
-    group("Start", segments("start", [...options, ["", "Drawing"]], chosen, choose)),
-    drawn && field("Elsewhere", outside, "The class outside every shape"),
-    settings.drawn && !drawn && note("Nothing is drawn yet. Outline a class on the plot."),
+    group("Start", segments("start", [...options, ["drawing", "Drawing"]], chosen, choose)),
+    doc.starts_drawn && field("Elsewhere", outside, "The class outside every shape"),
+    doc.drawn && !doc.starts_drawn && note(lack),
   ];
 }
 
-function fields(store, session) {
-  const { doc, catalog } = store.state;
-  const { classifier, shapes } = doc.settings;
-  const { model, values, starts, seed } = classifier;
-  const change = (alter) => session.edit((settings) => alter(settings.classifier));
-  const drawn = doc.settings.drawn && shapes.length > 0;
+function fields(app, state) {
+  const { doc, catalog } = state;
+  const { model, values, starts, seed, layers } = doc.classifier;
+  const drawn = doc.starts_drawn;
   const stopsEarly = values.early_stopping === "true";
   const applies = {
     pull: drawn,
@@ -95,32 +61,37 @@ function fields(store, session) {
     validation_fraction: stopsEarly,
     patience: stopsEarly,
   };
-  const captions = { ...CAPTIONS, components: drawn ? "Extra" : "Per class" };
+  const captions = {
+    scale: "Scale inputs",
+    single: "One model",
+    components: drawn ? "Extra" : undefined,
+  };
   const settings = catalog.models[model].settings
     .filter(({ name }) => applies[name] ?? true)
     .map((it) => ({ ...it, caption: captions[it.name] }));
   const [main, more] = partition(settings, ALWAYS_SHOWN);
-  const modelField = settingFields(values, (alter) => change((it) => alter(it.values)));
-  const changeStart = (alter) => change((it) => alter(it.starts[model].values));
-  const startField = settingFields(starts[model].values, changeStart, "-start");
-  const startSettings = drawn ? [] : catalog.starts[starts[model].name].settings;
-  const layers = group(drawn ? "Extra units" : "Layers", layerEditor(classifier, change));
-  const choose = (name) =>
-    change((it) => it.model === name || Object.assign(it, { model: name, stages: STAGES[name] }));
-  const setSeed = (value) => change((it) => Object.assign(it, { seed: value }));
+  const modelField = settingFields(app, values, "model");
+  const start = !drawn && starts[model];
+  const startFields = (start ? catalog.starts[start.name].settings : [])
+    .map((it) => (it.name === "scale" ? { ...it, caption: "Start's scale" } : it))
+    .map(settingFields(app, start?.values, "start"));
+  const editor = group(drawn ? "Extra units" : "Layers", layerEditor(app.session, layers));
+  const models = Object.keys(catalog.models).map((name) => [name, title(name, catalog.captions)]);
+  const setSeed = (text) => app.session.act("set_value", { setting: "seed", text });
   return [
-    segments("model", MODELS, model, choose),
-    main.map((it) => (it.name === "hidden" ? layers : modelField(it))),
-    startChooser(store, session, drawn),
-    moreSettings(
+    segments("model", models, model, (name) => app.session.act("choose_model", { model: name })),
+    main.map((it) => (it.name === "hidden" ? editor : modelField(it))),
+    startChooser(app, state),
+    fold(
       "model",
-      startSettings.map((it) => startField({ ...it, caption: START_CAPTIONS[it.name] })),
+      "More settings",
+      startFields,
       more.map(modelField),
       field("Seed", textbox("seed", seed, setSeed, { type: "number" })),
     ),
   ];
 }
 
-export function mountModelPanel(store, session) {
-  store.watch(["doc"], () => render(byId("model-panel"), fields(store, session)));
+export function mountModelPanel(app) {
+  app.session.watchDocument([], (state) => render(app.part("model-panel"), fields(app, state)));
 }

@@ -1,11 +1,13 @@
 /** Shows the shapes and their handles, and the bar that acts on the selected one. */
-import { choice, iconButton } from "./controls.js";
-import { byId, html, render, svg } from "./dom.js";
-import { title } from "./format.js";
-import { distance, halfway, handles, midpoints, minus, onScreen } from "./shapes.js";
+import { choice, iconButton, textbox } from "./controls.js";
+import { render, renderIf, svg } from "./dom.js";
+import { percent, title } from "./format.js";
+import { distance, halfway, handles, midpoints, minus, quadrantCorner } from "./shapes.js";
 import { tintOf } from "./theme.js";
 
 const FAR_PIXELS = 10_000;
+
+const clamped = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** A line runs right across the plot, with an arrow toward its class's side. */
 function linePath([from, to]) {
@@ -18,15 +20,31 @@ function linePath([from, to]) {
 
 function outline(shape, attributes) {
   if (shape.kind === "line") return svg("path", { d: linePath(shape.points), ...attributes });
-  if (shape.kind === "polygon")
-    return svg("polygon", { points: shape.points.join(" "), ...attributes });
-  const transform = `translate(${shape.center}) rotate(${shape.angle})`;
-  return svg("ellipse", { rx: shape.radii[0], ry: shape.radii[1], transform, ...attributes });
+  if (shape.kind === "ellipse") {
+    const transform = `translate(${shape.center}) rotate(${shape.angle})`;
+    return svg("ellipse", { rx: shape.radii[0], ry: shape.radii[1], transform, ...attributes });
+  }
+  let { points } = shape;
+  if (shape.kind === "box") {
+    const [from, to] = points.map((it) => it.map((at) => clamped(at, -FAR_PIXELS, FAR_PIXELS)));
+    points = [from, [to[0], from[1]], to, [from[0], to[1]]];
+  }
+  return svg("polygon", { points: points.join(" "), ...attributes });
 }
 
-function handleDots(shape, index, unfinished) {
+/** [[left, right], [top, bottom]] of the part of a shape that is on the plot, roughly. */
+function extent(shape, { width, height }) {
+  const opposite = (point) => minus(shape.center, minus(point, shape.center));
+  const points = shape.points ?? handles(shape).flatMap((point) => [point, opposite(point)]);
+  return [width, height].map((size, side) => {
+    const places = points.map((point) => clamped(point[side], 0, size));
+    return [Math.min(...places), Math.max(...places)];
+  });
+}
+
+function handleDots(shape, unfinished) {
   const dot = ([cx, cy], attributes) =>
-    svg("circle", { cx, cy, "data-shape": index, ...attributes });
+    svg("circle", { cx, cy, "data-shape": shape.id, ...attributes });
   const edges = shape.kind === "polygon" && !unfinished ? midpoints(shape) : [];
   return [
     edges.map((point, i) => dot(point, { r: 4, class: "edge", "data-edge": i })),
@@ -35,7 +53,7 @@ function handleDots(shape, index, unfinished) {
         r: 5.5,
         class: "handle",
         "data-handle": i,
-        name: `handle-${index}-${i}`,
+        name: `handle-${i}`,
         tabindex: 0,
         "aria-label": `Handle ${i + 1}`,
       }),
@@ -43,62 +61,84 @@ function handleDots(shape, index, unfinished) {
   ];
 }
 
-function drawShapes({ doc, draft, viewport, selected, corners, unsent, label, dark, frame }) {
-  const drawn = (draft ?? doc.settings.shapes).map((stored, index) => {
-    const shape = onScreen(stored, doc.settings.axes, viewport);
-    if (!shape) return null;
-    const chosen = index === selected;
-    const faint = !chosen && (frame?.run.step > 0 || !doc.settings.drawn);
+/** A gate's name and its share of its parent's rows, above it if there is room. */
+function caption(shape, { viewport, counts, draft }) {
+  const [[left, right], [top, bottom]] = extent(shape, viewport);
+  if (left === right || top === bottom || !shape.name) return null;
+  const isKnown = counts?.[shape.id] >= 0 && counts[shape.parent ?? ""] && !draft;
+  const share = isKnown ? percent(counts[shape.id] / counts[shape.parent ?? ""]) : "";
+  const y = top < 24 || quadrantCorner(shape) ? top + 16 : top - 7;
+  return svg("text", { x: (left + right) / 2, y, class: "middle" }, `${shape.name} ${share}`);
+}
+
+function drawShapes({ drawing, part }, state) {
+  const { doc, selected, corners, unsent, label, dark, frame, viewport } = state;
+  const shapes = drawing.visible;
+  const area = (shape) => extent(shape, viewport).reduce((it, [low, high]) => it * (high - low), 1);
+  // What the pointer hits lies under all handles, and a small shape's over a large one's.
+  const reaches = shapes
+    .toSorted((a, b) => (a.kind === "line") - (b.kind === "line") || area(b) - area(a))
+    .map((shape) => {
+      const movable = !shape.locked && !quadrantCorner(shape);
+      return outline(shape, { class: movable ? "reach movable" : "reach", "data-shape": shape.id });
+    });
+  const drawn = shapes.map((shape) => {
+    const chosen = shape.id === selected;
+    const faint = !chosen && doc.is_flat && !doc.batch && (frame?.run.step > 0 || !doc.drawn);
+    const kind = title(shape.kind);
     return svg(
       "g",
       {
         class: ["shape", shape.locked && "locked", faint && "faint"].filter(Boolean).join(" "),
-        tint: tintOf(shape.label, doc.table, dark),
+        tint: shape.label ? tintOf(shape.label, doc, dark) : "var(--muted)",
       },
       outline(shape, {
-        class: "reach",
-        "data-shape": index,
-        name: `shape-${index}`,
+        class: "halo",
+        "data-shape": shape.id,
+        name: shape.id,
         tabindex: 0,
-        "aria-label": `${title(shape.kind)} of class ${shape.label}`,
+        "aria-label": shape.label ? `${kind} of class ${shape.label}` : `${kind} without a class`,
       }),
       outline(shape, { class: "outline" }),
-      chosen && !shape.locked && handleDots(shape, index, corners.length > 0),
+      !doc.is_flat && caption(shape, state),
+      chosen && !shape.locked && handleDots(shape, corners.length > 0),
     );
   });
-  const tint = tintOf(label, doc.table, dark);
-  render(
-    byId("shapes"),
-    drawn,
-    unsent.map(([cx, cy]) => svg("circle", { cx, cy, r: 4, class: "unsent", tint })),
-  );
+  const tint = tintOf(label, doc, dark);
+  const dots = unsent.map(([cx, cy]) => svg("circle", { cx, cy, r: 4, class: "unsent", tint }));
+  render(part("shapes"), svg("g", {}, reaches), drawn, dots);
 }
 
-function drawSelection(drawing, { doc, selected }) {
-  const shape = doc.settings.shapes[selected];
-  byId("selection").hidden = !shape;
-  if (!shape) return;
-  const relabel = (label) => drawing.alter((it) => Object.assign(it, { label }));
-  const flip = () => drawing.alter((line) => line.points.reverse());
-  const lock = () => drawing.toggleLock();
+function selectionBar({ drawing, session }, { doc }, shape) {
+  const { id } = shape;
+  const rename = (to) => session.act("rename_shape", { id, to });
+  const relabel = (label) => drawing.set("label", label || null);
+  const classes = [...doc.classes, ["", "No class"]];
   const pressed = { "aria-pressed": String(Boolean(shape.locked)) };
-  render(
-    byId("selection"),
-    html("span", {}, title(shape.kind)),
-    choice("class", doc.table.classes, shape.label, relabel, "The shape's class"),
-    shape.kind === "line" && iconButton("flip", "flip", "Flip to the other side", flip),
-    iconButton("lock", "lock", "Lock: training leaves it as drawn (K)", lock, pressed),
+  const lock = () => drawing.toggleLock();
+  return [
+    textbox(`name-${id}`, shape.name ?? title(shape.kind), rename, {
+      "aria-label": "The shape's name",
+    }),
+    choice("class", classes, shape.label ?? "", relabel, "The shape's class"),
+    shape.kind === "line" &&
+      iconButton("flip", "flip", "Flip to the other side", () => drawing.flip()),
+    iconButton("lock", "lock", "Lock: training and adapting leave it as drawn (K)", lock, pressed),
     iconButton("delete", "trash", "Delete the shape (Delete)", () => drawing.remove()),
-  );
+  ];
 }
 
-export function mountOverlay(store, drawing) {
-  store.watch(
-    ["doc", "draft", "viewport", "selected", "corners", "unsent", "dark", "frame"],
-    drawShapes,
+export function mountOverlay(app) {
+  const { store, drawing, part } = app;
+  const keys = ["doc", "pending", "draft", "selected"];
+  store.watch([...keys, "viewport", "corners", "unsent", "dark", "frame"], (state) =>
+    drawShapes(app, state),
   );
-  store.watch(["doc", "selected"], (state) => drawSelection(drawing, state));
-  byId("plot").addEventListener("focusin", ({ target }) => {
-    if (target.dataset.shape) store.set({ selected: Number(target.dataset.shape) });
+  store.watch(keys, (state) => {
+    const shape = drawing.selected;
+    renderIf(part("selection"), shape && !state.draft && selectionBar(app, state, shape));
+  });
+  part("plot").addEventListener("focusin", ({ target }) => {
+    if (target.dataset.shape) store.set({ selected: target.dataset.shape });
   });
 }

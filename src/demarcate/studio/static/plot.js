@@ -1,14 +1,15 @@
 /** The plot's layers: regions, rows, Gaussians and axes, and the view that they share. */
 import { drawAxes } from "./axes.js";
-import { byId, svg } from "./dom.js";
+import { renderIf, svg } from "./dom.js";
 import { paintPoints } from "./points.js";
 import { paintImage, paintRegions } from "./regions.js";
 import { css, palette } from "./theme.js";
 import { Viewport } from "./viewport.js";
 
-export function fitView(store) {
-  const { clientWidth, clientHeight } = byId("plot");
-  const viewport = Viewport.around(store.state.doc.home, clientWidth, clientHeight);
+const sizeOf = ({ clientWidth, clientHeight }) => [clientWidth || 1, clientHeight || 1];
+
+function fitView({ store, part }) {
+  const viewport = Viewport.around(store.state.doc.home, ...sizeOf(part("plot")));
   store.set({ viewport, fitted: viewport });
 }
 
@@ -23,43 +24,50 @@ export function gaussianOutlines(gaussians, viewport, { classes }) {
   });
 }
 
-function followData(store) {
-  let shown;
-  store.watch(["doc"], ({ doc }) => {
-    const plane = JSON.stringify([doc.settings.axes, doc.home]);
-    if (plane === shown) return;
-    shown = plane;
-    store.set({ frame: null, draft: null, corners: [] });
-    fitView(store);
+/** Other data or other axes get a view of their own. A zoom stays from one batch to the next. */
+function followData(app) {
+  const { store, part } = app;
+  let [plane, home] = [];
+  store.watch(["doc"], ({ doc, viewport, fitted, frame, version, points }) => {
+    const before = [plane, home];
+    [plane, home] = [[doc.source, doc.shown], doc.home].map((it) => JSON.stringify(it));
+    if (plane !== before[0]) {
+      store.set({
+        frame: frame?.version === version ? frame : null,
+        points: points?.key === doc.points ? points : null,
+      });
+    }
+    if (plane !== before[0] || (home !== before[1] && viewport === fitted)) fitView(app);
   });
   new ResizeObserver(([{ target }]) => {
     const { viewport, fitted } = store.state;
-    if (viewport === fitted) fitView(store);
-    else
-      store.set({ viewport: new Viewport(viewport.view, target.clientWidth, target.clientHeight) });
-  }).observe(byId("plot"));
+    if (viewport === fitted) fitView(app);
+    else store.set({ viewport: new Viewport(viewport.view, ...sizeOf(target)) });
+  }).observe(part("plot"));
 }
 
-export function mountPlot(store) {
-  followData(store);
-  const colors = ({ doc, dark }) => palette(doc.table.colors, dark);
-  store.watch(["frame", "viewport", "dark", "unit"], (state) => {
-    const { frame, viewport, unit } = state;
-    if (unit) paintImage(byId("field"), viewport, unit);
-    else paintRegions(byId("field"), viewport, frame?.regions, colors(state));
-    const outlines = gaussianOutlines(frame?.gaussians, viewport, colors(state));
-    byId("gaussians").replaceChildren(...outlines);
+export function mountPlot(app) {
+  const { store, part } = app;
+  followData(app);
+  store.watch(["frame", "viewport", "dark", "unit"], ({ frame, viewport, unit, dark }) => {
+    const colors = palette(frame?.colors ?? [], dark);
+    if (unit) paintImage(part("field"), viewport, unit);
+    else paintRegions(part("field"), viewport, frame?.regions, colors);
+    part("gaussians").replaceChildren(...gaussianOutlines(frame?.gaussians, viewport, colors));
   });
-  store.watch(["points", "viewport", "dark"], (state) => {
-    store.set({ dense: paintPoints(byId("points"), state.viewport, state.points, colors(state)) });
+  store.watch(["points", "viewport", "dark"], ({ points, viewport, dark }) => {
+    const colors = palette(points?.colors ?? [], dark);
+    store.set({ dense: paintPoints(part("points"), viewport, points?.values ?? [], colors) });
   });
-  store.watch(["doc", "viewport"], ({ doc, viewport }) => {
-    const rem = Number.parseFloat(getComputedStyle(document.documentElement).fontSize);
-    drawAxes(byId("axes"), viewport, doc.settings.axes, rem);
+  const axes = ({ doc, viewport, frame }) => {
+    const rem = Number.parseFloat(getComputedStyle(part("axes")).fontSize) / 0.6875;
+    drawAxes(part("axes"), viewport, doc.shown, frame?.ticks, rem);
+  };
+  store.watch(["doc", "viewport"], axes);
+  store.watch(["frame"], (state) => {
+    if (state.frame?.ticks.some(Boolean)) axes(state);
+    const run = state.frame?.run;
+    renderIf(part("problem"), run && !run.is_idle && run.problem);
   });
-  store.watch(["frame"], ({ frame }) => {
-    const text = frame?.run.problem;
-    Object.assign(byId("problem"), { hidden: !text, textContent: text });
-  });
-  byId("fit").addEventListener("click", () => fitView(store));
+  part("fit").addEventListener("click", () => fitView(app));
 }

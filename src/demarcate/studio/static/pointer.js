@@ -1,7 +1,16 @@
 /** The pointer on the plot. A press starts a gesture, which gets the moves and the release. */
-import { byId } from "./dom.js";
 import { zoomView } from "./plot.js";
-import { distance, midpoints, minus, moved, plus, spanning, withHandle } from "./shapes.js";
+import { newId } from "./session.js";
+import {
+  distance,
+  midpoints,
+  minus,
+  moved,
+  plus,
+  quadrantCorner,
+  spanning,
+  withHandle,
+} from "./shapes.js";
 
 const CLICK_PIXELS = 4;
 const CLOSING_PIXELS = 10;
@@ -12,15 +21,19 @@ function pan(store, start) {
   return { move: (point) => store.set({ viewport: viewport.panned(minus(point, start)) }) };
 }
 
-function reshape(drawing, index, shapeAt) {
-  return {
-    move: (point) => drawing.preview(index, shapeAt(point)),
-    release: () => drawing.commit(),
-  };
+function reshape(drawing, shapeAt) {
+  return { move: (point) => drawing.previewMove(shapeAt(point)), release: () => drawing.commit() };
+}
+
+function create({ store, drawing }, start) {
+  const [{ tool, viewport }, stem] = [store.state, newId()];
+  const move = (point) => drawing.previewNew(stem, spanning(tool, start, point, viewport));
+  if (tool === "quadrants") move(start);
+  return { move, release: () => drawing.commit() };
 }
 
 /** A click makes one point where it lands; a drag scatters them along its way. */
-function spray(store, drawing, start) {
+function spray({ store, drawing }, start) {
   let last = start;
   store.set({ unsent: [start] });
   return {
@@ -30,81 +43,64 @@ function spray(store, drawing, start) {
       const scatter = point.map(() => BRUSH_PIXELS * 1.5 * (Math.random() - Math.random()));
       store.set({ unsent: [...store.state.unsent, plus(point, scatter)] });
     },
-    release: () => drawing.paint(store.state.unsent),
+    release: () => store.state.unsent.length && drawing.paint(store.state.unsent),
   };
 }
 
-/** Preview the polygon of the corners so far, with `cursor`, if given, as the last one. */
-function previewPolygon(store, drawing, cursor) {
-  const { corners, viewport } = store.state;
-  const points = corners.map((corner) => viewport.toScreen(corner));
-  const apart = (point) => distance(point, cursor) > CLOSING_PIXELS;
-  if (cursor && apart(points[0]) && apart(points.at(-1))) points.push(cursor);
-  drawing.preview(drawing.end - 1, drawing.fresh({ points }));
-}
-
-export function closePolygon(store, drawing) {
-  if (store.state.corners.length < 3) return;
-  previewPolygon(store, drawing);
-  store.set({ corners: [] });
-  drawing.commit();
-}
-
-/** A click on the first corner closes the polygon, and so does a second click on the last. */
-function addCorner(store, drawing, point) {
-  const { corners, viewport } = store.state;
+/** Whether a click at `point` closes the polygon: on its first corner, or again on its last. */
+function closes({ corners, viewport }, point) {
   const hit = (corner) => corner && distance(viewport.toScreen(corner), point) <= CLOSING_PIXELS;
-  if (hit(corners[0]) || hit(corners.at(-1))) return closePolygon(store, drawing);
-  store.set({ corners: [...corners, viewport.toData(point)] });
-  if (corners.length) previewPolygon(store, drawing);
-  else drawing.preview(drawing.end, drawing.fresh({ points: [point] }));
+  return hit(corners[0]) || hit(corners.at(-1));
 }
 
-function grabShape(store, drawing, { shape: position, handle, edge }, start) {
-  const index = Number(position);
-  const shape = drawing.shown(index);
-  store.set({ selected: index });
-  if (shape.locked) return pan(store, start);
-  if (handle) return reshape(drawing, index, (point) => withHandle(shape, Number(handle), point));
-  if (!edge) return reshape(drawing, index, (point) => moved(shape, minus(point, start)));
+function grabShape({ store, drawing }, { shape: id, handle, edge }, start) {
+  const shape = drawing.shown(id);
+  store.set({ selected: id });
+  if (handle) return reshape(drawing, (point) => withHandle(shape, Number(handle), point));
+  if (shape.locked || quadrantCorner(shape)) return pan(store, start);
+  if (!edge) return reshape(drawing, (point) => moved(shape, minus(point, start)));
   const added = Number(edge) + 1;
   const split = { ...shape, points: shape.points.toSpliced(added, 0, midpoints(shape)[edge]) };
-  return reshape(drawing, index, (point) => withHandle(split, added, point));
+  return reshape(drawing, (point) => withHandle(split, added, point));
 }
 
-function begin(store, drawing, event, start) {
+function begin(app, event, start) {
+  const { store, drawing, session } = app;
   const { tool, corners, label } = store.state;
   const target = event.target.dataset;
   if (event.button !== 0 || event.shiftKey) return pan(store, start);
   if (target.shape && !corners.length && (tool === "move" || target.handle || target.edge)) {
-    return grabShape(store, drawing, target, start);
+    return grabShape(app, target, start);
   }
   if (tool === "move") {
     store.set({ selected: null });
     return pan(store, start);
   }
-  if (label === undefined)
-    return store.set({ notice: { text: "Add a class to draw with first." } });
-  if (tool === "paint") return spray(store, drawing, start);
-  if (tool === "polygon") return addCorner(store, drawing, start);
-  return reshape(drawing, drawing.end, (point) => drawing.fresh(spanning(tool, start, point)));
+  if (tool === "paint") {
+    return label ? spray(app, start) : session.say("Add or choose a class to paint with first.");
+  }
+  if (tool !== "polygon") return create(app, start);
+  return closes(store.state, start) ? drawing.closePolygon() : drawing.setCorner(start);
 }
 
-export function mountPointer(store, drawing) {
-  const overlay = byId("overlay");
+export function mountPointer(app) {
+  const { store, drawing } = app;
+  const overlay = app.part("overlay");
   const place = (event) => {
     const { left, top } = overlay.getBoundingClientRect();
     return [event.clientX - left, event.clientY - top];
   };
   let gesture;
   let pressed;
+  let grabbed = []; // what the last two presses took hold of
   overlay.addEventListener("pointerdown", (event) => {
     if (event.button === 2) return;
     overlay.setPointerCapture(event.pointerId);
     pressed = place(event);
-    gesture = begin(store, drawing, event, pressed);
+    grabbed = [store.state.corners.length ? {} : { ...event.target.dataset }, grabbed[0]];
+    gesture = begin(app, event, pressed);
   });
-  // The browser would give the focus to a shape that is about to be replaced.
+  // The browser would give the focus to a shape, and the arrows would then move only its handle.
   overlay.addEventListener("mousedown", (event) => {
     event.preventDefault();
     overlay.focus({ focusVisible: false });
@@ -114,11 +110,21 @@ export function mountPointer(store, drawing) {
     if (pressed && distance(point, pressed) < CLICK_PIXELS) return;
     pressed = null;
     if (gesture) gesture.move(point);
-    else if (store.state.corners.length) previewPolygon(store, drawing, point);
+    else if (store.state.corners.length) {
+      drawing.previewPolygon(...(closes(store.state, point) ? [] : [point]));
+    }
   });
-  overlay.addEventListener("lostpointercapture", () => {
+  const release = () => {
     if (!store.state.corners.length) gesture?.release?.();
     gesture = null;
+  };
+  overlay.addEventListener("pointerup", release);
+  overlay.addEventListener("lostpointercapture", release);
+  overlay.addEventListener("dblclick", () => {
+    const [{ shape, handle }, first] = grabbed;
+    if (handle && handle === first?.handle && drawing.shown(shape)?.kind === "polygon") {
+      drawing.removeCorner(shape, Number(handle));
+    }
   });
   const zoom = (event) => {
     event.preventDefault();

@@ -1,11 +1,13 @@
 /** Paints the rows: as dots while few are in sight, and as a density when there are many. */
 import { drawStretched, sharpContext } from "./canvas.js";
-import { css } from "./theme.js";
+import { css, mix } from "./theme.js";
 
 const MOST_DOTS = 8000;
 const CELL_PIXELS = 2;
-/** `points` holds this many numbers for each row: x, y, class position, and 1 if held out. */
+/** `points` holds this many numbers for each row: x, y, class position, and the sum of marks. */
 const STRIDE = 4;
+const HELD_OUT = 1;
+const PAINTED = 2;
 
 function eachVisible(points, { view, scale, width, height }, visit) {
   for (let i = 0; i < points.length; i += STRIDE) {
@@ -15,31 +17,44 @@ function eachVisible(points, { view, scale, width, height }, visit) {
   }
 }
 
-function paintDots(context, points, viewport, { paper, classes }, visible) {
+function diamond(context, x, y, reach) {
+  context.moveTo(x - reach, y);
+  context.lineTo(x, y - reach);
+  context.lineTo(x + reach, y);
+  context.lineTo(x, y + reach);
+  context.closePath();
+}
+
+/** Painted rows are outlined diamonds. They are shown on top of a density too. */
+function paintDots(context, points, viewport, { paper, ink, classes }, visible) {
   const room = Math.sqrt((viewport.width * viewport.height) / visible);
   const radius = Math.min(Math.max(0.7 + room / 10, 1.4), 5.5);
   const [colors, blank] = [classes.map((rgb) => css(rgb)), css(paper)];
   const roomy = radius > 2.6;
-  eachVisible(points, viewport, (x, y, code, held) => {
+  eachVisible(points, viewport, (x, y, code, marks) => {
+    const [held, painted] = [marks & HELD_OUT, marks & PAINTED];
+    if (visible > MOST_DOTS && !painted) return;
     context.fillStyle = held ? blank : colors.at(code);
-    context.strokeStyle = held ? colors.at(code) : blank;
+    context.strokeStyle = held ? colors.at(code) : painted ? css(ink) : blank;
     context.lineWidth = held ? radius / 2.4 : 0.8;
     context.beginPath();
-    context.arc(x, y, held ? radius * 0.8 : radius, 0, 2 * Math.PI);
+    if (painted) diamond(context, x, y, Math.max(1.4 * radius, 4));
+    else context.arc(x, y, held ? radius * 0.8 : radius, 0, 2 * Math.PI);
     context.fill();
-    if (held || roomy) context.stroke();
+    if (marks || roomy) context.stroke();
   });
 }
 
 /** A cell takes the mean colour of its rows, and grows opaque with the log of their number. */
-function paintDensity(context, points, viewport, { classes }) {
+function paintDensity(context, points, viewport, { classes, ink }) {
+  const unlabelled = mix(classes.at(-1), ink, 0.6);
   const across = Math.ceil(viewport.width / CELL_PIXELS);
   const up = Math.ceil(viewport.height / CELL_PIXELS);
   const sums = new Float32Array(4 * across * up);
   let most = 1;
   eachVisible(points, viewport, (x, y, code) => {
     const cell = 4 * (Math.floor(y / CELL_PIXELS) * across + Math.floor(x / CELL_PIXELS));
-    const color = classes.at(code);
+    const color = code < 0 ? unlabelled : classes[code];
     for (let channel = 0; channel < 3; channel++) sums[cell + channel] += color[channel];
     most = Math.max(most, ++sums[cell + 3]);
   });
@@ -55,9 +70,13 @@ function paintDensity(context, points, viewport, { classes }) {
 
 /** Return whether the rows were shown as a density. */
 export function paintPoints(canvas, viewport, points, colors) {
-  let visible = 0;
-  eachVisible(points, viewport, () => visible++);
-  const paint = visible > MOST_DOTS ? paintDensity : paintDots;
-  paint(sharpContext(canvas, viewport), points, viewport, colors, visible);
-  return paint === paintDensity;
+  let [visible, painted] = [0, 0];
+  eachVisible(points, viewport, (_x, _y, _code, marks) => {
+    visible++;
+    painted += marks & PAINTED;
+  });
+  const [context, dense] = [sharpContext(canvas, viewport), visible > MOST_DOTS];
+  if (dense) paintDensity(context, points, viewport, colors);
+  if (!dense || painted) paintDots(context, points, viewport, colors, visible);
+  return dense;
 }

@@ -2,7 +2,8 @@
 import { colorTable, decoded, drawStretched, gridImage, sharpContext } from "./canvas.js";
 import { css, mix } from "./theme.js";
 
-const VEIL = 0.85;
+// Even where the model is no surer than chance, as after annealing, the regions must be visible.
+const VEIL = 0.6;
 
 /** Fill each class's region, paler where the model is less sure, and stroke the boundary. */
 export function paintRegions(canvas, viewport, regions, { paper, ink, classes, wash }) {

@@ -1,14 +1,14 @@
 /** The errors, their curves, and what the trainer reports: loss, temperature and so on. */
 import { drawErrors, drawSparkline } from "./chart.js";
 import { note } from "./controls.js";
-import { byId, html, svg } from "./dom.js";
+import { html, svg } from "./dom.js";
 import { figure, percent, title } from "./format.js";
 
 const GAUGES = { loss: figure, validation_loss: figure, temperature: figure, acceptance: percent };
 
 /** Each training stage can have a different loss, so only the current stage is charted. */
-function drawGauges({ curves, run, scores }) {
-  const stage = curves.filter((it) => it.stage === run.stage && it.step > 0);
+function drawGauges(part, { run, scores }) {
+  const stage = run.curves.filter((it) => it.stage === run.stage && it.step > 0);
   const gauges = Object.entries(GAUGES)
     .filter(([key]) => key === "loss" || key in (stage.at(-1) ?? {}))
     .map(([key, format]) => {
@@ -24,15 +24,16 @@ function drawGauges({ curves, run, scores }) {
     ...run.notes,
     ...(scores?.sampled ? ["Errors on a sample, until you pause."] : []),
   ];
-  byId("gauges").replaceChildren(...gauges.map(({ row }) => row), ...remarks.map(note));
+  part("gauges").replaceChildren(...gauges.map(({ row }) => row), ...remarks.map(note));
   for (const { key, chart } of stage.length ? gauges : []) drawSparkline(chart, stage, key);
 }
 
-export function mountScores(store) {
+export function mountScores({ store, part }) {
   store.watch(["frame"], ({ frame }) => {
-    byId("held-out-error").textContent = percent(frame?.scores?.held_out);
-    byId("training-error").textContent = percent(frame?.scores?.training);
-    drawErrors(byId("error-chart"), frame?.curves ?? []);
-    if (frame) drawGauges(frame);
+    part("errors").hidden = Boolean(frame?.batch || frame?.run.is_idle);
+    part("held-out-error").textContent = percent(frame?.scores?.held_out);
+    part("training-error").textContent = percent(frame?.scores?.training);
+    drawErrors(part("error-chart"), frame?.run.curves ?? []);
+    if (frame) drawGauges(part, frame);
   });
 }

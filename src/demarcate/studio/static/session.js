@@ -1,88 +1,78 @@
-/** Sends one request at a time to the server, and puts the responses in the store. */
-import { RequestError, request } from "./api.js";
+/** Sends the page's actions to the server in order, and puts the state that returns in the store. */
 
-const BUSY_AFTER_MS = 700;
-/** Put this in the store to discard the selection and any unfinished shape. */
-export const NO_DRAFT = { draft: null, corners: [], selected: null };
+/** Actions that change no work, so that they end no lesson and leave a notice standing. */
+const PLAYBACK = ["play", "pause", "step", "reset", "set_speed"];
+
+export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 export class Session {
   #store;
+  #transport;
+  #page = newId();
+  #sent = 0;
   #queue = Promise.resolve();
 
-  constructor(store) {
+  constructor(store, transport) {
     this.#store = store;
+    this.#transport = transport;
   }
 
-  /** Run `task` after those before it. If it is refused, say why and resolve to undefined. */
-  enqueue(task) {
-    const result = this.#queue.then(async () => {
-      const slow = setTimeout(() => this.#store.set({ busy: true }), BUSY_AFTER_MS);
-      try {
-        return await task();
-      } catch (error) {
-        if (!(error instanceof RequestError)) throw error;
-        this.#store.set({ notice: { text: error.message }, playing: false, lesson: null });
-      } finally {
-        clearTimeout(slow);
-        this.#store.set({ busy: false });
-      }
-    });
-    this.#queue = result.catch(reportError);
-    return result;
+  async connect() {
+    this.#transport.listen((version) =>
+      this.#store.set(version === null ? { away: true } : { away: false, heard: version }),
+    );
+    this.#store.set({ catalog: await this.request("catalog") });
+    this.adopt(await this.request("frame"));
   }
 
-  fetch(path, body, readAs) {
-    return this.enqueue(() => request(path, body, readAs));
-  }
-
-  /** Catch up with what another tab may have changed. */
-  refresh() {
-    return this.enqueue(async () => {
-      const doc = await request("state");
-      const { doc: known, notice } = this.#store.state;
-      return doc.revision === known?.revision ? known : this.#adopt(doc, { ...NO_DRAFT, notice });
-    });
-  }
-
-  /** Send a change, and resolve to the new document. `patch` is stored together with it. */
-  send(path, body = {}, patch = {}) {
-    return this.enqueue(async () => this.#adopt(await request(path, body), patch));
-  }
-
-  /** Let `change` alter a copy of the latest settings, and send that. */
-  async edit(change) {
-    const edited = await this.enqueue(async () => {
-      const { settings, revision } = structuredClone(this.#store.state.doc);
-      change(settings);
-      return this.#adopt(await request(`settings?revision=${revision}`, settings));
-    });
-    // After a refusal, this resets the controls to the settings on the server.
-    if (!edited) this.#store.set({ doc: { ...this.#store.state.doc } });
-    return edited;
-  }
-
-  async #adopt(doc, patch) {
-    const known = this.#store.state.doc;
-    const differs = (part) => !known || JSON.stringify(part(doc)) !== JSON.stringify(part(known));
-    let { points } = this.#store.state;
-    if (differs((it) => [it.table.revision, it.settings.axes, it.settings.held_out])) {
-      points = new Float64Array(await request("points", undefined, "arrayBuffer"));
+  /** Resolve to the server's answer. If the server is away, ask again once it is back. */
+  async request(name, body = {}, content = undefined) {
+    for (;;) {
+      const answer = await this.#transport.request(name, body, content);
+      if (answer) return answer;
+      this.#store.set({ away: true });
+      await this.#store.until(["away"], ({ away }) => !away);
     }
-    // Read only now, since the user may have chosen another while the points were on their way.
-    let { label, selected } = this.#store.state;
-    if (!doc.table.classes.includes(label)) label = doc.table.classes[0];
-    if (!doc.settings.shapes[selected]) selected = null;
-    const cleared = differs((it) => [it.table.name, it.table.label, it.settings.axes]) && NO_DRAFT;
-    this.#store.set({
-      doc,
-      points,
-      label,
-      ...cleared,
-      selected,
-      notice: null,
-      lesson: null,
-      ...patch,
+  }
+
+  /** Like `request`, but show a refusal and resolve to undefined. */
+  async ask(name, body) {
+    const answer = await this.request(name, body);
+    if (!answer.refusal) return answer;
+    this.say(answer.refusal);
+  }
+
+  /** Send an action after those before it, and resolve to the answer. It may have a `refusal`. */
+  act(name, details = {}, content = undefined) {
+    const action = { name, ...details };
+    const body = { page: this.#page, number: this.#sent++, action };
+    const isEdit = !PLAYBACK.includes(name);
+    const pending = [...this.#store.state.pending, action];
+    this.#store.set({ pending, ...(isEdit && { notice: null, lesson: null }) });
+    const answered = this.#queue.then(async () => {
+      const { refusal, choices, notes, ...state } = await this.request("act", body, content);
+      this.adopt(state, { pending: this.#store.state.pending.filter((it) => it !== action) });
+      if (refusal || notes?.length) this.say(refusal ?? notes.join(" "));
+      return { refusal, choices };
     });
-    return doc;
+    this.#queue = answered.catch(reportError);
+    return answered;
+  }
+
+  say(text) {
+    this.#store.set({ notice: { text } });
+  }
+
+  /** Store the server's state together with `patch`, unless a later one has overtaken it. */
+  adopt(state, patch = {}) {
+    const known = this.#store.state;
+    if (!(state.version >= known.version)) return this.#store.set(patch);
+    const doc = state.doc.revision === known.doc?.revision ? known.doc : state.doc;
+    this.#store.set({ ...state, doc, ...patch });
+  }
+
+  /** Like `store.watch` on the document, but not while the controls are ahead of it. */
+  watchDocument(keys, react) {
+    this.#store.watch(["doc", "pending", ...keys], (state) => state.pending.length || react(state));
   }
 }

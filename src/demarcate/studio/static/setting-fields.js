@@ -3,13 +3,13 @@ import { checkbox, choice, field, textbox } from "./controls.js";
 import { html } from "./dom.js";
 import { title } from "./format.js";
 
-function control(name, setting, value, set) {
+function control(name, setting, value, set, captions) {
   const { kind, choices, forms } = setting;
   const placeholder = setting.default ?? (forms[0] === "one" && kind !== "str" ? "auto" : "none");
   const shown = value ?? setting.default;
   if (kind === "bool") return checkbox(name, shown === "true", set);
   if (kind === "str" && choices.length) {
-    const options = choices.map((word) => [word, title(word)]);
+    const options = choices.map((word) => [word, title(word, captions)]);
     if (setting.default === null) options.unshift(["", title(placeholder)]);
     return choice(name, options, shown ?? "", set);
   }
@@ -24,17 +24,15 @@ function control(name, setting, value, set) {
 
 /**
  * Return a function that makes the field of a setting, which may have a `caption` of its own.
- * `values` holds the typed texts; `change` takes a function that alters them, and sends the result.
+ * `values` holds the typed texts; they are `of` the "model", its "start", or a stage with that id.
  */
-export function settingFields(values, change, suffix = "") {
+export function settingFields({ store, session }, values, of) {
+  const { captions } = store.state.catalog;
   return (setting) => {
-    const { name, caption = title(name), help } = setting;
-    const set = (value) =>
-      change((texts) => {
-        if (value === "") delete texts[name];
-        else texts[name] = String(value);
-      });
-    return field(caption, control(name + suffix, setting, values[name], set), help);
+    const { name, caption = title(name, captions), help } = setting;
+    const set = (value) => session.act("set_value", { setting: name, text: String(value), of });
+    const unique = of === "model" ? name : `${name}-${of}`;
+    return field(caption, control(unique, setting, values[name], set, captions), help);
   };
 }
 

@@ -1,5 +1,4 @@
 /** Light and dark, and the colours that canvases need as numbers. */
-import { byId } from "./dom.js";
 
 export const css = ([red, green, blue], alpha = 1) => `rgb(${red} ${green} ${blue} / ${alpha})`;
 
@@ -13,31 +12,31 @@ export function palette(colors, dark) {
     return mix(rgb, [255, 255, 255], Math.max(0, 0.62 - lightness));
   };
   return {
-    wash: dark ? 0.17 : 0.24, // how much of its class's colour a region gets
+    wash: dark ? 0.27 : 0.24, // how much of its class's colour a region gets
     paper: dark ? [24, 27, 32] : [255, 255, 255],
     ink: dark ? [232, 234, 238] : [30, 35, 44],
     classes: [...colors, "#999999"].map(channels).map((rgb) => (dark ? lifted(rgb) : rgb)),
   };
 }
 
-/** The CSS colour of the class called `label`. */
-export function tintOf(label, table, dark) {
-  return css(palette(table.colors, dark).classes.at(table.classes.indexOf(label)));
+/** The CSS colour of the class called `label`, among a document's or a frame's classes. */
+export function tintOf(label, { classes, colors }, dark) {
+  return css(palette(colors, dark).classes.at(classes.indexOf(label)));
 }
 
-export function mountTheme(store) {
+export function mountTheme({ root, part, store }) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const follow = () => {
-    const chosen = localStorage.getItem("theme");
+    const chosen = localStorage.getItem("demarcate-theme");
     store.set({ dark: chosen ? chosen === "dark" : system.matches });
   };
   system.addEventListener("change", follow);
-  byId("theme").addEventListener("click", () => {
-    localStorage.setItem("theme", store.state.dark ? "light" : "dark");
+  part("theme").addEventListener("click", () => {
+    localStorage.setItem("demarcate-theme", store.state.dark ? "light" : "dark");
     follow();
   });
   follow();
   store.watch(["dark"], ({ dark }) => {
-    document.documentElement.style.colorScheme = dark ? "dark" : "light";
+    root.style.colorScheme = dark ? "dark" : "light";
   });
 }

@@ -1,78 +1,73 @@
-/** The tools, the classes to draw with, undo and redo, and the hint under the plot. */
+/** The tools, undo and redo, and the hint under the plot. */
 import { button } from "./controls.js";
-import { byId, html, render } from "./dom.js";
+import { html, render } from "./dom.js";
 import { title } from "./format.js";
 import { icon } from "./icons.js";
-import { tintOf } from "./theme.js";
 
 export const TOOLS = [
   { name: "move", key: "v", hint: "Drag to pan and scroll to zoom, or pick a tool and draw." },
   { name: "polygon", key: "p", hint: "Click each corner, then the first one again. Esc cancels." },
   { name: "ellipse", key: "e", hint: "Drag across some points. The handles rotate the ellipse." },
   { name: "line", key: "l", hint: "Drag a line. The class lies on the side of its arrow." },
+  { name: "box", key: "x", later: true, hint: "Drag a box. Past the edge, it is open." },
+  { name: "quadrants", key: "q", later: true, hint: "Click where the four quadrants meet." },
   { name: "paint", key: "b", hint: "Click for one point, or drag to scatter many." },
 ];
 
-export function chooseTool(store, drawing, tool) {
+export const isFile = ({ source }) => source.kind === "upload" || source.kind === "given";
+
+export function chooseTool({ store, drawing }, tool) {
   drawing.cancel();
   store.set({ tool });
 }
 
-function classChips(store, session, { doc, label: chosen, dark }) {
-  const chip = (label) =>
-    button(`class-${label}`, html("span", {}, label), () => store.set({ label }), {
-      class: "chip",
-      title: `Draw with the class ${label}`,
-      tint: tintOf(label, doc.table, dark),
-      "aria-pressed": String(label === chosen),
-    });
-  const add = async ({ target }) => {
-    const name = target.value.trim();
-    const added = name && (await session.send("class", { name }));
-    if (added?.table.classes.includes(name)) store.set({ label: name });
-  };
-  const attributes = { name: "new-class", placeholder: "+ class", "aria-label": "Add a class" };
-  return [doc.table.classes.map(chip), html("input", { ...attributes, onchange: add })];
-}
-
-function hint({ tool, doc, dense, invalid, draft, corners }) {
-  if (invalid && draft && !corners.length)
+function hint({ tool, doc, dense, invalid, draft, corners, frame }, selected) {
+  if (invalid && draft && !corners.length) {
     return [html("span", { class: "invalid", title: invalid }, invalid)];
-  const hollow = doc.settings.held_out > 0 ? "Hollow points are held out." : "";
-  const key = dense ? "Shown as a density. Zoom in for points." : hollow;
-  const advice =
-    tool === "move" && doc.slice ? doc.slice : TOOLS.find((it) => it.name === tool).hint;
-  return [html("span", { title: advice }, advice), html("span", {}, key)];
+  }
+  const marks = [
+    doc.held_out > 0 && doc.classes.length && !doc.batch && !dense && "Hollow points are held out.",
+    (doc.table.painted || doc.batch) && tool === "paint" && "Diamonds are painted.",
+    dense && "Shown as a density. Zoom in for points.",
+  ];
+  let advice = TOOLS.find((it) => it.name === tool).hint;
+  if (tool === "paint" && doc.batch)
+    advice = "Paint over rows to label them. The adapted model follows.";
+  if (tool === "move" && frame?.slice) advice = frame.slice;
+  if (selected?.kind === "polygon" && !draft) advice = "Double-click a corner to remove it.";
+  return [
+    html("span", { title: advice }, advice),
+    html("span", {}, marks.filter(Boolean).join(" ")),
+  ];
 }
 
-export function mountToolbar(store, session, drawing) {
-  store.watch(["tool"], ({ tool }) => {
-    const one = ({ name, key }) =>
-      button(
-        name,
-        [icon(name), html("span", {}, title(name))],
-        () => chooseTool(store, drawing, name),
-        {
-          title: `${title(name)} (${key.toUpperCase()})`,
-          "aria-pressed": String(name === tool),
-        },
-      );
-    render(byId("tools"), TOOLS.map(one));
-    byId("overlay").dataset.tool = tool;
+export function mountToolbar(app) {
+  const { store, drawing, part } = app;
+  let source;
+  store.watch(["doc"], ({ doc }) => {
+    const shown = JSON.stringify(doc.source);
+    if (shown !== source) store.set({ tool: doc.source.kind === "blank" ? "paint" : "move" });
+    source = shown;
   });
-  store.watch(["doc", "label", "dark"], (state) =>
-    render(byId("classes"), classChips(store, session, state)),
+  store.watch(["tool", "doc"], ({ tool, doc }) => {
+    const hasAll = isFile(doc) || doc.shapes.length || doc.table.features > 2;
+    const one = ({ name, key }) =>
+      button(name, [icon(name), html("span", {}, title(name))], () => chooseTool(app, name), {
+        title: `${title(name)} (${key.toUpperCase()})`,
+        "aria-label": title(name),
+        "aria-pressed": String(name === tool),
+      });
+    render(part("tools"), TOOLS.filter((it) => !it.later || hasAll || it.name === tool).map(one));
+    part("overlay").dataset.tool = tool;
+  });
+  store.watch(["tool", "doc", "dense", "invalid", "draft", "frame", "selected"], (state) =>
+    render(part("hint"), hint(state, drawing.selected)),
   );
-  store.watch(["tool", "doc", "dense", "invalid", "draft"], (state) =>
-    render(byId("hint"), hint(state)),
-  );
+  store.watch(["can_undo", "can_redo", "draft", "pending"], (state) => {
+    part("undo").disabled = !(state.can_undo || state.draft || state.pending.length);
+    part("redo").disabled = !state.can_redo;
+  });
   for (const direction of ["undo", "redo"]) {
-    store.watch(["doc"], ({ doc }) => {
-      byId(direction).disabled = !doc[`can_${direction}`];
-    });
-    byId(direction).addEventListener("click", () => {
-      drawing.cancel();
-      session.send(direction);
-    });
+    part(direction).addEventListener("click", () => drawing.travel(direction));
   }
 }

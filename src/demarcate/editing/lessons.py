@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from demarcate.editing.settings import Choice, ClassifierChoice
 from demarcate.sketch import Ellipse, Polygon, Sketch
-from demarcate.studio.document import Document
-from demarcate.studio.settings import Choice, ClassifierChoice
-from demarcate.studio.table import StudioTable
 
 _AXES = ("x1", "x2")
 _LOBES = (-0.75, -0.25, 0.25, 0.75)
@@ -42,12 +40,6 @@ class Lesson:
     conclusion: str
     runs: tuple[LessonRun, ...]
 
-    def document(self, number: int) -> Document:
-        """Return the document of the run at position `number`."""
-        run = self.runs[number]
-        document = Document.for_table(StudioTable.sample(self.sample), run.classifier)
-        return document if run.sketch is None else document.with_sketch(run.sketch)
-
     def outline(self) -> dict[str, Any]:
         """Return the lesson's texts, ready for JSON."""
         runs = [{"title": run.title, "caption": run.caption} for run in self.runs]
@@ -57,7 +49,7 @@ class Lesson:
 _DESCENT = ClassifierChoice(stages=[Choice(name="gradient-descent")])
 _ADAM = ClassifierChoice(stages=[Choice(name="adam")])
 _EM = Choice(name="em")
-_MCE = Choice(name="lbfgs", values={"loss": "mce", "steps": "300"})
+_MCE = Choice(name="lbfgs", values={"loss": "mce", "steps": "300"}, id="second")
 
 
 def _mixture_run(title: str, caption: str, *stages: Choice) -> LessonRun:

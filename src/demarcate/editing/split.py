@@ -1,7 +1,7 @@
 """Which of the studio's rows are trained on, and which are held out."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ import pandas as pd
 from demarcate.data.classes import Classes
 from demarcate.data.holdout import Holdout
 from demarcate.data.training_set import TrainingSet
+from demarcate.editing.table import StudioTable
 from demarcate.plots.points import Codes, some
-from demarcate.studio.table import StudioTable
 from demarcate.tables.classes import own_classes
 
 _SAMPLED_ROWS = 5000
@@ -40,11 +40,21 @@ class RowSplit:
         """Return the arguments of `fit`."""
         return self.X.iloc[self.training], self.y.iloc[self.training]
 
+    @cached_property
+    def sample(self) -> "RowSplit":
+        """A part that is small enough to score at every frame, or all of a small table."""
+        parts = some(self.training, _SAMPLED_ROWS), some(self.held_out, _SAMPLED_ROWS)
+        return replace(self, training=parts[0], held_out=parts[1])
 
-@lru_cache(maxsize=1)
+    @property
+    def is_large(self) -> bool:
+        """Whether `sample` leaves rows out."""
+        return max(len(self.training), len(self.held_out)) > _SAMPLED_ROWS
+
+
 def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> RowSplit:
     """Hold out a share of each class. Painting more rows moves no earlier row in or out."""
-    X, codes, held = table.X, table.rows.codes, _held_out(table.grouped, share)
+    codes, held = table.with_painted[1], _held_out(table.grouped, share)
     if table.strokes:
         # They are split apart from the rows that were read. Together, they could change which
         # class is the rarest, and so the side of every group that has several classes.
@@ -52,20 +62,10 @@ def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> R
         order = np.argsort(labels, stable=True)
         painted = TrainingSet(np.empty((len(rows), 0)), labels, None, table.classes, order)
         held = np.append(held, _held_out(replace(painted, grouping="rows"), share))
-        X, codes = pd.concat([X, rows], ignore_index=True), np.append(codes, labels)
     y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
     return RowSplit(
-        table.columns_for(X, features), y, codes, np.flatnonzero(~held), np.flatnonzero(held)
+        table.columns_for(features), y, codes, np.flatnonzero(~held), np.flatnonzero(held)
     )
-
-
-@lru_cache(maxsize=1)
-def subsample(split: RowSplit) -> RowSplit:
-    """Return a sample that is small enough to score at every frame, or all of a small table."""
-    if max(len(split.training), len(split.held_out)) <= _SAMPLED_ROWS:
-        return split
-    parts = some(split.training, _SAMPLED_ROWS), some(split.held_out, _SAMPLED_ROWS)
-    return replace(split, training=parts[0], held_out=parts[1])
 
 
 def _held_out(data: TrainingSet, share: float) -> np.ndarray:

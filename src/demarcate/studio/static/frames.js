@@ -1,0 +1,71 @@
+/** Requests a frame and the rows whenever those on the page are out of date. */
+
+function followFrames({ store, session }, shown) {
+  let running = false;
+  let unpainted = null;
+  const paint = (answer, draft) => {
+    unpainted = null;
+    if (!answer || answer.version < store.state.version) return;
+    const { frame, invalid = null, ...state } = answer;
+    const counts = frame?.counts && { counts: frame.counts };
+    const drawn = frame && { frame: { ...frame, version: state.version, draft }, ...counts };
+    session.adopt(state, { ...drawn, invalid });
+  };
+  const isDue = ({ version, heard, viewport, draft, playing, stepping, pending }) =>
+    !pending.length &&
+    (shown.version < Math.max(version, heard) ||
+      shown.viewport !== viewport ||
+      shown.draft !== draft ||
+      ((playing || stepping) && !draft));
+  const keys = ["version", "heard", "viewport", "draft", "playing", "stepping", "pending"];
+  store.watch(keys, async () => {
+    if (running) return;
+    running = true;
+    try {
+      while (isDue(store.state)) {
+        const { viewport, draft, version, heard } = store.state;
+        const has = shown.viewport === viewport && shown.draft === draft ? shown.version : null;
+        const answer = await session.ask("frame", { box: viewport.view, draft, has });
+        Object.assign(shown, { version: answer?.version ?? Math.max(version, heard) });
+        Object.assign(shown, { viewport, draft });
+        if (!answer) break;
+        if (answer.version === has) continue;
+        if (!answer.playing) paint(answer, draft);
+        else {
+          // Painting later lets the server work on the next frame meanwhile.
+          unpainted = answer;
+          requestAnimationFrame(() => paint(unpainted, draft));
+        }
+      }
+    } finally {
+      running = false;
+    }
+  });
+}
+
+function followPoints({ store, session }) {
+  let asked;
+  store.watch(["doc"], async ({ doc }) => {
+    const key = doc.points;
+    if (key === asked || key === store.state.points?.key) return;
+    asked = key;
+    const content = await session.request("points", { key });
+    if (asked === key) asked = null;
+    // A refusal means that a later document is on its way.
+    if (content.refusal || key !== store.state.doc.points) return;
+    store.set({ points: { key, values: new Float64Array(content), colors: doc.colors } });
+  });
+}
+
+export function mountFrames(app) {
+  const { store, root } = app;
+  followFrames(app, { version: -1 });
+  followPoints(app);
+  store.watch(["version", "heard", "frame", "points", "pending"], (state) => {
+    const { version, heard, frame, points, pending, doc } = state;
+    const isLatest = frame?.version === version && version >= heard && !frame.draft;
+    const settled = isLatest && points?.key === doc.points && !pending.length;
+    root.dataset.version = settled ? version : "";
+    store.set({ settled });
+  });
+}

@@ -1,0 +1,68 @@
+/** The tree of all shapes, wherever they are drawn, with the rows that each holds. */
+import { button, heading, iconButton } from "./controls.js";
+import { html, renderIf } from "./dom.js";
+import { count, percent, title } from "./format.js";
+import { tintOf } from "./theme.js";
+
+function branches(app, state, parent, depth) {
+  const { doc, counts, selected, dark } = state;
+  const { store, session, drawing } = app;
+  const entry = ({ id, name, kind, label, features }) => {
+    const show = async () => {
+      drawing.cancel();
+      await session.act("show_shape", { id });
+      store.set({ selected: id });
+    };
+    const where = features ? ` on ${features.join(" and ")}` : "";
+    const [rows, among] = [counts?.[id], counts?.[parent ?? ""]];
+    return html(
+      "div",
+      { class: parent === doc.within && drawing.shown(id) ? "entry" : "entry elsewhere" },
+      button(`show-${id}`, html("span", {}, name), show, {
+        class: "chip",
+        title: `${title(kind)}${where}${label ? `, class ${label}` : ""}. Click to show it.`,
+        tint: tintOf(label, doc, dark),
+        amount: depth,
+        "aria-pressed": String(id === selected),
+      }),
+      html("span", {}, rows === undefined ? "" : count(rows)),
+      html("span", {}, percent(rows >= 0 && among ? rows / among : null)),
+      insideButton(app, doc, id, `Show only the rows in ${name}, and draw within it`),
+    );
+  };
+  return doc.shapes
+    .filter((it) => it.parent === parent)
+    .flatMap((it) => [entry(it), ...branches(app, state, it.id, depth + 1)]);
+}
+
+function insideButton({ session }, doc, id, help) {
+  const pressed = { "aria-pressed": String(id === doc.within) };
+  return iconButton(
+    `inside-${id}`,
+    "inside",
+    help,
+    () => session.act("show_inside", { id }),
+    pressed,
+  );
+}
+
+export function mountShapeList(app) {
+  app.store.watch(["doc", "counts", "selected", "dark"], (state) => {
+    const { doc, counts } = state;
+    const all = html(
+      "div",
+      { class: "entry muted" },
+      html("span", {}, "All rows"),
+      html("span", {}, counts ? count(counts[""]) : ""),
+      html("span"),
+      insideButton(app, doc, null, "Show all rows"),
+    );
+    renderIf(
+      app.part("shape-list"),
+      doc.shapes.length > 0 && [
+        heading("Shapes", "rows, and share of the parent's"),
+        html("div", { class: "entries" }, all, branches(app, state, null, 0)),
+      ],
+    );
+  });
+}

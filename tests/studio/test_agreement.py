@@ -1,0 +1,166 @@
+"""Random actions from two tabs, over a slow connection to a server that is killed on the way."""
+
+import json
+import random
+import subprocess
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from demarcate import Sketch, load
+
+SEED, ROUNDS, ACTIONS = 0, 3, 9
+# Requests and answers are each held back, so that they overtake one another.
+DELAYS = """
+  let state = %d;
+  const random = () => (state = state * 48271 %% 2147483647);
+  const delay = () => new Promise((done) => setTimeout(done, random() %% 60));
+  const send = fetch;
+  window.fetch = async (...request) => {
+    await delay();
+    const answer = await send(...request);
+    await delay();
+    return answer;
+  };
+"""
+SHOWN = """() => {
+  const all = (query) => [...document.querySelectorAll(query)];
+  const texts = (query) => all(query).map((it) => it.value || it.textContent);
+  return {
+    version: Number(document.body.dataset.version),
+    rows: texts("#rows")[0],
+    classes: texts("#classes .chip"),
+    shapes: texts("#shape-list .chip"),
+    locked: all(".shape").map((it) => it.matches(".locked")),
+    layers: texts(".layers input"),
+    activation: texts("[name=activation]")[0],
+    pins: Number(texts("#pin-count")[0]),
+    step: texts("#step-count")[0],
+    error: texts("#held-out-error")[0],
+  };
+}"""
+ASK = """body => fetch("api/frame", {
+  method: "POST",
+  body,
+  headers: { "X-Token": new URLSearchParams(location.search).get("token") },
+}).then((answer) => answer.json())"""
+
+
+@contextmanager
+def server(program):
+    with subprocess.Popen([*program, "studio", "--no-browser"], stderr=subprocess.PIPE) as process:
+        try:
+            yield next(line.split()[-1].decode() for line in process.stderr if b"http://" in line)
+        finally:
+            process.kill()
+
+
+def act(tab, rng, kind):
+    """Do something that a user might, without waiting for its effect."""
+    place = rng.uniform(0.1, 0.6), rng.uniform(0.1, 0.6)
+    tab.locator("#overlay").focus()
+    if kind in ("draw", "lock", "delete", "move"):
+        tab.keyboard.press(rng.choice("12"))
+        tab.keyboard.press("e")
+        tab.drag(place, np.add(place, rng.uniform(0.15, 0.3)))
+    if kind == "paint":
+        tab.keyboard.press("b")
+        tab.mouse.click(*tab.at(*place))
+    elif kind == "width":
+        tab.get_by_label("Units in layer 1").fill(str(rng.randint(2, 9)))
+        tab.keyboard.press("Enter")
+    elif kind == "activation":
+        tab.locator("[name=activation]").select_option(rng.choice(["relu", "tanh", "silu"]))
+    elif kind == "pin":
+        tab.locator("#pin").click()
+    elif kind != "draw":
+        keys = {"lock": "k", "delete": "Delete", "move": "ArrowLeft", "step": "s", "reset": "r"}
+        keys |= {"play": " ", "undo": "Control+z", "redo": "Control+Shift+z"}
+        tab.keyboard.press(keys[kind])
+    tab.keyboard.press("Escape")
+
+
+def agreed(tabs, folder):
+    """Check that the tabs, the document and the downloads agree, and return what they show."""
+    for tab in tabs:  # Each opens the downloads, which waits for its own actions and pauses.
+        tab.press_button("Take away")
+        expect(tab.locator("#downloads")).to_be_visible()
+    state = tabs[0].evaluate(ASK, "{}")
+    state = tabs[0].evaluate(ASK, json.dumps({"box": state["doc"]["home"]}))
+    doc, frame = state["doc"], state["frame"]
+    expected = {
+        "version": state["version"],
+        "rows": f"{doc['table']['rows']} rows",
+        "classes": doc["classes"],
+        "shapes": [shape["name"] for shape in doc["shapes"]],
+        "locked": [shape.get("locked", False) for shape in doc["shapes"]],
+        "layers": doc["classifier"]["layers"],
+        "activation": doc["classifier"]["values"].get("activation", "tanh"),
+        "pins": len(doc["pins"]),
+        "step": f"Step {frame['run']['step']}",
+        "error": f"{frame['scores']['held_out']:.1%}",
+    }
+    names = ["model.json", "predictions.csv", *["sketch.json"] * bool(doc["shapes"])]
+    for tab in tabs:
+        expect(tab.locator("body")).to_have_attribute("data-version", str(state["version"]))
+        assert tab.evaluate(SHOWN) == expected
+    for name, tab in zip(names, tabs * 3, strict=False):
+        with tab.expect_download() as arrival:
+            tab.locator(f'#files [name="{name}"]').click()
+        arrival.value.save_as(folder / name)
+    for tab in tabs:
+        tab.keyboard.press("Escape")
+
+    model, rows = load(folder / "model.json"), pd.read_csv(folder / "predictions.csv")
+    assert (model.activation, len(rows)) == (expected["activation"], doc["table"]["rows"])
+    assert list(map(str, model.hidden)) == expected["layers"]
+    np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows.p_1, atol=1e-9)
+    answers = rows.prediction
+    if doc["shapes"]:
+        sketch = Sketch.load(folder / "sketch.json")
+        assert [shape.locked for shape in sketch.shapes] == expected["locked"]
+        answers = answers if frame["run"]["step"] else sketch.predict(rows).astype(int)
+    wrong = (answers != rows.label)[rows.held_out]
+    assert wrong.mean() == pytest.approx(frame["scores"]["held_out"])
+    return expected | {"version": None}
+
+
+def test_the_pages_the_document_and_the_downloads_agree(program, new_tab, console, tmp_path):
+    rng = random.Random(SEED)
+    edits = ["draw", "lock", "delete", "move", "paint", "width", "activation", "pin"]
+    others = ["step", "play", "reset", "undo", "redo"]
+
+    def play(tabs, kinds):
+        for kind in rng.sample(kinds, len(kinds)):
+            act(rng.choice(tabs), rng, kind)
+        return agreed(tabs, tmp_path)
+
+    with server(program) as url:
+        tabs = [new_tab(url, DELAYS % (SEED + number)) for number in (1, 2)]
+        shown = play(tabs, [*edits, "step", "paint"])
+        # Without undo, the outcome is known whatever the order: no action is lost or doubled.
+        assert (shown["rows"], shown["pins"]) == ("402 rows", 1)
+        assert sorted(shown["locked"]) == [False, False, True]
+        for _ in range(ROUNDS - 2):
+            play(tabs, rng.choices(edits + 2 * others, k=ACTIONS))
+        shown = play(tabs, ["step", "step"])
+    for tab in tabs:
+        expect(tab.locator("#away")).to_contain_text("Your work until then is saved")
+        tab.close()
+
+    with server(program) as url:
+        tabs = [new_tab(url, DELAYS % (SEED + number)) for number in (3, 4)]
+        expect(tabs[0].locator("#greeting")).to_contain_text("Your earlier work is back")
+        assert agreed(tabs, tmp_path) == shown
+        play(tabs, [*others, *rng.choices(edits + others, k=ACTIONS - len(others))])
+        tabs[0].press_button("Take away")
+        tabs[0].locator("#saving [name=forget]").click()
+        tabs[0].press_button("Forget it")
+        expect(tabs[1].locator("#rows")).to_have_text("400 rows")
+        expect(tabs[1].locator("#undo")).to_be_disabled()
+        for tab in tabs:
+            tab.close()
+    console[:] = [line for line in console if not line.startswith("Failed to load resource")]
