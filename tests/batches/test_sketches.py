@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from demarcate import DemarcateError, Sketch
 from demarcate.sketch import Axis, Box, Ellipse, Ellipsoid, Line, Not, Polygon
-from demarcate.sketch.following import mapped
+from demarcate.sketch.moving import mapped
 
 IQ, RS = ("I", "Q"), ("R", "S")
 CENTRES = [[0, 0, 0, 0], [6, 0, 0, 0], [6, 0, 5, 0], [6, 0, 5, 5], [1, 6, 2, 2]]
@@ -40,7 +41,7 @@ def test_a_mapped_shape_holds_the_mapped_rows(shape, seed):
         type(shape) is not Box
     )
     offset, points = rng.normal(size=2), rng.uniform(-5, 12, (2000, 2))
-    image = mapped(shape, matrix, offset)
+    image = mapped(shape, lambda x: x @ matrix.T + offset)
     assert (image.contains(points @ matrix.T + offset) == shape.contains(points)).all()
 
 
@@ -86,6 +87,77 @@ def test_shapes_move_on_their_axes(blobs):
     assert moved.shapes[0].low[0] == pytest.approx(5, abs=0.15)
     was, now = re.search(r"log I: (\S+) is now (\S+), and", str(moved.adaptation_)).groups()
     assert float(now) / float(was) == pytest.approx(100, rel=0.3)
+
+
+def raw_channels(seed, gain=1.0, events=3000):
+    """Dim and bright cells in a detector's own units, with a pulse's area, height and width."""
+    rng = np.random.default_rng(seed)
+    kind = rng.choice(3, events, p=[0.5, 0.3, 0.2])
+    glow = {
+        name: gain * (rng.normal(0, 200, events) + (kind == k) * rng.lognormal(9.5, 0.6, events))
+        for k, name in ((1, "A"), (2, "B"))
+    }
+    height, width = rng.normal(7e4, 2e3, events), rng.normal(8e4, 1e4, events)
+    scatter = {"area": height * width / 65536, "height": height, "width": width}
+    return pd.DataFrame(glow | scatter | {"Time": np.sort(rng.uniform(0, 60 * gain, events))})
+
+
+RAW_GATES = Sketch(
+    [
+        Box(None, ["Time"], [5], [50], name="steady"),
+        Box(None, ("area", "height", "width"), (5e4, 6e4, 4e4), (12e4, 8e4, 12e4), name="cells"),
+        Box("a", ["A"], [1200], name="a", within="cells"),
+        Polygon("b", ("A", "B"), [(-900, 1200), (900, 1200), (900, 2e5), (-900, 2e5)], name="b"),
+        Box(None, ["A"], [1e7], name="empty"),
+        Box(None, ["B"], [1200], name="in empty", within="empty"),
+    ]
+)
+
+
+def test_gates_in_raw_units_stay_on_a_like_sample_and_follow_a_gain():
+    old, like, bright = raw_channels(0), raw_channels(1), raw_channels(1, gain=3)
+    for same in (old, like):
+        moved = RAW_GATES.adapt(same, old)
+        assert moved == RAW_GATES and not moved.adaptation_.flags
+    moved, truth = RAW_GATES.adapt(bright, old), RAW_GATES.members(like)[["cells", "a", "b"]]
+    before, after = ((s.members(bright)[[*truth]] != truth).any(axis=1) for s in (RAW_GATES, moved))
+    assert after.mean() < 0.015 < 0.04 < before.mean()
+    assert moved.named["steady"] == RAW_GATES.named["steady"]
+
+
+@pytest.mark.parametrize("gain", [0.8, 1.25])
+def test_a_border_at_a_channels_limit_keeps_the_saturated_rows_on_their_side(blobs, gain):
+    old, new = (blobs(seed, 3000, [[3], [9], [30]])[0] for seed in (0, 1))
+    old, new = old.clip(upper=11.0), (gain * new).clip(upper=11.0)
+    sketch = Sketch(
+        [
+            Box("on", ["I"], [6], [11.01], name="with"),
+            Box(None, ["I"], [6], [10.99], name="without"),
+        ]
+    )
+    moved = sketch.adapt(new, old)
+    saturated = moved.members(new)[new["I"] == 11]
+    assert saturated["with"].all() and not saturated["without"].any()
+    assert moved.shapes[0].low[0] != 6
+
+
+def test_a_cut_on_a_count_does_not_jump_a_whole_number_for_a_small_move(blobs):
+    old, new = (blobs(seed, 4000, [[3, 0], [10, 6]])[0] for seed in (0, 1))
+    old, new = old.round({"I": 0}), (new + np.array([0.3, 1])).round({"I": 0})
+    moved = Sketch([Box("many", IQ, low=(7, 3))], "few").adapt(new, old)
+    assert moved.shapes[0].low == (7, pytest.approx(4, abs=0.2))
+
+
+def test_a_border_in_common_with_a_locked_shape_stays(blobs):
+    old, new = (blobs(seed, 2000, [[0], [6], [12]])[0] for seed in (0, 1))
+    ends = [(None, 3), (3, 9), (9, None)]
+    ranges = Sketch(
+        Box(n, ["I"], [low], [high], name=f"range {n}", locked=n == 0)
+        for n, (low, high) in enumerate(ends)
+    )
+    moved = ranges.adapt(new + 1, old)
+    assert (moved.members(new + 1).sum(axis=1) == 1).all()
+    assert moved.shapes[2].low[0] == pytest.approx(10, abs=0.2)
 
 
 def test_samples_that_moved_far_or_fit_badly_are_flagged(blobs):

@@ -45,6 +45,21 @@ def test_predict_gives_labels_and_members(run, blobs, gates):
     assert list(pd.read_parquet("out.parquet")) == [*blobs, "prediction", "reason"]
 
 
+def test_evaluate_names_gates_by_the_labels_without_flattering_them(run):
+    Sketch(Box(f"g{n}", ["x"], [n], [n + 1], name=f"g{n}") for n in range(40)).save("ids.json")
+    x, rng = np.random.default_rng(0).permutation(160) / 4, np.random.default_rng(1)
+    pd.DataFrame(
+        {"x": x, "half": np.where(x < 20, "a", "b"), "noise": rng.choice([*"ab"], 160)}
+    ).to_csv("rows.csv", index=False)
+    assert run("evaluate ids.json rows.csv --label half --json").json["error"] == 0
+    assert run("evaluate ids.json rows.csv --label noise --json").json["error"] > 0.42
+
+
+def test_show_lists_a_sketchs_shapes(run, gates):
+    assert "bottom right box v low" in " ".join(run("show gates.xml").out.split())
+    assert Sketch.from_dict(run("show gates.xml --json").json) == Sketch.load("gates.xml")
+
+
 def test_evaluate_counts_mistakes_and_rows_outside(run, blobs, gates):
     right = blobs[blobs.u >= -1]
     report = run("evaluate gates.xml blobs.csv --json").json

@@ -162,6 +162,38 @@ def test_gates_without_labels_get_their_names_or_the_classes_of_their_rows():
     assert (model.sketch_.predict(X) == GATES.predict(X)).all()
 
 
+def test_naming_many_gates_by_few_labels_does_not_flatter_the_error():
+    cells = [Box(None, ["a"], [n], [n + 1], name=f"gate {n}") for n in range(30)]
+    X = pd.DataFrame({"a": np.arange(90) / 3 + 0.1}).sample(frac=1, random_state=0)
+    noise = np.random.default_rng(0).choice(["p", "q", "r"], len(X))
+    model = AutoClassifier(sketch=Sketch(cells), effort="quick", random_state=0)
+    with pytest.warns(DemarcateWarning):
+        model.fit(X, noise)
+    assert np.mean(model.sketch_.predict(X) != noise) < 0.45
+    assert model.held_out_.assessment.error > 0.55
+    assert model.classes_.tolist() == ["p", "q", "r"]
+
+
+@pytest.mark.parametrize("unlabelled", [0, 1500])
+def test_a_mixture_keeps_gates_that_it_cannot_improve(unlabelled):
+    X, test, rng = table(1500 + unlabelled), table(3000, seed=1), np.random.default_rng(0)
+    y = GATES.predict(X).astype(object)
+    y[(y == "high") & (rng.random(len(y)) < 0.15)] = "rest"
+    y[1500:] = None
+    model = MixtureClassifier(init=GATES, random_state=0).fit(X, y)
+    assert np.mean(model.predict(test) != GATES.predict(test)) < 0.003
+
+
+def test_a_background_class_may_have_a_gate_too_beside_unlabelled_rows():
+    X = table()
+    y = np.where(X.a > 1, "bright", "unnamed").astype(object)
+    y[300:] = None
+    gates = Sketch([Box(None, ["a"], [1], name="one"), Box(None, ["a"], None, [-1], name="two")])
+    with pytest.warns(DemarcateWarning, match="other names"):
+        model = MixtureClassifier(init=gates, random_state=0).fit(X, y)
+    assert model.classes_.tolist() == ["bright", "unnamed"] and model.score(X, y) == 1
+
+
 def test_the_search_tries_the_sketch_as_drawn():
     X, new = table(150), table(seed=1)
     model = AutoClassifier("quick", sketch=GATES, random_state=0).fit(X, GATES.predict(X))

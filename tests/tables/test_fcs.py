@@ -61,6 +61,12 @@ def test_values_are_scaled_and_not_compensated():
     assert X.attrs["compensation"] == expected
 
 
+def test_an_empty_value_does_not_hide_the_next_keyword():
+    X = unlabelled(fcs(COM="", P1G=4, SRC="", OP="", SPILLOVER=SPILL)).X
+    assert np.allclose(X["FSC-A"], EVENTS[:, 0] / 4)
+    assert X.attrs["compensation"]["matrix"] == [[1, 0.2], [0.1, 1]]
+
+
 def test_a_matrix_may_number_its_detectors():
     X = unlabelled(fcs(SPILL="2,3,2,1,0.2,0.1,1")).X
     assert X.attrs["compensation"]["detectors"] == ["FL2-A", "FL1-A"]

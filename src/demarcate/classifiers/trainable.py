@@ -25,6 +25,7 @@ from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.base import InitialModel, Start, StartRequest
+from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.starts.locks import compile_kept
 from demarcate.trainers import Trainer
 from demarcate.trainers.optima import OptimaRecord
@@ -114,13 +115,37 @@ class TrainableClassifier(TrainingSettings, Classifier):
         )
         inputs = previous.inputs if previous else self.inputs_
         yield from self.iter_fit_checked(data, inputs, self.locks_, previous, warn=True)
+        self._keep_better_gates(data)
         self._measure(data)
 
     def preview(self, X: Any, y: Any) -> Self:
         """Fit without measuring the importances, for a model that is shown for only a moment."""
         data = self._training_set(X, y, None, None, self._sketch)
         deque(self.iter_fit_checked(data, self.inputs_, self.locks_, warn=True), maxlen=0)
+        self._keep_better_gates(data)
         return self
+
+    def _keep_better_gates(self, data: TrainingSet) -> None:
+        """Lock a sketch of version 2 as drawn, unless the default refinement did it good."""
+        sketch, settings = self.sketch_, (self.trainer, getattr(self, "pull", None))
+        if not sketch or sketch.version == 1 or settings != (None, "auto"):
+            return
+        drawing = BoundSketch(sketch, self.inputs_.features, data)
+        rows = data.labelled().sample(_MOST_VALIDATION_ROWS, np.random.default_rng(0)).order
+        X, truth = data.X[rows], data.labels[rows]
+
+        def mistakes() -> int:
+            return int((self._answers(X) != truth).sum()) if len(rows) else 0
+
+        # Nested gates are refined only for the labels' sake, so they have to gain by it. Other
+        # shapes also move to unlabelled clusters, and go back only if the labels object.
+        own, refined = mistakes(), self.locks_
+        allowed = own - 2 if sketch.is_flat else own + np.sqrt(own)
+        sure_mistakes = (drawing.top_shape(X) >= 0) & (drawing.labels(X) != truth)
+        all_locked = drawing.with_locked(np.ones(len(drawing.shapes), bool))
+        if own and sure_mistakes.sum() <= allowed:
+            self.locks_ = compile_kept(all_locked, data, self.inputs_) or refined
+            self.locks_ = self.locks_ if mistakes() <= allowed else refined
 
     @property
     def _sketch(self) -> Sketch | None:

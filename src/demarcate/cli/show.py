@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, following, reports, terminal
+from demarcate.cli import arguments, following, reports, sketches, terminal
 from demarcate.display import percent
 from demarcate.errors import listed
 
@@ -20,18 +20,21 @@ _ROUNDING = 1e-5
 
 
 def show(
-    model: arguments.Model,
+    model: arguments.ModelOrSketch,
     everything: Annotated[
         bool, Option("--all", help="Print all columns and parameters of a large model too.")
     ] = False,
     json: arguments.Json = False,
 ) -> None:
-    """Print a model's columns, and its Gaussians, weights or candidates."""
+    """Print a model's columns, and its Gaussians, weights or candidates; or a sketch's shapes."""
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
     from demarcate.data.columns import with_markers
     from demarcate.loading import load
     from demarcate.search.classifier import AutoClassifier
 
+    if sketch := sketches.open_sketch(model):
+        sketches.show(sketch, json)
+        return
     clf = load(model)
     report = clf.report_ if isinstance(clf, AutoClassifier) else None
     plain, document = clf.plain(), _document(clf)
@@ -75,9 +78,9 @@ def show(
 
 
 def _document(clf: "Classifier") -> dict[str, Any]:
+    """Describe a model for JSON. Parameters without a form in the data's units are absent."""
     from demarcate.classifiers.boundary import linear_boundary
 
-    """Describe a model for JSON. Parameters without a form in the data's units are absent."""
     members, plain = [*clf.members_, *filter(None, [clf.locks_])], clf.plain()
     used = {j for member in members for j in member.inputs.encoding.sources.tolist()}
     projection = clf.inputs_.projection

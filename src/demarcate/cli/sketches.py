@@ -1,4 +1,4 @@
-"""`predict`, `evaluate` and `plot` with a sketch in the place of a model."""
+"""`predict`, `evaluate`, `plot` and `show` with a sketch in the place of a model."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -54,6 +54,7 @@ def assess(
     from demarcate.data.assessment import Assessment
     from demarcate.data.classes import Classes
     from demarcate.sketch.as_model import SketchModel
+    from demarcate.starts.sketch_labels import named_and_assessed
     from demarcate.tables import read_for_model
 
     if not sketch.labels:
@@ -65,12 +66,40 @@ def assess(
     # Joined files are converted to the first one's spillover, which uncompensated axes would see.
     is_converted = len(sources) > 1 and "compensation" in data.X.attrs
     frames = _frames(sketch, sources, options) if is_converted else [data.X]
-    answers = np.concatenate([sketch.predict_index(frame) for frame in frames])
-    labels, truth = Classes(sketch.labels).encode(data.y, len(answers))
+    labels, truth = Classes(sketch.labels).encode(data.y, len(data.X))
     if (truth < 0).all():
         raise DemarcateError("No row has a label, so there is nothing to judge the sketch by.")
+    if (truth[truth >= 0] >= len(sketch.labels)).all() and SketchModel(sketch).takes_names:
+        positions = np.vstack([sketch.positions(frame) for frame in frames])
+        return data, named_and_assessed(sketch, positions, data.y)
+    answers = np.concatenate([sketch.predict_index(frame) for frame in frames])
     groups = dependent_rows(data.X.to_numpy(), labels, truth)
     return data, Assessment.of(labels, truth, answers, len(sketch.labels), groups)
+
+
+def show(sketch: "Sketch", json: bool) -> None:
+    """Print a sketch's shapes, with their parents and labels, and how its axes are computed."""
+    from demarcate.data.projection import formula
+
+    if json:
+        terminal.print_json(sketch.to_dict())
+        return
+    rows = [
+        [
+            x.name or n,
+            x.within or "",
+            "locked " * x.locked + x.kind,
+            ", ".join(x.features or getattr(x, "of", ()) + getattr(x, "negated", ())),
+            label,
+        ]
+        for n, x in enumerate(sketch.shapes, 1)
+        for label in ["" if x.label is None else x.label]
+    ]
+    terminal.table("Shapes", ["name", "within", "kind", "on", "label"], rows, 5)
+    if sketch.otherwise is not None:
+        terminal.fact("Otherwise", str(sketch.otherwise), result=True)
+    if axes := [[x.name, formula(x, x.column, x.over, bool(x.compensation))] for x in sketch.axes]:
+        terminal.table("Axes", ["name", "position"], axes, 2)
 
 
 def figure(

@@ -161,26 +161,7 @@ class Projection:
 
     def formula(self, axis: Axis, column: str, over: str | None) -> str:
         """Return how an axis is computed, such as "asinh(compensated x / 150)"."""
-        if self.compensates(axis):
-            column, over = f"compensated {column}", f"compensated {over}"
-        (a, b, c), scale = axis.ratio, axis.scale
-        if axis.over is not None:
-            is_plain = (a, b, c) == (1, 0, 0)
-            column = (
-                f"{column} / {over}" if is_plain else f"{a:g} ({column} - {b:g}) / ({over} - {c:g})"
-            )
-        if scale.kind == "arcsinh" and scale == Scale("arcsinh", T=scale.T):
-            column = f"asinh({column} / {scale.T / Scale('arcsinh').T:g})"
-        elif scale != Scale():
-            given = ", ".join(f"{name}={x:g}" for name, x in scale.parameters.items())
-            column = (
-                f"log10({column})" if scale == Scale("log") else f"{scale.kind}({column}, {given})"
-            )
-        return (
-            column
-            if axis.clip == (None, None)
-            else f"clip({column}, {axis.clip[0]}, {axis.clip[1]})"
-        )
+        return formula(axis, column, over, self.compensates(axis))
 
     def _by_own_matrix(self, X: Any, used: Sequence[int]) -> list[int]:
         """Return the axes that X's matrix makes otherwise than the stored one. Warn of doubts."""
@@ -207,6 +188,26 @@ class Projection:
                 "wrong if its values are compensated already."
             )
         return []
+
+
+def formula(axis: Axis, column: str, over: str | None, is_compensated: bool) -> str:
+    """Return how an axis is computed from columns that are called `column` and `over`."""
+    if is_compensated:
+        column, over = f"compensated {column}", f"compensated {over}"
+    (a, b, c), scale = axis.ratio, axis.scale
+    if axis.over is not None:
+        is_plain = (a, b, c) == (1, 0, 0)
+        column = (
+            f"{column} / {over}" if is_plain else f"{a:g} ({column} - {b:g}) / ({over} - {c:g})"
+        )
+    if scale.kind == "arcsinh" and scale == Scale("arcsinh", T=scale.T):
+        column = f"asinh({column} / {scale.T / Scale('arcsinh').T:g})"
+    elif scale != Scale():
+        given = ", ".join(f"{name}={x:g}" for name, x in scale.parameters.items())
+        column = f"log10({column})" if scale == Scale("log") else f"{scale.kind}({column}, {given})"
+    return (
+        column if axis.clip == (None, None) else f"clip({column}, {axis.clip[0]}, {axis.clip[1]})"
+    )
 
 
 def _main(weights: Weights, name: str, columns: Sequence[str]) -> int:

@@ -1,5 +1,6 @@
 """Reading flow and mass cytometry files, FCS 2.0 to 3.1. An event is a row, a channel a column."""
 
+import io
 import re
 import warnings
 from itertools import compress
@@ -53,8 +54,13 @@ def _read(path: Path) -> tuple[Any, np.ndarray]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _check_form(flowio.FlowData(path, only_text=True, **options).text)
-            file = flowio.FlowData(path, **options)
+            repaired = _without_empty_values(path)
+
+            def source() -> Any:
+                return io.BytesIO(repaired) if repaired else path
+
+            _check_form(flowio.FlowData(source(), only_text=True, **options).text)
+            file = flowio.FlowData(source(), **options)
             start = file.header["data_start"]
             is_placed = file.version == "2.0" or start in (0, int(file.text["begindata"]))
             events = file.as_array(preprocess=True)
@@ -69,6 +75,28 @@ def _read(path: Path) -> tuple[Any, np.ndarray]:
     if not is_placed or events.shape != (file.event_count, len(file.pnn_labels)):
         raise DemarcateError(_DAMAGED.format("its events are not as its keywords say"))
     return file, events
+
+
+def _without_empty_values(path: Path) -> bytes | None:
+    """Return a file's content with a space for each empty value, or None if it has none.
+
+    The standard forbids them, but instruments write them. flowio would join such a keyword to the
+    next, which is then lost, be it a gain or the spillover. The space takes the place of the
+    keyword's last letter, so that no offset changes.
+    """
+    with path.open("rb") as file:
+        header = file.read(26)
+        start, end = int(header[10:18]), int(header[18:26])
+        file.seek(start)
+        delimiter, text = file.read(1), file.read(max(min(end, path.stat().st_size) - start, 0))
+    single = re.escape(delimiter)
+    parts = re.split(b"(?<=[^%b])%b(?!%b)" % (single, single, single), text)
+    empty = re.compile(b"[^%b]%b%b" % (single, single, single))
+    parts[::2] = [empty.sub(lambda _: delimiter + b" " + delimiter, key) for key in parts[::2]]
+    if (repaired := delimiter.join(parts)) == text:
+        return None
+    content = path.read_bytes()
+    return content[: start + 1] + repaired + content[start + 1 + len(text) :]
 
 
 def _top(channel: dict[str, Any]) -> float:

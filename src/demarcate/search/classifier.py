@@ -106,6 +106,7 @@ class AutoClassifier(AutoSettings, Classifier):
             self.single,
             self._seed(),
             self.n_jobs,
+            None if sketch == self.sketch else self.sketch,
         )
         with closing(search.run()) as steps:
             for step, _ in enumerate(steps, 1):

@@ -38,6 +38,8 @@ class Search:
 
     Attributes
     ----------
+    unnamed : Sketch, optional
+        The sketch as it was given, if the labels have changed it into `sketch`.
     trials : list of Trial
         The candidates that have been cross-validated so far.
     blend : Blend or None
@@ -58,6 +60,7 @@ class Search:
     single: bool
     seed: int
     n_jobs: int | None
+    unnamed: Sketch | None = None
     trials: list[Trial] = field(default_factory=list)
     blend: Blend | None = None
     members: list[Member] = field(default_factory=list)
@@ -105,8 +108,9 @@ class Search:
             yield from self._round(folds, self._continued(latest))
 
     def _folds(self, holdout: Holdout) -> CrossValidation:
+        settings = self.effort.step_factor, self.n_jobs
         return CrossValidation(
-            holdout, self.inputs, self.locks, self.effort.step_factor, self.n_jobs
+            holdout, self.inputs, self.locks, *settings, self.sketch, self.unnamed
         )
 
     def _round(

@@ -18,6 +18,9 @@ from demarcate.models.member import Member, softmax_rows
 from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.search.calibration import best_gain
 from demarcate.search.candidates import Candidate, Chain
+from demarcate.sketch import Sketch
+from demarcate.starts.bound_sketch import BoundSketch
+from demarcate.starts.sketch_labels import held_out_labels
 from demarcate.training.jobs import Cancellation, started
 
 _EXCLUDED_SCORE = -1e200
@@ -135,7 +138,8 @@ class CrossValidation:
     """Trains candidates on the folds of a holdout.
 
     Each fold fits its own inputs, since choosing columns by the held-out rows' labels would
-    flatter the result.
+    flatter the result. So would naming gates by them: `unnamed` is the sketch as it was given, if
+    the labels have named it, and `sketch` is the result.
     """
 
     def __init__(
@@ -145,6 +149,8 @@ class CrossValidation:
         locks: Member | None,
         step_factor: float,
         n_jobs: int | None,
+        sketch: Sketch | None = None,
+        unnamed: Sketch | None = None,
     ) -> None:
         self.holdout, self.locks, self.step_factor, self.n_jobs = (
             holdout,
@@ -155,6 +161,12 @@ class CrossValidation:
         self.fitters = [StepFitter(inputs, holdout.training(fold)) for fold in range(holdout.count)]
         self._tested = [holdout.testing(fold).compacted().X for fold in range(holdout.count)]
         self._fitted_inputs = cache(lambda fold, **settings: self.fitters[fold].fit(**settings))
+        self._renamed = np.empty(0, int), np.empty(0, int)
+        if sketch and unnamed:
+            features, folds = inputs.features, zip(self.fitters, self._tested, strict=True)
+            own = np.hstack([held_out_labels(unnamed, features, f.data, X) for f, X in folds])
+            named = BoundSketch(sketch, features, holdout.data).labels(np.vstack(self._tested))
+            self._renamed = np.flatnonzero(own != named), own[own != named]
 
     def run(
         self, chains: Sequence[tuple[Chain, Trial | None]], seed: tuple[int, ...]
@@ -171,7 +183,17 @@ class CrossValidation:
                 by_fold = list(islice(results, len(folds)))
                 for candidate, *outcomes in zip(chain, *by_fold, strict=True):
                     previous = _judge(candidate, self.holdout, outcomes, previous)
+                    if candidate.is_drawn or self.locks:
+                        self._answer_as_the_folds_would(previous.scores)
                     yield previous
+
+    def _answer_as_the_folds_would(self, scores: np.ndarray) -> None:
+        """Overrule, in place, the scores of rows whose gate has its class only thanks to them."""
+        rows, answers = self._renamed
+        # A gate that the fold could not name answers wrongly, whichever class the row has.
+        wrong = (self.holdout.truth[rows] + 1) % scores.shape[1]
+        scores[rows] = 0
+        scores[rows, np.where(answers < 0, wrong, answers)] = np.log(scores.shape[1])
 
     def _job(self, chain: Chain, previous: Trial | None, fold: int, seed: tuple[int, ...]) -> Job:
         start = previous.members[fold] if previous else None

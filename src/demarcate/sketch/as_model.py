@@ -27,6 +27,11 @@ class SketchModel:
         return self.sketch.labels
 
     @property
+    def takes_names(self) -> bool:
+        """Whether its labels are only the names of its shapes, which classes may replace."""
+        return all(shape.label in (None, shape.name) for shape in self.sketch.shapes)
+
+    @property
     def features_(self) -> list[str]:
         """The columns to read, each once, and called as in the table once that is known."""
         wanted = (name for axis in self.sketch.feature_axes for name in self._columns(axis))

@@ -1,19 +1,26 @@
 """Moving a sketch's shapes from the rows that they were drawn on to a new sample."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from demarcate.batches.adaptation import Adaptation
+from demarcate.batches.matching import MOST_ROWS
 from demarcate.batches.reference import Reference
-from demarcate.batches.student import spread_rows
+from demarcate.batches.student import Sample, maximised, spread_rows
+from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED
 from demarcate.errors import DemarcateError
 from demarcate.preprocessing.outliers import without_wild_values
 from demarcate.sketch.geometry import Array
+from demarcate.sketch.matching_axes import MatchingAxes, independent_columns
+from demarcate.sketch.moving import Limits, mapped
 from demarcate.sketch.shapes import Ellipse, Line, Polygon, Shape
 from demarcate.sketch.solids import Box, Ellipsoid
 
@@ -24,6 +31,7 @@ _NEAR = 0.25
 _INNER_WEIGHT = 0.02
 # The ridge on a shape's own change of size, beside what all shapes share.
 _RIDGE = 0.5
+_REFINING_STEPS = 12
 _OUTSIDE = "(outside)"
 
 
@@ -31,8 +39,8 @@ class Drawn:
     """The sample that a sketch was drawn on, prepared for moving it to any number of others.
 
     Its populations play the part of a model's classes: a row belongs to the innermost shape that
-    holds it. Shapes of one parent that touch are moved by one linear map, so that they keep their
-    common borders and their kinds.
+    holds it. Shapes of one parent that touch are moved by one linear map of the `MatchingAxes`, so
+    that they keep their common borders and their kinds.
     """
 
     def __init__(self, sketch: Any, X: Any) -> None:
@@ -55,49 +63,124 @@ class Drawn:
             names = [shape.name or f"{shape.title} {n}" for n, shape in enumerate(sketch.shapes, 1)]
         present, self.labels, counts = np.unique(owners, return_inverse=True, return_counts=True)
         self.names, self.shares = [[*names, _OUTSIDE][at] for at in present], counts / counts.sum()
-        self.positions = without_wild_values(positions, self.labels)
-        columns = np.arange(len(sketch.features))
-        self.reference = Reference.fit(self.positions, self.labels, self.shares, columns)
+        positions = without_wild_values(positions, self.labels)
+        self.scales = MatchingAxes.fit(sketch.feature_axes, positions, self.labels)
+        self.limits, self.positions = Limits.of(positions), self.scales.forward(positions)
+        means = pd.DataFrame(self.positions).mean().fillna(0).to_numpy()
+        self.filled = np.where(np.isnan(self.positions), means, self.positions)
+        pairs = enumerate(zip(sketch.feature_axes, positions.T, strict=True))
+        measured = [j for j, (axis, own) in pairs if not _is_clock(axis, own)]
+        kept, self.follows = independent_columns(self.filled - means, measured)
+        self.reference = Reference.fit(
+            self.positions, self.labels, self.shares, np.array(kept, int)
+        )
+        self.own_misfit = 0.0
+        self._calibrate()
+
+    def _calibrate(self) -> None:
+        """Keep faults of the reference's description from passing for changes in every sample."""
+        with suppress(DemarcateError):  # Any refusal comes again with the first sample.
+            own = self._compare(self.positions)
+            if own.moved and (reference := self.reference):
+                rows = reference.standard(self.positions[spread_rows(len(self.labels), MOST_ROWS)])
+                sample, mixture, prior = Sample(rows), reference.mixture, reference.mixture.scales
+                for _ in range(_REFINING_STEPS):
+                    found = sample.expect(mixture, self.shares)
+                    mixture = maximised(mixture, found, prior, len(reference.columns))
+                self.reference = replace(reference, mixture=mixture)
+                own = self._compare(self.positions)
+            self.own_misfit = own.misfit_after
+
+    def _compare(self, rows: Array) -> Adaptation:
+        unlabelled, features = np.full(len(rows), UNLABELLED), self.sketch.features
+        found = Adaptation.fit(
+            self.reference, rows, unlabelled, features, self.names, self.shares, closed=False
+        )
+        misfits = np.maximum([found.misfit_before, found.misfit_after], self.own_misfit)
+        before, after = (misfits - self.own_misfit).tolist()
+        axes = {axis.name: axis for axis in self.scales.axes}
+        return replace(found, misfit_before=before, misfit_after=after, axes=axes)
 
     def moved_to(self, X: Any) -> Any:
         """Return the sketch for the rows X, with its `adaptation_`."""
-        sketch, rows = self.sketch, self.sketch.positions(X).to_numpy()
-        unlabelled = np.full(len(rows), UNLABELLED)
-        found = Adaptation.fit(
-            self.reference, rows, unlabelled, sketch.features, self.names, self.shares, closed=False
-        )
-        shapes = list(sketch.shapes)
+        sketch, positions = self.sketch, self.sketch.positions(X).to_numpy()
+        found = left = self._compare(self.scales.forward(positions))
+        # On an arcsinh, a gain widens dim populations and shifts bright ones. So it is taken out
+        # first, and the shapes follow what is left on the axes that undo it.
+        scales = self.scales.with_gains(self.filled, self._moves(found))
+        if scales.axes != self.scales.axes:
+            left = self._compare(scales.forward(positions))
+            found = replace(found, misfit_after=left.misfit_after)
+        shapes, limits = list(sketch.shapes), Limits.of(positions)
         for group in _groups(sketch) if found.moved else ():
-            features = shapes[group[0]].features
-            matrix, offset = self._map_of(group, found)
-            for at in group:
-                order = [features.index(name) for name in shapes[at].features]
-                shapes[at] = mapped(shapes[at], matrix[np.ix_(order, order)], offset[order])
+            columns = self._columns(shapes[group[0]])
+            matrix, offset = self._map_of(group, left)
+            locked = [shapes[at] for at in group if shapes[at].locked]
+            for at in (at for at in group if not shapes[at].locked):
+                order = [*map(columns.index, self._columns(shapes[at]))]
+                linear = matrix[np.ix_(order, order)], offset[order]
+                move = partial(self._moved, shapes[at], *linear, scales, locked, limits)
+                shapes[at] = mapped(shapes[at], move)
         moved = sketch.with_shapes(shapes)
-        axes = {axis.name: axis for axis in sketch.axes}
-        vars(moved)["adaptation_"] = replace(found, axes=axes)
+        vars(moved)["adaptation_"] = found
+        return moved
+
+    def _moves(self, found: Adaptation) -> Array:
+        """Return how far each row of the reference has moved on the matching axes."""
+        whole, shift = found.forward()
+        shared = self.filled @ (whole - np.eye(len(whole))).T + shift
+        return (shared + found.shifts.to_numpy()[self.labels]) @ self.follows.T
+
+    def _columns(self, shape: Shape) -> list[int]:
+        return [*map(self.sketch.features.index, shape.features)]
+
+    def _moved(
+        self,
+        shape: Shape,
+        matrix: Array,
+        offset: Array,
+        scales: MatchingAxes,
+        locked: Sequence[Shape],
+        limits: Limits,
+        points: Array,
+    ) -> Array:
+        """Move a shape's points by a linear map of the matching axes, unless they have to stay."""
+        columns = self._columns(shape)
+        # A cut at 2 jets means between 1 and 2, and the least move upward must not make it 3.
+        counted = self.limits.whole[columns] & limits.whole[columns] & isinstance(shape, Box)
+        starts = np.where(counted, np.ceil(points) - 0.5, points)
+        after = self.scales.forward(starts, columns) @ matrix.T + offset
+        moved = scales.inverse(after, columns)
+        # The way there and back would round a point that has not moved.
+        stays = after == scales.forward(starts, columns)
+        moved = np.where(stays | counted & (np.ceil(moved) == np.ceil(points)), points, moved)
+        for name, j, old, new in zip(shape.features, columns, points.T, moved.T, strict=True):
+            new[:] = self.limits.kept_on_their_side(j, old, new, limits)
+            for other in locked:  # A border in common with a locked shape must not open a gap.
+                shared = np.isin(old, _corners(other)[:, other.features.index(name)])
+                new[shared] = old[shared]
         return moved
 
     def _map_of(self, group: Sequence[int], found: Adaptation) -> tuple[Array, Array]:
         """Return the linear map that best follows the rows near some shapes' borders."""
         shapes, parent = [self.sketch.shapes[at] for at in group], self.sketch.parents[group[0]]
-        columns = [self.sketch.features.index(name) for name in shapes[0].features]
-        whole, shift = found.forward()
-        matrix, offset = whole[np.ix_(columns, columns)], shift[columns]
+        columns, (whole, shift) = self._columns(shapes[0]), found.forward()
+        matrix, offset, moves = whole[np.ix_(columns, columns)], shift[columns], self._moves(found)
         if any(isinstance(shape, Box) for shape in shapes):
             matrix = np.diag(np.abs(np.diag(matrix)))
+        for n, j in enumerate(columns):
+            if not self.follows[j, j] and self.follows[j].any():
+                slope, offset[n] = np.polyfit(self.filled[:, j], moves[:, j], 1)
+                matrix[n, n] = max(1 + slope, 0.1)
         held = ~np.isnan(self.positions[:, columns]).any(axis=1)
         held &= True if parent is None else self.masks[:, parent]
         if not held.any():
             return matrix, offset
-        rows = self.positions[held]
-        rows = np.where(np.isnan(rows), np.nanmean(self.positions, axis=0), rows)
-        targets = rows @ whole.T + shift + found.shifts.to_numpy()[self.labels[held]]
-        points = rows[:, columns]
-        residuals = targets[:, columns] - points @ matrix.T - offset
+        points = self.filled[held][:, columns]
+        residuals = points + moves[held][:, columns] - points @ matrix.T - offset
 
         def inside(step: Any) -> np.ndarray:
-            features, at = shapes[0].features, points + step
+            features, at = shapes[0].features, self.scales.inverse(points + step, columns)
             return np.array([s.contains(at[:, [*map(features.index, s.features)]]) for s in shapes])
 
         usual, doubts = inside(0), found.uncertainty()[columns]
@@ -119,10 +202,10 @@ class Drawn:
 
 
 def _groups(sketch: Any) -> Iterator[list[int]]:
-    """Yield the positions of unlocked shapes that share a parent and axes, and that touch."""
+    """Yield the positions of shapes that share a parent and axes, and that touch."""
     panels: dict[Any, list[int]] = {}
     for at, shape in enumerate(sketch.shapes):
-        if shape.features and not shape.locked:
+        if shape.features:
             panels.setdefault((sketch.parents[at], frozenset(shape.features)), []).append(at)
     for members in panels.values():
         low, high = np.array([_extent(sketch.shapes[at]) for at in members]).swapaxes(0, 1)
@@ -142,25 +225,13 @@ def _extent(shape: Shape) -> Array:
     return ends[:, np.argsort(shape.features)]
 
 
-def mapped(shape: Shape, matrix: Array, offset: Array) -> Shape:
-    """Return a shape's image under x → matrix · x + offset. For a box, `matrix` is diagonal."""
-    if np.array_equal(matrix, np.eye(len(matrix))) and not offset.any():
-        return shape
+def _corners(shape: Shape) -> Array:
+    """Return the vertices of a shape, or the ends of a box."""
     if isinstance(shape, Polygon | Line):
-        points: Any = (np.array(shape.points) @ matrix.T + offset).tolist()
-        return replace(shape, points=points)
-    if isinstance(shape, Box):
-        ends = shape.ends * np.diag(matrix) + offset
-        low, high = (tuple(None if np.isinf(x) else x for x in own) for own in ends.tolist())
-        return replace(shape, low=low, high=high)
-    assert isinstance(shape, Ellipse | Ellipsoid)
-    center = (matrix @ shape.center + offset).tolist()
-    if isinstance(shape, Ellipsoid):
-        covariance = (matrix @ shape.covariance @ matrix.T).tolist()
-        return replace(shape, center=center, covariance=covariance)
-    directions, radii, turn = np.linalg.svd(matrix @ shape.semi_axes)
-    # The first radius stays the one that is nearest to the image of the old first radius.
-    first = int(np.abs(turn[:, 0]).argmax())
-    x, y = directions[:, first] * np.sign(turn[first, 0])
-    angle = float(np.degrees(np.arctan2(y, x))) + 0.0
-    return replace(shape, center=center, radii=radii[[first, 1 - first]].tolist(), angle=angle)
+        return np.array(shape.points)
+    return shape.ends if isinstance(shape, Box) else np.empty((0, len(shape.features)))
+
+
+def _is_clock(axis: Axis, values: Array) -> bool:
+    """Tell whether an axis is the time of recording, which says nothing about a population."""
+    return "time" in axis.column.lower() and bool(np.mean(values[1:] < values[:-1]) < 0.01)

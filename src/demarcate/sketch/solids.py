@@ -6,16 +6,21 @@ from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from demarcate.errors import quoted
 from demarcate.limits import MAX_FEATURES
 from demarcate.sketch.geometry import Array
 from demarcate.sketch.shapes import Name, Number, Shape
 
+
+def _none_as_open(ends: object) -> object:
+    return () if ends is None else ends
+
+
 _FEW = Field(max_length=MAX_FEATURES)
 Numbers = Annotated[tuple[Number, ...], _FEW]
-Ends = Annotated[tuple[Number | None, ...], _FEW]
+Ends = Annotated[tuple[Number | None, ...], _FEW, BeforeValidator(_none_as_open)]
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,8 @@ def read_for_model(
         classes, known = model_classes(list(counts), model.classes_), set(map(str, model.classes_))
         unknown = [str(c) for c in classes if c is not None and str(c) not in known]
         if unknown and len(unknown) == sum(c is not None for c in classes):
+            if (label or label_file) and getattr(model, "takes_names", False):
+                return classes
             relabel = ", or give the shapes these labels" if hasattr(model, "sketch") else ""
             raise DemarcateError(
                 f"The labels are {listed(unknown)}, but the model's classes are "
