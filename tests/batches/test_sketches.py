@@ -148,6 +148,13 @@ def test_a_cut_on_a_count_does_not_jump_a_whole_number_for_a_small_move(blobs):
     assert moved.shapes[0].low == (7, pytest.approx(4, abs=0.2))
 
 
+def test_columns_that_go_together_closely_can_still_drift_apart(blobs):
+    old, new = (blobs(seed, 2000, [[0, 0], [20, 20]])[0] for seed in (0, 1))
+    sketch = Sketch([Ellipse("a", IQ, (0, 0), (3, 3)), Ellipse("b", IQ, (20, 20), (3, 3))])
+    moved = sketch.adapt(new + np.array([0, 4]), old)
+    assert np.allclose([s.center for s in moved.shapes], [(0, 4), (20, 24)], atol=0.2)
+
+
 def test_a_border_in_common_with_a_locked_shape_stays(blobs):
     old, new = (blobs(seed, 2000, [[0], [6], [12]])[0] for seed in (0, 1))
     ends = [(None, 3), (3, 9), (9, None)]

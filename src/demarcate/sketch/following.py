@@ -14,12 +14,11 @@ from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.matching import MOST_ROWS
 from demarcate.batches.reference import Reference
 from demarcate.batches.student import Sample, maximised, spread_rows
-from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED
 from demarcate.errors import DemarcateError
 from demarcate.preprocessing.outliers import without_wild_values
 from demarcate.sketch.geometry import Array
-from demarcate.sketch.matching_axes import MatchingAxes, independent_columns
+from demarcate.sketch.matching_axes import MatchingAxes, independent_axes
 from demarcate.sketch.moving import Limits, mapped
 from demarcate.sketch.shapes import Ellipse, Line, Polygon, Shape
 from demarcate.sketch.solids import Box, Ellipsoid
@@ -68,9 +67,7 @@ class Drawn:
         self.limits, self.positions = Limits.of(positions), self.scales.forward(positions)
         means = pd.DataFrame(self.positions).mean().fillna(0).to_numpy()
         self.filled = np.where(np.isnan(self.positions), means, self.positions)
-        pairs = enumerate(zip(sketch.feature_axes, positions.T, strict=True))
-        measured = [j for j, (axis, own) in pairs if not _is_clock(axis, own)]
-        kept, self.follows = independent_columns(self.filled - means, measured)
+        kept, self.follows = independent_axes(sketch.feature_axes, self.filled, self.labels)
         self.reference = Reference.fit(
             self.positions, self.labels, self.shares, np.array(kept, int)
         )
@@ -88,6 +85,10 @@ class Drawn:
                     found = sample.expect(mixture, self.shares)
                     mixture = maximised(mixture, found, prior, len(reference.columns))
                 self.reference = replace(reference, mixture=mixture)
+                own = self._compare(self.positions)
+            if own.moved and own.reference and own.alignment:
+                # The description takes in the change that is still found in its own rows.
+                self.reference = replace(own.reference, mixture=own.alignment.in_batch)
                 own = self._compare(self.positions)
             self.own_misfit = own.misfit_after
 
@@ -230,8 +231,3 @@ def _corners(shape: Shape) -> Array:
     if isinstance(shape, Polygon | Line):
         return np.array(shape.points)
     return shape.ends if isinstance(shape, Box) else np.empty((0, len(shape.features)))
-
-
-def _is_clock(axis: Axis, values: Array) -> bool:
-    """Tell whether an axis is the time of recording, which says nothing about a population."""
-    return "time" in axis.column.lower() and bool(np.mean(values[1:] < values[:-1]) < 0.01)

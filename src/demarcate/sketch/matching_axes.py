@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from demarcate.data.axes import Axis
 from demarcate.data.scales import Scale
@@ -16,8 +17,9 @@ from demarcate.sketch.geometry import Array
 
 # An arcsinh has to gain this much log-likelihood a row.
 _WORTHWHILE_GAIN = 0.25
-# Earlier axes determine an axis if they leave less than this share of its variance.
-_REDUNDANT = 0.03
+# Earlier axes determine an axis if they leave less than this share of its variance: the
+# first if there is a reason to expect it, and the second in any case.
+_REDUNDANT, _COPY = 0.03, 1e-4
 _MOST_ROWS, _LARGEST = 5000, 0.95
 
 
@@ -69,21 +71,47 @@ class MatchingAxes:
         return _rescaled(positions, self.axes, self.drawn, columns)
 
 
-def independent_columns(centred: Array, among: Sequence[int]) -> tuple[list[int], Array]:
-    """Return the columns that earlier ones do not determine, and how the others follow them.
+def independent_axes(
+    axes: Sequence[Axis], rows: Array, labels: np.ndarray
+) -> tuple[list[int], Array]:
+    """Return the axes that are measurements of their own, and how the others follow them.
 
-    In the square matrix, row j gives column j's move from the moves of those that are kept.
+    In the square matrix, row j gives the move on axis j from the moves on those that are kept.
     """
-    products, kept = centred.T @ centred, list[int]()
-    follows = np.zeros_like(products)
-    for j in among:
-        slopes = np.linalg.solve(products[np.ix_(kept, kept)], products[kept, j])
-        if slopes @ products[kept, j] < (1 - _REDUNDANT) * products[j, j]:
+    means = pd.DataFrame(rows).groupby(labels).transform("mean").to_numpy()
+    total, within = ((x.T @ x) for x in (rows - rows.mean(axis=0), rows - means))
+    kept, follows = list[int](), np.zeros_like(total)
+    for j, axis in enumerate(axes):
+        if _is_clock(axis, rows[:, j]) or not total[j, j]:
+            continue
+        same = [k for k in kept if axes[k].columns == axis.columns]
+        # Two measurements can go together closely and yet drift apart, as a pulse's area and
+        # height do. One that takes several others to determine is computed from them.
+        left, alone = _left(within, kept, j), min((_left(within, [k], j) for k in kept), default=1)
+        is_computed = left < min(_REDUNDANT, alone / 5)
+        if is_computed or _left(total, same, j) < _REDUNDANT or _left(total, kept, j) < _COPY:
+            follows[j, kept] = _slopes(total, kept, j)
+        else:
             kept.append(j)
             follows[j, j] = 1
-        else:
-            follows[j, kept] = slopes
     return kept, follows
+
+
+def _slopes(products: Array, others: list[int], j: int) -> Array:
+    """Regress column j on some others, given the sums of products of all columns."""
+    sizes = np.sqrt(products.diagonal()[others]) + 1e-150
+    correlations = products[np.ix_(others, others)] / sizes / sizes[:, None]
+    return np.linalg.lstsq(correlations, products[others, j] / sizes)[0] / sizes
+
+
+def _left(products: Array, others: list[int], j: int) -> float:
+    """Return the share of column j's variance that this regression leaves."""
+    return float(1 - _slopes(products, others, j) @ products[others, j] / (products[j, j] or 1))
+
+
+def _is_clock(axis: Axis, values: Array) -> bool:
+    """Tell whether an axis is the time of recording, which says nothing about a population."""
+    return "time" in axis.column.lower() and bool(np.mean(values[1:] < values[:-1]) < 0.01)
 
 
 def _arcsinh(values: Array, labels: np.ndarray) -> Scale | None:
