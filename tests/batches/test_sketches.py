@@ -127,18 +127,18 @@ def test_gates_in_raw_units_stay_on_a_like_sample_and_follow_a_gain():
 
 @pytest.mark.parametrize("gain", [0.8, 1.25])
 def test_a_border_at_a_channels_limit_keeps_the_saturated_rows_on_their_side(blobs, gain):
-    old, new = (blobs(seed, 3000, [[3], [9], [30]])[0] for seed in (0, 1))
-    old, new = old.clip(upper=11.0), (gain * new).clip(upper=11.0)
+    old, new = (blobs(seed, 3000, [[3], [9], [30]], [0.49, 0.49, 0.02])[0] for seed in (0, 1))
+    old, new = old.clip(upper=15.0), (gain * new).clip(upper=15.0)
     sketch = Sketch(
         [
-            Box("on", ["I"], [6], [11.01], name="with"),
-            Box(None, ["I"], [6], [10.99], name="without"),
+            Box("on", ["I"], [6], [15.01], name="with"),
+            Box(None, ["I"], [6], [14.99], name="without"),
         ]
     )
     moved = sketch.adapt(new, old)
-    saturated = moved.members(new)[new["I"] == 11]
+    saturated = moved.members(new)[new["I"] == 15]
     assert saturated["with"].all() and not saturated["without"].any()
-    assert moved.shapes[0].low[0] != 6
+    assert moved.shapes[0].low[0] == pytest.approx(6 * gain, abs=0.4)
 
 
 def test_a_cut_on_a_count_does_not_jump_a_whole_number_for_a_small_move(blobs):
