@@ -117,7 +117,8 @@ class Follower:
             notes.append(str(refusal))
         if isinstance(model, Sketch):
             return model.count(X).assign(flag=", ".join(flags))
-        flags += ["drifted"] * ((not adapt or model is self.model) and model.drifted(X))
+        if model.drifted(X):
+            flags.append("drifted")
         return model.count(X, warn=False).assign(flag=", ".join(flags))
 
 
@@ -176,13 +177,22 @@ def count_files(
 
 
 def data_files(sources: Iterable[Source]) -> Iterator[Source]:
-    """Yield the sources, with each folder replaced by the data files in it, sorted by name."""
+    """Yield each file once, with a folder replaced by the data files in it, sorted by name."""
+    seen = set()
+    for source in _with_folders_opened(sources):
+        if (key := source if isinstance(source, tuple) else os.path.realpath(source)) not in seen:
+            seen.add(key)
+            yield source
+
+
+def _with_folders_opened(sources: Iterable[Source]) -> Iterator[Source]:
     for source in sources:
         if isinstance(source, tuple) or not Path(source).is_dir():
             yield source
             continue
         paths = (path for path in Path(source).iterdir() if not path.name.startswith((".", "~$")))
         found = [p for p in paths if Path(p.name.lower().removesuffix(".gz")).suffix in _SUFFIXES]
+        found = [path for path in found if not path.is_dir()]
         if not found:
             raise DemarcateError(
                 f"The folder {source} has no data files. Name the files themselves."

@@ -70,7 +70,9 @@ def test_priors(run):
 def test_count_gives_one_table_and_keeps_the_good_files(run):
     Path("days/bad.csv").write_text("a,b\n1,2\n")
     batch(3, rows=10).to_csv("days/few.csv", index=False)
-    outcome = run("count model.json days missing.csv --adapt --json -o counts.csv", code=1)
+    outcome = run(
+        "count model.json days ./days/2.csv missing.csv --adapt --json -o counts.csv", code=1
+    )
     assert outcome.err.count("Not counted") == 2 and "too small" in outcome.err
     table = pd.DataFrame(outcome.json)
     assert list(table) == ["file", "class", "rows", "share", "low", "high", "flag"]

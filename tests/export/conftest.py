@@ -205,6 +205,7 @@ def adapted_cases():
         adapted = classifier.fit(X, y).adapt(new)
         assert adapted.adaptation_.turned and adapted.class_factors_ is not None
         yield f"adapted_{name}", Case(adapted, new[:100])
+    yield "adapted_blend", Case(blend(X, y).adapt(new), new[:100])
     X, y = blobs(3)
     yield "new_priors", Case(blend(X, y).with_priors({0: 0.01}), X)
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from demarcate.batches.alignment import Alignment
 from demarcate.batches.matching import MOST_ROWS, Matcher, angle_of
-from demarcate.batches.misfit import misfit
+from demarcate.batches.misfit import looks_familiar, misfit
 from demarcate.batches.reference import Reference
-from demarcate.batches.student import Sample, spread_rows
+from demarcate.batches.student import FARTHEST, spread_rows
 from demarcate.batches.wording import sentences
 from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED
@@ -25,6 +25,8 @@ _FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN = 30, 3
 # A batch is flagged beyond this `distance`, or this misfit for each column.
 _FAR, _BAD_FIT = 1.0, 0.12
 _LEAST_SHARE = 0.01
+_MOST_LABELS_OF_A_CLASS = 30
+_JITTER_ROUNDS, _JITTER_STEPS = 3, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,24 +73,44 @@ class Adaptation(Displayed):
         """
         columns = np.arange(0) if reference is None else reference.columns
         fewest = max(_FEWEST_ROWS, _ROWS_FOR_EACH_UNKNOWN * max(len(columns), len(classes)))
-        sample = None if reference is None else _sample(reference, X, labels)
-        if (rows := len(X if sample is None else sample)) < fewest:
+        Z, labels = (X, labels) if reference is None else _usable_rows(reference, X, labels)
+        if (rows := len(Z)) < fewest:
             raise DemarcateError(
                 f"The batch is too small to adapt to: it has {rows:,} usable rows, and this takes "
                 f"{fewest} or more. Join it with other rows from the same conditions."
             )
-        if reference is None or sample is None:
+        if reference is None:
             return cls(None, features, classes, None, shares, shares, len(X))
-        constant = ~sample.varying & (np.count_nonzero(~np.isnan(sample.Z), axis=0) >= fewest)
-        if constant.any():
+        sample, familiar = reference.sample(Z, labels), looks_familiar(reference, X)
+        constant = np.fmax.reduce(Z) == np.fmin.reduce(Z)
+        constant &= np.count_nonzero(~np.isnan(Z), axis=0) >= fewest
+        # A batch may well have only one value, if that value was common in training too.
+        if (constant := constant & ~(familiar & (reference.jitter > 0))).any():
             raise DemarcateError(
                 f"No map fits this batch: {quoted(features[columns[constant][0]])} has only one "
                 "value in it, as from a stuck sensor. Empty that column to do without it."
             )
-        matcher = Matcher(reference, sample, [features[j] for j in columns.tolist()], closed)
-        best = matcher.best()
-        after = misfit(best, sample, reference)
+        names = [features[j] for j in columns.tolist()]
+        if (far := (np.abs(Z) > FARTHEST).mean(axis=0) > 0.25).any():
+            raise DemarcateError(
+                f"No map fits this batch: {quoted(names[far.argmax()])} is off by over a million "
+                "times its spread. Check its units."
+            )
+        matcher = Matcher(reference, sample, names, closed, familiar)
+        try:
+            with np.errstate(invalid="raise"):
+                best = matcher.best()
+                after = misfit(best, sample, reference)
+        except (FloatingPointError, np.linalg.LinAlgError) as error:
+            raise DemarcateError(
+                "No map fits this batch: some of its values are too far from the classes to "
+                "compute with. Check its columns and their units."
+            ) from error
         before = after + max(best.likelihood - matcher.unmoved.likelihood, 0)
+        # The noise has to grow with the gains that were found, or it would draw them toward 1.
+        for _ in range(_JITTER_ROUNDS if reference.jitter.any() and best.family.size else 0):
+            gains = np.linalg.norm(np.linalg.inv(best.matrix), axis=1)
+            best = best.fitted(reference.sample(Z, labels, gains), _JITTER_STEPS)
         return cls(reference, features, classes, best, shares, shares, len(X), before, after)
 
     @property
@@ -144,7 +166,7 @@ class Adaptation(Displayed):
 
     @property
     def shares(self) -> pd.DataFrame:
-        """Each class's share in training, and the share that the adapted model assumes."""
+        """Each class's share in training, and in the batch if that is clearly another."""
         both = {"before": self.training_shares, "after": self.batch_shares}
         return pd.DataFrame(both, index=list(self.classes))
 
@@ -240,15 +262,18 @@ class Adaptation(Displayed):
         return shifts
 
 
-def _sample(reference: Reference, X: np.ndarray, labels: np.ndarray) -> Sample:
-    """Return some of the rows and of their labelled ones, with wild values as gaps."""
-    known = np.flatnonzero(np.isin(labels, reference.mixture.owners))
-    rows = np.union1d(spread_rows(len(X), MOST_ROWS), known[spread_rows(len(known), 500)])
-    Z, labels = (
-        reference.standard(X[rows]),
-        np.where(np.isin(rows, known), labels[rows], UNLABELLED),
+def _usable_rows(
+    reference: Reference, X: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return some of the rows, in standard units and with wild values as gaps, and some labels."""
+    by_class = [np.flatnonzero(labels == c) for c in np.unique(reference.mixture.owners)]
+    known = np.concatenate(
+        [own[spread_rows(len(own), _MOST_LABELS_OF_A_CLASS)] for own in by_class]
     )
+    rows = np.union1d(spread_rows(len(X), MOST_ROWS), known)
+    Z = reference.standard(X[rows])
+    labels = np.where(np.isin(rows, known), labels[rows], UNLABELLED)
     # By the batch's own range: the training rows' limits would cut off a large offset.
     Z = without_wild_values(Z, np.full(len(Z), UNLABELLED)) if len(Z) else Z
     kept = ~np.isnan(Z).all(axis=1)
-    return Sample(Z[kept], labels[kept])
+    return Z[kept], labels[kept]

@@ -111,13 +111,17 @@ class Alignment:
             likelihood = float(found.log_densities.mean())
             if step == steps or abs(likelihood - before) < tolerance:
                 break
-            shares = found.shares(self.mixture.owners, len(self.shares))
-            state, before = replace(state, shares=shares), likelihood
-            if self.family.size:
-                state = replace(state, map=state.best_map(found.moments, len(sample))[0])
-            if shift_prior < np.inf:
-                state = replace(state, shifts=state._best_shifts(found.moments, shift_prior))
+            state, before = state.improved(found, shift_prior), likelihood
         return replace(state, likelihood=likelihood)
+
+    def improved(self, found: Expectation, shift_prior: float = np.inf) -> Self:
+        """Do the second half of a step of EM."""
+        state = replace(self, shares=found.shares(self.mixture.owners, len(self.shares)))
+        if self.family.size:
+            state = replace(state, map=state.best_map(found.moments, len(found.log_densities))[0])
+        if shift_prior < np.inf:
+            state = replace(state, shifts=state._best_shifts(found.moments, shift_prior))
+        return state
 
     def best_map(self, moments: np.ndarray, rows: int) -> tuple[np.ndarray, float]:
         """Return the map that the moments call for, and the gain for each row that it promises.

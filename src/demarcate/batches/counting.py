@@ -10,6 +10,7 @@ _MOST_BINS, _MOST_CELLS = 8, 400
 _PRIOR_ROWS = 5.0
 _EM_STEPS = 300
 _DRAWS = 500
+_RIDGE = 1e-7
 
 
 class Shares(NamedTuple):
@@ -54,7 +55,7 @@ class Overlap:
         """Tabulate rows. Unlabelled ones only add to `expected`."""
         rows, classes = probabilities.shape
         bins = int(np.clip(min(np.sqrt(rows / classes) / 3, _MOST_CELLS / classes), 1, _MOST_BINS))
-        quantiles = np.quantile(_confidence(probabilities), np.arange(1, bins) / bins)
+        quantiles = np.sort(_confidence(probabilities))[np.arange(1, bins) * rows // bins]
         edges = np.unique(quantiles.round(3))
         # A class that is never expected is taken to be found wherever it is the answer.
         expected = 1e-9 * np.eye(classes).repeat(len(edges) + 1, axis=1)
@@ -93,15 +94,16 @@ class Overlap:
             rng.standard_gamma(own, (draws, *rows.shape)) + 1e-9 * own
             for own in (rows, rows + mistakes)
         ]
-        found = np.array([_solved(weights, own, tallies) for own in tables])
+        guesses = rng.dirichlet(np.full(len(usual), 0.5), draws)
+        found = np.array([_solved(weights, own, tallies, guesses) for own in tables])
         error = found.std(axis=1).mean(axis=0)
 
         def solution(table: np.ndarray) -> np.ndarray:
-            return _solved(weights, table[None], tally[None])[0]
+            return _solved(weights, table[None], tally[None], usual)[0]
 
         # The model's probabilities are less noisy than the counts, so they are trusted unless the
         # counts contradict them. Likewise the usual shares, unless the batch contradicts those.
-        noise = _solved(weights, tables[0], tally[None]).std(axis=0)
+        noise = _solved(weights, tables[0], tally[None], usual).std(axis=0)
         trust = _shrinkage(solution(rows) - solution(expected), noise)
         table = trust * expected + (1 - trust) * _normalised(rows)
         prior = solution(table)
@@ -116,8 +118,10 @@ class Overlap:
         """Return each class's density over the batch's, by cell (Saerens and others, 2002)."""
         shares = np.full(len(self.expected), 1 / len(self.expected))
         for _ in range(_EM_STEPS):
-            ratios = self.expected / (shares @ self.expected + 1e-12)
+            ratios, before = self.expected / (shares @ self.expected + 1e-12), shares
             shares = (shares * (ratios @ tally) + 1) / (tally.sum() + len(shares))
+            if np.abs(shares - before).max() < 1e-7:
+                break
         return ratios
 
 
@@ -127,15 +131,22 @@ def _shrinkage(difference: np.ndarray, error: np.ndarray) -> float:
 
 
 def _confidence(probabilities: np.ndarray) -> np.ndarray:
-    second, first = np.log(np.partition(probabilities, -2, axis=1)[:, -2:].T + 1e-300)
-    return first - second
+    first = second = np.zeros(len(probabilities))
+    for column in probabilities.T:  # Far faster than sorting each short row.
+        first, second = np.maximum(first, column), np.maximum(second, np.minimum(first, column))
+    return np.log((first + 1e-300) / (second + 1e-300))
 
 
-def _solved(weights: np.ndarray, tables: np.ndarray, tallies: np.ndarray) -> np.ndarray:
-    """Return the shares for each table and tally, with negative ones raised to zero."""
+def _solved(
+    weights: np.ndarray, tables: np.ndarray, tallies: np.ndarray, guesses: np.ndarray
+) -> np.ndarray:
+    """Return the shares for each table and tally, with negative ones raised to zero.
+
+    A slight ridge leaves it to `guesses` to divide classes that the model cannot tell apart at all.
+    """
     means, observed = weights @ _normalised(tables).swapaxes(1, 2), _normalised(tallies) @ weights.T
-    # The ridge divides a share evenly between classes that the model cannot tell apart at all.
-    shares = np.linalg.solve(means + 1e-9 * np.eye(len(weights)), observed[:, :, None])[:, :, 0]
+    means, observed = means + _RIDGE * np.eye(len(weights)), observed + _RIDGE * guesses
+    shares = np.linalg.solve(means, observed[:, :, None])[:, :, 0]
     return _normalised(np.maximum(shares, 0) + 1e-300).round(12)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from demarcate.batches.alignment import Alignment, Family
 from demarcate.batches.misfit import looks_like_a_new_class, misfit, sampling_noise, threshold
-from demarcate.batches.reference import Reference
+from demarcate.batches.reference import WRONG_LABEL, Reference
 from demarcate.batches.student import Sample
 from demarcate.errors import DemarcateError, quoted
 
@@ -20,11 +20,15 @@ _STEPS_OF_A_START, _STEPS = 15, 60
 _FINALISTS = 4
 _DOMINANT_CLASSES = 6
 _MOST_COLUMNS_TO_PAIR = 16
+# Columns whose spreads differ by more than this factor are no two axes of one plane.
+_MOST_ASPECT = 100
 _TURNS = np.radians(np.arange(0, 360, 30))
 # Two matchings differ if they give this share of the rows to different classes.
 _DIFFERENT = 0.25
 # The log odds by which the best matching must beat a different one.
 _MARGIN = 3.0
+# In choosing a matching, the labels of one class count as this many at most.
+_LABELS_OF_A_CLASS = 5
 # The prior: the usual turn and change of gain or position, and the log odds against the unusual.
 _USUAL_TURN, _USUAL_LOG_GAIN, _USUAL_OFFSET = np.radians(30), 0.15, 0.25
 _SOME_TURN, _ANY_TURN, _SWAP = 1.5, 9.0, 6.0
@@ -68,12 +72,15 @@ class Matcher:
         The names of their columns.
     closed : bool
         Whether every row must belong to a class, so that a batch that fits badly is refused.
+    familiar : bool
+        Whether the batch as it is looks like the training rows. Its misfit is then theirs too.
     """
 
     reference: Reference
     sample: Sample
     names: Sequence[str]
     closed: bool = True
+    familiar: bool = False
 
     @cached_property
     def unmoved(self) -> Alignment:
@@ -89,7 +96,9 @@ class Matcher:
         # Evidence counts in units of what noise and misfit can make of a difference in likelihood.
         unit = np.sqrt(self.reference.mixture.size) * self._noise / 2 + left / 10 + 0.002
         unmoved = _Candidate(self.unmoved, self.sample)
-        if self._has_earned(mapped.state, self.unmoved, mapped.state.family.size):
+        # Where nothing stands out, a map can still take up a little of the mixture's own misfit.
+        slight = self.familiar and mapped.state.likelihood - self.unmoved.likelihood < left / 4
+        if not slight and self._has_earned(mapped.state, self.unmoved, mapped.state.family.size):
             scores = {c: self._evidence(c, unit) - self._cost(c) for c in candidates}
             mapped = max(scores, key=scores.__getitem__)
             # Exchanging two columns can be the same as turning them, and is then no fault.
@@ -169,7 +178,12 @@ class Matcher:
     def _pairs(self, state: Alignment) -> Iterator[tuple[Alignment, tuple[int, ...]]]:
         """Yield the pairs of columns that may have turned, each with a map for the others."""
         varying = self.sample.varying
-        pairs = list(combinations(np.flatnonzero(varying).tolist(), 2))
+        units, every = self.reference.scaling.scale, combinations(np.flatnonzero(varying), 2)
+        pairs = [
+            (int(i), int(j))
+            for i, j in every
+            if 1 / _MOST_ASPECT < units[i] / units[j] < _MOST_ASPECT
+        ]
         if len(pairs) < 2 or len(self.names) > _MOST_COLUMNS_TO_PAIR:
             yield from ((state, pair) for pair in pairs if len(pairs) == 1)
             return
@@ -229,24 +243,25 @@ class Matcher:
         for pair in sorted(pairs, key=distance)[:2]:
             if distance(pair) > _FAR_OFF * len(mean):
                 break
-            rows = Sample(exchanged(self.sample, pair), self.sample.labels)
+            rows = Sample(exchanged(self.sample, pair), self.sample.labels, WRONG_LABEL)
             state = start.fitted(rows.thinned(_ROWS_OF_A_START), _STEPS_OF_A_START, 1e-3)
             found.append(_Candidate(state.fitted(rows, _STEPS_OF_A_START), rows, pair))
         return found
 
     def _evidence(self, candidate: _Candidate, unit: float) -> float:
-        """Return the log-likelihood in the given unit, with each label counted in full."""
+        """Return the log-likelihood in the given unit, and that of the labels in full."""
         known = candidate.sample.labels >= 0
         if not known.any():
             return candidate.state.likelihood / unit
         rows = candidate.sample.Z[known]
         with_labels, without = (
-            candidate.state.expect(Sample(rows, labels)).log_densities
+            candidate.state.expect(Sample(rows, labels, WRONG_LABEL)).log_densities
             for labels in (candidate.sample.labels[known], None)
         )
-        # A label is allowed to be wrong once in fifty times.
-        agreement = np.log(0.98 * np.exp(with_labels - without) + 0.02).sum()
-        return candidate.state.likelihood / unit + float(agreement)
+        # People choose which rows to label, so many labels of one class do not make it common.
+        labels = candidate.sample.labels[known]
+        weights = np.minimum(_LABELS_OF_A_CLASS / np.bincount(labels)[labels], 1)
+        return candidate.state.likelihood / unit + float(weights @ (with_labels - without))
 
     def _cost(self, candidate: _Candidate) -> float:
         """Return the log prior odds against a candidate. Small changes are the likelier."""
@@ -255,15 +270,17 @@ class Matcher:
         gains, mean = np.abs(np.diag(state.matrix)), state.mixture.moments(state.shares)[0]
         moves = np.linalg.solve(state.matrix, mean - state.map[:, -1]) - mean
         cost = _SWAP * bool(candidate.swapped) - usual @ np.log(state.shares + 0.01)
+        # A change of units or of phase is about zero, and needs no offset besides.
+        zero = -scaling.center / scaling.scale
+        from_zero = state.matrix @ zero + state.map[:, -1] - zero
+        rescaled = np.abs(np.log(gains + 1e-300)) > np.log(2)
+        moves = np.where(rescaled & (np.abs(from_zero) < np.abs(moves)), from_zero, moves)
         if pair:
             units, block = scaling.scale[pair], state.matrix[np.ix_(pair, pair)]
             turn = angle_of(block * units[:, None] / units)
             gains[pair] = np.sqrt(np.abs(np.linalg.det(block)))
             cost += min(_SOME_TURN + (turn / _USUAL_TURN) ** 2 / 2, _ANY_TURN)
-            # A phase turns a signal about zero, which needs no offset besides.
-            zero = -scaling.center[pair] / units
-            from_zero = block @ zero + state.map[pair, -1] - zero
-            moves[pair] = min(moves[pair], from_zero, key=np.linalg.norm)
+            moves[pair] = min(moves[pair], from_zero[pair], key=np.linalg.norm)
         cost += 1.5 * np.log1p(moves @ moves / _USUAL_OFFSET**2)
         return float(cost + 1.5 * np.log1p(np.sum(np.log(gains) ** 2) / _USUAL_LOG_GAIN**2))
 
@@ -276,7 +293,7 @@ class Matcher:
                 f"The columns {self._swapped(candidate)} seem to be swapped: the batch looks like "
                 "the training rows once they are exchanged. Correct their names or their order."
             )
-        if not self.closed:
+        if not self.closed or self.familiar:
             return
         left = misfit(candidate.state, self.sample, self.reference)
         states = [candidate.state]
@@ -327,7 +344,8 @@ class Matcher:
         prior = max(min(left / 4 * len(self.sample), prior), _SHIFT_PRIOR_ROWS)
         alone = self.unmoved.fitted(self.sample, _STEPS, shift_prior=prior)
         if mapped is self.unmoved:
-            return alone if self._has_earned(alone, mapped, count) else mapped
+            slight = self.familiar and alone.likelihood - mapped.likelihood < left / 4
+            return alone if not slight and self._has_earned(alone, mapped, count) else mapped
         both = both.fitted(self.sample, _STEPS, shift_prior=prior)
         # Once the batch is known to have drifted, it is enough to gain more than noise would.
         if both.likelihood - mapped.likelihood < count * self._noise / 2 + 0.01:

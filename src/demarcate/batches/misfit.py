@@ -11,7 +11,9 @@ from demarcate.batches.student import Sample, StudentMixture, maximised, spread_
 
 #: Fewer rows than this are never called a drifted batch.
 FEWEST_ROWS_TO_NOTICE = 50
-_ROWS_TO_NOTICE = 1000
+#: More rows than this are not looked at for that.
+ROWS_TO_NOTICE = 1000
+_STEPS_TO_NOTICE = 3
 _STEPS = 12
 _MOST_MIXED_COLUMNS = 4
 # The mixture is only an approximation, so this much gain for each row is never called drift.
@@ -61,7 +63,7 @@ def looks_like_a_new_class(
     )
     gain = likelihood - states[-1].likelihood
     clear = gain > max(threshold((width + 1) * (width + 2) // 2, noise), _NOTICEABLE_GAIN, left / 2)
-    return share if clear and share >= _LEAST_NEW_CLASS else 0.0
+    return share if clear and share >= _LEAST_NEW_CLASS + 2 * reference.undescribed else 0.0
 
 
 def _with_a_cluster(state: Alignment, sample: Sample, reference: Reference) -> tuple[float, float]:
@@ -93,18 +95,40 @@ def drift(reference: Reference, mixture: StudentMixture, X: np.ndarray, known: f
 
     `known` is the misfit of the rows that the mixture was adapted to.
     """
-    Z = reference.standard(X[spread_rows(len(X), _ROWS_TO_NOTICE)])
-    sample = Sample(Z[~np.isnan(Z).all(axis=1)])
-    if len(sample) < FEWEST_ROWS_TO_NOTICE:
+    if len(Z := _some_rows(reference, X)) < FEWEST_ROWS_TO_NOTICE:
         return 0.0
-    noise = sampling_noise(sample, reference)
-    atypical = np.mean(reference.typicality(sample.Z, mixture) < _ATYPICAL)
-    unmoved = Alignment.identity(mixture, reference.shares).fitted(sample, _STEPS, 1e-3)
-    mixed = np.flatnonzero(sample.varying)[:_MOST_MIXED_COLUMNS]
-    start = replace(unmoved, family=Family.of(sample.varying, tuple(mixed.tolist())))
-    mapped = start.fitted(sample, 3, 1e-3, shift_prior=len(sample) / 20)
-    gain = mapped.likelihood - unmoved.likelihood
-    clear = threshold(start.family.size + start.shifts.size, noise) + _NOTICEABLE_GAIN + known / 2
+    sample = reference.sample(Z)
+    noise, found = sampling_noise(sample, reference), sample.expect(mixture, reference.shares)
+    shares = found.best_shares(mixture.owners, reference.shares)
+    atypical = np.mean(reference.p_values(sample, found) < _ATYPICAL)
     # Skewed columns leave up to 2% of the training rows themselves that far out.
-    many = _MANY_ATYPICAL + known / 5 + 3 * np.sqrt(_MANY_ATYPICAL * noise)
-    return max(gain, 10 * float(atypical)) if gain > clear or atypical > many else 0.0
+    usual = _MANY_ATYPICAL + reference.undescribed
+    many = atypical > usual + known / 5 + 3 * np.sqrt(usual * noise)
+    mixed = np.flatnonzero(sample.varying)[:_MOST_MIXED_COLUMNS]
+    family = Family.of(sample.varying, tuple(mixed.tolist()))
+    state = replace(Alignment.identity(mixture, shares), family=family)
+    clear = threshold(family.size + state.shifts.size, noise) + _NOTICEABLE_GAIN + known / 2
+    found = sample.expect(mixture, shares)
+    before = found.log_densities.mean()
+    for _ in range(_STEPS_TO_NOTICE):
+        state = state.improved(found, shift_prior=len(sample) / 20)
+        found = state.expect(sample)
+        # Every `predict` comes through here, and the first step gains the most.
+        if (gain := float(found.log_densities.mean() - before)) < clear / _STEPS_TO_NOTICE:
+            break
+    return max(gain, 10 * float(atypical)) if gain > clear or many else 0.0
+
+
+def looks_familiar(reference: Reference, X: np.ndarray) -> bool:
+    """Tell whether enough rows show no drift, and too few far rows for a new class."""
+    if len(Z := _some_rows(reference, X)) < FEWEST_ROWS_TO_NOTICE:
+        return False
+    far = np.mean(reference.typicality(Z, reference.mixture) < _ATYPICAL)
+    return bool(far < _LEAST_NEW_CLASS + reference.undescribed) and not drift(
+        reference, reference.mixture, X, 0
+    )
+
+
+def _some_rows(reference: Reference, X: np.ndarray) -> np.ndarray:
+    Z = reference.standard(X[spread_rows(len(X), ROWS_TO_NOTICE)])
+    return Z[~np.isnan(Z).all(axis=1)]

@@ -46,6 +46,8 @@ class TrainingRecord:
         Each class's share of the rows.
     priors : ndarray of shape (classes,)
         The shares that the model's probabilities assume. Weights make them differ from `shares`.
+    gaps : ndarray of shape (features,)
+        The share of the rows that lack each column.
     limits : ndarray of shape (2, features) or None
         The plausible values of each column, before any adaptation.
     """
@@ -55,6 +57,7 @@ class TrainingRecord:
     check: Overlap | None
     shares: np.ndarray
     priors: np.ndarray
+    gaps: np.ndarray
     limits: np.ndarray | None
 
     @classmethod
@@ -109,7 +112,8 @@ class TrainingRecord:
                 )
                 balanced = 1 / np.bincount(answers[some])[answers[some]]
                 check = Overlap.of(left_out, labels[some], balanced)
-        return cls(reference, overlap, check, shares, priors, limits)
+        gaps = np.isnan(X).mean(axis=0).round(3)
+        return cls(reference, overlap, check, shares, priors, gaps, limits)
 
 
 def _shares(mass: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ from demarcate.models.mixture_gaps import Marginals
 
 #: The degrees of freedom of every component.
 FREEDOM = 8.0
-# Values are clipped here, in standard units, so that the products of two stay precise enough.
-_FARTHEST = 1e6
+#: Values are clipped here, in standard units, so that the products of two stay precise enough.
+FARTHEST = 1e6
+_STEPS_FOR_SHARES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,15 @@ class Expectation(NamedTuple):
         counts = np.bincount(owners, self.responsibilities.sum(axis=1), classes) + 1 / classes
         return counts / counts.sum()
 
+    def best_shares(self, owners: np.ndarray, assumed: np.ndarray) -> np.ndarray:
+        """Run EM on the shares alone, from those that were `assumed`. It needs no new densities."""
+        ratios = (np.eye(len(assumed))[owners].T @ self.responsibilities) / assumed[:, None]
+        shares = assumed
+        for _ in range(_STEPS_FOR_SHARES):
+            counts = shares * (ratios @ (1 / (shares @ ratios))) + 1 / len(shares)
+            shares = counts / counts.sum()
+        return shares
+
 
 class Sample:
     """Rows in standard units, prepared for many steps of EM.
@@ -92,16 +102,20 @@ class Sample:
     Parameters
     ----------
     labels : ndarray of shape (rows,), optional
-        A labelled row can only come from its own class's components.
+    wrong_label : float
+        The odds that a labelled row comes from another class's components. By default, none.
     """
 
-    def __init__(self, Z: np.ndarray, labels: np.ndarray | None = None) -> None:
-        self.Z = np.clip(Z, -_FARTHEST, _FARTHEST)
+    def __init__(
+        self, Z: np.ndarray, labels: np.ndarray | None = None, wrong_label: float = 0.0
+    ) -> None:
+        self.Z = np.clip(Z, -FARTHEST, FARTHEST)
         self.labels = np.full(len(Z), UNLABELLED) if labels is None else labels
+        self.wrong_label = wrong_label
         self.present = np.count_nonzero(~np.isnan(Z), axis=1)
         self._gappy = np.flatnonzero(self.present < Z.shape[1])
         self._labelled = np.flatnonzero(self.labels != UNLABELLED)
-        self._pairs = np.triu_indices(Z.shape[1] + 1)
+        self._pairs = np.nonzero(np.tri(Z.shape[1] + 1, dtype=bool).T)
         values = np.vstack([self.Z.T, np.ones(len(Z))])
         values[:, self._gappy] = 0
         self._products = values[self._pairs[0]] * values[self._pairs[1]]
@@ -123,13 +137,16 @@ class Sample:
         rows = np.union1d(
             spread_rows(len(self), most), self._labelled[spread_rows(len(self._labelled), most)]
         )
-        return self if len(rows) == len(self) else type(self)(self.Z[rows], self.labels[rows])
+        if len(rows) == len(self):
+            return self
+        return type(self)(self.Z[rows], self.labels[rows], self.wrong_label)
 
     def expect(self, mixture: StudentMixture, shares: np.ndarray) -> Expectation:
         """Assign the rows to the components, given the share of each class."""
         (count, width), (first, second) = mixture.means.shape, self._pairs
         precisions = np.linalg.inv(mixture.scales)
-        centring = np.dstack([np.broadcast_to(np.eye(width), precisions.shape), -mixture.means])
+        centring = np.empty((count, width, width + 1))
+        centring[:, :, :-1], centring[:, :, -1] = np.eye(width), -mixture.means
         forms = centring.swapaxes(1, 2) @ precisions @ centring
         distances = np.abs((forms[:, first, second] * (2 - (first == second))) @ self._products)
         peaks = np.log(np.maximum(mixture.weights * shares[mixture.owners], 1e-300))
@@ -138,17 +155,24 @@ class Sample:
         if len(gappy):
             own, offsets = marginals.distances_and_offsets(self.Z[gappy])
             distances[:, gappy] = own.T
-        spreads = 1 + distances / FREEDOM
-        terms = peaks[:, None] - self._powers * np.log(spreads)
+        spreads = distances * (1 / FREEDOM)
+        spreads += 1
+        terms = np.log(spreads)
+        terms *= -self._powers
+        terms += peaks[:, None]
         if len(gappy):
             terms[:, gappy] += offsets.T - (width - self.present[gappy]) * np.log(2 * np.pi) / 2
         if len(rows := self._labelled):
-            terms[:, rows] -= 1e6 * (mixture.owners[:, None] != self.labels[rows])
+            penalty = -np.log(self.wrong_label) if self.wrong_label else 1e6
+            terms[:, rows] -= penalty * (mixture.owners[:, None] != self.labels[rows])
         top = terms.max(axis=0)
-        responsibilities = np.exp(np.maximum(terms - top, -100))
+        # In place, since new arrays of this size cost as much as the arithmetic.
+        terms -= top
+        responsibilities = np.exp(np.maximum(terms, -100, out=terms), out=terms)
         totals = responsibilities.sum(axis=0)
-        responsibilities /= totals
-        weights = responsibilities / spreads * (2 * self._powers / FREEDOM)
+        responsibilities *= 1 / totals
+        weights = np.divide(responsibilities, spreads, out=spreads)
+        weights *= 2 * self._powers / FREEDOM
         moments = np.empty((count, width + 1, width + 1))
         moments[:, first, second] = moments[:, second, first] = weights @ self._products.T
         if len(gappy):

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -15,9 +16,9 @@ from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.count_table import CountTable
 from demarcate.batches.counting import Shares
 from demarcate.batches.matching import MOST_ROWS
-from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, drift
+from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, ROWS_TO_NOTICE, drift
 from demarcate.batches.record import HeldOut, TrainingRecord
-from demarcate.batches.student import StudentMixture
+from demarcate.batches.student import StudentMixture, spread_rows
 from demarcate.classifiers.predictor import Predictor
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.priors import class_priors
@@ -45,7 +46,8 @@ class BatchMethods(Predictor):
 
         It follows a gain and an offset in each column, a rotation of two columns, small moves of
         single classes, and new shares. Its `adaptation_` says which of them it found. Adapting an
-        adapted classifier starts again from the training rows, so errors do not add up.
+        adapted classifier starts again from the training rows, so errors do not add up. The
+        batch's shares replace any priors, whereas `class_weight` keeps its meaning.
 
         Parameters
         ----------
@@ -85,11 +87,12 @@ class BatchMethods(Predictor):
         # The training rows' shares are a sample too.
         trained = max(record.overlap.counts.sum(), record.reference.rows if record.reference else 1)
         errors = np.sqrt(counted.error**2 + record.shares * (1 - record.shares) / trained)
-        if (np.abs(counted.share - record.shares) > alarm * errors).any():
+        differ = (np.abs(counted.share - record.shares) > alarm * errors).any()
+        if differ or (self.class_factors_ is not None and not self.adaptation_):
             # A class that was not found may still be there, and must remain a possible answer.
             shares = np.maximum(counted.share, counted.high / 4 + 0.1 / len(table))
             moved.adaptation_ = replace(adaptation, batch_shares=shares / shares.sum())
-            moved.class_factors_ = moved.adaptation_.batch_shares / record.shares
+            moved.class_factors_ = self._weighted(shares) / self._training_priors
         return moved
 
     def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
@@ -103,11 +106,7 @@ class BatchMethods(Predictor):
         table = self._table(X)
         if warn:
             self._warn_of_drift(table)
-        # A row without any value says nothing, and would count toward the commonest class.
-        empty = np.isnan(table).all(axis=1)
-        if empty.all():
-            raise DemarcateError("No row has a value, so there is nothing to count.")
-        rows, (share, low, high, _) = self._shares(table[~empty] if empty.any() else table)
+        rows, (share, low, high, _) = self._shares(table)
         columns = {"rows": rows, "share": share, "low": low, "high": high}
         return CountTable(columns, index=pd.Index(self.classes_, name="class"))
 
@@ -145,6 +144,10 @@ class BatchMethods(Predictor):
         labels[labels >= len(classes)] = UNLABELLED
         order = np.argsort(labels, kind="stable")
         other._keep_record(TrainingSet(other.inputs_.cleaned(table), labels, None, classes, order))
+        # What the model's probabilities assume was settled by its fit, and not by these rows.
+        record = other.check_record()
+        priors = self.record_.priors if self.record_ else self._weighted(record.shares)
+        other.record_ = replace(record, priors=priors)
         return other
 
     def check_record(self) -> TrainingRecord:
@@ -203,13 +206,16 @@ class BatchMethods(Predictor):
         # Shapes that a person has locked stay. Borders that only the fit has kept move along.
         if self.locks_ and not (self._sketch and any(s.locked for s in self._sketch.shapes)):
             other.locks_ = replace(self.locks_, inputs=self.locks_.inputs.corrected(steps))
-        if self.adaptation_ and self.adaptation_.changed:
-            other.class_factors_ = None
+        other.class_factors_ = None
         return other
 
     def _shares(self, table: np.ndarray) -> tuple[np.ndarray, Shares]:
         """Return the number of rows that each class is given, and the corrected shares."""
         record, classes = self.check_record(), len(self.classes_)
+        # A row without any value says nothing, and would count toward the commonest class.
+        if (empty := np.isnan(table).all(axis=1)).all():
+            raise DemarcateError("No row has a value, so there is nothing to count.")
+        table = table[~empty] if empty.any() else table
 
         def placed(rows: np.ndarray) -> np.ndarray:
             probabilities = self._unweighted_probabilities(rows)
@@ -223,10 +229,8 @@ class BatchMethods(Predictor):
             return np.column_stack(found)
 
         answers, *cells = self._in_blocks(table, placed).T
-        rows, doubt = (
-            np.bincount(answers, minlength=classes),
-            np.full(classes, _DOUBT_FOR_DRIFT * self._drift(table)),
-        )
+        rows = np.bincount(answers, minlength=classes)
+        doubt = np.full(classes, _DOUBT_FOR_DRIFT * self._drift(table) + self._new_gaps(table) ** 2)
         if (adaptation := self.adaptation_) and adaptation.moved:
             # The map is only as sure as the rows that it was fitted to, and as it fits them.
             doubt += 1 / (min(adaptation.rows, MOST_ROWS) * rows / len(table) + _KNOWN_ROWS)
@@ -246,7 +250,28 @@ class BatchMethods(Predictor):
         if not reference or min(len(table), reference.rows) < FEWEST_ROWS_TO_NOTICE:
             return 0.0
         known = self.adaptation_.misfit_after if self.adaptation_ else 0.0
-        return drift(reference, self._expected, table, known)
+        rows = table[spread_rows(len(table), ROWS_TO_NOTICE)]
+        # The model takes a wild value for a gap. Only a column that is mostly wild has drifted.
+        wild = self.inputs_.implausible(rows)
+        rows = np.where(wild & (wild.mean(axis=0) < 0.5), np.nan, rows)
+        return drift(reference, self._expected, rows, known)
+
+    def _new_gaps(self, table: np.ndarray) -> float:
+        """Return by how much more a batch lacks values than training did, weighted by importance.
+
+        Such rows are mistaken for other classes in ways that the record has not seen.
+        """
+        rows = self.inputs_.cleaned(table[spread_rows(len(table), MOST_ROWS)])
+        more = np.maximum(np.isnan(rows).mean(axis=0) - self.check_record().gaps, 0)
+        return float(np.average(more, weights=self.effects_ and self.effects_.importances + 1e-12))
+
+    def _weighted(self, shares: np.ndarray) -> np.ndarray:
+        """Return the priors that a fit would learn from rows with these shares."""
+        if isinstance(weights := self.class_weight, Mapping):
+            shares = shares * Classes(self.classes_).per_class(weights, "class_weight", default=1.0)
+        elif weights == "balanced":
+            shares = np.ones(len(shares))
+        return (shares / shares.sum()).clip(1e-12)
 
     def _warn_of_drift(self, table: np.ndarray) -> None:
         if self._drift(table) and not _is_grid(table):

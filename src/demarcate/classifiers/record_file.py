@@ -11,26 +11,33 @@ from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.alignment import Alignment
 from demarcate.batches.counting import Overlap
 from demarcate.batches.record import TrainingRecord
-from demarcate.batches.reference import MOST_COLUMNS, Reference
+from demarcate.batches.reference import MOST_COLUMNS, WIDEST_RANGE, Reference
 from demarcate.batches.student import StudentMixture
-from demarcate.classifiers.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
+from demarcate.classifiers.file_entries import Entry, Matrix, Share, plain_arrays, shaped
 from demarcate.data.steps import Scaling
 from demarcate.errors import DemarcateError
 
 Position = Annotated[int, Field(ge=0, lt=2**31)]
-Amount = Annotated[float, Field(ge=0)]
+# No fit comes near these limits, and within them the arithmetic cannot overflow.
+Count = Annotated[int, Field(gt=0, lt=2**63)]
+Number = Annotated[float, Field(ge=-1e30, le=1e30)]
+Amount = Annotated[float, Field(ge=0, le=1e30)]
+Factor = Annotated[float, Field(ge=1e-30, le=1e30)]
+Scale = Annotated[float, Field(ge=1e-20 / WIDEST_RANGE, le=1e20 * WIDEST_RANGE)]
 
 
 class _ReferenceEntry(Entry):
     columns: list[Position] = Field(min_length=1, max_length=MOST_COLUMNS)
     center: list[float]
-    scale: list[Positive]
+    scale: list[Scale]
     owners: list[Position] = Field(min_length=1)
-    weights: list[Positive]
-    means: Matrix
-    scales: Matrix
-    rows: int = Field(gt=0)
-    inflation: Positive
+    weights: list[Factor]
+    means: list[list[Number]]
+    scales: list[list[Number]]
+    rows: Count
+    inflation: Factor
+    jitter: list[Amount]
+    prior_rows: Factor
 
     def build(self, features: int, shares: np.ndarray) -> Reference:
         width, count = len(self.columns), len(self.owners)
@@ -39,14 +46,13 @@ class _ReferenceEntry(Entry):
         rows, columns = np.tril_indices(width)
         scales = np.empty((count, width, width))
         scales[:, rows, columns] = scales[:, columns, rows] = shaped(self.scales, count, len(rows))
-        if not (np.linalg.eigvalsh(scales) > 0).all():
+        if not (np.linalg.eigvalsh(scales) > 1e-30).all():
             raise DemarcateError("its reference has a scale matrix that is not positive definite")
         weights, means = shaped(self.weights, count), shaped(self.means, count, width)
         mixture = StudentMixture(np.array(self.owners), weights, means, scales)
         scaling = Scaling(shaped(self.center, width), shaped(self.scale, width))
-        return Reference(
-            np.array(self.columns), scaling, mixture, shares, self.rows, self.inflation
-        )
+        fit = self.rows, self.inflation, shaped(self.jitter, width), self.prior_rows
+        return Reference(np.array(self.columns), scaling, mixture, shares, *fit)
 
 
 class _OverlapEntry(Entry):
@@ -67,8 +73,9 @@ class RecordEntry(Entry):
     reference: _ReferenceEntry | None
     overlap: _OverlapEntry
     check: _OverlapEntry | None
-    shares: list[Positive]
-    priors: list[Positive]
+    shares: list[Factor]
+    priors: list[Factor]
+    gaps: list[Share]
     limits: Matrix | None
 
     def build(self, features: int, classes: int) -> TrainingRecord:
@@ -77,20 +84,21 @@ class RecordEntry(Entry):
         reference = self.reference.build(features, shares) if self.reference else None
         limits = None if self.limits is None else shaped(self.limits, 2, features)
         check = self.check.build(classes) if self.check and reference else None
-        return TrainingRecord(reference, self.overlap.build(classes), check, shares, priors, limits)
+        overlap, gaps = self.overlap.build(classes), shaped(self.gaps, features)
+        return TrainingRecord(reference, overlap, check, shares, priors, gaps, limits)
 
 
 class _AlignmentEntry(Entry):
-    map: Matrix
-    shares: list[Positive]
-    shifts: Matrix
+    map: list[list[Number]]
+    shares: list[Factor]
+    shifts: list[list[Number]]
 
     def build(self, reference: Reference | None) -> Alignment:
         if reference is None:
             raise DemarcateError("its adaptation lacks a reference")
         start = Alignment.identity(reference.mixture, reference.shares)
         arrays: Any = {name: shaped(own, *getattr(start, name).shape) for name, own in self}
-        if not np.linalg.slogdet(arrays["map"][:, :-1]).sign:
+        if not np.linalg.svd(arrays["map"][:, :-1], compute_uv=False).min() > 1e-30:
             raise DemarcateError("its adaptation cannot be undone")
         return replace(start, **arrays)
 
@@ -99,8 +107,8 @@ class AdaptationEntry(Entry):
     """An `Adaptation`. The members' own steps apply it, so this only describes it."""
 
     alignment: _AlignmentEntry | None
-    shares: list[Positive]
-    rows: int = Field(gt=0)
+    shares: list[Factor]
+    rows: Count
     misfit_before: Amount
     misfit_after: Amount
 
@@ -128,6 +136,8 @@ def plain_record(record: TrainingRecord) -> dict[str, Any]:
             "scales": reference.mixture.scales[:, rows, columns].tolist(),
             "rows": reference.rows,
             "inflation": reference.inflation,
+            "jitter": reference.jitter.tolist(),
+            "prior_rows": reference.prior_rows,
         }
     return {
         "reference": plain,
@@ -135,6 +145,7 @@ def plain_record(record: TrainingRecord) -> dict[str, Any]:
         "check": record.check and plain_arrays(record.check),
         "shares": record.shares.tolist(),
         "priors": record.priors.tolist(),
+        "gaps": record.gaps.tolist(),
         "limits": None if record.limits is None else record.limits.tolist(),
     }
 

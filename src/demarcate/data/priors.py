@@ -16,7 +16,7 @@ def class_priors(classes: Classes, given: Any, present: np.ndarray) -> np.ndarra
         return np.full(len(classes), 1 / len(classes))
     if hasattr(given, "items"):
         pairs = list(given.items())
-    elif np.shape(given) == (len(classes),):
+    elif np.asarray(given, dtype=object).shape == (len(classes),):
         pairs = list(zip(classes, given, strict=True))
     else:
         raise DemarcateError(f"Give the priors by class: {listed(map(str, classes))}.")
@@ -28,10 +28,11 @@ def class_priors(classes: Classes, given: Any, present: np.ndarray) -> np.ndarra
             raise DemarcateError(f"The class {quoted(str(label))} has two priors. Give it one.")
         priors[position] = value
     if (rest := np.isnan(priors)).any():
-        if (left := 1 - np.nansum(priors)) < 1e-12:
+        if (left := 1 - np.nansum(priors.clip(0, 1))) < 1e-12:
             others = listed(str(classes[at]) for at in np.flatnonzero(rest))
             raise DemarcateError(
                 f"These priors leave nothing for {others}. Give shares, such as 0.01 for 1%."
             )
         priors[rest] = left * present[rest] / present[rest].sum()
+    priors /= priors.max()  # Their sum could overflow.
     return priors / priors.sum()

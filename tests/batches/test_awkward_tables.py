@@ -1,0 +1,141 @@
+"""Batches whose columns, classes or labels are far from the textbook's."""
+
+import json
+
+import numpy as np
+import pytest
+
+from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, load
+from demarcate.trainers import Adam
+
+CENTRES, UNEVEN = [[0, 0, 0], [4, 0, 1], [1, 4, -2]], [0.8, 0.1, 0.1]
+COLUMNS = {
+    "rounded": lambda X: X.round(),
+    "saturated": lambda X: X.clip(-0.5, 4),
+    "duplicated": lambda X: X.assign(S=X["I"]),
+    "summed": lambda X: X.assign(S=X["I"] + X["Q"]),
+    "skewed": lambda X: np.exp(X),
+    "mostly empty": lambda X: X.assign(R=X["R"].where(X.index % 40 == 0)),
+}
+
+
+def network(**settings):
+    return NetworkClassifier((8,), trainer=Adam(steps=200), random_state=0, **settings)
+
+
+@pytest.fixture(scope="module")
+def mixture(blobs):
+    return MixtureClassifier(1).fit(*blobs(0))
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_an_awkward_column_is_not_drift_and_its_drift_is_followed(blobs, kind):
+    (X, y), (new, truth) = (blobs(seed, 1500, CENTRES) for seed in (0, 1))
+    model, new = MixtureClassifier(1).fit(COLUMNS[kind](X), y), COLUMNS[kind](new)
+    assert not model.drifted(new) and not model.adapt(new).adaptation_.changed
+    moved = model.adapt(drifted := 1.25 * new + 1)
+    assert moved.adaptation_.columns.loc["I", "gain"] == pytest.approx(1.25, abs=0.08)
+    assert moved.score(drifted, truth) > model.score(new, truth) - 0.015
+
+
+def test_new_shares_in_many_columns_are_not_taken_for_a_move():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(3, 60)) * 0.37
+    y, truth = rng.integers(3, size=1000), rng.choice(3, 1500, p=UNEVEN)
+    X, new = (centres[labels] + rng.normal(size=(len(labels), 60)) for labels in (y, truth))
+    moved = MixtureClassifier(1, covariance="diagonal").fit(X, y).adapt(new)
+    assert not moved.adaptation_.moved and moved.score(new, truth) > 0.94
+    np.testing.assert_allclose(moved.count(new)["share"], UNEVEN, atol=0.03)
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1e3])
+def test_other_units_do_not_turn_the_classes(blobs, factor):
+    centres = [[3, 3], [6, 3], [4.5, 5.6]]
+    model = MixtureClassifier(1).fit(*blobs(0, 900, centres))
+    new, truth = blobs(1, 1500, centres, UNEVEN)
+    moved = model.adapt(factor * new)
+    assert not moved.adaptation_.turned and moved.score(factor * new, truth) > 0.9
+
+
+@pytest.mark.parametrize("labels", ["of one class", "a third wrong"])
+def test_partial_or_wrong_labels_do_not_mislead(mixture, blobs, labels):
+    new, truth = blobs(1, 1500, shares=UNEVEN)
+    y = np.where(truth == "b", truth, None)
+    if labels == "a third wrong":
+        y = np.where(np.arange(1500) % 3, truth, np.where(truth == "a", "b", "a"))
+    moved = mixture.adapt(1.2 * new + 1, y)
+    assert moved.score(1.2 * new + 1, truth) > 0.97
+    assert not mixture.adapt(new, y).adaptation_.moved
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_tiny_class_is_not_stored_and_is_no_new_class(blobs, rows):
+    (X, y), (new, _) = blobs(0, 30), blobs(1, 600)
+    X.iloc[:rows], y[:rows], new.iloc[: 20 * rows] = 20.5, "z", new.iloc[: 20 * rows] / 4 + 20
+    model = network().fit(X, y)
+    reference = model.record_.reference
+    assert reference.scaling.inverse(reference.mixture.means).max() < 10
+    np.testing.assert_allclose(reference.scaling.center, X[rows:].mean())
+    assert not model.drifted(new) and not model.adapt(new).adaptation_.moved
+
+
+def test_a_model_with_one_answer_cannot_count_and_keeps_its_priors():
+    model = MixtureClassifier(1).fit(np.zeros((80, 1)), np.arange(80) < 8)
+    counted = model.count(np.zeros((200, 1)))
+    np.testing.assert_allclose(counted["share"], [0.9, 0.1], atol=0.01)
+    assert counted["low"].max() < 0.05 and counted["high"].min() > 0.95
+    assert model.adapt(np.zeros((200, 1))).class_factors_ is None
+
+
+def test_a_column_that_only_the_batch_lacks_widens_the_intervals(blobs):
+    counted = network().fit(*blobs(0)).count(blobs(1, shares=UNEVEN)[0].assign(Q=np.nan))
+    assert (counted["low"] < UNEVEN).all() and (counted["high"] > UNEVEN).all()
+
+
+def test_a_code_for_missing_is_not_drift(mixture, blobs):
+    new, _ = blobs(1)
+    assert not mixture.drifted(new.assign(I=new["I"].mask(new.index % 8 == 0, -999)))
+    assert mixture.drifted(new - 999)
+
+
+def test_the_batchs_shares_replace_priors_and_keep_class_weights(blobs):
+    (X, y), (new, _) = blobs(0, shares=[0.1, 0.3, 0.6]), blobs(1, 3000, shares=UNEVEN)
+    fitted = {
+        "equal": (MixtureClassifier(1, priors="equal").fit(X, y), UNEVEN),
+        "sampled": (MixtureClassifier(1).fit(X, y, np.where(y == "a", 8, 1)), UNEVEN),
+        "costs": (MixtureClassifier(1, class_weight={"b": 11}).fit(X, y), [0.4, 0.55, 0.05]),
+        "balanced": (MixtureClassifier(1, class_weight="balanced").fit(X, y), [1 / 3] * 3),
+    }
+    for name, (model, priors) in fitted.items():
+        np.testing.assert_allclose(model.adapt(new).priors_, priors, atol=0.04, err_msg=name)
+    given = MixtureClassifier(1).fit(X, y).with_priors(UNEVEN)
+    np.testing.assert_allclose(given.adapt(X).priors_, [0.1, 0.3, 0.6], atol=0.03)
+
+
+def test_a_reference_with_other_shares_does_not_change_what_priors_mean(blobs):
+    model, (X, y) = network().fit(*blobs(0)), blobs(1, shares=UNEVEN)
+    first, second = (m.with_priors(UNEVEN) for m in (model, model.with_reference(X, y)))
+    np.testing.assert_allclose(first.predict_proba(X), second.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("record reference scale 0", 1e308),
+        ("record reference rows", 10**400),
+        ("record reference means 0 0", 1e308),
+        ("record priors 0", 1e-320),
+        ("adaptation alignment map 0 0", 1e-320),
+        ("adaptation misfit_after", 1e308),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_damaged_record_is_refused(mixture, blobs, tmp_path, path, value):
+    entry = document = json.loads(mixture.adapt(blobs(1, 200)[0] + 1).to_json())
+    *parents, last = (int(key) if key.isdigit() else key for key in path.split())
+    for key in parents:
+        entry = entry[key]
+    entry[last] = value
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(DemarcateError):
+        load(tmp_path / "model.json")
