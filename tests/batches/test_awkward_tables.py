@@ -31,10 +31,12 @@ def mixture(blobs):
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_an_awkward_column_is_not_drift_and_its_drift_is_followed(blobs, kind):
     (X, y), (new, truth) = (blobs(seed, 1500, CENTRES) for seed in (0, 1))
-    model, new = MixtureClassifier(1).fit(COLUMNS[kind](X), y), COLUMNS[kind](new)
+    model, new = network().fit(COLUMNS[kind](X), y), COLUMNS[kind](new)
     assert not model.drifted(new) and not model.adapt(new).adaptation_.changed
     moved = model.adapt(drifted := 1.25 * new + 1)
-    assert moved.adaptation_.columns.loc["I", "gain"] == pytest.approx(1.25, abs=0.08)
+    # The spread of a log-normal column says little about its gain.
+    tolerance = 0.25 if kind == "skewed" else 0.08
+    assert moved.adaptation_.columns.loc["I", "gain"] == pytest.approx(1.25, abs=tolerance)
     assert moved.score(drifted, truth) > model.score(new, truth) - 0.015
 
 

@@ -350,6 +350,9 @@ class Matcher:
         # Once the batch is known to have drifted, it is enough to gain more than noise would.
         if both.likelihood - mapped.likelihood < count * self._noise / 2 + 0.01:
             return mapped
+        # The moves of single classes cannot replace the map unless they fit better, for their size.
+        if alone.likelihood - mapped.likelihood < (count - mapped.family.size) * self._noise / 2:
+            return both
         return both if self._has_earned(both, alone, mapped.family.size) else alone
 
 

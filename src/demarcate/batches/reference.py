@@ -39,6 +39,7 @@ _FEWEST_VALUES = 10
 _FLOOR = 1e-3
 # A component's prior variance is at most this many times its own.
 _WIDEST_PRIOR = 4.0
+_PRIOR_DISCOUNT = 0.25
 _TAIL_GAIN = 0.01
 _DIGITS = 7
 
@@ -221,7 +222,8 @@ def _prior_rows(classes: list[Cluster]) -> float:
     ratios = np.linalg.solve(_pooled(classes), scatters / (mass - 1)[:, None, None]) - np.eye(width)
     observed = (ratios * ratios.swapaxes(1, 2)).sum(axis=(1, 2)) / (width * (width + 1))
     excess = np.mean(observed / (1 - mass / (mass.sum() + 1)) - 1 / mass)
-    return float(np.clip(1 / max(excess, 1e-9), width, width**2).round())
+    # Classes often differ in only a few directions, which that mean over all of them understates.
+    return float(round(max(_PRIOR_DISCOUNT / max(excess, 1 / width**2), width)))
 
 
 def _simplest(

@@ -263,7 +263,7 @@ class BatchMethods(Predictor):
         """
         rows = self.inputs_.cleaned(table[spread_rows(len(table), MOST_ROWS)])
         more = np.maximum(np.isnan(rows).mean(axis=0) - self.check_record().gaps, 0)
-        return float(np.average(more, weights=self.effects_ and self.effects_.importances + 1e-12))
+        return float(more @ self.effects_.importances if self.effects_ else more.mean())
 
     def _weighted(self, shares: np.ndarray) -> np.ndarray:
         """Return the priors that a fit would learn from rows with these shares."""
