@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.matching import MOST_ROWS
 from demarcate.batches.reference import Reference
-from demarcate.batches.student import Sample, maximised, spread_rows
+from demarcate.batches.student import maximised, spread_rows
 from demarcate.data.classes import UNLABELLED
 from demarcate.errors import DemarcateError
 from demarcate.preprocessing.outliers import without_wild_values
@@ -80,7 +80,8 @@ class Drawn:
             own = self._compare(self.positions)
             if own.moved and (reference := self.reference):
                 rows = reference.standard(self.positions[spread_rows(len(self.labels), MOST_ROWS)])
-                sample, mixture, prior = Sample(rows), reference.mixture, reference.mixture.scales
+                sample, mixture = reference.sample(rows), reference.mixture
+                prior = mixture.scales
                 for _ in range(_REFINING_STEPS):
                     found = sample.expect(mixture, self.shares)
                     mixture = maximised(mixture, found, prior, len(reference.columns))
@@ -185,9 +186,12 @@ class Drawn:
             return np.array([s.contains(at[:, [*map(features.index, s.features)]]) for s in shapes])
 
         usual, doubts = inside(0), found.uncertainty()[columns]
+        piles = self.scales.forward(self.limits.piles)[:, columns]
         for j, step in enumerate(_NEAR * np.diag(points.std(axis=0))):
             crossings = sum((inside(sign * step) != usual).any(axis=0) for sign in (-1, 1))
-            weights = crossings + _INNER_WEIGHT * usual.any(axis=0) + 1e-9
+            # Saturated rows stay at their limit, and do not show where the other borders go.
+            piled = np.isclose(points[:, j], piles[:, j, None]).any(axis=0)
+            weights = (crossings + _INNER_WEIGHT * usual.any(axis=0)) * ~piled + 1e-9
             along = points @ matrix[j] + offset[j]
             center = np.average(along, weights=weights)
             mean = np.average(residuals[:, j], weights=weights)
