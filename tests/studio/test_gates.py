@@ -122,6 +122,8 @@ def test_another_scale_moves_the_picture_and_changes_no_shape_or_model(api):
     assert api.scene.split.X.mass.iloc[-1] == pytest.approx(100)
     api.draw({"kind": "box", "label": "True", "features": ["mass (log)"], "low": [np.log10(2)]})
     api.act("show_scale", side=0, kind="arcsinh", width=5)
+    (border,) = api.frame()["rescaled"]
+    np.testing.assert_allclose(np.array(border)[:, 0], np.arcsinh(2 / 5), atol=0.02)
     assert api.act("show_scale", side=0, kind="linear")["shown"][0]["name"] == "mass"
     sketch = Sketch.from_dict(json.loads(api.download("sketch.json")))
     assert sketch.predict([[1.9], [2.1]], ["mass"]).tolist() == ["False", "True"]
@@ -179,6 +181,14 @@ def test_the_model_follows_a_batch_and_one_that_it_cannot_follow_is_flagged(api,
     api.paint(moved[shown][:1].to_numpy().tolist(), "2", batch="moved")
     assert api.scene.batch.labels == {0: "2"} and api.points()[-1, 2:].tolist() == [2, 2]
     assert api.frame()["run"]["finished"] and api.download("figure.png")
+
+
+def test_a_batch_without_a_header_is_matched_by_position(api):
+    api.upload(clouds(0).to_csv(header=False))  # The first column numbers the rows.
+    rows = clouds(1)
+    api.act("add_batch", rows.drop(columns="label").to_csv(header=False), id="b", file="b.csv")
+    api.set(shown=["x1", "x2"])
+    np.testing.assert_allclose(api.points()[:, :2], rows[["i", "q"]])
 
 
 def test_gating_two_samples_in_the_browser(page, files, tmp_path):

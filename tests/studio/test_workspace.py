@@ -11,6 +11,7 @@ from demarcate import NetworkClassifier, Sketch, plots, starts, trainers
 from demarcate.editing.files import Given
 from demarcate.editing.lessons import LESSONS
 from demarcate.editing.settings import MODELS
+from demarcate.editing.wording import for_page
 from demarcate.tables import read_dataset
 
 AXES = ["x1", "x2"]
@@ -415,3 +416,21 @@ def test_the_lessons_show_what_they_claim(api):
     assert random > 2 * drawn
     placed, after_em, after_mce = errors(2)
     assert after_em > 1.5 * placed and after_mce < placed
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            'a--b.csv: "x --label. Y" is odd. Name it with --label.',
+            'a--b.csv: "x --label. Y" is odd.',
+        ),
+        ("Correct them, or choose other columns with --features.", "Correct them."),
+        (
+            "Lower learning_rate (now 9), or use LBFGS.",
+            "Lower Learning rate (now 9), or use L-BFGS.",
+        ),
+    ],
+)
+def test_messages_lose_their_advice_on_flags_and_keep_the_users_text(message, shown):
+    assert for_page(message) == shown

@@ -33,15 +33,19 @@ class Applied:
 def dataset(scene: Scene, source: Source) -> Dataset:
     """Read a batch: the training data's columns, and its label if the batch has that too."""
     table, files = scene.files.table(scene.document.source), scene.files
+    advice = f"{source.name} needs the columns of the training data."
 
     def read() -> Dataset:
         present, wanted = files.columns(source), list(table.X.columns)
         if wanted == default_features(len(wanted)) and wanted[0] not in present:
             # Without names, the columns are those in the same places as the training data's.
-            wanted = [x for x in table.columns if x != table.rows.label_name][: len(wanted)]
-        column_positions(wanted, present, f"{source.name} needs the columns of the training data.")
+            wanted = [x for x in table.columns if x not in [table.rows.label_name, *table.unused]]
+        column_positions(wanted, present, advice)
         label = table.rows.label_name if table.rows.label_name in present else ""
-        return files.read(source.but(reading=source.reading.but(label=label)), features=wanted)
+        data = files.read(source.but(reading=source.reading.but(label=label)), features=wanted)
+        if len(data.X.columns) != len(table.X.columns) and not data.X.attrs:
+            raise DemarcateError(advice)
+        return data
 
     return files.cached("batch", (table, source), read)
 

@@ -250,8 +250,7 @@ def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
     """Return the scene with a sketch's shapes in place of its own, and as the start of training."""
     source, table = scene.document.source, scene.table
     needed = (name for axis in sketch.feature_axes for name in axis.columns)
-    unused = [x for x in table.columns if x not in table.X and x != table.rows.label_name]
-    if keep := [name for name in needed if name in unused]:  # such as the time of an FCS file
+    if keep := [name for name in needed if name in table.unused]:  # such as the time of an FCS file
         reading = source.reading.but(keep=[*(source.reading.keep or ()), *keep])
         scene = scene.but(source=source.but(reading=reading))
     sketch.masks(scene.table.X[:100])  # Refuses columns that are missing, or that are text.

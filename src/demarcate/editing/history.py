@@ -1,5 +1,6 @@
 """The documents that undo and redo go through, each with its run, and how they are saved."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
@@ -8,6 +9,7 @@ from demarcate.editing.document import Document
 from demarcate.editing.files import digest
 from demarcate.editing.run import Snapshot
 from demarcate.editing.settings import Strict
+from demarcate.errors import DemarcateError
 
 _UNDO_STEPS, _SAVED_STEPS = 200, 30
 _INDEX = "index-"
@@ -22,8 +24,10 @@ class Moment:
 
     @property
     def snapshot(self) -> Snapshot | None:
-        """The run's last snapshot, if it had taken a step."""
-        return Snapshot.read(self.run) if isinstance(self.run, bytes) else self.run
+        """The run's last snapshot, if it had taken a step and its model can still be read."""
+        with suppress(DemarcateError):
+            return Snapshot.read(self.run) if isinstance(self.run, bytes) else self.run
+        return None
 
     @cached_property
     def contents(self) -> list[tuple[str, bytes]]:

@@ -153,7 +153,7 @@ class Run:
 
             Thread(target=work, daemon=True).start()
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float | None) -> None:
         """Wait that long at most for the steps under way."""
         if job := self._job:
             wait([job], seconds)
@@ -167,8 +167,15 @@ class Run:
         return True
 
     def abandon(self) -> None:
-        """Stop training once the step under way is done."""
+        """Stop training. That can wait for a step under way, so it is left to a thread."""
+
+        def close() -> None:
+            self.wait(None)
+            self._steps = None
+
         self._is_abandoned = True
+        if self._job or self._steps:
+            Thread(target=close, daemon=True).start()
 
     def scores(self, snapshot: Snapshot, exact: bool) -> dict[str, Any]:
         """Return the errors and the confusion matrix: on every row if `exact`, else on a sample."""
@@ -258,7 +265,10 @@ class Run:
         model = snapshot_of(self._training)
         if hasattr(model, "restarts") and not before.step:
             self._within_limit(model)
-        if not np.isfinite(model.predict_proba(self.scene.split.X[:100])).all():
+        # Large but finite parameters can still overflow, as a mixture's variances do.
+        numbers = [member.parameters for member in model.members_]
+        numbers.append(model.predict_proba(self.scene.split.X[:100]))
+        if not all(np.isfinite(part).all() for part in numbers):
             raise DivergedError(_DIVERGED)
         tried = [score.model_dump() for score in getattr(model, "tried_", ())]
         after = replace(before, model=model, finished=finished, candidates=tried)

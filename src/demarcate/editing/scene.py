@@ -116,7 +116,7 @@ class Scene:
         has_labels = (self.table.with_painted[1] >= 0).any()
         # Gates on rows without labels leave rows over, and those need a class to be trained as.
         is_open = not self._drawn.is_flat and not has_labels
-        return UNGATED if is_open else next(iter(free), None)
+        return UNGATED if is_open or UNGATED in free else next(iter(free), None)
 
     @cached_property
     def sketch(self) -> Sketch | None:

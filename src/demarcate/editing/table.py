@@ -44,6 +44,8 @@ class StudioTable:
         The columns that only restate the label, which a model leaves out.
     columns : list of str
         The columns that can be chosen as the label.
+    unused : list of str
+        Those of them that were left out in reading.
     strokes : tuple of (DataFrame, ndarray), optional
         The painted rows, in columns like those of `X`, and their classes' positions.
     """
@@ -55,6 +57,7 @@ class StudioTable:
     leaks: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
     strokes: tuple[pd.DataFrame, Codes] | None = None
 
     @classmethod
@@ -89,7 +92,9 @@ class StudioTable:
         if (inputs := rows.inputs) and inputs.projection:
             axes = inputs.projection.describe(inputs.used)
             notes += [f"Unless you choose others, the axes are: {axes}."] * bool(axes)
-        return cls(X, rows, with_groups(data), typical, leaks, columns, notes)
+        return cls(
+            X, rows, with_groups(data), typical, leaks, columns, notes, [*dataset.left_out_columns]
+        )
 
     @property
     def projection(self) -> Projection | None:

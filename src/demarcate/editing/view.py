@@ -149,11 +149,12 @@ class View:
     @property
     def extent(self) -> tuple[Array, str]:
         """[[left, right], [bottom, top]] around the rows that were read, and a note on others."""
-        return self.scene.files.cached("extent", (self._rows_key, *self.axes), self._extent)
+        return self.scene.files.cached("extent", (self._inside_key, *self.axes), self._extent)
 
     def _extent(self) -> tuple[Array, str]:
         scene = self.scene
-        read = slice(None if scene.batch else len(scene.table.X))
+        read = self.inside if len(self.inside) else np.arange(len(self.X))
+        read = read if scene.batch else read[read < len(scene.table.X)]
         places, codes = self.places[read], self.codes[read]
         plausible = np.transpose([plausible_range(column, codes) for column in places.T])
         points = Points(places, [*scene.document.shown], codes, scene.classes, None, {}, plausible)

@@ -31,9 +31,9 @@ CAPTIONS = {
     "tanh": "tanh",
     "mixture": "Gaussians",
 }
-_READING_FLAGS = re.compile(r"--(?:no-)?(label|header|decimal|encoding|na-label)(?![\w-])")
+_READING_FLAGS = re.compile(r" --(?:no-)?(label|header|decimal|encoding|na-label)(?![\w-])")
 _QUOTED = re.compile(r'"[^"]*"')
-_CODE = r"(?:--[a-z]|\w=[\[A-Z]|\w\(X)"
+_CODE = r"(?:[ (]--[a-z]|\w=[\[A-Z]|\w\(X)"
 _CLAUSE = re.compile(rf", or (?=[^.]*{_CODE})[^.]*")
 _OWNER = re.compile(r"^(?:\w+Classifier|network|mixture|auto|[a-z-]+): (\w+)(?= must be)")
 _NAME = re.compile(r"\b(?:l2|LBFGS|GradientDescent|learning_rate|early_stopping|variance_floor)\b")
@@ -52,7 +52,9 @@ def for_page(message: object) -> str:
     sentences = (_CLAUSE.sub("", sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z])", text))
     text = " ".join(x for x in sentences if not re.search(_CODE, x)) or text
     text = _OWNER.sub(lambda found: title(found[1]), text)
-    text = _NAME.sub(lambda found: title(found[0]), text)
+    text = _NAME.sub(lambda found: title(found[0]), text).replace(
+        "Fit a mixture, which needs", "Choose Gaussians, which need"
+    )
     return _QUOTED.sub(lambda found: quotes[int(found[0][1:-1])], text)
 
 

@@ -77,6 +77,8 @@ def frame(
     view, model = View(scene), snapshot.model
     found: dict[str, Any] = {"run": snapshot.status(), "ticks": _ticks(view, box)}
     found |= {"classes": scene.classes, "colors": class_colors(len(scene.classes))}
+    if still:
+        found["rescaled"] = pictures.rescaled_shapes(view, box)
     if model is not None:
         summary = model.summary()
         found["summary"] = summary[0].upper() + summary[1:]

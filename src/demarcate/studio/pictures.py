@@ -4,11 +4,13 @@ import base64
 from typing import Any
 
 import numpy as np
+from contourpy import contour_generator
+from scipy.ndimage import gaussian_filter
 
 from demarcate.classifiers import Classifier, NetworkClassifier
 from demarcate.data.classes import Classes
 from demarcate.editing.sketch_predictor import SketchPredictor
-from demarcate.editing.view import Plane, rescaled
+from demarcate.editing.view import Plane, View, rescaled
 from demarcate.plots.internals import gaussian_outlines, has_ellipses
 from demarcate.plots.points import Array
 from demarcate.plots.slices import map_regions
@@ -74,6 +76,27 @@ def gaussians(classifier: Any, plane: Plane, classes: Classes) -> list[dict[str,
         }
         for weights, outline in zip(classifier.weights_, outlines, strict=True)
     ]
+
+
+def rescaled_shapes(view: View, box: Array) -> list[list[list[float]]]:
+    """Trace the shapes that would be on the plot, were they not drawn on other scales."""
+    scene, lines = view.scene, list[Any]()
+    if not (sketch := scene.sketch_for(scene.batch)):
+        return []
+    shown = list(map(scene.quantity, view.axes))
+    x, y = (np.linspace(low, high, _STILL_GRID) for low, high in box)
+    ids = [entry["id"] for entry in scene.document.shapes]
+    for shape, parent in zip(sketch.shapes, sketch.parents, strict=True):
+        axes = [scene.axes[name] for name in shape.features]
+        if {*axes} <= {*view.axes} or not {*map(scene.quantity, axes)} <= {*shown}:
+            continue
+        if scene.document.within == (None if parent is None else ids[parent]):
+            grid, sides = np.meshgrid(x, y), [shown.index(scene.quantity(it)) for it in axes]
+            pairs = zip(sides, axes, strict=True)
+            places = [rescaled(grid[at].ravel(), view.axes[at].scale, it.scale) for at, it in pairs]
+            inside = shape.contains(np.transpose(places)).reshape(grid[0].shape)
+            lines += contour_generator(x, y, gaussian_filter(1.0 * inside, 1)).lines(0.5)
+    return [np.asarray(line).tolist() for line in lines]
 
 
 def hidden_units(classifier: object, plane: Plane, view: Array) -> list[dict[str, Any]]:

@@ -8,14 +8,14 @@ function bar(name, amount, help, ...figures) {
   return html("div", { class: "entry bar", amount, title: help }, cells);
 }
 
-function candidateList({ candidates, finished }) {
+function candidateList({ candidates }) {
   const one = ({ name, error, log_loss, share }) => {
     const help = `${name}. Log loss ${log_loss.toFixed(3)}${share ? `, ${percent(share)} of the blend` : ""}.`;
     return bar(name, share, help, percent(error));
   };
   const sorted = candidates.toSorted((a, b) => b.share - a.share || a.log_loss - b.log_loss);
   return [
-    heading("Candidates", `cross-validated error${finished ? "; bars: share" : ""}`),
+    heading("Candidates", "cross-validated error"),
     html("div", { class: "entries" }, sorted.map(one)),
   ];
 }

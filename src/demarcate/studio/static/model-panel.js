@@ -28,7 +28,7 @@ function startChooser({ store, session }, { doc, catalog }) {
   const options = Object.entries(catalog.starts)
     .filter(([, { family }]) => family === model)
     .map(([name]) => [name, title(name, catalog.captions)]);
-  if (model === "auto") options.push(["", "Rows alone"]);
+  if (model === "auto") options.push(["", "Rows"]);
   const choose = (name) => {
     const drawn = name === "drawing";
     if (drawn && !doc.shapes.length) store.set({ tool: "polygon" });

@@ -53,6 +53,9 @@ export function mountPlot(app) {
     const colors = palette(frame?.colors ?? [], dark);
     if (unit) paintImage(part("field"), viewport, unit);
     else paintRegions(part("field"), viewport, frame?.regions, colors);
+    const line = (points) =>
+      svg("polyline", { points: points.map((it) => viewport.toScreen(it)).join(" ") });
+    part("rescaled").replaceChildren(...(frame?.rescaled ?? []).map(line));
     part("gaussians").replaceChildren(...gaussianOutlines(frame?.gaussians, viewport, colors));
   });
   store.watch(["points", "viewport", "dark"], ({ points, viewport, dark }) => {

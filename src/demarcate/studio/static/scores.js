@@ -30,7 +30,9 @@ function drawGauges(part, { run, scores }) {
 
 export function mountScores({ store, part }) {
   store.watch(["frame"], ({ frame }) => {
-    part("errors").hidden = Boolean(frame?.batch || frame?.run.is_idle);
+    part("errors").hidden = Boolean(
+      frame?.batch || frame?.run.is_idle || (frame?.scores?.training === null && !frame.run.step),
+    );
     part("held-out-error").textContent = percent(frame?.scores?.held_out);
     part("training-error").textContent = percent(frame?.scores?.training);
     drawErrors(part("error-chart"), frame?.run.curves ?? []);

@@ -34,6 +34,8 @@ function hint({ tool, doc, dense, invalid, draft, corners, frame }, selected) {
   if (tool === "paint" && doc.batch)
     advice = "Paint over rows to label them. The adapted model follows.";
   if (tool === "move" && frame?.slice) advice = frame.slice;
+  if (tool === "move" && frame?.rescaled?.length)
+    advice = "Dotted shapes are on another scale. Click a name under Shapes to edit one.";
   if (selected?.kind === "polygon" && !draft) advice = "Double-click a corner to remove it.";
   return [
     html("span", { title: advice }, advice),
