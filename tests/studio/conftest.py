@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from itertools import count
 from threading import Thread
 
@@ -167,7 +168,7 @@ def browser():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Install chromium, or name its program in DEMARCATE_CHROMIUM.")
     # The first fit on a machine compiles the kernels.
-    expect.set_options(timeout=int(os.environ.get("TMO", 60_000)))
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as it:
         yield it
 
@@ -204,7 +205,7 @@ class Tab:
         self.wait_for_function(
             "() => document.body.dataset.version",
             polling=10,
-            timeout=int(os.environ.get("TMO", 60_000)),
+            timeout=60_000,
         )
         return self
 
@@ -241,15 +242,16 @@ def new_tab(browser, console):
     """Opens a studio at step 0: with reduced motion, it does not start by itself."""
 
     def open_tab(url, script=""):
-        page = context.new_page()
+        # A window each, because a tab in the background paints only once a second.
+        size = {"width": 1280, "height": 720}
+        page = stack.enter_context(browser.new_page(viewport=size, reduced_motion="reduce"))
         page.add_init_script(script)
         page.on("pageerror", lambda error: console.append(error.stack))
         page.on("console", lambda line: line.type == "error" and console.append(line.text))
         page.goto(url)
         return Tab(page).settled()
 
-    size = {"width": 1280, "height": 720}
-    with browser.new_context(viewport=size, reduced_motion="reduce") as context:
+    with ExitStack() as stack:
         yield open_tab
 
 
