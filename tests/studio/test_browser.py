@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from demarcate import Sketch, starts
+from demarcate import Sketch, starts, trainers
 from demarcate.settings.setting import setting
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -218,6 +219,17 @@ def test_a_refusal_outlasts_train_and_only_what_can_work_is_offered(page):
     expect(page.locator("#notice")).to_contain_text("Steps must be")
     assert "EM" not in page.get_by_label("Trainer of stage 1").inner_text()
     assert page.locator("[name=loss-first] option").all_inner_texts()[-1] == "MCE"
+
+
+def test_pause_and_edits_are_answered_during_a_step_that_does_not_end(page, monkeypatch):
+    released, run = Event(), trainers.LBFGS.run
+    monkeypatch.setattr(trainers.LBFGS, "run", lambda *given: released.wait(60) and run(*given))
+    page.press_button("Train")
+    expect(page.locator("#run-state")).to_have_text("working…")
+    page.press_button("Pause")
+    page.get_by_title("Remove a layer").click()
+    expect(page.settled().locator("#internals")).to_contain_text("2-32-1")
+    released.set()
 
 
 def test_an_ellipses_handle_stays_itself_and_esc_keeps_the_focus(page):

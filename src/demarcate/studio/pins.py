@@ -59,6 +59,8 @@ def _training(scene: Scene, snapshot: Snapshot, stages: list[Choice]) -> str:
         origin = ", ".join([title(start.name).lower(), *_typed(start.values)])
     own = offered(MODELS[choice.model]).keys() - _IN_THE_SUMMARY
     values = {x: text for x, text in choice.texts(bool(scene.start)).items() if x in own}
+    if scene.start and "components" in values:
+        values["extra_Gaussians"] = values.pop("components")
     settings = [*[f"Start: {origin}"] * bool(origin), f"seed {choice.seed}", *_typed(values)]
     return f"{done}. {settings[0][0].upper()}{'; '.join(settings)[1:]}."
 
