@@ -141,3 +141,21 @@ def test_a_damaged_record_is_refused(mixture, blobs, tmp_path, path, value):
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(DemarcateError):
         load(tmp_path / "model.json")
+
+
+def test_a_pulses_area_height_and_width_are_not_taken_for_drift():
+    """Each class fills a thin, curved sheet, which regularised components overstate."""
+
+    def pulses(seed):
+        rng = np.random.default_rng(seed)
+        y = rng.choice(4, 4000, p=[0.55, 0.3, 0.1, 0.05])
+        spreads, sizes = np.array([0.03, 0.05, 0.3, 0.8])[y], np.array([1, 1.5, 3, 6])[y]
+        heights, widths = sizes * rng.lognormal(0, spreads, (2, 3, 4000))
+        return np.vstack(
+            [part for h, w in zip(heights, widths, strict=True) for part in (h * w, h, w)]
+        ).T, y
+
+    (X, y), new = pulses(0), pulses(1)[0]
+    model = MixtureClassifier(1).fit(X, y)
+    assert not (model.drifted(X) or model.drifted(new) or model.adapt(new).adaptation_.changed)
+    assert model.drifted(1.3 * new)

@@ -104,11 +104,27 @@ def drift(reference: Reference, mixture: StudentMixture, X: np.ndarray, known: f
     # Skewed columns leave up to 2% of the training rows themselves that far out.
     usual = _MANY_ATYPICAL + reference.undescribed
     many = atypical > usual + known / 5 + 3 * np.sqrt(usual * noise)
+    gain, clear = _gain_of_a_map(reference, mixture, sample, shares, reference.own_gain + known / 2)
+    return max(gain, 10 * float(atypical)) if gain > clear or many else 0.0
+
+
+def with_own_gain(reference: Reference, X: np.ndarray) -> Reference:
+    """Return the reference with what a map gains on its training rows, which is not drift."""
+    if len(Z := _some_rows(reference, X)) < FEWEST_ROWS_TO_NOTICE:
+        return reference
+    gain = _gain_of_a_map(reference, reference.mixture, reference.sample(Z), reference.shares, 0)[0]
+    return replace(reference, own_gain=round(max(gain, 0.0), 4))
+
+
+def _gain_of_a_map(
+    reference: Reference, mixture: StudentMixture, sample: Sample, shares: np.ndarray, usual: float
+) -> tuple[float, float]:
+    """Return what a few steps toward a map gain for each row, and what would be clearly more."""
     mixed = np.flatnonzero(sample.varying)[:_MOST_MIXED_COLUMNS]
     family = Family.of(sample.varying, tuple(mixed.tolist()))
     state = replace(Alignment.identity(mixture, shares), family=family)
-    clear = threshold(family.size + state.shifts.size, noise) + _NOTICEABLE_GAIN + known / 2
-    found = sample.expect(mixture, shares)
+    noise = threshold(family.size + state.shifts.size, sampling_noise(sample, reference))
+    clear, found = noise + _NOTICEABLE_GAIN + usual, sample.expect(mixture, shares)
     before = found.log_densities.mean()
     for _ in range(_STEPS_TO_NOTICE):
         state = state.improved(found, shift_prior=len(sample) / 20)
@@ -116,7 +132,7 @@ def drift(reference: Reference, mixture: StudentMixture, X: np.ndarray, known: f
         # Every `predict` comes through here, and the first step gains the most.
         if (gain := float(found.log_densities.mean() - before)) < clear / _STEPS_TO_NOTICE:
             break
-    return max(gain, 10 * float(atypical)) if gain > clear or many else 0.0
+    return gain, clear
 
 
 def looks_familiar(reference: Reference, X: np.ndarray) -> bool:

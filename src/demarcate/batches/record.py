@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from demarcate.batches.counting import Overlap
+from demarcate.batches.misfit import with_own_gain
 from demarcate.batches.reference import Reference
 from demarcate.batches.student import spread_rows
 from demarcate.data.classes import UNLABELLED
@@ -97,6 +98,7 @@ class TrainingRecord:
         guessed = probabilities[unlabelled].sum(axis=0) / max(unlabelled.sum(), 1)
         shares = _shares(data.counts + guessed * len(data.of_class(UNLABELLED)))
         reference = Reference.fit(X, answers, shares, ranked)
+        reference = reference and with_own_gain(reference, X)
         check = None
         if held_out:
             overlap = Overlap.of(*held_out[:3])

@@ -41,6 +41,7 @@ _FLOOR = 1e-3
 _WIDEST_PRIOR = 4.0
 _PRIOR_DISCOUNT = 0.25
 _TAIL_GAIN = 0.01
+_MOST_RESCALINGS, _NEGLIGIBLE_RESCALING = 10, 0.01
 _DIGITS = 7
 
 
@@ -64,6 +65,8 @@ class Reference:
         The noise that was added to the rows, and that a batch needs too. See `needed_jitter`.
     prior_rows : float
         The weight with which each component's scale matrix was shrunk toward the pooled one.
+    own_gain : float
+        The log-likelihood for each row that a map gains on the training rows themselves.
     """
 
     columns: np.ndarray
@@ -74,6 +77,7 @@ class Reference:
     inflation: float
     jitter: np.ndarray
     prior_rows: float
+    own_gain: float = 0.0
 
     @classmethod
     def fit(
@@ -109,7 +113,7 @@ class Reference:
         prior_rows = _prior_rows(clusters[0])
         single = _fitted(sample, *clusters, prior_rows)
         several = _fitted(sample, *_k_means(sample, _MOST_COMPONENTS, rng), prior_rows)
-        mixture = _rounded(_simplest(single, several, sample))
+        mixture = _rounded(_rescaled(_simplest(single, several, sample), sample, prior_rows))
         inflation = _inflation(sample, mixture, shares, prior_rows)
         return cls(columns, standard, mixture, shares, len(sample), inflation, jitter, prior_rows)
 
@@ -277,6 +281,36 @@ def _left_out(
     rescaling = 1 - responsibilities / (counts + prior_rows)
     remaining = np.maximum(1 - weights * stretch * distances / (counts + prior_rows), 0.05)
     return stretch**2 * distances * rescaling / remaining, remaining / rescaling**width
+
+
+def _rescaled(mixture: StudentMixture, sample: Sample, prior_rows: float) -> StudentMixture:
+    """Widen or narrow all components along each column, to fit rows that they were not fitted to.
+
+    The prior and the floor make components too wide, and few rows make them too narrow. Either
+    would later pass for a batch's gain.
+    """
+    equal, owners = np.ones(mixture.owners.max() + 1), mixture.owners
+    for _ in range(_MOST_RESCALINGS):
+        found = sample.expect(mixture, equal)
+        left_out = _left_out(sample, found.distances, found.responsibilities, prior_rows)[0]
+        # The weighted squares of a t distribution are in proportion to these.
+        seen, fresh = (
+            np.sum(found.responsibilities * d / (FREEDOM + d)) for d in (found.distances, left_out)
+        )
+        centring = np.dstack(
+            [np.tile(np.eye(mixture.means.shape[1]), (len(owners), 1, 1)), -mixture.means]
+        )
+        scatters = centring @ found.moments @ centring.swapaxes(1, 2) * (fresh / seen)
+        # The gains a maximise Σ ln a − aᵀ curvature a / 2.
+        curvature = (np.linalg.inv(mixture.scales) * scatters).sum(axis=0) / len(sample)
+        gains = np.ones(len(curvature))
+        for _ in range(3):
+            step = np.linalg.solve(curvature + np.diag(gains**-2), 1 / gains - curvature @ gains)
+            gains *= np.clip(1 + step / gains, 0.5, 2)
+        if np.abs(gains - 1).max() < _NEGLIGIBLE_RESCALING:
+            break
+        mixture = replace(mixture, scales=mixture.scales / np.outer(gains, gains))
+    return mixture
 
 
 def _inflation(

@@ -38,6 +38,7 @@ class _ReferenceEntry(Entry):
     inflation: Factor
     jitter: list[Amount]
     prior_rows: Factor
+    own_gain: Amount
 
     def build(self, features: int, shares: np.ndarray) -> Reference:
         width, count = len(self.columns), len(self.owners)
@@ -51,7 +52,7 @@ class _ReferenceEntry(Entry):
         weights, means = shaped(self.weights, count), shaped(self.means, count, width)
         mixture = StudentMixture(np.array(self.owners), weights, means, scales)
         scaling = Scaling(shaped(self.center, width), shaped(self.scale, width))
-        fit = self.rows, self.inflation, shaped(self.jitter, width), self.prior_rows
+        fit = self.rows, self.inflation, shaped(self.jitter, width), self.prior_rows, self.own_gain
         return Reference(np.array(self.columns), scaling, mixture, shares, *fit)
 
 
@@ -138,6 +139,7 @@ def plain_record(record: TrainingRecord) -> dict[str, Any]:
             "inflation": reference.inflation,
             "jitter": reference.jitter.tolist(),
             "prior_rows": reference.prior_rows,
+            "own_gain": reference.own_gain,
         }
     return {
         "reference": plain,
