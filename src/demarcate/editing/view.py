@@ -133,7 +133,8 @@ class View:
     def points(self, most: int) -> Array:
         """Return up to `most` rows, as (rows, 4): x, y, class position, and marks.
 
-        The marks are 1 for a held-out row plus 2 for a painted one. Rows with a gap are left out.
+        The marks are 1 for a held-out row plus 2 for a painted one. Painted rows come last, and
+        rows with a gap are left out.
         """
         scene, marks = self.scene, np.zeros(len(self.X))
         if scene.batch:

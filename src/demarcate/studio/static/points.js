@@ -33,7 +33,6 @@ function paintDots(context, points, viewport, { paper, ink, classes }, visible) 
   const roomy = radius > 2.6;
   eachVisible(points, viewport, (x, y, code, marks) => {
     const [held, painted] = [marks & HELD_OUT, marks & PAINTED];
-    if (visible > MOST_DOTS && !painted) return;
     context.fillStyle = held ? blank : colors.at(code);
     context.strokeStyle = held ? colors.at(code) : painted ? css(ink) : blank;
     context.lineWidth = held ? radius / 2.4 : 0.8;
@@ -47,15 +46,16 @@ function paintDots(context, points, viewport, { paper, ink, classes }, visible) 
 
 /** A cell takes the mean colour of its rows, and grows opaque with the log of their number. */
 function paintDensity(context, points, viewport, { classes, ink }) {
-  const unlabelled = mix(classes.at(-1), ink, 0.6);
+  // By class position plus one. Rows without a class are darker here, so that their density shows.
+  const colors = Float32Array.from([mix(classes.at(-1), ink, 0.6), ...classes].flat());
   const across = Math.ceil(viewport.width / CELL_PIXELS);
   const up = Math.ceil(viewport.height / CELL_PIXELS);
   const sums = new Float32Array(4 * across * up);
   let most = 1;
   eachVisible(points, viewport, (x, y, code) => {
     const cell = 4 * (Math.floor(y / CELL_PIXELS) * across + Math.floor(x / CELL_PIXELS));
-    const color = code < 0 ? unlabelled : classes[code];
-    for (let channel = 0; channel < 3; channel++) sums[cell + channel] += color[channel];
+    const color = 3 * (code + 1);
+    for (let channel = 0; channel < 3; channel++) sums[cell + channel] += colors[color + channel];
     most = Math.max(most, ++sums[cell + 3]);
   });
   const image = new ImageData(across, up);
@@ -70,13 +70,12 @@ function paintDensity(context, points, viewport, { classes, ink }) {
 
 /** Return whether the rows were shown as a density. */
 export function paintPoints(canvas, viewport, points, colors) {
-  let [visible, painted] = [0, 0];
-  eachVisible(points, viewport, (_x, _y, _code, marks) => {
-    visible++;
-    painted += marks & PAINTED;
-  });
+  let visible = 0;
+  eachVisible(points, viewport, () => visible++);
   const [context, dense] = [sharpContext(canvas, viewport), visible > MOST_DOTS];
+  let firstDot = dense ? points.length : 0;
+  while (points[firstDot - 1] & PAINTED) firstDot -= STRIDE; // Painted rows come last.
   if (dense) paintDensity(context, points, viewport, colors);
-  if (!dense || painted) paintDots(context, points, viewport, colors, visible);
+  paintDots(context, points.slice(firstDot), viewport, colors, visible);
   return dense;
 }
