@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from demarcate.studio import Studio
+from demarcate.studio import StudioServer
 from demarcate.tables import read_dataset
 
 SECONDS = 3
@@ -41,7 +41,7 @@ TIME_NEXT_MOVE = """id => { window.delay = new Promise(resolve =>
 
 @contextmanager
 def opened(browser: Browser, source: str) -> Iterator[Page]:
-    studio = Studio(read_dataset(source), source)
+    studio = StudioServer(read_dataset(source), source)
     (thread := Thread(target=studio.run)).start()
     try:
         with browser.new_page(viewport={"width": 1280, "height": 720}) as page:

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
 from demarcate.datasets import write_blood_fcs
-from demarcate.studio import Studio
+from demarcate.studio import StudioServer
 
 
 def settle(page: Page) -> None:
@@ -57,7 +57,7 @@ def gates(page: Page) -> None:
 
 
 def make(folder: Path) -> None:
-    Thread(target=(studio := Studio()).run, daemon=True).start()
+    Thread(target=(studio := StudioServer()).run, daemon=True).start()
     program = shutil.which(os.environ.get("DEMARCATE_CHROMIUM", "chromium"))
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:

@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from demarcate.editing.files import Given
-from demarcate.studio import Studio
+from demarcate.studio import StudioServer
 from demarcate.studio.guards import RequestGuard
 from demarcate.studio.routes import make_app
 from demarcate.studio.workspace import Workspace
@@ -175,7 +175,7 @@ def browser():
 
 @pytest.fixture
 def studio():
-    server = Studio()
+    server = StudioServer()
     server.thread = Thread(target=server.run)
     server.thread.start()
     yield server

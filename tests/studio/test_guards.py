@@ -9,7 +9,7 @@ import pytest
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_STUDIO_REQUEST_BYTES, MAX_STUDIO_UPLOAD_BYTES
-from demarcate.studio import Studio
+from demarcate.studio import StudioServer
 from demarcate.studio.guards import RequestGuard
 
 
@@ -36,13 +36,13 @@ def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(DemarcateError, match=f"port {port}.*--port"):
-            Studio(port=port)
+            StudioServer(port=port)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastapi", None)
     with pytest.raises(DemarcateError, match=r"\[studio\]"):
-        Studio()
+        StudioServer()
 
 
 def test_every_launch_has_its_own_token():

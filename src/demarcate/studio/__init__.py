@@ -1,4 +1,4 @@
-"""The studio: a local page on which to load data, draw on it and watch a model train."""
+"""The studio: a page on which to draw on data and watch a model train, served or in a notebook."""
 
 import socket
 import sys
@@ -6,17 +6,29 @@ import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.tables import Dataset
 
-__all__ = ["Studio", "serve"]
+if TYPE_CHECKING:
+    from demarcate.studio.notebook import Studio
+
+__all__ = ["Studio", "StudioServer", "serve"]
 
 _LOOPBACK = "127.0.0.1"
 
 
-class Studio:
+def __getattr__(name: str) -> Any:
+    """Import the widget only when it is asked for, because it needs the `notebook` extra."""
+    if name != "Studio":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from demarcate.studio.notebook import Studio
+
+    return Studio
+
+
+class StudioServer:
     """The studio's server. It opens a loopback port when it is created, and `run` serves it.
 
     Parameters
@@ -89,13 +101,13 @@ def serve(
     options: dict[str, Any] | None = None,
     save: bool = True,
 ) -> None:
-    """Print the studio's address and serve it until Ctrl-C. See `Studio` for the arguments.
+    """Print the studio's address and serve it until Ctrl-C. The arguments are `StudioServer`'s.
 
     With `save`, the work is kept in the user's state folder.
     """
     from demarcate.editing.archive import state_folder
 
-    studio = Studio(dataset, source, port, options, state_folder() if save else None)
+    studio = StudioServer(dataset, source, port, options, state_folder() if save else None)
     print(f"The studio is at {studio.url}\nPress Ctrl-C to stop it.", file=sys.stderr, flush=True)
     if open_browser:
         # A browser that was not yet running may not return until it is closed.

@@ -106,6 +106,11 @@ class Workspace:
             except (DemarcateError, ValidationError) as error:
                 return _refusal(error)
 
+    def shown(self, version: int | None = None) -> downloads.Shown:
+        """Return what the pages show. Refuse if that is no longer `version`."""
+        seen = self._seen(version)
+        return downloads.Shown(seen.scene, seen.run, seen.snapshot)
+
     def close(self) -> None:
         """Stop training, and save how far it came."""
         with self._lock:
@@ -188,8 +193,7 @@ class Workspace:
 
     @checking
     def _download(self, name: str, version: int) -> Answer:
-        seen = self._seen(version)
-        return downloads.make_file(name, downloads.Shown(seen.scene, seen.run, seen.snapshot))
+        return downloads.make_file(name, self.shown(version))
 
     def _seen(self, version: int | None = None) -> _Seen:
         """Return the present state. Refuse if that is not the `version` which a page shows."""

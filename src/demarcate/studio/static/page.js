@@ -56,7 +56,7 @@ function absence({ pending, saved_in }) {
   );
 }
 
-export function mountPage(app) {
+export function mountPage(app, absenceText) {
   const { root, part, store, session } = app;
   for (const it of root.querySelectorAll("[data-icon]")) it.prepend(icon(it.dataset.icon));
   for (const dialog of root.querySelectorAll("dialog")) {
@@ -76,7 +76,7 @@ export function mountPage(app) {
     renderIf(part("greeting"), unsaved ? [words] : greeting && [words, leavingButtons(app), close]);
   });
   store.watch(["away", "pending"], (state) => {
-    renderIf(part("away"), state.away && absence(state));
+    renderIf(part("away"), state.away && (absenceText ?? absence(state)));
     for (const it of root.querySelectorAll(":scope > :is(header, aside, main)"))
       it.inert = state.away;
     if (state.away) for (const dialog of root.querySelectorAll("dialog")) dialog.close();

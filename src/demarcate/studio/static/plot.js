@@ -40,6 +40,7 @@ function followData(app) {
     if (plane !== before[0] || (home !== before[1] && viewport === fitted)) fitView(app);
   });
   new ResizeObserver(([{ target }]) => {
+    if (!target.clientWidth) return; // A notebook has hidden the cell.
     const { viewport, fitted } = store.state;
     if (viewport === fitted) fitView(app);
     else store.set({ viewport: new Viewport(viewport.view, ...sizeOf(target)) });

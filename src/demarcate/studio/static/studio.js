@@ -88,12 +88,12 @@ const PARTS = [
  * `root` holds the elements of index.html's body, and hears the keys. In a shadow root, with the
  * three style sheets, a studio shares nothing with its page. See transport.js for `transport`.
  */
-export async function mountStudio(root, transport) {
+export async function mountStudio(root, transport, darkQuery = undefined) {
   const store = new Store(firstState());
   const session = new Session(store, transport);
   const app = { root, store, session, part: (id) => root.querySelector(`#${id}`) };
-  mountTheme(app);
-  mountPage(app);
+  mountTheme(app, darkQuery);
+  mountPage(app, transport.absence);
   await session.connect();
   app.drawing = new Drawing(store, session);
   for (const mount of PARTS) mount(app);

@@ -1,5 +1,7 @@
 /** Light and dark, and the colours that canvases need as numbers. */
 
+const DARK = "(prefers-color-scheme: dark)";
+
 export const css = ([red, green, blue], alpha = 1) => `rgb(${red} ${green} ${blue} / ${alpha})`;
 
 export const mix = (from, to, share) => from.map((c, i) => Math.round(c + (to[i] - c) * share));
@@ -24,8 +26,7 @@ export function tintOf(label, { classes, colors }, dark) {
   return css(palette(colors, dark).classes.at(classes.indexOf(label)));
 }
 
-export function mountTheme({ root, part, store }) {
-  const system = matchMedia("(prefers-color-scheme: dark)");
+export function mountTheme({ root, part, store }, system = matchMedia(DARK)) {
   const follow = () => {
     const chosen = localStorage.getItem("demarcate-theme");
     store.set({ dark: chosen ? chosen === "dark" : system.matches });

@@ -5,6 +5,8 @@
  *   or an ArrayBuffer, or to null if the server is away. `content` is a file's bytes.
  * - `listen(hear)` calls `hear` with the workspace's version when that may have changed, and with
  *   null while the server is away.
+ *
+ * It may also have an `absence`: what the page then says, in place of its advice on the command.
  */
 
 const POLL_MS = 400;
