@@ -10,8 +10,8 @@ from demarcate.classifiers import Classifier
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.columns import column_positions, default_features
 from demarcate.editing import drawing
-from demarcate.editing.document import Batch, Source
-from demarcate.editing.run import Run, Snapshot
+from demarcate.editing.document import BatchEntry, Source
+from demarcate.editing.run import LiveRun, Snapshot
 from demarcate.editing.scene import Scene
 from demarcate.editing.wording import for_page
 from demarcate.errors import DemarcateError
@@ -50,7 +50,7 @@ def dataset(scene: Scene, source: Source) -> Dataset:
     return files.cached("batch", (table, source), read)
 
 
-def rows(scene: Scene, batch: Batch) -> tuple[pd.DataFrame, Codes]:
+def rows(scene: Scene, batch: BatchEntry) -> tuple[pd.DataFrame, Codes]:
     """Return a batch's rows, and their classes' positions: as painted, or else as in the file."""
     data, renamed = dataset(scene, batch.source), scene.document.renamed
     codes = np.full(len(data.X), UNLABELLED)
@@ -62,7 +62,7 @@ def rows(scene: Scene, batch: Batch) -> tuple[pd.DataFrame, Codes]:
     return data.X, codes
 
 
-def applied(scene: Scene, run: Run, snapshot: Snapshot, batch: Batch | None) -> Applied:
+def applied(scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | None) -> Applied:
     """Return a snapshot's model, ready to count and adapted if the batch says so."""
 
     def summarised() -> Classifier:
@@ -85,7 +85,7 @@ def applied(scene: Scene, run: Run, snapshot: Snapshot, batch: Batch | None) -> 
     return scene.files.cached("adapted", (snapshot, batch.source, *batch.labels.items()), adapted)
 
 
-def with_drawing_adapted(scene: Scene, batch: Batch) -> Batch:
+def with_drawing_adapted(scene: Scene, batch: BatchEntry) -> BatchEntry:
     """Return the batch with the shapes moved to where its rows lie."""
     if not (sketch := scene.sketch_for(None)):
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
@@ -103,7 +103,7 @@ def with_drawing_adapted(scene: Scene, batch: Batch) -> Batch:
 
 
 def counts(
-    scene: Scene, count: Callable[[Batch | None, pd.DataFrame], pd.DataFrame]
+    scene: Scene, count: Callable[[BatchEntry | None, pd.DataFrame], pd.DataFrame]
 ) -> pd.DataFrame:
     """Return the table of `demarcate count`, for the training data and then for each batch."""
     tables = [count(None, scene.table.X).reset_index().assign(file=scene.document.source.name)]
@@ -113,7 +113,7 @@ def counts(
     return pd.concat(tables).set_index("file").reset_index()
 
 
-def count_shapes(scene: Scene, batch: Batch | None, X: pd.DataFrame) -> pd.DataFrame:
+def count_shapes(scene: Scene, batch: BatchEntry | None, X: pd.DataFrame) -> pd.DataFrame:
     """Count a batch's rows in each shape, where that lies in the batch."""
     if not (sketch := scene.sketch_for(batch)):
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")

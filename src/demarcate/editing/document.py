@@ -43,7 +43,7 @@ class Stroke(Strict):
     places: tuple[Pair, ...]
 
 
-class Batch(Strict):
+class BatchEntry(Strict):
     """Another file with the same columns, to which the model or the drawing is applied.
 
     Attributes
@@ -116,7 +116,7 @@ class Document(Strict):
     drawn: bool = False
     otherwise: str | None = None
     classifier: ClassifierChoice = ClassifierChoice()
-    batches: list[Batch] = []
+    batches: list[BatchEntry] = []
     shown: tuple[str, str]
     within: str | None = None
     batch: str | None = None

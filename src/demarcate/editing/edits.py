@@ -14,7 +14,15 @@ from pydantic import ConfigDict, Field, StringConstraints, validate_call
 from scipy.spatial import KDTree
 
 from demarcate.editing import batches, drawing, scales
-from demarcate.editing.document import Batch, Document, Pair, Reading, ShapeEntry, Source, Stroke
+from demarcate.editing.document import (
+    BatchEntry,
+    Document,
+    Pair,
+    Reading,
+    ShapeEntry,
+    Source,
+    Stroke,
+)
 from demarcate.editing.files import Files
 from demarcate.editing.lessons import LESSONS
 from demarcate.editing.scene import Scene
@@ -425,7 +433,7 @@ def remove_stage(scene: Scene, id: str) -> Scene:
 # Batches.
 
 
-def with_batch(scene: Scene, batch: Batch, **changes: Any) -> Scene:
+def with_batch(scene: Scene, batch: BatchEntry, **changes: Any) -> Scene:
     """Return the scene with some fields of one batch changed."""
     return scene.but(batches=_swapped(scene.document.batches, batch, batch.but(**changes)))
 
@@ -437,7 +445,7 @@ def add_batch(
     known = scene.document.batches
     taken = {scene.document.source.name, *(batch.name for batch in known)}
     name, key = drawing.free_name(file, taken, numbered=False), scene.files.add(content)
-    batch = Batch(
+    batch = BatchEntry(
         id=id, name=name, source=Source(kind="upload", name=file, key=key, reading=reading)
     )
     added = scene.but(batches=[*known, batch], batch=id)

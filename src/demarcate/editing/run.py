@@ -95,7 +95,7 @@ def assess(model: Model, classes: Classes, X: Any, codes: np.ndarray) -> Assessm
     return Assessment.of(classes, codes[rows], answers)
 
 
-class Run:
+class LiveRun:
     """The training of one scene. Its steps are taken on a thread, so that none keeps a request.
 
     Parameters

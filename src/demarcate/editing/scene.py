@@ -11,7 +11,7 @@ from demarcate.data.axes import Axis, axis_weights
 from demarcate.data.classes import Classes
 from demarcate.data.columns import Names, find_name
 from demarcate.editing import drawing
-from demarcate.editing.document import Batch, Document, ShapeEntry
+from demarcate.editing.document import BatchEntry, Document, ShapeEntry
 from demarcate.editing.files import Files, digest
 from demarcate.editing.split import RowSplit, split_rows
 from demarcate.editing.table import StudioTable
@@ -83,16 +83,16 @@ class Scene:
         return None if found is None else names[found]
 
     @cached_property
-    def batch(self) -> Batch | None:
+    def batch(self) -> BatchEntry | None:
         """The batch that the plot shows, if it does not show the training data."""
         return next((x for x in self.document.batches if x.id == self.document.batch), None)
 
-    def shapes_for(self, batch: Batch | None) -> list[ShapeEntry]:
+    def shapes_for(self, batch: BatchEntry | None) -> list[ShapeEntry]:
         """Return the shapes where they lie in a batch, or as they were drawn."""
         moved = batch.moved if batch else {}
         return [drawing.placed(entry, moved.get(entry["id"])) for entry in self.document.shapes]
 
-    def sketch_for(self, batch: Batch | None) -> Sketch | None:
+    def sketch_for(self, batch: BatchEntry | None) -> Sketch | None:
         """Return the sketch of a batch, or that which was drawn, with a name for every shape."""
         if not (drawn := self._drawn):
             return None

@@ -14,8 +14,8 @@ from demarcate import plots, storage
 from demarcate.classifiers import Classifier
 from demarcate.data.classes import Classes
 from demarcate.editing import batches, drawing
-from demarcate.editing.document import Batch
-from demarcate.editing.run import Run, Snapshot
+from demarcate.editing.document import BatchEntry
+from demarcate.editing.run import LiveRun, Snapshot
 from demarcate.editing.scene import Scene
 from demarcate.editing.view import View
 from demarcate.errors import DemarcateError
@@ -31,7 +31,7 @@ class Shown:
     """What the page shows: a scene, and one snapshot of its run."""
 
     scene: Scene
-    run: Run
+    run: LiveRun
     snapshot: Snapshot
 
     @property
@@ -120,7 +120,7 @@ def _shape_counts(shown: Shown, path: Path) -> None:
 
 
 def _class_counts(shown: Shown, path: Path) -> None:
-    def count(batch: Batch | None, X: pd.DataFrame) -> pd.DataFrame:
+    def count(batch: BatchEntry | None, X: pd.DataFrame) -> pd.DataFrame:
         model = batches.applied(shown.scene, shown.run, shown.snapshot, batch)
         return batches.count_classes(model, X)
 

@@ -7,7 +7,7 @@ import numpy as np
 from demarcate.classifiers import Classifier
 from demarcate.data.scales import Scale
 from demarcate.editing import batches, scales
-from demarcate.editing.run import Model, Run, Snapshot, assess
+from demarcate.editing.run import LiveRun, Model, Snapshot, assess
 from demarcate.editing.scene import Scene
 from demarcate.editing.sketch_predictor import SketchPredictor
 from demarcate.editing.view import View
@@ -68,7 +68,7 @@ def describe(scene: Scene) -> dict[str, Any]:
 
 
 def frame(
-    scene: Scene, run: Run, snapshot: Snapshot, box: Array, still: bool = True
+    scene: Scene, run: LiveRun, snapshot: Snapshot, box: Array, still: bool = True
 ) -> dict[str, Any]:
     """Picture a snapshot over `box`, which is [[left, right], [bottom, top]].
 
@@ -132,7 +132,7 @@ def _importances(scene: Scene, model: Model) -> list[tuple[str, float]]:
 
 
 def _in_batch(
-    view: View, run: Run, snapshot: Snapshot, still: bool
+    view: View, run: LiveRun, snapshot: Snapshot, still: bool
 ) -> tuple[Model | None, dict[str, Any]]:
     """Return what classifies the batch: a trained model, or else the drawing; and how it does."""
     scene, batch, model = view.scene, view.scene.batch, None

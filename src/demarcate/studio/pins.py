@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from demarcate import trainers
-from demarcate.editing.run import Run, Snapshot
+from demarcate.editing.run import LiveRun, Snapshot
 from demarcate.editing.scene import Scene
 from demarcate.editing.settings import MODELS, Choice, offered, usable_losses
 from demarcate.editing.view import View
@@ -17,7 +17,7 @@ _PICTURE = np.array([[4], [3]])
 _IN_THE_SUMMARY = ("hidden", "activation", "covariance")
 
 
-def card(scene: Scene, run: Run, snapshot: Snapshot, heading: str | None) -> dict[str, Any]:
+def card(scene: Scene, run: LiveRun, snapshot: Snapshot, heading: str | None) -> dict[str, Any]:
     """Return the card of a snapshot that has a model."""
     view = View(scene)
     box = view.extent[0]

@@ -22,7 +22,7 @@ from demarcate.editing.document import Document, Pair, Pin
 from demarcate.editing.edits import EDITS, checking, find
 from demarcate.editing.files import Files, Given
 from demarcate.editing.history import History, Moment
-from demarcate.editing.run import Run, Snapshot
+from demarcate.editing.run import LiveRun, Snapshot
 from demarcate.editing.scene import Scene
 from demarcate.editing.view import View
 from demarcate.editing.wording import collected_notes, for_page, reading_choices, title
@@ -52,7 +52,7 @@ class _Seen(NamedTuple):
 
     version: int
     scene: Scene
-    run: Run
+    run: LiveRun
     reached: Snapshot | None
     state: dict[str, Any]
 
@@ -78,7 +78,7 @@ class Workspace:
     """
 
     scene: Scene
-    run: Run
+    run: LiveRun
 
     def __init__(self, given: Given | None = None, folder: Path | None = None) -> None:
         self.files, self.history, self.version = Files(given), History(), 0
@@ -171,7 +171,7 @@ class Workspace:
                 # A shape in mid-drag may cross itself for a moment.
                 return seen.state | {"invalid": _refusal(error)["refusal"]}
             if scene.recipe != run.scene.recipe:
-                snapshot = (run := Run(scene, draft=True)).start
+                snapshot = (run := LiveRun(scene, draft=True)).start
         still = not (draft or seen.state["playing"])
         picture = frames.frame(scene, run, snapshot or seen.snapshot, np.array(box), still)
         return seen.state | {"frame": picture | ({} if draft else {"counts": View(scene).counts})}
@@ -248,7 +248,7 @@ class Workspace:
         if not (keeps_run and scene.recipe == self.run.scene.recipe):
             if hasattr(self, "run"):
                 self.run.abandon()
-            self.run, self._steps_due = Run(scene, run), 0
+            self.run, self._steps_due = LiveRun(scene, run), 0
         self.scene, self._description = scene, description
         self._playing &= not scene.batch
         self.version += 1
