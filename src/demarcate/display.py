@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 # Control characters, marks that reorder a line, and the undecodable bytes of a file name.
 _UNSAFE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NUMBER = re.compile(r"[-\d…]|$")  # or an empty cell among numbers
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LETTERS = 20, 14, 300
 _SECONDS_BEFORE_A_BAR, _SECONDS_BETWEEN_FRAMES = 1.0, 0.25
 # MathJax 2 and 3 skip elements of these classes, so that a dollar sign stays one.
@@ -29,9 +30,14 @@ class Summary(NamedTuple):
         """Return it as HTML."""
         left = ' style="text-align: left"'
         facts = [f"<th{left}>{_html(name)}</th><td{left}>{_html(x)}</td>" for name, x in self.facts]
+        shown = self._shown()
+        sides = [
+            left * (not at or not all(_NUMBER.match(str(x)) for x in column[1:]))
+            for at, column in enumerate(zip(*shown, strict=True))
+        ]
         rows = [
-            "".join(f"<{tag}{left * (not at)}>{_html(x)}</{tag}>" for at, x in enumerate(row))
-            for tag, row in zip(["th", *["td"] * len(self.table)], self._shown(), strict=False)
+            "".join(f"<{tag}{side}>{_html(x)}</{tag}>" for side, x in zip(sides, row, strict=True))
+            for tag, row in zip(["th", *["td"] * len(shown)], shown, strict=False)
         ]
         tables = ("".join(f"<tr>{row}</tr>" for row in part) for part in (facts, rows) if part)
         body = "".join(f'<table style="margin-left: 0">{table}</table>' for table in tables)
@@ -114,8 +120,8 @@ def notebook_progress(doing: str) -> Iterator[Callable[[int, int], None]]:
         if monotonic() < due:
             return
         text = f"{doing}: {done:,} of {total:,}"
-        bar = f'<progress value="{done}" max="{max(total, 1)}"></progress> {_html(text)}'
-        content = {"text/plain": text, "text/html": bar}
+        bar = f'<progress value="{done}" max="{max(total, 1)}" style="vertical-align: middle">'
+        content = {"text/plain": text, "text/html": f"{bar}</progress> {_html(text)}"}
         if handle:
             handle.update(content, raw=True)
         else:

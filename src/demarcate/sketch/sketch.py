@@ -309,6 +309,8 @@ class Sketch(Displayed):
             table.append(
                 [called, "" if shape.label is None else shape.label, shape.within or "", on]
             )
+        if not any(shape.within for shape in self.shapes):
+            table = [[*row[:2], *row[3:]] for row in table]
         facts = [("Otherwise", self.otherwise)] * (self.otherwise is not None)
         return Summary("Sketch", facts, table)
 

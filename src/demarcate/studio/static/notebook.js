@@ -24,10 +24,14 @@ function kernelTransport(model, signal) {
       if (signal.aborted) return;
       const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
       waiting.set(id, resolve);
-      for (let at = 0; content && at < (content.byteLength || 1); at += PART_BYTES) {
-        model.send({ id }, undefined, [content.slice(at, at + PART_BYTES)]);
+      try {
+        for (let at = 0; content && at < (content.byteLength || 1); at += PART_BYTES) {
+          model.send({ id }, undefined, [content.slice(at, at + PART_BYTES)]);
+        }
+        model.send({ id, name, body });
+      } catch {
+        resolve(null); // The kernel has stopped.
       }
-      model.send({ id, name, body });
     });
   // The connection has gone or come back. Only an answer shows that the kernel is still there.
   const doubt = () => {
@@ -113,7 +117,11 @@ const laidOut = (element) =>
 async function show(model, host, signal) {
   const transport = kernelTransport(model, signal);
   let files;
-  while (!files) files = await transport.request("files", {});
+  for (;;) {
+    files = await transport.request("files", {});
+    if (files) break;
+    await new Promise((resolve) => transport.listen((version) => version !== null && resolve()));
+  }
   const { mountStudio } = await importStudio(files);
   await laidOut(host);
   await mountStudio(shadowPage(host, files), transport, darkNotebook(signal));
