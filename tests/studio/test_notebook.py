@@ -1,6 +1,7 @@
 """The studio as a widget: in Python alone, in a kernel, and in JupyterLab."""
 
 import json
+import re
 import subprocess
 import sys
 from ast import literal_eval
@@ -129,10 +130,13 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
             page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
         expect(studio.locator("#shapes [data-shape]").first).to_be_attached()
         expect(page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
-        settled(studio).get_by_label("Speed").select_option(label="Full speed")
+        settled(studio).get_by_label("Steps", exact=True).fill("20")
+        page.keyboard.press("Enter")
+        expect(studio.locator("#run-state")).to_have_text("of 20")
+        studio.get_by_label("Speed").select_option(label="Full speed")
         studio.locator("#play").click()
-        expect(studio.locator("#step-count")).not_to_have_text("Step 0")
-        studio.locator("#take-away").click()  # It pauses.
+        expect(studio.locator("#run-state")).to_have_text(re.compile("finished|converged"))
+        studio.locator("#take-away").click()
         drawn, model = Sketch.load(download("sketch.json")), load(download("model.json"))
         page.keyboard.press("Escape")
 

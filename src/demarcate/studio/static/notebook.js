@@ -82,6 +82,12 @@ function shadowPage(host, files) {
   style.textContent = SHEETS.map((name) => files[name]).join("\n");
   host.attachShadow({ mode: "open" }).append(style, root);
   host.dataset.lmSuppressShortcuts = true;
+  // Even so, JupyterLab would cancel an Enter that reached it. Only its key for saving passes.
+  host.addEventListener("keydown", (event) => {
+    const saves = (event.ctrlKey || event.metaKey) && event.key === "s";
+    host.toggleAttribute("data-lm-suppress-shortcuts", !saves);
+    if (!saves) event.stopPropagation();
+  });
   // The wheel scrolls the notebook until the studio has been clicked.
   const wheel = (event) => root.matches(":focus-within") || event.stopPropagation();
   root.addEventListener("wheel", wheel, { capture: true, passive: true });
