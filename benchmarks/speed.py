@@ -1,8 +1,8 @@
 """demarcate beside its peers: python benchmarks/speed.py [--rounds N] [--plot FILE] [WORK...]
 
 Each peer runs in a process confined to one core and in one with all cores, in each precision, and
-its best counts. demarcate runs at its defaults. The rounds are interleaved, and each
-contender's fastest counts, since other load on the machine can only add time.
+its best counts. demarcate runs at its defaults. The rounds are interleaved, and the times are
+medians over them.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from importlib.util import find_spec
+from statistics import median
 
 SINGLE, DOUBLE = ("float32",), ("float64",)
 BOTH = SINGLE + DOUBLE
@@ -54,6 +55,10 @@ def table():
 
 def confine(one_core):
     """Set a worker's cores before it loads any library that counts them."""
+    # Any of these could hold a peer back, such as to the instructions of an older processor.
+    for name in [*os.environ]:
+        if name.startswith(("OPENBLAS_", "OMP_", "MKL_", "XLA_", "NPY_DISABLE_")):
+            del os.environ[name]
     if one_core:
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
         if hasattr(os, "sched_setaffinity"):
@@ -81,7 +86,7 @@ def loss_from_common_start(work, contender):
 
 
 def measure(works, rounds, workers):
-    """Return the fewest seconds of each (work, contender, precision, cores)."""
+    """Return the median seconds of each (work, contender, precision, cores)."""
     entries = [
         (work, contender, dtype, cores)
         for (work, contender), (_, dtypes, _) in table().items()
@@ -93,7 +98,7 @@ def measure(works, rounds, workers):
     for _ in range(rounds):
         for entry in entries:
             times[entry].append(workers[entry[3]].submit(seconds, *entry[:3]).result())
-    return {entry: min(each) for entry, each in times.items()}
+    return {entry: median(each) for entry, each in times.items()}
 
 
 def report(times):
@@ -138,7 +143,7 @@ def plot(ratios, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("works", nargs="*", default=list(TITLES), help=", ".join(TITLES))
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--plot")
     arguments = parser.parse_args()
     pool = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"), confine)
