@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from demarcate.batches.count_table import CountTable
-from demarcate.classifiers import Classifier
 from demarcate.data.reservoir import Reservoir
 from demarcate.display import notebook_progress
 from demarcate.errors import DemarcateError
+from demarcate.prediction.predictor import Predictor
 from demarcate.sketch import Sketch
 from demarcate.sketch.as_model import SketchModel
 from demarcate.sketch.following import Drawn
@@ -72,12 +72,12 @@ class Follower:
         Options for `read_batches`.
     """
 
-    model: Classifier | Sketch
+    model: Predictor | Sketch
     reference: Source | None = None
     reading: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.reference is not None and isinstance(self.model, Classifier):
+        if self.reference is not None and isinstance(self.model, Predictor):
             data = read_for_model(self.reference, self.model, require_label=False, **self.reading)
             self.model = self.model.with_reference(data.X, data.y)
 
@@ -97,7 +97,7 @@ class Follower:
     @cached_property
     def adapt(self) -> Callable[..., Any]:
         """The function from a batch's rows to the adapted model or sketch."""
-        if isinstance(self.model, Classifier):
+        if isinstance(self.model, Predictor):
             return self.model.adapt
         if self.reference is None:
             raise DemarcateError(
@@ -123,7 +123,7 @@ class Follower:
 
 
 def count_files(
-    model: Classifier | Sketch,
+    model: Predictor | Sketch,
     sources: PathLike | Iterable[Source],
     *,
     adapt: bool = False,
@@ -151,7 +151,7 @@ def count_files(
     """
     files = list(data_files([sources] if isinstance(sources, str | os.PathLike) else sources))
     follower = Follower(model, reference, reading)
-    if isinstance(follower.model, Classifier):
+    if isinstance(follower.model, Predictor):
         follower.model.check_record()
     if adapt:
         follower.adapt  # noqa: B018 (It is made once, and not by every job.)

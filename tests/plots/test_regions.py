@@ -5,9 +5,9 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.contour import ContourSet
 
 from demarcate import AutoClassifier, MixtureClassifier
-from demarcate.classifiers.model_file import FittedState
 from demarcate.errors import DemarcateError
 from demarcate.plots import class_colors, plot_regions
+from demarcate.prediction.model_file import FittedState
 from demarcate.sketch import Ellipse, Sketch
 
 PETALS = ["petal_length", "petal_width"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.path import Path
 
-from demarcate.classifiers.importance import ColumnEffects
+from demarcate.prediction.importance import ColumnEffects
 
 AXES = ["x1", "x2"]
 MIXTURE = {"model": "mixture", "stages": [{"name": "em"}]}

@@ -1,4 +1,4 @@
-"""The scikit-learn estimators of one model each, what all classifiers share, and their files."""
+"""The scikit-learn estimators of one model each, and what all classifiers share."""
 
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.mixture import MixtureClassifier

@@ -1,4 +1,4 @@
-"""What every classifier can do: fit, predict, decline to predict, describe and save itself."""
+"""What every classifier can do: fit, score, describe and save itself."""
 
 import warnings
 from collections.abc import Generator
@@ -7,25 +7,24 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate import storage
 from demarcate.batches.record import HeldOut
-from demarcate.classifiers.batch_methods import BatchMethods
-from demarcate.classifiers.importance import ColumnEffects
-from demarcate.classifiers.model_file import FittedState, to_document
 from demarcate.classifiers.other_columns import useful_columns
-from demarcate.data.axes import FILE, Axis
 from demarcate.data.classes import Classes
 from demarcate.data.inputs import Inputs
-from demarcate.data.steps import GAP
-from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import Summary, joined, notebook_progress
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.models.mixture import Mixture
+from demarcate.prediction.importance import ColumnEffects
+from demarcate.prediction.model_file import to_document
+from demarcate.prediction.predictor import Predictor
 from demarcate.preprocessing.screening import screened, wild_value_notes, with_limits
+from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.starts.locks import compile_locks
@@ -33,7 +32,7 @@ from demarcate.starts.sketch_labels import with_labels_for_fit
 from demarcate.training.loop import Progress
 
 
-class Classifier(BatchMethods):
+class Classifier(CommonSettings, Predictor, ClassifierMixin, BaseEstimator):
     """The base of demarcate's classifiers.
 
     Attributes
@@ -60,6 +59,16 @@ class Classifier(BatchMethods):
     """
 
     sketch_: Sketch | None
+
+    @property
+    def _settings(self) -> CommonSettings:
+        return self
+
+    def _check_fitted(self) -> None:
+        check_is_fitted(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "members_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -106,20 +115,6 @@ class Classifier(BatchMethods):
         """
         raise NotImplementedError
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's probability, shape (rows, classes), computed in float64."""
-        return self._by_block(X, self._probabilities)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest class, shape (rows,). Warn if the batch has `drifted`."""
-        table = self._table(X)
-        self._warn_of_drift(table)
-        return self.classes_[self._in_blocks(table, self._answers)]
-
-    def predict_index(self, X: Any) -> np.ndarray:
-        """Like `predict`, but return positions in `classes_`, and never warn."""
-        return self._by_block(X, self._answers)
-
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the labelled rows. A label matches however it is spelt."""
         answers = self.predict_index(X)
@@ -129,123 +124,6 @@ class Classifier(BatchMethods):
         if not weights.any():
             raise DemarcateError("No row has a label, so there is nothing to score.")
         return float(np.average(answers == truth, weights=weights))
-
-    def typicality(self, X: Any) -> np.ndarray:
-        """Return a p-value for each row under the class Gaussian that is nearest to it.
-
-        It is the probability that a draw from that Gaussian lies at least as far from its mean.
-        A mixture uses its own Gaussians, and any other model those of its `record_`.
-        """
-        check_is_fitted(self)
-        classes, members = len(self.classes_), self.members_
-        if all(isinstance(member.model, Mixture) for member in members):
-            return self._by_block(
-                X, lambda x: sum(m.share * m.typicality(x, classes) for m in members)
-            )
-        if (reference := self.check_record().reference) is None:
-            return np.ones(len(self._table(X)))
-        mixture = self._expected
-        return self._by_block(X, lambda x: reference.typicality(reference.standard(x), mixture))
-
-    def out_of_range(self, X: Any) -> np.ndarray:
-        """Return a mask, shape (rows, features), of values far beyond anything in training.
-
-        `predict` treats such a value as a gap. It is not marked in a column that the model does not
-        use, or whose gaps it has learnt from.
-        """
-        check_is_fitted(self)
-        return self.inputs_.by_column(self.out_of_range_on_axes(X))
-
-    def out_of_range_on_axes(self, X: Any) -> np.ndarray:
-        """Like `out_of_range`, with a column for each of `inputs_.features`."""
-        marked = np.zeros(len(self.inputs_.features), bool)
-        for encoding in (member.inputs.encoding for member in self.members_):
-            marked[np.setdiff1d(encoding.sources, encoding.sources[encoding.codes == GAP])] = True
-        if self.inputs_.limits is not None:
-            marked &= np.less(*self.inputs_.limits)  # A constant column is not used either.
-        return self._by_block(X, lambda rows: self.inputs_.implausible(rows) & marked)
-
-    def rejects(
-        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
-    ) -> np.ndarray:
-        """Return a mask, shape (rows,), of the rows that get the answer "don't know".
-
-        They always include the rows that have a value which is `out_of_range`.
-
-        Parameters
-        ----------
-        min_confidence : float, or dict from label to float
-            Reject a row whose likeliest class has a lower probability than this. A dict gives
-            some classes their own thresholds, as in `predict_or_reject`.
-        min_typicality : float
-            Reject a row whose `typicality` is lower than this, such as 0.001.
-        """
-        if not 0 <= min_typicality <= 1:
-            raise DemarcateError("The least typicality must lie between 0 and 1.")
-        rejected: np.ndarray = np.any(self.out_of_range(X), axis=1)
-        if (thresholds := class_thresholds(self.classes_, min_confidence)).any():
-            rejected |= apply_thresholds(self.predict_proba(X), thresholds) < 0
-        return rejected | (self.typicality(X) < min_typicality) if min_typicality else rejected
-
-    def predict_or_reject(
-        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
-    ) -> np.ndarray:
-        """Return labels as objects, with None for the rows that `rejects` marks.
-
-        They are `predict`'s labels unless `min_confidence` is a dict. A class with a threshold
-        above 0 in it is the answer where its probability reaches that, even if another class is
-        likelier. Of several such classes, the highest ratio of probability to threshold wins.
-        Any other row gets its likeliest class, or None if that has a threshold.
-        """
-        rejected = self.rejects(X, 0.0, min_typicality)
-        thresholds = class_thresholds(self.classes_, min_confidence)
-        answers = apply_thresholds(self.predict_proba(X), thresholds)
-        labels = self.classes_[answers].astype(object)
-        labels[rejected | (answers < 0)] = None
-        return labels
-
-    @property
-    def features_(self) -> list[str]:
-        """The names of the model's columns; x1, x2 and so on if they had none."""
-        return self.inputs_.table.features
-
-    @property
-    def axes_(self) -> list[Axis]:
-        """The axes that the model works on, if they are not just its columns."""
-        inputs = self.inputs_
-        return [inputs.projection.axes[j] for j in inputs.used] if inputs.projection else []
-
-    @property
-    def compensates_(self) -> bool:
-        """Whether the model applies the spillover matrix that a table brings with it."""
-        return any(axis.compensation == FILE for axis in self.axes_)
-
-    @property
-    def categories_(self) -> dict[str, list[str]]:
-        """The categories of each text column, in the order of their codes; none if left out."""
-        table = self.inputs_.table
-        return {table.features[j]: list(own) for j, own in sorted(table.categories.items())}
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        """How much the probabilities change when each column is shuffled. They sum to 1."""
-        if self.effects_ is None:
-            raise AttributeError(
-                "Importances are measured at the end of a fit. Fit the model again."
-            )
-        return self.inputs_.by_column(self.effects_.importances.copy())
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of the model's columns."""
-        return len(self.features_)
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """`features_` as scikit-learn has it: only after a fit to named columns."""
-        if self.inputs_.table.columns != self.features_:
-            raise AttributeError("The columns of the fit had no names.")
-        return np.array(self.features_, dtype=object)
 
     def summary(self) -> str:
         """Describe the fitted model in words."""
@@ -296,17 +174,6 @@ class Classifier(BatchMethods):
         """Return the entries of the model file that only this kind of classifier has."""
         return {}
 
-    def restore(self, stored: FittedState) -> Self:
-        """Take on a fitted state, from a model file or from another classifier."""
-        self.inputs_, self.classes_ = stored.inputs, stored.classes
-        self.label_name_, self.members_ = stored.label, stored.members
-        self.locks_, self.effects_, self.record_ = stored.locks, stored.effects, stored.record
-        self.adaptation_, self.class_factors_ = stored.adaptation, stored.class_factors
-        return self
-
-    def _answers(self, X: np.ndarray) -> np.ndarray:
-        return self._probabilities(X).argmax(axis=1)
-
     def _measure(self, data: TrainingSet, held_out: HeldOut | None = None) -> None:
         """End a fit by measuring the columns' effects, and summarising the rows."""
         self.effects_ = None
@@ -327,7 +194,7 @@ class Classifier(BatchMethods):
         if not sketch or choice == "all" or (choice == "auto" and sketch.version == 1):
             return []
         others = [j for j in inputs.used if inputs.features[j] not in sketch.features]
-        if choice == "none" or self._is_given() or len(others) == len(inputs.used):
+        if choice == "none" or self._is_given or len(others) == len(inputs.used):
             return others
         useful = useful_columns(inputs, replace(data, X=inputs.cleaned(data.X)), others)
         return [j for j in others if j not in useful]
@@ -365,7 +232,7 @@ class Classifier(BatchMethods):
             raise DemarcateError(
                 f"The data has {problem}. A boundary needs rows of two or more classes."
             )
-        bounds = None if self._is_given() else sketch.bounds() if sketch else {}
+        bounds = None if self._is_given else sketch.bounds() if sketch else {}
         if not resuming:
             name = getattr(y, "name", None)
             self.classes_ = data.classes.array()

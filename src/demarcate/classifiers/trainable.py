@@ -14,13 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from demarcate import starts
 from demarcate.classifiers.base import Classifier
-from demarcate.classifiers.model_file import FittedState
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs, finite_array
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.models.member import Member, Model
+from demarcate.prediction.model_file import FittedState
 from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
@@ -58,7 +58,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
     _started_with: dict[str, Any]
     _model_class: ClassVar[type[Model]]
     _default_start: ClassVar[Start]
-    _drawn_start: ClassVar[Callable[[Sketch], Start]]
+    _drawn_start: ClassVar[Callable[..., Start]]
     _default_trainer: ClassVar[Trainer]
 
     def _pack(self, data: TrainingSet, inputs: Inputs, locks: Member | None) -> PackedRows:
@@ -224,13 +224,6 @@ class TrainableClassifier(TrainingSettings, Classifier):
             n: getattr(self, n) for n in sorted(names)
         }
 
-    def _is_given(self) -> bool:
-        return self.trainer in ([], ()) and not self._start_is_generated
-
-    @property
-    def _start_is_generated(self) -> bool:
-        return self.init is None or hasattr(self.init, "name")
-
     def _start(self) -> Start:
         if isinstance(self.init, Sketch):
             return type(self)._drawn_start(getattr(self, "sketch_", None) or self.init)
@@ -309,9 +302,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         self._started_with = {name: getattr(self, name) for name in names}
 
     def restore(self, stored: FittedState) -> Self:
-        """Take on a fitted state, which must have one model of this classifier's kind."""
-        if [type(member.model) for member in stored.members] != [self._model_class]:
-            raise DemarcateError(f"its members do not make a {type(self).__name__}")
+        """Take on a fitted state, from which a warm start can continue."""
         self._record_start_settings()
         return super().restore(stored)
 

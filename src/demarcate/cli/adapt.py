@@ -32,6 +32,7 @@ def adapt(
     """Move a model or a sketch to a batch that has drifted. A model uses any labels in it."""
     from demarcate import plots
     from demarcate.batch_files import Follower
+    from demarcate.loading import load
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
@@ -41,7 +42,7 @@ def adapt(
         plots.figure_format(plot)
     reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
     reading["features"] = arguments.comma_list(features)
-    follower = Follower(following.open_model(model), reference, reading)
+    follower = Follower(sketches.open_sketch(model) or load(model), reference, reading)
     before, notes, labels = follower.model, list[str](), []
     if isinstance(before, Sketch):
         sketches.refuse_options({"--label": label, "--label-file": label_file})

@@ -16,12 +16,12 @@ _MOST_ROWS = 200_000
 
 
 def open_model(path: Path) -> Any:
-    """Return the sketch or the classifier in a MODEL argument."""
+    """Return the sketch in a MODEL argument, or its model in the form that is quick to load."""
     if sketch := sketches.open_sketch(path):
         return sketch
-    from demarcate.loading import load
+    from demarcate.prediction.reading import LoadedPredictor
 
-    return load(path)
+    return LoadedPredictor(path)
 
 
 def rereadable(source: str) -> "Source":

@@ -33,6 +33,8 @@ def predict(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Write each row with its predicted class and probabilities."""
+    import numpy as np
+
     from demarcate.sketch import Sketch
     from demarcate.tables import write_memberships, write_predictions
 
@@ -55,7 +57,7 @@ def predict(
         if members:
             raise DemarcateError("--members needs a sketch, and this is a model. Leave it out.")
         # Check the thresholds on a dummy row first, so that an error is not blamed on the data.
-        fitted.rejects([[0.0] * len(fitted.features_)], confidence, min_typicality)
+        fitted.rejects(np.zeros((1, len(fitted.features_))), confidence, min_typicality)
         options |= {"min_confidence": confidence, "min_typicality": min_typicality}
         with terminal.guarded_stdout():
             report = write_predictions(rows, fitted, output, columns, **options)

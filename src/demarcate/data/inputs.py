@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
 
 from demarcate.data.axes import Axis
 from demarcate.data.categories import as_floats, find_categories
@@ -310,6 +309,13 @@ def _with_text(X: Any) -> pd.DataFrame | None:
 
 
 def _as_array(X: Any, options: dict[str, Any]) -> np.ndarray:
+    if isinstance(X, pd.DataFrame) and all(dtype == np.float64 for dtype in X.dtypes) and X.size:
+        return X.to_numpy()
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
+        return X
+    # The rows of a data file never get here, so `demarcate predict` is spared this slow import.
+    from sklearn.utils import check_array
+
     try:
         return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, **options)
     except ValueError as error:

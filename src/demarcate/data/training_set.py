@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import column_or_1d
 
 from demarcate.data.classes import UNLABELLED, Classes, label_column, label_key
 from demarcate.data.inputs import finite_array
@@ -192,6 +191,8 @@ def _encoded(y: Any, rows: int, drawn: Sequence[Any]) -> tuple[Classes, np.ndarr
     """Return the sorted classes of y and of a sketch, and each row's position among them."""
     column = None if y is None else label_column(y)
     if column is not None and np.asarray(y).ndim == 2:
+        from sklearn.utils.validation import column_or_1d  # Predicting must not load it.
+
         column_or_1d(y, warn=True)  # scikit-learn's estimators all give this warning.
     if column is not None and column.dtype.kind == "f" and not np.isfinite(column).all():
         raise DemarcateError(

@@ -1,6 +1,6 @@
 """The classifier that needs no tuning: candidates, their cross-validation, and their blend."""
 
+from demarcate.prediction.search_report import SearchReport
 from demarcate.search.classifier import AutoClassifier
-from demarcate.search.report import SearchReport
 
 __all__ = ["AutoClassifier", "SearchReport"]

@@ -13,17 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 from demarcate.batches.record import HeldOut
 from demarcate.classifiers.base import Classifier
 from demarcate.classifiers.mixture import MixtureClassifier
-from demarcate.classifiers.model_file import FittedState
-from demarcate.classifiers.stored_settings import to_stored
-from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import Summary, error_text
 from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.prediction.model_file import FittedState
+from demarcate.prediction.search_report import CandidateScore, SearchReport
+from demarcate.prediction.stored_settings import to_stored
 from demarcate.search.calibration import log_loss
 from demarcate.search.candidates import EFFORTS
-from demarcate.search.report import CandidateScore, SearchReport, score_of
+from demarcate.search.report import report_of, score_of
 from demarcate.search.search import Search
 from demarcate.search.trials import Trial
 from demarcate.settings.classifiers import AutoSettings
@@ -32,7 +32,6 @@ from demarcate.sketch import Sketch
 from demarcate.starts.bound_sketch import BoundSketch
 from demarcate.starts.kept_borders import kept_in_search
 from demarcate.starts.locks import compile_kept
-from demarcate.storage import validated
 from demarcate.training.loop import Progress
 
 # With fewer labels than this for each class, cross-validation is less reliable than the sketch.
@@ -117,10 +116,6 @@ class AutoClassifier(AutoSettings, Classifier):
         self._measure(data, _held_out(search))
 
     @property
-    def _sketch(self) -> Sketch | None:
-        return self.sketch
-
-    @property
     def tried_(self) -> list[CandidateScore]:
         """The candidates of `report_`, or between the steps of `iter_fit` those tried so far."""
         check_is_fitted(self)
@@ -141,7 +136,7 @@ class AutoClassifier(AutoSettings, Classifier):
             candidates[trial.candidate.name] = candidate = copy(self)
             candidate.members_ = trial.averaged()
         self.members_, self.candidates_, self._chosen = search.members, candidates, search.chosen
-        self.report_ = SearchReport.of(search.trials, search.blend)
+        self.report_ = report_of(search.trials, search.blend)
         self.held_out_ = search.blend.trials[0].holdout.error(search.blend.held_out_probabilities)
         if not self.report_.beats_chance:
             warnings.warn(
@@ -205,10 +200,8 @@ class AutoClassifier(AutoSettings, Classifier):
         """Take on a fitted state, with the report of its search."""
         self._forget_search()
         if stored.chosen is not None:
-            if not isinstance(stored.chosen, TrainableClassifier):
-                raise DemarcateError("its chosen model is not a network or a mixture")
             self._chosen = replace(stored.chosen).restore(stored)
-        self.report_ = validated(SearchReport, stored.report, "report") if stored.report else None
+        self.report_ = stored.report
         return super().restore(stored)
 
 

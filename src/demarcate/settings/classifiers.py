@@ -54,6 +54,16 @@ class CommonSettings(Configurable):
     )
     random_state: Any = setting(None, "One seed gives one result.", object, option=None)
 
+    @property
+    def _given_start(self) -> Any:
+        """The start or the sketch that the user gave, if any."""
+        raise NotImplementedError
+
+    @property
+    def _is_given(self) -> bool:
+        """Whether the model is given or drawn, and is then kept as it is."""
+        return False
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TrainingSettings(CommonSettings):
@@ -131,6 +141,18 @@ class TrainingSettings(CommonSettings):
         "scaled by the strength of that relation.",
         defines_start=True,
     )
+
+    @property
+    def _given_start(self) -> Any:
+        return self.init
+
+    @property
+    def _is_given(self) -> bool:
+        return self.trainer in ([], ()) and not self._start_is_generated
+
+    @property
+    def _start_is_generated(self) -> bool:
+        return self.init is None or hasattr(self.init, "name")
 
 
 @dataclass(eq=False, repr=False)
@@ -263,3 +285,7 @@ class AutoSettings(CommonSettings):
         object,
         option=None,
     )
+
+    @property
+    def _given_start(self) -> Any:
+        return self.sketch

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.models.member import Model
+from demarcate.settings.cloneable import Cloneable
 from demarcate.settings.configurable import Configurable
 from demarcate.sketch import Sketch
 from demarcate.training.problem import Problem
@@ -105,7 +105,7 @@ class InitialModel:
     anchor: np.ndarray | None = None
 
 
-class Start(Configurable, BaseEstimator):
+class Start(Configurable, Cloneable):
     """A way to give a model its shape and first parameters. It holds only settings.
 
     `family` is the kind of model that it makes: "network" or "mixture".

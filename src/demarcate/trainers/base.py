@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from demarcate import losses
 from demarcate.errors import DemarcateError
 from demarcate.objective import Objective
+from demarcate.settings.cloneable import Cloneable
 from demarcate.settings.configurable import Configurable
 from demarcate.settings.setting import POSITIVE, setting
 
@@ -21,7 +21,7 @@ State = dict[str, Any]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Trainer(Configurable, BaseEstimator):
+class Trainer(Configurable, Cloneable):
     """A way to minimise an objective. It holds only settings, so one can serve many fits."""
 
     default_loss: ClassVar[str | None] = None

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from sklearn.utils.validation import check_is_fitted
 
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.count_table import CountTable
@@ -19,13 +18,14 @@ from demarcate.batches.matching import MOST_ROWS
 from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, ROWS_TO_NOTICE, drift
 from demarcate.batches.record import HeldOut, TrainingRecord
 from demarcate.batches.student import StudentMixture, spread_rows
-from demarcate.classifiers.predictor import Predictor
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.priors import class_priors
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DRIFT_NOTE, DemarcateError, DriftWarning, listed
 from demarcate.models.mixture import Mixture
+from demarcate.prediction.base import PredictorBase
 from demarcate.preprocessing.outliers import NO_LIMITS
+from demarcate.sketch import Sketch
 
 # How often sampling alone may make the shares of a batch seem new.
 _FALSE_ALARMS = 0.002
@@ -38,7 +38,7 @@ _KNOWN_ROWS = 30
 _DOUBT_FOR_DRIFT, _DOUBT_FOR_MISFIT = 2.0, 0.1
 
 
-class BatchMethods(Predictor):
+class BatchMethods(PredictorBase):
     """The methods of a classifier that take a batch of rows as a whole."""
 
     def adapt(self, X: Any, y: Any = None, *, reference: Any = None) -> Self:
@@ -152,7 +152,7 @@ class BatchMethods(Predictor):
 
     def check_record(self) -> TrainingRecord:
         """Return `record_`, or say how to give the model one."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self.record_ is None:
             raise DemarcateError(
                 "This model has no summary of its training rows, because it is from an older "
@@ -164,7 +164,7 @@ class BatchMethods(Predictor):
     @property
     def _training_priors(self) -> np.ndarray:
         """The shares that the members' probabilities assume."""
-        check_is_fitted(self)
+        self._check_fitted()
         if len(self.members_) == 1 and isinstance(mixture := self.members_[0].model, Mixture):
             priors = mixture.priors(self.members_[0].parameters)[: len(self.classes_)] + 1e-300
             return priors / priors.sum()
@@ -185,7 +185,7 @@ class BatchMethods(Predictor):
             numbers = np.intersect1d(numbers, used)
         if self.effects_:
             numbers = numbers[np.argsort(-self.effects_.importances[numbers], kind="stable")]
-        fitted = 0 if self._is_given() else self.n_parameters_
+        fitted = 0 if self._settings._is_given else self.n_parameters_
         self.record_ = TrainingRecord.of(
             lambda X: self._in_blocks(X, self._unweighted_probabilities),
             data,
@@ -204,7 +204,8 @@ class BatchMethods(Predictor):
         other.inputs_, other.adaptation_ = replace(self.inputs_, limits=limits), adaptation
         other.members_ = [replace(m, inputs=m.inputs.corrected(steps)) for m in self.members_]
         # Shapes that a person has locked stay. Borders that only the fit has kept move along.
-        if self.locks_ and not (self._sketch and any(s.locked for s in self._sketch.shapes)):
+        start = self._settings._given_start
+        if self.locks_ and not (isinstance(start, Sketch) and any(s.locked for s in start.shapes)):
             other.locks_ = replace(self.locks_, inputs=self.locks_.inputs.corrected(steps))
         other.class_factors_ = None
         return other
@@ -267,7 +268,7 @@ class BatchMethods(Predictor):
 
     def _weighted(self, shares: np.ndarray) -> np.ndarray:
         """Return the priors that a fit would learn from rows with these shares."""
-        if isinstance(weights := self.class_weight, Mapping):
+        if isinstance(weights := self._settings.class_weight, Mapping):
             shares = shares * Classes(self.classes_).per_class(weights, "class_weight", default=1.0)
         elif weights == "balanced":
             shares = np.ones(len(shares))

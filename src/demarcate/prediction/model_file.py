@@ -8,15 +8,6 @@ from pydantic import Field
 
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.record import TrainingRecord
-from demarcate.classifiers.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
-from demarcate.classifiers.importance import ColumnEffects
-from demarcate.classifiers.record_file import (
-    AdaptationEntry,
-    RecordEntry,
-    plain_adaptation,
-    plain_record,
-)
-from demarcate.classifiers.stored_settings import stored_settings
 from demarcate.data.axes import Compensation
 from demarcate.data.classes import Classes
 from demarcate.data.columns import Names, markers_of
@@ -28,6 +19,16 @@ from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
+from demarcate.prediction.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
+from demarcate.prediction.importance import ColumnEffects
+from demarcate.prediction.record_file import (
+    AdaptationEntry,
+    RecordEntry,
+    plain_adaptation,
+    plain_record,
+)
+from demarcate.prediction.search_report import SearchReport
+from demarcate.prediction.stored_settings import stored_settings
 from demarcate.sketch.sketch_file import axes_from_dict, axes_to_dict
 
 FORMAT = "demarcate-model"
@@ -48,7 +49,7 @@ class FittedState:
     record: TrainingRecord | None = None
     adaptation: Adaptation | None = None
     class_factors: np.ndarray | None = None
-    report: dict[str, Any] | None = None
+    report: SearchReport | None = None
     chosen: Any = None
 
 
@@ -203,9 +204,7 @@ class ModelFile(Entry):
             adaptation = replace(adaptation, axes=inputs.axes)
         factors = None if self.class_factors is None else shaped(self.class_factors, classes)
         batch_parts = record, adaptation, factors
-        return FittedState(
-            inputs, labels, self.label, members, locks, effects, *batch_parts, self.report
-        )
+        return FittedState(inputs, labels, self.label, members, locks, effects, *batch_parts)
 
 
 def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from demarcate.batches.counting import Overlap
 from demarcate.batches.record import TrainingRecord
 from demarcate.batches.reference import MOST_COLUMNS, WIDEST_RANGE, Reference
 from demarcate.batches.student import StudentMixture
-from demarcate.classifiers.file_entries import Entry, Matrix, Share, plain_arrays, shaped
 from demarcate.data.steps import Scaling
 from demarcate.errors import DemarcateError
+from demarcate.prediction.file_entries import Entry, Matrix, Share, plain_arrays, shaped
 
 Position = Annotated[int, Field(ge=0, lt=2**31)]
 # No fit comes near these limits, and within them the arithmetic cannot overflow.

@@ -5,23 +5,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.record import TrainingRecord
-from demarcate.classifiers.importance import ColumnEffects
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
+from demarcate.prediction.importance import ColumnEffects
 from demarcate.settings.classifiers import CommonSettings
-from demarcate.sketch import Sketch
 from demarcate.training.jobs import local_threads
 
 
-class Predictor(CommonSettings, ClassifierMixin, BaseEstimator):
-    """The part of `Classifier` that its other parts build on. The attributes are listed there."""
+class PredictorBase:
+    """The part of `Predictor` that its other parts build on. `Classifier` lists the attributes."""
 
     classes_: np.ndarray
     inputs_: Inputs
@@ -33,27 +30,23 @@ class Predictor(CommonSettings, ClassifierMixin, BaseEstimator):
     adaptation_: Adaptation | None
     class_factors_: np.ndarray | None
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "members_")
+    @property
+    def _settings(self) -> CommonSettings:
+        """The settings of the fit."""
+        raise NotImplementedError
+
+    def _check_fitted(self) -> None:
+        """Raise if there is no model yet."""
 
     @property
     def n_parameters_(self) -> int:
         """The number of parameters in all members."""
-        check_is_fitted(self)
+        self._check_fitted()
         return sum(member.model.size for member in self.members_)
-
-    @property
-    def _sketch(self) -> Sketch | None:
-        """The sketch that the fit starts from, if any."""
-        raise NotImplementedError
-
-    def _is_given(self) -> bool:
-        """Tell whether the model is given or drawn, and is then kept as it is."""
-        return False
 
     def _table(self, X: Any) -> np.ndarray:
         """Return a user's rows as the floats that the members take."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.inputs_.select(X, type(self).__name__)
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
@@ -103,4 +96,4 @@ class Predictor(CommonSettings, ClassifierMixin, BaseEstimator):
         return result
 
     def _threads(self) -> int:
-        return local_threads(self.n_jobs)
+        return local_threads(self._settings.n_jobs)

@@ -1,0 +1,1 @@
+"""A fitted model: its answers, and its file. Nothing here loads scikit-learn."""
