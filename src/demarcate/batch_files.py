@@ -86,8 +86,8 @@ class Follower:
         model = SketchModel(self.model) if isinstance(self.model, Sketch) else self.model
         frames, sample, unusable = list[pd.DataFrame](), Reservoir(most or 0), 0
         for batch in read_batches(source, model, notes=notes, **self.reading):
-            (sample.add if most else frames.append)(batch.X[batch.reasons == ""])
-            unusable += int((batch.reasons != "").sum())
+            (sample.add if most else frames.append)(batch.X[batch.usable])
+            unusable += int((~batch.usable).sum())
         rows = pd.concat(frames) if frames else sample.rows
         if not len(rows):
             raise DemarcateError(f"{source_name(source)}: No row has a value in these columns.")

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from demarcate.errors import DemarcateError
@@ -137,9 +138,12 @@ def test_floats_are_written_exactly(tmp_path):
     assert ([*map(float, cells[:-2])], cells[-2:]) == (values[:-2], ["-inf", ""])
 
 
-def test_a_formula_of_digits_stays_text(tmp_path):
-    write_table([pd.DataFrame({"x": ["-1.5", "-2-3", "4"]})], tmp_path / "out.csv")
-    assert rows_of(tmp_path / "out.csv")[1:] == [["-1.5"], ["'-2-3"], ["4"]]
+@pytest.mark.parametrize("formula", ["-2-3", "+-5", "-nan", "\tx", " =1", "\f@1", "-0x1", "-1e"])
+def test_a_formula_among_numbers_stays_text(tmp_path, formula):
+    cells = pa.array(["=cut off", "-1.5", "", formula, "4", "-inf", ""])[1:]
+    write_table([pa.table({"x": cells, "y": range(6)})], tmp_path / "out.csv")
+    written = [row[0] for row in rows_of(tmp_path / "out.csv")[1:]]
+    assert written == ["-1.5", "", f"'{formula}", "4", "-inf", ""]
 
 
 def test_excel_keeps_every_digit(tmp_path):

@@ -97,8 +97,7 @@ def to_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.nda
         data = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b".,", b"_.")))
         plain = pa.StringArray.from_buffers(len(cells), offsets, data)
     with suppress(pa.ArrowInvalid):
-        plain[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of text.
-        return np.asarray(plain.cast(pa.float64())), words
+        return plain_numbers(plain), words
     plain = pc.replace_substring(pc.utf8_trim_whitespace(plain), "−", "-")
     is_plain = matches(plain, f"^[+-]?{_REAL}$")
     values = np.array(pc.if_else(is_plain, plain, None).cast(pa.float64()))
@@ -110,6 +109,12 @@ def to_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.nda
     values[~is_plain] = found[codes := np.asarray(rest.indices)]
     words[~is_plain] = (np.isnan(found) & ~is_among(rest.dictionary, GAPS))[codes]
     return values, words
+
+
+def plain_numbers(texts: pa.Array) -> np.ndarray:
+    """Return the values of texts that Arrow can all read as numbers, or raise `ArrowInvalid`."""
+    texts[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of text.
+    return np.asarray(texts.cast(pa.float64()))
 
 
 def to_texts(cells: pa.Array) -> pa.Array:
@@ -132,6 +137,15 @@ def to_categorical(cells: pa.DictionaryArray) -> pd.Categorical:
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     """Return a mask of the texts in which a regular expression (RE2) finds a match."""
     return np.array(pc.match_substring_regex(texts, pattern))
+
+
+def first_bytes(texts: pa.Array) -> np.ndarray:
+    """Return the first byte of each text in UTF-8, and 0 for an empty one."""
+    _, offsets, data = texts.buffers()
+    if not (len(texts) and data):
+        return np.zeros(len(texts), np.uint8)
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return np.frombuffer(data, np.uint8).take(starts[:-1], mode="clip") * (starts[1:] > starts[:-1])
 
 
 def is_among(texts: pa.Array, values: Iterable[str]) -> np.ndarray:

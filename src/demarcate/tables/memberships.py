@@ -11,6 +11,7 @@ from demarcate.errors import DemarcateError
 from demarcate.sketch import Sketch
 from demarcate.sketch.as_model import SketchModel
 from demarcate.storage import PathLike
+from demarcate.tables.pipeline import pipelined
 from demarcate.tables.predictions import Batch, PredictionReport, Tally, read_batches
 from demarcate.tables.sources import Source
 from demarcate.tables.table import TextOptions
@@ -35,7 +36,7 @@ def write_memberships(
     report, tally = PredictionReport(), Tally()
 
     def answered(batch: Batch) -> pa.Table:
-        answers, usable = sketch.predict_index(batch.X), batch.reasons == ""
+        answers, usable = sketch.predict_index(batch.X), batch.usable
         reasons = np.where(usable & (answers < 0), "outside every labelled shape", batch.reasons)
         tally.add("Rows with gaps", batch.X.isna().to_numpy().any(axis=1) & usable)
         report.count(reasons, tally)
@@ -45,6 +46,6 @@ def write_memberships(
         return batch.beside(new | {"reason": pa.array(reasons, pa.string())}, is_typed)
 
     batches = read_batches(source, SketchModel(sketch), features, notes=report.notes, **options)
-    write_table(map(answered, batches), output)
+    write_table(pipelined(answered, batches), output)
     report.notes += tally.notes()
     return report

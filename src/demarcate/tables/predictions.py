@@ -26,6 +26,7 @@ from demarcate.tables.matching import (
     match_features,
     used_features,
 )
+from demarcate.tables.pipeline import pipelined
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions, TextOptions, distinct
 from demarcate.tables.writers import output_format, write_table
@@ -45,6 +46,11 @@ class Batch:
     def cells(self) -> pd.DataFrame:
         """The input as typed, with the index of `X`."""
         return self.table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(self.X.index)
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """A mask of the rows that have no reason against them."""
+        return self.reasons == ""
 
     def beside(self, new: dict[str, pa.Array], is_typed: bool) -> pa.Table:
         """Return the input and `new` columns. For a typed format, features become numbers."""
@@ -159,7 +165,7 @@ def write_predictions(
 
     def answered(batch: Batch) -> pa.Table:
         reasons = _range_reasons(batch, model, tally)
-        sample.add(batch.X[batch.reasons == ""])
+        sample.add(batch.X[batch.usable])
         probabilities = np.full((len(reasons), len(labels)), np.nan)
         answers = np.zeros(len(reasons), np.intp)
         if len(rows := np.flatnonzero(reasons == "")):
@@ -179,7 +185,7 @@ def write_predictions(
         return batch.beside(new, is_typed)
 
     batches = read_batches(source, model, features, notes=report.notes, **options)
-    write_table(map(answered, batches), output)
+    write_table(pipelined(answered, batches), output)
     report.notes += tally.notes()
     if len(sample.rows) and hasattr(model, "drifted") and model.drifted(sample.rows):
         report.notes.append(DRIFT_NOTE)

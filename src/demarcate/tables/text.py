@@ -108,12 +108,13 @@ def split(text: str, separator: str, first: int = 1) -> Grid:
     """Split text into lines, numbered from `first`, and those into cells."""
     texts = records = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
     offsets, unclosed = np.arange(len(texts)), np.zeros(len(texts), dtype=bool)
-    if '"' in text and (unclosed := matches(texts, "^" + _left_open(separator))).any():
+    has_quotes = '"' in text  # One character is found many times as fast as two.
+    if has_quotes and (unclosed := matches(texts, "^" + _left_open(separator))).any():
         texts, offsets, unclosed = _join_quoted(texts, unclosed, separator)
         records = pc.binary_join_element_wise(texts, pc.if_else(unclosed, '"', ""), "")
     if separator == WHITESPACE:
         records = pc.binary_join(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(records)), " ")
-    elif ' "' in text:  # Arrow sees a quote only at the very start of a cell.
+    elif has_quotes and ' "' in text:  # Arrow sees a quote only at the very start of a cell.
         records = pc.replace_substring_regex(records, f'(?:(^|[{separator}]) +)?("[^"]*")', r"\1\2")
     # Arrow parses the lines of one length at a time, and reports the lengths of the others.
     guess = min(records[len(records) // 2].as_py().count(separator) + 1, 1000)

@@ -7,10 +7,13 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,10 +22,12 @@ import pyarrow.csv
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.limits import check_limit
 from demarcate.storage import PathLike, atomic_write
-from demarcate.tables.cells import is_number, matches, to_texts
+from demarcate.tables.cells import first_bytes, is_number, matches, plain_numbers, to_texts
+from demarcate.tables.pipeline import pipelined
 
 _EXCEL_ROWS = 1_048_575
 _FORMULA = r"(?s)^(\s*[=+\-@].|[\t\r])"
+_MAY_BEGIN_FORMULA = np.isin(np.arange(256), list(b"=+-@ \t\n\f\r"))
 _NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 
@@ -40,7 +45,7 @@ def write_table(frames: Iterable[pd.DataFrame | pa.Table], path: PathLike | None
     """Write one or more DataFrames or Arrow tables with the same columns as one file, atomically.
 
     `path` ends in .csv, .tsv, .txt (tabs), .xlsx or .parquet. None or "-" is CSV on standard
-    output. Only one frame is held in memory at a time.
+    output. Only a few frames are held in memory at a time.
     """
     suffix, tables = output_format(path), map(_to_arrow, frames)
     if path is None or path == "-":
@@ -72,23 +77,29 @@ def _to_arrow(frame: pd.DataFrame | pa.Table) -> pa.Table:
 def _write_text(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
     first = next(tables)
     header = pa.table([[name] for name in first.column_names], first.column_names)
-    for table in chain([header, first], tables):
-        columns = [_without_formulas(column.combine_chunks()) for column in table.columns]
-        texts = [x for x in columns if pa.types.is_string(x.type)]
-        content = b"".join(x.buffers()[2] or b"" for x in texts)
-        if not any(mark.encode() in content for mark in f'{separator};\t"\n\r'):
-            options = pyarrow.csv.WriteOptions(
-                include_header=False, delimiter=separator, quoting_style="none"
-            )
-            pyarrow.csv.write_csv(pa.table(columns, table.column_names), file, options)
-            continue
-        # Arrow can only quote all text or none. A spreadsheet may also split at ; or a tab.
-        risky = any(matches(x, r"[;\t]\s*[=+\-@]|\r").any() for x in texts)
-        quoting: Any = csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL
-        out = io.StringIO()
-        writer = csv.writer(out, delimiter=separator, lineterminator="\n", quoting=quoting)
-        writer.writerows(zip(*(to_texts(x).to_pylist() for x in columns), strict=True))
-        file.write(out.getvalue().encode())
+    file.write(_as_text(header, separator))
+    for text in pipelined(partial(_as_text, separator=separator), chain([first], tables)):
+        file.write(text)
+
+
+def _as_text(table: pa.Table, separator: str) -> bytes | pa.Buffer:
+    columns = [_without_formulas(column.combine_chunks()) for column in table.columns]
+    texts = [x for x in columns if pa.types.is_string(x.type)]
+    content = b"".join(x.buffers()[2] or b"" for x in texts)
+    if not any(mark.encode() in content for mark in f'{separator};\t"\n\r'):
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="none"
+        )
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(pa.table(columns, table.column_names), sink, options)
+        return sink.getvalue()
+    # Arrow can only quote all text or none. A spreadsheet may also split at ; or a tab.
+    risky = any(matches(x, r"[;\t]\s*[=+\-@]|\r").any() for x in texts)
+    quoting: Any = csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer.writerows(zip(*(to_texts(x).to_pylist() for x in columns), strict=True))
+    return out.getvalue().encode()
 
 
 def _without_formulas(column: pa.Array) -> pa.Array:
@@ -96,7 +107,12 @@ def _without_formulas(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return column
     texts = to_texts(column)
-    risky = matches(texts, _FORMULA)
+    # Patterns are slow, so they get only what is left by the first byte and by Arrow's parser.
+    risky = _MAY_BEGIN_FORMULA[first_bytes(texts)]
+    with suppress(pa.ArrowInvalid):
+        if not np.isnan(plain_numbers(texts.filter(risky))).any():
+            return texts
+    risky[risky] = matches(texts.filter(risky), _FORMULA)
     risky[risky] = ~matches(texts.filter(risky), r"^\s*[+-]\d*[.,]?\d+([eE][+-]?\d+)?$")
     risky[risky] = [not is_number(text) for text in texts.filter(risky).to_pylist()]
     return (
