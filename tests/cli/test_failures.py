@@ -112,11 +112,25 @@ def python(code):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def test_help_loads_no_heavy_library():
-    code = "import sys\ntry: main(['fit', '--help'])\nfinally: print(*sys.modules, file=sys.stderr)"
+@pytest.mark.parametrize(
+    ("line", "shown", "unneeded"),
+    [
+        ("fit --help", "For a mixture:\n  --components", "numpy"),
+        ("describe blobs.csv", "low", "numba"),
+        ("predict network.json blobs.csv", "p_high", "joblib"),
+        ("predict mixture.json blobs.csv --min-confidence 0.9", "p_high", "joblib"),
+        ("predict sketch.json blobs.csv", "prediction", "numba"),
+        ("count mixture.json blobs.csv", "95% interval", ""),
+        ("show sketch.json", "ellipse", "numba"),
+        ("evaluate sketch.json blobs.csv", "Confusion matrix", ""),
+        ("adapt sketch.json blobs.csv --reference blobs.csv", "Adapted", ""),
+    ],
+)
+def test_a_command_loads_no_slow_library_in_vain(run, models, sketch, line, shown, unneeded):
+    code = f"import sys\ntry: main({line.split()})\nfinally: print(*sys.modules, file=sys.stderr)"
     out, modules = python(code).communicate()
-    assert "For a mixture:\n  --components" in out
-    assert {"numpy", "pandas", "sklearn", "numba", "matplotlib"}.isdisjoint(modules.split())
+    assert shown in out
+    assert not {"sklearn", "matplotlib", unneeded} & set(modules.split())
 
 
 def test_a_closed_pipe_is_quiet(run, models):

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+import scipy
 
+from demarcate.batches.chi_square import chi_square_tail
 from demarcate.batches.jitter import jittered, needed_jitter
 from demarcate.batches.student import (
     FREEDOM,
@@ -161,7 +162,8 @@ class Reference:
 
     def p_values(self, sample: Sample, found: Expectation) -> np.ndarray:
         """Return `typicality` for rows whose distances are known."""
-        return chdtrc(np.maximum(sample.present, 1), found.distances.min(axis=0) / self.inflation)
+        nearest = found.distances.min(axis=0) / self.inflation
+        return chi_square_tail(np.maximum(sample.present, 1), nearest)
 
 
 def _size(width: int) -> int:
@@ -319,7 +321,7 @@ def _inflation(
     """Return the factor that gives one new row in fifty a typicality below 0.02."""
     found = sample.expect(mixture, shares)
     nearest = _left_out(sample, found.distances, found.responsibilities, prior_rows)[0].min(axis=0)
-    usual = chdtri(np.arange(1, sample.Z.shape[1] + 1), 0.02)[sample.present - 1]
+    usual = scipy.special.chdtri(np.arange(1, sample.Z.shape[1] + 1), 0.02)[sample.present - 1]
     return max(float(np.sort(nearest / usual)[round(0.98 * (len(sample) - 1))]), 1.0)
 
 

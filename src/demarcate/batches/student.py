@@ -1,11 +1,11 @@
 """Mixtures of Student's t distributions, whose heavy tails let stray rows count for little."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import gammaln
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.models.mixture_gaps import Marginals
@@ -121,8 +121,9 @@ class Sample:
         self._products = values[self._pairs[0]] * values[self._pairs[1]]
         self._powers = (FREEDOM + self.present) / 2
         by_count = (FREEDOM + np.arange(Z.shape[1] + 1)) / 2
-        by_count = gammaln(by_count) - (by_count - FREEDOM / 2) * np.log(FREEDOM * np.pi)
-        self._constants = by_count[self.present] - gammaln(FREEDOM / 2)
+        log_gammas = np.array([*map(math.lgamma, by_count)])
+        by_count = log_gammas - (by_count - FREEDOM / 2) * np.log(FREEDOM * np.pi)
+        self._constants = by_count[self.present] - math.lgamma(FREEDOM / 2)
 
     def __len__(self) -> int:
         return len(self.Z)

@@ -13,11 +13,12 @@ from sklearn.base import clone
 from demarcate.classifiers.base import Classifier
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups, with_groups
+from demarcate.data.holdout import HeldOutError, Holdout, dependent_rows, has_many_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.prediction.predictor import Predictor
 from demarcate.training.loop import Progress
 
 _FOLDS = 5
@@ -28,7 +29,7 @@ _MOST_TRAINING_ROWS = 1_000_000
 
 
 def assess(
-    clf: Classifier, X: Any, y: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
+    clf: Predictor, X: Any, y: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
 ) -> Assessment:
     """Compare a fitted classifier's answers with the labels.
 
@@ -51,18 +52,12 @@ def assess(
     return Assessment.of(labels, truth, answers, len(clf.classes_), groups)
 
 
-def encode_labels(clf: Classifier, y: Any, rows: int) -> tuple[Classes, np.ndarray]:
+def encode_labels(clf: Predictor, y: Any, rows: int) -> tuple[Classes, np.ndarray]:
     """Return `Classes.encode` of the labels that a classifier is judged by. There must be some."""
     labels, truth = Classes(clf.classes_).encode(y, rows)
     if (truth == UNLABELLED).all():
         raise DemarcateError("No row has a label, so there is nothing to judge the model by.")
     return labels, truth
-
-
-def dependent_rows(values: np.ndarray, labels: Classes, truth: np.ndarray) -> np.ndarray | None:
-    """Return numbers that are equal for copies of a row or for a stretch of time, or else None."""
-    order = np.argsort(truth, kind="stable")
-    return with_groups(TrainingSet(values, truth, None, labels, order)).groups
 
 
 def held_out_error(

@@ -13,12 +13,13 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.exceptions import UndefinedMetricWarning
 
-from demarcate.classifiers.assessment import dependent_rows, encode_labels
-from demarcate.classifiers.base import Classifier
+from demarcate.classifiers.assessment import encode_labels
 from demarcate.data.assessment import Assessment, wilson_interval
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.holdout import dependent_rows
 from demarcate.data.thresholds import class_position
 from demarcate.errors import DemarcateError, DemarcateWarning, quoted
+from demarcate.prediction.predictor import Predictor
 
 _MOST_POINTS = 1000
 _BINS = 10
@@ -83,7 +84,7 @@ class Curves:
         The log loss of giving every row the labels' shares as its probabilities.
     """
 
-    def __init__(self, clf: Classifier, X: Any, y: Any, min_typicality: float = 0.0) -> None:
+    def __init__(self, clf: Predictor, X: Any, y: Any, min_typicality: float = 0.0) -> None:
         self._probabilities = clf.predict_proba(X)
         self._labels, self._truth = encode_labels(clf, y, len(self._probabilities))
         self._values, self._labelled = clf.inputs_.select(X), self._truth != UNLABELLED

@@ -30,19 +30,24 @@ def adapt(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Move a model or a sketch to a batch that has drifted. A model uses any labels in it."""
-    from demarcate import plots
     from demarcate.batch_files import Follower
-    from demarcate.loading import load
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
     output = output or default_output(Path(f"{model.stem}-adapted{model.suffix}"))
     check_outputs([output, plot], [model, source, reference, *(label_file or ())])
     if plot:
+        from demarcate import plots
+
         plots.figure_format(plot)
     reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
     reading["features"] = arguments.comma_list(features)
-    follower = Follower(sketches.open_sketch(model) or load(model), reference, reading)
+    opened: Any = sketches.open_sketch(model)
+    if not opened:
+        from demarcate.loading import load
+
+        opened = load(model)
+    follower = Follower(opened, reference, reading)
     before, notes, labels = follower.model, list[str](), []
     if isinstance(before, Sketch):
         sketches.refuse_options({"--label": label, "--label-file": label_file})

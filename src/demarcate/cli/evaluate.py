@@ -11,8 +11,8 @@ from demarcate.display import percent
 from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
 
 if TYPE_CHECKING:
-    from demarcate.classifiers import Classifier
     from demarcate.data.assessment import Assessment
+    from demarcate.prediction.predictor import Predictor
     from demarcate.tables import Dataset
 
 _TARGET_HELP = "Find the threshold that gives a class this {}; one number is for each class."
@@ -53,8 +53,6 @@ def evaluate(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Measure a model's error on labelled rows, class by class, and choose thresholds."""
-    from demarcate.classifiers.assessment import assess
-    from demarcate.classifiers.curves import Curves
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
@@ -80,6 +78,9 @@ def evaluate(
         )
         _report_sketch(*sketches.assess(clf, files, **reading), json)
         return
+    from demarcate.classifiers.assessment import assess
+    from demarcate.classifiers.curves import Curves
+
     data = read_for_model(files, clf, **reading)
     terminal.note(*data.notes)
     assessment = assess(clf, data.X, data.y, confidence, min_typicality)
@@ -123,7 +124,7 @@ def _report_sketch(data: "Dataset", assessment: "Assessment", json: bool) -> Non
         _print_scores(assessment)
 
 
-def _note_far_values(clf: "Classifier", data: "Dataset") -> None:
+def _note_far_values(clf: "Predictor", data: "Dataset") -> None:
     """Name the values far beyond the training data, and say what became of their rows."""
     assert data.y is not None
     values = clf.inputs_.select(data.X)[data.y.notna().to_numpy()]

@@ -52,7 +52,6 @@ def plot(
     """Draw a model's regions, the rows and the mistakes, or a sketch's gates."""
     from demarcate import plots
     from demarcate.data.columns import find_column
-    from demarcate.loading import load
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
@@ -71,6 +70,8 @@ def plot(
         plots.save_figure(sketches.figure(gates, sources, chosen, title, **reading), path)
         terminal.fact("Saved", str(path))
         return
+    from demarcate.loading import load
+
     clf = load(model)
     drawing = Sketch.load(sketch) if sketch else None
 

@@ -27,14 +27,14 @@ def show(
     json: arguments.Json = False,
 ) -> None:
     """Print a model's columns, and its Gaussians, weights or candidates; or a sketch's shapes."""
+    if sketch := sketches.open_sketch(model):
+        sketches.show(sketch, json)
+        return
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
     from demarcate.data.columns import with_markers
     from demarcate.loading import load
     from demarcate.search.classifier import AutoClassifier
 
-    if sketch := sketches.open_sketch(model):
-        sketches.show(sketch, json)
-        return
     clf = load(model)
     report = clf.report_ if isinstance(clf, AutoClassifier) else None
     plain, document = clf.plain(), _document(clf)

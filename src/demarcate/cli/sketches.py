@@ -50,9 +50,9 @@ def assess(
     """Read labelled rows with `read_for_model`'s options, and compare the sketch's answers."""
     import numpy as np
 
-    from demarcate.classifiers.assessment import dependent_rows
     from demarcate.data.assessment import Assessment
     from demarcate.data.classes import Classes
+    from demarcate.data.holdout import dependent_rows
     from demarcate.sketch.as_model import SketchModel
     from demarcate.starts.sketch_labels import named_and_assessed
     from demarcate.tables import read_for_model
@@ -147,4 +147,4 @@ def _frames(
     reading = {key: value for key, value in options.items() if key not in ("label", "label_file")}
     for source in sources:
         for batch in read_batches(source, SketchModel(sketch), notes=notes, **reading):
-            yield batch.X[batch.reasons == ""]
+            yield batch.X[batch.usable]

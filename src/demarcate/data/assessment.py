@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.display import Displayed, Summary, error_text, percent
 
-_Z_95 = float(ndtri(0.975))
+_Z_95 = 1.959963984540054
 
 
 def wilson_interval(share: float, trials: float) -> tuple[float, float]:
@@ -177,7 +177,7 @@ def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:
     scatter = ((np.bincount(groups, wrong) - error * sizes) ** 2).sum() * count / (count - 1)
     effect = max(1.0, scatter / (len(wrong) * error * (1 - error)))
     # Student's t, because that variance is itself estimated from the groups.
-    return float(min(effect * (stdtrit(count - 1, 0.975) / _Z_95) ** 2, largest))
+    return float(min(effect * (scipy.special.stdtrit(count - 1, 0.975) / _Z_95) ** 2, largest))
 
 
 def _share(part: Any, whole: Any) -> np.ndarray:

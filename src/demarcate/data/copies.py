@@ -6,7 +6,7 @@ a row is about as likely to have another in a neighbouring cell as in its own. C
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
+import scipy
 
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.training_set import TrainingSet
@@ -85,7 +85,7 @@ def _on_grid(X: np.ndarray) -> np.ndarray:
 
 def _common_steps(cells: np.ndarray) -> np.ndarray:
     """Return the commonest short steps from one of some distinct cells to the nearest other."""
-    distances = cdist(cells[:200], cells[:5000], "cityblock")
+    distances = scipy.spatial.distance.cdist(cells[:200], cells[:5000], "cityblock")
     np.fill_diagonal(distances, np.inf)
     steps = cells[distances.argmin(axis=1)] - cells[:200]
     changed = np.count_nonzero(steps, axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from demarcate.data.steps import Step
 
@@ -72,7 +72,8 @@ class ClassShifts(Step):
         offsets = X[:, self.sources] - self.center
         offsets[np.isnan(offsets)] = 0
         # Not BLAS, whose results can depend on its number of threads.
-        chances = softmax(np.einsum("ri,ik->rk", offsets, self.weights) + self.biases, axis=1)
+        scores = np.einsum("ri,ik->rk", offsets, self.weights) + self.biases
+        chances = scipy.special.softmax(scores, axis=1)
         return X - np.einsum("rk,ki->ri", chances, self.shifts)
 
     def output_width(self, width: int) -> int:

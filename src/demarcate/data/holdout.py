@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.assessment import Assessment
-from demarcate.data.classes import UNLABELLED
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.copies import first_copies
 from demarcate.data.stretches import in_time_order, stretches
 from demarcate.data.training_set import TrainingSet
@@ -201,6 +201,12 @@ def with_groups(data: TrainingSet) -> TrainingSet:
             groups, grouping = np.arange(len(data.X)), "copies"
     groups = groups if first is None else pd.factorize(groups[first])[0]
     return replace(data, groups=groups, grouping=grouping)
+
+
+def dependent_rows(values: np.ndarray, labels: Classes, truth: np.ndarray) -> np.ndarray | None:
+    """Return numbers that are equal for copies of a row or for a stretch of time, or else None."""
+    order = np.argsort(truth, kind="stable")
+    return with_groups(TrainingSet(values, truth, None, labels, order)).groups
 
 
 def has_many_groups(data: TrainingSet) -> bool:

@@ -8,8 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
+import scipy
 
 _FEWEST_ROWS = 50
 _CHECKED_ROWS = 2000
@@ -93,7 +92,7 @@ def _can_leak(X: np.ndarray, labels: np.ndarray) -> bool:
         return True
     center, spread = _middle_range(X)
     scaled = np.nan_to_num((X - center) / np.where(spread > 0, spread, np.inf))
-    distances = cdist(scaled, scaled, "sqeuclidean")
+    distances = scipy.spatial.distance.cdist(scaled, scaled, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
     positions = np.arange(len(X))
     apart = np.abs(positions[:, None] - positions) > len(X) // (2 * _STRETCHES)
@@ -148,5 +147,5 @@ def _rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
 
 def _ranks(X: np.ndarray) -> np.ndarray:
     """Return each column as ranks between 0 and 1, with gaps in the middle."""
-    ranks = rankdata(X, axis=0, nan_policy="omit") / np.maximum((~np.isnan(X)).sum(axis=0), 1)
-    return np.nan_to_num(ranks, nan=0.5)
+    ranks = scipy.stats.rankdata(X, axis=0, nan_policy="omit")
+    return np.nan_to_num(ranks / np.maximum((~np.isnan(X)).sum(axis=0), 1), nan=0.5)

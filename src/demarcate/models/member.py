@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import PackedRows
@@ -65,7 +65,7 @@ class Member:
             :, : mixture.bounds[classes]
         ]
         present = np.count_nonzero(~np.isnan(inputs), axis=1)
-        return chdtrc(np.maximum(present, 1), distances.min(axis=1))
+        return scipy.special.chdtrc(np.maximum(present, 1), distances.min(axis=1))
 
 
 def softmax_rows(scores: np.ndarray) -> np.ndarray:

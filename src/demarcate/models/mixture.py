@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from demarcate.data.packed_rows import PackedRows, from_strips
 from demarcate.kernels.lanes import aligned_zeros
@@ -175,7 +175,7 @@ class Mixture:
 
     def priors(self, parameters: np.ndarray) -> np.ndarray:
         """Return the class priors."""
-        return softmax(self.views(parameters).prior_logits)
+        return scipy.special.softmax(self.views(parameters).prior_logits)
 
     def terms(
         self, parameters: np.ndarray, target: np.ndarray | None = None

@@ -14,7 +14,6 @@ from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.prediction.importance import ColumnEffects
 from demarcate.settings.classifiers import CommonSettings
-from demarcate.training.jobs import local_threads
 
 
 class PredictorBase:
@@ -96,4 +95,6 @@ class PredictorBase:
         return result
 
     def _threads(self) -> int:
+        from demarcate.training.jobs import local_threads  # A few rows are spared joblib's import.
+
         return local_threads(self._settings.n_jobs)

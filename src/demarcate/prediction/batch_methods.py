@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+import scipy
 
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.count_table import CountTable
@@ -83,7 +83,7 @@ class BatchMethods(PredictorBase):
         adaptation = replace(adaptation, axes=self.inputs_.axes)
         moved = self._moved(adaptation)
         counted = moved._shares(table)[1]
-        alarm = ndtri(1 - _FALSE_ALARMS / 2 / len(record.shares))
+        alarm = scipy.special.ndtri(1 - _FALSE_ALARMS / 2 / len(record.shares))
         # The training rows' shares are a sample too.
         trained = max(record.overlap.counts.sum(), record.reference.rows if record.reference else 1)
         errors = np.sqrt(counted.error**2 + record.shares * (1 - record.shares) / trained)

@@ -1,7 +1,7 @@
 """Which columns are related to the class, by Pearson's chi-squared test on binned values."""
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.steps import Scaling
@@ -19,7 +19,7 @@ def tells_class(marked: np.ndarray, labels: np.ndarray, level: float) -> bool:
     classes = int(labels.max()) + 1
     counts = np.bincount(marked[known] * classes + labels[known], minlength=2 * classes)
     statistic, freedom = _chi_squared(counts.reshape(2, classes))
-    return bool(freedom and chdtrc(freedom, statistic) < level)
+    return bool(freedom and scipy.special.chdtrc(freedom, statistic) < level)
 
 
 def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
 
     def record(statistics: np.ndarray, freedom: np.ndarray) -> None:
         """Take the tests of shape (features, tests of each)."""
-        p_values = chdtrc(np.maximum(freedom, 1), statistics)
+        p_values = scipy.special.chdtrc(np.maximum(freedom, 1), statistics)
         significant[:] |= p_values.min(axis=1) < level / statistics.shape[1]
         excess = statistics - freedom - np.sqrt(4 * freedom * np.log(statistics.shape[1]))
         effects[:] = np.maximum(effects, excess.max(axis=1))

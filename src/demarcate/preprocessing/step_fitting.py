@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import qmc
+import scipy
 
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import (
@@ -169,8 +168,8 @@ def _bins(Z: np.ndarray, is_number: np.ndarray) -> Bins:
 def _waves(width: int, frequency: float) -> Waves:
     """Choose Fourier features that approximate a Gaussian kernel (Rahimi and Recht, 2007)."""
     # A Halton sequence covers the normal distribution more evenly than random draws would.
-    uniform = qmc.Halton(width, scramble=False).random(_WAVES // 2 + 1)[1:].T
+    uniform = scipy.stats.qmc.Halton(width, scramble=False).random(_WAVES // 2 + 1)[1:].T
     uniform[0] = (1 + uniform[0]) / 2  # A frequency and its negative give the same waves.
-    frequencies = frequency * ndtri(uniform)
+    frequencies = frequency * scipy.special.ndtri(uniform)
     # Each frequency comes as a cosine and a sine.
     return Waves(frequencies.repeat(2, axis=1), np.tile([0, np.pi / 2], _WAVES // 2))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from demarcate.batches.adaptation import Adaptation
 from demarcate.batches.matching import MOST_ROWS
@@ -215,7 +215,7 @@ def _groups(sketch: Any) -> Iterator[list[int]]:
     for members in panels.values():
         low, high = np.array([_extent(sketch.shapes[at]) for at in members]).swapaxes(0, 1)
         reach = (low[:, None] <= high).all(axis=2)
-        count, parts = connected_components(reach & reach.T, directed=False)
+        count, parts = scipy.sparse.csgraph.connected_components(reach & reach.T, directed=False)
         yield from ([members[n] for n in np.flatnonzero(parts == part)] for part in range(count))
 
 

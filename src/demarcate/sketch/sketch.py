@@ -16,7 +16,7 @@ from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.display import Displayed, Summary, joined
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
-from demarcate.sketch import gating_ml, sketch_file
+from demarcate.sketch import sketch_file
 from demarcate.sketch.counting import population_counts
 from demarcate.sketch.nesting import GatedRows, evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
@@ -276,6 +276,8 @@ class Sketch(Displayed):
 
     def save(self, path: PathLike) -> None:
         """Write a sketch file: Gating-ML 2.0 if the name ends in .xml, and else JSON."""
+        from demarcate.sketch import gating_ml
+
         if Path(path).suffix.lower() == ".xml":
             write_text(path, gating_ml.write(self.shapes, self.otherwise, self.axes))
         else:
@@ -288,6 +290,8 @@ class Sketch(Displayed):
         Gating-ML from another program has no labels. Each gate that no other gate builds on then
         gets its name as its label, and `otherwise` is "ungated". `with_labels` changes that.
         """
+        from demarcate.sketch import gating_ml  # Every model needs this module, and few need XML.
+
         content = read_bytes(path, "sketch")
         is_xml = gating_ml.is_xml(content)
         document = None if is_xml else parse_json(content, path, "sketch")

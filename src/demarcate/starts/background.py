@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.special import softmax
+import scipy
 
 from demarcate.data.classes import Classes
 from demarcate.data.packed_rows import PackedRows
@@ -78,10 +77,11 @@ class MixtureParts(NamedTuple):
         weighted_means = np.einsum("kij,kj->ki", precisions, self.means)
         # Fixed-point iteration climbs from each mean to a mode.
         for _ in range(_CLIMBING_STEPS):
-            shares = softmax(self.log_densities(modes), axis=1)
+            shares = scipy.special.softmax(self.log_densities(modes), axis=1)
             curvatures = np.tensordot(shares, precisions, 1)
             modes = np.linalg.solve(curvatures, (shares @ weighted_means)[..., None])[..., 0]
-        return connected_components(self.distances(modes, modes) < 0.25, directed=False)[1]
+        near = self.distances(modes, modes) < 0.25
+        return scipy.sparse.csgraph.connected_components(near, directed=False)[1]
 
     def distances(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Return the squared distances to a centre for each Gaussian, in that Gaussian's units."""
