@@ -28,7 +28,7 @@ from demarcate.kernels.compilation import inlined, routine
 from demarcate.kernels.lanes import CPU_FEATURES, Pointer, address_of, intrinsic, scalars
 
 WORKER = -1
-CHUNKS, WANTS_SUMS, STOP, FAILED, WAITED, _OFFSET, _QUEUED = range(7)
+CHUNKS, WANTS_SUMS, STOP, FAILED, _OFFSET, _QUEUED = range(6)
 # Every thread writes these two, so each has its own cache line.
 _CLAIMED, _DONE, COUNTERS_SIZE = 16, 32, 48
 
@@ -106,7 +106,6 @@ def _claim(counters: Pointer, first_chunk: int) -> int:
             if _compare_and_swap(counters + _CLAIMED, claimed, claimed + 1):
                 return claimed + counters[_OFFSET]
         elif first_chunk != WORKER and _atomic_load(counters + _DONE) == queued:
-            counters[WAITED] = spins
             return -1
         spins += 1
         _pause()

@@ -9,11 +9,13 @@ from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from threading import Thread, current_thread
+from time import perf_counter
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from demarcate.kernels import parallel_sum
+from demarcate.kernels.backoff import Backoff
 from demarcate.kernels.lanes import aligned_zeros
 
 Item = TypeVar("Item")
@@ -24,7 +26,6 @@ _WORK_FOR_CHUNKS = {2: 80_000, 4: 600_000, 8: 2_400_000, 16: 10_000_000}
 _LONGEST_CHUNK = 10_000_000
 _SHORT_CHUNK = 1_000_000
 _CHUNKS_PER_CALL = max(_WORK_FOR_CHUNKS)
-_FIRST_BACKOFF = 100
 
 
 def _current_core() -> int | None:
@@ -153,30 +154,27 @@ class ParallelSum:
             make_scratch(-(-len(strips) // chunks))
             for _ in range(min(pool.threads, len(self._sums)))
         )
-        self._backs_off = bool(self._unused_scratch) and work < _SHORT_CHUNK * chunks
-        # The first short run uses no workers: a mini-batch is summed before one could wake.
-        self._runs_alone, self._next_backoff = 2 * self._backs_off, _FIRST_BACKOFF
+        is_short = self._unused_scratch and work < _SHORT_CHUNK * chunks
+        self._backoff = Backoff() if is_short else None
         self._error: BaseException | None = None
 
     def run(self, result: np.ndarray) -> float:
         """Put the sums in `result`, unless it is empty, and return the summed loss."""
-        counters, value = self._counters, 0.0
-        if self._runs_alone:
-            self._runs_alone -= 1
+        counters, backoff, value, began = self._counters, self._backoff, 0.0, 0.0
         for first_chunk in self._first_chunks:
-            while self._unused_scratch and not self._runs_alone:
+            while self._unused_scratch and (backoff is None or backoff.shares):
                 counters[parallel_sum.STOP] = False
                 self._pool.start(self._work, self._unused_scratch.pop(), stop=self._stop_workers)
+            began = began or perf_counter()
             value += self._kernel(
                 counters, first_chunk, self._sums, result, self._scratch, *self._arguments
             )
             if self._error is not None:
                 raise self._error
-        if self._backs_off and counters[parallel_sum.WAITED] > parallel_sum.MAX_SPINS:
-            # A worker was descheduled in mid-chunk. On a busy machine, one thread is faster.
-            self._stop_workers()
-            self._runs_alone = self._next_backoff
-            self._next_backoff = min(8 * self._next_backoff, 50_000)
+        if backoff:
+            backoff.record(began, perf_counter())
+            if not backoff.shares:
+                self._stop_workers()
         return value
 
     def _stop_workers(self) -> None:

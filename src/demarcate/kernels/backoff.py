@@ -1,0 +1,46 @@
+"""When short sums are worth sharing with worker threads, judged by the time that they take."""
+
+# All times are in seconds.
+_SHORTEST_PAUSE = 0.001
+_FIRST_CREDIT, _MOST_CREDIT = 0.002, 0.02
+_PAUSE_PER_LOSS = 30
+
+
+class Backoff:
+    """Keeps workers only while they save time, which they do not on a busy machine.
+
+    The sums start with a pause, in which they are done alone and timed. If they fill most of it,
+    the workers join. Once those have lost more time than they saved, the next pause begins, and
+    is long enough to make that loss a small share.
+
+    Attributes
+    ----------
+    shares : bool
+        Whether the next sum should use the workers.
+    """
+
+    def __init__(self) -> None:
+        self._alone = self._credit = self._began = 0.0
+        self._pause(_SHORTEST_PAUSE)
+
+    def _pause(self, length: float) -> None:
+        self.shares, self._length = False, length
+        self._sums, self._summing = 0, 0.0
+
+    def record(self, began: float, ended: float) -> None:
+        """Take note of a sum."""
+        if self.shares:
+            self._credit = min(self._credit + self._alone - (ended - began), _MOST_CREDIT)
+            if self._credit < 0:
+                self._pause(_PAUSE_PER_LOSS * (_FIRST_CREDIT - self._credit))
+            return
+        if not self._sums:
+            self._began = began
+        self._sums, self._summing = self._sums + 1, self._summing + ended - began
+        if self._sums > 3 and ended - self._began > self._length:
+            # Workers would mostly wait if there is much else to do between the sums.
+            if 2 * self._summing < ended - self._began:
+                self._pause(min(2 * self._length, _MOST_CREDIT))
+            else:
+                self.shares, self._credit = True, _FIRST_CREDIT
+                self._alone = self._summing / self._sums
