@@ -6,7 +6,7 @@ from numba import njit
 from scipy.special import expit
 
 from demarcate.kernels.elementary import exp, log, sigmoid, tanh
-from demarcate.kernels.lanes import add_totals, lane_count, scalars, total, vectors
+from demarcate.kernels.lanes import lane_count, total, vectors
 
 
 @njit
@@ -17,10 +17,8 @@ def tabulate(x, positive, lanes, out, sums):
         vectors(out)[count + i] = tanh(vectors(x)[i])
         vectors(out)[2 * count + i] = sigmoid(vectors(x)[i])
         vectors(out)[3 * count + i] = log(vectors(positive)[i])
-    v = vectors(x)
-    add_totals(scalars(sums), (v[0], v[1], v[2], v[3]))
-    add_totals(scalars(sums) + 4, (v[4],))
-    sums[5] += total(v[5])
+    for i in range(len(sums)):
+        sums[i] += total(vectors(x)[i])
 
 
 def evaluate(x, positive):

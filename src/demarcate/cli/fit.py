@@ -1,7 +1,7 @@
 """`demarcate fit`."""
 
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -66,9 +66,11 @@ def fit(
     **settings: Any,
 ) -> None:
     """Train a model, report its held-out error and save it."""
+    from demarcate.kernels.precompile import precompiling_mixtures
+    from demarcate.search import AutoClassifier
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
-    from demarcate.training.jobs import on_cluster
+    from demarcate.training.jobs import local_threads, on_cluster
 
     if no_label and not sketch:
         raise DemarcateError("Without labels, only a drawing can name the classes. Add --sketch.")
@@ -102,7 +104,9 @@ def fit(
     terminal.note(*data.notes)
     labelled = data.y is not None and bool(data.y.notna().any())
     clf = chosen.classifier(labelled, seed)
-    with on_cluster(scheduler):
+    searches_here = isinstance(clf, AutoClassifier) and not scheduler
+    has_spare_core = searches_here and local_threads(clf.n_jobs) > 1
+    with on_cluster(scheduler), precompiling_mixtures() if has_spare_core else nullcontext():
         training, held_out = _train(
             clf, data, labelled, not no_holdout, seed, output or _DEFAULT_OUTPUT
         )

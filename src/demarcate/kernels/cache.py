@@ -39,15 +39,22 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Return the compiled kernel, or None to have Numba compile it."""
-        context.refresh()
+        if content := self.stored(signature, context):
+            # Numba's own cache would first load all of its compiler, which is slow. Kernels can do
+            # without, as they do not use its runtime.
+            return self._numba.rebuild(context, pickle.loads(content))
+        _warn_once("Compiling for this processor. It takes some seconds; later runs use the cache.")
+        return None
+
+    def stored(self, signature: Any, context: Any) -> bytes | None:
+        """Return the content of the kernel's file, if there is one that passes the check."""
         if self._numba:
             with suppress(OSError):
                 path = self._path(signature, context.codegen())
                 stored = path.read_bytes()
                 checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
                 if checksum == _checksum(path, content):
-                    return self._numba.rebuild(context, pickle.loads(content))
-        _warn_once("Compiling for this processor. It takes some seconds; later runs use the cache.")
+                    return content
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -22,10 +22,10 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 Vector = Any
 Pointer = Any
 
-# Eight accumulators must fit in registers: two each of AVX-512's 32, one each of AVX2's 16.
 _CHOSEN_FEATURES = getattr(config, "CPU_FEATURES", None)
 CPU_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
-VECTOR_BYTES = 128 if "+avx512f" in CPU_FEATURES else 32
+# Two registers, so that the processor has work while it waits for a result.
+VECTOR_BYTES = 128 if "+avx512f" in CPU_FEATURES else 64
 
 # Callers leave out an intrinsic's first argument, which a type checker cannot know.
 intrinsic: Callable[..., Any] = extending.intrinsic
@@ -99,15 +99,19 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any
     return builder.shuffle_vector(first, second, order)
 
 
+def broadcast(builder: Any, scalar: Any, kind: Any) -> Any:
+    """Copy an LLVM number to every lane of the LLVM vector type `kind`."""
+    blank = kind(ir.Undefined)
+    first = builder.insert_element(blank, scalar, _INT32(0))
+    return _shuffle(builder, first, blank, [0] * kind.count)
+
+
 def _as(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
     """Convert a value to the type `wanted`, copying a scalar to every lane of a vector."""
     if not isinstance(wanted, _VectorType) or isinstance(given, _VectorType):
         return context.cast(builder, value, given, wanted)
-    blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
-    first = builder.insert_element(
-        blank, context.cast(builder, value, given, wanted.scalar), _INT32(0)
-    )
-    return _shuffle(builder, first, blank, [0] * wanted.count)
+    scalar = context.cast(builder, value, given, wanted.scalar)
+    return broadcast(builder, scalar, context.get_value_type(wanted))
 
 
 def _vector_among(*kinds: Any) -> _VectorType | None:
@@ -186,41 +190,23 @@ def filled(_: Any, like: Any, value: Any) -> Any:
     return like.target(like, value), lower
 
 
-def _fold(builder: Any, packed: Any, groups: int) -> Any:
-    """Halve each of the equal groups of lanes by adding its second half to its first."""
-    width = packed[0].type.count * len(packed) // groups
-    low = [group * width + lane for group in range(groups) for lane in range(width // 2)]
-    high = [lane + width // 2 for lane in low]
-    return builder.fadd(*(_shuffle(builder, packed[0], packed[-1], part) for part in (low, high)))
-
-
-@intrinsic
-def add_totals(_: Any, target: Any, vectors: Any) -> Any:
-    """Add the sum of the lanes of ``vectors[i]`` to ``target[i]``, for 1, 2, 4 or 8 vectors.
-
-    Summing several at once shares the shuffles between them.
-    """
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        parts = [builder.extract_value(values[1], i) for i in range(vectors.count)]
-        parts, groups = [_fold(builder, [part], 1) for part in parts], 1
-        while len(parts) > 1:
-            groups *= 2
-            if parts[0].type.count * 2 > groups:
-                parts = [_fold(builder, parts[i : i + 2], groups) for i in range(0, len(parts), 2)]
-            else:
-                parts = [
-                    _shuffle(builder, parts[i], parts[i + 1], range(groups))
-                    for i in range(0, len(parts), 2)
-                ]
-        (sums,) = parts
-        while sums.type.count > groups:
-            sums = _fold(builder, [sums], groups)
-        address = address_of(builder, values[0])
-        before = builder.load(address, align=4, typ=sums.type)
-        builder.store(builder.fadd(before, sums), address, align=4)
-
-    return (types.void(target, vectors), lower) if target.target == vectors.dtype.scalar else None
+def lane_sums(builder: Any, parts: list[Any]) -> Any:
+    """Return one LLVM vector of the sums of the lanes of 1, 2 or 4, which share the shuffles."""
+    wanted, width, step = len(parts), parts[0].type.count, 1
+    while len(parts) > 1:
+        own = [lane + (width if lane & step else 0) for lane in range(width)]
+        picks = own, [lane ^ step for lane in own]
+        parts = [
+            builder.fadd(*(_shuffle(builder, first, second, each) for each in picks))
+            for first, second in zip(parts[::2], parts[1::2], strict=True)
+        ]
+        step *= 2
+    (sums,) = parts
+    while width > wanted:
+        width //= 2
+        halves = range(width), range(width, 2 * width)
+        sums = builder.fadd(*(_shuffle(builder, sums, sums, half) for half in halves))
+    return sums
 
 
 @intrinsic
@@ -228,10 +214,7 @@ def total(_: Any, vector: Any) -> Any:
     """Return the sum of the lanes."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (sums,) = values
-        while sums.type.count > 1:
-            sums = _fold(builder, [sums], 1)
-        lane = builder.extract_element(sums, _INT32(0))
+        lane = builder.extract_element(lane_sums(builder, list(values)), _INT32(0))
         return context.cast(builder, lane, vector.scalar, types.float64)
 
     return types.float64(vector), lower

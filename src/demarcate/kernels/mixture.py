@@ -19,10 +19,9 @@ import numpy as np
 
 from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
 from demarcate.kernels.elementary import exp, log
-from demarcate.kernels.lanes import Pointer, Vector, add_totals, filled, scalars, total, vectors
+from demarcate.kernels.lanes import Pointer, Vector, filled, scalars, total, vectors
 from demarcate.kernels.loss import LIKELIHOOD, strip_loss
 from demarcate.kernels.parallel_sum import WANTS_SUMS, chunk_start, enter, finish, gather
-from demarcate.kernels.products import dot
 
 
 @routine
@@ -235,9 +234,12 @@ def _add_moments(
                 buffer[strip * stride + i] = residual
                 buffer[strip * stride + features] = weighted
         if i == 0:
-            add_totals(target, (mass,))
-        add_totals(target + 1 + i, (first,))
-        add_totals(target + 1 + features + i, (second,))
+            target[0] += total(mass)
+        target[1 + i] += total(first)
+        target[1 + features + i] += total(second)
         for j in range(i if full else 0):
-            add_totals(crosses + j, (dot(buffer + features, buffer + j, strips, stride),))
+            cross = filled(rows, 0)
+            for strip in range(strips):
+                cross += buffer[strip * stride + features] * buffer[strip * stride + j]
+            crosses[j] += total(cross)
         crosses += i

@@ -53,6 +53,7 @@ def mixture_sweep(
     slope: float,
     strips: np.ndarray,
     terms: np.ndarray,
+    changed: np.ndarray,
     cache: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
@@ -61,12 +62,12 @@ def mixture_sweep(
 ) -> None:
     """Try the moves. For each strip, `cache` holds each term's score, then each class's.
 
-    `terms` is a buffer for two tables of terms. The end of `cache` is scratch space.
+    `terms` is a buffer for two tables of terms, and `changed` for a flag on each term. The end of
+    `cache` is scratch space.
     """
     features, classes, stride = strips.shape[1] - 2, len(bounds) - 1, cache.shape[1]
     tried, kept_terms = terms[0], terms[1]
     count, size = tried.shape
-    changed = np.empty(count, np.bool_)
     shape = features, size, classes
     table, marks, owners = scalars(tried), scalars(changed), scalars(bounds)
     trial = vectors(cache) + len(strips) * stride

@@ -12,6 +12,7 @@ layout : (layers + 1, 3) integers
     class scores; a single output unit is preceded by a constant score of 0.
 scratch : (strips per tile, stride, lanes)
     For each strip: every slot's output, every slot's sum (pre-activation), and one layer's buffer.
+    The caller fills in the constant 1s.
 """
 
 import numpy as np
@@ -48,7 +49,7 @@ def forward(
         below, here = layout + (layer - 1) * FIELDS, layout + layer * FIELDS
         units, slot = here[WIDTH], here[SLOT]
         inputs, matrix = outputs + below[SLOT], weights + here[MATRIX]
-        combine(inputs, below[WIDTH], matrix, units, 1, True, sums + slot, units)
+        combine(inputs, below[WIDTH] + 1, matrix, units, 1, sums + slot, units)
         if layer < layers:
             activate(activation, sums + slot, outputs + slot, units)
 
@@ -67,7 +68,7 @@ def _backward(
     for layer in range(layers - 1, 0, -1):
         here, above = layout + layer * FIELDS, layout + (layer + 1) * FIELDS
         units, slot, count = here[WIDTH], here[SLOT], above[WIDTH]
-        combine(sums + above[SLOT], count, weights + above[MATRIX], 1, count, False, buffer, units)
+        combine(sums + above[SLOT], count, weights + above[MATRIX], 1, count, buffer, units)
         backpropagate(activation, buffer, sums + slot, outputs + slot, units)
 
 
@@ -89,7 +90,7 @@ def network_sums(
         row = vectors(strips) + strip * strips.shape[1]
         for feature in range(table[WIDTH]):
             outputs[feature] = row[feature]
-        forward(scalars(weights), table, np.int64(1), layers, activation, outputs, sums)
+        forward(scalars(weights), table, 1, layers, activation, outputs, sums)
         for slot in range(wanted):
             vectors(result)[strip * wanted + slot] = sums[first_slot + slot]
 
@@ -128,7 +129,7 @@ def network_loss(
                     outputs[feature] = row[feature]
                 scores = totals + (slots - classes)
                 scores[0] = 0
-                forward(w, table, np.int64(1), layers, activation, outputs, totals)
+                forward(w, table, 1, layers, activation, outputs, totals)
                 label, weight = row[features], row[features + 1]
                 losses += strip_loss(loss, slope, scores, buffer, classes, label, weight)
                 if counters[WANTS_SUMS]:
@@ -151,8 +152,6 @@ def _add_gradient(
     for layer in range(1, layers + 1):
         below, here = layout + (layer - 1) * FIELDS, layout + layer * FIELDS
         inputs, errors = tile + below[SLOT], tile + slots + here[SLOT]
-        for strip in range(strips):
-            inputs[strip * stride + below[WIDTH]] = 1
         target = gradient + here[MATRIX]
         correlate(inputs, below[WIDTH] + 1, errors, here[WIDTH], strips, stride, target)
 

@@ -6,15 +6,15 @@ most ``slack[m]``; ``rises[m]`` receives the rise.
 cache : (2 · slots + 1, strips, lanes)
     Every slot's outputs, then every slot's sums, for all rows, so that a move streams through the
     few slots that it needs. The last entry is the change that the current move makes.
-scratch : (1, stride, lanes)
-    A buffer for one strip, as in `kernels.network`.
+scratch : (2, stride, lanes)
+    A buffer for one strip, as in `kernels.network`, and one for a move's effect on the outputs.
 """
 
 import numpy as np
 
-from demarcate.kernels.compilation import inlined, kernel, routine
+from demarcate.kernels.compilation import inlined, kernel
 from demarcate.kernels.elementary import activate, activated
-from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors, where
+from demarcate.kernels.lanes import Pointer, Vector, filled, scalars, total, vectors, where
 from demarcate.kernels.loss import ERROR_RATE, strip_loss
 from demarcate.kernels.network import FIELDS, MATRIX, SLOT, WIDTH, forward, score_slots
 
@@ -33,46 +33,24 @@ def fill_cache(
     """Run the whole network on the strips from `start` up to `stop`."""
     table, layers, outputs = scalars(layout), len(layout) - 1, vectors(scratch)
     slots = score_slots(table, layers)[0]
-    for layer in range(layers):
-        outputs[table[layer * FIELDS + SLOT] + table[layer * FIELDS + WIDTH]] = 1
     for strip in range(start, stop):
         for feature in range(table[WIDTH]):
             outputs[feature] = vectors(strips)[strip * strips.shape[1] + feature]
-        forward(scalars(weights), table, np.int64(1), layers, activation, outputs, outputs + slots)
+        forward(scalars(weights), table, 1, layers, activation, outputs, outputs + slots)
         for slot in range(2 * slots):
             vectors(cache)[slot * len(strips) + strip] = outputs[slot]
 
 
-@routine
-def _unit_change(
-    activation: int,
-    shift: float,
-    source: Pointer,
-    sums: Pointer,
-    outputs: Pointer,
-    change: Pointer,
-    strips: int,
-) -> None:
-    for strip in range(strips):
-        change[strip] = activated(activation, sums[strip] + source[strip] * shift) - outputs[strip]
+@inlined
+def _two_class_errors(score: Vector, label: Pointer) -> Vector:
+    """Return the weights of the wrong rows, at a third of the general code's cost."""
+    return where(score * (label[0] - 0.5) > 0, 0, label[1])
 
 
 @inlined
 def _add_scaled(target: Pointer, source: Pointer, factor: float, strips: int) -> None:
     for strip in range(strips):
         target[strip] = target[strip] + source[strip] * factor
-
-
-@routine
-def _two_class_errors(
-    scores: Pointer, change: Pointer, factor: float, labels: Pointer, step: int, strips: int
-) -> float:
-    """Return the weighted error count for two classes, at a third of the general code's cost."""
-    errors = filled(scores, 0)
-    for strip in range(strips):
-        margin = (scores[strip] + change[strip] * factor) * (labels[strip * step] - 0.5)
-        errors += where(margin > 0, 0, labels[strip * step + 1])
-    return total(errors)
 
 
 @inlined
@@ -120,7 +98,6 @@ def network_sweep(
     sums, change = outputs + slots * count, outputs + 2 * slots * count
     step, scores = strips.shape[1], tile + (2 * slots - classes)
     labels, current = vectors(strips) + (step - 2), 0.0
-    one_output = np.zeros(table[layers * FIELDS + WIDTH], weights.dtype)
     # Move −1 changes nothing: it measures the starting loss.
     for m in range(-1, len(indices)):
         index, layer = indices[m] if m >= 0 else len(parameters) - 1, layers
@@ -134,27 +111,27 @@ def network_sweep(
         reached = min(layer + 1, layers)
         above = table + reached * FIELDS
         if layer < layers:
-            _unit_change(activation, shift, source, sums + own, outputs + own, change, count)
             factors = w + above[MATRIX] + unit * above[WIDTH]
         else:
-            factors = scalars(one_output)
-            for k in range(len(one_output)):
+            factors = scalars(scratch) + scratch.size // 2
+            for k in range(here[WIDTH]):
                 factors[k] = shift if k == unit else 0.0
-            for strip in range(count):
-                change[strip] = source[strip]
 
-        if reached == layers and classes == 2 and loss == ERROR_RATE:
-            logits = sums + above[SLOT] * count
-            value = _two_class_errors(logits, change, factors[0], labels, step, count)
-        else:
-            losses = filled(tile, 0)
-            for strip in range(count):
-                _propagate(
-                    w, table, reached, layers, activation, outputs + strip, count, factors, tile
-                )
-                label, weight = labels[strip * step], labels[strip * step + 1]
-                losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
-            value = total(losses)
+        is_plain = reached == layers and classes == 2 and loss == ERROR_RATE
+        logits, factor, losses = sums + above[SLOT] * count, factors[0], filled(tile, 0)
+        for strip in range(count):
+            moved = source[strip]
+            if layer < layers:
+                moved = activated(activation, sums[own + strip] + moved * shift)
+                moved -= outputs[own + strip]
+            change[strip] = moved
+            if is_plain:
+                losses += _two_class_errors(logits[strip] + moved * factor, labels + strip * step)
+        for strip in range(0 if is_plain else count):
+            _propagate(w, table, reached, layers, activation, outputs + strip, count, factors, tile)
+            label, weight = labels[strip * step], labels[strip * step + 1]
+            losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
+        value = total(losses)
         if m < 0:
             current = value
             continue

@@ -98,6 +98,7 @@ def lbfgs_direction(
     changes: np.ndarray,
     curvatures: np.ndarray,
     stored: int,
+    shares: np.ndarray,
     direction: np.ndarray,
 ) -> float:
     """Set `direction` by the two-loop recursion, and return the loss's slope along it.
@@ -107,7 +108,6 @@ def lbfgs_direction(
     """
     memory, size = moves.shape
     count, newest = min(stored, memory), (stored - 1) % memory
-    shares = np.empty(memory)
     for i in range(size):
         direction[i] = -gradient[i]
     for age in range(count):

@@ -201,8 +201,9 @@ class MixtureObjective(Objective):
                 (len(strips) + 2, self._stride, strips.shape[2]), np.float64
             )
         shape = mixture.gaussians, mixture.bounds, np.log(mixture.floor), self.shrinkage.target
-        buffers = np.zeros((2, len(mixture.owners), 1 + mixture.width)), self._cache
-        for part in self.rows.move_batches(len(indices), 30 * len(mixture.owners) + mixture.size):
+        terms = len(mixture.owners)
+        buffers = np.zeros((2, terms, 1 + mixture.width)), np.empty(terms, bool), self._cache
+        for part in self.rows.move_batches(len(indices), 30 * terms + mixture.size):
             moves = indices[part], values[part], slack[part], rises[part]
             mixture_sweep(
                 parameters, *shape, self._strength, *self._setting, strips, *buffers, *moves

@@ -11,7 +11,7 @@ from demarcate.data.packed_rows import PackedRows, from_strips, row_blocks
 from demarcate.errors import DemarcateError
 from demarcate.kernels.elementary import ACTIVATIONS
 from demarcate.kernels.lanes import VECTOR_BYTES, aligned_zeros
-from demarcate.kernels.network import SLOT, network_loss, network_sums, round_weights
+from demarcate.kernels.network import SLOT, WIDTH, network_loss, network_sums, round_weights
 from demarcate.kernels.network_sweep import fill_cache, network_sweep
 from demarcate.kernels.threads import ParallelSum
 from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
@@ -127,7 +127,9 @@ class Network:
         """Return a scratch buffer for the activations of `count` strips of rows."""
         # An odd stride spreads one slot of successive strips over the cache's sets.
         stride = (2 * self.slots + max(*self.sizes, 2)) | 1
-        return aligned_zeros((count, stride, strips.shape[2]), strips.dtype)
+        scratch = aligned_zeros((count, stride, strips.shape[2]), strips.dtype)
+        scratch[:, self.layout[:-1, SLOT] + self.layout[:-1, WIDTH]] = 1
+        return scratch
 
 
 @dataclass(eq=False)
@@ -179,7 +181,7 @@ class NetworkObjective(Objective):
     def _sweep_buffers(self) -> tuple[np.ndarray, np.ndarray]:
         strips = self.rows.strips
         cache = aligned_zeros((2 * self.network.slots + 1, *strips.shape[::2]), strips.dtype)
-        return cache, self.network.workspace(strips, 1)
+        return cache, self.network.workspace(strips, 2)
 
     def _try_moves(
         self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray

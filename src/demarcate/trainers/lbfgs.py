@@ -50,7 +50,7 @@ class LBFGS(GradientTrainer):
         shape = self.memory, len(parameters)
         if "rings" not in state or state["rings"][0].shape != shape:
             state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
-        rings, direction = state["rings"], np.empty(len(parameters))
+        rings, shares, direction = state["rings"], np.empty(self.memory), np.empty(len(parameters))
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
         recent = deque([value], _TOLERANCE_STEPS + 1)
@@ -58,7 +58,7 @@ class LBFGS(GradientTrainer):
             found = None
             if state["stored"]:
                 slope = lbfgs_direction(
-                    gradient, objective.free, *rings, state["stored"], direction
+                    gradient, objective.free, *rings, state["stored"], shares, direction
                 )
                 found = _line_search(objective, parameters, value, direction, slope)
             if found is None:
