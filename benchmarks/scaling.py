@@ -1,16 +1,13 @@
-"""Start-up, and time and memory against rows: python benchmarks/scaling.py [--most-rows N]
+"""Time and memory against rows: python benchmarks/scaling.py [--most-rows N]
 
 Every measurement is a process of its own. Peak memory comes from the operating system (POSIX).
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
+
+from commands import run
 
 COLUMNS = 8
 MODELS = {
@@ -37,32 +34,6 @@ WRITE_FILES = """
 NetworkClassifier(random_state=0).fit(X[:2000], y[:2000]).save("model.json")
 np.savetxt("part.csv", X, "%.4f", ",")
 """
-
-
-def run(*words, folder=None, **environment) -> tuple[float, float, str]:
-    """Run Python, and return its seconds, its peak megabytes and what it printed."""
-    began = time.perf_counter()
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    command = [sys.executable, *map(str, words)]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | environment, **streams) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"This failed: {command}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return time.perf_counter() - began, peak, printed
-
-
-def start_up(folder: Path) -> None:
-    print("| command | first run | later runs |\n| --- | ---: | ---: |")
-    for number, line in enumerate(
-        ["--help", "fit iris --model network", "fit iris", "fit spirals"]
-    ):
-        cache = {"NUMBA_CACHE_DIR": str(folder / f"cache{number}")}
-        first, *later = (
-            run("-m", "demarcate", *line.split(), folder=folder, **cache)[0] for _ in range(6)
-        )
-        print(f"| `demarcate {line}` | {first:.2f} s | {median(later):.2f} s |", flush=True)
 
 
 def fitting(sizes: list[int]) -> None:
@@ -95,7 +66,6 @@ def main() -> None:
     most = parser.parse_args().most_rows
     sizes = [most // 100, most // 10, most]
     with TemporaryDirectory() as name:
-        start_up(Path(name))
         fitting(sizes)
         predicting(sizes, Path(name))
 
