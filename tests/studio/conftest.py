@@ -1,8 +1,8 @@
 import io
 import json
 import os
+import shlex
 import shutil
-import subprocess
 import sys
 from contextlib import ExitStack
 from itertools import count
@@ -11,22 +11,20 @@ from threading import Thread
 import numpy as np
 import pandas as pd
 import pytest
-from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
-from demarcate.editing.files import Given
+from demarcate import cli
+from demarcate.editing.files import Files, Given
 from demarcate.studio import StudioServer
-from demarcate.studio.guards import RequestGuard
-from demarcate.studio.routes import make_app
-from demarcate.studio.workspace import Workspace
+from demarcate.studio.workspace import Workspace, encoded
 from demarcate.tables import Dataset
 
 
 class Api:
-    """Makes the page's requests, without a browser or a socket."""
+    """Makes the page's requests, without a browser or a transport."""
 
     def __init__(self):
-        self.guard, self.numbers = RequestGuard(8123), count()
+        self.numbers = count()
         self.start()
 
     def start(self, given=None, folder=None):
@@ -34,25 +32,20 @@ class Api:
         if hasattr(self, "workspace"):
             self.workspace.close()
         self.workspace = Workspace(given, folder)
-        app, headers = make_app(self.workspace, self.guard), {"X-Token": self.guard.token}
-        self.http = TestClient(app, "http://127.0.0.1:8123", headers=headers)
         return self.state
 
     def open(self, rows, folder=None, path=None):
         X, y = rows.drop(columns="label"), rows["label"]
         return self.start(Given(Dataset(X, y, None, len(X), {}, {}, []), path), folder)["doc"]
 
-    def ask(self, request, /, **body):
-        response = self.http.post(f"/api/{request}", json=body).raise_for_status()
-        return response.json() if "json" in response.headers["content-type"] else response.content
+    def ask(self, request, content=None, /, **body):
+        answer = self.workspace.answer(request, json.loads(json.dumps(body)), content)
+        return answer if isinstance(answer, bytes) else json.loads(encoded(answer))
 
     def attempt(self, name, content=None, **details):
         """Send an action, and return the answer."""
         body = {"page": "test", "number": next(self.numbers), "action": {"name": name, **details}}
-        if content is None:
-            return self.ask("act", **body)
-        query = {"body": json.dumps(body)}
-        return self.http.post("/api/upload", params=query, content=content).json()
+        return self.ask("act", content.encode() if isinstance(content, str) else content, **body)
 
     def act(self, name, content=None, **details):
         """Send an action that must be accepted, and return the document's description."""
@@ -105,7 +98,10 @@ class Api:
             pass
         return self.frame()
 
-    def train(self):
+    def train(self, steps=None):
+        """Train to the end, which `steps` brings forward."""
+        if steps:
+            self.act("set_value", setting="steps", text=str(steps), of="first")
         self.act("set_speed", speed=1e7)
         self.act("play")
         while self.state["playing"]:
@@ -131,6 +127,22 @@ def state_folder(tmp_path, monkeypatch):
     return tmp_path / "state"
 
 
+@pytest.fixture(autouse=True, scope="module")
+def samples_are_read_once():
+    read, tables = Files._table, {}
+
+    def table(files, source):
+        if source.kind != "sample":
+            return read(files, source)
+        if source not in tables:
+            tables[source] = read(files, source)
+        return tables[source]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Files, "_table", table)
+        yield
+
+
 @pytest.fixture
 def api():
     yield (it := Api())
@@ -152,18 +164,30 @@ def mixed():
 
 @pytest.fixture
 def program():
-    """The command line, as the first words of a command."""
-    return [sys.executable, "-c", "from demarcate.cli import main; main()"]
+    """The command line, as the first words of a command. It lacks the notebook extra."""
+    code = "import sys; sys.modules['anywidget'] = None; from demarcate.cli import main; main()"
+    return [sys.executable, "-c", code]
 
 
 @pytest.fixture
-def run_cli(program, tmp_path):
-    return lambda *words: subprocess.run([*program, *words], cwd=tmp_path, check=True)
+def run_command(tmp_path, monkeypatch):
+    """Runs a command line, such as "demarcate fit iris", in this process and in `tmp_path`."""
+
+    def run(text):
+        monkeypatch.setattr(sys, "argv", shlex.split(text))
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        assert not ending.value.code
+
+    monkeypatch.chdir(tmp_path)
+    return run
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which(os.environ.get("DEMARCATE_CHROMIUM", "chromium"))
+    # The shell is Chromium without its windows, and opens a page in little over half the time.
+    usual = shutil.which("chromium-headless-shell") or "chromium"
+    path = shutil.which(os.environ.get("DEMARCATE_CHROMIUM", usual))
     if path is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Install chromium, or name its program in DEMARCATE_CHROMIUM.")
@@ -174,13 +198,22 @@ def browser():
 
 
 @pytest.fixture
-def studio():
-    server = StudioServer()
-    server.thread = Thread(target=server.run)
-    server.thread.start()
-    yield server
-    server.stop()
-    server.thread.join()
+def start_studio():
+    def start(**options):
+        server = StudioServer(**options)
+        server.thread = Thread(target=server.run)
+        server.thread.start()
+        stack.callback(server.thread.join)
+        stack.callback(server.stop)
+        return server
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def studio(start_studio):
+    return start_studio()
 
 
 @pytest.fixture
@@ -239,12 +272,12 @@ class Tab:
 
 @pytest.fixture
 def new_tab(browser, console):
-    """Opens a studio at step 0: with reduced motion, it does not start by itself."""
+    """Opens a studio. With reduced motion it does not start by itself, and stays at step 0."""
 
-    def open_tab(url, script=""):
+    def open_tab(url, script="", reduced_motion="reduce"):
         # A window each, because a tab in the background paints only once a second.
         size = {"width": 1280, "height": 720}
-        page = stack.enter_context(browser.new_page(viewport=size, reduced_motion="reduce"))
+        page = stack.enter_context(browser.new_page(viewport=size, reduced_motion=reduced_motion))
         page.add_init_script(script)
         page.on("pageerror", lambda error: console.append(error.stack))
         page.on("console", lambda line: line.type == "error" and console.append(line.text))

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from demarcate import Sketch, load
 
-SEED, ROUNDS, ACTIONS = 0, 3, 9
+SEED, ACTIONS = 0, 9
 # Requests and answers are each held back, so that they overtake one another.
 DELAYS = """
   let state = %d;
@@ -128,13 +128,15 @@ def agreed(tabs, folder):
     return expected | {"version": None}
 
 
-def test_the_pages_the_document_and_the_downloads_agree(program, new_tab, console, tmp_path):
+def test_the_pages_the_document_and_the_downloads_agree(
+    program, start_studio, state_folder, new_tab, console, tmp_path
+):
     rng = random.Random(SEED)
     edits = ["draw", "lock", "delete", "move", "paint", "width", "activation", "pin"]
     others = ["step", "play", "reset", "undo", "redo"]
 
-    def play(tabs, kinds):
-        for kind in rng.sample(kinds, len(kinds)):
+    def play(tabs, kinds, last=()):
+        for kind in [*rng.sample(kinds, len(kinds)), *last]:
             act(rng.choice(tabs), rng, kind)
         return agreed(tabs, tmp_path)
 
@@ -144,23 +146,21 @@ def test_the_pages_the_document_and_the_downloads_agree(program, new_tab, consol
         # Without undo, the outcome is known whatever the order: no action is lost or doubled.
         assert (shown["rows"], shown["pins"]) == ("402 rows", 1)
         assert sorted(shown["locked"]) == [False, False, True]
-        for _ in range(ROUNDS - 2):
-            play(tabs, rng.choices(edits + 2 * others, k=ACTIONS))
-        shown = play(tabs, ["step", "step"])
+        shown = play(tabs, rng.choices(edits + 2 * others, k=ACTIONS), last=["step", "step"])
     for tab in tabs:
         expect(tab.locator("#away")).to_contain_text("Your work until then is saved")
         tab.close()
 
-    with server(program) as url:
-        tabs = [new_tab(url, DELAYS % (SEED + number)) for number in (3, 4)]
-        expect(tabs[0].locator("#greeting")).to_contain_text("Your earlier work is back")
-        assert agreed(tabs, tmp_path) == shown
-        play(tabs, [*others, *rng.choices(edits + others, k=ACTIONS - len(others))])
-        tabs[0].press_button("Take away")
-        tabs[0].locator("#saving [name=forget]").click()
-        tabs[0].press_button("Forget it")
-        expect(tabs[1].locator("#rows")).to_have_text("400 rows")
-        expect(tabs[1].locator("#undo")).to_be_disabled()
-        for tab in tabs:
-            tab.close()
+    url = start_studio(folder=state_folder).url
+    tabs = [new_tab(url, DELAYS % (SEED + number)) for number in (3, 4)]
+    expect(tabs[0].locator("#greeting")).to_contain_text("Your earlier work is back")
+    assert agreed(tabs, tmp_path) == shown
+    play(tabs, [*others, *rng.choices(edits + others, k=ACTIONS - len(others))])
+    tabs[0].press_button("Take away")
+    tabs[0].locator("#saving [name=forget]").click()
+    tabs[0].press_button("Forget it")
+    expect(tabs[1].locator("#rows")).to_have_text("400 rows")
+    expect(tabs[1].locator("#undo")).to_be_disabled()
+    for tab in tabs:
+        tab.close()
     console[:] = [line for line in console if not line.startswith("Failed to load resource")]

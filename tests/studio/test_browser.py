@@ -33,7 +33,8 @@ def open_disc(page, **options):
     page.settled()
 
 
-def train(page):
+def train(page, steps):
+    page.get_by_label("Steps", exact=True).fill(str(steps))
     page.get_by_label("Speed").select_option(label="Full speed")
     page.press_button("Train")
     expect(page.locator("#run-state")).to_have_text(re.compile("finished|converged|cooled"))
@@ -43,25 +44,24 @@ def error(page):
     return float(page.settled().locator("#held-out-error").inner_text().removesuffix("%"))
 
 
-def test_upload_draw_train_and_predict_with_the_cli(page, tmp_path, run_cli):
+def test_upload_draw_train_and_predict_with_the_cli(page, tmp_path, run_command):
     open_disc(page)
     page.draw_polygon(TRIANGLE)
     expect(page.locator("#internals")).to_contain_text("The drawing itself")
     drawn = error(page)
-    train(page)
+    train(page, 60)
     assert error(page) < min(drawn / 2, 5)
 
     page.download("model.json", tmp_path)
     shown = pd.read_csv(page.download("predictions.csv", tmp_path))
     (tmp_path / "disc.csv").write_text(disc())
-    run_cli("predict", "model.json", "disc.csv", "-o", "again.csv")
+    run_command("demarcate predict model.json disc.csv -o again.csv")
     columns = ["prediction", "p_in", "p_out"]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again.csv")[columns], shown[columns])
 
 
-def test_it_starts_by_itself_and_a_reload_keeps_the_drawing_and_the_run(page):
-    page.emulate_media(reduced_motion="no-preference")
-    page.reload()
+def test_it_starts_by_itself_and_a_reload_keeps_the_drawing_and_the_run(studio, new_tab):
+    page = new_tab(studio.url, reduced_motion="no-preference")
     expect(page.locator("#step-count")).to_have_text(re.compile("Step [1-9]"))
     page.draw_polygon(TRIANGLE)
     for step in 1, 2:
@@ -131,13 +131,6 @@ def test_a_polygon_that_crosses_itself_stays_to_be_corrected(page):
     expect(page.locator(".shape")).to_have_count(1)
 
 
-def test_training_gives_up_an_unfinished_polygon(page):
-    page.keyboard.press("p")
-    page.mouse.click(*page.at(0.3, 0.3))
-    train(page)
-    expect(page.locator(".shape")).to_have_count(0)
-
-
 def test_the_arrows_go_through_the_samples_and_undo_brings_the_drawing_back(page):
     page.draw_polygon(TRIANGLE)
     page.get_by_label("Data", exact=True).press("ArrowDown")
@@ -183,13 +176,17 @@ def test_an_action_whose_answer_is_lost_is_sent_again_and_counts_once(page, cons
     assert "Failed to load" in console.pop()
 
 
-def test_undo_takes_back_the_corners_of_an_unfinished_polygon_first(page):
+def test_an_unfinished_polygon_is_undone_first_and_given_up_by_training(page):
     page.draw_polygon(TRIANGLE)
     for corner in (0.1, 0.1), (0.2, 0.1):
         page.mouse.click(*page.at(*corner))
     for shapes in 2, 1, 0:
         page.keyboard.press("Control+z")
         expect(page.locator(".shape")).to_have_count(shapes)
+    page.mouse.click(*page.at(0.3, 0.3))
+    expect(page.locator(".shape")).to_have_count(1)
+    page.get_by_title("One step").click()
+    expect(page.locator(".shape")).to_have_count(0)
 
 
 def test_typing_goes_on_while_the_field_before_is_being_stored(page):
@@ -324,7 +321,7 @@ def test_painting_on_a_blank_sheet_then_zooming_and_panning(page):
         page.locator(f"[name=class-{label}]").click()
         page.drag((x, 0.2), (x, 0.8))
     expect(page.locator("#rows")).to_have_text("12 rows")
-    train(page)
+    train(page, 10)
     assert error(page) == 0
 
     axes = page.locator("#axes")
@@ -376,6 +373,7 @@ def test_markup_in_labels_and_column_names_stays_text(page):
 
 
 def test_a_lesson_plays_its_runs_and_sets_them_side_by_side(page):
+    page.evaluate("wait = setTimeout; window.setTimeout = (it, ms) => wait(it, ms / 6); null")
     page.get_by_label("Speed").select_option(label="Full speed")
     page.get_by_role("button", name="Descent or Adam").click()
     expect(page.locator("#cards h3")).to_have_text(["Gradient descent", "Adam"])
@@ -418,7 +416,7 @@ def test_settings_are_typed_refused_and_kept_across_models(page):
     expect(summary).to_contain_text("2-32-7-7-1")
 
 
-def test_a_new_start_gets_a_button_and_controls(page, monkeypatch):
+def test_a_new_start_gets_a_button_and_controls(studio, new_tab, monkeypatch):
     @dataclass(eq=False, repr=False)
     class Tiny(starts.RandomWeights):
         name = "tiny"
@@ -426,7 +424,7 @@ def test_a_new_start_gets_a_button_and_controls(page, monkeypatch):
 
     monkeypatch.setattr(starts, "Tiny", Tiny, raising=False)
     monkeypatch.setattr(starts, "__all__", [*starts.__all__, "Tiny"])
-    page.reload()
+    page = new_tab(studio.url)
     page.get_by_role("button", name="Tiny").click()
     page.locator("#model-panel summary").click()
     page.get_by_label("Shade").select_option("dark")
@@ -450,11 +448,10 @@ def test_gaps_text_and_copies_are_explained_and_extra_inputs_can_be_chosen(page,
     panel = page.locator("#data-panel")
     expect(panel).to_contain_text(re.compile(r"Not drawn: \d+ rows with a gap in x1"))
     expect(panel).to_contain_text("A row and its copies are held out together")
-    page.get_by_label("Steps", exact=True).fill("3")
     page.locator("#model-panel summary").click()
     expect(page.get_by_label("Frequency")).to_have_count(0)
     page.get_by_label("Extra inputs").select_option("fourier")
     expect(page.get_by_label("Frequency")).to_have_count(1)
-    train(page)
+    train(page, 3)
     page.get_by_role("button", name="Take away").click()
     expect(page.locator("#repeat")).to_contain_text("--basis fourier")

@@ -94,7 +94,7 @@ def test_renaming_and_removing_a_gate_follows_through_to_those_that_need_it(api,
 def test_gates_start_a_model_that_takes_the_raw_file(api, gated, files, tmp_path):
     api.act("choose_model", model="mixture")
     api.act("show_shape", id=gated["B"])
-    frame = api.train()
+    frame = api.train(10)
     assert frame["run"]["problem"] == "" and frame["gaussians"]
     model, X = load(saved(api, "model.json", tmp_path)), events(files[0])
     assert model.score(X, GATES.predict(X)) > 0.9

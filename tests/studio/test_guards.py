@@ -6,11 +6,20 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from fastapi.testclient import TestClient
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_STUDIO_REQUEST_BYTES, MAX_STUDIO_UPLOAD_BYTES
 from demarcate.studio import StudioServer
 from demarcate.studio.guards import RequestGuard
+from demarcate.studio.routes import make_app
+
+
+@pytest.fixture
+def http(api):
+    guard = RequestGuard(8123)
+    app = make_app(api.workspace, guard)
+    return TestClient(app, "http://127.0.0.1:8123", headers={"X-Token": guard.token})
 
 
 def test_the_command_prints_a_loopback_address_that_works_until_ctrl_c(program):
@@ -50,12 +59,12 @@ def test_every_launch_has_its_own_token():
 
 
 @pytest.mark.parametrize("token", ["", "wrong", "é"])
-def test_every_address_but_the_static_files_needs_the_token(api, token):
-    paths = api.http.app.openapi()["paths"]
+def test_every_address_but_the_static_files_needs_the_token(http, token):
+    paths = http.app.openapi()["paths"]
     guarded = [(method, p) for p in paths for method in paths[p] if not p.startswith("/static")]
     assert len(guarded) == 4
     for method, path in guarded:
-        response = api.http.request(
+        response = http.request(
             method, path, params={"token": token}, headers={"X-Token": token.encode()}
         )
         assert response.status_code == 403, path
@@ -73,12 +82,12 @@ def test_every_address_but_the_static_files_needs_the_token(api, token):
         ({"Origin": "null"}, 403),
     ],
 )
-def test_host_and_origin(api, headers, status):
-    assert api.http.post("/api/frame", json={}, headers=headers).status_code == status
+def test_host_and_origin(http, headers, status):
+    assert http.post("/api/frame", json={}, headers=headers).status_code == status
 
 
-def test_the_page_may_load_only_its_own_files(api):
-    response = api.http.get("/", params={"token": api.guard.token}).raise_for_status()
+def test_the_page_may_load_only_its_own_files(http):
+    response = http.get("/", params={"token": http.headers["X-Token"]}).raise_for_status()
     policy = response.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
@@ -87,14 +96,12 @@ def test_the_page_may_load_only_its_own_files(api):
 @pytest.mark.parametrize(
     ("path", "limit"), [("upload", MAX_STUDIO_UPLOAD_BYTES), ("act", MAX_STUDIO_REQUEST_BYTES)]
 )
-def test_a_large_body_is_refused_unread(api, path, limit):
-    assert (
-        api.http.post(f"/api/{path}", headers={"Content-Length": str(limit + 1)}).status_code == 413
-    )
+def test_a_large_body_is_refused_unread(http, path, limit):
+    assert http.post(f"/api/{path}", headers={"Content-Length": str(limit + 1)}).status_code == 413
 
 
-def test_a_body_of_unknown_length_is_refused(api):
-    assert api.http.post("/api/upload", content=iter([b"x,y,label\n"])).status_code == 411
+def test_a_body_of_unknown_length_is_refused(http):
+    assert http.post("/api/upload", content=iter([b"x,y,label\n"])).status_code == 411
 
 
 @pytest.mark.parametrize(
@@ -129,7 +136,7 @@ def test_the_parameters_of_all_restarts_are_counted_before_training(api, drawn):
     assert not hasattr(api.workspace.run._training, "members_")
 
 
-def test_no_request_opens_a_path(api, tmp_path, monkeypatch):
+def test_no_request_opens_a_path(api, http, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "private.csv", "iris":
         (tmp_path / name).write_text("secret,y,label\n1,2,a\n3,4,b\n")
@@ -144,11 +151,11 @@ def test_no_request_opens_a_path(api, tmp_path, monkeypatch):
     ]
     assert all("secret" not in answer["refusal"] for answer in refused)
     for name in "private.csv", "..%2Froutes.py":
-        assert api.http.get(f"/static/{name}").status_code == 404
+        assert http.get(f"/static/{name}").status_code == 404
     assert api.act("open_sample", sample="iris")["table"]["rows"] == 150
 
 
-def test_requests_that_make_no_sense_are_refused_and_change_nothing(api):
+def test_requests_that_make_no_sense_are_refused_and_change_nothing(api, http):
     before = api.state["doc"]
     refused = [
         api.ask("save"),
@@ -167,5 +174,5 @@ def test_requests_that_make_no_sense_are_refused_and_change_nothing(api):
         api.attempt("paint", label="0", features=["x1", "x9"], places=[[0, 0]]),
     ]
     assert all(answer["refusal"] for answer in refused)
-    assert api.http.post("/api/act", content=b"[").status_code == 400
+    assert http.post("/api/act", content=b"[").status_code == 400
     assert api.state["doc"] == before

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import sys
 from ast import literal_eval
 from pathlib import Path
@@ -68,11 +67,11 @@ def test_bad_data_is_refused(X, y, words):
         Studio(X, y)
 
 
-def test_only_the_widget_needs_its_extra():
-    code = "import sys; sys.modules['anywidget'] = None; import demarcate.studio as s; s.Studio"
-    errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert "[notebook]" in errors.splitlines()[-1]
-    assert "in __getattr__" in errors  # and not in the import
+def test_the_widget_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "anywidget", None)
+    monkeypatch.delitem(sys.modules, "demarcate.studio.notebook")
+    with pytest.raises(DemarcateError, match=r"\[notebook\]"):
+        from demarcate.studio import Studio  # noqa: F401
 
 
 def test_the_example_runs(tmp_path, monkeypatch):

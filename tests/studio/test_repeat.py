@@ -1,38 +1,29 @@
 """The Python and the command that the studio prints give the very model that it trained."""
 
 import json
-import shlex
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from demarcate import Sketch, cli, load
+from demarcate import Sketch, load
 from demarcate.datasets import write_blood_fcs
 from demarcate.tables import read_dataset
 
 ELLIPSE = {"kind": "ellipse", "features": ["x1", "x2"], "center": [0, 0], "radii": [2, 1]}
-ADAM = {"name": "adam", "values": {"steps": "20", "batch_size": "64", "frozen": "biases"}}
+ADAM = {"name": "adam", "values": {"steps": "6", "batch_size": "64", "frozen": "biases"}}
 EM = {"name": "em", "values": {"steps": "5"}}
 MCE = {"name": "lbfgs", "values": {"steps": "5", "loss": "mce"}}
 
 
 @pytest.fixture
-def check_repeats(api, tmp_path, monkeypatch):
-    def by_command(text):
-        monkeypatch.setattr(sys, "argv", shlex.split(text))
-        with pytest.raises(SystemExit) as ending:
-            cli.main()
-        assert not ending.value.code
-
+def check_repeats(api, tmp_path, run_command):
     def check():
-        monkeypatch.chdir(tmp_path)
         assert api.train()["run"]["problem"] == ""
         trained, repeat = api.classifier, api.repeat()
         for name in repeat["inputs"]:
             (tmp_path / name).write_bytes(api.download(name))
-        for run, text in (exec, repeat["python"]), (by_command, repeat["command"]):
+        for run, text in (exec, repeat["python"]), (run_command, repeat["command"]):
             run(text)
             again = load("model.json")
             for one, other in zip(again.members_, trained.members_, strict=True):

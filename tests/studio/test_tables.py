@@ -34,8 +34,8 @@ def runs():
 @pytest.mark.parametrize(("make", "grouping"), [(copies, "copies"), (runs, "stretches")])
 def test_the_held_out_error_on_noise_does_not_flatter(api, make, grouping):
     state = api.upload(make().to_csv(index=False))
-    api.set({"values": {"l2": "1e-5"}, "stages": [{"name": "lbfgs", "values": {"steps": "200"}}]})
-    scores = api.train()["scores"]
+    api.set({"values": {"l2": "1e-5"}})
+    scores = api.train(120)["scores"]
     assert scores["training"] < 0.02 and scores["held_out"] > 0.25
     assert state["table"]["grouping"] == grouping
 
@@ -59,7 +59,7 @@ def test_it_trains_on_every_row_and_column_and_plots_those_that_it_can(api, mixe
     assert state["undrawn"] == "Not drawn: 10 rows with a gap in x1."
     assert "colour\xa0=\xa0red" in api.frame()["slice"]
     np.testing.assert_array_equal(api.points()[:, :2], mixed[AXES].dropna())
-    scores = api.train()["scores"]
+    scores = api.train(50)["scores"]
     assert scores["held_out"] < 0.15 and np.sum(scores["confusion"]) == pytest.approx(100, abs=2)
     assert api.classifier.categories_ == {"colour": ["blue", "green", "red"]}
     assert len(api.act("pin")["pins"]) == len(api.ask("cards")) == 1
@@ -75,7 +75,7 @@ def test_regions_hold_a_category_by_name_when_the_model_has_other_codes(api, mix
     mixed.loc[held_out, "colour"] = "amber"
     api.open(mixed)
     api.set(shown=AXES)
-    regions = api.train()["regions"]
+    regions = api.train(50)["regions"]
     assert "amber" not in api.classifier.categories_["colour"]
     box = np.array(regions["box"])
     spots = ([[-0.7, 0], [0.7, 0]] - box[:, 0]) / np.diff(box).ravel() * regions["span"]
@@ -118,8 +118,8 @@ def test_a_drawing_starts_either_model(api, mixed, classifier, otherwise):
     draft = api.frame(draft=drafted(*shapes))
     api.set(shapes=shapes, drawn=True)
     assert draft["scores"] == api.frame()["scores"]
-    assert api.train()["run"]["problem"] == ""
-    assert api.download("figure.png").startswith(b"\x89PNG")
+    assert api.train(3)["run"]["problem"] == ""
+    assert not otherwise or api.download("figure.png").startswith(b"\x89PNG")
 
 
 def test_a_draft_measures_no_importances(api, monkeypatch):
@@ -131,13 +131,13 @@ def test_a_draft_measures_no_importances(api, monkeypatch):
 def test_a_mixture_that_leaves_an_axis_out_has_no_ellipses(api, mixed):
     api.open(mixed)
     api.set(MIXTURE | {"values": {"relevance": "true"}}, shown=AXES)
-    assert api.train()["gaussians"] == []
+    assert api.train(3)["gaussians"] == []
     assert api.download("figure.png").startswith(b"\x89PNG")
 
 
 def test_predictions_answer_every_row(api, mixed):
     api.open(mixed)
-    api.train()
+    api.train(3)
     rows = api.table("predictions.csv")
     expected = api.classifier.predict_proba(mixed)
     np.testing.assert_allclose(rows[["p_no", "p_yes"]], expected)

@@ -179,7 +179,7 @@ def test_undo_brings_back_a_run_that_then_ends_as_if_it_had_never_been_away(api)
 def test_a_lessons_settings_do_not_reach_later_work(api):
     api.act("start_lesson", lesson=2, run=1)
     assert "components" not in api.act("choose_start", start="k-means")["classifier"]["values"]
-    assert api.train()["run"]["problem"] == ""
+    assert api.step()["run"]["problem"] == ""
     assert api.act("open_sample", sample="iris")["classifier"]["values"] == {"hidden": "32,32"}
 
 
@@ -251,7 +251,7 @@ def test_painting_moves_no_row_into_or_out_of_the_held_out_part(api):
     np.testing.assert_array_equal(after[:400], before)
     assert after[400:, :3].tolist() == [[i, 20, 2] for i in range(8)]
     assert 1 <= np.sum(after[400:, 3] == 3) <= 3 and after[400:, 3].min() == 2
-    assert len(api.train()["regions"]["areas"]) == 3
+    assert len(api.train(60)["regions"]["areas"]) == 3
 
 
 def test_other_axes_keep_the_run_unless_it_learns_from_them_alone(api):
@@ -388,7 +388,7 @@ def test_candidates_arrive_one_by_one_and_the_columns_are_ranked(api, mixed):
 
 def test_downloads_describe_the_run(api):
     api.act("open_sample", sample="iris")
-    frame = api.train()
+    frame = api.train(5)
     rows = api.table("predictions.csv")
     unseen = rows[rows.held_out]
     assert len(rows) == 150
