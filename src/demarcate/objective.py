@@ -57,7 +57,12 @@ class Objective(ABC):
 
     @abstractmethod
     def _try_moves(
-        self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
+        self,
+        parameters: np.ndarray,
+        indices: np.ndarray,
+        values: np.ndarray,
+        slack: np.ndarray,
+        exact: bool,
     ) -> np.ndarray:
         """Carry out `sweep` on the summed loss, without the penalty."""
 
@@ -80,12 +85,18 @@ class Objective(ABC):
         return np.flatnonzero(self.free)
 
     def sweep(
-        self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
+        self,
+        parameters: np.ndarray,
+        indices: np.ndarray,
+        values: np.ndarray,
+        slack: np.ndarray,
+        exact: bool = True,
     ) -> np.ndarray:
         """Try one move after another, each of a different parameter, and keep some.
 
         Move m sets ``parameters[indices[m]] = values[m]``, and stays if the objective rises by
         at most ``slack[m]``. Returns the rise that each move caused or would have caused.
+        Unless `exact`, that of a rejected move may be a lower bound, which can be found sooner.
         """
         extra: np.ndarray | float = 0.0
         if self.loss.has_gradient:
@@ -93,9 +104,8 @@ class Objective(ABC):
             moved[indices] = values
             extra = (self.penalty.each(moved) - self.penalty.each(parameters))[indices]
         weight = self.rows.weight
-        return (
-            self._try_moves(parameters, indices, values, (slack - extra) * weight) / weight + extra
-        )
+        rises = self._try_moves(parameters, indices, values, (slack - extra) * weight, exact)
+        return rises / weight + extra
 
     def em_step(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the objective at `parameters`, and the parameters after one step of EM."""

@@ -157,6 +157,24 @@ def test_mixture(features, classes, full, loss):
     check_all(objective, parameters, expected)
 
 
+@pytest.mark.parametrize("sizes", [(2, 5, 1), (2, 3, 3, 3)])
+def test_giving_up_on_a_move_changes_no_decision(sizes):
+    hasty, parameters, scores, _ = network_case(sizes, "tanh", "error_rate", count=3001)
+    X, _, weights = hasty.rows.unpack(np.arange(len(scores)))
+    hasty = replace(hasty, rows=PackedRows.pack(X, scores.argmax(axis=1), weights))
+    rng, indices, savings = np.random.default_rng(3), np.arange(len(parameters)), []
+    # Enough sweeps for the rows to be sorted by margin.
+    for _ in range(70):
+        values = parameters + rng.normal(size=len(indices)) / 5
+        slack, expected = rng.exponential(0.002, len(indices)), parameters.copy()
+        rises = replace(hasty).sweep(expected, indices, values, slack)
+        bounds = hasty.sweep(parameters, indices, values, slack, exact=False)
+        np.testing.assert_array_equal(parameters, expected)
+        np.testing.assert_allclose(bounds[rises <= slack], rises[rises <= slack], atol=1e-12)
+        savings.append(rises - bounds)
+    assert np.min(savings) > -1e-12 and np.max(savings) > 0.01
+
+
 def test_squared_loss_of_two_classes_is_that_of_a_tanh_output():
     objective, parameters, scores, _ = network_case((2, 5, 1), "tanh", "squared")
     _, labels, weights = objective.rows.unpack(np.arange(len(scores)))

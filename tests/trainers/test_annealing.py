@@ -24,7 +24,7 @@ class Landscape(Objective):
         slopes = [self.function(parameters + n) - self.function(parameters - n) for n in nudges]
         return self.function(parameters), np.array(slopes) / 2e-6
 
-    def _try_moves(self, parameters, indices, values, slack):
+    def _try_moves(self, parameters, indices, values, slack, exact):
         rises = []
         for index, value, allowed in zip(indices, values, slack, strict=True):
             moved = parameters.copy()

@@ -1,7 +1,8 @@
 """A network's annealing sweep: a move recomputes only what depends on its one weight.
 
 Move m sets parameter ``indices[m]`` to ``values[m]``, and is kept if the summed loss rises by at
-most ``slack[m]``; ``rises[m]`` receives the rise.
+most ``slack[m]``; ``rises[m]`` receives the rise. With `may_give_up`, a move is rejected as soon as
+the rows so far exceed that, and its rise is then only a lower bound.
 
 cache : (2 · slots + 1, strips, lanes)
     Every slot's outputs, then every slot's sums, for all rows, so that a move streams through the
@@ -17,6 +18,8 @@ from demarcate.kernels.elementary import activate, activated
 from demarcate.kernels.lanes import Pointer, Vector, filled, scalars, total, vectors, where
 from demarcate.kernels.loss import ERROR_RATE, strip_loss
 from demarcate.kernels.network import FIELDS, MATRIX, SLOT, WIDTH, forward, score_slots
+
+_STRIPS_PER_CHECK = 16
 
 
 @kernel
@@ -86,6 +89,7 @@ def network_sweep(
     strips: np.ndarray,
     cache: np.ndarray,
     scratch: np.ndarray,
+    may_give_up: bool,
     indices: np.ndarray,
     values: np.ndarray,
     slack: np.ndarray,
@@ -119,24 +123,29 @@ def network_sweep(
 
         is_plain = reached == layers and classes == 2 and loss == ERROR_RATE
         logits, factor, losses = sums + above[SLOT] * count, factors[0], filled(tile, 0)
-        for strip in range(count):
-            moved = source[strip]
-            if layer < layers:
-                moved = activated(activation, sums[own + strip] + moved * shift)
-                moved -= outputs[own + strip]
-            change[strip] = moved
-            if is_plain:
-                losses += _two_class_errors(logits[strip] + moved * factor, labels + strip * step)
-        for strip in range(0 if is_plain else count):
-            _propagate(w, table, reached, layers, activation, outputs + strip, count, factors, tile)
-            label, weight = labels[strip * step], labels[strip * step + 1]
-            losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
-        value = total(losses)
+        bound, value, start = current + slack[m] if may_give_up and m >= 0 else np.inf, 0.0, 0
+        while start < count and value <= bound:
+            stop = min(start + _STRIPS_PER_CHECK, count)
+            for strip in range(start, stop):
+                moved = source[strip]
+                if layer < layers:
+                    moved = activated(activation, sums[own + strip] + moved * shift)
+                    moved -= outputs[own + strip]
+                change[strip] = moved
+                if is_plain:
+                    score = logits[strip] + moved * factor
+                    losses += _two_class_errors(score, labels + strip * step)
+            for strip in range(start, start if is_plain else stop):
+                cached = outputs + strip
+                _propagate(w, table, reached, layers, activation, cached, count, factors, tile)
+                label, weight = labels[strip * step], labels[strip * step + 1]
+                losses += strip_loss(loss, slope, scores, scores + classes, classes, label, weight)
+            value, start = total(losses), stop
         if m < 0:
             current = value
             continue
         rises[m] = value - current
-        if not rises[m] <= slack[m]:
+        if start < count or not rises[m] <= slack[m]:
             continue
 
         current, parameters[index], w[index] = value, values[m], values[m]

@@ -183,7 +183,12 @@ class MixtureObjective(Objective):
         return np.flatnonzero(free)
 
     def _try_moves(
-        self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
+        self,
+        parameters: np.ndarray,
+        indices: np.ndarray,
+        values: np.ndarray,
+        slack: np.ndarray,
+        exact: bool,
     ) -> np.ndarray:
         mixture, strips, rises = self.mixture, self.rows.strips, np.empty(len(indices))
         if self._incomplete:  # The sweep kernel takes complete rows only.

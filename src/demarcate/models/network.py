@@ -24,6 +24,7 @@ _TILE_BYTES = 480 * 2**10
 _TILE_STRIPS = 16
 # Updating a cache piles up rounding errors, so it is filled afresh this often at least.
 _SWEEPS_PER_FILL = 5
+_SWEEPS_PER_SORT = 50
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,7 @@ class NetworkObjective(Objective):
             self.pool,
         )
         self._swept, self._sweeps = np.empty(0), 0
+        self._swept_rows, self._unsorted_sweeps = self.rows, 0
 
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:
         round_weights(parameters, self._weights)
@@ -183,18 +185,39 @@ class NetworkObjective(Objective):
         cache = aligned_zeros((2 * self.network.slots + 1, *strips.shape[::2]), strips.dtype)
         return cache, self.network.workspace(strips, 2)
 
+    def _by_margin(self) -> PackedRows:
+        """Return the rows with the wrong and nearly wrong ones first, by the cached scores.
+
+        Those alone are then enough to reject most moves.
+        """
+        rows, classes = self._swept_rows, self.network.classes
+        scores = self._sweep_buffers[0][-1 - classes : -1].reshape(classes, -1)[:, : rows.count]
+        own = rows.strips[:, -2].ravel()[: rows.count] == np.arange(classes)[:, None]
+        margins = (scores * own).sum(axis=0) - np.where(own, -np.inf, scores).max(axis=0)
+        return rows.pack(*rows.unpack(margins.argsort()), dtype=rows.strips.dtype)
+
     def _try_moves(
-        self, parameters: np.ndarray, indices: np.ndarray, values: np.ndarray, slack: np.ndarray
+        self,
+        parameters: np.ndarray,
+        indices: np.ndarray,
+        values: np.ndarray,
+        slack: np.ndarray,
+        exact: bool,
     ) -> np.ndarray:
         round_weights(parameters, self._weights)
-        data, rises = (self.rows.strips, *self._sweep_buffers), np.empty(len(indices))
-        if self._sweeps >= _SWEEPS_PER_FILL or parameters.tobytes() != self._swept.tobytes():
+        stale = self._sweeps >= _SWEEPS_PER_FILL or parameters.tobytes() != self._swept.tobytes()
+        # Only the error rate is nothing on most rows, and so can be bounded by a few.
+        self._unsorted_sweeps += self.loss.name == "error_rate"
+        if stale and self._unsorted_sweeps > _SWEEPS_PER_SORT:
+            self._swept_rows, self._unsorted_sweeps = self._by_margin(), 0
+        data, rises = (self._swept_rows.strips, *self._sweep_buffers), np.empty(len(indices))
+        if stale:
             # In blocks that are short enough for Ctrl-C.
             for block in row_blocks(len(self.rows.strips), max(10**6 // self.network.size, 200)):
                 fill_cache(self._weights, *self._setting[:2], *data, block.start, block.stop)
             self._sweeps = 0
         for part in self.rows.move_batches(len(indices), self.network.size):
             moves = indices[part], values[part], slack[part], rises[part]
-            network_sweep(parameters, self._weights, *self._setting, *data, *moves)
+            network_sweep(parameters, self._weights, *self._setting, *data, not exact, *moves)
         self._swept, self._sweeps = parameters.copy(), self._sweeps + 1
         return rises

@@ -212,7 +212,7 @@ class _Walk:
         values = self._proposals(self.parameters)
         # A rise of Δ is below T times an exponential variate with probability exp(−Δ / T).
         slack = self.rng.exponential(temperature, len(values))
-        rises = self.objective.sweep(self.parameters, self.indices, values, slack)
+        rises = self.objective.sweep(self.parameters, self.indices, values, slack, exact=False)
         kept = self.parameters[self.indices] == values
         rises, self.sweeps = rises[kept], self.sweeps + 1
         cost = round(self.record.last_cost + float(rises.sum()), 14)
