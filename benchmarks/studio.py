@@ -93,9 +93,9 @@ def drag_delays(page: Page, tool: str, watched: str) -> np.ndarray:
     page.mouse.move(plot["x"] + 120, plot["y"] + 100)
     page.mouse.down()
     page.wait_for_timeout(1000)
-    delays = []
+    delays, element = [], page.locator(f"#{watched}").element_handle()
     for move in range(MOVES):
-        page.locator(f"#{watched}").evaluate(TIME_NEXT_MOVE)
+        element.evaluate(TIME_NEXT_MOVE)
         page.mouse.move(plot["x"] + 270 + 4 * move, plot["y"] + 250 + 2 * move)
         delays.append(page.evaluate("window.delay"))
     page.mouse.up()

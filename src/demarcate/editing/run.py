@@ -188,10 +188,7 @@ class LiveRun:
         return known[sampled]
 
     def _scored(self, model: Model, split: RowSplit) -> dict[str, Any]:
-        training, held_out = (
-            assess(model, self.scene.classes, split.X.take(rows), split.codes[rows])
-            for rows in (split.training, split.held_out)
-        )
+        training, held_out = (assess(model, self.scene.classes, *part) for part in split.parts)
         return {
             "training": training.error if training.answered else None,
             "held_out": held_out.error if held_out.answered else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -42,6 +43,7 @@ def offered(kind: type[Configurable]) -> dict[str, Setting]:
     return {name: s for name, s in declared if s.option is not None and name not in _NOT_OFFERED}
 
 
+@cache
 def usable_losses(trainer: str, model: str) -> list[str]:
     """Return the losses that a trainer can lower for a model, the default one first."""
     kind, usable = trainers.available()[trainer], []

@@ -1,6 +1,7 @@
 """Predictions by a sketch, shown until training has made a model from it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ class SketchPredictor:
     sketch: Sketch
     categories_: ClassVar[dict[str, list[str]]] = {}  # No shape lies on a text column.
 
-    @property
+    @cached_property
     def classes_(self) -> Classes:
         """The sketch's labels, and one that is no class's."""
         return Classes([*self.sketch.labels, _NO_CLASS])
@@ -55,7 +56,7 @@ class SketchPredictor:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return 1 for each row's class and 0 for the others, shape (rows, classes)."""
-        return np.eye(len(self.classes_))[self.predict_index(X)]
+        return np.eye(len(self.classes_)).take(self.predict_index(X), axis=0)
 
     def summary(self) -> str:
         """Describe what is shown, as `Classifier.summary` does."""

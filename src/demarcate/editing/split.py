@@ -41,6 +41,11 @@ class RowSplit:
         return self.X.iloc[self.training], self.y.iloc[self.training]
 
     @cached_property
+    def parts(self) -> list[tuple[pd.DataFrame, Codes]]:
+        """The rows and class positions of the training part and of the held-out part."""
+        return [(self.X.take(rows), self.codes[rows]) for rows in (self.training, self.held_out)]
+
+    @cached_property
     def sample(self) -> "RowSplit":
         """A part that is small enough to score at every frame, or all of a small table."""
         parts = some(self.training, _SAMPLED_ROWS), some(self.held_out, _SAMPLED_ROWS)

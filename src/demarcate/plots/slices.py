@@ -168,8 +168,11 @@ def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
     winners, best_two = [], []
     for probabilities in plane.probabilities(clf, places):
         winners.append(probabilities.argmax(axis=1))
-        best_two.append(np.sort(probabilities, axis=1)[:, -2:].copy())
-    second, first = np.concatenate(best_two).T.reshape(2, len(y), len(x))
+        first = second = np.zeros(len(probabilities))
+        for column in probabilities.T:  # Sorting so many short rows is slower.
+            first, second = np.maximum(first, column), np.clip(column, second, first)
+        best_two.append([first, second])
+    first, second = np.hstack(best_two).reshape(2, len(y), len(x))
     # Log odds are close to linear across a boundary, so contours land well between grid points.
     lead = np.log(first / np.maximum(second, 1e-12))
     # Ties would put contours through grid points, where neighbouring ones could touch.

@@ -1,11 +1,12 @@
 """The checks on each request's host, origin, token and size, and the security headers."""
 
 import secrets
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from demarcate.limits import MAX_STUDIO_REQUEST_BYTES, MAX_STUDIO_UPLOAD_BYTES
 
@@ -29,15 +30,20 @@ class RequestGuard:
     port: int
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
 
-    async def check(
-        self, request: Request, answer: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
-        """Refuse a request or pass it on, and add the security headers either way."""
-        response = self._refusal(request) or await answer(request)
-        response.headers.update(_HEADERS)
-        return response
+    def around(self, app: ASGIApp) -> ASGIApp:
+        """Return `app` behind the checks, with the security headers on every response."""
 
-    def _refusal(self, request: Request) -> Response | None:
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            async def with_headers(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    MutableHeaders(scope=message).update(_HEADERS)
+                await send(message)
+
+            await (self._refusal(HTTPConnection(scope)) or app)(scope, receive, with_headers)
+
+        return guarded
+
+    def _refusal(self, request: HTTPConnection) -> Response | None:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "")
         if host.removesuffix(f":{self.port}") not in ("127.0.0.1", "localhost"):

@@ -24,7 +24,7 @@ _BODY = TypeAdapter(dict[str, Any])
 def make_app(workspace: Workspace, guard: RequestGuard) -> FastAPI:
     """Return the application that serves `workspace` to the requests that pass `guard`."""
     app = FastAPI(openapi_url=None)
-    app.middleware("http")(guard.check)
+    app.add_middleware(guard.around)
     # Read once, so that no request ever leads to the file system.
     assets = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
 
