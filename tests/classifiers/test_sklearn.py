@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, RandomWeights
 from demarcate.trainers import Adam
 
-REASON = "Penalties and starts count rows, whatever their weights."
+REASON = "Only the ratios of weights matter: penalties, starts and folds count rows."
 
 
 @pytest.mark.filterwarnings("ignore:Few rows", "ignore:No candidate")
@@ -22,7 +22,9 @@ REASON = "Penalties and starts count rows, whatever their weights."
     ],
     expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": REASON},
 )
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    # Without this, scikit-learn skips its check of NumPy input under array API dispatch.
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
 
 

@@ -1,11 +1,13 @@
 """Untrained, a network labels points as its sketch does."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from demarcate import NetworkClassifier
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DriftWarning
 from demarcate.sketch import Ellipse, Line, Polygon, Sketch
 
 XY = ("x1", "x2")
@@ -56,13 +58,14 @@ def agreement(sketch, rows, points, **settings):
 def test_agrees_with_random_sketches(seed):
     rng = np.random.default_rng(seed)
     sketch, X = random_case(rng, rng.integers(1, 8), rng.integers(2, 5), rng.choice(["b", "rest"]))
-    corner = X[X[:, 0] < np.quantile(X[:, 0], 0.02)]
+    rows = X[X[:, 0] < np.quantile(X[:, 0], 0.02)] if seed % 7 < 2 else X
     settings = {
         "activation": ACTIVATIONS[seed % 4],
         "scale": seed % 3 > 0,
         "hidden": [None, (5,), (4,) * 4][seed % 5 % 3],
     }
-    assert agreement(sketch, corner if seed % 7 < 2 else X, X, **settings) > 0.997
+    with nullcontext() if rows is X else pytest.warns(DriftWarning):
+        assert agreement(sketch, rows, X, **settings) > 0.997
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, Sketch, load
+from demarcate.errors import DriftWarning
 from demarcate.sketch import Ellipse, Polygon
 
 AXES = ("x1", "x2")
@@ -43,7 +44,8 @@ def test_inside_a_locked_shape_is_its_class(model, locked, tmp_path):
     for clf in (fitted, load(tmp_path / "model.json")):
         assert (clf.predict_proba(points[inside])[:, 1] > 1 - 1e-9).all()
         away = points[points[:, 1] < -0.2]
-        assert np.mean((clf.predict(away) == "right") == (away[:, 0] > 0)) > 0.9
+        with pytest.warns(DriftWarning):
+            assert np.mean((clf.predict(away) == "right") == (away[:, 0] > 0)) > 0.9
 
 
 @pytest.mark.parametrize("model", MODELS)

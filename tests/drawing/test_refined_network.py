@@ -91,7 +91,7 @@ def test_a_locked_shape_keeps_its_inside_while_its_class_grows(trapezoids):
     network = refined(Sketch([replace(first, locked=True), *rest], -1), *hard2d(500))
     inside = first.contains(TEST[0])
     assert (TEST[1][inside] == -1).any()
-    assert (network.predict(TEST[0][inside]) == 1).all()
+    assert (network.predict(TEST[0])[inside] == 1).all()
     assert network.score(*TEST) > 0.93
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DriftWarning
 from demarcate.sketch import Ellipse, Polygon, Sketch
 
 XY = ("x1", "x2")
@@ -27,7 +27,8 @@ def test_it_keeps_its_region(family, blobs, drawn, otherwise):
     sketch = Sketch([*circles(NAMES[:drawn], centres), RARE], otherwise)
     model = family(init=sketch, random_state=0).fit(X[::30], NAMES[y[::30]])
     inside = np.random.default_rng(0).uniform(*RARE.bounds(), (500, 2))
-    assert np.mean(model.predict(inside) == "rare") > 0.99
+    with pytest.warns(DriftWarning):
+        assert np.mean(model.predict(inside) == "rare") > 0.99
     assert model.score(X, NAMES[y]) > 0.9
 
 

@@ -1,6 +1,7 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 from copy import copy, deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from onnx.reference import ReferenceEvaluator
 from sklearn.exceptions import NotFittedError
 
 from demarcate import DemarcateError, NetworkClassifier, Weights, load
+from demarcate.errors import DriftWarning
 from demarcate.export import export_onnx, to_onnx
 
 
@@ -38,7 +40,9 @@ def test_defaults_give_pythons_answers(cases, sessions):
         classifier, rows = case.classifier, np.vstack([case.rows, case.rows_with_gaps])
         labels, probabilities = run(sessions[name], rows)
         assert np.abs(probabilities - classifier.predict_proba(rows)).max() < 1e-4, name
-        assert labels[: len(case.rows)].tolist() == classifier.predict(case.rows).tolist(), name
+        # The rows on the steep slope lie along one line, unlike those of the fit.
+        with pytest.warns(DriftWarning) if name == "steep" else nullcontext():
+            assert labels[: len(case.rows)].tolist() == classifier.predict(case.rows).tolist(), name
 
 
 def test_float64_input_is_exact_but_for_rounding(cases):

@@ -4,7 +4,7 @@ from matplotlib.colors import to_hex
 from matplotlib.path import Path
 
 from demarcate import MixtureClassifier
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DriftWarning
 from demarcate.plots import plot_sketch, regions_to_sketch
 from demarcate.sketch import Ellipse, Line, Polygon, Sketch
 
@@ -51,7 +51,9 @@ def agreement(clf, X):
 def test_a_traced_sketch_agrees_with_an_erratic_model_in_any_units(seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(300, 2)) * [1e6, 1e-6], rng.integers(2 + seed, size=300)
-    assert agreement(MixtureClassifier(components=5, random_state=0).fit(X, y), X) > 0.995
+    clf = MixtureClassifier(components=5, random_state=0).fit(X, y)
+    with pytest.warns(DriftWarning):  # The evenly spread points are not like the normal rows.
+        assert agreement(clf, X) > 0.995
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -36,6 +36,10 @@ def one_thread():
         yield cluster.scheduler_address
 
 
+def quick():
+    return AutoClassifier("quick", random_state=0)
+
+
 def jobs_done(cluster):
     return sum(sum(p.state_counts.values()) for p in cluster.scheduler.task_prefixes.values())
 
@@ -43,8 +47,8 @@ def jobs_done(cluster):
 def test_a_cluster_gives_the_local_result_even_when_it_loses_a_worker(cluster, tmp_path):
     X, y = hard2d(1500)
     restarted = NetworkClassifier((4,), trainer=Adam(steps=20), restarts=4, random_state=0)
-    local = AutoClassifier(random_state=0).fit(X, y).to_json(), restarted.fit(X, y).to_json()
-    model, victim = AutoClassifier(random_state=0), cluster.workers[0]
+    local = quick().fit(X, y).to_json(), restarted.fit(X, y).to_json()
+    model, victim = quick(), cluster.workers[0]
     with jobs.on_cluster(cluster.scheduler_address):
         assert restarted.fit(X, y).to_json() == local[1]
         before = jobs_done(cluster)
@@ -58,8 +62,19 @@ def test_a_cluster_gives_the_local_result_even_when_it_loses_a_worker(cluster, t
 
     path = tmp_path / "model.json"
     with pytest.raises(SystemExit, match="0"):
-        main(["fit", "iris", "--scheduler", cluster.scheduler_address, "-o", str(path)])
-    assert load(path).to_json() == AutoClassifier(random_state=0).fit(*sample("iris")).to_json()
+        main(
+            [
+                "fit",
+                "iris",
+                "--effort",
+                "quick",
+                "--scheduler",
+                cluster.scheduler_address,
+                "-o",
+                str(path),
+            ]
+        )
+    assert load(path).to_json() == quick().fit(*sample("iris")).to_json()
 
 
 def test_a_cluster_of_one_thread_is_used(one_thread):
