@@ -1,5 +1,7 @@
 """Counting a batch's classes, and giving a model new priors."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -69,7 +71,7 @@ def test_classes_that_cannot_be_told_apart_get_a_wide_interval(blobs):
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize(
-    "make", [AutoClassifier, MixtureClassifier, lambda **k: NetworkClassifier((), **k)]
+    "make", [partial(AutoClassifier, "quick"), MixtureClassifier, partial(NetworkClassifier, ())]
 )
 def test_new_priors_give_the_true_posterior(blobs, make, class_weight, tmp_path):
     model = make(class_weight=class_weight, random_state=0).fit(*blobs(0, 3000, APART, [0.3, 0.7]))

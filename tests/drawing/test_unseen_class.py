@@ -32,13 +32,14 @@ def test_it_keeps_its_region(family, blobs, drawn, otherwise):
     assert model.score(X, NAMES[y]) > 0.9
 
 
-@pytest.mark.parametrize("unlabelled", [False, True])
-def test_it_keeps_its_region_through_a_search(blobs, unlabelled):
+@pytest.mark.parametrize(("unlabelled", "otherwise"), [(False, "cat"), (True, None)])
+def test_it_keeps_its_region_through_a_search(blobs, unlabelled, otherwise):
     X, y, centres = blobs
     partial = np.where(np.arange(len(y)) % 60 == 0, NAMES[y], None)
     rows = slice(None, None, 5 if unlabelled else 60)
-    model = AutoClassifier(sketch=Sketch([*circles(NAMES, centres), RARE]), effort="quick")
-    model.set_params(random_state=0, n_jobs=1).fit(X[rows], partial[rows])
+    sketch = Sketch([*circles(NAMES, centres), RARE], otherwise)
+    model = AutoClassifier("quick", sketch=sketch, random_state=0, n_jobs=1)
+    model.fit(X[rows], partial[rows])
     assert set(model.predict([[-3.9, 4.9], [0.9, 2.1]])) == {"rare"}
 
 
