@@ -83,6 +83,9 @@ def main(args: Sequence[str] | None = None) -> None:
     # imported, and again at exit, which is a third of a small fit's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).
+    # Otherwise a wide model spends half of its time on getting the same pages back.
+    bytes(16 * 2**20)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     note_once = cache(terminal.note)

@@ -205,8 +205,17 @@ class Bins(Step):
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return the rows with the ramps after their own columns."""
-        ramps = Scaling(self.center, self.scale)(X[:, self.sources])
-        return np.hstack([X, np.clip(ramps, -1, 1) * self.heights])
+        # In place, since getting fresh memory for so many columns takes longer than filling it.
+        columns = np.empty((X.shape[1] + len(self.sources), len(X)))
+        own, ramps = np.split(columns, [X.shape[1]])
+        own[:] = X.T
+        own.take(self.sources, axis=0, out=ramps, mode="clip")  # Other modes go through a copy.
+        with np.errstate(over="ignore"):
+            ramps -= self.center[:, None]
+            ramps /= self.scale[:, None]
+        np.clip(ramps, -1, 1, out=ramps)
+        ramps *= self.heights[:, None]
+        return columns.T
 
     def output_width(self, width: int) -> int:
         """Return `width` plus the number of bins."""
