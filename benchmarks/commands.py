@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-TRAINING_ROWS, ROWS = 5000, (100, 1_000_000)
+TRAINING_ROWS, FEW, MANY = 5000, 100, 1_000_000
 LINES = ("--help", "fit iris --model network", "fit iris", "fit spirals")
 # These could hold a library back, or have Python compile every module at every start.
 LIMITS = ("OPENBLAS_", "OMP_", "MKL_", "NPY_DISABLE_", "PYTHONDONTWRITEBYTECODE")
@@ -34,11 +34,16 @@ for rows in map(int, sys.argv[1:]):
             X = rng.standard_normal((min(rows - start, 100_000), len(names))).round(4)
             writer.write(pa.table(list(X.T), names))
 X = rng.standard_normal(({TRAINING_ROWS}, len(names))).round(4)
-y = np.where(X[:, 0] * X[:, 1] + X[:, 2] > 0.3 * rng.standard_normal(len(X)), "yes", "no")
-pa.csv.write_csv(pa.table([*X.T, y], [*names, "label"]), "training.csv")
+a, b, c, d, e, f, g, h = X.T
+smooth = a * b + c - 0.3 * rng.standard_normal(len(X))
+rough = smooth + np.sin(2 * d) + abs(e) - 0.8 + np.tanh(f * g) - 0.4 * (h > 0)
+for name, score in [("rough", rough), ("smooth", smooth)]:
+    y = np.where(score > 0, "yes", "no")
+    pa.csv.write_csv(pa.table([*X.T, y], [*names, "label"]), f"{{name}}.csv")
 with open("model.pickle", "wb") as file:
     pickle.dump(MLPClassifier(random_state=0).fit(X, y), file)
 """
+PRINT_SIZE = "import demarcate; print(demarcate.load('model.json').n_parameters_)"
 SCRIPT = """
 import pickle, sys
 import numpy as np, pyarrow as pa, pyarrow.csv
@@ -73,11 +78,13 @@ def predict(folder: Path, rounds: int) -> None:
         (folder / "out.csv").unlink(missing_ok=True)
         return run(*words, folder=folder)[:2]
 
-    run("-c", MAKE_FILES, *ROWS, folder=folder)
-    run("-m", "demarcate", "fit", "training.csv", "-o", "model.json", folder=folder)
-    print("| rows | demarcate | script | ratio | demarcate's peak | script's peak |")
-    print("|" + " ---: |" * 6)
-    for rows in ROWS:
+    run("-c", MAKE_FILES, FEW, MANY, folder=folder)
+    print("| rows | parameters | demarcate | script | ratio | demarcate's peak | script's peak |")
+    print("|" + " ---: |" * 7)
+    # The default model is as large as the boundary needs. The script's has one size.
+    for boundary, rows in [("smooth", FEW), ("smooth", MANY), ("rough", MANY)]:
+        measured("-m", "demarcate", "fit", f"{boundary}.csv", "-o", "model.json")
+        size = int(run("-c", PRINT_SIZE, folder=folder)[2])
         ours = ["-m", "demarcate", "predict", "model.json", f"{rows}.csv", "-o", "out.csv"]
         measured(*ours)  # It may have to compile.
         results = [
@@ -85,7 +92,8 @@ def predict(folder: Path, rounds: int) -> None:
         ]
         seconds, peak, its_seconds, its_peak = map(median, zip(*results, strict=True))
         times = f"{seconds:.2f} s | {its_seconds:.2f} s | {its_seconds / seconds:.2f}×"
-        print(f"| {rows:,} | {times} | {peak:,.0f} MB | {its_peak:,.0f} MB |", flush=True)
+        peaks = f"{peak:,.0f} MB | {its_peak:,.0f} MB"
+        print(f"| {rows:,} | {size:,} | {times} | {peaks} |", flush=True)
 
 
 def first(folder: Path, rounds: int) -> None:
