@@ -77,10 +77,10 @@ class PredictorBase:
 
     def _in_blocks(self, table: np.ndarray, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
         width = max(member.inputs.width for member in self.members_)
-        # Wide models get shorter blocks, so that each takes a moment and Ctrl-C gets through.
-        blocks = row_blocks(
-            len(table), 32_768 if self.n_parameters_ < 100_000 and width < 100 else 1024
-        )
+        # A block has about a million inputs, and takes only a moment so that Ctrl-C gets through.
+        # With shorter ones, threads would mostly wait for the GIL.
+        rows = min(2**20 // width, 2**30 // self.n_parameters_, 32_768)
+        blocks = row_blocks(len(table), max(rows, 1024))
         if len(blocks) <= 1:
             return compute(table)
         first = compute(table[:1])
