@@ -272,6 +272,7 @@ def test_a_doubt_about_a_file_is_asked_and_paint_does_not_stay_on(page):
     page.keyboard.press("b")
     upload(page, "x;y;label\n1,234;5,678;a\n2,345;1,111;b\n3,456;2,222;a\n")
     expect(page.locator("#question")).to_contain_text("can mean")
+    expect(page.locator("#question option:checked")).to_have_text("Choose…")
     page.locator("#question").get_by_label("Decimal mark").select_option("comma")
     page.locator("[name=read]").click()
     expect(page.locator("#rows")).to_have_text("3 rows")
@@ -287,8 +288,7 @@ def test_a_shape_on_other_columns_is_listed_and_safe_and_a_class_can_be_renamed(
     page.press_button("Polygon 1")
     expect(page.locator(".handle")).to_have_count(3)
     page.get_by_title("Rename or remove").click()
-    page.locator("[name=class-name]").fill("small")
-    page.keyboard.press("Enter")
+    page.keyboard.type("small\n")
     expect(page.get_by_label("The shape's class")).to_have_value("small")
 
 

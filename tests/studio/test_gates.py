@@ -229,3 +229,4 @@ def test_the_automatic_choice_in_the_browser(page):
     expect(page.locator("#candidates .entry")).to_have_count(1)
     page.press_button("Train")
     expect(page.locator("#importances .entry").first).to_contain_text("petal")
+    expect(page.locator("#candidates")).not_to_contain_text("_")

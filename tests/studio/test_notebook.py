@@ -110,7 +110,7 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
             studio.locator(f'[name="{name}"]').click()
         return arrival.value.path()
 
-    size = {"width": 1400, "height": 1100}
+    size = {"width": 1280, "height": 720}
     with serving(tmp_path, CELLS) as url, browser.new_page(viewport=size) as page:
         open_notebook(page, url)
         errors = []
@@ -121,6 +121,7 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
         studio = settled(run_cell(page, 0))
 
         # To JupyterLab, B would add a cell and 2 make this one a heading.
+        studio.evaluate("it => it.scrollIntoView()")
         studio.locator("#plot").click()
         for key in "b2p":
             page.keyboard.press(key)
@@ -135,6 +136,8 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
         studio.get_by_label("Speed").select_option(label="Full speed")
         studio.locator("#play").click()
         expect(studio.locator("#run-state")).to_have_text(re.compile("finished|converged"))
+        assert studio.locator("#progress").bounding_box()["width"] > 80  # for "Step 1,000"
+        assert studio.bounding_box()["height"] < 600  # which JupyterLab's bars leave
         studio.locator("#take-away").click()
         drawn, model = Sketch.load(download("sketch.json")), load(download("model.json"))
         page.keyboard.press("Escape")
@@ -158,6 +161,10 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
         expect(studio.locator("#shapes [data-shape]").first).to_be_attached()
         expect(studio.locator("#step-count")).to_have_text(step)
         assert page.evaluate(style) == before
+
+        for source, rows in ("iris", "150 rows"), ("data", "400 rows"):
+            studio.get_by_label("Data", exact=True).select_option(label=source)
+            expect(studio.locator("#rows")).to_have_text(rows)
 
         command(page, "docmanager:save")
         saved = (tmp_path / "work.ipynb").read_text()

@@ -135,6 +135,13 @@ def test_a_mixture_that_leaves_an_axis_out_has_no_ellipses(api, mixed):
     assert api.download("figure.png").startswith(b"\x89PNG")
 
 
+def test_a_shape_without_rows_still_has_a_figure(api, mixed):
+    api.open(mixed)
+    (shape,) = api.set(shown=AXES, shapes=[ELLIPSE | {"center": [50, 0]}])["shapes"]
+    api.act("show_inside", id=shape["id"])
+    assert api.download("figure.svg").startswith(b"<?xml")
+
+
 def test_predictions_answer_every_row(api, mixed):
     api.open(mixed)
     api.train(3)

@@ -122,7 +122,9 @@ def test_a_refused_change_keeps_the_document_and_the_run(api):
 
     refusals = {
         "crosses": api.attempt("add_shapes", shapes=[BOW_TIE | {"id": "a"}]),
-        "no such label": api.attempt("add_shapes", shapes=[TRIANGLE | {"id": "a", "label": "7"}]),
+        "no row has the class": api.attempt(
+            "add_shapes", shapes=[TRIANGLE | {"id": "a", "label": "7"}]
+        ),
         "no longer there": api.attempt("move_shapes", shapes=[TRIANGLE | {"id": "a"}]),
         "Steps must be": typed("steps", "-1", of="first"),
         "Weight decay must be": typed("l2", "plenty"),
@@ -235,6 +237,17 @@ def test_a_step_that_takes_for_ever_keeps_no_request_waiting(api, monkeypatch):
     api.workspace.run.wait(60)
     assert api.frame()["run"]["step"] == 0 and api.download("model.json") == start
     assert api.step()["run"]["step"] == 1
+
+
+def test_a_drawn_class_without_rows_is_explained_in_the_pages_words(api):
+    api.act("add_class", label="new")
+    api.draw(TRIANGLE | {"label": "new"})
+    api.act("set_option", option="otherwise", value="0")
+    assert 'no row has the class "new". Paint' in api.step()["run"]["problem"]
+    api.act("start_afresh"), api.act("add_class", label="new")
+    api.draw(TRIANGLE | {"label": "new", "points": [[50, 0], [51, 0], [50, 1]]})
+    run = api.step()["run"]
+    assert not run["problem"] and run["notes"][0].endswith("classes are all text.")
 
 
 def test_a_download_is_refused_if_the_page_shows_something_else(api):
@@ -424,6 +437,10 @@ def test_the_lessons_show_what_they_claim(api):
         (
             'a--b.csv: "x --label. Y" is odd. Name it with --label.',
             'a--b.csv: "x --label. Y" is odd.',
+        ),
+        (
+            'A: the data has no such label. Missing: "z". Present: "u". Change it.',
+            'A: no row has the class "z". Paint some rows of it, or choose another class.',
         ),
         ("Correct them, or choose other columns with --features.", "Correct them."),
         (

@@ -244,7 +244,7 @@ class Adaptation(Displayed):
 
     def _summary(self) -> Summary:
         lines = [[sentence] for sentence in self.sentences()]
-        return Summary(f"Adaptation to a batch of {self.rows:,} rows", (), [["found"], *lines])
+        return Summary(f"Adaptation to a batch of {self.rows:,} rows", (), [["what moved"], *lines])
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())

@@ -79,6 +79,12 @@ def open_sample(scene: Scene, sample: str) -> Scene:
 
 
 @edit
+def open_given(scene: Scene) -> Scene:
+    """Go back to the data that the studio was started with."""
+    return _opened(scene, scene.files.first_source)
+
+
+@edit
 def open_file(scene: Scene, file: str, content: bytes, reading: Reading = _AS_IT_IS) -> Scene:
     key = scene.files.add(content)
     return _opened(scene, Source(kind="upload", name=file, key=key, reading=reading))

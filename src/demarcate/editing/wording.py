@@ -37,6 +37,15 @@ _CODE = r"(?:[ (]--[a-z]|\w=[\[A-Z]|\w\(X)"
 _CLAUSE = re.compile(rf", or (?=[^.]*{_CODE})[^.]*")
 _OWNER = re.compile(r"^(?:\w+Classifier|network|mixture|auto|[a-z-]+): (\w+)(?= must be)")
 _NAME = re.compile(r"\b(?:l2|LBFGS|GradientDescent|learning_rate|early_stopping|variance_floor)\b")
+_REWORDED = {
+    r"the data has no such label\. Missing: (.*)\. Present: .*": (
+        r"no row has the class \1. Paint some rows of it, or choose another class."
+    ),
+    r"The sketch's label (.*) is text and those of y .*": (
+        r"The class \1 is text, so the model's classes are all text."
+    ),
+    "Fit a mixture, which needs": "Choose Gaussians, which need",
+}
 
 
 def title(name: str) -> str:
@@ -52,9 +61,9 @@ def for_page(message: object) -> str:
     sentences = (_CLAUSE.sub("", sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z])", text))
     text = " ".join(x for x in sentences if not re.search(_CODE, x)) or text
     text = _OWNER.sub(lambda found: title(found[1]), text)
-    text = _NAME.sub(lambda found: title(found[0]), text).replace(
-        "Fit a mixture, which needs", "Choose Gaussians, which need"
-    )
+    text = _NAME.sub(lambda found: title(found[0]), text)
+    for words, own in _REWORDED.items():
+        text = re.sub(words, own, text)
     return _QUOTED.sub(lambda found: quotes[int(found[0][1:-1])], text)
 
 

@@ -102,10 +102,11 @@ def _figure(shown: Shown, path: Path) -> None:
     held = {k: x for k, x in plane.held.items() if isinstance(x, float) and not np.isnan(x)}
     held |= {name: float(x.inverse(held[name])) for name, x in plane.scales.items() if name in held}
     is_plane = len(features) == 2 and {*features} <= used
-    labels = np.array([*scene.classes, None], object)[view.codes[view.inside]]
+    rows = view.inside if len(view.inside) else slice(None)
+    labels = np.array([*scene.classes, None], object)[view.codes[rows]]
     figure = plots.fit_figure(
         _InClassOrder(classifier, scene.classes),
-        view.X.iloc[view.inside],
+        view.X.iloc[rows],
         pd.Series(labels, name=scene.split.y.name, dtype=object),
         features if is_plane else None,
         held={name: x for name, x in held.items() if name in used and is_plane},

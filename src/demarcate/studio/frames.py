@@ -35,6 +35,7 @@ def describe(scene: Scene) -> dict[str, Any]:
             "notes": table.notes,
             "is_fcs": "fluorescence" in table.X.attrs,
         },
+        "given": scene.files.given and scene.files.first_source.name,
         "classes": scene.classes,
         "colors": class_colors(len(scene.classes)),
         "axes": scales.offered(scene),

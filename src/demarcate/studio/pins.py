@@ -42,7 +42,7 @@ def _trainer(stage: Choice) -> str:
 
 
 def _typed(values: dict[str, str]) -> list[str]:
-    return [f"{title(name).lower()} {text}" for name, text in values.items()]
+    return [f"{title(name)[0].lower()}{title(name)[1:]} {text}" for name, text in values.items()]
 
 
 def _training(scene: Scene, snapshot: Snapshot, stages: list[Choice]) -> str:

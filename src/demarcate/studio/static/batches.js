@@ -61,7 +61,13 @@ function classCounts(frame, dark) {
     const label = frame.classes[code];
     const name = html("span", { class: "dot", tint: tintOf(label, frame, dark) }, label ?? "other");
     const title = `95% interval: ${percent(low)} to ${percent(high)}`;
-    return row({ class: "entry", title }, name, count(rows), percent(share));
+    // After a drift, the interval is 0 to 100% and the estimate says nothing.
+    return row(
+      { class: "entry", title },
+      name,
+      count(rows),
+      percent(high - low < 1 ? share : null),
+    );
   };
   const help = "The share is corrected for the overlap of the classes";
   return html(

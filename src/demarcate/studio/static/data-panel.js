@@ -14,14 +14,16 @@ const HELD_TOGETHER = {
 };
 
 function sourceRow(app, { catalog, doc }) {
-  const open = (sample) =>
-    sample && changeData(app, () => app.session.act("open_sample", { sample }));
-  const samples = [...catalog.samples, catalog.blank];
-  const options = isFile(doc) ? [["", doc.source.name], ...samples] : samples;
+  const { kind, name } = doc.source;
+  const send = (sample) =>
+    sample === "given" ? app.session.act("open_given") : app.session.act("open_sample", { sample });
+  const open = (sample) => sample !== "upload" && changeData(app, () => send(sample));
+  const own = [doc.given && ["given", doc.given], kind === "upload" && ["upload", name]];
+  const options = [...own.filter(Boolean), ...catalog.samples, catalog.blank];
   return html(
     "div",
     { class: "row" },
-    choice("sample", options, isFile(doc) ? "" : doc.source.name, open, "Data"),
+    choice("sample", options, isFile(doc) ? kind : name, open, "Data"),
     button("open", [icon("open"), "Open"], () => app.part("file").click(), {
       title: "Open a data file, several batches or a sketch, or drop them on the page",
     }),

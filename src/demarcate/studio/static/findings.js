@@ -10,8 +10,9 @@ function bar(name, amount, help, ...figures) {
 
 function candidateList({ candidates }) {
   const one = ({ name, error, log_loss, share }) => {
-    const help = `${name}. Log loss ${log_loss.toFixed(3)}${share ? `, ${percent(share)} of the blend` : ""}.`;
-    return bar(name, share, help, percent(error));
+    const words = name.replace("cross_entropy", "cross-entropy");
+    const help = `${words}. Log loss ${log_loss.toFixed(3)}${share ? `, ${percent(share)} of the blend` : ""}.`;
+    return bar(words, share, help, percent(error));
   };
   const sorted = candidates.toSorted((a, b) => b.share - a.share || a.log_loss - b.log_loss);
   return [

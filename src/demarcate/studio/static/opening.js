@@ -10,7 +10,7 @@ const CHOICES = {
 };
 
 /** The field of one of the reading options. `set` gets null for "as the file suggests". */
-export function readingField(name, value, set) {
+export function readingField(name, value, set, unset = "Automatic") {
   if (name === "encoding") {
     const attributes = { placeholder: "utf-8, gbk, cp1250…" };
     return field(
@@ -19,7 +19,7 @@ export function readingField(name, value, set) {
     );
   }
   const [caption, words] = CHOICES[name];
-  const options = [["", "Automatic"], ...Object.entries(words)];
+  const options = [["", unset], ...Object.entries(words)];
   return field(
     caption,
     choice(name, options, String(value ?? ""), (text) => set(text || null)),
@@ -34,9 +34,8 @@ export async function read(app, action, details, content) {
     const doubts = answer.choices?.filter((name) => name !== "label") ?? [];
     if (!doubts.length) return !answer.refusal;
     app.store.set({ notice: null });
-    const fields = doubts.map((name) =>
-      readingField(name, reading[name], (value) => Object.assign(reading, { [name]: value })),
-    );
+    const set = (name) => (value) => Object.assign(reading, { [name]: value });
+    const fields = doubts.map((name) => readingField(name, reading[name], set(name), "Choose…"));
     const buttons = [["read", "Open"]];
     if (!(await question(app, "How is this file read?", answer.refusal, fields, buttons)))
       return false;

@@ -21,6 +21,7 @@ export function question({ part }, caption, text, fields, buttons) {
   dialog.returnValue = "";
   dialog.showModal();
   part("answers").querySelector("input, select")?.focus();
+  part("answers").querySelector("input")?.select();
   return new Promise((resolve) => {
     dialog.onclose = () => resolve(dialog.returnValue);
   });

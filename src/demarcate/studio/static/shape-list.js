@@ -1,7 +1,7 @@
 /** The tree of all shapes, wherever they are drawn, with the rows that each holds. */
 import { button, heading, iconButton } from "./controls.js";
 import { html, renderIf } from "./dom.js";
-import { count, percent, title } from "./format.js";
+import { count, percent } from "./format.js";
 import { tintOf } from "./theme.js";
 
 function branches(app, state, parent, depth) {
@@ -20,7 +20,7 @@ function branches(app, state, parent, depth) {
       { class: parent === doc.within && drawing.shown(id) ? "entry" : "entry elsewhere" },
       button(`show-${id}`, html("span", {}, name), show, {
         class: "chip",
-        title: `${title(kind)}${where}${label ? `, class ${label}` : ""}. Click to show it.`,
+        title: `${name}: ${kind}${where}${label ? `, class ${label}` : ""}. Click to show it.`,
         tint: tintOf(label, doc, dark),
         amount: depth,
         "aria-pressed": String(id === selected),
