@@ -7,6 +7,7 @@ import pytest
 
 from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier, load
 from demarcate.errors import DriftWarning
+from demarcate.sketch import Ellipse, Sketch
 
 APART = [[0, 0], [3, 0]]
 
@@ -25,6 +26,23 @@ def test_a_rare_class_is_counted_truly(blobs):
     share, low, high = counts(lambda: MixtureClassifier(1), blobs, 40, 2000, APART, 0.02)
     assert share.mean() == pytest.approx(0.02, abs=0.004)
     assert np.mean((low <= 0.02) & (high >= 0.02)) >= 0.9 and np.mean(high - low) < 0.03
+
+
+@pytest.mark.parametrize(("distance", "widest"), [(2.5, 1), (4, 0.4), (8, 0.05)])
+def test_without_labels_the_interval_is_narrow_only_where_classes_lie_apart(distance, widest):
+    def skewed(rng, share):
+        second = rng.random(2000) < share
+        return (rng.gamma(3, size=(2000, 2)) - 3) / np.sqrt(3) + np.outer(second, [distance, 0])
+
+    shapes = [Ellipse(n, ("x1", "x2"), (n * distance, 0), (1.2, 1.2)) for n in (0, 1)]
+    covered, widths = 0, []
+    for seed in range(10):
+        rng, share = np.random.default_rng(seed), (0.05, 0.7)[seed % 2]
+        model = MixtureClassifier(init=Sketch(shapes), random_state=0).fit(skewed(rng, 0.4), None)
+        low, high = model.count(skewed(rng, share), warn=False).loc[1, ["low", "high"]]
+        covered += low <= share <= high
+        widths.append(high - low)
+    assert covered >= 9 and np.mean(widths) < widest
 
 
 def test_a_network_that_has_learnt_its_rows_by_heart_does_not_flatter(blobs):

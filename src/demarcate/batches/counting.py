@@ -1,13 +1,18 @@
 """The true share of each class in a batch, from a classifier's answers and its known mistakes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from demarcate.data.classes import UNLABELLED
+
 _MOST_BINS, _MOST_CELLS = 8, 400
 # A class's counts are smoothed toward what the model's probabilities expect, by this many rows.
 _PRIOR_ROWS = 5.0
+# Without labels, a skewed class can have ten times the mistakes that its Gaussians expect. So
+# unlabelled rows are worth at most as many labelled ones as would include this many mistakes.
+_MISTAKES_WITHOUT_LABELS = 0.1
 _EM_STEPS = 300
 _DRAWS = 500
 _RIDGE = 1e-7
@@ -41,7 +46,7 @@ class Overlap:
     ----------
     edges : ndarray of shape (bins − 1,)
     counts : ndarray of shape (classes, cells)
-        The labelled rows by true class and cell. Unequal weights make them worth fewer rows.
+        The rows by true class and cell. Unequal weights, or no labels, make them worth fewer rows.
     expected : ndarray of shape (classes, cells)
         Each class's distribution over the cells, according to the model's probabilities.
     """
@@ -52,7 +57,7 @@ class Overlap:
 
     @classmethod
     def of(cls, probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
-        """Tabulate rows. Unlabelled ones only add to `expected`."""
+        """Tabulate rows. Unlabelled ones count as the model expects, and for less."""
         rows, classes = probabilities.shape
         bins = int(np.clip(min(np.sqrt(rows / classes) / 3, _MOST_CELLS / classes), 1, _MOST_BINS))
         quantiles = np.sort(_confidence(probabilities))[np.arange(1, bins) * rows // bins]
@@ -65,7 +70,12 @@ class Overlap:
             expected[label] += np.bincount(cells, weights * probabilities[:, label], size)
             worth = weights[own].sum() / max(weights[own] @ weights[own], 1e-300)
             table.counts[label] = (worth * np.bincount(cells[own], weights[own], size)).round(2)
-        return replace(table, expected=_normalised(expected).round(6))
+        expected = _normalised(expected)
+        unlabelled = probabilities[labels == UNLABELLED].sum(axis=0)
+        rates = np.maximum(_error_rates(expected), _error_rates(table.counts))
+        worth = unlabelled / (1 + unlabelled * rates / _MISTAKES_WITHOUT_LABELS)
+        worth = np.maximum(worth - _PRIOR_ROWS, 0)
+        return cls(edges, table.counts + (worth[:, None] * expected).round(2), expected.round(6))
 
     def cells(self, probabilities: np.ndarray) -> np.ndarray:
         """Return each row's cell."""
@@ -128,6 +138,13 @@ class Overlap:
 def _shrinkage(difference: np.ndarray, error: np.ndarray) -> float:
     """Return the part of a difference that its standard errors explain, as James and Stein do."""
     return min(float(error @ error) / max(float(difference @ difference), 1e-300), 1.0)
+
+
+def _error_rates(table: np.ndarray) -> np.ndarray:
+    """Return the share of each class's row of a table that lies in other classes' cells."""
+    confusion = table.reshape(len(table), len(table), -1).sum(axis=2)
+    totals = confusion.sum(axis=1)
+    return (totals - confusion.diagonal()) / np.maximum(totals, 1e-300)
 
 
 def _confidence(probabilities: np.ndarray) -> np.ndarray:
