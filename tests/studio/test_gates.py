@@ -221,6 +221,22 @@ def test_gating_two_samples_in_the_browser(page, files, tmp_path):
     assert sketch.members(events(files[1])).sum().tolist() == table.rows.tolist()
 
 
+def test_a_batch_that_has_drifted_shows_no_shares_until_the_model_is_adapted(page, tmp_path):
+    for name, rows in ("a.csv", clouds(0)), ("b.csv", clouds(1, shift=4)):
+        rows.to_csv(tmp_path / name, index=False)
+    page.set_input_files("#file", [tmp_path / "a.csv", tmp_path / "b.csv"])
+    expect(page.get_by_label("Batch", exact=True)).to_have_value("")
+    page.press_button("Gaussians")
+    page.get_by_title("One step").click()
+    expect(page.locator("#step-count")).to_have_text("Step 1")
+    page.get_by_title("The next batch").click()
+    counts = page.locator("#batches .entries")
+    expect(counts).to_contain_text("–")
+    assert "%" not in counts.inner_text()
+    page.press_button("Adapt model")
+    expect(counts).to_contain_text("%")
+
+
 def test_the_automatic_choice_in_the_browser(page):
     page.get_by_label("Data", exact=True).select_option("iris")
     page.press_button("Auto")

@@ -57,16 +57,16 @@ function classCounts(frame, dark) {
       name,
       cells.map((text) => html("span", {}, text)),
     );
-  const one = ({ class: code, rows, share, low, high }) => {
+  const one = ({ class: code, rows, share, low, high, flag }) => {
     const label = frame.classes[code];
     const name = html("span", { class: "dot", tint: tintOf(label, frame, dark) }, label ?? "other");
     const title = `95% interval: ${percent(low)} to ${percent(high)}`;
-    // After a drift, the interval is 0 to 100% and the estimate says nothing.
+    // The correction does not hold for rows that have drifted.
     return row(
       { class: "entry", title },
       name,
       count(rows),
-      percent(high - low < 1 ? share : null),
+      percent(flag === "drifted" ? null : share),
     );
   };
   const help = "The share is corrected for the overlap of the classes";

@@ -32,8 +32,9 @@ export function gridImage(values, size, colors) {
 
 /** Tabulate `colorAt`, which maps a share from 0 to 1 to [red, green, blue, alpha]. */
 export function colorTable(colorAt) {
-  const colors = Array.from({ length: 256 }, (_, value) => colorAt(value / 255));
-  return new Uint32Array(Uint8ClampedArray.from(colors.flat()).buffer);
+  const colors = new Uint8ClampedArray(4 * 256);
+  for (let value = 0; value < 256; value++) colors.set(colorAt(value / 255), 4 * value);
+  return new Uint32Array(colors.buffer);
 }
 
 export function drawStretched(context, image, ...rectangle) {

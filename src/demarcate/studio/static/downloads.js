@@ -14,7 +14,7 @@ function files({ doc, frame }) {
     ["model.json", "Model", "For demarcate predict, export and load", model],
     ["sketch.json", "Sketch", "The drawing, to start other fits from", drawn],
     ["predictions.csv", "Predictions", "Every row, with its probabilities", model],
-    ["figure.png", "Figure", "The regions beside the loss", model],
+    ["figure.png", "Figure", "The regions over the rows", model],
     ["figure.svg", "Vector figure", "The same, for print", model],
     ["gates.xml", "Gating-ML", "The drawing, for other programs", gates],
     ["gates.png", "Figure of the gates", "A panel for each parent", gates],

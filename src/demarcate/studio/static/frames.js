@@ -7,7 +7,9 @@ function followFrames({ store, session }, shown) {
     unpainted = null;
     if (!answer || answer.version < store.state.version) return;
     const { frame, invalid = null, ...state } = answer;
-    const counts = frame?.counts && { counts: frame.counts };
+    const isCounted = frame?.counts && shown.counted !== state.doc.revision;
+    const counts = isCounted && { counts: frame.counts };
+    if (isCounted) shown.counted = state.doc.revision;
     const drawn = frame && { frame: { ...frame, version: state.version, draft }, ...counts };
     session.adopt(state, { ...drawn, invalid });
   };

@@ -33,9 +33,9 @@ export function mountScores({ store, part }) {
     part("errors").hidden = Boolean(
       frame?.batch || frame?.run.is_idle || (frame?.scores?.training === null && !frame.run.step),
     );
+    drawErrors(part("error-chart"), frame?.run.curves ?? []);
     part("held-out-error").textContent = percent(frame?.scores?.held_out);
     part("training-error").textContent = percent(frame?.scores?.training);
-    drawErrors(part("error-chart"), frame?.run.curves ?? []);
     if (frame) drawGauges(part, frame);
   });
 }

@@ -61,9 +61,11 @@ const firstState = () => ({
 });
 
 const PARTS = [
+  mountScores, // It measures its chart, which costs a layout once another part has drawn.
   mountToolbar,
   mountClasses,
   mountPlot,
+  mountFrames, // The server works on a frame while the parts below draw.
   mountOverlay,
   mountPointer,
   mountKeyboard,
@@ -72,7 +74,6 @@ const PARTS = [
   mountModelPanel,
   mountTrainingPanel,
   mountPlayback,
-  mountScores,
   mountBatches,
   mountShapeList,
   mountFindings,
@@ -81,7 +82,6 @@ const PARTS = [
   mountComparison,
   mountLessons,
   mountDownloads,
-  mountFrames,
 ];
 
 /**
