@@ -91,6 +91,15 @@ def test_renaming_and_removing_a_gate_follows_through_to_those_that_need_it(api,
     )
 
 
+def test_a_shape_keeps_the_class_of_the_ungated_rows_when_those_get_another(api):
+    api.upload(clouds(0).drop(columns="label").to_csv(index=False))
+    api.act("add_class", label="cell")
+    box = {"kind": "box", "features": ["i"], "low": [0], "label": "cell"}
+    assert api.draw(box)["classes"] == ["cell", "ungated"]
+    api.draw(box | {"low": [5], "label": "ungated"})
+    assert api.act("set_option", option="otherwise", value="cell")["classes"] == ["cell", "ungated"]
+
+
 def test_gates_start_a_model_that_takes_the_raw_file(api, gated, files, tmp_path):
     api.act("choose_model", model="mixture")
     api.act("show_shape", id=gated["B"])

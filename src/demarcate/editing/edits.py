@@ -200,7 +200,15 @@ def add_shapes(scene: Scene, shapes: list[_Drawn], within: str | None = None) ->
         signs = scales.quadrant_name(scene, sketch_file.shape_from_dict(new, len(entries) + 1))
         name = drawing.free_name(signs or shape.kind.title(), names, numbered=not signs)
         entries.append(new | parent | {"id": shape.id, "name": name, "label": shape.label})
-    return scene.but(shapes=entries, drawn=True)
+    return _with_shapes(scene, entries).but(drawn=True)
+
+
+def _with_shapes(scene: Scene, entries: list[ShapeEntry]) -> Scene:
+    """A class that only stood for the rows outside the drawing has to stay once a shape has it."""
+    is_needed = scene.classes != scene.table.classes and any(
+        entry.get("label") == scene.otherwise for entry in entries
+    )
+    return scene.but(shapes=entries, classes=scene.classes if is_needed else scene.document.classes)
 
 
 @edit
@@ -219,7 +227,7 @@ def move_shapes(scene: Scene, shapes: list[_Drawn], batch: str | None = None) ->
 @edit
 def set_shape(scene: Scene, id: str, key: Literal["label", "locked"], value: Any) -> Scene:
     shape = find(scene.document.shapes, id, "shape")
-    return scene.but(shapes=_swapped(scene.document.shapes, shape, shape | {key: value}))
+    return _with_shapes(scene, _swapped(scene.document.shapes, shape, shape | {key: value}))
 
 
 @edit

@@ -444,7 +444,7 @@ class Workspace:
                 "Your earlier work does not fit the data as it is now, so this is a new start."
             )
         else:
-            if run and not self.run.reached:
+            if run and run.step and not self.run.reached:
                 greeting += " The data has changed since, so the model needs training again."
             if self.files.given and document.source.kind != "given":
                 self.edit(first.but(pins=document.pins))
