@@ -69,8 +69,7 @@ def test_each_file_has_its_own_work_and_a_changed_file_loses_only_the_run(api, m
 
 def test_a_run_that_could_not_start_is_not_taken_for_a_change_of_the_data(api, state_folder):
     api.start(folder=state_folder)
-    api.act("add_class", label="yes")
-    api.set(shapes=[LINE], drawn=True, otherwise="0")
+    api.set({"values": {"hidden": "100,100", "restarts": "10"}}, shapes=[LINE | {"label": "1"}])
     assert api.step()["run"]["problem"]
     assert api.start(folder=state_folder)["greeting"] == "Your earlier work is back."
 

@@ -24,6 +24,9 @@ else:
     AnyWidget = import_extra("anywidget", "notebook").AnyWidget
 
 _STATIC = files(__package__) / "static"
+# Jupyter's socket holds back less than a full packet until its "busy" message has been acknowledged
+# (Nagle's algorithm), which takes 40 ms. So frames are padded to the size of one on loopback.
+_FULL_PACKET = 2**16
 
 
 class Studio(AnyWidget):
@@ -112,7 +115,8 @@ class Studio(AnyWidget):
         finally:
             is_json = not isinstance(answer, bytes)
             header = {"id": id, "is_json": is_json, "version": self._workspace.version}
-            self.send(header, [encoded(answer) if is_json else answer])
+            least = _FULL_PACKET if message["name"] == "frame" else 0
+            self.send(header, [encoded(answer).ljust(least) if is_json else answer])
 
     def _answer(self, request: str, body: dict[str, Any], content: Any) -> Answer:
         if request == "files":
