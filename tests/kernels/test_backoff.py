@@ -7,6 +7,19 @@ from demarcate.kernels.backoff import Backoff
 ALONE = 1e-4
 
 
+@pytest.fixture(autouse=True)
+def running(monkeypatch):
+    """Return a function that sets how many threads run on a machine of four cores. At first, 3."""
+
+    def set_running(count):
+        content = b"0.52 0.58 0.59 %d/467 9021\n" % count
+        monkeypatch.setattr("pathlib.Path.read_bytes", lambda _: content)
+
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    set_running(3)
+    return set_running
+
+
 def time_against_one_thread(shared, between=1e-5, sums=20_000):
     """`shared` gives the time of a sum with workers, from the sum's number."""
     backoff, now = Backoff(), 0.0
@@ -36,3 +49,8 @@ def test_workers_come_back_when_the_machine_is_free_again():
 
 def test_occasional_sums_are_done_alone():
     assert time_against_one_thread(pytest.fail, between=4 * ALONE) == pytest.approx(1)
+
+
+def test_no_worker_starts_without_an_idle_core(running):
+    running(4)
+    assert time_against_one_thread(pytest.fail) == pytest.approx(1)

@@ -150,10 +150,10 @@ class ParallelSum:
         self._counters[parallel_sum.CHUNKS] = chunks
         self._sums = aligned_zeros((min(chunks, _CHUNKS_PER_CALL), (size | 15) + 1), strips.dtype)
         self._first_chunks = range(0, chunks, _CHUNKS_PER_CALL)
-        self._scratch, *self._unused_scratch = (
-            make_scratch(-(-len(strips) // chunks))
-            for _ in range(min(pool.threads, len(self._sums)))
-        )
+        self._make_scratch = partial(make_scratch, -(-len(strips) // chunks))
+        self._scratch = self._make_scratch()
+        # A worker gets its buffer when it first starts, which in a mini-batch it may never do.
+        self._unused_scratch: list[Any] = [None] * (min(pool.threads, len(self._sums)) - 1)
         is_short = self._unused_scratch and work < _SHORT_CHUNK * chunks
         self._backoff = Backoff() if is_short else None
         self._error: BaseException | None = None
@@ -180,8 +180,9 @@ class ParallelSum:
     def _stop_workers(self) -> None:
         self._counters[parallel_sum.STOP] = True
 
-    def _work(self, scratch: np.ndarray) -> None:
+    def _work(self, scratch: np.ndarray | None) -> None:
         try:
+            scratch = self._make_scratch() if scratch is None else scratch
             no_result, counters = np.empty(0), self._counters
             self._kernel(
                 counters, parallel_sum.WORKER, self._sums, no_result, scratch, *self._arguments
