@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.models.member import two_largest
 
 _MOST_BINS, _MOST_CELLS = 8, 400
 # A class's counts are smoothed toward what the model's probabilities expect, by this many rows.
@@ -148,9 +149,7 @@ def _error_rates(table: np.ndarray) -> np.ndarray:
 
 
 def _confidence(probabilities: np.ndarray) -> np.ndarray:
-    first = second = np.zeros(len(probabilities))
-    for column in probabilities.T:  # Far faster than sorting each short row.
-        first, second = np.maximum(first, column), np.maximum(second, np.minimum(first, column))
+    first, second = two_largest(probabilities)
     return np.log((first + 1e-300) / (second + 1e-300))
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 # All times are in seconds.
-_SHORTEST_PAUSE = 0.001
+_SHORTEST_PAUSE, _LONGEST_RECHECK = 0.001, 0.02
 _FIRST_CREDIT, _MOST_CREDIT = 0.002, 0.02
 _PAUSE_PER_LOSS = 30
 
@@ -54,6 +54,6 @@ class Backoff:
         if self._sums > 3 and ended - self._began > self._length:
             # Workers would mostly wait if there is much else to do between the sums.
             if 2 * self._summing < ended - self._began or not has_idle_core():
-                self._pause(min(2 * self._length, _MOST_CREDIT))
+                self._pause(min(2 * self._length, _LONGEST_RECHECK))
             else:
                 self.shares, self._credit = True, _FIRST_CREDIT

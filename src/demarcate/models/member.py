@@ -74,3 +74,11 @@ def softmax_rows(scores: np.ndarray) -> np.ndarray:
     np.exp(scores, out=scores)
     scores /= scores.sum(axis=1, keepdims=True)
     return scores
+
+
+def two_largest(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's highest probability, and its second highest."""
+    first = second = np.zeros(len(probabilities))
+    for column in probabilities.T:  # Far faster than sorting each short row.
+        first, second = np.maximum(first, column), np.maximum(second, np.minimum(first, column))
+    return first, second

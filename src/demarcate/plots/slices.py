@@ -13,6 +13,7 @@ from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions
 from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.models.member import two_largest
 from demarcate.plots.points import Array, Codes, Points
 from demarcate.plots.ranking import shown_features
 from demarcate.plots.style import shorten
@@ -168,10 +169,7 @@ def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
     winners, best_two = [], []
     for probabilities in plane.probabilities(clf, places):
         winners.append(probabilities.argmax(axis=1))
-        first = second = np.zeros(len(probabilities))
-        for column in probabilities.T:  # Sorting so many short rows is slower.
-            first, second = np.maximum(first, column), np.clip(column, second, first)
-        best_two.append([first, second])
+        best_two.append(two_largest(probabilities))
     first, second = np.hstack(best_two).reshape(2, len(y), len(x))
     # Log odds are close to linear across a boundary, so contours land well between grid points.
     lead = np.log(first / np.maximum(second, 1e-12))
