@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.classifiers.assessment import held_out_error
-from demarcate.loading import CLASSIFIERS
+from demarcate.classifiers.loading import CLASSIFIERS
 
 COLUMNS = 5
 SMALL_ROWS, LARGE_ROWS, NEW_ROWS = 300, 20_000, 50_000

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from demarcate.batch_files import count_files
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
     from demarcate.classifiers.assessment import assess
     from demarcate.classifiers.curves import Curves
+    from demarcate.classifiers.loading import load
+    from demarcate.classifiers.search import AutoClassifier
     from demarcate.errors import DemarcateError
-    from demarcate.loading import load
-    from demarcate.search import AutoClassifier
     from demarcate.sketch import Sketch
     from demarcate.starts import Gaussians, KMeans, RandomWeights, Weights
+    from demarcate.tables.folders import count_files
 
 __all__ = [
     "AutoClassifier",
@@ -35,10 +35,10 @@ _MODULES = (
     "errors",
     "sketch",
     "starts",
-    "loading",
+    "classifiers.loading",
     "classifiers.assessment",
     "classifiers.curves",
-    "batch_files",
+    "tables.folders",
 )
 
 

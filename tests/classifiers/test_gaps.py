@@ -16,11 +16,11 @@ from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, load
 from demarcate.data.packed_rows import PackedRows
 from demarcate.datasets import sample, spirals
 from demarcate.errors import DemarcateWarning
-from demarcate.losses import Loss
+from demarcate.models.losses import Loss
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.trainers import EM, LBFGS, Annealing
-from demarcate.training.problem import mixture_problem
+from demarcate.trainers.problem import mixture_problem
 
 DEFAULTS = [NetworkClassifier(), MixtureClassifier(), AutoClassifier("quick")]
 

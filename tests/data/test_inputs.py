@@ -8,11 +8,11 @@ from scipy.stats import chi2_contingency
 
 from demarcate import DemarcateError
 from demarcate.data.categories import restates_label
+from demarcate.data.fitting.association import relevances, tells_class
+from demarcate.data.fitting.outliers import plausible_range
+from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
-from demarcate.preprocessing.association import relevances, tells_class
-from demarcate.preprocessing.outliers import plausible_range
-from demarcate.preprocessing.step_fitting import StepFitter
 
 COLOURS = ["red", "blue", "red", None, "green", "blue", "mauve", "green"]
 

@@ -9,11 +9,11 @@ from scipy.stats import multivariate_normal
 
 from demarcate.data.packed_rows import PackedRows
 from demarcate.kernels.threads import ThreadPool
-from demarcate.losses import Loss
+from demarcate.models.losses import Loss
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import MixtureObjective, Shrinkage
 from demarcate.models.network import Network, NetworkObjective
-from demarcate.objective import Penalty
+from demarcate.models.objective import Penalty
 
 ACTIVATIONS = {
     "relu": lambda z: np.maximum(z, 0),

@@ -8,9 +8,9 @@ import pytest
 
 import demarcate
 from demarcate import RandomWeights
+from demarcate.classifiers.loading import CLASSIFIERS
+from demarcate.classifiers.search.candidates import EFFORTS
 from demarcate.kernels.elementary import ACTIVATIONS
-from demarcate.loading import CLASSIFIERS
-from demarcate.search.candidates import EFFORTS
 from demarcate.starts import parse_start
 
 SETTINGS = {name: s for kind in CLASSIFIERS.values() for name, s in kind.settings().items()}

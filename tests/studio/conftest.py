@@ -14,8 +14,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from demarcate import cli
-from demarcate.editing.files import Files, Given
 from demarcate.studio import StudioServer
+from demarcate.studio.editing.files import Files, Given
 from demarcate.studio.workspace import Workspace, encoded
 from demarcate.tables import Dataset
 

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from demarcate.editing.archive import Archive
+from demarcate.studio.editing.archive import Archive
 from demarcate.studio.workspace import Workspace
 
 LINE = {"kind": "line", "label": "yes", "features": ["x1", "x2"], "points": [[0, 0], [0, 1]]}

@@ -8,10 +8,10 @@ import pytest
 from matplotlib.path import Path
 
 from demarcate import NetworkClassifier, Sketch, plots, starts, trainers
-from demarcate.editing.files import Given
-from demarcate.editing.lessons import LESSONS
-from demarcate.editing.settings import MODELS
-from demarcate.editing.wording import for_page
+from demarcate.studio.editing.files import Given
+from demarcate.studio.editing.lessons import LESSONS
+from demarcate.studio.editing.settings import MODELS
+from demarcate.studio.editing.wording import for_page
 from demarcate.tables import read_dataset
 
 AXES = ["x1", "x2"]

@@ -6,8 +6,8 @@ import pytest
 from demarcate import MixtureClassifier, NetworkClassifier, RandomWeights
 from demarcate.data.packed_rows import PackedRows
 from demarcate.datasets import hard2d, sample
-from demarcate.losses import Loss
-from demarcate.objective import Objective, Penalty
+from demarcate.models.losses import Loss
+from demarcate.models.objective import Objective, Penalty
 from demarcate.trainers import EM, LBFGS, Annealing
 
 

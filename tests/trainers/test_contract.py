@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, losses
+from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier
 from demarcate.datasets import hard2d, sample
+from demarcate.models import losses
 from demarcate.trainers import LBFGS, Adam, available, parse_trainer
 
 MODELS = {

@@ -19,7 +19,7 @@ from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresh
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.prediction.predictor import Predictor
-from demarcate.training.loop import Progress
+from demarcate.trainers.loop import Progress
 
 _FOLDS = 5
 # With more labelled rows than this, one fold gives a precise enough estimate.

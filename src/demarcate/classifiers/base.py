@@ -12,24 +12,24 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from demarcate import storage
-from demarcate.batches.record import HeldOut
 from demarcate.classifiers.other_columns import useful_columns
 from demarcate.data.classes import Classes
+from demarcate.data.fitting.screening import screened, wild_value_notes, with_limits
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import Summary, joined, notebook_progress
+from demarcate.drift.record import HeldOut
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.models.mixture import Mixture
 from demarcate.prediction.importance import ColumnEffects
 from demarcate.prediction.model_file import to_document
 from demarcate.prediction.predictor import Predictor
-from demarcate.preprocessing.screening import screened, wild_value_notes, with_limits
 from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
-from demarcate.starts.bound_sketch import BoundSketch
-from demarcate.starts.locks import compile_locks
-from demarcate.starts.sketch_labels import with_labels_for_fit
-from demarcate.training.loop import Progress
+from demarcate.sketch.labelling import with_labels_for_fit
+from demarcate.starts.drawn.bound_sketch import BoundSketch
+from demarcate.starts.drawn.locks import compile_locks
+from demarcate.trainers.loop import Progress
 
 
 class Classifier(CommonSettings, Predictor, ClassifierMixin, BaseEstimator):

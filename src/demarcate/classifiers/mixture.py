@@ -20,11 +20,11 @@ from demarcate.sketch import Sketch
 from demarcate.starts.background import with_frozen
 from demarcate.starts.base import InitialModel, StartRequest
 from demarcate.starts.class_samples import ClassSamples
-from demarcate.starts.drawn_mixture import DrawnMixture
+from demarcate.starts.drawn.mixture import DrawnMixture
 from demarcate.starts.gaussians import Gaussians
 from demarcate.starts.k_means import KMeans
 from demarcate.trainers import EM
-from demarcate.training.problem import Problem, mixture_problem
+from demarcate.trainers.problem import TrainingProblem, mixture_problem
 
 # Without a floor, an indicator that is constant within a Gaussian would outweigh all else.
 _INDICATOR_VARIANCE = 0.2
@@ -138,7 +138,7 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
         return request.has_unlabelled and str(self.priors) == "empirical"
 
     def _first_parameters(
-        self, parameters: np.ndarray, problem: Problem, request: StartRequest, resumed: bool
+        self, parameters: np.ndarray, problem: TrainingProblem, request: StartRequest, resumed: bool
     ) -> None:
         mixture = problem.model
         assert isinstance(mixture, Mixture)
@@ -157,7 +157,7 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
         request: StartRequest,
         rows: PackedRows,
         rng: np.random.Generator,
-    ) -> Problem:
+    ) -> TrainingProblem:
         mixture, target = initial.model, initial.anchor
         assert isinstance(mixture, Mixture)
         if target is None:

@@ -19,11 +19,11 @@ from demarcate.settings.classifiers import NetworkSettings
 from demarcate.settings.configurable import documented
 from demarcate.sketch import Sketch
 from demarcate.starts.base import InitialModel, StartRequest
-from demarcate.starts.drawn_network import DrawnNetwork
+from demarcate.starts.drawn.network import DrawnNetwork
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import LBFGS
-from demarcate.training.problem import Problem, network_problem
-from demarcate.training.stages import Stage
+from demarcate.trainers.problem import TrainingProblem, network_problem
+from demarcate.trainers.stages import Stage
 
 # On standardised inputs, no data can outweigh this much weight decay.
 _EXCESSIVE_L2 = 1e3
@@ -109,7 +109,7 @@ class NetworkClassifier(NetworkSettings, TrainableClassifier):
         request: StartRequest,
         rows: PackedRows,
         rng: np.random.Generator,
-    ) -> Problem:
+    ) -> TrainingProblem:
         assert isinstance(initial.model, Network)
         if self.l2 == "auto":
             self.l2_ = automatic_l2(request.data.labelled(), request.inputs, rng)
@@ -117,7 +117,7 @@ class NetworkClassifier(NetworkSettings, TrainableClassifier):
             self.l2_ = float(self.l2)
         return network_problem(initial.model, rows, self.l2_)
 
-    def _check_result(self, problem: Problem) -> None:
+    def _check_result(self, problem: TrainingProblem) -> None:
         stage, rows = self._run.last_stage, problem.rows
         # With a sketch, strong decay gives the sketch and not a constant.
         if stage is None or not stage.trainer.steps or isinstance(self.init, Sketch):

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.holdout import Holdout, with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member
 from demarcate.models.network import Network
-from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import LBFGS
-from demarcate.training.loop import trained
-from demarcate.training.problem import network_problem
+from demarcate.trainers.loop import trained
+from demarcate.trainers.problem import network_problem
 
 _FOLDS = 3
 _FEWEST_ROWS, _MOST_ROWS = 30, 6000

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from demarcate import starts
 from demarcate.classifiers.base import Classifier
+from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs, finite_array
 from demarcate.data.packed_rows import PackedRows
@@ -21,18 +22,17 @@ from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.models.member import Member, Model
 from demarcate.prediction.model_file import FittedState
-from demarcate.preprocessing.step_fitting import StepFitter
 from demarcate.settings.classifiers import TrainingSettings
 from demarcate.sketch import Sketch
 from demarcate.starts.base import InitialModel, Start, StartRequest
-from demarcate.starts.bound_sketch import BoundSketch
-from demarcate.starts.locks import compile_kept
+from demarcate.starts.drawn.bound_sketch import BoundSketch
+from demarcate.starts.drawn.locks import compile_kept
 from demarcate.trainers import Trainer
+from demarcate.trainers.jobs import Cancellation, started
+from demarcate.trainers.loop import Progress, Run
 from demarcate.trainers.optima import OptimaRecord
-from demarcate.training.jobs import Cancellation, started
-from demarcate.training.loop import Progress, Run
-from demarcate.training.problem import Problem, free_parameters
-from demarcate.training.stages import Stage, plan_stages
+from demarcate.trainers.problem import TrainingProblem, free_parameters
+from demarcate.trainers.stages import Stage, plan_stages
 
 _MOST_VALIDATION_ROWS = 5000
 # Each purpose has its own random stream, so that changing one setting leaves the others' alone.
@@ -71,7 +71,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         request: StartRequest,
         rows: PackedRows,
         rng: np.random.Generator,
-    ) -> Problem:
+    ) -> TrainingProblem:
         """Return the problem of fitting `initial`, with this kind of model's regularisation."""
         raise NotImplementedError
 
@@ -80,11 +80,11 @@ class TrainableClassifier(TrainingSettings, Classifier):
         return initial
 
     def _first_parameters(
-        self, parameters: np.ndarray, problem: Problem, request: StartRequest, resumed: bool
+        self, parameters: np.ndarray, problem: TrainingProblem, request: StartRequest, resumed: bool
     ) -> None:
         """Set, in place, those first parameters that the rows or the settings decide."""
 
-    def _check_result(self, problem: Problem) -> None:
+    def _check_result(self, problem: TrainingProblem) -> None:
         """Warn or raise if the finished training has left a useless model."""
 
     def _gain(self, stage: Stage | None) -> float:
@@ -242,7 +242,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
         previous: Member | None,
         trains: bool,
         notes: list[str],
-    ) -> list[tuple[InitialModel, Problem, Run]]:
+    ) -> list[tuple[InitialModel, TrainingProblem, Run]]:
         """Prepare every restart, or the one run that continues from `previous`."""
         same_run = hasattr(self, "_run")
         seed = self._fit_seed = self._fit_seed if same_run else self._seed()
@@ -364,6 +364,8 @@ class TrainableClassifier(TrainingSettings, Classifier):
         return other
 
 
-def _finish(problem: Problem, run: Run, stages: Sequence[Stage], cancellation: Cancellation) -> Run:
+def _finish(
+    problem: TrainingProblem, run: Run, stages: Sequence[Stage], cancellation: Cancellation
+) -> Run:
     cancellation.exhaust(run.steps(problem, stages))
     return run

@@ -30,9 +30,9 @@ def adapt(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Move a model or a sketch to a batch that has drifted. A model uses any labels in it."""
-    from demarcate.batch_files import Follower
     from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
+    from demarcate.tables.folders import Follower
 
     output = output or default_output(Path(f"{model.stem}-adapted{model.suffix}"))
     check_outputs([output, plot], [model, source, reference, *(label_file or ())])
@@ -44,7 +44,7 @@ def adapt(
     reading["features"] = arguments.comma_list(features)
     opened: Any = sketches.open_sketch(model)
     if not opened:
-        from demarcate.loading import load
+        from demarcate.classifiers.loading import load
 
         opened = load(model)
     follower = Follower(opened, reference, reading)

@@ -15,8 +15,8 @@ from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
     from demarcate.classifiers import Classifier
-    from demarcate.search import SearchReport
-    from demarcate.search.classifier import AutoClassifier
+    from demarcate.classifiers.search import SearchReport
+    from demarcate.classifiers.search.classifier import AutoClassifier
 
 _DEFAULT_OUTPUT = Path("compare.png")
 _PANELS = 12
@@ -47,11 +47,11 @@ def compare(
 ) -> None:
     """Cross-validate the candidates: a table and a gallery."""
     from demarcate import plots
+    from demarcate.classifiers.search.classifier import AutoClassifier
     from demarcate.plots.history import sample_note
-    from demarcate.search.classifier import AutoClassifier
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
-    from demarcate.training.jobs import on_cluster
+    from demarcate.trainers.jobs import on_cluster
 
     path = output or default_output(_DEFAULT_OUTPUT)
     check_outputs([path], [*sources, *(label_file or ()), sketch])

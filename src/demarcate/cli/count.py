@@ -17,7 +17,7 @@ from demarcate.errors import DemarcateError, listed
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from demarcate.batch_files import Counts
+    from demarcate.tables.folders import Counts
 
 _FLAGS = {
     "drifted": "These do not look like the training rows, so their counts may be wrong",
@@ -46,11 +46,11 @@ def count(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Count each class in each file, with its true share and a 95% interval."""
-    from demarcate.batch_files import count_files, data_files
     from demarcate.sketch import Sketch
     from demarcate.tables import write_table
+    from demarcate.tables.folders import count_files, data_files
     from demarcate.tables.writers import output_format
-    from demarcate.training.jobs import on_cluster
+    from demarcate.trainers.jobs import on_cluster
 
     if not jobs:
         raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")

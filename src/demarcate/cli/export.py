@@ -39,8 +39,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX or as one C header."""
+    from demarcate.classifiers.loading import load
     from demarcate.export import export_c, export_onnx
-    from demarcate.loading import load
 
     format = format or _BY_SUFFIX.get(output.suffix.lower())
     if format is None:

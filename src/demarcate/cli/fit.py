@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from demarcate.data.assessment import Assessment
     from demarcate.data.holdout import HeldOutError
     from demarcate.tables import Dataset
-    from demarcate.training.loop import Progress
+    from demarcate.trainers.loop import Progress
 
 _DEFAULT_OUTPUT = Path("model.json")
 _INTERRUPTED = 130
@@ -66,11 +66,11 @@ def fit(
     **settings: Any,
 ) -> None:
     """Train a model, report its held-out error and save it."""
+    from demarcate.classifiers.search import AutoClassifier
     from demarcate.kernels.precompile import precompiling_mixtures
-    from demarcate.search import AutoClassifier
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
-    from demarcate.training.jobs import local_threads, on_cluster
+    from demarcate.trainers.jobs import local_threads, on_cluster
 
     if no_label and not sketch:
         raise DemarcateError("Without labels, only a drawing can name the classes. Add --sketch.")

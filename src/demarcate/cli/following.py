@@ -8,7 +8,7 @@ from demarcate.cli import arguments, sketches, terminal
 from demarcate.errors import DemarcateError
 
 if TYPE_CHECKING:
-    from demarcate.batches.adaptation import Adaptation
+    from demarcate.drift.adaptation import Adaptation
     from demarcate.tables import Source
 
 # More rows than this would change the shares by less than the model's own uncertainty.
@@ -42,8 +42,8 @@ def for_batch(
     """Apply --reference, --adapt and --priors. `rows` is a source or a DataFrame."""
     if not (adapt or reference or priors):
         return model
-    from demarcate.batch_files import Follower
     from demarcate.sketch import Sketch
+    from demarcate.tables.folders import Follower
 
     if isinstance(model, Sketch):
         sketches.refuse_options({"--priors": priors})

@@ -172,7 +172,7 @@ class ModelOptions:
 
     def classifier(self, labelled: bool, seed: int) -> "Classifier":
         """Return the unfitted classifier, of the first family that suits the options and data."""
-        from demarcate.loading import CLASSIFIERS
+        from demarcate.classifiers.loading import CLASSIFIERS
 
         stages = self.settings.get("trainer", ())
         needs_mixture = not labelled or any(

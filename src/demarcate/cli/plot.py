@@ -70,7 +70,7 @@ def plot(
         plots.save_figure(sketches.figure(gates, sources, chosen, title, **reading), path)
         terminal.fact("Saved", str(path))
         return
-    from demarcate.loading import load
+    from demarcate.classifiers.loading import load
 
     clf = load(model)
     drawing = Sketch.load(sketch) if sketch else None

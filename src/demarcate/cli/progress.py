@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from demarcate.display import printable
 
 if TYPE_CHECKING:
-    from demarcate.training.loop import Progress
+    from demarcate.trainers.loop import Progress
 
 _SECONDS_BETWEEN_FRAMES = 0.1
 

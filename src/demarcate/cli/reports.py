@@ -6,9 +6,9 @@ from demarcate.cli.terminal import counted, fact, table
 from demarcate.display import percent
 
 if TYPE_CHECKING:
+    from demarcate.classifiers.search import SearchReport
     from demarcate.data.assessment import Assessment
     from demarcate.data.holdout import HeldOutError
-    from demarcate.search import SearchReport
     from demarcate.tables import Dataset
 
 

@@ -31,9 +31,9 @@ def show(
         sketches.show(sketch, json)
         return
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+    from demarcate.classifiers.loading import load
+    from demarcate.classifiers.search.classifier import AutoClassifier
     from demarcate.data.columns import with_markers
-    from demarcate.loading import load
-    from demarcate.search.classifier import AutoClassifier
 
     clf = load(model)
     report = clf.report_ if isinstance(clf, AutoClassifier) else None

@@ -54,7 +54,7 @@ def assess(
     from demarcate.data.classes import Classes
     from demarcate.data.holdout import dependent_rows
     from demarcate.sketch.as_model import SketchModel
-    from demarcate.starts.sketch_labels import named_and_assessed
+    from demarcate.sketch.labelling import named_and_assessed
     from demarcate.tables import read_for_model
 
     if not sketch.labels:

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from demarcate.classifiers import Classifier
+from demarcate.data.fitting.outliers import NO_LIMITS
 from demarcate.data.steps import Arcsinh, Bins, Scaling, Step
 from demarcate.export.axes import AxisArrays
 from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
-from demarcate.preprocessing.outliers import NO_LIMITS
 
 
 @dataclass(frozen=True, eq=False)

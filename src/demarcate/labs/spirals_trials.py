@@ -13,7 +13,7 @@ from demarcate.datasets import spirals
 from demarcate.errors import DivergedError
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import Adam
-from demarcate.training.jobs import Cancellation, started
+from demarcate.trainers.jobs import Cancellation, started
 
 SEEDS = 8
 CHECK_EVERY = 20

@@ -13,7 +13,7 @@ from demarcate.kernels.mixture_gaps import loss_of_scores
 from demarcate.kernels.mixture_sweep import mixture_sweep
 from demarcate.kernels.threads import ParallelSum
 from demarcate.models.mixture import Mixture
-from demarcate.objective import Objective
+from demarcate.models.objective import Objective
 
 _TILE_STRIPS = 16
 

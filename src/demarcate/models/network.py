@@ -15,7 +15,7 @@ from demarcate.kernels.network import SLOT, WIDTH, network_loss, network_sums, r
 from demarcate.kernels.network_sweep import fill_cache, network_sweep
 from demarcate.kernels.threads import ParallelSum
 from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
-from demarcate.objective import Objective
+from demarcate.models.objective import Objective
 
 # The squared loss has a tanh output, and (1 + tanh s) / 2 is the sigmoid of 2s.
 TANH_OUTPUT_GAIN = 2.0

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from demarcate.data.classes import Classes
 from demarcate.data.columns import column_positions, markers_of
+from demarcate.data.fitting.outliers import NO_LIMITS, plausible_range
 from demarcate.data.inputs import Inputs
 from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, listed
 from demarcate.plots import style
 from demarcate.plots.ticks import set_scale_ticks
-from demarcate.preprocessing.outliers import NO_LIMITS, plausible_range
 from demarcate.sketch import Sketch
 
 Array = NDArray[np.float64]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.batches.adaptation import Adaptation
-from demarcate.batches.record import TrainingRecord
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
+from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.record import TrainingRecord
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.prediction.importance import ColumnEffects
@@ -95,6 +95,6 @@ class PredictorBase:
         return result
 
     def _threads(self) -> int:
-        from demarcate.training.jobs import local_threads  # A few rows are spared joblib's import.
+        from demarcate.trainers.jobs import local_threads  # A few rows are spared joblib's import.
 
         return local_threads(self._settings.n_jobs)

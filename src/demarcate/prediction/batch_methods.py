@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from demarcate.batches.adaptation import Adaptation
-from demarcate.batches.count_table import CountTable
-from demarcate.batches.counting import Shares
-from demarcate.batches.matching import MOST_ROWS
-from demarcate.batches.misfit import FEWEST_ROWS_TO_NOTICE, ROWS_TO_NOTICE, drift
-from demarcate.batches.record import HeldOut, TrainingRecord
-from demarcate.batches.student import StudentMixture, spread_rows
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.fitting.outliers import NO_LIMITS
 from demarcate.data.priors import class_priors
 from demarcate.data.training_set import TrainingSet
+from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.count_table import CountTable
+from demarcate.drift.counting import Shares
+from demarcate.drift.matching import MOST_ROWS
+from demarcate.drift.misfit import FEWEST_ROWS_TO_NOTICE, ROWS_TO_NOTICE, drift
+from demarcate.drift.record import HeldOut, TrainingRecord
+from demarcate.drift.student import StudentMixture, spread_rows
 from demarcate.errors import DRIFT_NOTE, DemarcateError, DriftWarning, listed
 from demarcate.models.mixture import Mixture
 from demarcate.prediction.base import PredictorBase
-from demarcate.preprocessing.outliers import NO_LIMITS
 from demarcate.sketch import Sketch
 
 # How often sampling alone may make the shares of a batch seem new.

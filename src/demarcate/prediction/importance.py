@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from demarcate.data.fitting.step_fitting import LEARNABLE_GAPS
 from demarcate.data.training_set import TrainingSet
-from demarcate.preprocessing.step_fitting import LEARNABLE_GAPS
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 500
 _MOST_PREDICTIONS = 6000

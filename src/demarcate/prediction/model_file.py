@@ -6,14 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from demarcate.batches.adaptation import Adaptation
-from demarcate.batches.record import TrainingRecord
 from demarcate.data.axes import Compensation
 from demarcate.data.classes import Classes
 from demarcate.data.columns import Names, markers_of
 from demarcate.data.inputs import STEPS, Inputs
 from demarcate.data.projection import Projection
 from demarcate.data.steps import Step
+from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.record import TrainingRecord
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member

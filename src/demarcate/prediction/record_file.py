@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from demarcate.batches.adaptation import Adaptation
-from demarcate.batches.alignment import Alignment
-from demarcate.batches.counting import Overlap
-from demarcate.batches.record import TrainingRecord
-from demarcate.batches.reference import MOST_COLUMNS, WIDEST_RANGE, Reference
-from demarcate.batches.student import StudentMixture
 from demarcate.data.steps import Scaling
+from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.alignment import Alignment
+from demarcate.drift.counting import Overlap
+from demarcate.drift.record import TrainingRecord
+from demarcate.drift.reference import MOST_COLUMNS, WIDEST_RANGE, Reference
+from demarcate.drift.student import StudentMixture
 from demarcate.errors import DemarcateError
 from demarcate.prediction.file_entries import Entry, Matrix, Share, plain_arrays, shaped
 

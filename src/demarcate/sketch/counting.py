@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from demarcate.batches.count_table import CountTable
 from demarcate.data.assessment import wilson_interval
+from demarcate.drift.count_table import CountTable
 from demarcate.errors import DemarcateError
 
 

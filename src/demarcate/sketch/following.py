@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from demarcate.batches.adaptation import Adaptation
-from demarcate.batches.matching import MOST_ROWS
-from demarcate.batches.reference import Reference
-from demarcate.batches.student import maximised, spread_rows
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.fitting.outliers import without_wild_values
+from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.matching import MOST_ROWS
+from demarcate.drift.reference import Reference
+from demarcate.drift.student import maximised, spread_rows
 from demarcate.errors import DemarcateError
-from demarcate.preprocessing.outliers import without_wild_values
 from demarcate.sketch.geometry import Array
 from demarcate.sketch.matching_axes import MatchingAxes, independent_axes
 from demarcate.sketch.moving import Limits, mapped

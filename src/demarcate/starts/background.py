@@ -16,8 +16,8 @@ from demarcate.models.mixture_objective import Shrinkage, floored
 from demarcate.starts.base import InitialModel
 from demarcate.starts.class_samples import ClassSamples
 from demarcate.trainers import EM
-from demarcate.training.loop import trained
-from demarcate.training.problem import Problem, mixture_problem
+from demarcate.trainers.loop import trained
+from demarcate.trainers.problem import TrainingProblem, mixture_problem
 
 _BROAD_SHARE = 0.02
 _BROAD_VARIANCE = 3.0
@@ -133,7 +133,7 @@ def with_background(start: InitialModel, samples: ClassSamples) -> InitialModel:
     return InitialModel(*parts.build(mixture.full, mixture.floor), start.anchor)
 
 
-def with_frozen(problem: Problem, gaussians: Sequence[int]) -> Problem:
+def with_frozen(problem: TrainingProblem, gaussians: Sequence[int]) -> TrainingProblem:
     """Return the problem with the means and covariances of some Gaussians frozen."""
     assert isinstance(problem.model, Mixture)
     free = problem.free.copy()

@@ -14,7 +14,7 @@ from demarcate.models.member import Model
 from demarcate.settings.cloneable import Cloneable
 from demarcate.settings.configurable import Configurable
 from demarcate.sketch import Sketch
-from demarcate.training.problem import Problem
+from demarcate.trainers.problem import TrainingProblem
 
 DEFAULT_HIDDEN = (32, 32)
 
@@ -123,10 +123,10 @@ class Start(Configurable, Cloneable):
 
     def constrain(
         self,
-        problem: Problem,
+        problem: TrainingProblem,
         initial: InitialModel,
         request: StartRequest,
         rng: np.random.Generator,
-    ) -> Problem:
+    ) -> TrainingProblem:
         """Return the problem with any regularisation toward this start. By default it has none."""
         return problem

@@ -17,8 +17,8 @@ from demarcate.models.clusters import (
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.trainers.em import EM
-from demarcate.training.loop import trained
-from demarcate.training.problem import mixture_problem
+from demarcate.trainers.loop import trained
+from demarcate.trainers.problem import mixture_problem
 
 COUNTS_TO_TRY = (1, 2, 3, 4, 6, 8, 12, 16)
 _START_ROWS = 2000

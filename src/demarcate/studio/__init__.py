@@ -62,7 +62,7 @@ class StudioServer:
     ) -> None:
         import_extra("fastapi", "studio")
         uvicorn = import_extra("uvicorn", "studio")
-        from demarcate.editing.files import Given
+        from demarcate.studio.editing.files import Given
         from demarcate.studio.guards import RequestGuard
         from demarcate.studio.routes import make_app
         from demarcate.studio.workspace import Workspace
@@ -105,7 +105,7 @@ def serve(
 
     With `save`, the work is kept in the user's state folder.
     """
-    from demarcate.editing.archive import state_folder
+    from demarcate.studio.editing.archive import state_folder
 
     studio = StudioServer(dataset, source, port, options, state_folder() if save else None)
     print(f"The studio is at {studio.url}\nPress Ctrl-C to stop it.", file=sys.stderr, flush=True)

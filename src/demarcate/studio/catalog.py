@@ -5,12 +5,12 @@ from typing import Any
 from demarcate import starts, trainers
 from demarcate.data.scales import PARAMETERS
 from demarcate.datasets import SAMPLES
-from demarcate.editing.lessons import LESSONS
-from demarcate.editing.settings import DEFAULT_STARTS, MODELS, offered, usable_losses
-from demarcate.editing.table import BLANK
-from demarcate.editing.wording import CAPTIONS
 from demarcate.limits import MAX_STUDIO_UPLOAD_BYTES
 from demarcate.settings.configurable import Configurable
+from demarcate.studio.editing.lessons import LESSONS
+from demarcate.studio.editing.settings import DEFAULT_STARTS, MODELS, offered, usable_losses
+from demarcate.studio.editing.table import BLANK
+from demarcate.studio.editing.wording import CAPTIONS
 
 
 def catalog() -> dict[str, Any]:

@@ -13,17 +13,17 @@ import pandas as pd
 from demarcate import plots, storage
 from demarcate.classifiers import Classifier
 from demarcate.data.classes import Classes
-from demarcate.editing import batches, drawing
-from demarcate.editing.document import BatchEntry
-from demarcate.editing.run import LiveRun, Snapshot
-from demarcate.editing.scene import Scene
-from demarcate.editing.view import View
 from demarcate.errors import DemarcateError
-from demarcate.fcs.channels import write_fcs
 from demarcate.plots.internals import has_ellipses
 from demarcate.sketch import Sketch
 from demarcate.studio import repeat
+from demarcate.studio.editing import batches, drawing
+from demarcate.studio.editing.document import BatchEntry
+from demarcate.studio.editing.run import LiveRun, Snapshot
+from demarcate.studio.editing.scene import Scene
+from demarcate.studio.editing.view import View
 from demarcate.tables import write_predictions, write_table
+from demarcate.tables.fcs.channels import write_fcs
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ import numpy as np
 
 from demarcate.classifiers import Classifier
 from demarcate.data.scales import Scale
-from demarcate.editing import batches, scales
-from demarcate.editing.run import LiveRun, Model, Snapshot, assess
-from demarcate.editing.scene import Scene
-from demarcate.editing.sketch_predictor import SketchPredictor
-from demarcate.editing.view import View
-from demarcate.editing.wording import for_page
 from demarcate.plots import class_colors
 from demarcate.plots.points import Array
 from demarcate.plots.ticks import scale_ticks
 from demarcate.studio import pictures
+from demarcate.studio.editing import batches, scales
+from demarcate.studio.editing.run import LiveRun, Model, Snapshot, assess
+from demarcate.studio.editing.scene import Scene
+from demarcate.studio.editing.sketch_predictor import SketchPredictor
+from demarcate.studio.editing.view import View
+from demarcate.studio.editing.wording import for_page
 
 
 def describe(scene: Scene) -> dict[str, Any]:

@@ -11,10 +11,10 @@ import pandas as pd
 from demarcate.classifiers import Classifier
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.inputs import Inputs
-from demarcate.editing import drawing, edits
-from demarcate.editing.files import Given
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.sketch import Sketch
+from demarcate.studio.editing import drawing, edits
+from demarcate.studio.editing.files import Given
 from demarcate.studio.workspace import Answer, Workspace, encoded
 from demarcate.tables import Dataset
 

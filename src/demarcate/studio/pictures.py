@@ -9,11 +9,11 @@ from scipy.ndimage import gaussian_filter
 
 from demarcate.classifiers import Classifier, NetworkClassifier
 from demarcate.data.classes import Classes
-from demarcate.editing.sketch_predictor import SketchPredictor
-from demarcate.editing.view import Plane, View, rescaled
 from demarcate.plots.internals import gaussian_outlines, has_ellipses
 from demarcate.plots.points import Array
 from demarcate.plots.slices import map_regions
+from demarcate.studio.editing.sketch_predictor import SketchPredictor
+from demarcate.studio.editing.view import Plane, View, rescaled
 
 #: Outlines are sent as whole numbers, from 0 to this across the picture's box.
 _SPAN = 10_000

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from demarcate import trainers
-from demarcate.editing.run import LiveRun, Snapshot
-from demarcate.editing.scene import Scene
-from demarcate.editing.settings import MODELS, Choice, offered, usable_losses
-from demarcate.editing.view import View
-from demarcate.editing.wording import title
 from demarcate.studio import frames
+from demarcate.studio.editing.run import LiveRun, Snapshot
+from demarcate.studio.editing.scene import Scene
+from demarcate.studio.editing.settings import MODELS, Choice, offered, usable_losses
+from demarcate.studio.editing.view import View
+from demarcate.studio.editing.wording import title
 
 _POINTS = 1500
 _PICTURE = np.array([[4], [3]])

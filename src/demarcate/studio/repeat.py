@@ -5,11 +5,11 @@ import shlex
 from typing import Any
 
 from demarcate.data.categories import find_categories
-from demarcate.editing.scene import Scene
-from demarcate.editing.settings import MODELS
 from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
 from demarcate.starts import Start
+from demarcate.studio.editing.scene import Scene
+from demarcate.studio.editing.settings import MODELS
 from demarcate.tables.cells import GAPS, is_number
 
 SKETCH_FILE = "sketch.json"

@@ -16,20 +16,20 @@ import numpy as np
 from pydantic import Field, ValidationError
 from pydantic_core import to_json
 
-from demarcate.editing import edits
-from demarcate.editing.archive import Archive
-from demarcate.editing.document import Document, Pair, Pin
-from demarcate.editing.edits import EDITS, checking, find
-from demarcate.editing.files import Files, Given
-from demarcate.editing.history import History, Moment
-from demarcate.editing.run import LiveRun, Snapshot
-from demarcate.editing.scene import Scene
-from demarcate.editing.view import View
-from demarcate.editing.wording import collected_notes, for_page, reading_choices, title
 from demarcate.errors import DemarcateError
 from demarcate.limits import check_limit
 from demarcate.studio import downloads, frames, pins, repeat
 from demarcate.studio.catalog import catalog
+from demarcate.studio.editing import edits
+from demarcate.studio.editing.archive import Archive
+from demarcate.studio.editing.document import Document, Pair, Pin
+from demarcate.studio.editing.edits import EDITS, checking, find
+from demarcate.studio.editing.files import Files, Given
+from demarcate.studio.editing.history import History, Moment
+from demarcate.studio.editing.run import LiveRun, Snapshot
+from demarcate.studio.editing.scene import Scene
+from demarcate.studio.editing.view import View
+from demarcate.studio.editing.wording import collected_notes, for_page, reading_choices, title
 
 Answer = dict[str, Any] | bytes
 

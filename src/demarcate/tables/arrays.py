@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.fcs.reading import read_fcs
+from demarcate.tables.fcs.reading import read_fcs
 from demarcate.tables.table import RawTable, check_unpacked, check_width, numbered, row_slices
 
 

@@ -15,14 +15,14 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from demarcate import datasets
+from demarcate.data import samples
 from demarcate.errors import DemarcateError
-from demarcate.fcs.reading import FCS_MAGIC
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
 from demarcate.tables.cells import is_word, tidy
 from demarcate.tables.excel import excel_table
+from demarcate.tables.fcs.reading import FCS_MAGIC
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
 
@@ -59,14 +59,14 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
         advice = "Give --encoding a name such as utf-8, cp1250, gbk or shift_jis."
         raise DemarcateError(f'There is no encoding "{options.encoding}". {advice}') from None
     is_path = not isinstance(source, tuple) and source != "-"
-    is_sample = is_path and name in datasets.SAMPLES and not Path(name).is_file()
+    is_sample = is_path and name in samples.SAMPLES and not Path(name).is_file()
     if is_path and not is_sample and not os.path.lexists(name):
-        samples = ", ".join(datasets.SAMPLES)
-        raise DemarcateError(f"There is no file {name}. Give a data file, or one of: {samples}.")
+        known = ", ".join(samples.SAMPLES)
+        raise DemarcateError(f"There is no file {name}. Give a data file, or one of: {known}.")
     try:
         with ExitStack() as stack:
             if is_sample:
-                X, y = datasets.sample(name)
+                X, y = samples.sample(name)
                 columns = [(str(key), pa.array(x.to_numpy())) for key, x in X.join(y).items()]
                 yield arrays.memory_table(columns, str(y.name), named=True)
             else:

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.fcs.channels import Channels
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
 from demarcate.tables.cells import tidy
+from demarcate.tables.fcs.channels import Channels
 
 BLOCK_CELLS = 250_000
 

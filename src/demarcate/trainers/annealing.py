@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from demarcate.losses import Loss
-from demarcate.objective import Objective
+from demarcate.models.losses import Loss
+from demarcate.models.objective import Objective
 from demarcate.settings.setting import POSITIVE, setting
 from demarcate.trainers.base import State, Steps, Trainer
 from demarcate.trainers.optima import OptimaRecord

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from demarcate import losses
 from demarcate.errors import DemarcateError
-from demarcate.objective import Objective
+from demarcate.models import losses
+from demarcate.models.objective import Objective
 from demarcate.settings.cloneable import Cloneable
 from demarcate.settings.configurable import Configurable
 from demarcate.settings.setting import POSITIVE, setting

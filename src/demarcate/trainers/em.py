@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from demarcate.errors import DemarcateError
-from demarcate.losses import Loss
-from demarcate.objective import Objective
+from demarcate.models.losses import Loss
+from demarcate.models.objective import Objective
 from demarcate.settings.setting import setting
 from demarcate.trainers.base import State, Steps, Trainer
 

@@ -7,7 +7,7 @@ from itertools import count, repeat
 
 import numpy as np
 
-from demarcate.objective import Objective
+from demarcate.models.objective import Objective
 from demarcate.settings.setting import POSITIVE, setting
 from demarcate.trainers.base import GradientTrainer, State, Steps
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from demarcate.kernels.updates import inner, lbfgs_direction, remember_step, step_along
-from demarcate.objective import Objective
+from demarcate.models.objective import Objective
 from demarcate.settings.setting import setting
 from demarcate.trainers.base import GradientTrainer, State, Steps
 

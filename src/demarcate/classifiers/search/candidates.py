@@ -1,0 +1,218 @@
+"""What the search tries at each effort. Every candidate is an ordinary classifier."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+from demarcate.data.fitting.step_fitting import StepFitter
+from demarcate.data.training_set import TrainingSet
+from demarcate.sketch import Sketch
+from demarcate.trainers import EM, LBFGS
+
+# If an arcsinh gains this much log-likelihood a row in some column, raw columns are not tried.
+_DECISIVE_GAIN = 0.5
+# Columns differ in relevance if one has less than this share of the most relevant one's effect.
+_UNEQUAL_RELEVANCE = 0.1
+_MOST_FOURIER_COLUMNS = 4
+_MANY_GAPS = 0.2
+# In more columns, tanh networks and several Gaussians a class are slow and seldom of use.
+_MOST_COLUMNS_FOR_FINE_SHAPES = 20
+_MOST_MIXTURE_PARAMETERS = 50_000
+_ROWS_PER_GAUSSIAN = 8
+_TOLERANCE = 1e-3
+_MCE_SLOPE = 0.5
+
+
+class Effort(NamedTuple):
+    """How hard to search.
+
+    Attributes
+    ----------
+    rows : int
+        Larger data is sampled down to this for the search.
+    step_factor : float
+        A factor on every candidate's number of training steps.
+    rounds : int
+        How often one of the best networks may be trained further with less weight decay.
+    counts : tuple of int
+        The numbers of Gaussians per class to try.
+    """
+
+    folds: int
+    rows: int
+    step_factor: float
+    rounds: int
+    counts: tuple[int, ...]
+
+
+EFFORTS = {
+    "quick": Effort(folds=3, rows=2000, step_factor=0.5, rounds=1, counts=(1, 3)),
+    "normal": Effort(folds=5, rows=6000, step_factor=1, rounds=2, counts=(1, 2, 4, 8)),
+    "thorough": Effort(folds=8, rows=20_000, step_factor=2.5, rounds=3, counts=(1, 2, 3, 4, 8, 16)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """An unfitted classifier, with its name in the report.
+
+    A network's `l2` is given for the summed loss here. `for_rows` divides it by the row count.
+    """
+
+    classifier: Any
+    is_shrunk: bool = False
+
+    @property
+    def name(self) -> str:
+        """The candidate in a few words, such as "relu 32-32, decay 1, arcsinh"."""
+        own = self.classifier
+        if self.is_drawn:
+            return "the sketch as drawn" if own.trainer == [] else f"{own.name} from the sketch"
+        if isinstance(own, NetworkClassifier):
+            shape = f"{own.activation} {'-'.join(map(str, own.hidden))}" if own.hidden else "linear"
+            basis = {"bins": "bins", "fourier": f"fourier {own.frequency:g}"}.get(own.basis)
+            parts = [shape, own.trainer.loss, f"decay {own.l2:.2g}", basis]
+        else:
+            form = "shrunk" if self.is_shrunk else own.covariance
+            parts = [
+                f"{own.components} {form} Gaussian{'s' * (own.components > 1)}",
+                own.trainer.loss,
+            ]
+        return ", ".join(
+            filter(None, [*parts, "arcsinh" * own.arcsinh, "relevance" * own.relevance])
+        )
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether it starts from a sketch."""
+        return isinstance(self.classifier.init, Sketch)
+
+    def for_rows(self, data: TrainingSet, step_factor: float, **settings: Any) -> Any:
+        """Return a copy of the classifier with the settings that suit this many rows."""
+        classifier = self.classifier
+        if self.is_drawn:
+            return replace(classifier, **settings)
+        steps = max(round(classifier.trainer.steps * step_factor), 5)
+        if isinstance(classifier, NetworkClassifier):
+            settings["l2"] = float(classifier.l2) / len(data)
+        elif (
+            most := np.maximum(data.counts // _ROWS_PER_GAUSSIAN, 1)
+        ).min() < classifier.components:
+            counts = np.minimum(most, classifier.components).tolist()
+            settings["components"] = dict(zip(data.classes.tolist(), counts, strict=True))
+        return replace(classifier, trainer=replace(classifier.trainer, steps=steps), **settings)
+
+    def with_less_decay(self) -> Self | None:
+        """Return the network that continues this one toward a sharper boundary, if there is one."""
+        old = self.classifier
+        if self.is_drawn or not isinstance(old, NetworkClassifier) or old.trainer.loss == "mce":
+            return None
+        trainer = replace(old.trainer, steps=2 * old.trainer.steps)
+        return type(self)(replace(old, l2=float(old.l2) / 5, trainer=trainer))
+
+
+#: Candidates of which each continues training from the model of the one before it.
+Chain = tuple[Candidate, ...]
+
+
+def _network(
+    hidden: tuple[int, ...],
+    activation: str,
+    decay: float,
+    steps: int,
+    mce: bool = False,
+    **inputs: Any,
+) -> Candidate:
+    """Return a network under L-BFGS, on the cross-entropy or on the `mce` loss."""
+    loss: dict[str, Any] = {"loss": "mce", "slope": _MCE_SLOPE} if mce else {}
+    trainer = LBFGS(steps=steps, tol=_TOLERANCE, **loss)
+    return Candidate(NetworkClassifier(hidden, activation, l2=decay, trainer=trainer, **inputs))
+
+
+def _mixture(
+    count: int, form: str, width: int, loss: str | None = None, **inputs: Any
+) -> Candidate:
+    """Return `count` Gaussians a class, under EM or, for another `loss`, under L-BFGS.
+
+    `form` is a `covariance`, or "shrunk": full, with strong shrinkage toward the pooled one.
+    """
+    shrinkage = {"diagonal": 5, "full": width / 2, "shrunk": 4 * width + 10}.get(form, "auto")
+    trainer = LBFGS(steps=25, loss=loss) if loss else EM(steps=20, tol=_TOLERANCE)
+    covariance = "full" if form == "shrunk" else form
+    classifier = MixtureClassifier(
+        count, covariance, shrinkage=shrinkage, trainer=trainer, **inputs
+    )
+    return Candidate(classifier, is_shrunk=form == "shrunk")
+
+
+def probe_chains(fitter: StepFitter) -> list[Chain]:
+    """Return one network with and without `relevance`. The better one decides for the others."""
+    arcsinh = bool(fitter.arcsinh[1].any())
+    options = (False, True) if fitter.relevances.min() < _UNEQUAL_RELEVANCE else (False,)
+    return [(_network((32, 32), "relu", 4, 100, arcsinh=arcsinh, relevance=r),) for r in options]
+
+
+def main_chains(
+    fitter: StepFitter, effort: Effort, relevance: bool, underfits: bool
+) -> list[Chain]:
+    """Return the other chains, the slowest first so that threads finish together.
+
+    Where an arcsinh helps a little, half the networks get it: models that differ blend better.
+    If the first network `underfits`, bins get more training, and Fourier features are tried.
+    """
+    used = fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
+    gain = float(fitter.arcsinh[1][used].max())
+    helps, decisive = gain > 0, gain > _DECISIVE_GAIN
+    first = partial(_network, arcsinh=helps, relevance=relevance)
+    second = partial(_network, arcsinh=decisive, relevance=relevance)
+    width = fitter.fit(for_network=False, relevance=relevance).width
+    chains: list[Chain] = [(first((64, 32), "relu", 1.5, 150),)]
+    if any(j not in fitter.inputs.categories for j in np.flatnonzero(used)):
+        decay, steps = (1, 100) if underfits else (2, 60)
+        chains.append((first((32, 32), "relu", decay, steps, basis="bins"),))
+    if underfits and width <= _MOST_FOURIER_COLUMNS:
+        chains.append((second((), "tanh", 0.1, 60, basis="fourier"),))
+    if width <= _MOST_COLUMNS_FOR_FINE_SHAPES:
+        chains.append((second((32, 32), "tanh", 0.3, 100), second((32, 32), "tanh", 0.03, 150)))
+    chains += [
+        (second((32, 32), "relu", 1, 120), second((32, 32), "relu", 0.15, 80, mce=True)),
+        (first((32, 32), "silu", 3, 120),),
+        (first((), "tanh", 5, 50),),
+    ]
+    # On rows with gaps a mixture is many times slower, so fewer are tried.
+    complete = np.isnan(fitter.data.table()[:, used]).any(axis=1).mean() < _MANY_GAPS
+    for arcsinh in dict.fromkeys([decisive, helps] if complete else [helps]):
+        mixture = partial(
+            _mixture, width=width, arcsinh=arcsinh, relevance=relevance and not used.all()
+        )
+        chains += _mixture_chains(mixture, fitter.data, effort, width, complete)
+    return chains
+
+
+def _mixture_chains(
+    mixture: Callable[..., Candidate], data: TrainingSet, effort: Effort, width: int, refine: bool
+) -> Iterator[Chain]:
+    for count in effort.counts:
+        if count > 1 and (data.counts.max() < 12 * count or width > _MOST_COLUMNS_FOR_FINE_SHAPES):
+            break
+        if count * len(data.classes) * width**2 / 2 <= _MOST_MIXTURE_PARAMETERS:
+            chain = mixture(count, "tied" if count < 3 else "shrunk"), mixture(count, "full")
+            loss = {2: "cross_entropy", 3: "mce", 4: "mce"}.get(count)
+            yield (*chain, mixture(count, "shrunk", loss=loss)) if loss and refine else chain
+        if count in (1, 4):
+            yield (mixture(count, "diagonal"),)
+
+
+def sketch_chains(sketch: Sketch) -> list[Chain]:
+    """Return the candidates that start from a sketch."""
+    classifiers = [NetworkClassifier(init=sketch), MixtureClassifier(init=sketch)]
+    if not sketch.is_flat:
+        # Nested gates make a deep network, which is slow to train but starts close to its goal.
+        classifiers[0] = NetworkClassifier((16,), init=sketch, trainer=LBFGS(steps=120))
+        # They are often better than any model that a few hundred labels can train.
+        classifiers.append(NetworkClassifier(init=sketch, trainer=[]))
+    return [(Candidate(each),) for each in classifiers]

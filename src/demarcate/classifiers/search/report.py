@@ -1,0 +1,65 @@
+"""Scoring the trials of a search and their blend, for its report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from demarcate.classifiers.search.blending import Blend
+from demarcate.classifiers.search.calibration import brier_of_guessing, log_loss
+from demarcate.classifiers.search.trials import Trial
+from demarcate.data.assessment import wilson_interval
+from demarcate.data.holdout import Holdout
+from demarcate.prediction.search_report import CandidateScore, SearchReport
+
+
+def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
+    """Report on the trials of a search and on the blend that came of them."""
+    shares = {trial.candidate: share for share, trial in blend.chosen}
+    candidates = [score_of(trial, shares.get(trial.candidate, 0.0)) for trial in trials]
+    holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
+    chosen = _result(
+        holdout,
+        probabilities,
+        name="best single model" if len(blend.chosen) == 1 else "blend",
+        parameters=sum(member.model.size for _, member in blend.final_starts()),
+        share=1.0,
+        seconds=sum(trial.seconds for trial in {*trials, *blend.trials}),
+    )
+    candidates.sort(key=lambda result: result.log_loss)
+    return SearchReport(
+        candidates=candidates, chosen=chosen, beats_chance=_beats_chance(holdout, probabilities)
+    )
+
+
+def score_of(trial: Trial, share: float = 0.0) -> CandidateScore:
+    """Return how a candidate did, given its share of the blend."""
+    return _result(
+        trial.holdout,
+        trial.probabilities,
+        name=trial.candidate.name,
+        parameters=trial.members[0].model.size,
+        share=share,
+        seconds=trial.seconds,
+    )
+
+
+def _result(holdout: Holdout, probabilities: np.ndarray, **fields: object) -> CandidateScore:
+    weights = holdout.data.weights_of(holdout.rows)
+    error = float(np.average(holdout.answers(probabilities) != holdout.truth, weights=weights))
+    design_effect = holdout.error(probabilities).assessment.design_effect
+    interval = wilson_interval(error, weights.sum() ** 2 / (weights**2).sum() / design_effect)
+    loss = log_loss(holdout, probabilities) / max(holdout.weights.sum(), 1e-300)
+    return CandidateScore.model_validate(
+        {"error": error, "interval": interval, "log_loss": loss, **fields}
+    )
+
+
+def _beats_chance(holdout: Holdout, probabilities: np.ndarray) -> bool:
+    """Tell whether the Brier score beats that of the class frequencies by two standard errors."""
+    if not holdout.weights.any():
+        return False
+    truth = holdout.truth[:, None] == np.arange(probabilities.shape[1])
+    gains = brier_of_guessing(holdout) - holdout.weights * ((probabilities - truth) ** 2).sum(
+        axis=1
+    )
+    return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))

@@ -1,0 +1,225 @@
+"""The course of a search: rounds of cross-validation, then, on large data, more rows."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from demarcate.classifiers.search.blending import Blend
+from demarcate.classifiers.search.calibration import brier_of_guessing
+from demarcate.classifiers.search.candidates import (
+    Chain,
+    Effort,
+    main_chains,
+    probe_chains,
+    sketch_chains,
+)
+from demarcate.classifiers.search.trials import CrossValidation, Job, Trial
+from demarcate.data.holdout import Holdout, has_many_groups, with_groups
+from demarcate.data.inputs import Inputs
+from demarcate.data.training_set import TrainingSet
+from demarcate.models.member import Member
+from demarcate.sketch import Sketch
+from demarcate.trainers.jobs import Cancellation, local_threads, started
+
+# A network is continued with less decay while its Brier score is within this factor of the best.
+_CONTENDING = 1.1
+# Up to this many times the effort's rows, cross-validating them all is no slower than sampling.
+_SAMPLING_PAYS = 2.5
+_FINALISTS = 4
+# On fewer rows a step is mostly Python, and threads only compete for the GIL.
+_FEWEST_ROWS_FOR_THREADS = 700
+_FINAL_TRAINING_ROWS = 100_000
+_FINAL_TEST_ROWS = 20_000
+_LEAST_ROWS_OF_A_CLASS = 200
+# Past this many rows, the last training takes fewer steps: it starts from a good model.
+_FULL_STEPS_ROWS = 100_000
+
+
+@dataclass(eq=False)
+class Search:
+    """One search for a model.
+
+    Attributes
+    ----------
+    unnamed : Sketch, optional
+        The sketch as it was given, if the labels have changed it into `sketch`.
+    trials : list of Trial
+        The candidates that have been cross-validated so far.
+    blend : Blend or None
+        The final choice, once it is made.
+    members : list of Member
+        The best model so far.
+    chosen : NetworkClassifier, MixtureClassifier or None
+        The classifier of the final model, if that is a single one.
+    planned : int
+        The number of candidates started so far.
+    """
+
+    data: TrainingSet
+    inputs: Inputs
+    sketch: Sketch | None
+    locks: Member | None
+    effort: Effort
+    single: bool
+    seed: int
+    n_jobs: int | None
+    unnamed: Sketch | None = None
+    trials: list[Trial] = field(default_factory=list)
+    blend: Blend | None = None
+    members: list[Member] = field(default_factory=list)
+    chosen: Any = None
+    planned: int = 0
+    _rounds: int = 0
+
+    def run(self) -> Generator[None, None, None]:
+        """Search, yielding after each candidate."""
+        rng = np.random.default_rng(self.seed)
+        most, self.data = int(_SAMPLING_PAYS * self.effort.rows), with_groups(self.data)
+        labelled = len(self.data.labelled())
+        self.n_jobs = self.n_jobs if len(self.data) >= _FEWEST_ROWS_FOR_THREADS else 1
+        large = labelled > most
+        if not (large and has_many_groups(self.data)):
+            # One or two held-out groups would say little, however many rows they have.
+            rows = self.data.sample(most, rng) if large else self.data
+            yield from self._cross_validate(Holdout.k_fold(rows, self.effort.folds, rng))
+            self.blend = Blend(self.trials, self.single)
+        else:
+            count = int(np.clip(labelled // _FINAL_TEST_ROWS, 5, 127))
+            final = Holdout.k_fold(self.data, count, rng).first_fold()
+            sample = final.training(0).sample(self.effort.rows, rng, _LEAST_ROWS_OF_A_CLASS)
+            yield from self._cross_validate(Holdout.k_fold(sample, self.effort.folds, rng))
+            yield from self._try_finalists(final, rng)
+        assert self.blend
+        self.members = [member for _, member in self.blend.final_starts()]
+        yield
+        yield from self._train_on_every_row(self.blend)
+
+    def _cross_validate(self, holdout: Holdout) -> Generator[None, None, None]:
+        folds = self._folds(holdout)
+        # The first fold's training rows decide which candidates are worth trying.
+        fitter = folds.fitters[0]
+        probes = probe_chains(fitter)
+        yield from self._round(folds, [(chain, None) for chain in probes])
+        relevance = self.best.candidate.classifier.relevance
+        underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
+        chains = main_chains(fitter, self.effort, relevance, underfits)
+        chains += sketch_chains(self.sketch) if self.sketch else []
+        yield from self._round(folds, [(chain, None) for chain in chains])
+        before = 0
+        for _ in range(self.effort.rounds):
+            latest, before = self.trials[before:], len(self.trials)
+            yield from self._round(folds, self._continued(latest))
+
+    def _folds(self, holdout: Holdout) -> CrossValidation:
+        settings = self.effort.step_factor, self.n_jobs
+        return CrossValidation(
+            holdout, self.inputs, self.locks, *settings, self.sketch, self.unnamed
+        )
+
+    def _round(
+        self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
+    ) -> Generator[None, None, None]:
+        for trial in self._trials(folds, chains):
+            self.trials.append(trial)
+            self.members = self.best.averaged()
+            yield
+
+    def _trials(
+        self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
+    ) -> Generator[Trial, None, None]:
+        self.planned += sum(len(chain) for chain, _ in chains)
+        self._rounds += 1
+        return folds.run(chains, (self.seed, self._rounds))
+
+    @property
+    def best(self) -> Trial:
+        """The trial whose held-out probabilities have the lowest Brier score so far."""
+        return min(self.trials, key=lambda trial: trial.brier)
+
+    def _continued(self, latest: Sequence[Trial]) -> list[tuple[Chain, Trial | None]]:
+        """Return the networks that less decay has just brought among the best, with still less."""
+        chains: list[tuple[Chain, Trial | None]] = []
+        for trial in latest:
+            following, previous = trial.candidate.with_less_decay(), trial.previous
+            if following is None or any(other.previous is trial for other in latest):
+                continue
+            # Bins and Fourier features improve at different rates, so they are not compared.
+            bases = "linear", following.classifier.basis
+            best = min(
+                t.brier
+                for t in self.trials
+                if vars(t.candidate.classifier).get("basis", "linear") in bases
+            )
+            improved = trial.brier < previous.brier if previous else trial.brier == best
+            if improved and trial.brier <= _CONTENDING * best:
+                chains.append(((following,), trial))
+        return chains
+
+    def _try_finalists(
+        self, final: Holdout, rng: np.random.Generator
+    ) -> Generator[None, None, None]:
+        """Train the leading candidates on many more rows, and judge them on untouched ones."""
+        leading = sorted(Blend(self.trials, False).chosen, key=lambda pair: -pair[0])[:_FINALISTS]
+        # The largest network is the likeliest to gain from the rows that the search did not see.
+        largest = max(
+            self.trials, key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ())
+        )
+        finalists = dict.fromkeys([*(trial for _, trial in leading), largest])
+        training = final.training(0).sample(_FINAL_TRAINING_ROWS, rng, _LEAST_ROWS_OF_A_CLASS)
+        holdout = final.with_training(training)
+        chains = [((trial.candidate,), trial) for trial in finalists]
+        trials = []
+        for trial in self._trials(self._folds(holdout), chains):
+            trials.append(trial)
+            yield
+        self.blend = Blend(trials, self.single)
+
+    def _train_on_every_row(self, blend: Blend) -> Generator[None, None, None]:
+        factor = self.effort.step_factor * min(max(_FULL_STEPS_ROWS / len(self.data), 0.1), 1)
+        starts = blend.final_starts()
+        # One job gets all threads, and several get one each.
+        threads = local_threads(self.n_jobs) if len(starts) == 1 else 1
+        jobs = [
+            (
+                Job(
+                    (trial.candidate,),
+                    self.data,
+                    start.inputs,
+                    factor,
+                    (self.seed, 0, n),
+                    start,
+                    self.locks,
+                    None,
+                    threads,
+                ),
+            )
+            for n, (trial, start) in enumerate(starts)
+        ]
+        members = []
+        with started(_fit_last, jobs, self.n_jobs) as classifiers:
+            for (trial, start), classifier in zip(starts, classifiers, strict=True):
+                member = replace(classifier.members_[0], share=start.share, gain=start.gain)
+                members.append(member if _is_as_good(member, trial, self.locks) else start)
+                yield
+        self.members, self.chosen = members, clone(classifier) if len(members) == 1 else None
+
+
+def _fit_last(job: Job, stop: Cancellation) -> Any:
+    return next(job.fit(stop), None)
+
+
+def _is_as_good(member: Member, trial: Trial, locks: Member | None) -> bool:
+    """Check a model that was trained on every row against the trial that it continued.
+
+    On rows that it has now seen, it has no reason to do worse. If it does, some row that the
+    search did not see has spoilt it.
+    """
+    holdout = trial.holdout
+    X = holdout.data.X[holdout.rows]
+    own = replace(member, gain=trial.members[0].gain)
+    residuals = own.probabilities(X, len(holdout.stranded), locks.excluded(X) if locks else None)
+    residuals[np.arange(len(X)), holdout.truth] -= 1
+    return bool(holdout.weights @ (residuals**2).sum(axis=1) <= _CONTENDING * trial.brier + 1)

@@ -1,0 +1,163 @@
+"""Which of a sketch's shapes a mixture refines on unlabelled rows, and which it keeps as drawn.
+
+Unlabelled rows show where clusters are and nothing else, so they are evidence against a border
+only if it cuts through a cluster. Maximum likelihood would move any other border just as readily.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.training_set import TrainingSet
+from demarcate.sketch import Ellipse, Line, Sketch
+from demarcate.starts.drawn.bound_sketch import MANY_CONTRADICTIONS, OUTSIDE, BoundSketch
+from demarcate.starts.drawn.plane_clusters import Clusters, density_clusters, gaussian_clusters
+
+_MOST_ROWS = 20_000
+# A cluster's core is where the density is above this share of its peak: 1.9σ for a Gaussian.
+_CORE = 0.17
+# An ellipse stands for a 2σ contour, and not for the end of its class, so it is judged to 2.4σ.
+_ELLIPSE_CORE = 0.05
+# The share of a core that a shape must hold to be meant for that cluster. An ellipse need only
+# point at it, unless another shape holds far more of it.
+_CLAIM, _ELLIPSE_CLAIM = 0.25, 0.02
+# A border cuts if this share of the core, and this many rows, are on its wrong side.
+_CUT_SHARE, _CUT_ROWS = 0.05, 3
+_FEW_MISTAKES = 0.1
+
+
+class Borders(NamedTuple):
+    """What the rows say about a sketch's shapes.
+
+    Attributes
+    ----------
+    kept, cutting : ndarray of bool, shape (shapes,)
+        The shapes to keep as drawn, and those that cut through a cluster. Labelled rows
+        contradict any others.
+    data : TrainingSet
+        The rows, with the sketch's label for those unlabelled ones that are not in doubt.
+    """
+
+    kept: np.ndarray
+    cutting: np.ndarray
+    data: TrainingSet
+
+
+def judge_borders(drawing: BoundSketch) -> Borders:
+    """Decide for each shape, from the rows in the plane of its two columns.
+
+    The borders of nested gates are not judged so: most are meant to divide what is one cluster in
+    their plane. Only labelled rows can move them.
+    """
+    data, shapes = drawing.data, drawing.shapes
+    # The decision belongs to the sketch and the rows, so it does not vary with random_state.
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(data.order)[:_MOST_ROWS]
+    X = data.X[rows].astype(np.float64)
+    # Gaussians seldom follow nested gates closely enough to mend a few mistakes in a hundred.
+    tolerated = 0 if drawing.sketch.is_flat else _FEW_MISTAKES
+    contradicted, cutting = (
+        contradicted_shapes(drawing, tolerated) & ~drawing.locked,
+        np.zeros(len(shapes), bool),
+    )
+    # What a contradicted shape has missed may lie anywhere.
+    in_doubt = np.full(len(X), contradicted.any())
+    planes = [frozenset(shape.features) for shape in shapes if drawing.sketch.is_flat]
+    for plane in dict.fromkeys(planes):
+        positions = [position for position, other in enumerate(planes) if other == plane]
+        top = drawing.top_shape(X, positions)
+        points = _standardised(X[:, drawing.columns(shapes[positions[0]])], top, rng)
+        has_lines = any(isinstance(shapes[position], Line) for position in positions)
+        sides = [OUTSIDE] if has_lines and (top == OUTSIDE).any() else []
+        groups = [top == position for position in positions + sides]
+        gaussians = gaussian_clusters(points, groups, rng)
+        clusters = gaussians or density_clusters(points)
+        for position in positions:
+            if not shapes[position].locked and (cut := _cut(drawing, position, top, clusters)):
+                cutting[position] = True
+                # Where the clusters are Gaussians, EM can be trusted with all that is outside.
+                in_doubt |= True if gaussians else np.isin(clusters.labels, cut)
+    kept = ~(cutting | contradicted)
+    return Borders(kept, cutting, _labelled(drawing, kept, rows[~in_doubt]))
+
+
+def kept_in_search(drawing: BoundSketch) -> Sketch | None:
+    """Return the sketch with the shapes locked that every model of a search must keep.
+
+    Cross-validation cannot speak for a class that has next to no labelled rows.
+    """
+    if not len(drawing.data.of_class(UNLABELLED)):
+        return drawing.with_locked(drawing.unseen())
+    scarce = drawing.data.counts[drawing.owners] < MANY_CONTRADICTIONS
+    return drawing.with_locked(scarce & judge_borders(drawing).kept) if scarce.any() else None
+
+
+def contradicted_shapes(drawing: BoundSketch, tolerated: float = 0) -> np.ndarray:
+    """Return which shapes have many mistakes, and more than a `tolerated` share of their rows."""
+    data, count = drawing.data.labelled(), len(drawing.owners)
+    X, truth = data.X[data.order], data.labels[data.order]
+    top, wrong = drawing.top_shape(X), drawing.labels(X) != truth
+    inside, intruders = (np.bincount(top + 1, each, count + 1)[1:] for each in (None, wrong))
+    missed = np.bincount(truth, wrong, len(data.classes))[drawing.owners]
+    least = np.maximum(MANY_CONTRADICTIONS, tolerated * inside)
+    return (intruders + missed >= least) | (intruders > inside / 2 + 1)
+
+
+def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Clusters) -> list[int]:
+    """Return the clusters that a shape lies on if its border cuts through them, or else none."""
+    shapes, shape = drawing.shapes, drawing.shapes[position]
+    core = clusters.heights > (_ELLIPSE_CORE if isinstance(shape, Ellipse) else _CORE)
+    if not core.any():
+        return []
+    # The core rows by shape and cluster. The last row counts those outside every shape.
+    held = np.zeros((len(shapes) + 1, clusters.labels.max() + 1))
+    np.add.at(held, (top[core], clusters.labels[core]), 1)
+    shares = held[:-1] / np.maximum(held.sum(axis=0), 1)
+    meant = (shares >= _CLAIM) & (shares == shares.max(axis=0))
+    # A gate on a long tail may clip the core without being meant for it.
+    sizes = np.bincount(top + 1, minlength=len(shapes) + 1)[1:]
+    meant &= (held[:-1].sum(axis=1) >= _CLAIM * sizes)[:, None]
+    for other, best in enumerate(shares.argmax(axis=1)):
+        least = max(_ELLIPSE_CLAIM, _CLAIM * shares[:, best].max())
+        meant[other, best] |= isinstance(shapes[other], Ellipse) and shares[other, best] >= least
+    own = meant[position]
+    # A shape that has no cluster of its own takes part of another's on purpose.
+    rivals = np.append(meant.any(axis=1) & (drawing.owners != drawing.owners[position]), True)
+    theirs = held[rivals].sum(axis=0)
+    misplaced = theirs[own].sum() + held[position, ~own & (theirs > held[position])].sum()
+    cuts = misplaced >= max(_CUT_SHARE * held[:, own].sum(), _CUT_ROWS)
+    if isinstance(shape, Line):
+        # With a single cluster there is no valley to move to.
+        cuts &= held.any(axis=0).sum() > 1
+    elif isinstance(shape, Ellipse) and drawing.otherwise is None:
+        # Such an ellipse marks a cluster, and nobody drew the border around it.
+        cuts = True
+    touched = own | (shares[position] > _CUT_SHARE)
+    return np.flatnonzero(touched).tolist() if cuts and own.any() else []
+
+
+def _labelled(drawing: BoundSketch, kept: np.ndarray, settled: np.ndarray) -> TrainingSet:
+    """Label the rows inside kept shapes, and those outside all shapes that are `settled`."""
+    data = drawing.data
+    rows = data.of_class(UNLABELLED)
+    top = drawing.top_shape(data.X[rows])
+    rows = rows[np.where(top == OUTSIDE, kept.all() | np.isin(rows, settled), kept[top])]
+    labels = data.labels.copy()
+    labels[rows] = drawing.labels(data.X[rows])
+    order = data.order[np.argsort(labels[data.order], kind="stable")]
+    return replace(data, labels=labels, order=order)
+
+
+def _standardised(points: np.ndarray, top: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the points in units of their spread within a shape, with ties broken."""
+    points = points - np.median(points, axis=0)
+    deviations = points.copy()
+    for position in np.unique(top):
+        deviations[top == position] -= np.median(points[top == position], axis=0)
+    spread = np.quantile(np.abs(deviations), 0.75, axis=0)
+    # Rounded values pile up on a grid, every point of which would be a peak.
+    gaps = [np.diff(np.unique(column)) for column in points.T]
+    steps = np.array([np.median(gap) if len(gap) else 1.0 for gap in gaps])
+    return (points + steps * rng.uniform(-0.5, 0.5, points.shape)) / np.maximum(spread, steps)

@@ -1,0 +1,131 @@
+"""The user's work as plain data. It is immutable, and it is all that undo and saving keep."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field
+
+from demarcate.studio.editing.settings import ClassifierChoice, Strict
+
+#: A shape's entry in a sketch file, which always has a "name", and an "id" that never changes.
+ShapeEntry = dict[str, Any]
+Pair = tuple[float, float]
+
+
+class Reading(Strict):
+    """How to read a file, where the user has said so. A label of "" means none.
+
+    `keep` names columns that a sketch is drawn on, and that would otherwise be left out.
+    """
+
+    label: str | None = None
+    header: bool | None = None
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+    na_label: Literal["class", "gap"] | None = None
+    keep: tuple[str, ...] | None = None
+
+
+class Source(Strict):
+    """Where rows come from. An upload's `key` is that of its content among the `Files`."""
+
+    kind: Literal["sample", "blank", "upload", "given"]
+    name: str
+    key: str = ""
+    reading: Reading = Reading()
+
+
+class Stroke(Strict):
+    """Rows painted at some places on two of the table's features."""
+
+    label: str
+    features: tuple[str, str]
+    places: tuple[Pair, ...]
+
+
+class BatchEntry(Strict):
+    """Another file with the same columns, to which the model or the drawing is applied.
+
+    Attributes
+    ----------
+    adapted : bool
+        Whether the model is adapted to it.
+    labels : dict
+        The classes that the user has painted on some rows, by row number, to guide that.
+    moved : dict
+        By a shape's id, the numbers of that shape that are this batch's own.
+    notes : list of str
+        What moved when the drawing was adapted.
+    flags : list of str
+        What the table of counts says about the drawing, such as that it was corrected.
+    """
+
+    id: str
+    name: str
+    source: Source
+    adapted: bool = False
+    labels: dict[int, str] = {}
+    moved: dict[str, dict[str, Any]] = {}
+    notes: list[str] = []
+    flags: list[str] = []
+
+
+class Pin(Strict):
+    """A pinned run. `card` and `run` are the keys of its picture and model among the `Files`."""
+
+    id: str
+    of_lesson: bool
+    document: "Document"
+    card: str
+    run: str
+
+
+class Document(Strict):
+    """The data, the drawing, the choice of classifier, what the plot shows, and the pinned runs.
+
+    Attributes
+    ----------
+    classes : list of str
+        The classes in the order of their colours. The file's other labels follow them.
+    renamed : dict
+        The class that a label of the file now stands for, or None if it was removed.
+    all_columns : bool
+        Whether the model learns from every column, or only from those shown or drawn on.
+    held_out : float
+        The share of each class that is held out from training.
+    axes : dict
+        The "axes" and "compensations" of a sketch file: those that the table does not bring.
+    drawn : bool
+        Whether training starts from the shapes, in place of the classifier's start.
+    otherwise : str, optional
+        The class outside every shape, or "" for none. By default the first that has no shape.
+    shown, within, batch
+        The plot's two axes, the id of the shape whose rows it shows, and the id of its batch.
+    of_lesson : bool
+        Whether the data and the classifier are a lesson's.
+    """
+
+    source: Source
+    classes: list[str] = []
+    renamed: dict[str, str | None] = {}
+    strokes: tuple[Stroke, ...] = ()
+    all_columns: bool = True
+    held_out: float = Field(default=0.25, ge=0, le=0.99)
+    axes: dict[str, Any] = {}
+    shapes: list[ShapeEntry] = []
+    drawn: bool = False
+    otherwise: str | None = None
+    classifier: ClassifierChoice = ClassifierChoice()
+    batches: list[BatchEntry] = []
+    shown: tuple[str, str]
+    within: str | None = None
+    batch: str | None = None
+    pins: list[Pin] = []
+    of_lesson: bool = False
+
+    def file_keys(self) -> Iterator[str]:
+        """Yield the keys of the `Files` that it refers to."""
+        sources = self.source, *(batch.source for batch in self.batches)
+        yield from (source.key for source in sources if source.key)
+        for pin in self.pins:
+            yield from (pin.card, pin.run, *pin.document.file_keys())

@@ -1,0 +1,152 @@
+"""What a document refers to: uploads, the data given at launch, and what is read from them."""
+
+import hashlib
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from demarcate import tables
+from demarcate.datasets import SAMPLES, sample
+from demarcate.errors import DemarcateError
+from demarcate.studio.editing.document import Reading, Source
+from demarcate.studio.editing.table import StudioTable
+from demarcate.studio.editing.wording import reading_choices
+from demarcate.tables import Dataset, read_dataset
+from demarcate.tables.sources import open_table
+from demarcate.tables.table import ReadOptions
+
+Result = TypeVar("Result")
+_CACHED = 4  # results of each kind
+
+
+def digest(content: bytes) -> str:
+    """Return a key that differs for different content."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """The data that the studio was started with. `path` and `options` can read it again."""
+
+    dataset: Dataset
+    path: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether the rows can be read a second time, unlike those from a pipe or from memory."""
+        return self.path is not None and (self.path in SAMPLES or Path(self.path).is_file())
+
+    @property
+    def identity(self) -> str:
+        """A key for the work on this data: its file and label, or else its rows."""
+        if not (self.path and self.is_readable):
+            return self.fingerprint
+        place = Path(self.path).resolve() if Path(self.path).is_file() else self.path
+        return digest(repr([str(place), self.dataset.label]).encode())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A key that changes if the rows do."""
+        data = self.dataset
+        parts = [part for part in (data.X, data.y, data.groups) if part is not None]
+        hashes = b"".join(pd.util.hash_pandas_object(x).to_numpy().tobytes() for x in parts)
+        return digest(hashes + repr([data.features, data.X.attrs]).encode())
+
+
+class Files:
+    """Contents by key, and a cache of the last few results of each kind.
+
+    No request can name a path: a source is a sample, an upload, or the `given` data.
+    """
+
+    def __init__(self, given: Given | None = None) -> None:
+        self.given = given
+        self.contents: dict[str, bytes] = {}
+        self._results: dict[str, dict[Hashable, Any]] = defaultdict(dict)
+        self._lock = threading.Lock()
+
+    @property
+    def first_source(self) -> Source:
+        """What a new document shows."""
+        if self.given is None:
+            return Source(kind="sample", name="spirals")
+        return Source(kind="given", name=PurePath(self.given.path or "data").name)
+
+    def add(self, content: bytes) -> str:
+        """Keep some content, and return its key."""
+        self.contents[key := digest(content)] = content
+        return key
+
+    def keep_only(self, keys: Iterable[str]) -> None:
+        """Let go of all other contents."""
+        self.contents = {key: self.contents[key] for key in keys}
+
+    def cached(self, kind: str, key: Hashable, make: Callable[[], Result]) -> Result:
+        """Return what `make` gave for this key, if that was one of the last few of its kind."""
+        results = self._results[kind]
+        found = results.get(key, self)
+        result: Any = make() if found is self else found
+        with self._lock:
+            result = results[key] = results.pop(key, result)
+            if len(results) > _CACHED:
+                del results[next(iter(results))]
+        return result
+
+    def table(self, source: Source) -> StudioTable:
+        """Return a source's table."""
+        return self.cached("table", source, lambda: self._table(source))
+
+    def read(self, source: Source, **options: Any) -> Dataset:
+        """Read a source. If it is unclear which column is the label, leave that to the user."""
+        file, options = self._file(source), self._options(source) | options
+        try:
+            return read_dataset(file, **options)
+        except DemarcateError as error:
+            if options.get("label") or reading_choices(error) != ["label"]:
+                raise
+        options["no_label"] = True
+        return read_dataset(file, **options)
+
+    def columns(self, source: Source) -> list[str]:
+        """Return the names of all of a source's columns."""
+        given = self._options(source)
+        options: Any = {name: given.get(name) for name in ("decimal", "header", "encoding")}
+        with open_table(self._file(source), ReadOptions(**options)) as table:
+            return table.names
+
+    def _table(self, source: Source) -> StudioTable:
+        if source.kind == "blank":
+            return StudioTable.blank()
+        if source.kind == "given" and self.given and source.reading == Reading():
+            columns = self.columns(source) if self.given.is_readable else []
+            return StudioTable.of(self.given.dataset, source.name, columns)
+        return StudioTable.of(self.read(source), source.name, self.columns(source))
+
+    def _file(self, source: Source) -> tables.Source:
+        if source.kind == "upload":
+            return source.name, self.contents[source.key]
+        if source.kind == "sample":  # as content, because a file may have the same name
+            return source.name, pd.concat(sample(source.name), axis=1).to_csv(index=False).encode()
+        if source.kind == "given" and self.given and self.given.is_readable:
+            return str(self.given.path)
+        raise DemarcateError("These rows cannot be read again. Open their file here first.")
+
+    def _options(self, source: Source) -> dict[str, Any]:
+        # Whether to use a column that restates the label is a setting of the model.
+        options: dict[str, Any] = {"require_label": False, "drop_leaks": False}
+        if source.kind == "sample":
+            options["label"] = sample(source.name)[1].name
+        if source.kind == "given" and self.given:
+            options |= self.given.options
+        options |= source.reading.model_dump(exclude_none=True)
+        if (label := source.reading.label) is not None:
+            options |= {"label": label or None, "no_label": not label, "label_file": None}
+            options["features"] = None
+        return options

@@ -1,0 +1,78 @@
+"""The documents that undo and redo go through, each with its run, and how they are saved."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, Self
+
+from demarcate.errors import DemarcateError
+from demarcate.studio.editing.document import Document
+from demarcate.studio.editing.files import digest
+from demarcate.studio.editing.run import Snapshot
+from demarcate.studio.editing.settings import Strict
+
+_UNDO_STEPS, _SAVED_STEPS = 200, 30
+_INDEX = "index-"
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """A document, and how far its run had come. A saved run stays content until it is needed."""
+
+    document: Document
+    run: Snapshot | bytes | None = None
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        """The run's last snapshot, if it had taken a step and its model can still be read."""
+        with suppress(DemarcateError):
+            return Snapshot.read(self.run) if isinstance(self.run, bytes) else self.run
+        return None
+
+    @cached_property
+    def contents(self) -> list[tuple[str, bytes]]:
+        """The key and the content of the document, and then those of the run if there is one."""
+        run = self.run.content if isinstance(self.run, Snapshot) else self.run
+        parts = [self.document.model_dump_json().encode(), *([run] if run else [])]
+        return [(digest(part), part) for part in parts]
+
+
+class _Index(Strict):
+    version: Literal[1] = 1
+    moments: list[list[str]]
+    present: int
+
+
+@dataclass
+class History:
+    """The moments before and after the present one, the nearest last."""
+
+    past: list[Moment] = field(default_factory=list)
+    future: list[Moment] = field(default_factory=list)
+
+    def record(self, moment: Moment) -> None:
+        """Let undo go back to a moment that an edit is ending."""
+        self.past, self.future = [*self.past, moment][-_UNDO_STEPS:], []
+
+    def saved(self, present: Moment, files: dict[str, bytes]) -> dict[str, bytes]:
+        """Return the contents that `read` needs: the nearest moments, and their `files`."""
+        past = self.past[-_SAVED_STEPS:]
+        moments = [*past, present, *self.future[-_SAVED_STEPS:]]
+        keys = [[key for key, _ in moment.contents] for moment in moments]
+        index = _Index(moments=keys, present=len(past)).model_dump_json().encode()
+        contents = {key: files[key] for moment in moments for key in moment.document.file_keys()}
+        contents |= dict(pair for moment in moments for pair in moment.contents)
+        return contents | {_INDEX + digest(index): index}
+
+    @classmethod
+    def read(cls, contents: dict[str, bytes]) -> tuple[Self, Moment]:
+        """Return a saved history and its present moment. Raise ValueError or LookupError."""
+        (content,) = (content for key, content in contents.items() if key.startswith(_INDEX))
+        index = _Index.model_validate_json(content)
+        moments = [
+            Moment(Document.model_validate_json(contents[key]), *(contents[x] for x in run))
+            for key, *run in index.moments
+        ]
+        if {key for moment in moments for key in moment.document.file_keys()} - contents.keys():
+            raise LookupError("A file is missing.")
+        return cls(moments[: index.present], moments[index.present + 1 :]), moments[index.present]

@@ -1,0 +1,174 @@
+"""The studio's data: the rows that were read, and those that were painted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from demarcate.data.axes import Axis
+from demarcate.data.categories import restates_label
+from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.holdout import with_groups
+from demarcate.data.projection import Projection
+from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
+from demarcate.limits import MAX_CLASSES, check_limit
+from demarcate.plots.points import Codes, Points, read_points
+from demarcate.plots.ranking import best_features
+from demarcate.plots.slices import Held
+from demarcate.studio.editing.document import Stroke
+from demarcate.studio.editing.wording import for_page
+from demarcate.tables import Dataset
+
+BLANK = "blank sheet"
+
+
+@dataclass(frozen=True, eq=False)
+class StudioTable:
+    """Rows and their classes. A change makes a new table that shares the old one's arrays.
+
+    Attributes
+    ----------
+    X : DataFrame
+        The rows that were read, with their gaps and text.
+    rows : Points
+        The same rows as numbers, on the default axes if they come from an FCS file.
+    grouped : TrainingSet
+        The same rows with the groups that are held out together, such as copies or stretches.
+    typical : mapping
+        Each column's median or commonest category, for when it is not plotted.
+    leaks : list of str
+        The columns that only restate the label, which a model leaves out.
+    columns : list of str
+        The columns that can be chosen as the label.
+    unused : list of str
+        Those of them that were left out in reading.
+    strokes : tuple of (DataFrame, ndarray), optional
+        The painted rows, in columns like those of `X`, and their classes' positions.
+    """
+
+    X: pd.DataFrame
+    rows: Points
+    grouped: TrainingSet
+    typical: Held
+    leaks: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+    strokes: tuple[pd.DataFrame, Codes] | None = None
+
+    @classmethod
+    def blank(cls) -> Self:
+        """Return an empty sheet to paint on."""
+        X = pd.DataFrame(np.empty((0, 2)), columns=["x1", "x2"])
+        rows = replace(read_points(X, None), classes=Classes("AB"), label_name="label")
+        grouped = TrainingSet(rows.values, rows.codes, None, rows.classes, rows.codes)
+        return cls(X, rows, grouped, dict.fromkeys(rows.features, 0.0))
+
+    @classmethod
+    def of(cls, dataset: Dataset, name: str, columns: list[str]) -> Self:
+        """Return the table of a dataset, which messages call `name`."""
+        rows = read_points(dataset.X, dataset.y)
+        if len(rows.numeric) < 2:
+            raise DemarcateError(
+                f"The studio needs two columns of numbers, and {name} has "
+                f"{'only one' if rows.numeric else 'none'} besides its label. "
+                "Use demarcate fit and demarcate plot."
+            )
+        rows = replace(rows, classes=Classes(map(str, rows.classes)))
+        order = np.argsort(rows.codes, stable=True)
+        groups = None if dataset.groups is None else pd.factorize(dataset.groups)[0]
+        data = TrainingSet(rows.values, rows.codes, None, rows.classes, order, groups)
+        typical = {feature: rows.typical(feature) for feature in rows.usable}
+        leaks = [
+            feature
+            for feature, values in zip(rows.features, rows.values.T, strict=True)
+            if restates_label(values, rows.codes, rows.categories.get(feature))
+        ]
+        X, notes = dataset.X.reset_index(drop=True), list(map(for_page, dataset.notes))
+        if (inputs := rows.inputs) and inputs.projection:
+            axes = inputs.projection.describe(inputs.used)
+            notes += [f"Unless you choose others, the axes are: {axes}."] * bool(axes)
+        return cls(
+            X, rows, with_groups(data), typical, leaks, columns, notes, [*dataset.left_out_columns]
+        )
+
+    @property
+    def projection(self) -> Projection | None:
+        """What turns the columns of `X` into those of `rows`, unless they are the same."""
+        return self.rows.inputs.projection if self.rows.inputs else None
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """The default axis of each column of numbers."""
+        known = {axis.name: axis for axis in self.projection.axes} if self.projection else {}
+        return {name: known.get(name) or Axis(name) for name in self.rows.numeric}
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the columns that a model can learn from."""
+        return self.rows.features
+
+    @property
+    def classes(self) -> Classes:
+        """The class labels, as text."""
+        return self.rows.classes
+
+    @cached_property
+    def with_painted(self) -> tuple[pd.DataFrame, Codes]:
+        """The rows that were read and then the painted ones, and their classes' positions."""
+        if not self.strokes:
+            return self.X, self.rows.codes
+        X = pd.concat([self.X, self.strokes[0]], ignore_index=True)
+        X.attrs = self.X.attrs
+        return X, np.append(self.rows.codes, self.strokes[1])
+
+    def columns_for(self, features: Sequence[str]) -> pd.DataFrame:
+        """Return some features of all rows, and the channels that compensating them takes."""
+        detectors = self.X.attrs.get("compensation", {}).get("detectors", [])
+        others = [x for x in detectors if x not in features] if {*detectors} & {*features} else []
+        chosen = self.with_painted[0][[*features, *others]]
+        chosen.attrs = self.X.attrs | {"compensation_only": others} if self.X.attrs else {}
+        return chosen
+
+    def best_axes(self) -> tuple[str, str]:
+        """Return the two columns of numbers that best separate the classes."""
+        numeric = self.rows.numeric
+        used = [name for name in numeric if name not in self.leaks] or numeric
+        x, y, *_ = dict.fromkeys([*best_features(self.rows, 2, used), *numeric])
+        return x, y
+
+    def edited(
+        self, first: Sequence[str], renamed: Mapping[str, str | None], strokes: Sequence[Stroke]
+    ) -> Self:
+        """Return the table with the classes `first`, some labels `renamed`, and painted rows."""
+        labels = [renamed.get(label, label) for label in self.classes]
+        classes = Classes(first).extended(label for label in labels if label is not None)
+        check_limit(len(classes), MAX_CLASSES, "classes", "Use one of the existing classes.")
+        moves = [UNLABELLED if label is None else classes.position(label) for label in labels]
+        codes = np.array([*moves, UNLABELLED])[self.rows.codes]
+        table = replace(self, rows=replace(self.rows, classes=classes, codes=codes))
+        return replace(table, strokes=table._painted(strokes)) if strokes else table
+
+    def _painted(self, strokes: Sequence[Stroke]) -> tuple[pd.DataFrame, Codes]:
+        """Return rows that lie at the strokes' places, and are typical in the other columns."""
+        sizes = [len(stroke.places) for stroke in strokes]
+        codes = np.repeat(self.classes.positions(stroke.label for stroke in strokes), sizes)
+        if (codes < 0).any() or not {x for s in strokes for x in s.features} <= {*self.axes}:
+            raise DemarcateError("Add a class to paint with first.")
+        columns = {x: np.full(len(codes), self.typical.get(x), object) for x in self.features}
+        for name in self.leaks:
+            # Any value but the class's own would hide the leak, and a model would then use it.
+            columns[name][:] = self.X[name].groupby(self.rows.codes).first().reindex(codes)
+        for stroke, end in zip(strokes, np.cumsum(sizes), strict=True):
+            for name, values in zip(stroke.features, np.transpose(stroke.places), strict=True):
+                columns[name][end - len(values) : end] = values
+        rows = pd.DataFrame(columns)
+        if self.projection:  # In the precision of an FCS file, in which they can be downloaded.
+            measured = self.projection.inverse(rows.to_numpy(float)).astype(np.float32)
+            rows = pd.DataFrame(measured, columns=self.X.columns)
+        types: dict[Any, Any] = self.X.dtypes.to_dict() | dict.fromkeys(self.rows.numeric, float)
+        return rows.astype(types), codes

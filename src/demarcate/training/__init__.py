@@ -1,1 +1,0 @@
-"""The loop that drives every trainer, and the jobs that run several such loops at once."""
