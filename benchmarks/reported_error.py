@@ -12,7 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from demarcate.classifiers.assessment import held_out_error
+from demarcate.classifiers.held_out import held_out_error
 from demarcate.classifiers.loading import CLASSIFIERS
 
 COLUMNS = 5

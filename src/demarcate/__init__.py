@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
-    from demarcate.classifiers.assessment import assess
     from demarcate.classifiers.curves import Curves
     from demarcate.classifiers.loading import load
     from demarcate.classifiers.search import AutoClassifier
     from demarcate.errors import DemarcateError
+    from demarcate.prediction.predictor import assess
     from demarcate.sketch import Sketch
     from demarcate.starts import Gaussians, KMeans, RandomWeights, Weights
     from demarcate.tables.folders import count_files
@@ -35,8 +35,8 @@ _MODULES = (
     "errors",
     "sketch",
     "starts",
+    "prediction.predictor",
     "classifiers.loading",
-    "classifiers.assessment",
     "classifiers.curves",
     "tables.folders",
 )

@@ -4,14 +4,21 @@ from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
-DRIFT_NOTE = (
+from demarcate.problems import Phrase, Problem
+
+DRIFT_NOTE = Problem(
     "As a whole, these rows do not look like those that the model was made for, so its answers may "
-    "be wrong. If the instrument has drifted, use adapt."
+    "be wrong.",
+    "If the instrument has drifted, use adapt.",
 )
 
 
 class DemarcateError(ValueError):
-    """Bad input or settings. The message is complete: it names the cause and what to do."""
+    """Bad input or settings. Its `problem` names the cause and what to do."""
+
+    def __init__(self, what: str | Phrase, *remedies: str | Phrase) -> None:
+        self.problem = Problem(what, *remedies)
+        super().__init__(self.problem)
 
 
 class DivergedError(DemarcateError):
@@ -24,6 +31,12 @@ class DemarcateWarning(UserWarning):
 
 class DriftWarning(UserWarning):
     """A batch as a whole does not look like the rows that a model was made for."""
+
+
+def problem_of(raised: object) -> Problem:
+    """Return the problem that an error or a warning carries, or else its text as one."""
+    carried = [each for each in getattr(raised, "args", ()) if isinstance(each, Problem)]
+    return carried[0] if carried else Problem(str(raised))
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

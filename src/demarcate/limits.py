@@ -1,6 +1,7 @@
 """Sizes past which input is refused at once. Each lies well above real use."""
 
 from demarcate.errors import DemarcateError
+from demarcate.problems import Phrase
 
 MAX_COLUMNS = 2_000
 MAX_FEATURES = 500
@@ -26,7 +27,7 @@ MAX_STUDIO_PARAMETERS = 50_000
 MAX_C_STRING_BYTES = 4_095
 
 
-def check_limit(count: int, limit: int, what: str, advice: str) -> None:
+def check_limit(count: int, limit: int, what: str, advice: str | Phrase) -> None:
     """Refuse `count` things of the kind `what` (a plural) when that is more than `limit`."""
     if count > limit:
-        raise DemarcateError(f"{count:,} {what} are more than the limit of {limit:,}. {advice}")
+        raise DemarcateError(f"{count:,} {what} are more than the limit of {limit:,}.", advice)

@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from demarcate import DemarcateError, MixtureClassifier
-from demarcate.classifiers.assessment import assess, held_out_error
+from demarcate import DemarcateError, MixtureClassifier, assess
+from demarcate.classifiers.held_out import held_out_error
 from demarcate.data.assessment import wilson_interval
 
 
@@ -87,7 +87,7 @@ def test_cross_validation_tests_each_row_once_on_a_model_that_never_saw_it(split
 
 
 def test_large_data_gets_one_split_of_bounded_size(splits, monkeypatch):
-    monkeypatch.setattr("demarcate.classifiers.assessment._MOST_TRAINING_ROWS", 5000)
+    monkeypatch.setattr("demarcate.classifiers.held_out._MOST_TRAINING_ROWS", 5000)
     got = held_out_error(MixtureClassifier(1), *overlapping(20_000, classes=2))
     assert (got.fits, got.assessment.rows) == (1, 4000)
     (train,), (test,) = splits

@@ -1,5 +1,7 @@
 """The automatic choice, on the kinds of data that it has to cope with."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -121,7 +123,7 @@ def test_groups_are_held_out_whole():
 
 def test_single_is_one_small_model():
     model = quick(single=True).fit(*sample("iris"))
-    assert len(model.members_) == 1
+    assert len(model.model_.ensemble) == 1
     assert model.summary().startswith(next(r.name for r in model.report_.candidates if r.share))
     assert model.score(*sample("iris")) > 0.95
 
@@ -175,9 +177,9 @@ def test_plain_is_a_whole_classifier_before_and_after_saving(tmp_path):
 
 def test_a_last_fit_that_went_wrong_is_not_kept(monkeypatch):
     def spoilt(job, stop):
-        classifier = next(job.fit(stop))
-        classifier.members_[0].parameters[:] = 0
-        return classifier
+        training = next(job.fit(stop))
+        member = training.member()
+        return replace(member, parameters=0 * member.parameters), training.settings
 
     monkeypatch.setattr("demarcate.classifiers.search.search._fit_last", spoilt)
     assert quick().fit(*sample("iris")).score(*sample("iris")) > 0.9

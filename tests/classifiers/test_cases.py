@@ -89,7 +89,7 @@ def test_dataframe_columns(model, blobs):
         warnings.simplefilter("error")
         model.fit(frame, pd.Series(y, name="state"))
         np.testing.assert_array_equal(model.predict(frame), model.predict(X))
-    assert (model.features_, model.label_name_) == (["a", "b", "c"], "state")
+    assert (model.features_, model.model_.label_name) == (["a", "b", "c"], "state")
     shuffled = frame.assign(remark="text")[["remark", "b", "a", "c"]]
     np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
     with pytest.raises(DemarcateError, match=r'Missing: "c". Present: "a", "b", "d"'):

@@ -37,7 +37,7 @@ def test_a_model_comes_back_exactly(model, blobs, names, tmp_path):
     np.testing.assert_array_equal(again.predict_proba(X), model.predict_proba(X), strict=True)
     np.testing.assert_array_equal(again.predict(X), model.predict(X), strict=True)
     assert (again.to_json(), again.summary()) == (model.to_json(), model.summary())
-    assert (type(again), again.label_name_) == (type(model), "kind")
+    assert (type(again), again.model_.label_name) == (type(model), "kind")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_the_saved_settings_repeat_the_fit(model, blobs, tmp_path):
         (b"\x80\x04\x95pickle", "not JSON"),
         (b"[" * 100_000, "not JSON"),
         (b'{"version": 1, "shapes": []}', "not a model file"),
-        (b'{"format": "demarcate-model", "version": 3}', "Upgrade demarcate"),
+        (b'{"format": "demarcate-model", "version": 4}', "Upgrade demarcate"),
     ],
 )
 def test_other_files_are_refused(content, message, tmp_path):

@@ -25,13 +25,13 @@ def test_overlap_gets_more_decay_than_an_intricate_boundary():
     [LBFGS(), Adam(steps=20), GradientDescent(), Annealing(steps=5, loss="cross_entropy")],
 )
 def test_an_enormous_penalty_is_an_error(trainer, l2, blobs):
-    with pytest.raises(DivergedError, match=r"diverged.*Lower.* l2"):
+    with pytest.raises(DivergedError, match=r"diverged.*Lower.* `l2`"):
         NetworkClassifier((4,), trainer=trainer, l2=l2, random_state=0).fit(*blobs)
 
 
 @pytest.mark.parametrize("trainer", [LBFGS(), Adam()])
 def test_a_collapse_is_not_silent(trainer, blobs):
-    with pytest.warns(DemarcateWarning, match="collapsed.*Lower l2"):
+    with pytest.warns(DemarcateWarning, match="collapsed.*Lower `l2`"):
         NetworkClassifier((4,), trainer=trainer, l2=1, random_state=0).fit(*blobs)
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier
-from demarcate.classifiers.assessment import assess, held_out_error
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, assess
+from demarcate.classifiers.held_out import held_out_error
 
 pytestmark = pytest.mark.filterwarnings("ignore:No candidate")
 MODELS = [AutoClassifier("quick"), NetworkClassifier(l2=1e-4), MixtureClassifier(8)]

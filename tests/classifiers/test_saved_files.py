@@ -25,8 +25,8 @@ def test_the_saved_models_keep_their_special_parts():
     mixture, blend = load(FIXTURES / "mixture.json"), load(FIXTURES / "blend.json")
     assert mixture.background_share_ > 0.01
     assert (mixture.weights_ > 0).all(axis=1).sum() == 1
-    assert len(blend.members_) > 1
-    assert not all(member.inputs.is_linear for member in blend.members_)
+    assert len(blend.model_.ensemble) > 1
+    assert not all(member.inputs.is_linear for member in blend.model_.ensemble)
     assert isinstance(load(FIXTURES / "drawn-network.json").init, Sketch)
 
 

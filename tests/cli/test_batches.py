@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from demarcate import MixtureClassifier, Sketch, count_files, load
-from demarcate.data.reservoir import Reservoir
+from demarcate.data.sampling import Reservoir
 from demarcate.sketch import Box
 
 

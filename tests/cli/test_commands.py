@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from demarcate import Sketch, labs
+from demarcate.settings.configurable import declared_settings
 from demarcate.trainers import available
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -95,7 +96,7 @@ def test_trainers_lists_every_setting(run):
     text = run("trainers").out
     for name, kind in available().items():
         assert f"{name}: " in text
-        assert all(setting.summary in text for setting in kind.settings().values())
+        assert all(setting.summary in text for setting in declared_settings(kind).values())
 
 
 def test_export_writes_both_formats(run):

@@ -75,7 +75,7 @@ def test_trouble_with_the_machine_is_one_line(run, monkeypatch, error, line):
     def fail(path):
         raise error
 
-    monkeypatch.setattr("demarcate.classifiers.loading.load", fail)
+    monkeypatch.setattr("demarcate.prediction.predictor.read_predictor", fail)
     told = run("show m.json", code=1)
     assert told.err.startswith(f"Error: {line}")
     assert told.err.count("\n") == 1

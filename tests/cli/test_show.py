@@ -55,14 +55,16 @@ def test_gaussians_stand_under_the_encoded_columns_with_a_gain_that_is_not_one(s
     text = " ".join(show(clf).out.split())
     assert "idle mass colour=red mean " + " ".join(f"{x:.6g}" for x in clf.means_[0]) in text
     assert "Gain" not in text
-    clf.members_ = [replace(clf.members_[0], gain=0.5)]
+    clf.model_ = replace(
+        clf.model_, ensemble=[replace(clf.model_.ensemble[0], inverse_temperature=0.5)]
+    )
     assert re.search(r"Gain +0\.5,", show(clf).out)
     assert show(clf, "--json").json["gain"] == 0.5
 
 
 def test_a_model_without_importances_or_readable_weights_shows_the_rest(show, table):
     clf = NetworkClassifier((2,), basis="bins", random_state=0).fit(*table)
-    clf.effects_ = None
+    clf.model_ = replace(clf.model_, effects=None)
     document, shown = show(clf, "--json").json, show(clf)
     assert document["importances"] is None and "weights" not in document
     assert '"blue", "red"' in shown.out and "--all" not in shown.err
@@ -109,4 +111,4 @@ def test_locked_shapes_are_stated_and_leave_no_rule(show):
     clf = MixtureClassifier(0, "tied", init=Sketch(shapes)).fit(*readout())
     document = show(clf, "--json").json
     assert document["locked"] and "boundary" not in document
-    assert "Locked shapes" in show(clf).out
+    assert "it is locked in the sketch" in show(clf).out

@@ -65,7 +65,9 @@ def test_evaluate_counts_mistakes_and_rows_outside(run, blobs, gates):
     report = run("evaluate gates.xml blobs.csv --json").json
     assert report["coverage"] == len(right) / len(blobs)
     assert report["error"] == np.mean((right.v < 2) != (right.kind == "low"))
-    assert "no labelled shape holds" in run("evaluate gates.xml blobs.csv").out
+    assert (
+        f'"don\'t know" for {len(blobs) - len(right)} of' in run("evaluate gates.xml blobs.csv").out
+    )
 
 
 @pytest.mark.parametrize("name", ["gates.xml", "sketch.json"])
@@ -93,7 +95,7 @@ def test_one_channel_serves_raw_and_compensated_axes_of_several_files(run):
         ("predict gates.xml blobs.csv --min-confidence 0.9", "needs a fitted model"),
         ("evaluate gates.xml blobs.csv --plot roc.png", "needs a fitted model"),
         ("plot gates.xml blobs.csv --ellipses", "needs a fitted model"),
-        ("predict sketch.json blobs.csv --members", "shapes with names"),
+        ("predict sketch.json blobs.csv --members", "shapes have names"),
         ("predict gates.xml iris", 'Missing: "u", "v"'),
         ("predict gates.xml blobs.csv -o gates.xml", "is an input"),
     ],

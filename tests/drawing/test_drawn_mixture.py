@@ -23,7 +23,8 @@ def test_an_ellipse_is_the_two_sigma_contour_and_other_columns_come_from_its_row
     X, y, _ = blobs
     table = np.column_stack([X[:, 1], 100 * y + X[::-1, 0] / 10, X[:, 0]])
     ellipse = Ellipse(1, ("x3", "x1"), (5, -1), (2, 1), 30)
-    mixture = fitted(Sketch([ellipse, Ellipse(0, ("x3", "x1"), (0, 0), (1, 1))]), table, trainer=[])
+    sketch = Sketch([ellipse, Ellipse(0, ("x3", "x1"), (0, 0), (1, 1))])
+    mixture = fitted(sketch, table, trainer=[], other_columns="all")
     offsets = ellipse.outline() - mixture.means_[0, [2, 0]]
     precision = np.linalg.inv(mixture.covariances_[0][np.ix_([2, 0], [2, 0])])
     np.testing.assert_allclose((offsets @ precision * offsets).sum(axis=1), 4)

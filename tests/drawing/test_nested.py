@@ -79,7 +79,9 @@ def test_an_untrained_network_gives_the_answers_of_a_random_sketch(seed):
     ],
 )
 def test_without_labels_the_gates_stay(seed, make):
-    sketch, new = random_sketch(seed), table(seed=9)
+    everything = Box(None, ["a"], low=[-9], name="all")
+    gates = [replace(x, within=x.within or "all") for x in random_sketch(seed).shapes]
+    sketch, new = Sketch([everything, *gates], otherwise="rest"), table(seed=9)
     model = make(sketch).fit(table(400), None)
     assert (
         np.mean(
@@ -144,9 +146,9 @@ def test_other_columns_are_used_where_labels_show_a_gain(choice, matters, used):
     assert list(model.categories_) == COLUMNS[len(used) :]
 
 
-def test_a_sketch_of_version_1_uses_all_columns():
+def test_without_labels_only_the_drawn_columns_are_used():
     sketch = Sketch([Ellipse("in", ["a", "b"], (0, 0), (1, 1))], otherwise="out")
-    assert MixtureClassifier(init=sketch).fit(table(200), None).input_names_ == COLUMNS
+    assert MixtureClassifier(init=sketch).fit(table(200), None).input_names_ == ["a", "b"]
 
 
 def test_gates_without_labels_get_their_names_or_the_classes_of_their_rows():

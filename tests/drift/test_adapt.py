@@ -10,8 +10,9 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier, load
-from demarcate.classifiers.boundary import linear_boundary
 from demarcate.errors import DriftWarning
+from demarcate.prediction.boundary import linear_boundary
+from demarcate.prediction.readable import readable
 from demarcate.sketch import Ellipse, Sketch
 
 QUBIT, CENTRED = [[6, 2], [6, 6]], [[-2, 0], [2, 0]]
@@ -192,7 +193,7 @@ def test_parameters_are_given_in_the_batchs_units(blobs, turned):
     odds = new.to_numpy() @ network.weights_[0] + network.biases_[0]
     np.testing.assert_allclose(1 / (1 + np.exp(-odds[:, 0])), network.predict_proba(new)[:, 1])
     mixture = MixtureClassifier(1, "tied").fit(X, y).adapt(new)
-    angle, threshold = linear_boundary(mixture)
+    angle, threshold, *_ = linear_boundary(readable(mixture.model_))
     above = new.to_numpy() @ [np.cos(np.radians(angle)), np.sin(np.radians(angle))] > threshold
     assert angle == pytest.approx(120, abs=4) and (above == (mixture.predict(new) == "b")).all()
     gaussian = multivariate_normal(mixture.means_[0], mixture.covariances_[0])
@@ -214,15 +215,15 @@ def test_a_model_keeps_no_row_and_does_not_grow_with_them(blobs):
     X, y = blobs(0, 30_000)
     small, large = (NetworkClassifier((), random_state=0).fit(X[:n], y[:n]) for n in (3000, None))
     assert len(large.to_json()) < 1.1 * len(small.to_json()) < 10_000
-    stored = pickle.dumps(small.record_)
+    stored = pickle.dumps(small.model_.training_summary)
     assert not any(value.tobytes() in stored for value in X.to_numpy()[:3000].ravel())
 
 
 def test_a_model_of_version_1_needs_its_training_rows():
     old = load(Path(__file__).parents[1] / "fixtures" / "network.json")
-    scaling, rng = old.members_[0].inputs.scaling, np.random.default_rng(0)
+    scaling, rng = old.model_.ensemble[0].inputs.scaling, np.random.default_rng(0)
     X, Z = scaling.inverse(rng.uniform(-2, 2, (2, 1000, len(old.features_))))
-    with pytest.raises(DemarcateError, match="--reference"):
+    with pytest.raises(DemarcateError, match="`reference`"):
         old.adapt(Z)
     moved = old.adapt(Z + 2 * scaling.scale, reference=X)
     assert np.mean(moved.predict(Z + 2 * scaling.scale) == old.predict(Z)) > 0.9

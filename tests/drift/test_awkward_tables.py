@@ -75,7 +75,7 @@ def test_a_tiny_class_is_not_stored_and_is_no_new_class(blobs, rows):
     (X, y), (new, _) = blobs(0, 30), blobs(1, 600)
     X.iloc[:rows], y[:rows], new.iloc[: 20 * rows] = 20.5, "z", new.iloc[: 20 * rows] / 4 + 20
     model = network().fit(X, y)
-    reference = model.record_.reference
+    reference = model.model_.training_summary.reference
     assert reference.scaling.inverse(reference.mixture.means).max() < 10
     np.testing.assert_allclose(reference.scaling.center, X[rows:].mean())
     assert not model.drifted(new) and not model.adapt(new).adaptation_.moved
@@ -86,7 +86,7 @@ def test_a_model_with_one_answer_cannot_count_and_keeps_its_priors():
     counted = model.count(np.zeros((200, 1)))
     np.testing.assert_allclose(counted["share"], [0.9, 0.1], atol=0.01)
     assert counted["low"].max() < 0.05 and counted["high"].min() > 0.95
-    assert model.adapt(np.zeros((200, 1))).class_factors_ is None
+    assert model.adapt(np.zeros((200, 1))).model_.prior_ratios is None
 
 
 def test_a_column_that_only_the_batch_lacks_widens_the_intervals(blobs):

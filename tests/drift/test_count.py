@@ -100,7 +100,7 @@ def test_new_priors_give_the_true_posterior(blobs, make, class_weight, tmp_path)
     rare.save(tmp_path / "rare.json")
     again = load(tmp_path / "rare.json").with_priors([90, 10])
     np.testing.assert_allclose(again.predict_proba(X), rare.predict_proba(X))
-    assert rare.fit(*blobs(0, 100, APART)).class_factors_ is None
+    assert rare.fit(*blobs(0, 100, APART)).model_.prior_ratios is None
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The models that both formats must reproduce, each with raw rows to try it on."""
 
 import json
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -72,9 +71,7 @@ def mixture(components=2, covariance="full", **settings):
 
 
 def with_members(classifier, members):
-    changed = copy(classifier)
-    changed.members_ = members
-    return changed
+    return classifier.with_model(replace(classifier.model_, ensemble=tuple(members)))
 
 
 def with_background(X, y):
@@ -93,9 +90,9 @@ def blend(X, y):
     parts = [*(network((4,), a) for a in ACTIVATIONS), mixture(), mixture(1, "diagonal")]
     for number, part in enumerate(parts):
         first = (arcsinh,) if number % 2 == 0 else ()
-        (member,) = part.fit(arcsinh(X) if first else X, y).members_
+        (member,) = part.fit(arcsinh(X) if first else X, y).model_.ensemble
         inputs = replace(member.inputs, steps=(*first, *member.inputs.steps))
-        settings = {"gain": 0.5 + number / 4, "share": (number + 1) / 21}
+        settings = {"inverse_temperature": 0.5 + number / 4, "blend_weight": (number + 1) / 21}
         members.append(replace(member, inputs=inputs, **settings))
     return with_members(parts[1], members)
 
@@ -167,7 +164,9 @@ def mixed_cases(frame, y):
         with pytest.warns(DemarcateWarning, match="Left out"):
             classifier.fit(frame, y)
         yield name, Case(classifier, classifier.inputs_.select(frame))
-    members = [replace(each.members_[0], share=1 / 6) for each in classifiers.values()]
+    members = [
+        replace(each.model_.ensemble[0], blend_weight=1 / 6) for each in classifiers.values()
+    ]
     first = classifiers["mixed_network"]
     yield "mixed_blend", Case(with_members(first, members), first.inputs_.select(frame))
     # Columns with two values have no quantiles to cut at, so this network's Bins step is empty.
@@ -186,13 +185,15 @@ def locked_cases():
         Ellipse("b", columns, [-1, 2], [0.5, 0.5], 0, locked=True),
     ]
     sketch, beyond = Sketch(shapes, otherwise="c"), X[:20] + np.array([500, 0, 0])
+    settings = {"init": sketch, "other_columns": "all", "random_state": 0}
     for name, classifier in {
-        "locked_network": NetworkClassifier(init=sketch, trainer=LBFGS(steps=5), random_state=0),
-        "locked_mixture": MixtureClassifier(init=sketch, trainer=EM(steps=5), random_state=0),
+        "locked_network": NetworkClassifier(trainer=LBFGS(steps=5), **settings),
+        "locked_mixture": MixtureClassifier(trainer=EM(steps=5), **settings),
     }.items():
         classifier.fit(X, y)
-        classifier.inputs_ = replace(classifier.inputs_, limits=np.tile([[-9.0], [9.0]], 3))
-        yield name, Case(classifier, np.vstack([beyond, X]))
+        inputs = replace(classifier.inputs_, limits=np.tile([[-9.0], [9.0]], 3))
+        limited = classifier.with_model(replace(classifier.model_, inputs=inputs))
+        yield name, Case(limited, np.vstack([beyond, X]))
 
 
 def adapted_cases():
@@ -203,8 +204,15 @@ def adapted_cases():
     new = (new + np.outer(new_y == 1, [0, -1.5])) @ [[0.9, 0.4], [-0.4, 0.9]] + 30
     for name, classifier in {"network": network((4,)), "mixture": mixture(1)}.items():
         adapted = classifier.fit(X, y).adapt(new)
-        assert adapted.adaptation_.turned and adapted.class_factors_ is not None
+        assert adapted.adaptation_.turned and adapted.model_.prior_ratios is not None
         yield f"adapted_{name}", Case(adapted, new[:100])
+    gates = [
+        Box(0, ["x1", "x2"], high=[2.5, 2]),
+        Box(1, ["x1", "x2"], low=[2.5, None], high=[None, 3]),
+        Ellipse(2, ["x1", "x2"], [28, 33], [1.5, 1], locked=True),
+    ]
+    drawn = MixtureClassifier(init=Sketch(gates, otherwise=3), random_state=0).fit(X, None)
+    yield "adapted_locks", Case(drawn.adapt(new), new[:100])
     yield "adapted_blend", Case(blend(X, y).adapt(new), new[:100])
     X, y = blobs(3)
     yield "new_priors", Case(blend(X, y).with_priors({0: 0.01}), X)

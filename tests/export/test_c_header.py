@@ -208,10 +208,11 @@ def test_a_header_has_only_what_its_model_needs(cases):
 
 def test_members_share_the_tables_of_equal_steps(cases):
     classifier = copy(cases["mixed_waves"].classifier)
-    (member,) = classifier.members_
-    other = replace(member, parameters=member.parameters + 1, share=0.5)
+    (member,) = classifier.model_.ensemble
+    other = replace(member, parameters=member.parameters + 1, blend_weight=0.5)
     sizes = []
-    for classifier.members_ in ([member], [replace(member, share=0.5), other]):
+    for ensemble in ((member,), (replace(member, blend_weight=0.5), other)):
+        classifier.model_ = replace(classifier.model_, ensemble=ensemble)
         sizes.append(int(re.search(r"FLASH_BYTES (\d+)", to_c(classifier))[1]))
     assert 0 < sizes[1] - sizes[0] - 8 * member.model.size < 200
 
@@ -301,7 +302,7 @@ def test_refusals_write_nothing(cases, tmp_path):
             export_c(classifier, path, name)
     with pytest.raises(DemarcateError, match="double, float"):
         export_c(classifier, path, precision="half")
-    classifier.classes_ = np.array(["a", "b" * 5000])
+    classifier.model_ = replace(classifier.model_, classes=np.array(["a", "b" * 5000]))
     with pytest.raises(DemarcateError, match="bytes in a label"):
         export_c(classifier, path)
     assert not list(tmp_path.iterdir())

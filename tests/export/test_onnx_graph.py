@@ -79,9 +79,11 @@ def test_only_rows_with_gaps_enter_the_loops(cases, tmp_path, gaps):
 
 def test_members_share_the_nodes_of_equal_steps(cases):
     classifier = copy(cases["mixed_waves"].classifier)
-    (member,) = classifier.members_
-    other = replace(deepcopy(member), parameters=member.parameters + 1, share=0.5)
-    classifier.members_ = [replace(member, share=0.5), other]
+    (member,) = classifier.model_.ensemble
+    other = replace(deepcopy(member), parameters=member.parameters + 1, blend_weight=0.5)
+    classifier.model_ = replace(
+        classifier.model_, ensemble=[replace(member, blend_weight=0.5), other]
+    )
     operators = [node.op_type for node in to_onnx(classifier, "float64").graph.node]
     assert (operators.count("Sin"), operators.count("Softmax")) == (1, 2)
 
@@ -96,7 +98,9 @@ def test_a_column_that_is_left_out_is_ignored(cases, sessions):
 
 def test_input_is_float32_unless_that_changes_the_answers(sessions):
     doubles = {name for name, s in sessions.items() if s.get_inputs()[0].type == "tensor(double)"}
-    assert doubles == {name for name in sessions if re.search("steep|drawn|locked|_offset", name)}
+    assert doubles == {
+        name for name in sessions if re.search("steep|drawn|locked|_locks|_offset", name)
+    }
 
 
 def test_an_unscaled_network_far_from_the_origin_gets_float64(tmp_path):
@@ -170,8 +174,7 @@ def test_metadata_lists_the_categories(cases, sessions):
 )
 def test_labels_are_int64_where_that_loses_nothing(cases, classes, expected):
     classifier, rows = cases["linear_plain"]
-    classifier = copy(classifier)
-    classifier.classes_ = np.array(classes)
+    classifier = classifier.with_model(replace(classifier.model_, classes=np.array(classes)))
     labels = run(session_of(to_onnx(classifier)), rows)[0]
     assert labels.dtype == (object if isinstance(expected[0], str) else np.int64)
     assert sorted(set(labels.tolist())) == expected

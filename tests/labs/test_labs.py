@@ -151,7 +151,7 @@ def test_the_findings_decide_the_verdict(held, verdict):
 
 
 def test_prose_follows_the_numbers():
-    assert change(0.2, 0.0001) == "falls from 20.0% to under 0.1%"
+    assert change(0.2, 0.0001) == "falls from 20.0% to 0.01%"
     assert change(0.1, 0.2) == "rises from 10.0% to 20.0%"
     assert change(0.1, 0.10001) == "stays at 10.0%"
 

@@ -63,7 +63,7 @@ def test_an_outline_surrounds_the_rows_that_its_shape_holds(shape, shown):
 
 def test_an_empty_parent_and_many_rows_are_drawn(drawn):
     light = pd.concat([X[X.mass < 50]] * 60).assign(glow=np.nan)
-    assert drawn(plots.gating_figure(SKETCH, light).axes[1], "share")[0].get_text().endswith("–")
+    assert drawn(plots.gating_figure(SKETCH, light).axes[1], "share")[0].get_text().endswith("-")
     figure = plots.gating_figure(SKETCH, pd.concat([X] * 50), ["u", "glow"])
     assert [len(ax.images) for ax in figure.axes] == [1]
 

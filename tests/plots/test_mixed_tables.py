@@ -129,7 +129,9 @@ def test_ellipses_follow_the_encoded_columns(ax, fit, table, drawn):
 )
 def test_the_default_axes_are_the_most_important_columns(ax, fit, table, importances, axes):
     clf = fit("mixture", *table)
-    clf.effects_ = replace(clf.effects_, importances=np.array(importances))
+    clf.model_ = replace(
+        clf.model_, effects=replace(clf.model_.effects, importances=np.array(importances))
+    )
     plots.plot_regions(clf, *table, ax=ax)
     assert [ax.get_xlabel(), ax.get_ylabel()] == axes
 
@@ -152,7 +154,7 @@ def test_a_fit_figure_has_importances_if_they_exist_for_more_than_two_columns(fi
     X, y = table
     clf = fit("mixture", X, y)
     assert has_bars(clf, X) and not has_bars(fit("mixture", X[UV], y), X)
-    clf.effects_ = None
+    clf.model_ = replace(clf.model_, effects=None)
     assert not has_bars(clf, X)
     with pytest.raises(DemarcateError, match="no importances"):
         plots.plot_importances(clf)

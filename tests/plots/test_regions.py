@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from matplotlib.contour import ContourSet
 from demarcate import AutoClassifier, MixtureClassifier
 from demarcate.errors import DemarcateError
 from demarcate.plots import class_colors, plot_regions
-from demarcate.prediction.model_file import FittedState
+from demarcate.prediction.search_report import SearchOutcome
+from demarcate.settings.classifiers import AutoSettings
 from demarcate.sketch import Ellipse, Sketch
 
 PETALS = ["petal_length", "petal_width"]
@@ -171,8 +174,10 @@ def test_a_blend_has_neither_lines_nor_ellipses(ax, iris, part):
 @pytest.mark.parametrize(("kind", "part"), [("network", "lines"), ("mixture", "ellipses")])
 def test_a_single_choice_has_those_of_its_model(ax, fit, drawn, iris, kind, part):
     model = fit(kind, *iris)
-    state = FittedState(model.inputs_, model.classes_, None, model.members_, chosen=model)
-    choice = AutoClassifier().restore(state)
+    search = SearchOutcome(chosen=model.model_.settings)
+    choice = AutoClassifier().with_model(
+        replace(model.model_, settings=AutoSettings(), search=search)
+    )
     for clf in (model, choice):
         plot_regions(clf, *iris, ax=ax, **{part: True})
     own, chosen = drawn(ax, part)

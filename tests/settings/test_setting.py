@@ -11,9 +11,10 @@ from demarcate import RandomWeights
 from demarcate.classifiers.loading import CLASSIFIERS
 from demarcate.classifiers.search.candidates import EFFORTS
 from demarcate.kernels.elementary import ACTIVATIONS
+from demarcate.settings.configurable import declared_settings
 from demarcate.starts import parse_start
 
-SETTINGS = {name: s for kind in CLASSIFIERS.values() for name, s in kind.settings().items()}
+SETTINGS = {name: s for kind in CLASSIFIERS.values() for name, s in declared_settings(kind).items()}
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def check_repeats(api, tmp_path, run_command):
         for run, text in (exec, repeat["python"]), (run_command, repeat["command"]):
             run(text)
             again = load("model.json")
-            for one, other in zip(again.members_, trained.members_, strict=True):
+            for one, other in zip(again.model_.ensemble, trained.model_.ensemble, strict=True):
                 np.testing.assert_array_equal(one.parameters, other.parameters)
             assert again.classes_.tolist() == trained.classes_.tolist()
             assert again.features_ == trained.features_

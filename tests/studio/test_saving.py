@@ -1,8 +1,10 @@
 """The work is saved as it changes, and a later launch resumes it."""
 
+import json
 import shutil
 import sqlite3
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +108,15 @@ def test_the_page_is_told_if_the_work_cannot_be_saved(api, state_folder, monkeyp
     monkeypatch.setattr(Archive, "write", full)
     answer = api.attempt("add_layer")
     assert "disk is full" in answer["unsaved"] and answer["can_undo"]
+
+
+def test_work_of_version_1_opens_whole(api, state_folder):
+    fixture = Path(__file__).parents[1] / "fixtures" / "studio-1"
+    expected = json.loads((fixture / "expected.json").read_text())
+    shutil.copytree(fixture, state_folder)
+    api.start(folder=state_folder)
+    history = api.workspace.history
+    assert (len(history.past), len(history.future)) == (expected["undo"], expected["redo"])
+    assert api.workspace.run.snapshot.step == expected["step"]
+    assert api.table("predictions.csv")["p_b"].tolist() == pytest.approx(expected["p_b"])
+    assert api.table("shape-counts.csv")["rows"].tolist() == expected["shape_counts"]

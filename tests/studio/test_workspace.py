@@ -8,10 +8,10 @@ import pytest
 from matplotlib.path import Path
 
 from demarcate import NetworkClassifier, Sketch, plots, starts, trainers
+from demarcate.settings.configurable import declared_settings
 from demarcate.studio.editing.files import Given
 from demarcate.studio.editing.lessons import LESSONS
 from demarcate.studio.editing.settings import MODELS
-from demarcate.studio.editing.wording import for_page
 from demarcate.tables import read_dataset
 
 AXES = ["x1", "x2"]
@@ -67,7 +67,9 @@ def test_every_trainer_is_offered_and_runs(api, name):
 def test_the_catalog_lists_the_declared_settings_and_accepts_their_defaults(api, model):
     catalog = api.ask("catalog")
     listed = catalog["models"][model]["settings"]
-    declared = {name for name, s in MODELS[model].settings().items() if s.option is not None}
+    declared = {
+        name for name, s in declared_settings(MODELS[model]).items() if s.option is not None
+    }
     assert {s["name"] for s in listed} == declared - {
         "n_jobs",
         "compensate",
@@ -122,9 +124,7 @@ def test_a_refused_change_keeps_the_document_and_the_run(api):
 
     refusals = {
         "crosses": api.attempt("add_shapes", shapes=[BOW_TIE | {"id": "a"}]),
-        "no row has the class": api.attempt(
-            "add_shapes", shapes=[TRIANGLE | {"id": "a", "label": "7"}]
-        ),
+        "no such label": api.attempt("add_shapes", shapes=[TRIANGLE | {"id": "a", "label": "7"}]),
         "no longer there": api.attempt("move_shapes", shapes=[TRIANGLE | {"id": "a"}]),
         "Steps must be": typed("steps", "-1", of="first"),
         "Weight decay must be": typed("l2", "plenty"),
@@ -243,11 +243,11 @@ def test_a_drawn_class_without_rows_is_explained_in_the_pages_words(api):
     api.act("add_class", label="new")
     api.draw(TRIANGLE | {"label": "new"})
     api.act("set_option", option="otherwise", value="0")
-    assert 'no row has the class "new". Paint' in api.step()["run"]["problem"]
+    assert 'Missing: "new". Present: "0", "1". Label some rows' in api.step()["run"]["problem"]
     api.act("start_afresh"), api.act("add_class", label="new")
     api.draw(TRIANGLE | {"label": "new", "points": [[50, 0], [51, 0], [50, 1]]})
     run = api.step()["run"]
-    assert not run["problem"] and run["notes"][0].endswith("classes are all text.")
+    assert not run["problem"] and run["notes"][0].endswith("give that class a number.")
 
 
 def test_a_download_is_refused_if_the_page_shows_something_else(api):
@@ -429,25 +429,3 @@ def test_the_lessons_show_what_they_claim(api):
     assert random > 2 * drawn
     placed, after_em, after_mce = errors(2)
     assert after_em > 1.5 * placed and after_mce < placed
-
-
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        (
-            'a--b.csv: "x --label. Y" is odd. Name it with --label.',
-            'a--b.csv: "x --label. Y" is odd.',
-        ),
-        (
-            'A: the data has no such label. Missing: "z". Present: "u". Change it.',
-            'A: no row has the class "z". Paint some rows of it, or choose another class.',
-        ),
-        ("Correct them, or choose other columns with --features.", "Correct them."),
-        (
-            "Lower learning_rate (now 9), or use LBFGS.",
-            "Lower Learning rate (now 9), or use L-BFGS.",
-        ),
-    ],
-)
-def test_messages_lose_their_advice_on_flags_and_keep_the_users_text(message, shown):
-    assert for_page(message) == shown

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from demarcate.data.answers import Answers
 from demarcate.tables import read_dataset
 
 
@@ -18,15 +19,27 @@ def read():
 class Threshold:
     """A model that answers its first class where its first feature is above its last."""
 
-    def __init__(self, features=("a", "b"), classes=("high", "low"), label="kind"):
-        self.features_ = list(features)
-        self.classes_ = np.array(classes)
-        self.label_name_ = label
+    compensates, classes_are_names = True, False
 
-    def predict_proba(self, X):
-        assert list(X.columns) == self.features_
+    def __init__(self, features=("a", "b"), classes=("high", "low"), label="kind"):
+        self.features = list(features)
+        self.classes = np.array(classes)
+        self.label_name, self.categories = label, {}
+
+    def columns(self, present=()):
+        return self.features
+
+    def check_thresholds(self, min_confidence, min_typicality):
+        assert not (min_confidence or min_typicality)
+
+    def answer(self, X, min_confidence, min_typicality):
+        assert list(X.columns) == self.features
         first = np.where(X.iloc[:, 0] > X.iloc[:, -1], 0.75, 0.25)
-        return np.column_stack([first, 1 - first])
+        reasons = np.full(len(X), "", object)
+        return Answers((first < 0.5).astype(int), reasons, np.column_stack([first, 1 - first]))
+
+    def drifted(self, X):
+        return False
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def test_a_row_whose_cells_have_shifted_is_not_read_as_one_with_a_gap(model):
 
 def test_a_column_that_the_model_does_not_use_may_be_absent(model):
     fitted = model(["id", "a", "it"], ["ash", "oak"], "label")
-    fitted.categories_ = {"id": [], "it": ["p", "q"]}
+    fitted.categories = {"id": [], "it": ["p", "q"]}
     for source in (csv(["q", "P", "r"]), csv(["q", "P", "r"], header=False)):
         data = read_for_model(("in", source.encode()), fitted, label=3)
         assert (data.features, data.X["a"].tolist()) == (["id", "a", "it"], list(A))

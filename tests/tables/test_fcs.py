@@ -83,7 +83,7 @@ def test_a_channel_is_a_label_only_if_it_is_chosen():
     content = fcs(
         np.column_stack([EVENTS[:, :2], EVENTS[:, 2] % 2]), dict.fromkeys(["a", "b", "class"])
     )
-    with pytest.raises(DemarcateError, match="--label-file"):
+    with pytest.raises(DemarcateError, match="`label_file`"):
         read_dataset(("a.fcs", content))
     assert read_dataset(("a.fcs", content), "class").classes.keys() == {0, 1}
 

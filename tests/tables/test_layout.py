@@ -121,7 +121,7 @@ def test_a_ruler_above_whole_numbers_is_no_row(read):
 
 
 def test_a_line_of_counts_as_wide_as_the_rows_is_asked_about(read):
-    with pytest.raises(DemarcateError, match="--header or --no-header"):
+    with pytest.raises(DemarcateError, match="`header=True` or `header=False`"):
         read("30 2 2\n" + SPACED_CODES)
 
 

@@ -33,7 +33,7 @@ def test_a_file_may_lack_the_label(model):
     source, fitted = table("", "{a},{b}"), model(["x1", "x2"], [0, 1], "column 1")
     data = read_for_model(source, fitted, require_label=False)
     assert (data.X.to_numpy().tolist(), data.y) == (NUMBERS, None)
-    with pytest.raises(DemarcateError, match="--label"):
+    with pytest.raises(DemarcateError, match="`label`"):
         read_for_model(source, fitted)
 
 
@@ -95,7 +95,7 @@ def test_a_model_with_default_names_reads_indices_from_0(model):
     data = read_for_model(("test", b"1 0:1 2:3\n0 1:4\n"), fitted)
     assert data.X.to_numpy().tolist() == [[1, 0, 3], [0, 4, 0]]
     without_0 = ("test", b"1 2:3\n0 1:4\n")
-    assert "--features x0,x1" in read_for_model(without_0, fitted).notes[0]
+    assert "`features` as x0,x1" in read_for_model(without_0, fitted).notes[0]
     data = read_for_model(without_0, fitted, features=["x0", "x1", "x2"])
     assert data.X.to_numpy().tolist() == [[0, 0, 3], [0, 4, 0]]
 

@@ -96,7 +96,7 @@ def comes_back_whole(read, file):
     content, label = file.content(), 1 if file.label_first else len(file.names) + 1
     try:
         data = read(content, label=label)
-        if not file.header and any("--no-header" in note for note in data.notes):
+        if not file.header and any("header=False" in note for note in data.notes):
             data = read(content, label=label, header=False)  # as the note advises
     except DemarcateError as error:
         assert re.search(r"[Ll]ine \d+", str(error))

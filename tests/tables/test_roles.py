@@ -53,13 +53,13 @@ def test_a_usual_name_decides(read, name):
     ],
 )
 def test_a_doubtful_label_lists_the_candidates(read, columns):
-    with pytest.raises(DemarcateError, match=r'"first" \(\d values\), "last" .*--label'):
+    with pytest.raises(DemarcateError, match=r'"first" \(\d values\), "last" .*`label`'):
         read(csv(**columns))
     assert read(csv(**columns), label="LAST").label == read(csv(**columns), label="3").label
 
 
 def test_a_table_without_a_label(read):
-    with pytest.raises(DemarcateError, match="--no-label"):
+    with pytest.raises(DemarcateError, match="no_label=True"):
         read(csv(a=A, b=B))
     assert read(csv(a=A, b=B), require_label=False).y is None
     assert read(csv(a=A, b=TWO), no_label=True).features == ["a", "b"]
@@ -123,7 +123,7 @@ def test_labels_come_back_as_typed(read, labels, expected):
 
 def test_na_among_text_labels_needs_an_option(read):
     text = labelled("EU", "NA", "AS")
-    with pytest.raises(DemarcateError, match="--na-label"):
+    with pytest.raises(DemarcateError, match="na_label"):
         read(text)
     assert read(text, na_label="class").y[1] == "NA"
     assert read(text, na_label="gap").y[1] is None
@@ -238,7 +238,7 @@ def test_counters_and_clocks_are_features_only_when_chosen(read, name, values):
     text = csv(a=A, **{name: values}, b=B, kind=WORDS)
     data = read(text)
     assert (data.features, list(data.left_out_columns)) == (["a", "b"], [name])
-    assert "--features" in data.notes[-1]
+    assert "`features`" in data.notes[-1]
     assert read(text, features=[name]).X[name].tolist() == list(values)
 
 

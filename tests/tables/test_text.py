@@ -119,7 +119,7 @@ def test_a_header_of_numbers_is_not_a_row(read, names):
 
 def test_a_first_line_that_can_be_names_or_data_needs_an_option(read):
     text = "0,1,2\n" + "15,25,0\n35,45,1\n" * 3
-    with pytest.raises(DemarcateError, match="--header or --no-header"):
+    with pytest.raises(DemarcateError, match="`header=True` or `header=False`"):
         read(text)
     assert read(text, label=3, header=True).rows == 6
     assert read(text, label=3, header=False).rows == 7
@@ -135,7 +135,7 @@ def test_thousands_separators(read, cells):
 @pytest.mark.parametrize(("mark", "other"), [("point", "comma"), ("comma", "point")])
 def test_a_number_with_two_readings_needs_an_option(read, mark, other):
     text = "a;kind\n1{0}234;p\n2{0}500;q\n".format({"point": ".", "comma": ","}[mark])
-    with pytest.raises(DemarcateError, match=r"can mean 1\.234 or 1234.*--decimal"):
+    with pytest.raises(DemarcateError, match=r"can mean 1\.234 or 1234.*`decimal="):
         read(text)
     assert read(text, decimal=mark).X["a"].tolist() == [1.234, 2.5]
     assert read(text, decimal=other).X["a"].tolist() == [1234, 2500]
@@ -178,7 +178,7 @@ def test_last_rows_of_statistics_need_a_mean_or_a_total(read, end, rows):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "`encoding`"),
         (bytes(range(256)) * 4, "Its format"),
         (ROWS.replace("p", "0").replace("q", "1") + "1,2,3,4\n", "Line 5, .* has 4 cells"),
         ("1,5, 2,25, p\n3,5, 4,75, q\n" * 3, "both separator and decimal mark"),
@@ -196,7 +196,7 @@ def test_the_first_accent_may_come_late(read, small_blocks, encoding):
 
 
 def test_mixed_encodings_are_refused(read, small_blocks):
-    with pytest.raises(DemarcateError, match="--encoding"):
+    with pytest.raises(DemarcateError, match="`encoding`"):
         read((CLEAN + "1,2,é\n" + ROWS * 50).encode() + "1,2,é\n".encode("cp1252"))
 
 
@@ -210,7 +210,7 @@ def test_the_encoding_can_be_named(read, encoding, label):
 
 def test_a_file_that_is_not_utf8_is_said_to_be(read):
     (note,) = read(CLEAN.replace("p", "дуб").encode("cp1251")).notes
-    assert "read as cp1252" in note and "--encoding" in note
+    assert "read as cp1252" in note and "`encoding`" in note
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_a_parameter_that_does_not_matter_stays_within_reach():
     assert np.sqrt(np.mean((states - 500) ** 2)) == pytest.approx(4, rel=0.15)
 
 
-def test_gradient_steps_cannot_run_away_where_the_error_rate_is_flat():
+def test_gradient_steps_cannot_run_away_where_the_error_rate_is_unnested():
     trainer = Annealing(steps=200, keep="last")
     clf = MixtureClassifier(2, trainer=trainer, random_state=0).fit(*sample("wine"))
     assert np.abs(clf.parameters_).max() < 100

@@ -5,13 +5,12 @@ import socket
 import time
 
 import pytest
-from demarcate.training import jobs
 from joblib import parallel_config
 
 from demarcate import AutoClassifier, DemarcateError, NetworkClassifier, load
 from demarcate.cli import main
 from demarcate.datasets import hard2d, sample
-from demarcate.trainers import Adam
+from demarcate.trainers import Adam, jobs
 
 distributed = pytest.importorskip("distributed")
 

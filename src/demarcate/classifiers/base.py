@@ -1,79 +1,82 @@
-"""What every classifier can do: fit, score, describe and save itself."""
+"""What every classifier can do. Its fit makes a `FittedModel`, which does the rest."""
 
-import warnings
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from demarcate import storage
-from demarcate.classifiers.other_columns import useful_columns
-from demarcate.data.classes import Classes
-from demarcate.data.fitting.screening import screened, wild_value_notes, with_limits
+from demarcate.classifiers.preparation import Examples
+from demarcate.data.axes import Axis
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.inputs import Inputs
-from demarcate.data.training_set import TrainingSet
-from demarcate.display import Summary, joined, notebook_progress
-from demarcate.drift.record import HeldOut
-from demarcate.errors import DemarcateError, DemarcateWarning, listed
-from demarcate.models.mixture import Mixture
-from demarcate.prediction.importance import ColumnEffects
-from demarcate.prediction.model_file import to_document
-from demarcate.prediction.predictor import Predictor
+from demarcate.data.thresholds import Thresholds
+from demarcate.display import Summary, notebook_progress
+from demarcate.drift.adaptation import Adaptation
+from demarcate.errors import DemarcateError
+from demarcate.prediction.fitted_model import FittedModel
 from demarcate.settings.classifiers import CommonSettings
+from demarcate.settings.configurable import check_settings
 from demarcate.sketch import Sketch
-from demarcate.sketch.labelling import with_labels_for_fit
-from demarcate.starts.drawn.bound_sketch import BoundSketch
-from demarcate.starts.drawn.locks import compile_locks
+from demarcate.storage import PathLike
 from demarcate.trainers.loop import Progress
 
+Steps = Generator[Progress, None, None]
 
-class Classifier(CommonSettings, Predictor, ClassifierMixin, BaseEstimator):
+
+class Fit(Protocol):
+    """A fit under way."""
+
+    #: Whether it continues from the classifier's model, and so keeps its steps if it fails.
+    is_warm: bool
+
+    def steps(self) -> Steps:
+        """Train, yielding after each step."""
+
+    def model(self) -> FittedModel | None:
+        """Return the model as it stands, if there is one yet."""
+
+
+class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
     """The base of demarcate's classifiers.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (classes,)
-    inputs_ : Inputs
-        The columns that the model takes.
-    sketch_ : Sketch or None
-        The sketch of the fit, with any labels that the fit gave it. It is not saved.
-    label_name_ : str or None
-        The name of `y`, if it was a named Series.
-    members_ : list of Member
-        The trained models.
-    locks_ : Member or None
-        The network that holds a sketch's locked shapes, if it has any.
-    effects_ : ColumnEffects or None
-        How the answers depend on each column. It is measured when a fit ends.
-    record_ : TrainingRecord or None
-        A summary of the training rows, for `adapt`, `count` and `typicality`. It holds no row.
-    adaptation_ : Adaptation or None
-        What moved, if `adapt` made this classifier.
-    class_factors_ : ndarray of shape (classes,) or None
-        The new priors over the trained ones, after `with_priors` or `adapt`.
+    model_ : FittedModel
+        Everything that the fit produced. The other attributes are read from it.
     """
 
-    sketch_: Sketch | None
-
-    @property
-    def _settings(self) -> CommonSettings:
-        return self
-
-    def _check_fitted(self) -> None:
-        check_is_fitted(self)
+    model_: FittedModel
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "members_")
+        return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def fitted_model(self) -> FittedModel:
+        """Return `model_`, set to use this classifier's `n_jobs`. Raise if there is none yet."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        settings = self.model_.settings
+        if settings.n_jobs == self.n_jobs:
+            return self.model_
+        return replace(self.model_, settings=replace(settings, n_jobs=self.n_jobs))
+
+    def with_model(self, model: FittedModel) -> Self:
+        """Return a classifier with these settings that holds another model."""
+        other = type(self)(**self.get_params(deep=False))
+        other.model_ = model
+        return other
+
+    # Fitting.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the classifier. After Ctrl-C it holds the best model so far.
@@ -91,95 +94,51 @@ class Classifier(CommonSettings, Predictor, ClassifierMixin, BaseEstimator):
         groups : array of shape (rows,), optional
             Rows that share a value, such as a speaker or a sample, are held out together.
         """
-        before = vars(self).copy()
-        try:
-            with (
-                closing(self.iter_fit(X, y, sample_weight, groups)) as steps,
-                notebook_progress(f"Fitting {type(self).__name__}") as show,
-            ):
-                for progress in steps:
-                    show(progress.step, progress.steps)
-        except BaseException as error:
-            if isinstance(error, Exception) or not self.__sklearn_is_fitted__():
-                self.__dict__ = before
-            raise
+        with (
+            self._fitting(Examples(X, y, sample_weight, groups)) as (_, steps),
+            notebook_progress(f"Fitting {type(self).__name__}") as show,
+        ):
+            for progress in steps:
+                show(progress.step, progress.steps)
         return self
 
-    def iter_fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
-    ) -> Generator[Progress, None, None]:
+    def iter_fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Steps:
         """Do what `fit` does, yielding a `Progress` after each step.
 
         Between steps the classifier predicts with what it has so far. Closing the generator
         early leaves it with the best model so far.
         """
+        with self._fitting(Examples(X, y, sample_weight, groups)) as (fit, steps):
+            for progress in steps:
+                self.model_ = fit.model() or self.model_
+                yield progress
+
+    def _begin_fit(self, examples: Examples) -> Fit:
+        """Check the rows, and return the fit that this kind of classifier makes to them."""
         raise NotImplementedError
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the labelled rows. A label matches however it is spelt."""
-        answers = self.predict_index(X)
-        truth = Classes(self.classes_).encode(y, len(answers))[1]
-        check_consistent_length(answers, sample_weight)
-        weights = (truth >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
-        if not weights.any():
-            raise DemarcateError("No row has a label, so there is nothing to score.")
-        return float(np.average(answers == truth, weights=weights))
+    @contextmanager
+    def _fitting(self, examples: Examples) -> Iterator[tuple[Fit, Steps]]:
+        """Yield a fit and its steps. However the block ends, hold the model that is due then."""
+        check_settings(self)
+        before, fit = getattr(self, "model_", None), self._begin_fit(examples)
+        try:
+            with closing(fit.steps()) as steps:
+                yield fit, steps
+        except BaseException as error:
+            is_interrupted = not isinstance(error, Exception)
+            if (is_interrupted or fit.is_warm) and fit.model():
+                self._end_fit(fit)
+            elif before:
+                self.model_ = before
+            elif self.__sklearn_is_fitted__():
+                del self.model_
+            raise
+        self._end_fit(fit)
 
-    def summary(self) -> str:
-        """Describe the fitted model in words."""
-        size, inputs = f"{self.n_parameters_:,} parameters", self.inputs_
-        axes = inputs.projection.describe(inputs.used) if inputs.projection else ""
-        return f"{self._describe()}, {size}" + f", on {axes}" * bool(axes)
-
-    def _describe(self) -> str:
-        return self.members_[0].model.describe()
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if not self.__sklearn_is_fitted__():
-            return super()._repr_mimebundle_(**options)
-        summary = self._summary()
-        return {"text/plain": summary.text(), "text/html": summary.html()}
-
-    def _repr_html_(self) -> str:
-        bundle = self._repr_mimebundle_()
-        return bundle.get("text/html") or Summary(bundle["text/plain"]).html()
-
-    def _summary(self) -> Summary:
-        facts = [("Model", self.summary()), ("Classes", joined(self.classes_))]
-        columns = joined(self.features_)
-        if self.effects_ and len(self.features_) > 1:
-            shares = self.feature_importances_
-            columns = joined(f"{self.features_[j]} ({shares[j]:.0%})" for j in np.argsort(-shares))
-        facts.append(("Columns", columns))
-        if self.adaptation_:
-            facts += [
-                ("Adapted" * (not n), x) for n, x in enumerate(self.adaptation_.sentences()[:8])
-            ]
-        return Summary(type(self).__name__, facts)
-
-    def plain(self) -> "Classifier":
-        """Return the model in a form whose weights or Gaussians can be read, if it has one."""
-        return self
-
-    def to_json(self) -> str:
-        """Return the text of the model file."""
-        check_is_fitted(self)
-        return storage.to_json(to_document(self, **self._stored_extras()))
-
-    def save(self, path: storage.PathLike) -> None:
-        """Write the model file, atomically. `demarcate.load` reads it back."""
-        storage.write_text(path, self.to_json())
-
-    def _stored_extras(self) -> dict[str, Any]:
-        """Return the entries of the model file that only this kind of classifier has."""
-        return {}
-
-    def _measure(self, data: TrainingSet, held_out: HeldOut | None = None) -> None:
-        """End a fit by measuring the columns' effects, and summarising the rows."""
-        self.effects_ = None
-        fills_gaps = not all(isinstance(member.model, Mixture) for member in self.members_)
-        self.effects_ = ColumnEffects.measure(self._probabilities, data, fills_gaps)
-        self._keep_record(data, held_out)
+    def _end_fit(self, fit: Any) -> None:
+        """Take the result of a fit that has ended, or was stopped."""
+        self.model_ = fit.model()
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):
@@ -188,78 +147,231 @@ class Classifier(CommonSettings, Predictor, ClassifierMixin, BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _idle_columns(self, data: TrainingSet, sketch: Sketch | None) -> list[int]:
-        """Return the features that a fit from a sketch leaves out."""
-        inputs, choice = self.inputs_, self.other_columns
-        if not sketch or choice == "all" or (choice == "auto" and sketch.version == 1):
-            return []
-        others = [j for j in inputs.used if inputs.features[j] not in sketch.features]
-        if choice == "none" or self._is_given or len(others) == len(inputs.used):
-            return others
-        useful = useful_columns(inputs, replace(data, X=inputs.cleaned(data.X)), others)
-        return [j for j in others if j not in useful]
+    # Answers.
 
-    def _training_set(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-        sketch: Sketch | None,
-        resuming: bool = False,
-    ) -> TrainingSet:
-        """Check the settings and the arguments of `fit`, and record the columns and classes."""
-        self.check_settings()
-        if y is None and sketch is None:
-            raise DemarcateError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None. "
-                "Give labels, or a sketch that names the classes."
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each class's probability, shape (rows, classes), computed in float64."""
+        return self.fitted_model().predict_proba(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's likeliest class, shape (rows,). Warn if the batch has `drifted`."""
+        return self.fitted_model().predict(X)
+
+    def predict_index(self, X: Any) -> np.ndarray:
+        """Like `predict`, but return positions in `classes_`, and never warn."""
+        return self.fitted_model().predict_index(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the labelled rows. A label matches however it is spelt."""
+        answers = self.predict_index(X)
+        _, truth = Classes(self.classes_).encode(y, len(answers))
+        check_consistent_length(answers, sample_weight)
+        weights = np.where(truth == UNLABELLED, 0, 1 if sample_weight is None else sample_weight)
+        if not weights.any():
+            raise DemarcateError("No row has a label, so there is nothing to score.")
+        return float(np.average(answers == truth, weights=weights))
+
+    def typicality(self, X: Any) -> np.ndarray:
+        """Return a p-value for each row under the class Gaussian that is nearest to it.
+
+        It is the probability that a draw from that Gaussian lies at least as far from its mean.
+        A mixture uses its own Gaussians, and any other model a summary of its training rows.
+        """
+        model = self.fitted_model()
+        return model.typicality(model.select(X))
+
+    def out_of_range(self, X: Any) -> np.ndarray:
+        """Return a mask, shape (rows, features), of values far beyond anything in training.
+
+        `predict` treats such a value as a gap. It is not marked in a column that the model does not
+        use, or whose gaps it has learnt from.
+        """
+        model = self.fitted_model()
+        return model.inputs.by_column(model.out_of_range(model.select(X)))
+
+    def rejects(
+        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
+    ) -> np.ndarray:
+        """Return a mask, shape (rows,), of the rows that get the answer "don't know".
+
+        They always include the rows that have a value which is `out_of_range`.
+
+        Parameters
+        ----------
+        min_confidence : float, or dict from label to float
+            Reject a row whose likeliest class has a lower probability than this. A dict gives
+            some classes their own thresholds, as in `predict_or_reject`.
+        min_typicality : float
+            Reject a row whose `typicality` is lower than this, such as 0.001.
+        """
+        model = self.fitted_model()
+        return model.answer_index(model.select(X), min_confidence, min_typicality) == UNLABELLED
+
+    def predict_or_reject(
+        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
+    ) -> np.ndarray:
+        """Return labels as objects, with None for the rows that `rejects` marks.
+
+        They are `predict`'s labels unless `min_confidence` is a dict. A class with a threshold
+        above 0 in it is the answer where its probability reaches that, even if another class is
+        likelier. Of several such classes, the highest ratio of probability to threshold wins.
+        Any other row gets its likeliest class, or None if that has a threshold.
+        """
+        model = self.fitted_model()
+        index = model.answer_index(model.select(X), min_confidence, min_typicality)
+        labels = model.classes[index].astype(object)
+        labels[index == UNLABELLED] = None
+        return labels
+
+    # Batches.
+
+    def adapt(self, X: Any, y: Any = None, *, reference: Any = None) -> Self:
+        """Return a new classifier for a batch whose instrument or class shares have drifted.
+
+        It follows a gain and an offset in each column, a rotation of two columns, small moves of
+        single classes, and new shares. Its `adaptation_` says which of them it found. Adapting an
+        adapted classifier starts again from the training rows, so errors do not add up. The
+        batch's shares replace any priors, whereas `class_weight` keeps its meaning.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, features)
+        y : array of shape (rows,), optional
+            Labels for a few of the rows, and None for the others.
+        reference : X or (X, y), optional
+            Training rows, for a model whose file does not describe them. See `with_reference`.
+
+        Raises
+        ------
+        DemarcateError
+            If the batch is too small, matches the classes in two ways, or fits no map.
+        """
+        model = self.fitted_model()
+        if reference is not None:
+            model = model.with_reference(
+                *(reference if isinstance(reference, tuple) else [reference])
             )
-        if resuming:
-            table = self.inputs_.select(X, type(self).__name__)
-        else:
-            self.__dict__.pop("members_", None)
-            axes = sketch.feature_axes if sketch else []
-            self.inputs_, table = Inputs.with_axes(X, axes, self.compensate, self.cofactor)
-        self.sketch_ = sketch = sketch and with_labels_for_fit(
-            sketch, self.inputs_.features, table, y
-        )
-        drawn = sketch.labels if sketch else []
-        data = TrainingSet.of(table, y, sample_weight, self.class_weight, groups, drawn)
-        present = [c for c, n in zip(data.classes.tolist(), data.counts, strict=True) if n or drawn]
-        if len(present) < 2:
-            problem = f"only one class, {present[0]!r}" if present else "no labels"
-            raise DemarcateError(
-                f"The data has {problem}. A boundary needs rows of two or more classes."
-            )
-        bounds = None if self._is_given else sketch.bounds() if sketch else {}
-        if not resuming:
-            name = getattr(y, "name", None)
-            self.classes_ = data.classes.array()
-            self.label_name_ = name if isinstance(name, str) else None
-            self.inputs_, notes = screened(self.inputs_, data, self.drop_leaks, bounds)
-            self.inputs_ = self.inputs_.without(self._idle_columns(data, sketch))
-        elif data.classes.tolist() == Classes(self.classes_).tolist():
-            self.inputs_, notes = with_limits(self.inputs_, data, bounds), []
-        else:
-            raise DemarcateError(
-                f"warm_start needs the same classes as before, {self.classes_.tolist()}, "
-                f"but these rows have {data.classes.tolist()}."
-            )
-        for note in notes + wild_value_notes(self.inputs_, data.table()):
-            warnings.warn(note, DemarcateWarning, stacklevel=2)
-        if left_out := [j for j, own in self.inputs_.categories.items() if not own]:
-            table = table.copy()
-            table[:, left_out] = np.nan
-        data, self.locks_, self.effects_ = replace(data, X=self.inputs_.cleaned(table)), None, None
-        self.record_ = self.adaptation_ = self.class_factors_ = None
-        if sketch:
-            names = self.inputs_.features
-            if text := [names[j] for j in self.inputs_.categories if names[j] in sketch.features]:
-                raise DemarcateError(
-                    f"A shape needs columns of numbers, and {listed(text)} is not."
-                )
-            drawing = BoundSketch(sketch, names, data.filled())
-            drawing.check()
-            self.locks_ = compile_locks(drawing, self.inputs_)
-        return data
+        return self.with_model(model.adapt(X, y))
+
+    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+        """Return, by class, the rows of a batch as `predict` labels them, and their true share.
+
+        Where classes overlap, counting labels overstates the rare ones. The column "share" is
+        corrected for that, and "low" and "high" are the ends of its 95% interval, which allows for
+        the number of rows in the batch and in training. A batch that has `drifted` needs `adapt`
+        first: it gets wide intervals, and a warning unless `warn` is off.
+        """
+        return self.fitted_model().count(X, warn=warn)
+
+    def drifted(self, X: Any) -> bool:
+        """Tell whether a batch as a whole lies elsewhere than the model expects.
+
+        Other class shares alone are not drift. Under 50 rows, the answer is always False.
+        """
+        return self.fitted_model().drifted(X)
+
+    def with_priors(self, priors: Any) -> Self:
+        """Return a classifier for rows whose classes have other shares, by Bayes' rule.
+
+        Parameters
+        ----------
+        priors : dict from label to float, sequence in the order of `classes_`, or "equal"
+            Classes that a dict leaves out divide the rest in their present proportions.
+        """
+        return self.with_model(self.fitted_model().with_priors(priors))
+
+    def with_reference(self, X: Any, y: Any = None) -> Self:
+        """Return the classifier with a new summary of its training rows, or of rows like them.
+
+        `adapt`, `count`, `typicality` and `with_priors` need that summary. Every fit makes one,
+        but a model file of version 1 lacks it. Without y, the model's own answers stand in.
+        """
+        return self.with_model(self.fitted_model().with_reference(X, y))
+
+    # What was fitted.
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of the probabilities."""
+        return self.fitted_model().classes
+
+    @property
+    def inputs_(self) -> Inputs:
+        """The columns that the model takes, with their categories and limits."""
+        return self.fitted_model().inputs
+
+    @property
+    def features_(self) -> list[str]:
+        """The names of the model's columns; x1, x2 and so on if they had none."""
+        return self.fitted_model().columns()
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of the model's columns."""
+        return len(self.features_)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """`features_` as scikit-learn has it: only after a fit to named columns."""
+        if self.inputs_.table.columns != self.features_:
+            raise AttributeError("The columns of the fit had no names.")
+        return np.array(self.features_, dtype=object)
+
+    @property
+    def axes_(self) -> list[Axis]:
+        """The axes that the model works on, if they are not just its columns."""
+        return self.fitted_model().axes
+
+    @property
+    def categories_(self) -> dict[str, list[str]]:
+        """The categories of each text column, in the order of their codes; none if left out."""
+        return self.fitted_model().categories
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """How much the probabilities change when each column is shuffled. They sum to 1."""
+        if (importances := self.fitted_model().importances) is None:
+            raise AttributeError("Importances are measured when a fit ends. Fit the model again.")
+        return importances
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of parameters, in all models of a blend."""
+        return self.fitted_model().size
+
+    @property
+    def sketch_(self) -> Sketch | None:
+        """The sketch of the fit, with any labels that the fit gave it."""
+        plan = self.fitted_model().plan
+        return plan.sketch if plan else None
+
+    @property
+    def adaptation_(self) -> Adaptation | None:
+        """What moved, if `adapt` made this classifier."""
+        return self.fitted_model().adaptation
+
+    def summary(self) -> str:
+        """Describe the fitted model in words."""
+        return self.fitted_model().summary()
+
+    def plain(self) -> "Classifier":
+        """Return the model in a form whose weights or Gaussians can be read, if it has one."""
+        return self
+
+    def to_json(self) -> str:
+        """Return the text of the model file."""
+        return self.fitted_model().to_json()
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, atomically. `demarcate.load` reads it back."""
+        self.fitted_model().save(path)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        summary = self.model_.to_summary()
+        return {"text/plain": summary.text(), "text/html": summary.html()}
+
+    def _repr_html_(self) -> str:
+        bundle = self._repr_mimebundle_()
+        return bundle.get("text/html") or Summary(bundle["text/plain"]).html()

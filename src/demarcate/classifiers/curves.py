@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,20 +13,20 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.exceptions import UndefinedMetricWarning
 
-from demarcate.classifiers.assessment import encode_labels
-from demarcate.data.assessment import Assessment, wilson_interval
+from demarcate.data.assessment import Assessment, judged_labels, wilson_interval
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.holdout import dependent_rows
 from demarcate.data.thresholds import class_position
+from demarcate.display import Displayed, Summary, Table, percent, with_interval
 from demarcate.errors import DemarcateError, DemarcateWarning, quoted
-from demarcate.prediction.predictor import Predictor
+from demarcate.prediction.predictor import as_predictor
 
 _MOST_POINTS = 1000
 _BINS = 10
 
 
 @dataclass(frozen=True)
-class Cut:
+class Cut(Displayed):
     """A threshold on one class's probability, and what it gives on the rows it was chosen on.
 
     The intervals are 95% Wilson intervals. They allow for copies of a row and for time order.
@@ -48,8 +48,24 @@ class Cut:
         """The argument that applies the threshold in `predict_or_reject` and `assess`."""
         return {self.label: self.threshold}
 
+    def to_summary(self) -> Summary:
+        """Return the threshold, with its precision and recall."""
+        goal = f"a {self.target} of {100 * self.wanted:.10g}% for {self.label}"
+        outcome = f"reaches {goal}" if self.reached else f"is the nearest to {goal}, out of reach"
+        facts = [
+            ("Threshold", f"{self.threshold!r} {outcome}"),
+            ("Precision", with_interval(percent(self.precision), self.precision_interval)),
+            ("Recall", with_interval(percent(self.recall), self.recall_interval)),
+        ]
+        return Summary("Cut", facts)
 
-class Curves:
+    def to_dict(self) -> dict[str, Any]:
+        """Return its fields, for JSON."""
+        fields = asdict(self)
+        return {"class": str(fields.pop("label")), **fields}
+
+
+class Curves(Displayed):
     """ROC, precision-recall and calibration curves of each class against all other rows.
 
     A row that the classifier `rejects` at any confidence is never found. It lowers its class's
@@ -84,12 +100,14 @@ class Curves:
         The log loss of giving every row the labels' shares as its probabilities.
     """
 
-    def __init__(self, clf: Predictor, X: Any, y: Any, min_typicality: float = 0.0) -> None:
-        self._probabilities = clf.predict_proba(X)
-        self._labels, self._truth = encode_labels(clf, y, len(self._probabilities))
-        self._values, self._labelled = clf.inputs_.select(X), self._truth != UNLABELLED
-        self._answered = self._labelled & ~clf.rejects(X, 0.0, min_typicality)
-        self.classes = Classes(clf.classes_).tolist()
+    def __init__(self, clf: Any, X: Any, y: Any, min_typicality: float = 0.0) -> None:
+        model = as_predictor(clf)
+        self._values = model.select(X)
+        self._probabilities = model.probabilities_at(self._values)
+        self._labels, self._truth = judged_labels(model.classes, y, len(self._values))
+        self._labelled = self._truth != UNLABELLED
+        self._answered = self._labelled & ~model.rejects(self._values, min_typicality)
+        self.classes = Classes(model.classes).tolist()
         counts = np.bincount(self._truth[self._labelled], minlength=len(self.classes))
         self.counts, self.rows = counts[: len(self.classes)], int(counts.sum())
         self.log_loss, self.baseline_log_loss = self._log_loss(), float(entropy(counts))
@@ -187,6 +205,27 @@ class Curves:
             point["false_positive_rate"],
         )
 
+    def to_summary(self) -> Summary:
+        """Return the log loss, and the areas under the curves."""
+        areas = zip(self.classes, self.roc_auc, self.average_precision, strict=True)
+        rows = [[label, *map(_area_text, both)] for label, *both in areas]
+        table = Table(
+            "Each class against the rest", ["class", "ROC AUC", "average precision"], rows
+        )
+        log_loss = f"{self.log_loss:.3f} ({self.baseline_log_loss:.3f} from the class shares alone)"
+        return Summary("Curves", [("Log loss", log_loss)], [table])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures of `to_summary` and the calibration, for JSON."""
+        names, bins = [*map(str, self.classes)], self.calibration().groupby("class", sort=False)
+        return {
+            "roc_auc": dict(zip(names, self.roc_auc.tolist(), strict=True)),
+            "average_precision": dict(zip(names, self.average_precision.tolist(), strict=True)),
+            "log_loss": self.log_loss,
+            "baseline_log_loss": self.baseline_log_loss,
+            "calibration": {str(x): own.drop(columns="class").to_dict("list") for x, own in bins},
+        }
+
     def _curve(self, position: int) -> pd.DataFrame:
         """Return a point for each distinct probability of a class, from the highest down."""
         is_own = self._truth[self._answered] == position
@@ -224,6 +263,13 @@ class Curves:
         # It is the error of answering False to each of those rows.
         truth, answers = np.where(among, holds, UNLABELLED), np.zeros(len(holds), np.intp)
         return Assessment.of(Classes([False, True]), truth, answers, groups=self._groups).interval
+
+
+def _area_text(area: float) -> str:
+    """Format an area with enough digits not to round to 1."""
+    if math.isnan(area):
+        return "-"
+    return f"{area:.{max(3, -math.floor(math.log10(1 - area))) if area < 1 - 1e-12 else 3}f}"
 
 
 def _thinned(curve: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from demarcate.data.holdout import with_groups
 from demarcate.data.inputs import Inputs
+from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
 
 _ASKED_ROWS = 200
@@ -27,8 +28,7 @@ def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator)
         return 1.0
     # Among very many rows, a sample has few dependent ones, and the decay is next to nothing.
     data = with_groups(data) if len(data) <= _MOST_ROWS_TO_GROUP else data
-    known = np.sort(data.order)
-    known = rng.choice(known, min(len(known), _KNOWN_ROWS), replace=False)
+    known = rng.permutation(sampled(np.sort(data.order), _KNOWN_ROWS, rng))
     inputs, labels = transform(data.X[known]), data.labels[known]
     distances, truth = cdist(inputs[:_ASKED_ROWS], inputs, "sqeuclidean"), labels[:_ASKED_ROWS]
     # A row's own group would make any boundary look clean.

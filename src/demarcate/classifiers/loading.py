@@ -1,11 +1,9 @@
-"""Making a classifier of a model file. It can hold any of them, so this comes above all."""
-
-from dataclasses import replace
+"""Making a classifier of a fitted model. It can be any of the three, so this comes above all."""
 
 from demarcate.classifiers import Classifier, MixtureClassifier, NetworkClassifier
 from demarcate.classifiers.search import AutoClassifier
+from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.reading import read_model
-from demarcate.settings.classifiers import CommonSettings
 from demarcate.storage import PathLike
 
 CLASSIFIERS = {kind.name: kind for kind in (AutoClassifier, NetworkClassifier, MixtureClassifier)}
@@ -13,10 +11,9 @@ CLASSIFIERS = {kind.name: kind for kind in (AutoClassifier, NetworkClassifier, M
 
 def load(path: PathLike) -> Classifier:
     """Read a classifier that `save` or `demarcate fit` wrote. The file is data, never code."""
-    settings, state = read_model(path)
-    chosen = state.chosen and _classifier_with(state.chosen)
-    return _classifier_with(settings).restore(replace(state, chosen=chosen))
+    return classifier_of(read_model(path))
 
 
-def _classifier_with(settings: CommonSettings) -> Classifier:
-    return CLASSIFIERS[settings.name](**vars(settings))
+def classifier_of(model: FittedModel) -> Classifier:
+    """Return the estimator that holds a model, with the settings of its fit."""
+    return CLASSIFIERS[model.settings.name](**vars(model.settings)).with_model(model)

@@ -1,5 +1,7 @@
 """Whether a fit from a sketch gains by the columns that no shape is drawn on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from demarcate.data.fitting.step_fitting import StepFitter
@@ -8,6 +10,8 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member
 from demarcate.models.network import Network
+from demarcate.settings.classifiers import CommonSettings
+from demarcate.sketch import Sketch
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.trainers import LBFGS
 from demarcate.trainers.loop import trained
@@ -19,14 +23,27 @@ _HIDDEN, _DECAY, _STEPS = (32,), 1.0, 100
 _STANDARD_ERRORS = 2
 
 
-def useful_columns(inputs: Inputs, data: TrainingSet, others: list[int]) -> list[int]:
+def idle_columns(
+    inputs: Inputs, data: TrainingSet, sketch: Sketch, settings: CommonSettings
+) -> list[int]:
+    """Return the features that a fit from a sketch leaves out."""
+    if settings.other_columns == "all":
+        return []
+    others = [j for j in inputs.used if inputs.features[j] not in sketch.features]
+    if settings.other_columns == "none" or settings.keeps_start or not others:
+        return others
+    useful = _useful_columns(inputs, replace(data, X=inputs.cleaned(data.X)), others)
+    return [j for j in others if j not in useful]
+
+
+def _useful_columns(inputs: Inputs, data: TrainingSet, others: list[int]) -> list[int]:
     """Return those of the `others` that relate to the class, if together they lower the error.
 
     A small network is cross-validated with and without them. Its Brier score has to fall by two
     standard errors. The choice belongs to the rows, so it does not vary with random_state.
     """
     rng, data = np.random.default_rng(0), data.labelled()
-    if not others or len(data) < _FEWEST_ROWS or np.count_nonzero(data.counts) < 2:
+    if len(data) < _FEWEST_ROWS or np.count_nonzero(data.counts) < 2:
         return []
     holdout = Holdout.k_fold(with_groups(data).sample(_MOST_ROWS, rng), _FOLDS, rng)
     gains = []

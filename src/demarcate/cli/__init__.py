@@ -31,7 +31,7 @@ from demarcate.cli import (
     terminal,
     trainers,
 )
-from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.errors import DemarcateError, DemarcateWarning, problem_of
 
 
 class _SectionedCommand(TyperCommand):
@@ -91,7 +91,7 @@ def main(args: Sequence[str] | None = None) -> None:
     note_once = cache(terminal.note)
     with warnings.catch_warnings():
         warnings.simplefilter("always", DemarcateWarning)
-        warnings.showwarning = lambda message, *_, **__: note_once(str(message))
+        warnings.showwarning = lambda message, *_, **__: note_once(problem_of(message))
         try:
             typer.main.get_command(app).main(args, prog_name="demarcate")
         except (DemarcateError, OSError, MemoryError) as error:
@@ -108,4 +108,4 @@ def _explanation(error: Exception) -> str:
         return "Out of memory. Use fewer rows or columns, or a smaller model."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+    return problem_of(error)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, following, sketches, terminal
+from demarcate.cli import arguments, following, terminal
 from demarcate.cli.outputs import check_outputs, default_output
 
 
@@ -30,9 +30,9 @@ def adapt(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Move a model or a sketch to a batch that has drifted. A model uses any labels in it."""
-    from demarcate.sketch import Sketch
+    from demarcate.prediction.predictor import Predictor
     from demarcate.tables import read_for_model
-    from demarcate.tables.folders import Follower
+    from demarcate.tables.folders import read_rows, with_reference_file
 
     output = output or default_output(Path(f"{model.stem}-adapted{model.suffix}"))
     check_outputs([output, plot], [model, source, reference, *(label_file or ())])
@@ -42,31 +42,28 @@ def adapt(
         plots.figure_format(plot)
     reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
     reading["features"] = arguments.comma_list(features)
-    opened: Any = sketches.open_sketch(model)
-    if not opened:
-        from demarcate.classifiers.loading import load
-
-        opened = load(model)
-    follower = Follower(opened, reference, reading)
-    before, notes, labels = follower.model, list[str](), []
-    if isinstance(before, Sketch):
-        sketches.refuse_options({"--label": label, "--label-file": label_file})
-    if isinstance(before, Sketch) or no_label:
-        X = follower.rows(source, notes)
-    else:
+    before = with_reference_file(following.open_predictor(model), reference, **reading)
+    before.check_reference()
+    fitted, notes = following.model_for(before, label=label, label_file=label_file), list[str]()
+    after: Predictor
+    if fitted and not no_label:
         data = read_for_model(
-            source, before, label, label_file=label_file, require_label=False, **reading
+            source, fitted, label, label_file=label_file, require_label=False, **reading
         )
-        X, notes, labels = data.X, data.notes, [data.y]
+        terminal.note(*data.notes)
         if data.y is not None and (count := int(data.y.notna().sum())):
-            notes.append(f"Rows whose labels are used: {count:,}. To do without, pass --no-label.")
-    terminal.note(*notes)
-    after = follower.adapt(X, *labels)
+            terminal.note(f"Rows whose labels are used: {count:,}. To do without, pass --no-label.")
+        X, after = data.X, fitted.adapt(data.X, data.y)
+    else:
+        X = read_rows(source, before, notes, **reading)
+        terminal.note(*notes)
+        after = before.adapt(X)
     after.save(output)
     if plot:
         plots.save_figure(plots.adaptation_figure(before, after, X), plot)
+    assert after.adaptation
     if json:
-        terminal.print_json(after.adaptation_.to_dict() | {"output": str(output)})
+        terminal.print_json(after.adaptation.to_dict() | {"output": str(output)})
         return
-    following.print_adaptation(after.adaptation_, result=True)
+    terminal.show(after.adaptation.to_summary())
     terminal.fact("Saved", ", ".join(map(str, filter(None, [output, plot]))))

@@ -87,10 +87,10 @@ def compare(
         results = [dict(result) for result in (clf.report_.chosen, *clf.report_.candidates)]
         terminal.print_json(data.describe() | {"baseline_error": baseline, "candidates": results})
     else:
-        reports.print_candidates(clf.report_)
+        terminal.show(clf.report_.to_summary())
         terminal.say(result=True)
         terminal.fact("Baseline error", percent(baseline), result=True)
-        terminal.fact("Held out by", reports.holdout_method(clf.held_out_, data), result=True)
+        terminal.fact("Held out by", clf.held_out_.method(data.group), result=True)
     if note := sample_note(clf):
         terminal.note(note)
     plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)

@@ -10,13 +10,11 @@ from demarcate.cli import arguments, following, terminal
 from demarcate.cli.model_options import Scheduler
 from demarcate.cli.outputs import check_outputs
 from demarcate.cli.progress import progress_bar
-from demarcate.cli.terminal import counted
-from demarcate.display import percent
+from demarcate.display import counted
 from demarcate.errors import DemarcateError, listed
+from demarcate.problems import Problem
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
     from demarcate.tables.folders import Counts
 
 _FLAGS = {
@@ -46,7 +44,6 @@ def count(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Count each class in each file, with its true share and a 95% interval."""
-    from demarcate.sketch import Sketch
     from demarcate.tables import write_table
     from demarcate.tables.folders import count_files, data_files
     from demarcate.tables.writers import output_format
@@ -58,11 +55,10 @@ def count(
     output = None if piped else output
     check_outputs([output], [model, reference, *files])
     output_format(output)
-    if isinstance(fitted := following.open_model(model), Sketch):
-        following.check_reference(adapt, reference)
+    predictor = following.open_predictor(model)
     with on_cluster(scheduler), progress_bar() as show:
         counts = count_files(
-            fitted,
+            predictor,
             [following.rereadable(file) for file in files],
             adapt=adapt,
             reference=reference,
@@ -80,38 +76,16 @@ def count(
     if json and not piped:
         terminal.print_json(table.to_dict("records"))
     elif len(table) and not (output or piped):
-        _print_table(table)
+        terminal.show(counts.to_summary()._replace(facts=()))
     _print_notes(counts, adapt)
     if len(table) and output:
         terminal.fact("Saved", f"{output} ({counted(table['file'].nunique(), 'file')})")
     for name, reason in counts.failures.items():
         terminal.error(
-            f"Not counted: {reason}" if name in reason else f"Not counted: {name}: {reason}"
+            Problem(reason).after("Not counted: " if name in reason else f"Not counted: {name}: ")
         )
     if counts.failures:
         raise Exit(1)
-
-
-def _print_table(table: "DataFrame") -> None:
-    nested = "parent" in table and bool(table["parent"].notna().any())
-    header = [
-        "class",
-        *["parent"] * nested,
-        "rows",
-        *["of parent"] * nested,
-        "share",
-        "95% interval",
-    ]
-    for name, own in table.groupby("file", sort=False):
-        rows = []
-        for row in own.to_dict("records"):
-            row |= {"rows": f"{row['rows']:,}", "share": percent(row["share"])}
-            row["95% interval"] = f"{percent(row['low'])} to {percent(row['high'])}"
-            row["of parent"] = percent(row.get("share_of_parent"))
-            row["parent"] = parent if isinstance(parent := row.get("parent"), str) else ""
-            rows.append([row[key] for key in header])
-        flag = own["flag"].iloc[0]
-        terminal.table(f"{name} ({flag})" if flag else str(name), header, rows, 1 + nested)
 
 
 def _print_notes(counts: "Counts", adapt: bool) -> None:
@@ -121,7 +95,8 @@ def _print_notes(counts: "Counts", adapt: bool) -> None:
         for note in notes:
             files[note].append(name)
     for note, names in files.items():
-        terminal.note(note if len(names) == len(counts.notes) else f"{listed(names, 3)}: {note}")
+        is_general = len(names) == len(counts.notes)
+        terminal.note(note if is_general else Problem(note).after(f"{listed(names, 3)}: "))
     for flag, meaning in _FLAGS.items() if len(table) else ():
         if names := table["file"][table["flag"].str.contains(flag)].unique().tolist():
             advice = " Add --adapt." if flag == "drifted" and not adapt else ""

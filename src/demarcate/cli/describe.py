@@ -8,7 +8,7 @@ from typer import Option
 from demarcate.cli import arguments, terminal
 from demarcate.cli.outputs import check_outputs
 from demarcate.cli.reports import print_columns
-from demarcate.display import percent
+from demarcate.display import Table, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,11 +104,11 @@ def _print_tables(data: "Dataset") -> None:
         for name, column in numbers.items()
     ]
     if ranges:
-        terminal.table("Numbers", ["feature", *statistics, "gaps"], ranges)
+        terminal.table(Table("Numbers", ["feature", *statistics, "gaps"], ranges))
     if categories := [_category_row(column) for _, column in texts.items()]:
         header = ["feature", "commonest", "categories", "rare", "gaps"]
-        terminal.table("Categories", header, categories, text_columns=2)
+        terminal.table(Table("Categories", header, categories, text_columns=2))
     if data.classes:
         counts = [[c, f"{n:,}", percent(n / data.rows)] for c, n in data.classes.items()]
-        terminal.table("Classes", [data.label, "rows", "share"], counts)
+        terminal.table(Table("Classes", [data.label, "rows", "share"], counts))
     terminal.say()

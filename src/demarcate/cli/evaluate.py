@@ -1,19 +1,22 @@
 """`demarcate evaluate`."""
 
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, curve_report, following, reports, sketches, terminal
-from demarcate.cli.terminal import counted
-from demarcate.display import percent
+from demarcate.cli import arguments, following, terminal
+from demarcate.cli.outputs import check_outputs
+from demarcate.display import Summary, counted
 from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
 
 if TYPE_CHECKING:
-    from demarcate.data.assessment import Assessment
+    from demarcate.classifiers.curves import Curves, Cut
+    from demarcate.prediction.fitted_model import FittedModel
     from demarcate.prediction.predictor import Predictor
-    from demarcate.tables import Dataset
+    from demarcate.tables import Dataset, Source
 
 _TARGET_HELP = "Find the threshold that gives a class this {}; one number is for each class."
 
@@ -53,7 +56,6 @@ def evaluate(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Measure a model's error on labelled rows, class by class, and choose thresholds."""
-    from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
     confidence = arguments.probabilities(min_confidence, "--min-confidence")
@@ -61,115 +63,134 @@ def evaluate(
         "precision": arguments.probabilities(precision, "--precision"),
         "recall": arguments.probabilities(recall, "--recall"),
     }
-    curve_report.check_files(plot, points, [model, *sources, *filter(None, [reference])])
-    options: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
-    options["features"] = arguments.comma_list(features)
-    reading: dict[str, Any] = options | {"label": label, "label_file": label_file}
+    _check_files(plot, points, [model, *sources, reference])
+    reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    reading["features"] = arguments.comma_list(features)
     if adapt and len(sources) > 1:
         raise DemarcateError("--adapt follows one batch. Evaluate the files one at a time.")
     files = [following.rereadable(source) if adapt else source for source in sources]
-    clf = following.for_batch(
-        following.open_model(model), files[0], adapt, reference, priors, options
-    )
-    if isinstance(clf, Sketch):
-        sketches.refuse_options(
-            {"--min-confidence": confidence, "--min-typicality": min_typicality, "--plot": plot}
-            | {"--precision": precision, "--recall": recall, "--curves": points}
-        )
-        _report_sketch(*sketches.assess(clf, files, **reading), json)
-        return
-    from demarcate.classifiers.assessment import assess
-    from demarcate.classifiers.curves import Curves
-
-    data = read_for_model(files, clf, **reading)
+    predictor = following.open_predictor(model)
+    predictor.check_thresholds(confidence, min_typicality)
+    predictor = following.for_batch(predictor, files[0], adapt, reference, priors, reading)
+    fitted = following.model_for(predictor, plot=plot, curves=points, **targets)
+    data = read_for_model(files, predictor, label, label_file=label_file, **reading)
     terminal.note(*data.notes)
-    assessment = assess(clf, data.X, data.y, confidence, min_typicality)
-    curves = Curves(clf, data.X, data.y, min_typicality)
-    cuts = curve_report.find_cuts(curves, targets)
+
+    tables = _as_measured(predictor, data, files, reading)
+    assessment = predictor.assess(tables, data.y, confidence, min_typicality)
     if assessment.unknown:
         rows = counted(assessment.unknown, "row")
-        terminal.note(f"Labels that the model does not know count as mistakes: {rows}.")
-    _note_far_values(clf, data)
-    if drifted := clf.drifted(data.X):
+        terminal.note(f"Labels that are none of its classes count as mistakes: {rows}.")
+    if drifted := predictor.drifted(data.X):
         terminal.note(DRIFT_NOTE)
-    curve_report.save_files(curves, cuts, plot, points)
+    results: list[Any] = [assessment]
+    document: dict[str, Any] = {"left_out_rows": data.left_out_rows, "drifted": drifted}
+    cuts: list[Cut] = []
+    if fitted:
+        from demarcate.classifiers.curves import Curves
+
+        _note_far_values(fitted, data)
+        results.append(curves := Curves(fitted, data.X, data.y, min_typicality))
+        cuts = _find_cuts(curves, targets)
+        _save_files(curves, cuts, plot, points)
+        document["thresholds"] = [x.to_dict() | {"min_confidence": _option(x)} for x in cuts]
     if json:
-        document = _document(assessment) | curve_report.document(curves, cuts)
-        terminal.print_json(document | {"left_out_rows": data.left_out_rows, "drifted": drifted})
+        for result in results:
+            document |= result.to_dict()
+        terminal.print_json(document)
         return
-    terminal.fact("Label", str(data.label), result=True)
-    if confidence or min_typicality or assessment.rejected:
-        rest = f'"don\'t know" for {assessment.rejected:,} of {counted(assessment.rows, "row")}'
-        terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
-    if assessment.answered:
-        _print_scores(assessment)
-    curve_report.print_curves(curves)
-    given = [("--reference", reference), *(("--priors", text) for text in priors or ())]
-    others = ["--adapt"] * adapt + [word for pair in given if pair[1] for word in map(str, pair)]
-    curve_report.print_cuts(cuts, min_typicality, others)
+    summaries = [result.to_summary() for result in results]
+    facts = [("Label", data.label), *(fact for summary in summaries for fact in summary.facts)]
+    terminal.show(Summary("", facts, [table for summary in summaries for table in summary.tables]))
+    given: list[tuple[str, object]] = [
+        ("--min-typicality", min_typicality),
+        ("--reference", reference),
+    ]
+    given += [("--priors", text) for text in priors or ()]
+    options = [str(word) for pair in given if pair[1] for word in pair]
+    _print_cuts(cuts, [*options, "--adapt"] if adapt else options)
 
 
-def _report_sketch(data: "Dataset", assessment: "Assessment", json: bool) -> None:
-    if assessment.unknown:
-        rows = counted(assessment.unknown, "row")
-        terminal.note(f"Labels that the sketch does not have count as mistakes: {rows}.")
-    if json:
-        terminal.print_json(_document(assessment) | {"left_out_rows": data.left_out_rows})
-        return
-    terminal.fact("Label", str(data.label), result=True)
-    if assessment.rejected:
-        rest = f"no labelled shape holds {assessment.rejected:,} of {assessment.rows:,}"
-        terminal.fact("Coverage", f"{percent(assessment.coverage)} ({rest})", result=True)
-    if assessment.answered:
-        _print_scores(assessment)
+def _check_files(plot: Path | None, points: Path | None, inputs: list[Any]) -> None:
+    """Refuse, before any work, a figure or a table of points that cannot be saved."""
+    from demarcate.tables.writers import output_format
+
+    check_outputs([plot, points], inputs)
+    output_format(points)
+    if plot:
+        from demarcate.plots import figure_format
+
+        figure_format(plot)
 
 
-def _note_far_values(clf: "Predictor", data: "Dataset") -> None:
+def _as_measured(
+    predictor: "Predictor", data: "Dataset", files: Sequence["Source"], reading: dict[str, Any]
+) -> list[Any]:
+    """Return the rows in tables that each have their own file's spillover matrix.
+
+    Joined files are converted to the first one's matrix, which uncompensated axes would see.
+    """
+    if not data.X.attrs.get("converted"):
+        return [data.X]
+    from demarcate.tables.folders import read_rows
+
+    return [read_rows(file, predictor, [], **reading) for file in files]
+
+
+def _note_far_values(model: "FittedModel", data: "Dataset") -> None:
     """Name the values far beyond the training data, and say what became of their rows."""
     assert data.y is not None
-    values = clf.inputs_.select(data.X)[data.y.notna().to_numpy()]
-    far, refused = (
-        clf.inputs_.implausible(values),
-        clf.out_of_range_on_axes(clf.inputs_.decoded(values)),
-    )
-    for at, name in enumerate(clf.inputs_.features):
-        if len(found := values[far[:, at], at]):
-            outcome = "No answer" if refused[:, at].any() else "A gap is assumed"
-            terminal.note(
-                f"{outcome} for {counted(len(found), 'row')} in which {quoted(name)} is far "
-                f"beyond the training data, such as {found[0]:.15g}."
-            )
+    for far in model.far_values(model.select(data.X)[data.y.notna().to_numpy()]):
+        outcome = "No answer" if far.is_refused else "A gap is assumed"
+        terminal.note(
+            f"{outcome} for {counted(int(far.rows.sum()), 'row')} in which {quoted(far.column)} "
+            f"is far beyond the training data, such as {far.example:.15g}."
+        )
 
 
-def _print_scores(assessment: "Assessment") -> None:
-    reports.print_error("Error", assessment, result=True)
-    labels, confusion = assessment.labels, assessment.confusion
-    cells = [
-        [label, *(f"{n:,} {f'({percent(s)})':>8}" for n, s in zip(counts, shares, strict=True))]
-        for label, counts, shares in zip(labels, confusion, assessment.row_shares, strict=True)
-    ]
-    header = ["true \\ predicted", *labels[: confusion.shape[1]]]
-    terminal.table("Confusion matrix", header, cells)
-    scores = [
-        [label, f"{row['rows']:,}", percent(row["precision"]), percent(row["recall"])]
-        for label, row in _by_class(assessment).items()
-    ]
-    terminal.table("By class", ["class", "rows", "precision", "recall"], scores)
+def _find_cuts(curves: "Curves", targets: Mapping[str, float | dict[str, float]]) -> list["Cut"]:
+    """Return a cut for each measure and class. One number is for every class that has rows."""
+    present = [label for label, rows in zip(curves.classes, curves.counts, strict=True) if rows]
+    cuts = []
+    for target, wanted in targets.items():
+        by_class = wanted if isinstance(wanted, dict) else dict.fromkeys(present, wanted)
+        cuts += [curves.cut(label, **{target: value}) for label, value in by_class.items()]
+    return cuts
 
 
-def _by_class(assessment: "Assessment") -> dict[str, dict[str, Any]]:
-    columns = assessment.counts.tolist(), assessment.precision.tolist(), assessment.recall.tolist()
-    return {
-        str(label): {"rows": rows, "precision": precision, "recall": recall}
-        for label, rows, precision, recall in zip(assessment.labels, *columns, strict=True)
-    }
+def _save_files(
+    curves: "Curves", cuts: list["Cut"], plot: Path | None, points: Path | None
+) -> None:
+    """Save the figure and the curves' points, where they were asked for."""
+    if points:
+        from demarcate.tables import write_table
+
+        write_table([curves.points()], points)
+        terminal.fact("Saved", str(points))
+    if plot:
+        from demarcate.plots import curves_figure, save_figure
+
+        save_figure(curves_figure(curves, cuts), plot)
+        terminal.fact("Saved", str(plot))
 
 
-def _document(assessment: "Assessment") -> dict[str, Any]:
-    return reports.error_document(assessment) | {
-        "coverage": assessment.coverage,
-        "rejected": assessment.rejected,
-        "unknown_label_rows": assessment.unknown,
-        "classes": _by_class(assessment),
-        "confusion": assessment.confusion.tolist(),
-    }
+def _print_cuts(cuts: Sequence["Cut"], other_options: list[str]) -> None:
+    """Print what each cut gives, and the options that apply it, quoted for a shell."""
+    for cut in cuts:
+        terminal.say(result=True)
+        terminal.show(cut.to_summary())
+        options = shlex.join(["--min-confidence", _option(cut), *other_options])
+        terminal.fact("Apply with", options, result=True)
+    if cuts:
+        terminal.note(
+            "A threshold is chosen and scored on the same rows, so new rows may fall short of the "
+            "target: see the intervals. These hold only if the model was not trained on the rows."
+        )
+    if len({cut.label for cut in cuts}) > 1:
+        terminal.note(
+            "Each threshold's figures are for it alone. Together they differ if a row reaches two."
+        )
+
+
+def _option(cut: "Cut") -> str:
+    return arguments.class_number_text(cut.label, cut.threshold)

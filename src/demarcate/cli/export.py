@@ -39,8 +39,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX or as one C header."""
-    from demarcate.classifiers.loading import load
     from demarcate.export import export_c, export_onnx
+    from demarcate.prediction.reading import read_model
 
     format = format or _BY_SUFFIX.get(output.suffix.lower())
     if format is None:
@@ -51,8 +51,8 @@ def export(
         raise DemarcateError("--input-type is for --format onnx. Leave it out.")
     check_outputs([output], [model])
     if format is Format.onnx:
-        terminal.fact("Input type", export_onnx(load(model), output, input_type or "auto"))
+        terminal.fact("Input type", export_onnx(read_model(model), output, input_type or "auto"))
     else:
-        size = export_c(load(model), output, name, precision or "double")
+        size = export_c(read_model(model), output, name, precision or "double")
         terminal.fact("Size", f"{size.flash_bytes:,} bytes of flash, {size.ram_bytes:,} of RAM")
     terminal.fact("Saved", str(output))

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _DEFAULT_OUTPUT = Path("model.json")
 _INTERRUPTED = 130
-_MOST_IMPORTANT, _LEAST_IMPORTANCE = 4, 0.01
 
 
 @options.with_settings("auto", "network", "mixture")
@@ -67,6 +66,7 @@ def fit(
 ) -> None:
     """Train a model, report its held-out error and save it."""
     from demarcate.classifiers.search import AutoClassifier
+    from demarcate.cli.fit_report import FitReport
     from demarcate.kernels.precompile import precompiling_mixtures
     from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
@@ -111,7 +111,9 @@ def fit(
             clf, data, labelled, not no_holdout, seed, output or _DEFAULT_OUTPUT
         )
 
-    _print_report(clf, training, held_out, data)
+    report = FitReport(clf.fitted_model(), data, training, held_out)
+    terminal.show(report.to_summary(), result=False)
+    terminal.note(*report.notes())
     path = output or default_output(_DEFAULT_OUTPUT)
     clf.save(path)
     terminal.fact("Saved", str(path))
@@ -119,7 +121,7 @@ def fit(
         plots.save_figure(plots.fit_figure(clf, data.X, data.y, sketch=drawing), plot)
         terminal.fact("Saved", str(plot))
     if json:
-        terminal.print_json(_document(clf, data, training, held_out) | {"output": str(path)})
+        terminal.print_json(report.to_dict() | {"output": str(path)})
     else:
         labels = [word for name in label_file or () for word in ("--label-file", name)]
         labels += ["--label", label] if label and label_file else []
@@ -131,7 +133,7 @@ def _train(
     clf: "Classifier", data: "Dataset", labelled: bool, hold_out: bool, seed: int, output: Path
 ) -> "tuple[Assessment | None, HeldOutError | None]":
     """Fit to every row, and then estimate the error, so that Ctrl-C always has a model to save."""
-    from demarcate.classifiers.assessment import assess
+    from demarcate.prediction.predictor import assess
 
     worth_saving, steps = False, clf.iter_fit(data.X, data.y, None, data.groups)
     try:
@@ -156,7 +158,7 @@ def _train(
 def _estimate_error(
     clf: "Classifier", data: "Dataset", seed: int, show: Show
 ) -> "HeldOutError | None":
-    from demarcate.classifiers.assessment import held_out_error
+    from demarcate.classifiers.held_out import held_out_error
 
     # The automatic choice has already estimated its error, in its own cross-validation.
     if estimate := getattr(clf, "held_out_", None):
@@ -168,7 +170,7 @@ def _estimate_error(
     try:
         return held_out_error(clf, data.X, data.y, data.groups, seed, on_progress)
     except DemarcateError as error:  # The fitted model must still be saved.
-        terminal.note(f"The error on new rows could not be estimated. {error}")
+        terminal.note(error.problem.after("The error on new rows could not be estimated. "))
         return None
 
 
@@ -183,75 +185,3 @@ def _save_interrupted(clf: "Classifier", output: Path) -> None:
             return
     clf.save(path)
     terminal.say(f"Saved the best model so far as {path}.")
-
-
-def _print_report(
-    clf: "Classifier",
-    training: "Assessment | None",
-    held_out: "HeldOutError | None",
-    data: "Dataset",
-) -> None:
-    from demarcate.data.columns import with_markers
-
-    terminal.fact("Model", clf.summary())
-    if clf.compensates_ and "compensation" in data.X.attrs:
-        own = "by each FCS file's own matrix; other tables get that of this fit"
-        terminal.fact("Compensation", own)
-    if clf.sketch_ and clf.sketch_.version > 1:
-        used = [clf.inputs_.features[j] for j in clf.inputs_.used]
-        others = [name for name in used if name not in clf.sketch_.features]
-        terminal.fact(
-            "Uses", "the drawn axes" + (f", and {', '.join(others)}" if others else " only")
-        )
-    if len(clf.features_) > 2 and (importances := _importances(clf)):
-        shown = dict(zip(clf.features_, with_markers(clf.features_), strict=True))
-        leading = [(name, x) for name, x in importances.items() if x >= _LEAST_IMPORTANCE]
-        shares = ", ".join(f"{shown[name]} {x:.0%}" for name, x in leading[:_MOST_IMPORTANT])
-        terminal.fact("Most important", shares or "none stands out")
-    if training:
-        terminal.fact("Training error", reports.mistakes_text(training))
-    else:
-        terminal.note("Without labels the error cannot be measured. Check the model on a plot.")
-    if not held_out:
-        return
-    scores = held_out.assessment
-    reports.print_error("Held-out error", scores)
-    terminal.fact("Held out by", reports.holdout_method(held_out, data))
-    if held_out.stranded:
-        units = "rows" if data.groups is None else "groups"
-        terminal.note(
-            f"Classes with too few {units} to both train and test on "
-            f"count as held-out mistakes: {', '.join(map(str, held_out.stranded))}."
-        )
-    report = getattr(clf, "report_", None)
-    already_warned = report and not report.beats_chance
-    if scores.error >= scores.baseline and not already_warned:
-        terminal.note(
-            "The held-out error is no lower than the baseline. Unless you favoured rare classes "
-            "on purpose, check the label and the features, or try another --model."
-        )
-
-
-def _importances(clf: "Classifier") -> dict[str, float]:
-    """Return the importance of each feature, from the highest down."""
-    pairs = zip(clf.features_, getattr(clf, "feature_importances_", ()), strict=False)
-    return {name: float(share) for name, share in sorted(pairs, key=lambda pair: -pair[1])}
-
-
-def _document(
-    clf: "Classifier",
-    data: "Dataset",
-    training: "Assessment | None",
-    held_out: "HeldOutError | None",
-) -> dict[str, Any]:
-    scores = held_out and reports.error_document(held_out.assessment) | {
-        "method": reports.holdout_method(held_out, data)
-    }
-    return data.describe() | {
-        "left_out_rows": data.left_out_rows,
-        "left_out_columns": data.left_out_columns,
-        "model": clf.summary(),
-        "importances": _importances(clf),
-        "train_error": training and training.error,
-        "held_out": scores,
-    }

@@ -1,27 +1,38 @@
-"""What the commands share that take a new batch: opening the model, and adapting it."""
+"""What the commands share that apply a model or a sketch: opening it, and adapting it."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from demarcate.cli import arguments, sketches, terminal
-from demarcate.errors import DemarcateError
+from demarcate.cli import arguments, terminal
+from demarcate.problems import Option
 
 if TYPE_CHECKING:
-    from demarcate.drift.adaptation import Adaptation
+    from demarcate.prediction.fitted_model import FittedModel
+    from demarcate.prediction.predictor import Predictor
     from demarcate.tables import Source
 
 # More rows than this would change the shares by less than the model's own uncertainty.
 _MOST_ROWS = 200_000
 
 
-def open_model(path: Path) -> Any:
-    """Return the sketch in a MODEL argument, or its model in the form that is quick to load."""
-    if sketch := sketches.open_sketch(path):
-        return sketch
-    from demarcate.prediction.reading import LoadedPredictor
+def open_predictor(path: Path) -> "Predictor":
+    """Return the model or the sketch in a MODEL argument."""
+    from demarcate.prediction.predictor import read_predictor
 
-    return LoadedPredictor(path)
+    return read_predictor(path)
+
+
+def model_for(predictor: "Predictor", **options: object) -> "FittedModel | None":
+    """Return the predictor if it is a model. For a sketch, refuse any option that is set."""
+    from demarcate.sketch.sketch import Sketch, refuse_for_sketch
+
+    if not isinstance(predictor, Sketch):
+        return cast("FittedModel", predictor)
+    for name, value in options.items():
+        if value:
+            refuse_for_sketch(Option(name))
+    return None
 
 
 def rereadable(source: str) -> "Source":
@@ -32,43 +43,28 @@ def rereadable(source: str) -> "Source":
 
 
 def for_batch(
-    model: Any,
-    rows: Any,
+    predictor: "Predictor",
+    source: "Source",
     adapt: bool,
     reference: str | None,
     priors: list[str] | None,
     reading: dict[str, Any],
-) -> Any:
-    """Apply --reference, --adapt and --priors. `rows` is a source or a DataFrame."""
+) -> "Predictor":
+    """Apply --reference, --adapt and --priors."""
     if not (adapt or reference or priors):
-        return model
-    from demarcate.sketch import Sketch
-    from demarcate.tables.folders import Follower
+        return predictor
+    from demarcate.tables.folders import read_rows, with_reference_file
 
-    if isinstance(model, Sketch):
-        sketches.refuse_options({"--priors": priors})
-        check_reference(adapt, reference)
-    follower = Follower(model, reference, reading)
-    model = follower.model
+    model_for(predictor, priors=priors)
+    predictor = with_reference_file(predictor, reference, **reading)
     if adapt:
-        model = follower.adapt(
-            rows if hasattr(rows, "iloc") else follower.rows(rows, [], _MOST_ROWS)
+        predictor.check_reference()
+        predictor = predictor.adapt(read_rows(source, predictor, [], _MOST_ROWS, **reading))
+        assert predictor.adaptation
+        terminal.show(predictor.adaptation.to_summary(), result=False)
+    if priors and (model := model_for(predictor)):
+        is_equal = priors == ["equal"]
+        return model.with_priors(
+            "equal" if is_equal else arguments.class_numbers(priors, "--priors")
         )
-        print_adaptation(model.adaptation_)
-    if not priors:
-        return model
-    return model.with_priors(
-        "equal" if priors == ["equal"] else arguments.class_numbers(priors, "--priors")
-    )
-
-
-def check_reference(adapt: bool, reference: str | None) -> None:
-    """Refuse a reference that a sketch would not use."""
-    if reference and not adapt:
-        raise DemarcateError("With a sketch, --reference serves only --adapt. Add that.")
-
-
-def print_adaptation(adaptation: "Adaptation", *, result: bool = False) -> None:
-    """Say what moved."""
-    for position, sentence in enumerate(adaptation.sentences()):
-        terminal.fact("" if position else "Adapted", sentence, result=result)
+    return predictor

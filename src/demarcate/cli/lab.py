@@ -9,7 +9,7 @@ from typer import Argument, Option
 from demarcate.cli import arguments, terminal
 from demarcate.cli.outputs import default_output
 from demarcate.cli.progress import progress_bar
-from demarcate.display import percent
+from demarcate.display import Table, percent
 
 
 class Study(StrEnum):
@@ -63,9 +63,9 @@ def lab(
             [result.name, percent(result.train_error), percent(result.test_error)]
             for result in report.results
         ]
-        terminal.table("Results", ["method", "training error", "test error"], rows)
+        terminal.table(Table("Results", ["method", "training error", "test error"], rows))
         if report.claims:
             verdicts = [[claim.name, claim.verdict] for claim in report.claims]
-            terminal.table("Claims", ["claim", "verdict"], verdicts, text_columns=2)
+            terminal.table(Table("Claims", ["claim", "verdict"], verdicts, text_columns=2))
         terminal.say()
     terminal.fact("Report", str(report.path))

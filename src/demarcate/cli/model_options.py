@@ -9,6 +9,7 @@ from typer import Option
 
 from demarcate.errors import DemarcateError
 from demarcate.settings.classifiers import AutoSettings, MixtureSettings, NetworkSettings
+from demarcate.settings.configurable import declared_settings
 from demarcate.settings.setting import Setting
 
 if TYPE_CHECKING:
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from demarcate.sketch import Sketch
     from demarcate.starts import Start
 
-_MODELS = {kind.name: kind.settings() for kind in (AutoSettings, NetworkSettings, MixtureSettings)}
+_MODELS = {
+    kind.name: declared_settings(kind) for kind in (AutoSettings, NetworkSettings, MixtureSettings)
+}
 _SETTINGS = {name: s for settings in _MODELS.values() for name, s in settings.items()}
 _TITLES = {"auto": "the automatic choice", "network": "a network", "mixture": "a mixture"}
 
@@ -111,7 +114,7 @@ class ModelOptions:
             if value is not None:
                 declared = _SETTINGS[name]
                 value = declared.parse(value) if isinstance(value, str) else value
-                declared.check(value, declared.flag)
+                declared.check(value)
                 self._set(name, value, declared.flag, _owners(name))
         if self.settings.get("n_jobs") == 0:
             raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")
@@ -161,13 +164,14 @@ class ModelOptions:
         if lists_features:  # A listed column is used even if it restates the label or is not drawn.
             self.settings.setdefault("drop_leaks", False)
             self.settings.setdefault("other_columns", "all")
-        axes = self.sketch.feature_axes if self.sketch and self.sketch.version > 1 else []
+        axes = self.sketch.feature_axes if self.sketch else []
         needs_matrix = any(axis.compensation == "file" for axis in axes)
         return {
             "drop_leaks": self.settings.get("drop_leaks", True),
             "keep": [name for axis in axes for name in axis.columns],
             "compensate": self.settings.get("compensate", True) or needs_matrix,
-            "by_file": not axes,  # Gates are applied to samples, which are not classes.
+            # A sketch is applied to samples, which are classes only if they are named as its own.
+            "by_file": self.sketch.labels if self.sketch else True,
         }
 
     def classifier(self, labelled: bool, seed: int) -> "Classifier":

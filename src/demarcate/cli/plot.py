@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, sketches, terminal
+from demarcate.cli import arguments, following, terminal
 from demarcate.cli.outputs import check_outputs, default_output
+from demarcate.display import counted
 from demarcate.errors import DemarcateError, quoted
 from demarcate.settings.setting import split_list, split_pairs
 
@@ -61,26 +62,24 @@ def plot(
     listed = arguments.comma_list(features)
     reading: dict[str, Any] = {"label": label, "label_file": label_file, "features": listed}
     reading |= {"decimal": decimal, "header": header, "encoding": encoding}
-    if gates := sketches.open_sketch(model):
-        sketches.refuse_options(
-            {"--hold": hold, "--lines": lines, "--ellipses": ellipses}
-            | {"--sketch": sketch, "--sketch-out": sketch_out}
-        )
-        chosen = arguments.comma_list(columns)
-        plots.save_figure(sketches.figure(gates, sources, chosen, title, **reading), path)
+    predictor = following.open_predictor(model)
+    for_models = {"hold": hold, "lines": lines, "ellipses": ellipses, "sketch": sketch}
+    if not (fitted := following.model_for(predictor, **for_models, sketch_out=sketch_out)):
+        figure = _sketch_figure(predictor, sources, arguments.comma_list(columns), title, reading)
+        plots.save_figure(figure, path)
         terminal.fact("Saved", str(path))
         return
-    from demarcate.classifiers.loading import load
+    from demarcate.classifiers.loading import classifier_of
 
-    clf = load(model)
+    clf = classifier_of(fitted)
     drawing = Sketch.load(sketch) if sketch else None
 
     def feature(column: str, option: str) -> str:
         return clf.inputs_.features[find_column(column, clf.inputs_.features, option)]
 
-    shown = [feature(column, "--columns") for column in arguments.comma_list(columns) or ()]
+    shown = [feature(column, "columns") for column in arguments.comma_list(columns) or ()]
     pairs = split_pairs((pair for text in hold or () for pair in split_list(text)), "--hold")
-    held: dict[str, Any] = {feature(column, "--hold"): x.strip() for column, x in pairs.items()}
+    held: dict[str, Any] = {feature(column, "hold"): x.strip() for column, x in pairs.items()}
     held |= {name: _number(text) for name, text in held.items() if name not in clf.categories_}
     if listed and len(listed) < sum(clf.categories_.get(name) != [] for name in clf.features_):
         raise DemarcateError(
@@ -104,7 +103,42 @@ def plot(
     terminal.fact("Saved", str(path))
     if traced and sketch_out:
         traced.save(sketch_out)
-        terminal.fact("Saved", f"{sketch_out} ({terminal.counted(len(traced.shapes), 'shape')})")
+        terminal.fact("Saved", f"{sketch_out} ({counted(len(traced.shapes), 'shape')})")
+
+
+def _sketch_figure(
+    sketch: Any,
+    sources: list[str],
+    columns: list[str] | None,
+    title: str | None,
+    reading: dict[str, Any],
+) -> Any:
+    """Draw plain outlines over the rows in their classes' colours, and any gates as panels."""
+    from matplotlib.figure import Figure
+
+    from demarcate import plots
+    from demarcate.data.columns import find_column
+    from demarcate.plots.sketches import is_plain
+    from demarcate.tables import read_batches, read_for_model
+
+    shown = [sketch.features[find_column(x, sketch.features, "columns")] for x in columns or ()]
+    if is_plain(sketch) and len(shown or sketch.features) == 2:
+        data = read_for_model(sources, sketch, require_label=False, **reading)
+        terminal.note(*data.notes)
+        figure, X = Figure((7.0, 5.2), layout="constrained"), sketch.positions(data.X)
+        plots.plot_sketch(sketch, X, data.y, shown or None, title=title, ax=figure.subplots())
+        return figure
+    notes: list[str] = []
+    options = {name: x for name, x in reading.items() if name not in ("label", "label_file")}
+    # In batches, so that each file is compensated by its own matrix and none is held whole.
+    batches = (x for file in sources for x in read_batches(file, sketch, notes=notes, **options))
+    panels = plots.gating_figure(
+        sketch, (x.X[x.usable] for x in batches), shown or None, title=title
+    )
+    terminal.note(*notes)
+    if reading["label"] or reading["label_file"]:
+        terminal.note("The panels show the density of all rows, whatever their labels.")
+    return panels
 
 
 def _number(text: str) -> float:

@@ -7,11 +7,12 @@ import io
 import json
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
-from demarcate.display import printable
+from demarcate.cli.wording import for_terminal
+from demarcate.display import Summary, Table, printable
 
 _HEADING_WIDTH = 19
 
@@ -33,12 +34,12 @@ def fact(heading: str, text: str, *, result: bool = False) -> None:
 def note(*sentences: str) -> None:
     """Print each sentence to stderr, after "Note:"."""
     for sentence in sentences:
-        say(sentence, "yellow", lead="Note: ")
+        say(for_terminal(sentence), "yellow", lead="Note: ")
 
 
 def error(message: str) -> None:
     """Say why the command failed."""
-    say(message, "bold red", lead="Error: ")
+    say(for_terminal(message), "bold red", lead="Error: ")
 
 
 def suggest(*commands: Sequence[object]) -> None:
@@ -47,12 +48,19 @@ def suggest(*commands: Sequence[object]) -> None:
         fact("" if position else "Next", shlex.join(["demarcate", *map(str, words)]))
 
 
-def table(
-    title: str, header: Sequence[object], rows: Iterable[Sequence[object]], text_columns: int = 1
-) -> None:
+def show(summary: Summary, *, result: bool = True) -> None:
+    """Print a result's facts and tables."""
+    for heading, value in summary.facts:
+        fact(heading, str(value), result=result)
+    for each in summary.tables:
+        table(each)
+
+
+def table(content: Table) -> None:
     """Print a table of results. Unlike Rich's own, it never cuts a number to fit the screen."""
     from rich.cells import cell_len
 
+    title, header, rows, text_columns = content
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
@@ -74,11 +82,6 @@ def print_json(document: Any) -> None:
     """Print strict JSON, in ASCII. An undefined number becomes null."""
     strict = json.loads(json.dumps(document), parse_constant=lambda _: None)
     print(json.dumps(strict, indent=2), flush=True)
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "2,000 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @contextmanager

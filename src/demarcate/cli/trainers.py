@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Mapping
 
 from demarcate.cli import terminal
-from demarcate.settings.configurable import Configurable
+from demarcate.display import Table
+from demarcate.settings.configurable import Configurable, declared_settings
 
 
 def trainers() -> None:
@@ -27,7 +28,7 @@ def _print_settings(option: str, kinds: Mapping[str, type[Configurable]]) -> Non
     for name, kind in kinds.items():
         rows = [
             [s.name, s.text(s.default), f"{s.summary}: {', '.join(s.choices)}".removesuffix(": ")]
-            for s in kind.settings().values()
+            for s in declared_settings(kind).values()
         ]
         summary = " ".join((inspect.getdoc(kind) or "").split("\n\n")[0].split())
-        terminal.table(f"{name}: {summary}", ["setting", "default", "meaning"], rows, 3)
+        terminal.table(Table(f"{name}: {summary}", ["setting", "default", "meaning"], rows, 3))

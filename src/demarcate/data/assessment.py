@@ -1,6 +1,7 @@
 """Predictions against true labels: the confusion matrix, and the scores that follow from it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,9 +9,18 @@ import numpy as np
 import scipy
 
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.display import Displayed, Summary, error_text, percent
+from demarcate.display import Displayed, Summary, Table, counted, percent, with_interval
+from demarcate.errors import DemarcateError
 
 _Z_95 = 1.959963984540054
+
+
+def judged_labels(classes: Iterable[Any], y: Any, rows: int) -> tuple[Classes, np.ndarray]:
+    """Return `Classes.encode` of the labels that answers are judged by. There must be some."""
+    labels, truth = Classes(classes).encode(y, rows)
+    if (truth == UNLABELLED).all():
+        raise DemarcateError("No row has a label, so there is nothing to judge the answers by.")
+    return labels, truth
 
 
 def wilson_interval(share: float, trials: float) -> tuple[float, float]:
@@ -62,12 +72,12 @@ class Assessment(Displayed):
         groups : ndarray of shape (rows,), optional
             Numbers that are equal for rows which are not independent.
         """
-        counted = (truth != UNLABELLED) & (answers != UNLABELLED)
-        unanswered = np.bincount(truth[(truth != UNLABELLED) & ~counted], minlength=len(labels))
-        truth, answers = truth[counted].astype(np.intp), answers[counted]
+        scored = (truth != UNLABELLED) & (answers != UNLABELLED)
+        unanswered = np.bincount(truth[(truth != UNLABELLED) & ~scored], minlength=len(labels))
+        truth, answers = truth[scored].astype(np.intp), answers[scored]
         shape = len(labels), classes or len(labels)
         confusion = np.bincount(truth * shape[1] + answers, minlength=math.prod(shape))
-        effect = 1.0 if groups is None else _design_effect(answers != truth, groups[counted])
+        effect = 1.0 if groups is None else _design_effect(answers != truth, groups[scored])
         return cls(labels.tolist(), confusion.reshape(shape), unanswered, effect)
 
     @property
@@ -148,20 +158,68 @@ class Assessment(Displayed):
         """The mean recall of the labels that occur."""
         return float(_share(np.nansum(self.recall), np.count_nonzero(self.counts)))
 
-    def _summary(self) -> Summary:
-        facts = [
-            ("Error", error_text(self.error, self.interval)),
-            ("Baseline error", f"{percent(self.baseline)} (always answering {self.majority})"),
-            *[("Coverage", percent(self.coverage))] * bool(self.rejected),
+    def mistakes_text(self) -> str:
+        """Return the error with the counts behind it."""
+        return f"{percent(self.error)} ({self.mistakes:,} of {counted(self.answered, 'row')})"
+
+    def error_facts(self, heading: str = "Error") -> list[tuple[str, object]]:
+        """Return the error with its interval, the baseline to beat, and the mean recall."""
+        return [
+            (heading, with_interval(self.mistakes_text(), self.interval)),
+            ("Baseline error", f'{percent(self.baseline)} (always answering "{self.majority}")'),
+            ("Balanced accuracy", percent(self.balanced_accuracy)),
         ]
-        header = [
-            "true class",
-            "recall",
-            *(f"as {x}" for x in self.labels[: self.confusion.shape[1]]),
+
+    def to_summary(self) -> Summary:
+        """Return the error, the confusion matrix, and each class's precision and recall."""
+        title, facts = f"Answers to {counted(self.rows, 'labelled row')}", []
+        if self.rejected:
+            rest = f'"don\'t know" for {self.rejected:,} of {counted(self.rows, "row")}'
+            facts = [("Coverage", f"{percent(self.coverage)} ({rest})")]
+        if not self.answered:
+            return Summary(title, facts)
+        tables = [self._confusion_table(), self._class_table()]
+        return Summary(title, [*facts, *self.error_facts()], tables)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures of `to_summary`, for JSON."""
+        return {
+            "error": self.error,
+            "interval": self.interval,
+            "baseline_error": self.baseline,
+            "balanced_accuracy": self.balanced_accuracy,
+            "mistakes": self.mistakes,
+            "rows": self.rows,
+            "coverage": self.coverage,
+            "rejected": self.rejected,
+            "unknown_label_rows": self.unknown,
+            "classes": self._by_class(),
+            "confusion": self.confusion.tolist(),
+        }
+
+    def _by_class(self) -> dict[str, dict[str, Any]]:
+        columns = self.counts.tolist(), self.precision.tolist(), self.recall.tolist()
+        return {
+            str(label): {"rows": rows, "precision": precision, "recall": recall}
+            for label, rows, precision, recall in zip(self.labels, *columns, strict=True)
+        }
+
+    def _confusion_table(self) -> Table:
+        rows = []
+        for label, counts, shares in zip(self.labels, self.confusion, self.row_shares, strict=True):
+            percentages = (f"({percent(share)})" for share in shares)
+            rows.append(
+                [label, *(f"{n:,} {x:>8}" for n, x in zip(counts, percentages, strict=True))]
+            )
+        header = ["true \\ predicted", *self.labels[: self.confusion.shape[1]]]
+        return Table("Confusion matrix", header, rows)
+
+    def _class_table(self) -> Table:
+        rows = [
+            [label, f"{scores['rows']:,}", percent(scores["precision"]), percent(scores["recall"])]
+            for label, scores in self._by_class().items()
         ]
-        rows = zip(self.labels, self.recall.tolist(), self.confusion.tolist(), strict=True)
-        table = [[label, percent(recall), *map("{:,}".format, row)] for label, recall, row in rows]
-        return Summary(f"Answers to {self.rows:,} labelled rows", facts, [header, *table])
+        return Table("By class", ["class", "rows", "precision", "recall"], rows)
 
     def _per_label(self, per_class: np.ndarray) -> np.ndarray:
         return np.pad(per_class, (0, len(self.labels) - len(per_class)))

@@ -17,6 +17,7 @@ from demarcate.data.columns import Names, feature_names, find_name, with_markers
 from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, DemarcateWarning, listed, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
+from demarcate.problems import Option, Phrase
 
 #: As an axis's compensation: the matrix that each table brings with it.
 FILE: Final = "file"
@@ -313,9 +314,21 @@ def _check_unconverted(
         if axis.compensation != FILE and any(names[at] in detectors for x in parts for at in x):
             raise DemarcateError(
                 f"The files have different spillover matrices, and {quoted(axis.name)} does not "
-                "use them. Give one file at a time, or read and fit them with compensate=False "
-                "(--no-compensate)."
+                "use them.",
+                "Give one file at a time.",
+                Phrase("Or read and fit them with {}.", Option("compensate", False)),
             )
+
+
+def needed_columns(axis: Axis, names: Sequence[str] = ()) -> Sequence[str]:
+    """Return the columns that an axis needs of a table with these `names`, whatever its matrix."""
+    if is_stored(axis, names):
+        return [axis.name]
+    matrix = axis.compensation
+    if not isinstance(matrix, Compensation):
+        return axis.columns
+    unmixed = [matrix.detectors if name in matrix.outputs else (name,) for name in axis.columns]
+    return [name for columns in unmixed for name in columns]
 
 
 def is_stored(axis: Axis, names: Sequence[str]) -> bool:

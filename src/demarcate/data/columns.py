@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.problems import Option, Phrase
 
 #: A column as users give it: a name, or a position counted from 1.
 ColumnRef = str | int
@@ -80,28 +81,34 @@ def find_column(column: ColumnRef, names: Sequence[str], option: str) -> int:
     is_shared = fold(text) in map(fold, markers_of(names).values())
     problem = "Several channels have the marker" if is_shared else "There is no column"
     raise DemarcateError(
-        f"{problem} {quoted(text)}. Give {option} a position from 1 to {len(names)}, "
-        f"or one of: {listed(with_markers(names), 40)}."
+        f"{problem} {quoted(text)}.",
+        Phrase(
+            "Give {} a position from 1 to {}, or one of: {}.",
+            Option(option),
+            len(names),
+            listed(with_markers(names), 40),
+        ),
     )
 
 
-def column_positions(wanted: Iterable[str], present: Sequence[str], advice: str = "") -> list[int]:
+def column_positions(
+    wanted: Iterable[str], present: Sequence[str], *advice: str | Phrase
+) -> list[int]:
     """Return where each wanted column is among those present, or say which are missing."""
     found = {name: find_name(name, present) for name in map(str, wanted)}
     positions = [position for position in found.values() if position is not None]
     if missing := [name for name, at in found.items() if at is None or positions.count(at) > 1]:
         raise DemarcateError(
             f"The data has no such column. Missing: {listed(missing)}. "
-            f"Present: {listed(with_markers(present), 40)}. {advice}".strip()
+            f"Present: {listed(with_markers(present), 40)}.",
+            *advice,
         )
     if repeated := [present[at] for at in positions if present.count(present[at]) > 1]:
         raise DemarcateError(f"More than one column is called {quoted(repeated[0])}. Rename them.")
     return positions
 
 
-def match_columns(
-    features: Sequence[str], present: Sequence[str] | None, advice: str = ""
-) -> list[int] | None:
+def match_columns(features: Sequence[str], present: Sequence[str] | None) -> list[int] | None:
     """Return where a model's features are in a table, or None if only their order can tell.
 
     Order decides if the table has no names (`present` is None), or if the model was fitted
@@ -110,4 +117,4 @@ def match_columns(
     unnamed = list(features) == default_features(len(features))
     if present is None or (unnamed and all(find_name(x, present) is None for x in features)):
         return None
-    return column_positions(features, present, advice)
+    return column_positions(features, present)

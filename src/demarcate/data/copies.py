@@ -9,6 +9,7 @@ import pandas as pd
 import scipy
 
 from demarcate.data.packed_rows import row_blocks
+from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
 
 _SAMPLED_ROWS, _CHECKED_ROWS = 20_000, 1000
@@ -31,7 +32,7 @@ def first_copies(data: TrainingSet) -> np.ndarray | None:
     if np.diff(np.sort(hashes)).all():
         return None
     rng = np.random.default_rng(0)
-    sample = rng.permutation(np.sort(data.order))[:_SAMPLED_ROWS]
+    sample = rng.permutation(sampled(np.sort(data.order), _SAMPLED_ROWS))
     grid, labels = _on_grid(X[sample]), data.labels[sample]
     cells, has_twin = _hashes(grid), pd.Series(hashes[sample]).duplicated(keep=False).to_numpy()
     checked = grid[:_CHECKED_ROWS]

@@ -40,9 +40,21 @@ class HeldOutError(Displayed):
     stranded: list[Any]
     grouping: str
 
-    def _summary(self) -> Summary:
-        summary = self.assessment._summary()
-        return summary._replace(title=f"{summary.title}, held out as {self.grouping}")
+    def method(self, group_name: object = None) -> str:
+        """Name the split, and the rows that it kept together."""
+        split = "one split" if self.fits == 1 else f"{self.fits}-fold cross-validation"
+        together = {
+            "rows": "",
+            "copies": ", with copies of a row kept together",
+            "stretches": ", in stretches, because consecutive rows are alike",
+            "groups": ", whole groups" if group_name is None else f", whole groups of {group_name}",
+        }
+        return split + together[self.grouping]
+
+    def to_summary(self) -> Summary:
+        """Return the assessment's summary, with how its rows were held out."""
+        summary = self.assessment.to_summary()
+        return summary._replace(facts=[*summary.facts, ("Held out by", self.method())])
 
 
 @dataclass(frozen=True, eq=False)

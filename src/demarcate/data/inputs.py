@@ -233,10 +233,14 @@ class Inputs:
         found = next((step for step in self.steps if isinstance(step, Encoding)), None)
         return found or Encoding.of(range(len(self.features)))
 
+    @property
+    def correction(self) -> tuple[Step, ...]:
+        """The first steps, if they carry a drifted batch's rows back to the training conditions."""
+        return tuple(step for step in self.steps if isinstance(step, Affine | ClassShifts))
+
     def corrected(self, correction: tuple[Step, ...]) -> Self:
         """Return the inputs with these steps first, in place of any earlier correction of drift."""
-        rest = (step for step in self.steps if not isinstance(step, Affine | ClassShifts))
-        return replace(self, steps=(*correction, *rest))
+        return replace(self, steps=(*correction, *self.steps[len(self.correction) :]))
 
     @property
     def drift(self) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from demarcate.data.sampling import sampled
+
 _FEWEST_ROWS = 50
 _CHECKED_ROWS = 2000
 _NEIGHBOUR_ROWS = 1000
@@ -134,9 +136,7 @@ def stretches(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _middle_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's 10th percentile, and the distance from there to its 90th."""
-    low, high = (
-        pd.DataFrame(X[:: 1 + len(X) // _CHECKED_ROWS]).quantile([0.1, 0.9]).fillna(0).to_numpy()
-    )
+    low, high = pd.DataFrame(sampled(X, _CHECKED_ROWS)).quantile([0.1, 0.9]).fillna(0).to_numpy()
     return low, high - low
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from demarcate.data.classes import UNLABELLED, Classes, label_column, label_key
 from demarcate.data.inputs import finite_array
 from demarcate.data.packed_rows import PackedRows, row_blocks
+from demarcate.data.sampling import sampled
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.limits import MAX_CLASSES, check_limit
 
@@ -165,7 +166,7 @@ class TrainingSet:
         for label in range(UNLABELLED, len(self.classes)):
             rows = self.of_class(label)
             size = min(len(rows), max(-(-most * len(rows) // len(self)), least))
-            picks.append(np.sort(rng.choice(rows, size, replace=False)))
+            picks.append(sampled(rows, size, rng))
         return replace(self, order=np.concatenate(picks))
 
     @classmethod
@@ -223,8 +224,8 @@ def _of_one_type(found: Classes, new: Sequence[Any]) -> list[Any]:
             return [*found, *numbers]
         if found:
             warnings.warn(
-                f"The sketch's label {new[numbers.index(None)]!r} is text and those of y are not, "
-                "so all classes are now text. To keep y's type, give that class a number.",
+                f"The sketch's label {new[numbers.index(None)]!r} is text and the data's are not, "
+                "so all classes are now text. To keep numbers, give that class a number.",
                 DemarcateWarning,
                 stacklevel=2,
             )

@@ -11,13 +11,14 @@ from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.fitting.outliers import without_wild_values
+from demarcate.data.sampling import sample_rows
 from demarcate.data.steps import Step
-from demarcate.display import Displayed, Summary
+from demarcate.display import Displayed, Summary, facts_under
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.matching import MOST_ROWS, Matcher, angle_of
 from demarcate.drift.misfit import looks_familiar, misfit
 from demarcate.drift.reference import Reference
-from demarcate.drift.student import FARTHEST, spread_rows
+from demarcate.drift.student import FARTHEST
 from demarcate.drift.wording import sentences
 from demarcate.errors import DemarcateError, quoted
 
@@ -242,9 +243,10 @@ class Adaptation(Displayed):
         """Say what moved, a line for each thing."""
         return sentences(self)
 
-    def _summary(self) -> Summary:
-        lines = [[sentence] for sentence in self.sentences()]
-        return Summary(f"Adaptation to a batch of {self.rows:,} rows", (), [["what moved"], *lines])
+    def to_summary(self) -> Summary:
+        """Return the `sentences`."""
+        title = f"Adaptation to a batch of {self.rows:,} rows"
+        return Summary(title, facts_under("Adapted", self.sentences()))
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -268,9 +270,9 @@ def _usable_rows(
     """Return some of the rows, in standard units and with wild values as gaps, and some labels."""
     by_class = [np.flatnonzero(labels == c) for c in np.unique(reference.mixture.owners)]
     known = np.concatenate(
-        [own[spread_rows(len(own), _MOST_LABELS_OF_A_CLASS)] for own in by_class]
+        [own[sample_rows(len(own), _MOST_LABELS_OF_A_CLASS)] for own in by_class]
     )
-    rows = np.union1d(spread_rows(len(X), MOST_ROWS), known)
+    rows = np.union1d(sample_rows(len(X), MOST_ROWS), known)
     Z = reference.standard(X[rows])
     labels = np.where(np.isin(rows, known), labels[rows], UNLABELLED)
     # By the batch's own range: the training rows' limits would cut off a large offset.

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from demarcate.data.sampling import sample_rows
 from demarcate.drift.alignment import Alignment, Family
 from demarcate.drift.reference import Reference
-from demarcate.drift.student import Sample, StudentMixture, maximised, spread_rows
+from demarcate.drift.student import Sample, StudentMixture, maximised
 
 #: Fewer rows than this are never called a drifted batch.
 FEWEST_ROWS_TO_NOTICE = 50
@@ -146,5 +147,5 @@ def looks_familiar(reference: Reference, X: np.ndarray) -> bool:
 
 
 def _some_rows(reference: Reference, X: np.ndarray) -> np.ndarray:
-    Z = reference.standard(X[spread_rows(len(X), ROWS_TO_NOTICE)])
+    Z = reference.standard(X[sample_rows(len(X), ROWS_TO_NOTICE)])
     return Z[~np.isnan(Z).all(axis=1)]

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.sampling import sample_rows
 from demarcate.data.training_set import TrainingSet
 from demarcate.drift.counting import Overlap
 from demarcate.drift.misfit import with_own_gain
 from demarcate.drift.reference import Reference
-from demarcate.drift.student import spread_rows
 
 _MOST_ROWS, _LEAST_ROWS_OF_A_CLASS = 20_000, 200
 _MOST_ROWS_OF_A_CHECK = 4000
@@ -108,7 +108,7 @@ class TrainingRecord:
         else:
             overlap = Overlap.of(probabilities, labels, weights)
             if reference and 0 < data.counts.sum() < _ROWS_FOR_A_PARAMETER * parameters:
-                some = spread_rows(len(X), _MOST_ROWS_OF_A_CHECK)
+                some = sample_rows(len(X), _MOST_ROWS_OF_A_CHECK)
                 left_out = reference.left_out_probabilities(
                     reference.standard(X[some]), answers[some]
                 )

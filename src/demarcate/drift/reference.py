@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import scipy
 
+from demarcate.data.sampling import sample_rows
 from demarcate.data.steps import Scaling
-from demarcate.drift.chi_square import chi_square_tail
 from demarcate.drift.jitter import jittered, needed_jitter
 from demarcate.drift.student import (
     FREEDOM,
@@ -15,7 +15,6 @@ from demarcate.drift.student import (
     Sample,
     StudentMixture,
     maximised,
-    spread_rows,
 )
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
 
@@ -94,7 +93,7 @@ class Reference:
         enough = np.clip(_ROWS_FOR_A_PARAMETER * classes * _size(len(ranked)), *_ENOUGH_ROWS)
         quota = [max(enough * len(own) // len(X), _LEAST_ROWS_OF_A_CLASS) for own in by_class]
         rows = np.concatenate(
-            [own[spread_rows(len(own), n)] for own, n in zip(by_class, quota, strict=True)]
+            [own[sample_rows(len(own), n)] for own, n in zip(by_class, quota, strict=True)]
         )
         X, labels = X[rows].astype(np.float64), labels[rows]
         measured = [j for j in ranked if _is_measurement(X[:, j])]
@@ -163,7 +162,7 @@ class Reference:
     def p_values(self, sample: Sample, found: Expectation) -> np.ndarray:
         """Return `typicality` for rows whose distances are known."""
         nearest = found.distances.min(axis=0) / self.inflation
-        return chi_square_tail(np.maximum(sample.present, 1), nearest)
+        return scipy.special.chdtrc(np.maximum(sample.present, 1), nearest)
 
 
 def _size(width: int) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.sampling import sample_rows
 from demarcate.models.mixture_gaps import Marginals
 
 #: The degrees of freedom of every component.
@@ -136,7 +137,7 @@ class Sample:
     def thinned(self, most: int) -> Self:
         """Return at most about `most` of the rows, and as many again of the labelled ones."""
         rows = np.union1d(
-            spread_rows(len(self), most), self._labelled[spread_rows(len(self._labelled), most)]
+            sample_rows(len(self), most), self._labelled[sample_rows(len(self._labelled), most)]
         )
         if len(rows) == len(self):
             return self
@@ -180,13 +181,6 @@ class Sample:
             moments += _uncentred(marginals, self.Z[gappy], weights[:, gappy].T)
         log_densities = top + np.log(totals) + self._constants
         return Expectation(log_densities, responsibilities, distances, moments)
-
-
-def spread_rows(count: int, most: int) -> np.ndarray:
-    """Return the positions of at most `most` rows, the same each time and free of any period."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def _uncentred(marginals: Marginals, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -8,19 +8,19 @@ from itertools import accumulate, chain
 from pathlib import Path
 from string import Template
 from textwrap import indent
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from demarcate.classifiers import Classifier
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.export.c_code import HEADER, OPTIONAL, Code
 from demarcate.export.c_literals import PRECISIONS, Precision, braced, lines, string, utf8
 from demarcate.export.c_tables import CTables
 from demarcate.export.pipeline import Pipeline
 from demarcate.export.rounding import CLIP_AT, TOLERANCE, rounding_error
-from demarcate.models.member import LOCK_MARGIN
+from demarcate.prediction.fitted_model import FittedModel
+from demarcate.prediction.predictor import as_predictor
+from demarcate.sketch.locks import LOCK_MARGIN
 from demarcate.storage import PathLike, write_text
 
 # Past this change on typical rows, the float model is no longer the model that was fitted.
@@ -41,19 +41,19 @@ class Footprint(NamedTuple):
 
 
 def export_c(
-    classifier: Classifier, path: PathLike, name: str | None = None, precision: str = "double"
+    classifier: Any, path: PathLike, name: str | None = None, precision: str = "double"
 ) -> Footprint:
     """Write the header of `to_c` to `path`, and return the memory that it needs.
 
     By default `name` is the file's stem made into an identifier: "my-model.h" gives my_model.
     """
     name = _identifier(Path(path).stem) if name is None else name
-    text, footprint = _header(classifier, name, precision)
+    text, footprint = _header(as_predictor(classifier), name, precision)
     write_text(path, text)
     return footprint
 
 
-def to_c(classifier: Classifier, name: str = "model", precision: str = "double") -> str:
+def to_c(classifier: Any, name: str = "model", precision: str = "double") -> str:
     """Return a fitted classifier as the text of a header for C99 and C++.
 
     Parameters
@@ -65,7 +65,7 @@ def to_c(classifier: Classifier, name: str = "model", precision: str = "double")
         first tried on simulated rows: a change of over 1e-4 in any probability gives a warning,
         and one of over 0.01 on typical rows gives an error.
     """
-    return _header(classifier, name, precision)[0]
+    return _header(as_predictor(classifier), name, precision)[0]
 
 
 def _identifier(stem: str) -> str:
@@ -73,8 +73,7 @@ def _identifier(stem: str) -> str:
     return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
 
 
-def _header(classifier: Classifier, name: str, precision: str) -> tuple[str, Footprint]:
-    check_is_fitted(classifier)
+def _header(fitted: FittedModel, name: str, precision: str) -> tuple[str, Footprint]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise DemarcateError(
             f"{name!r} cannot be a name in C. Start with a letter, and use letters, digits and _."
@@ -83,31 +82,31 @@ def _header(classifier: Classifier, name: str, precision: str) -> tuple[str, Foo
         raise DemarcateError(
             f"Unknown precision {precision!r}. Choose from: {', '.join(PRECISIONS)}."
         )
-    real, pipeline, members = PRECISIONS[precision], Pipeline.of(classifier), classifier.members_
+    real, pipeline, members = PRECISIONS[precision], Pipeline.of(fitted), fitted.ensemble
     tables = CTables(pipeline)
-    code = _code(classifier, pipeline, tables, real)
-    footprint = _footprint(classifier, pipeline, tables, real, code)
+    code = _code(fitted, pipeline, tables, real)
+    footprint = _footprint(fitted, pipeline, tables, real, code)
     kind = members[0].model.describe() if len(members) == 1 else f"blend of {len(members)} models"
     fields = {
         "name": name,
         "NAME": name.upper(),
         "version": version("demarcate"),
-        "description": f"{kind}, {classifier.n_parameters_:,} parameters.",
+        "description": f"{kind}, {fitted.size:,} parameters.",
         "flash": footprint.flash_bytes,
         "ram": footprint.ram_bytes,
-        "accuracy": _float_accuracy(classifier) if precision == "float" else "Computes in double.",
+        "accuracy": _float_accuracy(fitted) if precision == "float" else "Computes in double.",
         "real": real.name,
         "f": real.suffix,
         "largest": real.largest,
         "clip": real.literals(CLIP_AT[real.dtype])[0],
         "lock_margin": real.literals(LOCK_MARGIN)[0],
-        "features": len(classifier.features_),
+        "features": len(fitted.columns()),
         "inputs": len(pipeline.left_out),
-        "classes": len(classifier.classes_),
+        "classes": len(fitted.classes),
         "member_count": len(tables.members),
         "work": tables.work,
         "scratch": tables.scratch,
-        **_text_tables(classifier),
+        **_text_tables(fitted),
         **_number_tables(pipeline, tables, real),
     }
     # With a checksum in the include guard, two different models of one name fail to compile
@@ -116,12 +115,12 @@ def _header(classifier: Classifier, name: str, precision: str) -> tuple[str, Foo
     return Template(code.text).substitute(fields, guard=guard), footprint
 
 
-def _code(classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Precision) -> Code:
+def _code(fitted: FittedModel, pipeline: Pipeline, tables: CTables, real: Precision) -> Code:
     """Return the header's template, with only the code that this model needs."""
     needs = {
         "axes": pipeline.axes is not None,
         "double": real.name == "double",
-        "categories": any(classifier.inputs_.table.categories.values()),
+        "categories": any(fitted.inputs.table.categories.values()),
         "integers": bool(tables.integers.entries),
         "limits": pipeline.limits is not None,
         "left_out": pipeline.left_out.any(),
@@ -155,9 +154,9 @@ def _code(classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Pre
     return Code(text, HEADER.flash_bytes + sum(piece.flash_bytes for piece in pieces.values()))
 
 
-def _text_tables(classifier: Classifier) -> dict[str, str]:
+def _text_tables(fitted: FittedModel) -> dict[str, str]:
     """Return the tables of the user's text, which never goes into a comment or an identifier."""
-    features, categories = classifier.features_, classifier.inputs_.table.categories
+    features, categories = fitted.columns(), fitted.inputs.table.categories
     notes = {j: ": a category's code" if own else ": ignored" for j, own in categories.items()}
     by_feature = [categories.get(j, ()) for j in range(len(features))]
     return {
@@ -165,7 +164,7 @@ def _text_tables(classifier: Classifier) -> dict[str, str]:
             f"    {string(feature)}, /* x[{j}]{notes.get(j, '')} */"
             for j, feature in enumerate(features)
         ),
-        "labels": lines(map(string, classifier.classes_.tolist())),
+        "labels": lines(map(string, fitted.classes.tolist())),
         "categories": "\n".join(
             f"    {string(category)}, /* x[{j}] = {code} */"
             for j, own in enumerate(by_feature)
@@ -203,10 +202,10 @@ def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict
 
 
 def _footprint(
-    classifier: Classifier, pipeline: Pipeline, tables: CTables, real: Precision, code: Code
+    fitted: FittedModel, pipeline: Pipeline, tables: CTables, real: Precision, code: Code
 ) -> Footprint:
-    features, classes = classifier.features_, classifier.classes_.tolist()
-    categories = list(chain(*classifier.inputs_.table.categories.values()))
+    features, classes = fitted.columns(), fitted.classes.tolist()
+    categories = list(chain(*fitted.inputs.table.categories.values()))
     # A member's count of steps is padded to the size of a number.
     numbers = len(tables.numbers.entries) + 3 * len(tables.members)
     numbers += 0 if pipeline.limits is None else pipeline.limits.size
@@ -228,9 +227,9 @@ def _footprint(
     )
 
 
-def _float_accuracy(classifier: Classifier) -> str:
+def _float_accuracy(fitted: FittedModel) -> str:
     """Return a sentence on how much float changes the answers. Warn or refuse if that is much."""
-    typical, worst = rounding_error(classifier, np.float32)
+    typical, worst = rounding_error(fitted, np.float32)
     if typical > _LARGEST_FLOAT_ERROR:
         raise DemarcateError(
             f"In float, ordinary rows' probabilities would be off by up to {typical:.1g}. "

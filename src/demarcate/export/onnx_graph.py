@@ -1,12 +1,10 @@
 """A classifier as an ONNX graph of standard operators that computes in float64."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from demarcate.classifiers import Classifier
 from demarcate.data.steps import Step
 from demarcate.errors import DemarcateError
 from demarcate.export.axes import onnx_axes
@@ -14,7 +12,9 @@ from demarcate.export.onnx_builder import Graph
 from demarcate.export.onnx_steps import LOG_ZERO, translate
 from demarcate.export.pipeline import Pipeline
 from demarcate.export.rounding import TOLERANCE, rounding_error
-from demarcate.models.member import LOCK_MARGIN
+from demarcate.prediction.fitted_model import FittedModel
+from demarcate.prediction.predictor import as_predictor
+from demarcate.sketch.locks import LOCK_MARGIN
 from demarcate.storage import PathLike, atomic_write
 
 if TYPE_CHECKING:
@@ -23,16 +23,16 @@ if TYPE_CHECKING:
 _INPUT_TYPES = ("auto", "float32", "float64")
 
 
-def export_onnx(classifier: Classifier, path: PathLike, input_type: str = "auto") -> str:
+def export_onnx(classifier: Any, path: PathLike, input_type: str = "auto") -> str:
     """Write the model of `to_onnx` to `path`. Return its input's type, "float32" or "float64"."""
-    input_type = _input_type(classifier, input_type)
+    input_type = _input_type(as_predictor(classifier), input_type)
     content = to_onnx(classifier, input_type).SerializeToString()
     with atomic_write(path) as file:
         file.write(content)
     return input_type
 
 
-def to_onnx(classifier: Classifier, input_type: str = "auto") -> "ModelProto":
+def to_onnx(classifier: Any, input_type: str = "auto") -> "ModelProto":
     """Return a fitted classifier as an ONNX model.
 
     Its input "X" has shape (rows, features) and is in the data's units, with NaN for a gap and
@@ -45,9 +45,10 @@ def to_onnx(classifier: Classifier, input_type: str = "auto") -> "ModelProto":
         "auto" is float32, as most callers expect, unless rounding rows to float32 could move a
         probability by 1e-4. Then it is float64. The arithmetic is always in float64.
     """
-    real, graph = np.dtype(_input_type(classifier, input_type)), Graph()
-    labels, features = _label_array(classifier.classes_), classifier.features_
-    total = _probabilities(graph, graph.cast("X", np.float64), Pipeline.of(classifier))
+    fitted = as_predictor(classifier)
+    real, graph = np.dtype(_input_type(fitted, input_type)), Graph()
+    labels, features = _label_array(fitted.classes), fitted.columns()
+    total = _probabilities(graph, graph.cast("X", np.float64), Pipeline.of(fitted))
     graph.add("Gather", labels, graph.add("ArgMax", total, axis=1, keepdims=0), output="label")
     graph.cast(total, real, output="probabilities")
 
@@ -60,12 +61,11 @@ def to_onnx(classifier: Classifier, input_type: str = "auto") -> "ModelProto":
     )
     model.metadata_props.add(key="features", value=json.dumps(features))
     model.metadata_props.add(key="classes", value=json.dumps(labels.tolist()))
-    model.metadata_props.add(key="categories", value=json.dumps(classifier.categories_))
+    model.metadata_props.add(key="categories", value=json.dumps(fitted.categories))
     return model
 
 
-def _input_type(classifier: Classifier, asked: str) -> str:
-    check_is_fitted(classifier)
+def _input_type(fitted: FittedModel, asked: str) -> str:
     if asked not in _INPUT_TYPES:
         raise DemarcateError(
             f"Unknown input type {asked!r}. Choose from: {', '.join(_INPUT_TYPES)}."
@@ -73,7 +73,7 @@ def _input_type(classifier: Classifier, asked: str) -> str:
     if asked != "auto":
         return asked
     # Half the tolerance, since the trial rows may miss the worst.
-    return "float32" if rounding_error(classifier, np.float64).worst < TOLERANCE / 2 else "float64"
+    return "float32" if rounding_error(fitted, np.float64).worst < TOLERANCE / 2 else "float64"
 
 
 def _label_array(classes: np.ndarray) -> np.ndarray:

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from demarcate.classifiers import Classifier
 from demarcate.data.fitting.outliers import NO_LIMITS
 from demarcate.data.steps import Arcsinh, Bins, Scaling, Step
 from demarcate.export.axes import AxisArrays
+from demarcate.export.locks import compiled
 from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
+from demarcate.prediction.fitted_model import FittedModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,9 @@ class Pipeline:
     class_factors: np.ndarray | None
 
     @classmethod
-    def of(cls, classifier: Classifier) -> Self:
+    def of(cls, fitted: FittedModel) -> Self:
         """Return the pipeline of a fitted classifier."""
-        inputs, effects, classes = classifier.inputs_, classifier.effects_, len(classifier.classes_)
+        inputs, effects, classes = fitted.inputs, fitted.effects, len(fitted.classes)
         left_out = np.array([inputs.categories.get(j) == () for j in range(len(inputs.features))])
         unlimited = np.array(NO_LIMITS)[:, None]
         limits = np.where(
@@ -61,12 +62,15 @@ class Pipeline:
             shrinkage = effects.gap_shrinkage, effects.class_shares
         return cls(
             AxisArrays.of(inputs),
-            [(_steps(m, classes), float(m.gain), float(m.share)) for m in classifier.members_],
-            _steps(classifier.locks_, classes) if classifier.locks_ else None,
+            [
+                (_steps(m, classes), float(m.inverse_temperature), float(m.blend_weight))
+                for m in fitted.ensemble
+            ],
+            _steps(compiled(fitted.locks, inputs), classes) if fitted.locks else None,
             left_out,
             None if (limits == unlimited).all() else limits,
             shrinkage,
-            classifier.class_factors_,
+            fitted.prior_ratios,
         )
 
 

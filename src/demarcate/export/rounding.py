@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from demarcate.classifiers import Classifier
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import FARTHEST, Scaling, Step
 from demarcate.export.pipeline import Pipeline
 from demarcate.export.trial_rows import steepest_rows, typical_pairs
-from demarcate.models.member import LOCK_MARGIN, softmax_rows
+from demarcate.models.member import softmax_rows
+from demarcate.prediction.fitted_model import FittedModel
+from demarcate.sketch.locks import ruled_out
 
 #: An export stays this close to `predict_proba`.
 TOLERANCE = 1e-4
@@ -25,25 +26,24 @@ class RoundingError(NamedTuple):
     worst: float
 
 
-def rounding_error(classifier: Classifier, arithmetic: Any) -> RoundingError:
+def rounding_error(fitted: FittedModel, arithmetic: Any) -> RoundingError:
     """Estimate the effect of rounding rows to float32 and computing in the type `arithmetic`.
 
     Each member is tried on rows of its own, and the members' largest errors are averaged by share.
     """
-    pipeline, classes = Pipeline.of(classifier), len(classifier.classes_)
+    pipeline, classes = Pipeline.of(fitted), len(fitted.classes)
     # Averaging and the shrinkage for gaps enlarge no error, but their own results are rounded.
     total = np.full(2, float(np.finfo(np.float32).eps))
-    for member, (steps, gain, share) in zip(classifier.members_, pipeline.members, strict=True):
-        pairs = typical_pairs(member, steps, classifier.inputs_)
+    for member, (steps, gain, share) in zip(fitted.ensemble, pipeline.members, strict=True):
+        pairs = typical_pairs(member, steps, fitted.inputs)
         rows = np.vstack([*pairs, steepest_rows(member, pairs, classes)])
-        excluded = classifier.locks_.excluded(rows) if classifier.locks_ else None
+        excluded = fitted.locks.excluded(rows) if fitted.locks else None
         exact = member.probabilities(rows, classes, excluded)
         with np.errstate(all="ignore"):
-            rounded = _rounded(rows, classifier.inputs_, arithmetic)
+            rounded = _rounded(rows, fitted.inputs, arithmetic)
             scores = gain * _scores(steps, rounded)
             if pipeline.locks:
-                locks = _scores(pipeline.locks, rounded)
-                scores[locks < locks.max(axis=1, keepdims=True) - LOCK_MARGIN] = -np.inf
+                scores[ruled_out(_scores(pipeline.locks, rounded))] = -np.inf
             errors = np.abs(softmax_rows(scores) - exact).max(axis=1)
         errors[np.isnan(errors) | np.isinf(rounded).any(axis=1)] = 1
         total += share * np.array([errors[: 2 * pairs.shape[1]].max(), errors.max()])

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from demarcate.datasets import hard2d
+from demarcate.display import percent
 from demarcate.labs import hard2d_mixtures as mixtures
 from demarcate.labs import hard2d_networks as networks
-from demarcate.labs.report import LabReport, percent
+from demarcate.labs.report import LabReport
 from demarcate.labs.scoring import TEST_SEED, LabData, panels
 from demarcate.labs.starts import PLACED_GAUSSIANS, STUDY_WEIGHTS, GaussiansFile, WeightsFile
 from demarcate.plots import plot_data

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from demarcate.classifiers import NetworkClassifier
-from demarcate.labs.report import change, percent
+from demarcate.display import percent
+from demarcate.labs.report import change
 from demarcate.labs.scoring import LabData, panels
 from demarcate.plots import class_colors
 from demarcate.starts.random_weights import RandomWeights

@@ -12,6 +12,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from demarcate.display import percent
 from demarcate.errors import DemarcateError
 from demarcate.storage import atomic_write
 
@@ -53,15 +54,6 @@ class Claim:
         """Whether all, some or none of the findings hold, in words."""
         held = [finding.holds for finding in self.findings]
         return "holds" if all(held) else "partly holds" if any(held) else "does not hold"
-
-
-def percent(share: float | None) -> str:
-    """Format a fraction as a percentage, without rounding it to 0% or 100%."""
-    if share is None:
-        return "–"
-    if 0.9995 <= share < 1:
-        return "over 99.9%"
-    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def change(before: float, after: float, *, show: Callable[[float], str] = percent) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from demarcate.display import percent
 from demarcate.errors import DemarcateError, listed
-from demarcate.labs.report import LabReport, ModelErrors, percent
+from demarcate.labs.report import LabReport, ModelErrors
 from demarcate.plots import plot_regions, style
 from demarcate.storage import PathLike
 from demarcate.tables import read_dataset

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from demarcate.display import percent
 from demarcate.labs import spirals_trials
-from demarcate.labs.report import Claim, Finding, LabReport, percent
+from demarcate.labs.report import Claim, Finding, LabReport
 from demarcate.labs.scoring import panels
 from demarcate.labs.spirals_trials import SpiralsRun, run_trials
 from demarcate.plots import class_colors

@@ -12,42 +12,32 @@ from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
 
 Model = Network | Mixture
-#: The network of a sketch's locks rules out a class that scores this much less than the best.
-LOCK_MARGIN = 0.5
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Member:
     """One model of a classifier. A network or a mixture has one member; a blend has several.
 
-    Its probabilities are softmax(gain · scores), so `gain` is an inverse temperature. A
-    classifier's probabilities are the mean of its members', weighted by their `share`.
+    Its probabilities are softmax(inverse_temperature · scores). A classifier's probabilities are
+    the mean of its members', weighted by their `blend_weight`.
     """
 
     model: Model
     parameters: np.ndarray
     inputs: Inputs
-    gain: float = 1.0
-    share: float = 1.0
+    inverse_temperature: float = 1.0
+    blend_weight: float = 1.0
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""
         return self.model.scores(self.parameters, PackedRows.pack(X, transform=self.inputs))
-
-    def excluded(self, X: np.ndarray) -> np.ndarray:
-        """For the network of a sketch's locks, mask the classes that each row cannot have.
-
-        A row with a gap in one of the network's columns has NaN scores, and can have any class.
-        """
-        scores = self.scores(X)
-        return scores < scores.max(axis=1, keepdims=True) - LOCK_MARGIN
 
     def probabilities(
         self, X: np.ndarray, classes: int, excluded: np.ndarray | None = None
     ) -> np.ndarray:
         """Return the probabilities, (rows, classes). Those that `excluded` marks are zero."""
         with np.errstate(all="ignore"):
-            scores = self.gain * self.scores(X)[:, :classes]
+            scores = self.inverse_temperature * self.scores(X)[:, :classes]
             if excluded is not None:
                 scores[excluded] = -np.inf
             probabilities = softmax_rows(scores)

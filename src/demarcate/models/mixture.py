@@ -37,20 +37,20 @@ class Mixture:
 
     Attributes
     ----------
-    members : ndarray of bool, shape (Gaussians, classes)
+    component_mask : ndarray of bool, shape (Gaussians, classes)
         Which Gaussians each class uses. The other weights are not parameters, so they stay zero.
     floor : ndarray of shape (features,)
         The least variance in each column.
     """
 
-    members: np.ndarray
+    component_mask: np.ndarray
     full: bool
     floor: np.ndarray
 
     default_loss: ClassVar[str] = "likelihood"
 
     def __post_init__(self) -> None:
-        check_size(len(self.members), self.features, self.full)
+        check_size(len(self.component_mask), self.features, self.full)
 
     @property
     def features(self) -> int:
@@ -60,7 +60,7 @@ class Mixture:
     @property
     def classes(self) -> int:
         """The number of class scores."""
-        return self.members.shape[1]
+        return self.component_mask.shape[1]
 
     @cached_property
     def width(self) -> int:
@@ -70,17 +70,17 @@ class Mixture:
     @property
     def size(self) -> int:
         """The number of parameters."""
-        return len(self.members) * self.width + len(self.owners) + self.classes
+        return len(self.component_mask) * self.width + len(self.owners) + self.classes
 
     @cached_property
     def owners(self) -> np.ndarray:
         """Each term's class. A term is one Gaussian in one class; terms are sorted by class."""
-        return np.nonzero(self.members.T)[0]
+        return np.nonzero(self.component_mask.T)[0]
 
     @cached_property
     def gaussians(self) -> np.ndarray:
         """Each term's Gaussian."""
-        return np.ascontiguousarray(np.nonzero(self.members.T)[1], np.int64)
+        return np.ascontiguousarray(np.nonzero(self.component_mask.T)[1], np.int64)
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class Mixture:
 
     def views(self, parameters: np.ndarray) -> MixtureViews:
         """Return named views of a parameter vector, or of anything shaped like one."""
-        d, end = self.features, len(self.members) * self.width
+        d, end = self.features, len(self.component_mask) * self.width
         table, logits = parameters[:end].reshape(-1, self.width), parameters[end : -self.classes]
         return MixtureViews(
             table[:, :d],
@@ -118,7 +118,7 @@ class Mixture:
     def describe(self, tied: bool = False) -> str:
         """Return the shape in a few words."""
         covariance = "tied" if tied else "full" if self.full else "diagonal"
-        return f"mixture of {len(self.members)} {covariance} Gaussians"
+        return f"mixture of {len(self.component_mask)} {covariance} Gaussians"
 
     def tie(self, parameters: np.ndarray, chosen: np.ndarray) -> None:
         """Give the `chosen` Gaussians their weighted mean covariance, in place."""
@@ -151,7 +151,7 @@ class Mixture:
     def factors(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return T (K, d, d) and the precisions p (K, d) of Σ⁻¹ = Tᵀ diag(p) T."""
         views = self.views(parameters)
-        triangles = np.tile(np.eye(self.features), (len(self.members), 1, 1))
+        triangles = np.tile(np.eye(self.features), (len(self.component_mask), 1, 1))
         triangles[:, *self.below] = views.shears
         return triangles, np.exp(-np.maximum(views.log_variances, np.log(self.floor)))
 
@@ -168,7 +168,7 @@ class Mixture:
 
     def weights(self, parameters: np.ndarray) -> np.ndarray:
         """Return the weights, shape (K, classes); each column sums to 1."""
-        logits = np.full(self.members.shape, -np.inf)
+        logits = np.full(self.component_mask.shape, -np.inf)
         logits[self.gaussians, self.owners] = self.views(parameters).logits
         weights = np.exp(logits - logits.max(axis=0))
         return weights / weights.sum(axis=0)

@@ -14,6 +14,7 @@ from demarcate.kernels.mixture_sweep import mixture_sweep
 from demarcate.kernels.threads import ParallelSum
 from demarcate.models.mixture import Mixture
 from demarcate.models.objective import Objective
+from demarcate.problems import Option, Phrase
 
 _TILE_STRIPS = 16
 
@@ -50,7 +51,9 @@ class MixtureObjective(Objective):
 
     # A Gaussian that moves farther than this has left the data.
     reach = 2.5
-    remedy = "Check the start and variance_floor against the units of the data."
+    remedy = Phrase(
+        "Check the start and {} against the units of the data.", Option("variance_floor")
+    )
 
     def __post_init__(self) -> None:
         mixture, target = self.mixture, self.shrinkage.target
@@ -75,7 +78,7 @@ class MixtureObjective(Objective):
             lambda most: aligned_zeros((min(_TILE_STRIPS, most), *shape), np.float64),
             self.pool,
         )
-        self._copies = mixture.members.sum(axis=1)
+        self._copies = mixture.component_mask.sum(axis=1)
         log_volume = np.linalg.slogdet(target)[1] if mixture.full else np.log(np.diag(target)).sum()
         self._least_cost = terms * (mixture.features + log_volume) / 2
         self._cache: np.ndarray | None = None
@@ -112,7 +115,7 @@ class MixtureObjective(Objective):
 
     def _by_gaussian(self, by_term: np.ndarray) -> _Moments:
         mixture, d = self.mixture, self.mixture.features
-        table = np.zeros((len(mixture.members), by_term.shape[1]))
+        table = np.zeros((len(mixture.component_mask), by_term.shape[1]))
         np.subtract.at(table, mixture.gaussians, by_term)
         second = np.zeros((len(table), d, d))
         second[:, range(d), range(d)] = table[:, 1 + d : 1 + 2 * d]
@@ -168,7 +171,7 @@ class MixtureObjective(Objective):
         if (pooled := self._tied & ~idle).any():
             scatter[self._tied], rows[self._tied] = scatter[pooled].sum(axis=0), rows[pooled].sum()
         covariances = floored(scatter / rows, mixture.floor, mixture.full)
-        weights = np.zeros(mixture.members.shape)
+        weights = np.zeros(mixture.component_mask.shape)
         weights[mixture.gaussians, mixture.owners] = term_mass
         class_mass = np.maximum(weights.sum(axis=0), 1e-300)
         means = mixture.views(parameters).means + shift

@@ -11,6 +11,7 @@ from demarcate.errors import DemarcateError
 from demarcate.kernels.threads import ThreadPool
 from demarcate.kernels.updates import finish_gradient
 from demarcate.models.losses import Loss
+from demarcate.problems import Option, Phrase
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ class Objective(ABC):
     # How far annealing lets a parameter move from its start, in standard deviations of the data.
     reach: ClassVar[float] = 10.0
     # What to change, besides a learning rate, when training diverges.
-    remedy: ClassVar[str] = "Lower l2 or the scale of the start, and leave scaling on."
+    remedy: ClassVar[Phrase] = Phrase(
+        "Lower {} or the scale of the start, and leave scaling on.", Option("l2")
+    )
 
     @abstractmethod
     def _total(self, parameters: np.ndarray, with_gradient: bool) -> tuple[float, np.ndarray]:

@@ -11,6 +11,7 @@ from demarcate.plots.gating import gating_figure
 from demarcate.plots.points import read_points
 from demarcate.plots.regions import draw_model, slice_notes
 from demarcate.plots.slices import slice_through
+from demarcate.prediction.predictor import as_predictor
 from demarcate.sketch import Sketch
 
 _MOST_SENTENCES = 6
@@ -26,6 +27,9 @@ def adaptation_figure(
     """
     if isinstance(after, Sketch):
         return gating_figure(after, X, features, before=before)
+    from demarcate.classifiers.loading import classifier_of  # A sketch is spared scikit-learn.
+
+    before, after = (classifier_of(as_predictor(each)) for each in (before, after))
     figure, adaptation = style.NotebookFigure((11.0, 5.4)), after.adaptation_
     both = [read_points(X, clf.classes_[clf.predict_index(X)], clf) for clf in (before, after)]
     plane = slice_through(both[1], features or (adaptation and adaptation.turned) or None, None)

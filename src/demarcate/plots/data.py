@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike, NDArray
 
+from demarcate.data.sampling import sampled
 from demarcate.plots import style
-from demarcate.plots.points import Array, Codes, Points, read_points, some
+from demarcate.plots.points import Array, Codes, Points, read_points
 from demarcate.plots.ranking import shown_features
 
 #: With more rows than this, markers would only hide one another.
@@ -131,7 +132,7 @@ def draw_mistakes(ax: Axes, xy: Array, wrong: NDArray[np.bool_], size: float) ->
     mistakes = np.flatnonzero(wrong & ~np.isnan(xy).any(axis=1))
     if not len(mistakes):
         return []
-    ringed = some(mistakes, _RINGED_MISTAKES if len(xy) <= MARKER_ROWS else _RINGED_ON_DENSITY)
+    ringed = sampled(mistakes, _RINGED_MISTAKES if len(xy) <= MARKER_ROWS else _RINGED_ON_DENSITY)
     # A few circles among many small markers have to be larger to be seen.
     area = size * _marker_area(min(len(xy), 20 * len(ringed)))
     ax.scatter(

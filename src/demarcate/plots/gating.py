@@ -14,12 +14,14 @@ from scipy.ndimage import gaussian_filter
 from demarcate.data.axes import Axis
 from demarcate.data.columns import column_positions, feature_names, find_name, markers_of
 from demarcate.data.scales import Scale
+from demarcate.display import percent
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_PANELS, check_limit
 from demarcate.plots import style
 from demarcate.plots.points import Array, padded_range
 from demarcate.plots.projections import projection
 from demarcate.plots.ticks import set_scale_ticks
+from demarcate.problems import Option, Phrase
 from demarcate.sketch import Box, Combination, Line, Shape, Sketch
 
 _INCHES = 3.3
@@ -120,7 +122,9 @@ def _panels(
                 panels.setdefault((parent, shown), []).append(at)
     if not panels:
         raise DemarcateError(f"No panel lies on {listed(features or ())} alone. Choose other axes.")
-    check_limit(len(panels), MAX_PANELS, "panels", "Choose some axes, with --columns.")
+    check_limit(
+        len(panels), MAX_PANELS, "panels", Phrase("Choose some axes with {}.", Option("columns"))
+    )
     return panels
 
 
@@ -216,7 +220,7 @@ def _draw_density(ax: Axes, points: Array, limits: Array) -> None:
 
 def _write_share(ax: Axes, path: Array, shape: Shape, share: float, taken: list[Array]) -> None:
     """Write a shape's name and share at the top of its outline, given in fractions of the axes."""
-    text = f"{_called(shape)} {_percent(share)}"
+    text = f"{_called(shape)} {percent(share)}"
     half = min(0.0125 * len(text), 0.48)
     low, high = np.clip([path.min(axis=0, initial=1), path.max(axis=0, initial=0)], 0, 1)
     x, top = np.clip((low[0] + high[0]) / 2, half + 0.01, 0.99 - half), min(high[1] + 0.035, 0.96)
@@ -252,7 +256,7 @@ def _draw_bars(ax: Axes, shapes: list[tuple[Shape, float]]) -> None:
         operands = [*shape.of, *(f"not {name}" for name in shape.negated)]
         rule = (" and " if shape.kind == "and" else " or ").join(operands)
         rule = f"not ({rule})" if shape.kind == "not" else rule
-        text = f"{_called(shape)} {_percent(share)}\n{style.shorten(rule, 48)}"
+        text = f"{_called(shape)} {percent(share)}\n{style.shorten(rule, 48)}"
         ax.text(
             2, row, text, va="center", size="x-small", parse_math=False, clip_on=True, gid="share"
         )
@@ -262,9 +266,3 @@ def _draw_bars(ax: Axes, shapes: list[tuple[Shape, float]]) -> None:
 
 def _called(shape: Shape) -> str:
     return style.shorten(shape.name or (shape.kind if shape.label is None else shape.label), 24)
-
-
-def _percent(share: float) -> str:
-    if math.isnan(share):
-        return "–"
-    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"

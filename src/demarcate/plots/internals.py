@@ -15,7 +15,7 @@ from demarcate.plots.slices import Slice
 
 _BLEND = (
     "This model blends several models, or uses arcsinh, bins or Fourier features. "
-    "Fit one with --model {}."
+    "Fit one {} instead."
 )
 
 
@@ -40,7 +40,7 @@ def first_layer_lines(clf: Any, plane: Slice, limits: Array) -> Array:
     middle, half = limits.mean(axis=1), np.diff(limits).ravel() / 2
     corners = (middle + half * [[0, 0], [1, 0], [0, 1]])[:, : len(plane.shown)]
     # A unit's input is linear on the slice, so three places determine it.
-    inputs = clf.members_[0].inputs.corrected(())
+    inputs = clf.fitted_model().ensemble[0].inputs.corrected(())
     encoded = inputs.scaling.inverse(inputs(clf.inputs_.select(plane.rows(clf, corners))))
     offsets = clf.biases_[0] + encoded[0] @ clf.weights_[0]
     normals = [1, 1j] @ (encoded[1:] - encoded[0]) @ clf.weights_[0]

@@ -171,8 +171,8 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
                 for j, column in enumerate(values.T)
             ]
         )
-    name, effects = getattr(y, "name", None), getattr(clf, "effects_", None)
-    importances = effects and effects.importances
+    name, effects = getattr(y, "name", None), None if clf is None else clf.fitted_model().effects
+    importances = effects.importances if effects else None
     return Points(
         values, inputs.features, codes, classes, name, categories, plausible, importances, inputs
     )
@@ -183,8 +183,3 @@ def padded_range(values: Array) -> Array:
     low, high = (end.reduce(values, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
     margin = 0.05 * np.select([high > low, low != 0], [high - low, abs(low)], 10)
     return np.column_stack([low - margin, high + margin])
-
-
-def some(rows: NDArray, most: int) -> NDArray:
-    """Return `rows`, or a repeatable random sample of them if there are more than `most`."""
-    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)

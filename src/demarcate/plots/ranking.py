@@ -6,8 +6,9 @@ from itertools import combinations, compress
 import numpy as np
 
 from demarcate.data.columns import column_positions
+from demarcate.data.sampling import sampled
 from demarcate.errors import DemarcateError, quoted
-from demarcate.plots.points import Array, Codes, Points, padded_range, some
+from demarcate.plots.points import Array, Codes, Points, padded_range
 
 _RANKED_ROWS = 5_000
 _PAIRED_COLUMNS = 30
@@ -51,7 +52,7 @@ def best_features(points: Points, count: int, among: list[str] | None = None) ->
     if len(names) <= count:
         return names
     positions = column_positions(names, points.features)
-    rows = some(np.flatnonzero(points.codes >= 0), _RANKED_ROWS)
+    rows = sampled(np.flatnonzero(points.codes >= 0), _RANKED_ROWS)
     is_category = np.array([name in points.categories for name in names])
     if points.importances is not None:
         scores = points.importances[positions] * np.where(is_category, _CATEGORY_WEIGHT, 1)

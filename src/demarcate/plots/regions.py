@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
+from demarcate.display import percent
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_mistakes, draw_rows, row_entries, undrawn_note
 from demarcate.plots.internals import draw_ellipses, draw_lines
@@ -85,7 +86,7 @@ def _can_outline(sketch: Sketch, clf: Any) -> bool:
     """Tell whether a sketch is flat, and drawn on the axes that the model's plots have."""
     if not (axes := getattr(clf, "axes_", None)):
         return is_plain(sketch)
-    return sketch.is_flat and all(axis in axes for axis in sketch.feature_axes)
+    return sketch.is_unnested and all(axis in axes for axis in sketch.feature_axes)
 
 
 def draw_model(
@@ -176,9 +177,4 @@ def _error_title(points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None
 
 
 def _percent(wrong: NDArray[np.bool_]) -> str:
-    if not len(wrong):
-        return "unknown"
-    percent = 100 * wrong.mean()
-    # A few mistakes among many rows must not read as none.
-    decimals = 1 if percent == 0 else max(1, -int(np.floor(np.log10(percent))))
-    return f"{percent:.{decimals}f}%"
+    return percent(wrong.mean()) if len(wrong) else "unknown"

@@ -64,7 +64,7 @@ def plot_sketch(
 
 def is_plain(sketch: Sketch) -> bool:
     """Tell whether a sketch's outlines on the columns themselves say all about it."""
-    return sketch.is_flat and not sketch.axes
+    return sketch.is_unnested and not sketch.axes
 
 
 def draw_outlines(

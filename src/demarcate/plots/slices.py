@@ -1,6 +1,6 @@
 """A model's predictions over one or two of its columns. Nothing is drawn here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,12 +9,12 @@ import numpy as np
 from contourpy import FillType, contour_generator
 from scipy.ndimage import gaussian_filter
 
-from demarcate.data.classes import Classes
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.columns import column_positions
 from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.models.member import two_largest
-from demarcate.plots.points import Array, Codes, Points
+from demarcate.plots.points import Array, Categories, Codes, Points
 from demarcate.plots.ranking import shown_features
 from demarcate.plots.style import shorten
 
@@ -46,8 +46,12 @@ class Slice:
     scales: Mapping[str, Scale] = field(default_factory=dict)
 
     def rows(self, clf: Any, places: Array) -> Any:
-        """Return the rows that a model is asked about at `places` (rows, shown)."""
-        categories, anchor = clf.categories_, []
+        """Return the rows that a classifier is asked about at `places` (rows, shown)."""
+        return clf.inputs_.decoded(self.positions(clf.categories_, places))
+
+    def positions(self, categories: Categories, places: Array) -> Array:
+        """Return `places` (rows, shown) as positions on all the `features`."""
+        anchor = []
         for name in self.features:
             value = self.held.get(name, np.nan)
             if isinstance(value, str):
@@ -59,7 +63,7 @@ class Slice:
             if categories.get(name):
                 along = np.clip(along.round(), 0, len(categories[name]) - 1)
             rows[:, self.features.index(name)] = along
-        return clf.inputs_.decoded(rows) if hasattr(clf, "inputs_") else rows
+        return rows
 
     def probabilities(self, clf: Any, places: Array) -> Iterator[Array]:
         """Yield, a chunk at a time, the class probabilities at `places` of shape (rows, shown)."""
@@ -140,7 +144,7 @@ class RegionMap:
 
     x: Array
     y: Array
-    winner: Codes
+    winner: Codes  # `UNLABELLED` where a sketch gives no class
     confidence: Array  # from 0 at chance to 1 at certainty
     lead: Array  # the log odds of the winner against the runner-up, always positive
 
@@ -163,21 +167,30 @@ class RegionMap:
 
 
 def map_regions(clf: Any, plane: Slice, ticks: Sequence[Array]) -> RegionMap:
-    """Evaluate a model on a grid. Only the two best classes are kept, however many there are."""
+    """Evaluate a classifier on a grid."""
+    return map_probabilities(
+        lambda places: clf.predict_proba(plane.rows(clf, places)), plane, ticks
+    )
+
+
+def map_probabilities(
+    probabilities_at: Callable[[Array], Array], plane: Slice, ticks: Sequence[Array]
+) -> RegionMap:
+    """Evaluate a function of places on a grid. Only the two best classes are kept."""
     x, y = ticks
     places = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)[:, : len(plane.shown)]
     winners, best_two = [], []
-    for probabilities in plane.probabilities(clf, places):
+    for probabilities in map(probabilities_at, _chunks(places)):
         winners.append(probabilities.argmax(axis=1))
         best_two.append(two_largest(probabilities))
     first, second = np.hstack(best_two).reshape(2, len(y), len(x))
     # Log odds are close to linear across a boundary, so contours land well between grid points.
-    lead = np.log(first / np.maximum(second, 1e-12))
+    lead = np.log(np.maximum(first, 1e-12) / np.maximum(second, 1e-12))
     # Ties would put contours through grid points, where neighbouring ones could touch.
     lead = np.maximum(lead, 1e-5 * (lead.max() or 1))
-    chance = 1 / len(clf.classes_)
-    winner = np.concatenate(winners).reshape(lead.shape)
-    return RegionMap(x, y, winner, (first - chance) / (1 - chance), lead)
+    chance = 1 / max(probabilities.shape[1], 2)
+    winner = np.where(first > 0, np.concatenate(winners).reshape(lead.shape), UNLABELLED)
+    return RegionMap(x, y, winner, np.maximum(first - chance, 0) / (1 - chance), lead)
 
 
 def _chunks(rows: Array) -> Iterator[Array]:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from demarcate.data.classes import Classes
+from demarcate.data.sampling import sampled
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_SKETCH_VERTICES
-from demarcate.plots.points import Array, Codes, Points, read_points, some
+from demarcate.plots.points import Array, Codes, Points, read_points
 from demarcate.plots.slices import RegionMap, Slice, map_regions, slice_through
 from demarcate.sketch import Polygon, Sketch, geometry
 
@@ -125,17 +126,17 @@ def _test_points(clf: Any, plane: Slice, rows: Array, box: Array) -> Iterator[tu
     yield area, clf.predict_index(plane.rows(clf, area))
     if len(rows):
         codes = clf.predict_index(plane.rows(clf, rows))
-        chosen = some(np.arange(len(rows)), _TEST_POINTS)
+        chosen = sampled(np.arange(len(rows)), _TEST_POINTS)
         yield rows[chosen], codes[chosen]
         # A rare class would vanish in the total, so each class is also checked alone.
         for code in np.unique(codes):
-            chosen = some(np.flatnonzero(codes == code), _TEST_POINTS)
+            chosen = sampled(np.flatnonzero(codes == code), _TEST_POINTS)
             yield rows[chosen], codes[chosen]
 
 
 def _ticks(values: Array, low: float, high: float) -> Array:
     """Space grid lines halfway between evenly and by quantile, to resolve skewed data."""
-    knots = np.unique([low, *some(values, _GRID), high])
+    knots = np.unique([low, *sampled(values, _GRID), high])
     share = ((knots - low) / (high - low) + np.linspace(0, 1, len(knots))) / 2
     return np.interp(np.linspace(0, 1, _GRID), share, knots)
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from demarcate.data.fitting.step_fitting import LEARNABLE_GAPS
+from demarcate.data.sampling import sample_rows, sampled
 from demarcate.data.training_set import TrainingSet
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 500
@@ -40,8 +41,9 @@ class ColumnEffects:
         rng, count = np.random.default_rng(0), data.X.shape[1]
         size = min(int(np.clip(_MOST_PREDICTIONS // count, _FEWEST_ROWS, _MOST_ROWS)), len(data))
         # Sorted, so that renaming the labels cannot change the sample.
-        rows = len(data) if len(data) == len(data.X) else np.sort(data.order)
-        X = data.X[rng.choice(rows, size, replace=False)].astype(np.float64)
+        whole = len(data) == len(data.X)
+        rows = sample_rows(len(data), size) if whole else sampled(np.sort(data.order), size)
+        X = data.X[rng.permutation(rows)].astype(np.float64)
         usual = predict(X)
 
         def with_each_column(values: np.ndarray) -> np.ndarray:

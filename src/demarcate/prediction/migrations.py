@@ -3,7 +3,27 @@
 from typing import Any
 
 
-def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+def migrated(document: dict[str, Any]) -> dict[str, Any]:
+    """Return the content of a model file of any earlier version in the current one."""
+    for version, step in ((1, _from_version_1), (2, _from_version_2)):
+        if document.get("version") == version:
+            document = step(document)
+    return document
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Return a model file of version 2 as one of version 3 that gives the same answers."""
+    document = {**document, "version": 3}
+    if locks := document.get("locks"):
+        # The network does not tell which shapes it holds, so it stays a network.
+        start = document["settings"].get("init") or document["settings"].get("sketch") or {}
+        shapes = start["Sketch"]["shapes"] if "Sketch" in start else []
+        is_locked = any(shape.get("locked") for shape in shapes)
+        document["locks"] = locks | {"follows_drift": not is_locked}
+    return document
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """Return a model file of version 1 as one of version 2 that gives the same answers."""
     document = {**document, "version": 2}
     document["columns"] = document["features"] if document.pop("named") else None

@@ -1,19 +1,17 @@
-"""The model file: its schema, and the conversion of a fitted state to it and back."""
+"""The model file: its schema, and the conversion of a fitted model to it and back."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from demarcate.data.axes import Compensation
-from demarcate.data.classes import Classes
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.columns import Names, markers_of
 from demarcate.data.inputs import STEPS, Inputs
 from demarcate.data.projection import Projection
-from demarcate.data.steps import Step
-from demarcate.drift.adaptation import Adaptation
-from demarcate.drift.record import TrainingRecord
+from demarcate.data.steps import Scaling, Step
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
@@ -21,36 +19,24 @@ from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
 from demarcate.prediction.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
 from demarcate.prediction.importance import ColumnEffects
+from demarcate.prediction.lock_network import LockNetwork
 from demarcate.prediction.record_file import (
     AdaptationEntry,
     RecordEntry,
     plain_adaptation,
     plain_record,
 )
-from demarcate.prediction.search_report import SearchReport
-from demarcate.prediction.stored_settings import stored_settings
+from demarcate.prediction.stored_settings import stored_settings, to_stored
+from demarcate.sketch import Sketch
+from demarcate.sketch.plan import Reason, RefinementPlan
 from demarcate.sketch.sketch_file import axes_from_dict, axes_to_dict
 
+if TYPE_CHECKING:
+    from demarcate.prediction.fitted_model import FittedModel
+
 FORMAT = "demarcate-model"
-VERSION = 2
+VERSION = 3
 _MOST_STEPS = 10
-
-
-@dataclass(frozen=True)
-class FittedState:
-    """What a fit leaves behind. `report` and `chosen` come only from the automatic choice."""
-
-    inputs: Inputs
-    classes: np.ndarray
-    label: str | None
-    members: list[Member]
-    locks: Member | None = None
-    effects: ColumnEffects | None = None
-    record: TrainingRecord | None = None
-    adaptation: Adaptation | None = None
-    class_factors: np.ndarray | None = None
-    report: SearchReport | None = None
-    chosen: Any = None
 
 
 class _StepEntry(Entry):
@@ -149,11 +135,33 @@ class _ProjectionEntry(Entry):
         return table.on_axes(Projection(axes, table.features, stored)).without(self.left_out)
 
 
+class _PlanEntry(Entry):
+    sketch: dict[str, Any]
+    reasons: list[Annotated[Reason, Field(strict=False)]]
+    center: list[float]
+    scale: list[Positive]
+
+    def build(self, inputs: Inputs, classes: Classes) -> RefinementPlan:
+        sketch = Sketch.from_dict(self.sketch)
+        is_known = {*sketch.features} <= {*inputs.features}
+        if not is_known or UNLABELLED in classes.positions(sketch.labels):
+            raise DemarcateError("its sketch names a column or a class that it lacks")
+        if len(self.reasons) != len(sketch.shapes):
+            raise DemarcateError("its plan does not match its sketch")
+        width = len(sketch.features)
+        spread = Scaling(shaped(self.center, width), shaped(self.scale, width))
+        return RefinementPlan(sketch, tuple(self.reasons), spread)
+
+
+class _LocksEntry(_MemberEntry):
+    follows_drift: bool
+
+
 class ModelFile(Entry):
     """The whole file. docs/file-formats.md describes it."""
 
     format: Literal["demarcate-model"]
-    version: Literal[2]
+    version: Literal[3]
     classifier: str
     features: list[str] = Field(min_length=1, max_length=MAX_FEATURES)
     columns: list[str] | None
@@ -167,74 +175,89 @@ class ModelFile(Entry):
     report: dict[str, Any] | None = None
     chosen: dict[str, Any] | None = None
     members: list[_MemberEntry] = Field(min_length=1)
-    locks: _MemberEntry | None = None
+    plan: _PlanEntry | None = None
+    locks: _LocksEntry | None = None
     effects: _EffectsEntry | None = None
     record: RecordEntry | None = None
     adaptation: AdaptationEntry | None = None
     class_factors: list[Positive] | None = None
 
-    def state(self) -> FittedState:
-        """Return the fitted state, or say which part does not fit the rest."""
-        features, classes = len(self.features), len(self.classes)
-        if any(
-            part is not None and len(part) != features for part in (self.columns, self.categories)
-        ):
+    def parts(self) -> dict[str, Any]:
+        """Return the fields of a `FittedModel` that are not settings, or say which do not fit."""
+        inputs, classes = self._inputs(), Classes(self.classes)
+        features, count = len(inputs.features), len(classes)
+        if not 2 <= len(set(classes)) == count <= MAX_CLASSES:
+            raise DemarcateError(f"it needs 2 to {MAX_CLASSES} distinct classes")
+        if abs(sum(entry.share for entry in self.members) - 1) > 1e-9:
+            raise DemarcateError("its members' shares do not sum to 1")
+        parts: dict[str, Any] = {
+            "inputs": inputs,
+            "classes": classes.array(),
+            "label_name": self.label,
+            "ensemble": tuple(entry.build(inputs, count) for entry in self.members),
+            "plan": self.plan and self.plan.build(inputs, classes),
+            "effects": self.effects and self.effects.build(features, count),
+            "training_summary": self.record and self.record.build(features, count),
+        }
+        if self.locks:
+            network = self.locks.build(inputs, count)
+            parts["lock_network"] = LockNetwork(network, self.locks.follows_drift)
+        if self.adaptation:
+            found = self.adaptation.build(parts["training_summary"], inputs.features, self.classes)
+            parts["adaptation"] = replace(found, axes=inputs.axes)
+        if self.class_factors is not None:
+            parts["prior_ratios"] = shaped(self.class_factors, count)
+        return parts
+
+    def _inputs(self) -> Inputs:
+        by_feature = [part for part in (self.columns, self.categories) if part is not None]
+        if any(len(part) != len(self.features) for part in by_feature):
             raise DemarcateError("its columns do not match its features")
         categories = {
             j: tuple(own) for j, own in enumerate(self.categories or ()) if own is not None
         }
         names = Names(self.features, self.markers) if self.markers else self.features
         inputs = Inputs(names, self.columns, categories)
-        inputs = self.projection.build(inputs) if self.projection else inputs
-        features = len(inputs.features)
-        if self.limits is not None:
-            inputs = replace(inputs, limits=shaped(self.limits, 2, features))
-        if not 2 <= len(set(self.classes)) == classes <= MAX_CLASSES:
-            raise DemarcateError(f"it needs 2 to {MAX_CLASSES} distinct classes")
-        if abs(sum(entry.share for entry in self.members) - 1) > 1e-9:
-            raise DemarcateError("its members' shares do not sum to 1")
-        members = [entry.build(inputs, classes) for entry in self.members]
-        locks = self.locks.build(inputs, classes) if self.locks else None
-        effects = self.effects.build(features, classes) if self.effects else None
-        labels = Classes(self.classes).array()
-        record = self.record.build(features, classes) if self.record else None
-        adaptation = None
-        if self.adaptation:
-            adaptation = self.adaptation.build(record, inputs.features, self.classes)
-            adaptation = replace(adaptation, axes=inputs.axes)
-        factors = None if self.class_factors is None else shaped(self.class_factors, classes)
-        batch_parts = record, adaptation, factors
-        return FittedState(inputs, labels, self.label, members, locks, effects, *batch_parts)
+        if self.projection:
+            inputs = self.projection.build(inputs)
+        if self.limits is None:
+            return inputs
+        return replace(inputs, limits=shaped(self.limits, 2, len(inputs.features)))
 
 
-def to_document(classifier: Any, **extras: Any) -> dict[str, Any]:
-    """Return a fitted classifier as the content of a model file, with some further entries."""
-    classes, inputs = classifier.classes_.tolist(), classifier.inputs_
-    factors = classifier.class_factors_
-    table = inputs.table
+def content(model: "FittedModel") -> dict[str, Any]:
+    """Return the content of a model's file."""
+    classes, inputs, table = model.classes.tolist(), model.inputs, model.inputs.table
     if not all(isinstance(label, str | int | float) for label in classes):
         raise DemarcateError("Only labels that are text or numbers can be saved. Convert y first.")
+    report, locks, ratios = model.search.report, model.lock_network, model.prior_ratios
     return {
         "format": FORMAT,
         "version": VERSION,
-        "classifier": type(classifier).__name__,
-        "features": classifier.features_,
+        "classifier": model.settings.estimator,
+        "features": table.features,
         "columns": table.columns,
         "categories": [table.categories.get(j) for j in range(len(table.features))],
         "markers": markers_of(table.features),
         "projection": _plain_projection(inputs),
         "limits": None if inputs.limits is None else inputs.limits.tolist(),
-        "label": classifier.label_name_,
+        "label": model.label_name,
         "classes": classes,
-        "settings": stored_settings(classifier),
-        **extras,
-        "members": [_plain_member(member) for member in classifier.members_],
-        "locks": classifier.locks_ and _plain_member(classifier.locks_),
-        "effects": classifier.effects_ and plain_arrays(classifier.effects_),
-        "record": classifier.record_ and plain_record(classifier.record_),
-        "adaptation": classifier.adaptation_ and plain_adaptation(classifier.adaptation_),
-        "class_factors": None if factors is None else factors.tolist(),
+        "settings": stored_settings(model.settings),
+        "report": report and report.model_dump(mode="json"),
+        "chosen": to_stored(model.search.chosen),
+        "members": [_plain_member(member) for member in model.ensemble],
+        "plan": model.plan and _plain_plan(model.plan),
+        "locks": locks and _plain_member(locks.member) | {"follows_drift": locks.follows_drift},
+        "effects": model.effects and plain_arrays(model.effects),
+        "record": model.training_summary and plain_record(model.training_summary),
+        "adaptation": model.adaptation and plain_adaptation(model.adaptation),
+        "class_factors": None if ratios is None else ratios.tolist(),
     }
+
+
+def _plain_plan(plan: RefinementPlan) -> dict[str, Any]:
+    return {"sketch": plan.sketch.to_dict(), "reasons": plan.reasons, **plain_arrays(plan.spread)}
 
 
 def _plain_projection(inputs: Inputs) -> dict[str, Any] | None:
@@ -256,8 +279,13 @@ def _plain_member(member: Member) -> dict[str, Any]:
         plain.update(family="network", activation=model.activation, layers=layers)
     else:
         plain.update(family="mixture", covariance="full" if model.full else "diagonal")
-        arrays = {"floor": model.floor, "members": model.members}
+        arrays = {"floor": model.floor, "members": model.component_mask}
         arrays.update(model.views(member.parameters)._asdict())
         plain.update({name: array.tolist() for name, array in arrays.items()})
     steps = [{"kind": step.kind, "arrays": plain_arrays(step)} for step in member.inputs.steps]
-    return {"share": member.share, "gain": member.gain, "steps": steps, "model": plain}
+    return {
+        "share": member.blend_weight,
+        "gain": member.inverse_temperature,
+        "steps": steps,
+        "model": plain,
+    }

@@ -1,8 +1,14 @@
 """What the search found, as it is shown to users and stored in the model file."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
 from pydantic import BaseModel, ConfigDict, Field
 
-from demarcate.display import Displayed, Summary, percent
+from demarcate.data.holdout import HeldOutError
+from demarcate.display import Displayed, Summary, Table, percent, percent_range
+from demarcate.models.member import Member
+from demarcate.settings.classifiers import TrainingSettings
 
 
 class CandidateScore(BaseModel):
@@ -50,21 +56,57 @@ class SearchReport(BaseModel, Displayed):
     chosen: CandidateScore
     beats_chance: bool
 
-    def _summary(self) -> Summary:
-        table = [["model", "error", "95% interval", "log loss", "size", "share"]]
-        for each in (self.chosen, *self.candidates):
-            interval, share = (
-                " to ".join(map(percent, each.interval)),
-                f"{each.share:.0%}" * bool(each.share),
-            )
-            table.append(
-                [
-                    each.name,
-                    percent(each.error),
-                    interval,
-                    f"{each.log_loss:.3f}",
-                    f"{each.parameters:,}",
-                    share,
-                ]
-            )
-        return Summary("The candidates, on held-out rows", (), table)
+    def table(self) -> Table:
+        """Return a row for the final model, and then one for each candidate."""
+        header = ["model", "error", "95% interval", "log loss", "size", "seconds", "share"]
+        rows = [
+            [
+                score.name,
+                percent(score.error),
+                percent_range(score.interval),
+                f"{score.log_loss:.3f}",
+                f"{score.parameters:,}",
+                "-" if score.seconds is None else f"{score.seconds:.2f}",
+                f"{score.share:.0%}" if score.share else "",
+            ]
+            for score in (self.chosen, *self.candidates)
+        ]
+        return Table("On held-out rows", header, rows)
+
+    def to_summary(self) -> Summary:
+        """Return the `table`."""
+        return Summary("The candidates", tables=[self.table()])
+
+    def choice(self) -> str:
+        """Say which candidates were chosen."""
+        chosen = sorted((x for x in self.candidates if x.share), key=lambda x: -x.share)
+        tried = f"of {len(self.candidates)} candidates"
+        if len(chosen) == 1:
+            return f"{chosen[0].name} (the best {tried})"
+        parts = [f"{score.share:.0%} {score.name}" for score in chosen[:3]]
+        if len(chosen) > 3:
+            parts.append(f"{len(chosen) - 3} more")
+        return f"blend of {len(chosen)} {tried} ({'; '.join(parts)})"
+
+
+@dataclass(frozen=True, eq=False)
+class SearchOutcome:
+    """What the automatic choice knows beyond its model. Only `report` and `chosen` are saved.
+
+    Attributes
+    ----------
+    report : SearchReport or None
+        None until the search has ended, and if nothing was compared.
+    chosen : NetworkSettings, MixtureSettings or None
+        The settings of the final model, if that is a single one.
+    tried : list of CandidateScore
+        The candidates so far, while there is no `report`.
+    candidates : dict
+        For each candidate, by name, its folds' models.
+    """
+
+    report: SearchReport | None = None
+    chosen: TrainingSettings | None = None
+    tried: Sequence[CandidateScore] = ()
+    held_out: HeldOutError | None = None
+    candidates: Mapping[str, tuple[Member, ...]] = field(default_factory=dict)

@@ -1,26 +1,30 @@
 """Settings as they are written in a model file, and the way back."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from demarcate.errors import DemarcateError
+from demarcate.settings.classifiers import CommonSettings
 from demarcate.settings.configurable import Configurable
 from demarcate.sketch.sketch import Sketch
 
 
 def stored_settings(owner: Any) -> dict[str, Any]:
     """Return the constructor's arguments of a classifier, a start or a trainer as JSON data."""
-    settings = owner.get_params(deep=False)
-    settings.pop("n_jobs", None)  # It belongs to the machine, not to the model.
-    return {name: to_stored(value) for name, value in settings.items()}
+    # The number of threads belongs to the machine, not to the model.
+    names = sorted(field.name for field in fields(owner) if field.name != "n_jobs")
+    return {name: to_stored(getattr(owner, name)) for name in names}
 
 
 def to_stored(value: Any) -> Any:
     """Return a setting as JSON data. What is not a scalar or a list becomes {kind: content}."""
     if isinstance(value, Sketch):
         return {"Sketch": value.to_dict()}
+    if isinstance(value, CommonSettings):
+        return {value.estimator: stored_settings(value)}
     if isinstance(value, Configurable):
         return {type(value).__name__: stored_settings(value)}
     if isinstance(value, Mapping):

@@ -1,16 +1,22 @@
 """The settings of the three classifiers, which inherit their constructors from these classes."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar
 
-from demarcate.settings.configurable import Configurable
 from demarcate.settings.setting import POSITIVE, setting
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CommonSettings(Configurable):
-    """The settings that every classifier has."""
+class CommonSettings:
+    """The settings that every classifier has.
+
+    `name` is what the command line and the studio call the kind of classifier, and `estimator` is
+    the name of its class.
+    """
+
+    name: ClassVar[str]
+    estimator: ClassVar[str]
 
     class_weight: Any = setting(
         None,
@@ -41,7 +47,7 @@ class CommonSettings(Configurable):
     other_columns: str = setting(
         "auto",
         'Whether a fit from a sketch also uses the columns that no shape is drawn on. "auto" uses '
-        "them where held-out labels show a gain, and always for a sketch of version 1.",
+        "them where held-out labels show a gain, and so never without labels.",
         choices=("auto", "all", "none"),
         defines_start=True,
     )
@@ -55,12 +61,7 @@ class CommonSettings(Configurable):
     random_state: Any = setting(None, "One seed gives one result.", object, option=None)
 
     @property
-    def _given_start(self) -> Any:
-        """The start or the sketch that the user gave, if any."""
-        raise NotImplementedError
-
-    @property
-    def _is_given(self) -> bool:
+    def keeps_start(self) -> bool:
         """Whether the model is given or drawn, and is then kept as it is."""
         return False
 
@@ -143,15 +144,18 @@ class TrainingSettings(CommonSettings):
     )
 
     @property
-    def _given_start(self) -> Any:
-        return self.init
+    def keeps_start(self) -> bool:
+        return self.trainer in ([], ()) and not self.generates_start
 
     @property
-    def _is_given(self) -> bool:
-        return self.trainer in ([], ()) and not self._start_is_generated
+    def trains(self) -> bool:
+        """Whether any training step follows the start."""
+        stages = self.trainer if isinstance(self.trainer, list | tuple) else [self.trainer]
+        return any(stage is None or stage.steps for stage in stages)
 
     @property
-    def _start_is_generated(self) -> bool:
+    def generates_start(self) -> bool:
+        """Whether the start comes from the rows or from chance, and not from the user."""
         return self.init is None or hasattr(self.init, "name")
 
 
@@ -160,6 +164,7 @@ class NetworkSettings(TrainingSettings):
     """The settings of `NetworkClassifier`."""
 
     name = "network"
+    estimator = "NetworkClassifier"
 
     hidden: Any = setting(
         None,
@@ -211,6 +216,7 @@ class MixtureSettings(TrainingSettings):
     """The settings of `MixtureClassifier`."""
 
     name = "mixture"
+    estimator = "MixtureClassifier"
 
     components: Any = setting(
         "auto",
@@ -270,6 +276,7 @@ class AutoSettings(CommonSettings):
     """The settings of `AutoClassifier`."""
 
     name = "auto"
+    estimator = "AutoClassifier"
 
     effort: str = setting(
         "normal",
@@ -286,6 +293,14 @@ class AutoSettings(CommonSettings):
         option=None,
     )
 
-    @property
-    def _given_start(self) -> Any:
-        return self.sketch
+
+#: The settings of each classifier, by the name of its class.
+SETTINGS: dict[str, type[CommonSettings]] = {
+    kind.estimator: kind for kind in (AutoSettings, NetworkSettings, MixtureSettings)
+}
+
+
+def settings_of(classifier: CommonSettings) -> Any:
+    """Return a copy of a classifier's settings that is no estimator."""
+    kind = SETTINGS[classifier.estimator]
+    return kind(**{field.name: getattr(classifier, field.name) for field in fields(kind)})

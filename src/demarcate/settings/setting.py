@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from demarcate.errors import DemarcateError
+from demarcate.problems import Option, Phrase
 
 #: The lower bound of a setting that must be above zero.
 POSITIVE = math.ulp(0)
@@ -78,10 +79,11 @@ class Setting:
         words = [f'"{word}"' for word in self.choices] + ways.get(self.kind.__name__, numbers)
         return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
-    def check(self, value: Any, owner: str) -> None:
-        """Refuse a value of the wrong type or out of range. `owner` begins the message."""
+    def check(self, value: Any, owner: str = "") -> None:
+        """Refuse a value of the wrong type or out of range. An `owner` begins the message."""
         if not self._allows(value):
-            raise DemarcateError(f"{owner}: {self.name} must be {self.wanted}, not {value!r}.")
+            subject = f"{owner}: {self.name}" if owner else Option(self.name)
+            raise DemarcateError(Phrase("{} must be {}, not {!r}.", subject, self.wanted, value))
 
     def _allows(self, value: Any) -> bool:
         if value is None and self.optional:
@@ -107,6 +109,8 @@ class Setting:
     def parse(self, text: str, separator: str = ",") -> Any:
         """Return the value that `text` spells. Text that spells none is left for `check`."""
         text = text.strip()
+        if text in self.choices:
+            return text
         if self.forms[0] == "list" and text in ("none", "0"):
             return ()
         if text == "none" or self.kind is bool:

@@ -12,10 +12,11 @@ import scipy
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.fitting.outliers import without_wild_values
+from demarcate.data.sampling import sample_rows
 from demarcate.drift.adaptation import Adaptation
 from demarcate.drift.matching import MOST_ROWS
 from demarcate.drift.reference import Reference
-from demarcate.drift.student import maximised, spread_rows
+from demarcate.drift.student import maximised
 from demarcate.errors import DemarcateError
 from demarcate.sketch.geometry import Array
 from demarcate.sketch.matching_axes import MatchingAxes, independent_axes
@@ -50,9 +51,9 @@ class Drawn:
                 f"The reference has {len(placed)} usable rows. Give the sample that the sketch was "
                 f"drawn on, with {_FEWEST_ROWS} or more."
             )
-        self.sketch, positions = sketch, positions[placed[spread_rows(len(placed), _MOST_ROWS)]]
+        self.sketch, positions = sketch, positions[placed[sample_rows(len(placed), _MOST_ROWS)]]
         self.masks = sketch.without_axes().masks(positions, sketch.features)
-        if sketch.is_flat and sketch.otherwise is None:
+        if sketch.is_unnested and sketch.otherwise is None:
             owners = sketch.without_axes().predict_index(positions, sketch.features)
             names = [*map(str, sketch.labels)]
         else:
@@ -79,7 +80,7 @@ class Drawn:
         with suppress(DemarcateError):  # Any refusal comes again with the first sample.
             own = self._compare(self.positions)
             if own.moved and (reference := self.reference):
-                rows = reference.standard(self.positions[spread_rows(len(self.labels), MOST_ROWS)])
+                rows = reference.standard(self.positions[sample_rows(len(self.labels), MOST_ROWS)])
                 sample, mixture = reference.sample(rows), reference.mixture
                 prior = mixture.scales
                 for _ in range(_REFINING_STEPS):
@@ -123,9 +124,7 @@ class Drawn:
                 linear = matrix[np.ix_(order, order)], offset[order]
                 move = partial(self._moved, shapes[at], *linear, scales, locked, limits)
                 shapes[at] = mapped(shapes[at], move)
-        moved = sketch.with_shapes(shapes)
-        vars(moved)["adaptation_"] = found
-        return moved
+        return replace(sketch, shapes=shapes, adaptation=found)
 
     def _moves(self, found: Adaptation) -> Array:
         """Return how far each row of the reference has moved on the matching axes."""

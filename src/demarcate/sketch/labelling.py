@@ -1,31 +1,31 @@
 """Labels for gates that lack them. A model has to give every row a class, and a sketch need not."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from demarcate.data.assessment import Assessment
+from demarcate.data.assessment import Assessment, judged_labels
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.holdout import Holdout
+from demarcate.data.holdout import Holdout, dependent_rows
 from demarcate.data.training_set import TrainingSet
-from demarcate.errors import DemarcateWarning, quoted
-from demarcate.sketch import Shape, Sketch
+from demarcate.errors import DemarcateError, DemarcateWarning, quoted
 from demarcate.sketch.gating_ml.reading import UNGATED
+from demarcate.sketch.shapes import Shape
+from demarcate.sketch.sketch import Sketch
 
 _FOLDS, _MOST_ROWS = 10, 100_000
 
 
 def with_labels_for_fit(sketch: Sketch, features: list[str], X: np.ndarray, y: Any) -> Sketch:
-    """Return a sketch of version 2 with labels for its final shapes, and for the rows outside them.
+    """Return the sketch with labels for its final shapes, and for the rows outside them.
 
     If it has no labels, each shape that no other builds on is labelled with its name. If y has
     none of its labels, each shape takes the commonest class of its rows, and a warning says so.
     The rows outside get the commonest class there that is not drawn. X is on the sketch's axes.
     """
-    if sketch.version == 1:
-        return sketch
     classes, codes = Classes().encode(y, len(X))
     result = _labelled(sketch, features, X, classes, codes)
     pairs = zip(_with_names_as_labels(sketch), result.shapes, strict=True)
@@ -52,7 +52,26 @@ def held_out_labels(
     return np.append(classes.positions(named.labels), -1)[named.predict_index(X, features)]
 
 
-def named_and_assessed(sketch: Sketch, X: np.ndarray, y: Any) -> Assessment:
+def assess_sketch(sketch: Sketch, tables: Sequence[Any], y: Any) -> Assessment:
+    """Compare a sketch's answers to the rows of some tables with their labels.
+
+    If its labels are only its shapes' names, and y has none of them, y's classes replace them.
+    """
+    if not sketch.labels:
+        raise DemarcateError(
+            'No shape has a label to compare with the data\'s. Give some a "label".'
+        )
+    positions = np.vstack([sketch.positions(table) for table in tables])
+    labels, truth = judged_labels(sketch.classes, y, len(positions))
+    is_known = (truth != UNLABELLED) & (truth < len(sketch.classes))
+    if sketch.classes_are_names and not is_known.any():
+        return _named_and_assessed(sketch, positions, y)
+    answers = np.concatenate([sketch.predict_index(table) for table in tables])
+    groups = dependent_rows(positions, labels, truth)
+    return Assessment.of(labels, truth, answers, len(sketch.classes), groups)
+
+
+def _named_and_assessed(sketch: Sketch, X: np.ndarray, y: Any) -> Assessment:
     """Judge gates that take their classes from y. No row counts toward its own gate's class."""
     data, features = TrainingSet.of(X, y).labelled(), sketch.features
     with_labels_for_fit(sketch, features, X, y)  # It says which gate is which class.
@@ -91,7 +110,7 @@ def _labelled(
     for at in drawn if _needs_names(sketch, classes) else ():
         if len(inside := codes[rows[masks[:, at]]]):
             shapes[at] = replace(shapes[at], label=labels[np.bincount(inside).argmax()])
-    is_open = otherwise is None and not Sketch(shapes).is_flat
+    is_open = otherwise is None and not Sketch(shapes).is_unnested
     if is_open or (otherwise == UNGATED and otherwise not in classes):
         outside = np.bincount(codes[rows[~masks[:, drawn].any(axis=1)]], minlength=len(classes))
         # Beside unlabelled rows, a few strays of a drawn class do not make it the background.

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.axes import Axis
+from demarcate.data.sampling import sample_rows
 from demarcate.data.scales import Scale
 from demarcate.sketch.geometry import Array
 
@@ -39,12 +40,12 @@ class MatchingAxes:
     @classmethod
     def fit(cls, drawn: Sequence[Axis], positions: Array, labels: np.ndarray) -> Self:
         """Choose the scales, given rows on the `drawn` axes and their populations."""
-        step, axes = 1 + len(labels) // _MOST_ROWS, []
-        for axis, own in zip(drawn, positions[::step].T, strict=True):
+        rows, axes = sample_rows(len(labels), _MOST_ROWS), []
+        for axis, own in zip(drawn, positions[rows].T, strict=True):
             present = ~np.isnan(own)
             if axis.scale.kind == "linear" and present.any():
                 values = axis.scale.inverse(own[present])
-                axis = replace(axis, scale=_arcsinh(values, labels[::step][present]) or axis.scale)
+                axis = replace(axis, scale=_arcsinh(values, labels[rows][present]) or axis.scale)
             axes.append(axis)
         return cls(drawn, axes)
 

@@ -1,26 +1,43 @@
 """A sketch: shapes painted over one another, the labels that they give, and their file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from demarcate.data.axes import Axis, AxisReader, Compensation, MissingColumnsError, axis_values
+from demarcate.data.answers import Answers
+from demarcate.data.assessment import Assessment
+from demarcate.data.axes import (
+    FILE,
+    Axis,
+    AxisReader,
+    MissingColumnsError,
+    axis_values,
+    needed_columns,
+)
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.display import Displayed, Summary, joined
+from demarcate.data.columns import find_name
+from demarcate.data.thresholds import Thresholds
+from demarcate.display import Displayed, Summary, counted
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
+from demarcate.problems import Option, Phrase
 from demarcate.sketch import sketch_file
 from demarcate.sketch.counting import population_counts
 from demarcate.sketch.nesting import GatedRows, evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
+from demarcate.sketch.summary import sketch_summary
 from demarcate.storage import PathLike, parse_json, read_bytes, to_json, validated, write_text
+
+if TYPE_CHECKING:
+    from demarcate.drift.adaptation import Adaptation
+    from demarcate.sketch.following import Drawn
 
 _BLOCK_ROWS = 65_536
 
@@ -39,9 +56,14 @@ class Sketch(Displayed):
         Later shapes are painted over earlier ones. Each has its own features.
     otherwise : str or number, optional
         The label of rows outside every labelled shape. Without it they get None, or, if the
-        sketch `is_flat`, the label of the nearest shape, with distances measured in `units`.
+        sketch `is_unnested`, the label of the nearest shape, with distances measured in `units`.
     axes : iterable of Axis
         Functions of the columns that shapes can name as features. Any other feature is a column.
+
+    Attributes
+    ----------
+    adaptation_ : Adaptation or None
+        What moved, if `adapt` made this sketch.
 
     Examples
     --------
@@ -54,9 +76,19 @@ class Sketch(Displayed):
     shapes: tuple[Shape, ...]
     otherwise: Label | None
     axes: tuple[Axis, ...]
+    adaptation: "Adaptation | None" = field(compare=False)
+    reference: "Drawn | None" = field(compare=False)
+
+    label_name = None
 
     def __init__(
-        self, shapes: Iterable[Shape], otherwise: Label | None = None, axes: Iterable[Axis] = ()
+        self,
+        shapes: Iterable[Shape],
+        otherwise: Label | None = None,
+        axes: Iterable[Axis] = (),
+        *,
+        adaptation: "Adaptation | None" = None,
+        reference: "Drawn | None" = None,
     ) -> None:
         if not isinstance(shapes, Iterable):
             raise DemarcateError("A sketch takes a list of shapes, even if there is only one.")
@@ -80,6 +112,8 @@ class Sketch(Displayed):
             shapes=tuple(kept),
             otherwise=background.otherwise,
             axes=_checked_axes(axes),
+            adaptation=adaptation,
+            reference=reference,
             _order=evaluation_order(kept),
         )
 
@@ -87,6 +121,25 @@ class Sketch(Displayed):
     def labels(self) -> list[Label]:
         """The classes in order of appearance, `otherwise` last, each as it is first spelt."""
         return list(Classes().extended(label for _, label in self._named_labels()))
+
+    @property
+    def classes(self) -> Classes:
+        """The `labels`, each of which is found however it is spelt."""
+        return Classes(self.labels)
+
+    @property
+    def classes_are_names(self) -> bool:
+        """Whether its labels are only the names of its shapes, which classes may replace."""
+        return all(shape.label in (None, shape.name) for shape in self.shapes)
+
+    @property
+    def categories(self) -> dict[str, list[str]]:
+        """None, since no shape lies on a column of text."""
+        return {}
+
+    @property
+    def adaptation_(self) -> "Adaptation | None":
+        return self.adaptation
 
     @property
     def features(self) -> list[str]:
@@ -98,6 +151,22 @@ class Sketch(Displayed):
         """An axis for each of `features`. A column stands as the plain axis of its name."""
         defined = {axis.name: axis for axis in self.axes}
         return [defined.get(name) or Axis(name) for name in self.features]
+
+    @property
+    def axes_by_name(self) -> dict[str, Axis]:
+        """The `feature_axes`, under their names."""
+        return {axis.name: axis for axis in self.feature_axes}
+
+    @property
+    def compensates(self) -> bool:
+        """Whether it applies the spillover matrix that a table brings with it."""
+        return any(axis.compensation == FILE for axis in self.feature_axes)
+
+    def columns(self, present: Sequence[str] = ()) -> list[str]:
+        """Return the columns that it reads, each once, and called as among those `present`."""
+        wanted = (name for axis in self.feature_axes for name in needed_columns(axis, present))
+        found = ((name, find_name(name, present)) for name in wanted)
+        return list(dict.fromkeys(name if at is None else present[at] for name, at in found))
 
     @property
     def named(self) -> dict[str, Shape]:
@@ -115,21 +184,34 @@ class Sketch(Displayed):
         """Positions in `shapes`, such that each shape comes after those that it depends on."""
         return vars(self)["_order"]
 
-    @property
-    def is_flat(self) -> bool:
-        """Whether all shapes are labelled polygons, ellipses and lines, and none is nested."""
-        return all(
+    @cached_property
+    def standalone(self) -> tuple[bool, ...]:
+        """For each shape, whether it outlines a class by itself, as opposed to being a gate.
+
+        Such a shape is a labelled polygon, ellipse or line that neither depends on another shape
+        nor has one that depends on it.
+        """
+        needed = {name for shape in self.shapes for name in shape.references}
+        return tuple(
             isinstance(shape, Polygon | Ellipse | Line)
             and shape.label is not None
             and shape.within is None
+            and shape.name not in needed
             for shape in self.shapes
         )
 
     @property
-    def version(self) -> int:
-        """The oldest version of the sketch file that can hold this sketch."""
-        newer = any(shape.name or getattr(shape, "even_odd", False) for shape in self.shapes)
-        return 2 if newer or self.axes or not self.is_flat else 1
+    def is_unnested(self) -> bool:
+        """Whether all shapes are `standalone`."""
+        return all(self.standalone)
+
+    def with_dependencies(self, chosen: np.ndarray) -> np.ndarray:
+        """Extend a mask of the shapes to all those that they build on."""
+        needed = np.array(chosen, bool)
+        places = {shape.name: at for at, shape in enumerate(self.shapes)}
+        for at in reversed(self.order):
+            needed[[places[name] for name in self.shapes[at].references]] |= needed[at]
+        return needed
 
     def with_shapes(self, shapes: Iterable[Shape]) -> "Sketch":
         """Return a sketch of other shapes, with the same axes and `otherwise`."""
@@ -167,7 +249,7 @@ class Sketch(Displayed):
         """Refuse data that lacks a column of the sketch or, given its `classes`, a label."""
         present = list(features)
         lacking = {
-            axis.name: [name for name in _named_columns(axis) if name not in present]
+            axis.name: [name for name in needed_columns(axis) if name not in present]
             for axis in self.feature_axes
         }
         if missing := [name for names in lacking.values() for name in names]:
@@ -204,7 +286,7 @@ class Sketch(Displayed):
 
         A shape does not hold a row that has a gap (NaN or None) in one of the shape's features.
         A row that no labelled shape holds gets `otherwise`. Without `otherwise` it gets None, or,
-        if the sketch `is_flat`, the label of the nearest of the shapes whose features it has.
+        if the sketch `is_unnested`, the label of the nearest of the shapes whose features it has.
 
         Parameters
         ----------
@@ -234,7 +316,39 @@ class Sketch(Displayed):
         codes[labelled] = Classes(self.labels).positions([painted[at] for at in labelled])
         return codes[owners]
 
-    def count(self, X: Any) -> pd.DataFrame:
+    def answer(
+        self, X: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
+    ) -> Answers:
+        """Like `predict_index`, with a reason for each row that gets no label."""
+        self.check_thresholds(min_confidence, min_typicality)
+        index = self.predict_index(X)
+        reasons = np.where(index == UNLABELLED, "outside every labelled shape", "")
+        return Answers(index, reasons.astype(object))
+
+    def check_thresholds(self, min_confidence: Thresholds, min_typicality: float) -> None:
+        """Refuse any threshold, since a sketch has no probabilities."""
+        if min_confidence or min_typicality:
+            refuse_for_sketch(Option("min_confidence" if min_confidence else "min_typicality"))
+
+    def probabilities_at(self, positions: np.ndarray) -> np.ndarray:
+        """Return 1 for the class at each position on the `features`, and 0 for the others."""
+        index = self.without_axes().predict_index(positions, self.features)
+        return (index[:, None] == np.arange(len(self.labels))).astype(float)
+
+    def assess(
+        self,
+        tables: Sequence[Any],
+        y: Any,
+        min_confidence: Thresholds = 0.0,
+        min_typicality: float = 0.0,
+    ) -> Assessment:
+        """Compare its answers to the rows of some tables with their labels."""
+        from demarcate.sketch.labelling import assess_sketch  # It imports this module.
+
+        self.check_thresholds(min_confidence, min_typicality)
+        return assess_sketch(self, tables, y)
+
+    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
         """Return the rows of each named shape and, if some shapes have no name, of each label.
 
         The columns are "rows", "share" of all rows with its 95% interval from "low" to "high",
@@ -242,36 +356,46 @@ class Sketch(Displayed):
         """
         return population_counts(self, X)
 
-    def adapt(self, X: Any, reference: Any) -> "Sketch":
+    def drifted(self, X: Any) -> bool:
+        """Return False: a sketch defines its populations, wherever the rows lie."""
+        return False
+
+    def with_reference(self, X: Any, y: Any = None) -> "Sketch":
+        """Return the sketch with a summary of the rows X that it was drawn on, for `adapt`."""
+        from demarcate.sketch.following import Drawn  # It needs Numba, which sketches do not.
+
+        return replace(self, reference=Drawn(self, X))
+
+    def check_reference(self, adapting: bool = True) -> None:
+        """Refuse to adapt without the rows that the sketch was drawn on. Counting needs none."""
+        if adapting and self.reference is None:
+            raise DemarcateError(
+                "A sketch does not know the rows that it was drawn on.",
+                Phrase("Give them with {}.", Option("reference")),
+            )
+
+    def adapt(self, X: Any, reference: Any = None) -> "Sketch":
         """Return the same shapes, moved from the rows that they were drawn on to a new sample X.
 
         Names, nesting, kinds and vertices are kept, and locked shapes stay where they are. The
         result's `adaptation_` says what moved, and flags a sample that moved far or fits badly.
         It is refused as by a classifier's `adapt`, except that new clusters may appear.
         """
-        from demarcate.sketch.following import Drawn  # It needs Numba, which sketches do not.
-
-        return Drawn(self, reference).moved_to(X)
+        if reference is not None:
+            return self.with_reference(reference).adapt(X)
+        self.check_reference()
+        assert self.reference
+        return self.reference.moved_to(X)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of a sketch file, in the oldest version that can hold it."""
-        background = {} if self.otherwise is None else {"otherwise": self.otherwise}
-        return {
-            "version": self.version,
-            **background,
-            **sketch_file.axes_to_dict(self.axes),
-            "shapes": [shape.to_dict() for shape in self.shapes],
-        }
+        return sketch_file.content(self)
 
     @classmethod
     def from_dict(cls, document: Any) -> "Sketch":
         """Build a sketch from the content of a sketch file."""
         sketch = cls(*sketch_file.read(document))
-        if sketch.version > document["version"]:
-            raise DemarcateError(
-                "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
-                'without a name or axes. Correct the sketch, or set "version" to 2.'
-            )
+        sketch_file.check_version(sketch, document["version"])
         return sketch
 
     def save(self, path: PathLike) -> None:
@@ -290,33 +414,36 @@ class Sketch(Displayed):
         Gating-ML from another program has no labels. Each gate that no other gate builds on then
         gets its name as its label, and `otherwise` is "ungated". `with_labels` changes that.
         """
+        return cls.from_bytes(read_bytes(path, "sketch"), path)
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: PathLike) -> "Sketch":
+        """Do what `load` does, given the content of a file that messages call `name`."""
         from demarcate.sketch import gating_ml  # Every model needs this module, and few need XML.
 
-        content = read_bytes(path, "sketch")
         is_xml = gating_ml.is_xml(content)
-        document = None if is_xml else parse_json(content, path, "sketch")
+        document = None if is_xml else parse_json(content, name, "sketch")
         try:
             return cls(*gating_ml.read(content)) if is_xml else cls.from_dict(document)
         except DemarcateError as error:
-            raise DemarcateError(f"{path}: {error}") from error
+            raise DemarcateError(error.problem.after(f"{name}: ")) from error
 
     def __repr__(self) -> str:
         # Not every coordinate, which would fill pages wherever a classifier is printed.
-        shapes = f"{len(self.shapes)} shape{'s' * (len(self.shapes) > 1)}"
+        shapes = counted(len(self.shapes), "shape")
         return f"<Sketch of {shapes} on {listed(self.features, 4)}>"
 
-    def _summary(self) -> Summary:
-        table: list[list[object]] = [["shape", "label", "within", "on"]]
-        for shape in self.shapes:
-            called = " ".join(filter(None, ["locked" * shape.locked, shape.kind, shape.name]))
-            on = joined(shape.features or [x for x in shape.references if x != shape.within])
-            table.append(
-                [called, "" if shape.label is None else shape.label, shape.within or "", on]
-            )
-        if not any(shape.within for shape in self.shapes):
-            table = [[*row[:2], *row[3:]] for row in table]
-        facts = [("Otherwise", self.otherwise)] * (self.otherwise is not None)
-        return Summary("Sketch", facts, table)
+    def summary(self) -> str:
+        """Describe the sketch in words."""
+        return f"a drawing of {counted(len(self.shapes), 'shape')}"
+
+    def to_summary(self) -> Summary:
+        """Return the shapes, with their parents and labels, and how the axes are computed."""
+        return sketch_summary(self)
+
+    def details(self, everything: bool = False) -> Summary:
+        """Return `to_summary`, which leaves nothing out."""
+        return self.to_summary()
 
     def _named_labels(self) -> list[tuple[str, Label]]:
         named = [(f"shape {n} ({s.title})", s.label) for n, s in enumerate(self.shapes, 1)]
@@ -346,7 +473,7 @@ class Sketch(Displayed):
         for position, shape in enumerate(self.shapes):
             if shape.label is not None:
                 owners[block.masks[position]] = position
-        if self.otherwise is None and self.is_flat:
+        if self.otherwise is None and self.is_unnested:
             units, outside = self.units(), np.flatnonzero(owners == len(self.shapes))
             nearest = np.full(len(owners), np.inf)
             for position, shape in enumerate(self.shapes):
@@ -357,6 +484,14 @@ class Sketch(Displayed):
                 owners[rows[~(distances > nearest[rows])]] = position
                 nearest[rows] = np.fmin(nearest[rows], distances)
         return owners
+
+
+def refuse_for_sketch(option: Option) -> NoReturn:
+    """Say that an option is only for a model."""
+    raise DemarcateError(
+        Phrase("{} needs a fitted model, and this is a sketch.", option),
+        "Leave it out, or fit a model that starts from the sketch.",
+    )
 
 
 def _checked_axes(axes: Iterable[Axis]) -> tuple[Axis, ...]:
@@ -372,18 +507,12 @@ def _checked_axes(axes: Iterable[Axis]) -> tuple[Axis, ...]:
     return tuple(named.values())
 
 
-def _named_columns(axis: Axis) -> Sequence[str]:
-    """Return the columns that an axis is known to need, whatever the table's own matrix is."""
-    matrix = axis.compensation
-    if not isinstance(matrix, Compensation):
-        return axis.columns
-    unmixed = [matrix.detectors if name in matrix.outputs else (name,) for name in axis.columns]
-    return [name for names in unmixed for name in names]
-
-
 def _mismatch(subject: str, what: str, missing: Iterable, present: Iterable) -> DemarcateError:
     lacks, has = (", ".join(dict.fromkeys(f'"{n}"' for n in names)) for names in (missing, present))
+    remedies = {
+        "column": "Change the sketch or the data so that they match.",
+        "label": "Label some rows as that class, or give the shape another class.",
+    }
     return DemarcateError(
-        f"{subject}: the data has no such {what}. Missing: {lacks}. Present: {has}. "
-        "Change the sketch or the data so that they match."
+        f"{subject}: the data has no such {what}. Missing: {lacks}. Present: {has}.", remedies[what]
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, StrictInt
 
@@ -13,6 +13,9 @@ from demarcate.sketch.combinations import And, Not, Or
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape, entry_keys, title
 from demarcate.sketch.solids import Box, Ellipsoid
 from demarcate.storage import validated
+
+if TYPE_CHECKING:
+    from demarcate.sketch.sketch import Sketch
 
 VERSION = 2
 _KINDS: dict[str, type[Shape]] = {
@@ -26,6 +29,31 @@ class _File(BaseModel, extra="forbid"):
     compensations: dict[str, Any] = {}
     axes: list[Any] = []
     shapes: list[Any]
+
+
+def content(sketch: "Sketch") -> dict[str, Any]:
+    """Return the content of a sketch's file, in the oldest version that can hold it."""
+    background = {} if sketch.otherwise is None else {"otherwise": sketch.otherwise}
+    return {
+        "version": _oldest_version(sketch),
+        **background,
+        **axes_to_dict(sketch.axes),
+        "shapes": [shape.to_dict() for shape in sketch.shapes],
+    }
+
+
+def check_version(sketch: "Sketch", version: int) -> None:
+    """Refuse a sketch that a file of its stated version cannot hold."""
+    if _oldest_version(sketch) > version:
+        raise DemarcateError(
+            "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
+            'without a name or axes. Correct the sketch, or set "version" to 2.'
+        )
+
+
+def _oldest_version(sketch: "Sketch") -> int:
+    is_newer = any(shape.name or getattr(shape, "even_odd", False) for shape in sketch.shapes)
+    return 2 if is_newer or sketch.axes or not sketch.is_unnested else 1
 
 
 def read(document: Any) -> tuple[Iterator[Shape], Label | None, list[Axis]]:

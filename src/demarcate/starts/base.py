@@ -11,9 +11,7 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.models.member import Model
-from demarcate.settings.cloneable import Cloneable
 from demarcate.settings.configurable import Configurable
-from demarcate.sketch import Sketch
 from demarcate.trainers.problem import TrainingProblem
 
 DEFAULT_HIDDEN = (32, 32)
@@ -31,8 +29,6 @@ class StartRequest:
         The names of those columns, and the remaining steps.
     settings : NetworkSettings or MixtureSettings
         The classifier's settings, already checked.
-    trains : bool
-        Whether any training step follows. If none does, the start is the final model.
     notes : list of str
         Warnings for the user. A start can add to them.
     """
@@ -40,13 +36,17 @@ class StartRequest:
     data: TrainingSet
     inputs: Inputs
     settings: Any
-    trains: bool
     notes: list[str] = field(default_factory=list)
 
     def hidden(self, default: tuple[int, ...] = DEFAULT_HIDDEN) -> tuple[int, ...]:
         """Return the widths of a network's hidden layers."""
         hidden = self.settings.hidden
         return default if hidden is None else tuple(map(int, np.atleast_1d(hidden)))
+
+    @property
+    def trains(self) -> bool:
+        """Whether any training step follows. If none does, the start is the final model."""
+        return self.settings.trains
 
     @property
     def full(self) -> bool:
@@ -105,7 +105,7 @@ class InitialModel:
     anchor: np.ndarray | None = None
 
 
-class Start(Configurable, Cloneable):
+class Start(Configurable):
     """A way to give a model its shape and first parameters. It holds only settings.
 
     `family` is the kind of model that it makes: "network" or "mixture".
@@ -116,10 +116,6 @@ class Start(Configurable, Cloneable):
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield a model for each restart, without end. Parameters apply to the scaled inputs."""
         raise NotImplementedError
-
-    def locks(self, request: StartRequest) -> Sketch | None:
-        """Return the sketch with further shapes locked, if the start keeps any as drawn."""
-        return None
 
     def constrain(
         self,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
 from demarcate.limits import MAX_PARAMETERS
 from demarcate.models.clusters import (
@@ -31,7 +32,7 @@ class ClassSamples:
         self, data: TrainingSet, transform: Any, rng: np.random.Generator, most: int = _START_ROWS
     ) -> None:
         def draw(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            picks = rows if len(rows) <= most else rng.choice(rows, most, replace=False)
+            picks = sampled(rows, most, rng)
             weights = data.weights_of(picks)
             return transform(data.X[picks]), weights / weights.mean()
 
@@ -62,11 +63,11 @@ class ClassSamples:
         return *from_clusters(owned, common, full, spread, priors), spread[0]
 
     def spread_around(
-        self, means: np.ndarray, members: np.ndarray
+        self, means: np.ndarray, component_mask: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the pooled covariance of the rows nearest to each mean, and a variance floor."""
         clusters: list[Cluster] = []
-        for group, own in zip(self.groups, members.T, strict=False):
+        for group, own in zip(self.groups, component_mask.T, strict=False):
             clusters += nearest_clusters(*group, means[own])
         return pooled_spread(clusters, self.variances)
 
@@ -93,7 +94,7 @@ class ClassSamples:
             problem = mixture_problem(mixture, rows, Shrinkage(target, shrinkage))
             fitted = trained(problem, start, EM(steps=50, tol=1e-3))
             own = mixture.scores(fitted, rows)[np.arange(len(X)), labels]
-            actual, each = mixture.members.sum(axis=0), mixture.width + 1
+            actual, each = mixture.component_mask.sum(axis=0), mixture.width + 1
             criterion = actual * each * np.log(sizes) - 2 * np.bincount(labels, weights * own)
             better = trying & (criterion < lowest)
             best[better], lowest[better] = actual[better], criterion[better]

@@ -49,7 +49,7 @@ class KMeans(Start):
 
 def _note_few_rows(request: StartRequest, asked: np.ndarray, mixture: Mixture) -> None:
     data, notes = request.data, []
-    got = mixture.members[mixture.members.sum(axis=1) == 1].sum(axis=0)
+    got = mixture.component_mask[mixture.component_mask.sum(axis=1) == 1].sum(axis=0)
     shrinks = request.shrinkage and request.settings.covariance != "tied"
     for label, rows, wanted, count in zip(
         data.classes.tolist(), data.counts, asked, got, strict=True

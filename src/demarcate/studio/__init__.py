@@ -9,6 +9,7 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from demarcate.errors import DemarcateError, import_extra
+from demarcate.problems import Option, Phrase
 from demarcate.tables import Dataset
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ class StudioServer:
         except (OSError, OverflowError) as error:
             self.workspace.close()
             raise DemarcateError(
-                f"Could not listen on port {port} ({error}). Choose another with --port."
+                f"Could not listen on port {port} ({error}).",
+                Phrase("Choose another with {}.", Option("port")),
             ) from error
         # Otherwise each small response waits 40 ms for the browser to acknowledge its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

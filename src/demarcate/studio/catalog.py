@@ -6,7 +6,6 @@ from demarcate import starts, trainers
 from demarcate.data.scales import PARAMETERS
 from demarcate.datasets import SAMPLES
 from demarcate.limits import MAX_STUDIO_UPLOAD_BYTES
-from demarcate.settings.configurable import Configurable
 from demarcate.studio.editing.lessons import LESSONS
 from demarcate.studio.editing.settings import DEFAULT_STARTS, MODELS, offered, usable_losses
 from demarcate.studio.editing.table import BLANK
@@ -31,7 +30,7 @@ def catalog() -> dict[str, Any]:
     }
 
 
-def _describe(kind: type[Configurable], **more: Any) -> dict[str, Any]:
+def _describe(kind: type, **more: Any) -> dict[str, Any]:
     settings = [
         {
             "name": s.name,

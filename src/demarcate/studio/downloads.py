@@ -12,9 +12,12 @@ import pandas as pd
 
 from demarcate import plots, storage
 from demarcate.classifiers import Classifier
+from demarcate.classifiers.loading import classifier_of
 from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
 from demarcate.plots.internals import has_ellipses
+from demarcate.prediction.following import flagged_counts
+from demarcate.prediction.predictor import as_predictor
 from demarcate.sketch import Sketch
 from demarcate.studio import repeat
 from demarcate.studio.editing import batches, drawing
@@ -38,7 +41,8 @@ class Shown:
     def classifier(self) -> Classifier:
         """The model, adapted if the batch on the plot has it so."""
         if self.scene.batch and self.snapshot.step:
-            return batches.applied(self.scene, self.run, self.snapshot, self.scene.batch).classifier
+            followed = batches.applied(self.scene, self.run, self.snapshot, self.scene.batch)
+            return classifier_of(as_predictor(followed.predictor))
         return self.run.classifier(self.snapshot)
 
     @property
@@ -122,8 +126,8 @@ def _shape_counts(shown: Shown, path: Path) -> None:
 
 def _class_counts(shown: Shown, path: Path) -> None:
     def count(batch: BatchEntry | None, X: pd.DataFrame) -> pd.DataFrame:
-        model = batches.applied(shown.scene, shown.run, shown.snapshot, batch)
-        return batches.count_classes(model, X)
+        followed = batches.applied(shown.scene, shown.run, shown.snapshot, batch)
+        return flagged_counts(followed.predictor, X, followed.flags)
 
     write_table([batches.counts(shown.scene, count)], path)
 

@@ -4,18 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.classifiers import Classifier
+from demarcate.classifiers.loading import classifier_of
 from demarcate.data.scales import Scale
 from demarcate.plots import class_colors
 from demarcate.plots.points import Array
 from demarcate.plots.ticks import scale_ticks
+from demarcate.prediction.fitted_model import FittedModel
+from demarcate.prediction.following import flagged_counts
+from demarcate.prediction.predictor import Predictor, as_predictor
+from demarcate.sketch import Sketch
 from demarcate.studio import pictures
-from demarcate.studio.editing import batches, scales
-from demarcate.studio.editing.run import LiveRun, Model, Snapshot, assess
+from demarcate.studio.editing import batches, drawing, scales
+from demarcate.studio.editing.run import LiveRun, Snapshot, assess
 from demarcate.studio.editing.scene import Scene
-from demarcate.studio.editing.sketch_predictor import SketchPredictor
 from demarcate.studio.editing.view import View
 from demarcate.studio.editing.wording import for_page
+
+_ONLY_DRAWN = "The drawing itself, which training turns into a model"
 
 
 def describe(scene: Scene) -> dict[str, Any]:
@@ -53,7 +58,7 @@ def describe(scene: Scene) -> dict[str, Any]:
         ],
         "within": document.within,
         "otherwise": scene.otherwise,
-        "is_flat": not sketch or sketch.is_flat,
+        "is_unnested": not sketch or sketch.is_unnested,
         "starts_drawn": bool(scene.start),
         "few_columns": len(scene.but(all_columns=False).features),
         "classifier": choice.model_dump()
@@ -75,24 +80,23 @@ def frame(
 
     A `still` frame takes longer: it is finer, and its errors take in every row.
     """
-    view, model = View(scene), snapshot.model
+    view, shown = View(scene), snapshot.predictor
     found: dict[str, Any] = {"run": snapshot.status(), "ticks": _ticks(view, box)}
     found |= {"classes": scene.classes, "colors": class_colors(len(scene.classes))}
     if still:
         found["rescaled"] = pictures.rescaled_shapes(view, box)
-    if model is not None:
-        summary = model.summary()
+    if shown is not None:
+        summary = shown.summary() if snapshot.classifier else _ONLY_DRAWN
         found["summary"] = summary[0].upper() + summary[1:]
         found["scores"] = run.scores(snapshot, exact=still)
-        found["importances"] = _importances(scene, model)
-        found["has_model"] = (
-            isinstance(model, Classifier) or scene.document.classifier.model != "auto"
-        )
+        found["importances"] = _importances(scene, snapshot)
+        found["has_model"] = bool(snapshot.classifier) or scene.document.classifier.model != "auto"
+    model = snapshot.classifier.fitted_model() if snapshot.classifier else None
+    sketch = None if snapshot.step else scene.start
     if scene.batch:
-        model, found["batch"] = _in_batch(view, run, snapshot, still)
-    elif model is None and scene.start and not snapshot.step:
-        model = SketchPredictor(scene.start)
-    return found | _pictures(view, model, box, still)
+        sketch = scene.sketch_for(scene.batch)
+        model, found["batch"] = _in_batch(view, run, snapshot, sketch, still)
+    return found | _pictures(view, model, sketch, box, still)
 
 
 def _ticks(view: View, box: Array) -> list[dict[str, Any] | None]:
@@ -108,56 +112,59 @@ def _ticks(view: View, box: Array) -> list[dict[str, Any] | None]:
     return found
 
 
-def _pictures(view: View, model: Model | None, box: Array, still: bool) -> dict[str, Any]:
-    scene = view.scene
-    if isinstance(model, SketchPredictor):
-        names = {entry["id"]: entry["name"] for entry in scene.document.shapes}
-        model = model.on_plot(scene.document.shown, names.get(scene.document.within))
-    if model is None:
+def _pictures(
+    view: View, model: FittedModel | None, sketch: Sketch | None, box: Array, still: bool
+) -> dict[str, Any]:
+    """Picture the model, or without one the sketch."""
+    document, classes = view.scene.document, view.scene.classes
+    shown: Predictor | None = model
+    if sketch and not model:
+        names = {entry["id"]: entry["name"] for entry in document.shapes}
+        shown = drawing.on_plot(sketch, document.shown, names.get(document.within))
+    if shown is None:
         return {}
-    plane = view.plane(model.axes if isinstance(model, SketchPredictor) else model.inputs_.axes)
+    plane, classifier = view.plane(shown.axes_by_name), model and classifier_of(model)
     return {
         "slice": plane.description(),
-        "regions": pictures.regions(model, plane, box, scene.classes, still),
-        "gaussians": pictures.gaussians(model, plane, scene.classes),
-        "layers": pictures.hidden_units(model, plane, box),
+        "regions": pictures.regions(shown, plane, box, classes, still),
+        "gaussians": pictures.gaussians(classifier, plane, classes),
+        "layers": pictures.hidden_units(classifier, plane, box),
     }
 
 
-def _importances(scene: Scene, model: Model) -> list[tuple[str, float]]:
-    if not isinstance(model, Classifier) or not model.effects_ or len(model.inputs_.used) < 3:
+def _importances(scene: Scene, snapshot: Snapshot) -> list[tuple[str, float]]:
+    model = snapshot.classifier.fitted_model() if snapshot.classifier else None
+    if not model or not model.effects or len(model.inputs.used) < 3:
         return []
-    axes, shares = list(model.inputs_.axes.values()), model.effects_.importances
-    found = [(scales.caption(scene, axes[j], True), shares[j].item()) for j in model.inputs_.used]
+    axes, importances = list(model.axes_by_name.values()), model.effects.importances.tolist()
+    found = [(scales.caption(scene, axes[j], True), importances[j]) for j in model.inputs.used]
     return sorted(found, key=lambda pair: -pair[1])
 
 
 def _in_batch(
-    view: View, run: LiveRun, snapshot: Snapshot, still: bool
-) -> tuple[Model | None, dict[str, Any]]:
-    """Return what classifies the batch: a trained model, or else the drawing; and how it does."""
+    view: View, run: LiveRun, snapshot: Snapshot, sketch: Sketch | None, still: bool
+) -> tuple[FittedModel | None, dict[str, Any]]:
+    """Return the trained model for the batch, if any, and how it or else the sketch does there."""
     scene, batch, model = view.scene, view.scene.batch, None
     assert batch
     report: dict[str, Any] = {"rows": len(view.X)}
-    if snapshot.step and snapshot.model:
-        applied = batches.applied(scene, run, snapshot, batch)
-        model = applied.classifier
+    if snapshot.step and snapshot.classifier:
+        followed = batches.applied(scene, run, snapshot, batch)
+        model = as_predictor(followed.predictor)
 
         def counted() -> dict[str, Any]:
-            counts = batches.count_classes(applied, view.X).reset_index()
+            counts = flagged_counts(followed.predictor, view.X, followed.flags).reset_index()
             counts["class"] = scene.classes.positions(counts["class"])
-            moves = applied.classifier.adaptation_
+            moves = followed.predictor.adaptation
             return {
                 "classes": counts.to_dict("records"),
                 "moves": [for_page(x) for x in moves.sentences()] if moves else [],
+                "problem": for_page(followed.refusal) if followed.refusal else "",
             }
 
         key = snapshot, batch.source, batch.adapted, *batch.labels.items()
-        report |= scene.files.cached("counted", key, counted) | {"problem": applied.problem}
-    shown: Model | None = model
-    if not model and (sketch := scene.sketch_for(batch)) and sketch.labels:
-        shown = SketchPredictor(sketch)
-    if shown and still:
+        report |= scene.files.cached("counted", key, counted)
+    if still and (shown := model or sketch) and len(shown.classes):
         scored = assess(shown, scene.classes, *batches.rows(scene, batch.but(labels={})))
         report["error"] = scored.error if scored.answered else None
-    return shown, report
+    return model, report

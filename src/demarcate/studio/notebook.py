@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.classifiers import Classifier
+from demarcate.classifiers.loading import classifier_of
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.inputs import Inputs
 from demarcate.errors import DemarcateError, import_extra
@@ -74,9 +75,9 @@ class Studio(AnyWidget):
     @property
     def classifier(self) -> Classifier:
         """A copy of the model on the page, at its current step and without the held-out rows."""
-        classifier = deepcopy(self._workspace.shown().classifier)
-        classifier.classes_ = Classes(self._as_in_y(Classes(classifier.classes_).tolist())).array()
-        return classifier
+        model = deepcopy(self._workspace.shown().classifier.fitted_model())
+        classes = Classes(self._as_in_y(Classes(model.classes).tolist())).array()
+        return classifier_of(replace(model, classes=classes))
 
     def close(self) -> None:
         """Remove the studio from the notebook, and stop its training."""

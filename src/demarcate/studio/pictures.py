@@ -7,12 +7,12 @@ import numpy as np
 from contourpy import contour_generator
 from scipy.ndimage import gaussian_filter
 
-from demarcate.classifiers import Classifier, NetworkClassifier
-from demarcate.data.classes import Classes
+from demarcate.classifiers import NetworkClassifier
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.plots.internals import gaussian_outlines, has_ellipses
 from demarcate.plots.points import Array
-from demarcate.plots.slices import map_regions
-from demarcate.studio.editing.sketch_predictor import SketchPredictor
+from demarcate.plots.slices import map_probabilities
+from demarcate.prediction.predictor import Predictor
 from demarcate.studio.editing.view import Plane, View, rescaled
 
 #: Outlines are sent as whole numbers, from 0 to this across the picture's box.
@@ -25,7 +25,7 @@ _UNITS_SHOWN = 48
 
 
 def regions(
-    classifier: Classifier | SketchPredictor,
+    predictor: Predictor,
     plane: Plane,
     view: Array,
     classes: Classes,
@@ -38,8 +38,12 @@ def regions(
     size = _STILL_GRID if still else _MOVING_GRID
     # Outlines close along the edge of the box, so that edge has to lie out of sight.
     box = view + np.diff(view) * [-0.02, 0.02]
-    grid = map_regions(classifier, plane, [np.linspace(low, high, size) for low, high in box])
-    codes, areas = classes.positions(classifier.classes_).tolist(), []
+    grid = map_probabilities(
+        lambda places: predictor.probabilities_at(plane.positions(predictor.categories, places)),
+        plane,
+        [np.linspace(low, high, size) for low, high in box],
+    )
+    codes, areas = [*classes.positions(predictor.classes).tolist(), UNLABELLED], []
     for position in np.unique(grid.winner):
         if codes[position] < 0:
             continue

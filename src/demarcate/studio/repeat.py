@@ -5,6 +5,7 @@ import shlex
 from typing import Any
 
 from demarcate.data.categories import find_categories
+from demarcate.settings.configurable import declared_settings
 from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
 from demarcate.starts import Start
@@ -49,7 +50,7 @@ def instructions(scene: Scene) -> dict[str, Any]:
 def python(scene: Scene) -> str:
     """Return a script that trains the scene's model to the end and saves it."""
     choice = scene.document.classifier
-    family, arguments = MODELS[choice.model].__name__, choice.arguments(scene.start)
+    family, arguments = MODELS[choice.model].__name__, scene.arguments()
     starts = [type(value).__name__ for value in arguments.values() if isinstance(value, Start)]
     trainers = sorted({type(trainer).__name__ for trainer in arguments.get("trainer", ())})
     reading = "".join(f", {name}={value!r}" for name, value in _reading(scene).items())
@@ -72,7 +73,7 @@ def command(scene: Scene) -> str:
     """Return a line for a POSIX shell that does what `python` does."""
     choice = scene.document.classifier
     words = ["demarcate", "fit", _data_file(scene)]
-    reading, arguments = _reading(scene), choice.arguments(scene.start)
+    reading, arguments = _reading(scene), scene.arguments()
     for name, value in reading.items():
         text = ",".join(map(_list_item, value)) if isinstance(value, list) else value
         words += ["--" + name.replace("_", "-"), *([] if value is True else [text])]
@@ -80,7 +81,7 @@ def command(scene: Scene) -> str:
     if "features" in reading and "drop_leaks" not in arguments:
         words.append("--drop-leaks")  # The command would otherwise use every column that is listed.
     for name, value in arguments.items():
-        words += _option(MODELS[choice.model].settings()[name], value)
+        words += _option(declared_settings(MODELS[choice.model])[name], value)
     return shlex.join([*words, "--no-holdout", "-o", MODEL_FILE])
 
 

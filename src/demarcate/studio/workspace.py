@@ -321,7 +321,7 @@ class Workspace:
         own = sum(not pin.of_lesson for pin in document.pins) + (not lesson_title)
         check_limit(own, _MAX_PINS, "pinned runs", "Remove one under Compare.")
         check_limit(len(document.pins), 2 * _MAX_PINS, "pinned runs", "Remove one under Compare.")
-        if snapshot.model is None:
+        if snapshot.predictor is None:
             raise DemarcateError(f"There is no model to pin. {snapshot.problem or 'Press Train.'}")
         scene = self.scene.but(batch=None, pins=[])
         pin = Pin(
@@ -344,7 +344,7 @@ class Workspace:
     def _adapt_model(self, id: str) -> None:
         self._pause()
         batch, snapshot = find(self.scene.document.batches, id, "batch"), self.run.reached
-        if not (snapshot and snapshot.model):
+        if not (snapshot and snapshot.predictor):
             raise DemarcateError("There is no trained model to adapt. Press Train first.")
         self.edit(edits.with_batch(self.scene, batch, adapted=True), "adapt")
 
@@ -459,7 +459,7 @@ def encoded(answer: Any) -> bytes:
 
 def _refusal(error: DemarcateError | ValidationError) -> dict[str, Any]:
     if isinstance(error, DemarcateError):
-        return {"refusal": for_page(error), "choices": reading_choices(error)}
+        return {"refusal": for_page(error.problem), "choices": reading_choices(error.problem)}
     first = error.errors()[0]
     name = [part for part in ("request", *first["loc"]) if isinstance(part, str)][-1]
     return {"refusal": f"{title(name)}: {first['msg'][:1].lower()}{first['msg'][1:]}."}

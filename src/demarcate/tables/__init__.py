@@ -1,7 +1,6 @@
 """Reading data files as people save them, and writing predictions beside their rows."""
 
 from demarcate.tables.dataset import Dataset
-from demarcate.tables.memberships import write_memberships
 from demarcate.tables.predictions import Batch, PredictionReport, read_batches, write_predictions
 from demarcate.tables.reading import read_dataset, read_for_model
 from demarcate.tables.sources import Source
@@ -15,7 +14,6 @@ __all__ = [
     "read_batches",
     "read_dataset",
     "read_for_model",
-    "write_memberships",
     "write_predictions",
     "write_table",
 ]

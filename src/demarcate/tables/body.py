@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from demarcate.errors import DemarcateError, quoted
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
 from demarcate.tables.layout import REMARK, LineKind, LineShape, find_start, word_rows
 from demarcate.tables.table import Block, RawTable, ReadOptions
@@ -102,7 +103,12 @@ class _GridReader:
             header.number + 1 < self.start or (is_narrow and REMARK.search(header.text))
         ):
             where = f"{unit} {header.number}, {quoted(header.text)}"
-            table.notes.append(f"Column names: {where}. If that is a title, pass --no-header.")
+            table.notes.append(
+                Problem(
+                    f"Column names: {where}.",
+                    Phrase("If that is a title, pass {}.", Option("header", False)),
+                )
+            )
         self.skip = table.skip
         return table
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from demarcate.errors import DemarcateError, quoted
+from demarcate.problems import Option, Phrase
 
 #: Spellings of a missing value that are never the name of a class.
 SURE_GAPS = frozenset(
@@ -73,8 +74,12 @@ def find_decimal(cells: Iterable[str], point_is_usual: bool) -> str | None:
 
 def _two_readings(cell: str) -> DemarcateError:
     small, large = sorted(_readings(cell).values(), key=abs)
-    advice = "Name the decimal mark with --decimal point or --decimal comma."
-    return DemarcateError(f"{quoted(cell)} can mean {small:g} or {large:g}. {advice}")
+    advice = Phrase(
+        "Name the decimal mark with {} or {}.",
+        Option("decimal", "point"),
+        Option("decimal", "comma"),
+    )
+    return DemarcateError(f"{quoted(cell)} can mean {small:g} or {large:g}.", advice)
 
 
 def _to_number(text: str, decimal: str | None) -> float:

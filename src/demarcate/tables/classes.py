@@ -12,8 +12,10 @@ from demarcate.data.classes import Classes, label_key
 from demarcate.data.columns import fold
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, check_limit
+from demarcate.problems import Option, Phrase
 from demarcate.tables.cells import BOOLEANS, DOUBTFUL_GAPS, GAPS, TEXT_GAPS, is_number, tidy
 
+NAME_THE_LABEL = Phrase("Name the label column with {}.", Option("label"))
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0{4,})?")  # Loggers write 1 as 1.000000.
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
@@ -30,8 +32,10 @@ def find_gaps(spellings: list[str], na_label: str | None, feature_gaps: set[str]
     codes = any(len(text) == 2 and text.isupper() for text in others)  # NA beside EU and AS
     if doubtful and others and na_label is None and (codes or set(doubtful) - feature_gaps):
         raise DemarcateError(
-            f"The label {quoted(doubtful[0])} can be a class or a missing label. "
-            "Say which with --na-label class or --na-label gap."
+            f"The label {quoted(doubtful[0])} can be a class or a missing label.",
+            Phrase(
+                "Say which with {} or {}.", Option("na_label", "class"), Option("na_label", "gap")
+            ),
         )
     return set(TEXT_GAPS)
 
@@ -45,7 +49,7 @@ def own_classes(counts: dict[str, int], gaps: set[str]) -> list[Any]:
     for text, _ in Counter(counts).most_common():
         if text not in gaps:
             usual.setdefault(_key(text), _readable(text))
-    check_limit(len(usual), MAX_CLASSES, "classes", "Name the label column with --label.")
+    check_limit(len(usual), MAX_CLASSES, "classes", NAME_THE_LABEL)
     integers = {key: _INTEGER.fullmatch(text) for key, text in usual.items()}
     classes = (
         {key: int(x[1]) for key, x in integers.items() if x} if all(integers.values()) else usual

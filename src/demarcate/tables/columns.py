@@ -1,5 +1,6 @@
 """The typed columns of one or several files. Every format arrives here before roles are given."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from demarcate.data.categories import find_categories
 from demarcate.data.classes import label_key
 from demarcate.data.columns import ColumnRef, Names, find_column, find_name
+from demarcate.data.sampling import sample_rows
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
 from demarcate.tables.cells import (
@@ -92,16 +94,19 @@ class Column:
         """Return the number in each row, NaN where there is none."""
         return np.frombuffer(self.value_bytes)
 
-    def texts(self, step: int = 1) -> pd.Categorical:
-        """Return the text in every `step`-th row of each block."""
+    def texts(self, most: int | None = None) -> pd.Categorical:
+        """Return the text in each row, or in a sample of at `most` so many."""
         chunks = self._chunks or [to_texts(pa.array(self.values())).dictionary_encode()]
-        if step > 1:
-            chunks = [chunk[::step].dictionary_decode().dictionary_encode() for chunk in chunks]
-        return to_categorical(pa.concat_arrays(chunks))
+        if most is None or (rows := len(self.values())) <= most:
+            return to_categorical(pa.concat_arrays(chunks))
+        # Chunk by chunk, since joining them would merge all of their dictionaries.
+        picks = (sample_rows(len(chunk), math.ceil(most * len(chunk) / rows)) for chunk in chunks)
+        parts = [x.take(own).dictionary_decode() for x, own in zip(chunks, picks, strict=True)]
+        return to_categorical(pa.concat_arrays(parts).dictionary_encode())
 
-    def categorical(self, step: int = 1) -> pd.Series:
+    def categorical(self, most: int | None = None) -> pd.Series:
         """Return `texts` with NaN for the gaps, and with sorted categories."""
-        texts = self.texts(step)
+        texts = self.texts(most)
         return pd.Series(texts.set_categories(sorted(set(texts.categories) - TEXT_GAPS)))
 
     @property
@@ -119,8 +124,8 @@ class Column:
             if is_measured or not self.has_many_words or self._is_numbers_and_words():
                 return None
         # A sample is enough to rule out a million identifiers.
-        step = 1 + len(self.values()) // _SAMPLED_ROWS
-        return find_categories(self.categorical(step)) and find_categories(self.categorical())
+        sample = self.categorical(_SAMPLED_ROWS)
+        return find_categories(sample) and find_categories(self.categorical())
 
     def _is_numbers_and_words(self) -> bool:
         """Tell 0.31, 0.72, <LOD from the categories 2, 4, more."""
@@ -178,7 +183,7 @@ class Columns:
 
     def features(self, given: Sequence[ColumnRef] | None) -> list[Column]:
         """Return the columns that the user gave as features, each once."""
-        return list(dict.fromkeys(self.get(column, "--features") for column in given or ()))
+        return list(dict.fromkeys(self.get(column, "features") for column in given or ()))
 
     def add(self, table: RawTable, blocks: Iterable[Block], name: str, prefix: str = "") -> None:
         """Append some blocks of the file called `name`. `prefix` goes before places in notes."""

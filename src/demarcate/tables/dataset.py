@@ -10,7 +10,8 @@ import pandas as pd
 from demarcate.data.columns import Names
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
-from demarcate.tables.classes import lookalike_note, model_categories
+from demarcate.problems import Option, Phrase
+from demarcate.tables.classes import NAME_THE_LABEL, lookalike_note, model_categories
 from demarcate.tables.columns import Column, Columns
 
 #: Takes the number of rows for each spelling of a label, and returns the class of each spelling.
@@ -41,6 +42,11 @@ class Dataset:
         return None if self.y is None else str(self.y.name)
 
     @property
+    def group(self) -> str | None:
+        """The name of the column of groups."""
+        return None if self.groups is None else str(self.groups.name)
+
+    @property
     def left_out_rows(self) -> int:
         """The number of rows that have no feature at all."""
         return self.rows - len(self.X)
@@ -57,8 +63,8 @@ def read_labels(column: Column, classify: Classify, notes: list[str]) -> pd.Seri
     """Return the class of each row, as a categorical of the sorted classes."""
     if column.spellings is None:
         raise DemarcateError(
-            f"{quoted(column.name)} has more values than the limit of {MAX_CLASSES} classes. "
-            "Name the label column with --label."
+            f"{quoted(column.name)} has more values than the limit of {MAX_CLASSES} classes.",
+            NAME_THE_LABEL,
         )
     texts = column.texts()
     counts = dict(zip(texts.categories, np.bincount(texts.codes).tolist(), strict=True))
@@ -81,7 +87,9 @@ def assemble(
 
     `categories` are a model's. A feature that it does not use has no column, and is all gaps.
     """
-    check_limit(len(features), MAX_FEATURES, "features", "Choose some with --features.")
+    check_limit(
+        len(features), MAX_FEATURES, "features", Phrase("Choose some with {}.", Option("features"))
+    )
     features, attrs = columns.with_detectors(features)
     X, notes = _frame(columns, features, categories), columns.notes
     X.attrs = attrs
@@ -90,7 +98,9 @@ def assemble(
     if short := columns.short_rows:
         notes.append(f"Rows with too few cells: {len(short):,}, the first at {short[0]}.")
     if not kept.any():
-        raise DemarcateError(f"No row has a value in {listed(features)}. Check --features.")
+        raise DemarcateError(
+            f"No row has a value in {listed(features)}.", Phrase("Check {}.", Option("features"))
+        )
     if not kept.all():
         notes.append(f"Left out {np.sum(~kept):,} of {len(X):,} rows, which have no feature.")
         X = X[kept].reset_index(drop=True)
@@ -135,7 +145,8 @@ def _categories(column: Column) -> pd.Series:
     if not column.categories:
         raise DemarcateError(
             f"The values of {quoted(column.name)} hardly repeat, so nothing can be learnt from "
-            "them. Leave it out of --features."
+            "them.",
+            Phrase("Leave it out of {}.", Option("features")),
         )
     return column.categorical()
 
@@ -146,8 +157,9 @@ def _numbers(column: Column, notes: list[str]) -> np.ndarray:
     # Many words, such as <0.5 or 12 cm, stand for values, which gaps would lose.
     if column.has_many_words:
         raise DemarcateError(
-            f"{words[0]} Such cells in that column: {column.words:,}. "
-            "Correct or empty them, or choose other columns with --features."
+            f"{words[0]} Such cells in that column: {column.words:,}.",
+            "Correct or empty them.",
+            Phrase("Or choose other columns with {}.", Option("features")),
         )
     if words:
         notes.append(f"{words[0]} Such cells in that column are gaps: {column.words:,}.")

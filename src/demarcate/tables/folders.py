@@ -2,24 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from demarcate.data.reservoir import Reservoir
-from demarcate.display import notebook_progress
+from demarcate.data.sampling import Reservoir
+from demarcate.display import Summary, notebook_progress
 from demarcate.drift.count_table import CountTable
 from demarcate.errors import DemarcateError
-from demarcate.prediction.predictor import Predictor
-from demarcate.sketch import Sketch
-from demarcate.sketch.as_model import SketchModel
-from demarcate.sketch.following import Drawn
+from demarcate.prediction.following import Followed, flagged_counts, follow
+from demarcate.prediction.predictor import Predictor, as_predictor
+from demarcate.problems import Problem
 from demarcate.storage import PathLike
-from demarcate.tables import Source, read_batches, read_for_model
-from demarcate.tables.sources import source_name
+from demarcate.tables.predictions import read_batches
+from demarcate.tables.reading import read_for_model
+from demarcate.tables.sources import Source, source_name
 from demarcate.trainers.jobs import Cancellation, started
 
 #: What a folder is searched for, with or without ".gz".
@@ -55,75 +53,44 @@ class Counts(NamedTuple):
     failures: dict[str, str]
     notes: dict[str, list[str]]
 
-    def _repr_html_(self) -> str:
+    def to_summary(self) -> Summary:
+        """Return a table for each file, and the files that were not counted."""
         failed = [("Not counted", f"{name}: {reason}") for name, reason in self.failures.items()]
-        return CountTable(self.table)._summary()._replace(facts=failed[:20]).html()
+        counted = CountTable(self.table).to_summary() if len(self.table) else Summary("Counts")
+        return counted._replace(facts=failed)
+
+    def _repr_html_(self) -> str:
+        return self.to_summary().html()
 
 
-@dataclass(eq=False)
-class Follower:
-    """A model or a sketch, with all that it needs to read a batch's file and adapt to it.
+def read_rows(
+    source: Source, predictor: Predictor, notes: list[str], most: int | None = None, **reading: Any
+) -> pd.DataFrame:
+    """Read the usable rows of a batch, or a random sample of them, and append to `notes`."""
+    frames, sample, unusable = list[pd.DataFrame](), Reservoir(most or 0), 0
+    for batch in read_batches(source, predictor, notes=notes, **reading):
+        (sample.add if most else frames.append)(batch.X[batch.usable])
+        unusable += int((~batch.usable).sum())
+    rows = pd.concat(frames) if frames else sample.rows
+    if not len(rows):
+        raise DemarcateError(f"{source_name(source)}: No row has a value in these columns.")
+    if unusable:
+        notes.append(f"Left out rows that are empty or too short: {unusable:,}.")
+    return rows
 
-    Attributes
-    ----------
-    reference : source, optional
-        The rows that a sketch was drawn on, or that a model of format 1 was trained on.
-    reading : dict
-        Options for `read_batches`.
-    """
 
-    model: Predictor | Sketch
-    reference: Source | None = None
-    reading: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.reference is not None and isinstance(self.model, Predictor):
-            data = read_for_model(self.reference, self.model, require_label=False, **self.reading)
-            self.model = self.model.with_reference(data.X, data.y)
-
-    def rows(self, source: Source, notes: list[str], most: int | None = None) -> pd.DataFrame:
-        """Read the usable rows of a file, or a random sample of them, and append to `notes`."""
-        model = SketchModel(self.model) if isinstance(self.model, Sketch) else self.model
-        frames, sample, unusable = list[pd.DataFrame](), Reservoir(most or 0), 0
-        for batch in read_batches(source, model, notes=notes, **self.reading):
-            (sample.add if most else frames.append)(batch.X[batch.usable])
-            unusable += int((~batch.usable).sum())
-        rows = pd.concat(frames) if frames else sample.rows
-        if not len(rows):
-            raise DemarcateError(f"{source_name(source)}: No row has a value in these columns.")
-        notes += [f"Left out rows that are empty or too short: {unusable:,}."] * bool(unusable)
-        return rows
-
-    @cached_property
-    def adapt(self) -> Callable[..., Any]:
-        """The function from a batch's rows to the adapted model or sketch."""
-        if isinstance(self.model, Predictor):
-            return self.model.adapt
-        if self.reference is None:
-            raise DemarcateError(
-                "A sketch does not know the rows that it was drawn on. "
-                "Name their file with --reference."
-            )
-        return Drawn(self.model, self.rows(self.reference, [])).moved_to
-
-    def count(self, X: pd.DataFrame, adapt: bool, notes: list[str]) -> pd.DataFrame:
-        """Count one batch. If adapting to it is refused, count it as it is, and flag that."""
-        model: Any = self.model
-        try:
-            model = self.adapt(X) if adapt else model
-            flags = model.adaptation_.flags if adapt else []
-        except DemarcateError as refusal:
-            flags = ["not adapted"]
-            notes.append(str(refusal))
-        if isinstance(model, Sketch):
-            return model.count(X).assign(flag=", ".join(flags))
-        if model.drifted(X):
-            flags.append("drifted")
-        return model.count(X, warn=False).assign(flag=", ".join(flags))
+def with_reference_file(predictor: Predictor, source: Source | None, **reading: Any) -> Predictor:
+    """Return the predictor with a summary of the rows in a file, if one is given."""
+    if source is None:
+        return predictor
+    if predictor.label_name is None:
+        return predictor.with_reference(read_rows(source, predictor, [], **reading))
+    data = read_for_model(source, predictor, require_label=False, **reading)
+    return predictor.with_reference(data.X, data.y)
 
 
 def count_files(
-    model: Predictor | Sketch,
+    model: Any,
     sources: PathLike | Iterable[Source],
     *,
     adapt: bool = False,
@@ -150,20 +117,17 @@ def count_files(
         `features`, `decimal`, `header` and `encoding`, as for `read_for_model`.
     """
     files = list(data_files([sources] if isinstance(sources, str | os.PathLike) else sources))
-    follower = Follower(model, reference, reading)
-    if isinstance(follower.model, Predictor):
-        follower.model.check_record()
-    if adapt:
-        follower.adapt  # noqa: B018 (It is made once, and not by every job.)
+    predictor = with_reference_file(as_predictor(model), reference, **reading)
+    predictor.check_reference(adapt)
     tables, counts = [], Counts(pd.DataFrame(), {}, {})
     on_progress(0, len(files))
-    jobs = [(follower, file, adapt) for file in files]
+    jobs = [(predictor, file, adapt, reading) for file in files]
     with started(_count_file, jobs, n_jobs) as results, notebook_progress("Counting") as show:
         for done, (file, (result, notes)) in enumerate(zip(files, results, strict=True), 1):
             name = source_name(file)
             counts.notes[name] = notes
-            if isinstance(result, str):
-                counts.failures[name] = result.removeprefix(f"{name}: ")
+            if isinstance(result, Problem):
+                counts.failures[name] = result.without_prefix(f"{name}: ")
             else:
                 tables.append(result.reset_index())
                 tables[-1].insert(0, "file", name)
@@ -201,10 +165,14 @@ def _with_folders_opened(sources: Iterable[Source]) -> Iterator[Source]:
 
 
 def _count_file(
-    follower: Follower, source: Source, adapt: bool, _: Cancellation
-) -> tuple[pd.DataFrame | str, list[str]]:
+    predictor: Predictor, source: Source, adapt: bool, reading: dict[str, Any], _: Cancellation
+) -> tuple[pd.DataFrame | Problem, list[str]]:
     notes: list[str] = []
     try:
-        return follower.count(follower.rows(source, notes), adapt, notes), notes
+        X = read_rows(source, predictor, notes, **reading)
+        followed = follow(predictor, X) if adapt else Followed(predictor)
+        if followed.refusal:
+            notes.append(followed.refusal)
+        return flagged_counts(followed.predictor, X, followed.flags if adapt else []), notes
     except DemarcateError as error:
-        return str(error), notes
+        return error.problem, notes

@@ -7,6 +7,7 @@ from itertools import groupby
 from statistics import multimode
 
 from demarcate.errors import DemarcateError, quoted
+from demarcate.problems import Option, Phrase
 from demarcate.tables.cells import GAPS, is_number, is_word
 from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
 from demarcate.tables.text import COMMENT, WHITESPACE, TextLine, split
@@ -160,8 +161,9 @@ def find_separator(sample: str, decimal: str | None) -> str:
     doubled = [x for x in rows if sum("," in p and is_number(p) for p in x.text.split(", ")) > 1]
     if mark == "," and decimal != "." and len(doubled) > len(rows) / 2:
         raise DemarcateError(
-            f"Commas seem to be both separator and decimal mark in {quoted(doubled[0].text)}. "
-            "Save it with semicolons, or pass --decimal point if every comma separates two cells."
+            f"Commas seem to be both separator and decimal mark in {quoted(doubled[0].text)}.",
+            "Save it with semicolons.",
+            Phrase("Or pass {} if every comma separates two cells.", Option("decimal", "point")),
         )
     if spaced.digits < marked.digits or (spaced.length < 2 and decimal != ","):
         return mark
@@ -214,8 +216,8 @@ def find_start(
         return first, first.number + 1
     if _could_be_names(last) and len(last.cells) < shape.width and separator != WHITESPACE:
         counts = f"{len(last.cells)} names, but the rows have {shape.width} cells"
-        advice = "Correct the file, or pass --no-header if that line is a title."
-        raise DemarcateError(f"Line {last.number} has {counts}. {advice}")
+        advice = Phrase("Or pass {} if that line is a title.", Option("header", False))
+        raise DemarcateError(f"Line {last.number} has {counts}.", "Correct the file.", advice)
     return None, first.number
 
 
@@ -294,7 +296,7 @@ def _is_header(line: TextLine, shape: LineShape) -> bool:
     is_counts = lone == len(line.cells) > 2 and "0" not in numbers  # rows, features and classes
     if is_ruler or is_counts or has_stray or (is_rising and lone > 2 - is_doubtful):
         raise DemarcateError(
-            f"Line {line.number}, {quoted(line.text)}, can be column names or a row of data. "
-            "Say which with --header or --no-header."
+            f"Line {line.number}, {quoted(line.text)}, can be column names or a row of data.",
+            Phrase("Say which with {} or {}.", Option("header", True), Option("header", False)),
         )
     return False

@@ -1,56 +1,43 @@
 """Finding a fitted model's columns in a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Protocol
 
 from demarcate.data.columns import ColumnRef, column_positions, default_features, find_name
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.prediction.predictor import Predictor
+from demarcate.problems import Option, Phrase
 from demarcate.tables.classes import model_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.roles import counter_kind, find_label
 
 
-class Fitted(Protocol):
-    """What a table needs to know of a model."""
-
-    @property
-    def features_(self) -> Sequence[str]: ...
-    @property
-    def label_name_(self) -> str | None: ...
-    @property
-    def classes_(self) -> Any: ...
+def used_features(model: Predictor, present: Sequence[str] = ()) -> list[str]:
+    """Return the columns that a file must have."""
+    unused = {name for name, own in model.categories.items() if not own}
+    return [name for name in model.columns(present) if name not in unused]
 
 
-def categories_of(model: Fitted) -> Mapping[str, Sequence[str]]:
-    """Return the categories of a model's text features. One that it does not use has none."""
-    return getattr(model, "categories_", {})
-
-
-def used_features(model: Fitted) -> list[str]:
-    """Return the features that a file must have."""
-    unused = {name for name, own in categories_of(model).items() if not own}
-    return [name for name in model.features_ if name not in unused]
-
-
-def for_table(model: Any, columns: Columns, features: Sequence[ColumnRef] | None) -> Fitted:
-    """Let a model choose its columns by the table's names, if it does so, as a sketch does."""
-    by_name = hasattr(model, "for_table") and columns.named and not features
-    return model.for_table(columns.names) if by_name else model
+def searched_names(columns: Columns, features: Sequence[ColumnRef] | None) -> Sequence[str]:
+    """Return the names among which a model finds its columns. If they are given, it needs none."""
+    return columns.names if columns.named and not features else ()
 
 
 def match_features(
-    columns: Columns, model: Fitted, features: Sequence[ColumnRef] | None, label: Column | None
+    columns: Columns, model: Predictor, features: Sequence[ColumnRef] | None, label: Column | None
 ) -> dict[str, Column]:
     """Return the column of each feature that a model uses: among `features`, if they are given."""
-    every, needed = list(model.features_), used_features(model)
+    present = searched_names(columns, features)
+    every, needed = model.columns(present), used_features(model, present)
     is_unnamed = every == default_features(len(every))
     has_names = not is_unnamed or any(find_name(x, columns.names) is not None for x in every)
     if found := columns.features(features):
         if len(found) not in (len(needed), len(every)):
-            raise DemarcateError(f"Give --features one column for each of {listed(needed)}.")
+            raise DemarcateError(
+                Phrase("Give {} one column for each of {}.", Option("features"), listed(needed))
+            )
     elif columns.named and has_names:
-        advice = "Rename them, or list the model's columns with --features."
+        advice = Phrase("Rename them, or list the model's columns with {}.", Option("features"))
         found = [columns.all[at] for at in column_positions(needed, columns.names, advice)]
     else:
         found = _by_position(columns, model, needed, label or columns.declared_label)
@@ -62,10 +49,10 @@ def match_features(
 
 
 def _by_position(
-    columns: Columns, model: Fitted, needed: list[str], label: Column | None
+    columns: Columns, model: Predictor, needed: list[str], label: Column | None
 ) -> list[Column]:
     """Return the narrowest choice of columns that gives each needed feature one of its kind."""
-    count, categories = len(needed), categories_of(model)
+    count, categories = len(needed), model.categories
     known = {value for own in categories.values() for value in own}
     free = [column for column in columns.all if column is not label]
     likely = [c for c in free if c.kind is Kind.NUMBERS or known & (c.spellings or set())]
@@ -75,33 +62,35 @@ def _by_position(
     counters = [c for c in likely if counter_kind(c, columns)]
     problem = (
         f"The model has {count} features, {listed(needed)}, and names do not tell which "
-        f"of the data's {len(free)} columns they are. Give them with --features."
+        f"of the data's {len(free)} columns they are."
     )
+    remedy = Phrase("Give them with {}.", Option("features"))
     for usable in ([c for c in x if c not in out] for x in choices for out in (counters, [])):
         spare, labelled = None, label or any(c not in usable for c in alike)
         if not labelled and len(usable) == count + 1:
             with suppress(DemarcateError):
-                spare = model_label(columns, model, usable) or find_label(columns, usable, "")
+                spare = model_label(columns, model, usable) or find_label(columns, usable)
         elif not labelled and len(usable) == count and alike in ([usable[0]], [usable[-1]]):
             # In a few rows, a column of numbers may hold only the classes by chance.
             spare = alike[0] if columns.rows >= 10 or alike[0] not in likely else None
             if spare:
                 problem = (
                     f"{quoted(spare.name)} looks like the label, which leaves too few columns for "
-                    f"the model's {count} features. If it is one, give them all with --features."
+                    f"the model's {count} features."
                 )
+                remedy = Phrase("If it is one, give them all with {}.", Option("features"))
         features = [column for column in usable if column is not spare]
         pairs = zip(needed, features, strict=False)
         if len(features) == count and all(
             x in categories or c.numbers >= c.words for x, c in pairs
         ):
             return features
-    raise DemarcateError(problem)
+    raise DemarcateError(problem, remedy)
 
 
-def model_label(columns: Columns, model: Fitted, free: list[Column]) -> Column | None:
+def model_label(columns: Columns, model: Predictor, free: list[Column]) -> Column | None:
     """Return the `free` column that is named as the model's label, or holds only its classes."""
-    position = find_name(model.label_name_ or "", columns.names)
+    position = find_name(model.label_name or "", columns.names)
     alike = [column for column in free if _has_only_classes(column, model)]
     for namesake in free:
         is_plausible = namesake.has_name or namesake in alike or namesake.kind is Kind.EMPTY
@@ -111,6 +100,6 @@ def model_label(columns: Columns, model: Fitted, free: list[Column]) -> Column |
     return edges[0] if len(edges) == 1 and not columns.named else None
 
 
-def _has_only_classes(column: Column, model: Fitted) -> bool:
-    found = set(model_classes(list(column.spellings or ()), model.classes_)) - {None}
-    return bool(found) and set(map(str, found)) <= set(map(str, model.classes_))
+def _has_only_classes(column: Column, model: Predictor) -> bool:
+    found = set(model_classes(list(column.spellings or ()), model.classes)) - {None}
+    return bool(found) and set(map(str, found)) <= set(map(str, model.classes))

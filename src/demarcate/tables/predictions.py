@@ -11,25 +11,28 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from demarcate.data.answers import Answers
+from demarcate.data.classes import Classes
 from demarcate.data.columns import ColumnRef
-from demarcate.data.reservoir import Reservoir
-from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
-from demarcate.errors import DRIFT_NOTE, quoted
+from demarcate.data.sampling import Reservoir
+from demarcate.data.thresholds import Thresholds
+from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
+from demarcate.prediction.predictor import as_predictor
+from demarcate.problems import Option, Phrase
 from demarcate.storage import PathLike, check_output
 from demarcate.tables.cells import to_categorical, to_numbers, to_texts
 from demarcate.tables.classes import model_categories
 from demarcate.tables.columns import Columns
 from demarcate.tables.matching import (
-    Fitted,
-    categories_of,
-    for_table,
     match_features,
-    used_features,
+    searched_names,
 )
 from demarcate.tables.pipeline import pipelined
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions, TextOptions, distinct
 from demarcate.tables.writers import output_format, write_table
+
+_ROWS_FOR_DRIFT = 1000
 
 
 @dataclass(frozen=True)
@@ -96,24 +99,26 @@ class Tally:
 
 def read_batches(
     source: Source,
-    model: Fitted,
+    model: Any,
     features: Sequence[ColumnRef] | None = None,
     *,
     notes: list[str] | None = None,
     **options: Unpack[TextOptions],
 ) -> Iterator[Batch]:
     """Yield every row of a source, as `read_for_model` would read it, and append to `notes`."""
-    notes, tally, categories = [] if notes is None else notes, Tally(), categories_of(model)
-    wanted = [*map(str, features or model.features_)]
+    model = as_predictor(model)
+    notes, tally, categories = [] if notes is None else notes, Tally(), model.categories
+    wanted = [*map(str, features or model.columns())]
     with open_table(source, ReadOptions(wanted, keep_empty_rows=True, **options)) as table:
         columns, first = Columns(table), list(islice(table.blocks, 1))
         columns.add(table, first, source_name(source))
-        model = for_table(model, columns, features)
         matched = match_features(columns, model, features, None)
         positions = {columns.all.index(column): name for name, column in matched.items()}
         renamed = {} if table.named else positions
         names = distinct(renamed.get(at, name) for at, name in enumerate(table.names))
-        every, attrs = columns.with_detectors({x: matched.get(x) for x in model.features_})
+        every, attrs = columns.with_detectors(
+            {x: matched.get(x) for x in model.columns(searched_names(columns, features))}
+        )
         sources = {columns.all.index(column): name for name, column in every.items() if column}
         for block in chain(first, table.blocks):
             X: dict[str, Any] = dict.fromkeys(every, np.nan)
@@ -145,67 +150,59 @@ def write_predictions(
     output: PathLike | None = None,
     features: Sequence[ColumnRef] | None = None,
     *,
+    members: bool = False,
     min_confidence: Thresholds = 0.0,
     min_typicality: float = 0.0,
     **options: Unpack[TextOptions],
 ) -> PredictionReport:
-    """Write every row of a source with a classifier's answer to `output`, in constant memory.
+    """Write every row of a source with its answer to `output`, in constant memory.
 
-    The answers are those of `predict_or_reject`, and a row below its levels keeps its
-    probabilities. The other arguments are those of `read_for_model` and `write_table`.
+    `model` is a classifier or a sketch. The answers are those of `predict_or_reject`, and a row
+    below its levels keeps its probabilities. For a sketch, `members` adds in_NAME for each named
+    shape. The other arguments are those of `read_for_model` and `write_table`.
     """
-    is_typed = output_format(output) in (".xlsx", ".parquet")
+    predictor, is_typed = as_predictor(model), output_format(output) in (".xlsx", ".parquet")
     if output is not None and output != "-":
         check_output(output, [] if isinstance(source, tuple) else [source])
-    report, tally, used = PredictionReport(), Tally(), used_features(model)
-    labels = np.asarray(model.classes_).tolist()
-    thresholds, sample = class_thresholds(labels, min_confidence), Reservoir(1000)
+    if members and not getattr(predictor, "named", None):
+        raise DemarcateError(
+            Phrase("{} needs a sketch whose shapes have names.", Option("members"))
+        )
+    report, tally, sample = PredictionReport(), Tally(), Reservoir(_ROWS_FOR_DRIFT)
+    labels = Classes(predictor.classes).tolist()
     keeps_type = is_typed and len(set(map(type, labels))) == 1
-    classes = pa.array(labels if keeps_type else map(str, labels))
+    classes = pa.array(labels) if keeps_type else pa.array(map(str, labels), pa.string())
+    # Bad thresholds are refused first, so that they are not blamed on the data.
+    predictor.check_thresholds(min_confidence, min_typicality)
 
     def answered(batch: Batch) -> pa.Table:
-        reasons = _range_reasons(batch, model, tally)
         sample.add(batch.X[batch.usable])
-        probabilities = np.full((len(reasons), len(labels)), np.nan)
-        answers = np.zeros(len(reasons), np.intp)
-        if len(rows := np.flatnonzero(reasons == "")):
-            probabilities[rows] = found = model.predict_proba(X := batch.X.iloc[rows])
-            answers[rows] = apply_thresholds(found, thresholds)
-            reasons[answers < 0] = "don't know: low confidence"
-            if min_typicality:
-                far = model.rejects(X, 0.0, min_typicality)
-                reasons[rows[far]] = "don't know: far from every class"
-        unanswered, has_gap = reasons != "", batch.X[used].isna().to_numpy().any(axis=1)
-        tally.add("Rows answered in spite of gaps", has_gap & ~unanswered)
+        answers = predictor.answer(batch.X, min_confidence, min_typicality)
+        reasons = np.where(batch.usable, answers.reasons, batch.reasons)
+        _tally_gaps(tally, batch, answers)
         report.count(reasons, tally)
-        new = {"prediction": classes.take(pa.array(answers, mask=unanswered))}
-        for label, column in zip(labels, probabilities.T, strict=True):
-            new[f"p_{label}"] = pa.array(column, from_pandas=True)
-        new["reason"] = pa.array(reasons, pa.string())
-        return batch.beside(new, is_typed)
+        new = {"prediction": classes.take(pa.array(answers.index, mask=reasons != ""))}
+        if answers.probabilities is not None:
+            answers.probabilities[~batch.usable] = np.nan
+            for label, column in zip(labels, answers.probabilities.T, strict=True):
+                new[f"p_{label}"] = pa.array(column, from_pandas=True)
+        for name, held in predictor.members(batch.X).items() if members else ():
+            new[f"in_{name}"] = pa.array((held.to_numpy() & batch.usable).astype(np.int8))
+        return batch.beside(new | {"reason": pa.array(reasons, pa.string())}, is_typed)
 
-    batches = read_batches(source, model, features, notes=report.notes, **options)
+    batches = read_batches(source, predictor, features, notes=report.notes, **options)
     write_table(pipelined(answered, batches), output)
     report.notes += tally.notes()
-    if len(sample.rows) and hasattr(model, "drifted") and model.drifted(sample.rows):
+    if len(sample.rows) and predictor.drifted(sample.rows):
         report.notes.append(DRIFT_NOTE)
     return report
 
 
-def _range_reasons(batch: Batch, model: Any, tally: Tally) -> np.ndarray:
-    """Return the batch's reasons, with one for each row that has a value out of range."""
-    reasons = batch.reasons.copy()
-    if not hasattr(model, "out_of_range"):
-        return reasons
-    values = model.inputs_.select(batch.X)
-    if not (far := model.inputs_.implausible(values)).any():
-        return reasons
-    refused = model.out_of_range_on_axes(batch.X)
-    names = model.inputs_.features
-    for name, x, is_far, is_refused in zip(names, values.T, far.T, refused.T, strict=True):
-        rows = is_refused & (reasons == "")
-        reasons[rows] = [f"{name} is far beyond the training data: {one:.15g}" for one in x[rows]]
-        if (rows := is_far & ~is_refused).any():
-            what = f"Values of {quoted(name)} far beyond the training data are gaps"
-            tally.add(what, rows, f", such as {x[rows][0]:.15g}")
-    return reasons
+def _tally_gaps(tally: Tally, batch: Batch, answers: Answers) -> None:
+    """Count the answered rows that have gaps, and the far values that count as gaps."""
+    for far in answers.far_values:
+        if not far.is_refused:
+            what = f"Values of {quoted(far.column)} far beyond the training data are gaps"
+            tally.add(what, far.rows, f", such as {far.example:.15g}")
+    has_gap = batch.X[batch.used].isna().to_numpy().any(axis=1)
+    tally.add("Rows answered in spite of gaps", has_gap & batch.usable & (answers.reasons == ""))

@@ -1,6 +1,6 @@
 """Reading the features and labels of one or several files into memory."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, Unpack
@@ -11,14 +11,18 @@ import pandas as pd
 from demarcate.data.classes import label_key
 from demarcate.data.columns import ColumnRef, default_features, find_name
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.prediction.predictor import as_predictor
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.cells import GAPS
-from demarcate.tables.classes import find_gaps, model_classes, own_classes
+from demarcate.tables.classes import NAME_THE_LABEL, find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble, read_labels
-from demarcate.tables.matching import Fitted, categories_of, for_table, match_features, model_label
+from demarcate.tables.matching import match_features, model_label, searched_names
 from demarcate.tables.roles import find_features, find_label
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions, TextOptions
+
+_LABEL, _NO_LABEL = Option("label"), Option("no_label", True)
 
 
 def read_dataset(
@@ -29,7 +33,7 @@ def read_dataset(
     label_file: Source | Sequence[Source] | None = None,
     no_label: bool = False,
     require_label: bool = True,
-    by_file: bool = True,
+    by_file: bool | Collection[Any] = True,
     group: ColumnRef | None = None,
     na_label: str | None = None,
     drop_leaks: bool = True,
@@ -52,8 +56,9 @@ def read_dataset(
         Look for no label: `y` is None.
     require_label : bool
         If false, a table in which nothing looks like a label gives `y` None, not an error.
-    by_file : bool
-        Whether several files without a label column are a class each.
+    by_file : bool or list of labels
+        Whether several files without a label column are a class each. Given some labels, they are
+        if a file is named as one of those.
     na_label : {"class", "gap", None}
         What NA means among the labels, where the file does not show it.
     drop_leaks : bool
@@ -66,18 +71,22 @@ def read_dataset(
         `decimal` ("point" or "comma"), `header` and `encoding`, where the file does not show them.
     """
     if no_label and (label is not None or label_file):
-        option = "--label-file" if label_file else "--label"
-        raise DemarcateError(f"Give either {option} or --no-label, not both.")
+        option = Option("label_file" if label_file else "label")
+        raise DemarcateError(Phrase("Give either {} or {}, not both.", option, _NO_LABEL))
     if na_label not in (None, "class", "gap"):
-        raise DemarcateError(f'--na-label must be "class" or "gap", not "{na_label}".')
+        raise DemarcateError(
+            Phrase('{} must be "class" or "gap", not "{}".', Option("na_label"), na_label)
+        )
     columns = _read(sources, ReadOptions(**options), group, compensate)
     grouping = columns.file_column() if _means_file(group, columns) else None
-    grouping = grouping or (None if group is None else columns.get(group, "--group"))
+    grouping = grouping or (None if group is None else columns.get(group, "group"))
     chosen, left_out = columns.features(features), dict[str, str]()
     free = [column for column in columns.all if column not in [*chosen, grouping]]
     target = _filed_label(columns, label_file, label, options) if label_file else None
+    if not isinstance(by_file, bool):
+        by_file = not {*map(label_key, by_file)}.isdisjoint(map(label_key, _file_labels(columns)))
     if not target and not no_label:
-        target = _label(columns, label, free, require_label, "--no-label", by_file)
+        target = _label(columns, label, free, require_label, _NO_LABEL, by_file)
     if target is not None and target in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
     numeric = [c for c in chosen or free if c is not target and c.kind is Kind.NUMBERS]
@@ -104,7 +113,7 @@ def read_dataset(
 
 def read_for_model(
     sources: Source | Sequence[Source],
-    model: Fitted,
+    model: Any,
     label: ColumnRef | None = None,
     features: Sequence[ColumnRef] | None = None,
     *,
@@ -112,45 +121,44 @@ def read_for_model(
     require_label: bool = True,
     **options: Unpack[TextOptions],
 ) -> Dataset:
-    """Read a fitted model's columns, with labels and categories spelled as the model's.
+    """Read the columns of a classifier or a sketch, with labels and categories spelled its way.
 
     `features` are the columns that hold the model's, in its order, if their names do not tell.
     The other arguments are those of `read_dataset`.
     """
-    wanted = [*map(str, features or model.features_)]
-    columns = _read(
-        sources, ReadOptions(wanted, **options), None, getattr(model, "compensates_", True)
-    )
+    model = as_predictor(model)
+    wanted = [*map(str, features or model.columns())]
+    columns = _read(sources, ReadOptions(wanted, **options), None, model.compensates)
     if label_file:
         target: Column | None = _filed_label(columns, label_file, label, options)
     else:
         target = None if label is None else _label(columns, label, [], required=True)
-    model = for_table(model, columns, features)
     chosen = match_features(columns, model, features, target)
     free = [column for column in columns.all if column not in chosen.values()]
     target = target or model_label(columns, model, free)
-    by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes_))
-    given = "file" if by_file and model.label_name_ == "file" else None
+    by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes))
+    given = "file" if by_file and model.label_name == "file" else None
     target = target or _label(columns, given, free, require_label)
 
     def classify(counts: dict[str, int]) -> list[Any]:
-        classes, known = model_classes(list(counts), model.classes_), set(map(str, model.classes_))
+        classes, known = model_classes(list(counts), model.classes), set(map(str, model.classes))
         unknown = [str(c) for c in classes if c is not None and str(c) not in known]
         if unknown and len(unknown) == sum(c is not None for c in classes):
-            if (label or label_file) and getattr(model, "takes_names", False):
+            if (label or label_file) and model.classes_are_names:
                 return classes
-            relabel = ", or give the shapes these labels" if hasattr(model, "sketch") else ""
+
             raise DemarcateError(
                 f"The labels are {listed(unknown)}, but the model's classes are "
-                f"{listed(sorted(known))}. Name the label column with --label{relabel}."
+                f"{listed(sorted(known))}.",
+                NAME_THE_LABEL,
             )
         if unknown:
             columns.notes.append(f"The model was not trained on the labels {listed(unknown)}.")
         return classes
 
     labels = read_labels(target, classify, columns.notes) if target else None
-    matched = {name: chosen.get(name) for name in model.features_}
-    return assemble(columns, matched, labels, categories_of(model))[0]
+    matched = {name: chosen.get(name) for name in model.columns(searched_names(columns, features))}
+    return assemble(columns, matched, labels, model.categories)[0]
 
 
 def _read(
@@ -165,9 +173,9 @@ def _read(
         with open_table(source, options) as table:
             columns = columns or Columns(table, compensate)
             if group is not None and not _means_file(group, columns):
-                columns.get(group, "--group").keep_text = True
+                columns.get(group, "group").keep_text = True
             columns.add(table, table.blocks, source_name(source), prefix)
-        columns.notes += [prefix + note for note in table.all_notes()]
+        columns.notes += [Problem(note).after(prefix) for note in table.all_notes()]
     if columns is None:
         raise DemarcateError("Give at least one data file.")
     return columns
@@ -185,17 +193,20 @@ def _filed_label(
     for (name, rows), (other, expected) in pairs:
         if rows != expected:
             raise DemarcateError(
-                f"There are {rows:,} rows in {name}, but {expected:,} in {other}. Give "
-                "--label-file a header and a row for each row of the data, in the same order."
+                f"There are {rows:,} rows in {name}, but {expected:,} in {other}.",
+                Phrase(
+                    "Give {} a header and a row for each row of the data, in the same order.",
+                    Option("label_file"),
+                ),
             )
     columns.notes += labels.notes
-    advice = "Name it with --label."
+    advice = Phrase("Name it with {}.", _LABEL)
     if given is not None or len(labels.all) == 1:
-        found = labels.get(1 if given is None else given, "--label")
+        found = labels.get(1 if given is None else given, "label")
     elif (guess := find_label(labels, labels.all, advice)) is not None:
         found = guess
     else:
-        raise DemarcateError(f"No column looks like a label: {listed(labels.names)}. {advice}")
+        raise DemarcateError(f"No column looks like a label: {listed(labels.names)}.", advice)
     found.name = found.name if found.has_name else "label"
     return found
 
@@ -216,28 +227,37 @@ def _label(
     given: ColumnRef | None,
     free: list[Column],
     required: bool,
-    option: str = "",
+    alternative: Option | None = None,
     by_file: bool = True,
 ) -> Column | None:
     """Return the label column: the one given, the one found, or the names of the files.
 
-    If the label is unclear, the message offers `option` as an alternative to --label.
+    If the label is unclear, the message offers an `alternative` to naming it.
     """
     if given is not None and not _means_file(given, columns):
-        return columns.get(given, "--label")
+        return columns.get(given, "label")
     several = by_file and len(columns.files) > 1
-    option = "--label file if each file is a class" if several else option
-    advice = "Name it with --label" + (f", or pass {option}." if option else ".")
+    if several:
+        by_files = Option("label", "file")
+        advice = Phrase("Name it with {}, or pass {} if each file is a class.", _LABEL, by_files)
+    elif alternative:
+        advice = Phrase("Name it with {}, or pass {}.", _LABEL, alternative)
+    else:
+        advice = Phrase("Name it with {}.", _LABEL)
     if found := None if given else find_label(columns, free, advice):
         return found
     if given or several:
         columns.notes.append("Each row is labelled with the name of its file.")
         return columns.file_column(_file_labels(columns))
     if required and columns.channels:
-        advice = "Give them with --label-file, or name a channel that holds them with --label."
-        raise DemarcateError(f"An FCS file has no labels. {advice}")
+        advice = Phrase(
+            "Give them with {}, or name a channel that holds them with {}.",
+            Option("label_file"),
+            _LABEL,
+        )
+        raise DemarcateError("An FCS file has no labels.", advice)
     if required and not (free and free[-1].distinct == 1 and free[-1].kind is Kind.TEXT):
-        raise DemarcateError(f"No column looks like a label: {listed(columns.names)}. {advice}")
+        raise DemarcateError(f"No column looks like a label: {listed(columns.names)}.", advice)
     return free[-1] if required else None  # a file of one class
 
 

@@ -10,6 +10,7 @@ from demarcate.data.categories import as_floats, restates_label
 from demarcate.data.columns import find_name
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.columns import FEW_VALUES, Column, Columns, Kind
 
 #: Names that mean the label, whatever else the table holds.
@@ -28,7 +29,7 @@ _REMARK_NAME = re.compile(r"(?i)(remark|comment|note|bemerkung)(s|en)?")
 _MOST_NUMBERED_CLASSES = 30
 
 
-def find_label(columns: Columns, free: list[Column], advice: str) -> Column | None:
+def find_label(columns: Columns, free: list[Column], *advice: Phrase) -> Column | None:
     """Return the label among the `free` columns, or None. If several can be, end with `advice`."""
     if columns.declared_label in free or columns.channels:
         return columns.declared_label
@@ -47,7 +48,7 @@ def find_label(columns: Columns, free: list[Column], advice: str) -> Column | No
         described = ", ".join(
             f"{quoted(c.name)} ({c.distinct:g} values)" for c in rivals[:FEW_VALUES]
         )
-        raise DemarcateError(f"It is not clear which column is the label: {described}. {advice}")
+        raise DemarcateError(f"It is not clear which column is the label: {described}.", *advice)
     return None
 
 
@@ -180,7 +181,7 @@ def find_features(
     kept = [columns.names[at] for x in keep if (at := find_name(x, columns.names)) is not None]
     reasons = {c: None if c.name in kept else _why_unused(c, columns) for c in free}
     with suppress(DemarcateError):  # Text labels that the user ignores must not steer the fit.
-        if no_label and (label := find_label(columns, free, "")) and label.kind is not Kind.NUMBERS:
+        if no_label and (label := find_label(columns, free)) and label.kind is not Kind.NUMBERS:
             reasons[label] = "looks like a label"
     features = [column for column in free if not reasons[column]]
     # With nothing else to learn from, even steps are a designed input, such as a dose.
@@ -188,8 +189,9 @@ def find_features(
     features = features or [c for c in even if not ID_NAME.fullmatch(c.name)]
     if not features:
         raise DemarcateError(
-            f"No column of numbers or categories is left among {listed(columns.names)}. "
-            "Check the file, or name the columns with --label and --features."
+            f"No column of numbers or categories is left among {listed(columns.names)}.",
+            "Check the file.",
+            Phrase("Or name the columns with {} and {}.", Option("label"), Option("features")),
         )
     for leak in [] if labels is None else find_leaks(features, labels):
         features.remove(leak)
@@ -198,8 +200,9 @@ def find_features(
     others = [c for c in free if c not in features and (c.has_name or c.kind is not Kind.EMPTY)]
     if told := ", ".join(f"{quoted(c.name)} ({reasons[c]})" for c in others):
         is_usable = any(c.categories != () and c.kind is not Kind.EMPTY for c in others)
-        advice = " To use one, list it in --features." * is_usable
-        columns.notes.append(f"Columns left out: {told}.{advice}")
+        advice = [Phrase("To use one, list it in {}.", Option("features"))] if is_usable else []
+        columns.notes.append(Problem(f"Columns left out: {told}.", *advice))
     for name in (quoted(c.name) for c in features if ID_NAME.fullmatch(c.name)):
-        columns.notes.append(f"{name} is a feature. If it identifies groups, pass it to --group.")
+        remedy = Phrase("If it identifies groups, pass it to {}.", Option("group"))
+        columns.notes.append(Problem(f"{name} is a feature.", remedy))
     return features, {column.name: str(reasons[column]) for column in others}

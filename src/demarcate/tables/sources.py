@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from demarcate.data import samples
 from demarcate.errors import DemarcateError
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
@@ -30,7 +31,7 @@ from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
 Source = PathLike | tuple[str, bytes]
 
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
-_ENCODING_ADVICE = "Name its encoding with --encoding, or save it as UTF-8 CSV."
+_ENCODING_ADVICE = Phrase("Name its encoding with {}, or save it as UTF-8 CSV.", Option("encoding"))
 _ONE_CELL = re.compile(r'\ufeff?("[^"]*"|[^,;\t\n]*)(\n|\Z)')
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "It is an old or encrypted Excel file. Save it as .xlsx or CSV.",
@@ -52,12 +53,16 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
     """Open a source of any format, and name it in whatever goes wrong while it is open."""
     name = source_name(source)
     if options.decimal not in _DECIMALS:
-        raise DemarcateError(f'--decimal must be "point" or "comma", not "{options.decimal}".')
+        raise DemarcateError(
+            Phrase('{} must be "point" or "comma", not "{}".', Option("decimal"), options.decimal)
+        )
     try:
         "".encode(options.encoding or "utf-8")
     except LookupError:
-        advice = "Give --encoding a name such as utf-8, cp1250, gbk or shift_jis."
-        raise DemarcateError(f'There is no encoding "{options.encoding}". {advice}') from None
+        remedy = Phrase(
+            "Give {} a name such as utf-8, cp1250, gbk or shift_jis.", Option("encoding")
+        )
+        raise DemarcateError(f'There is no encoding "{options.encoding}".', remedy) from None
     is_path = not isinstance(source, tuple) and source != "-"
     is_sample = is_path and name in samples.SAMPLES and not Path(name).is_file()
     if is_path and not is_sample and not os.path.lexists(name):
@@ -73,10 +78,10 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
                 options = options._replace(decimal=_DECIMALS[options.decimal])
                 yield _by_content(_plain_file(source, stack), name, options, stack)
     except DemarcateError as error:
-        raise DemarcateError(f"{name}: {error}") from error
+        raise DemarcateError(error.problem.after(f"{name}: ")) from error
     except UnicodeError as error:
         encoding = options.encoding or "one encoding"
-        raise DemarcateError(f"{name}: It is not all in {encoding}. {_ENCODING_ADVICE}") from error
+        raise DemarcateError(f"{name}: It is not all in {encoding}.", _ENCODING_ADVICE) from error
     except Exception as error:  # The libraries raise errors of every kind on a damaged file.
         detail = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
         advice = "Check the file, or save it as CSV."
@@ -138,7 +143,7 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
     stream.seek(0)
     # Loggers pad their text with NUL, and leave a stray one here and there.
     if len(re.findall(r"[\0-\x08]", sample[:512].strip("\0\n"))) > 4:
-        raise DemarcateError(f"Its format or its encoding is unknown. {_ENCODING_ADVICE}")
+        raise DemarcateError("Its format or its encoding is unknown.", _ENCODING_ADVICE)
     if toolkits.is_arff(sample):
         table = toolkits.arff_table(list(map(tidy, stream)))
     elif toolkits.is_libsvm(sample):
@@ -150,8 +155,10 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         lines = text.split(sample, separator).sample()
         table = grid_table(lines, text.read_grids(stream, separator), separator, options)
     if not options.encoding and encoding != "utf-8":
-        advice = "If names or labels look wrong, name its encoding with --encoding."
-        table.notes.append(f"It is not UTF-8, and was read as {encoding}. {advice}")
+        advice = Phrase(
+            "If names or labels look wrong, name its encoding with {}.", Option("encoding")
+        )
+        table.notes.append(Problem(f"It is not UTF-8, and was read as {encoding}.", advice))
     return table
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from demarcate.data.columns import default_features
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, check_limit
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.arrays import memory_table
 from demarcate.tables.table import RawTable, check_width, numbered, row_slices
 
@@ -103,8 +104,11 @@ def libsvm_table(lines: list[str], wanted: Sequence[str]) -> RawTable:
     header = ["label", *(f"x{index + shift}" for index in range(first, end))]
     table = RawTable(header, numbered(parts), bool(indices or not wanted), "label")
     if is_doubtful:
-        other = "" if shift else " If the model's indices began at 0, pass --features x0,x1,..."
-        table.notes.append(f"It has no index {len(wanted)}. Index {first} is read as x1.{other}")
+        note = f"It has no index {len(wanted)}. Index {first} is read as x1."
+        remedy = Phrase(
+            "If the model's indices began at 0, give {} as x0,x1,...", Option("features")
+        )
+        table.notes.append(note if shift else Problem(note, remedy))
     elif indices and (unused := [name for name in header[1:] if name not in wanted]):
         table.notes.append(f"The model has no features for the indices of {listed(unused)}.")
     return _with_lines(table, lines, contents)

@@ -9,8 +9,7 @@ import numpy as np
 from demarcate.errors import DemarcateError
 from demarcate.models import losses
 from demarcate.models.objective import Objective
-from demarcate.settings.cloneable import Cloneable
-from demarcate.settings.configurable import Configurable
+from demarcate.settings.configurable import Configurable, check_settings
 from demarcate.settings.setting import POSITIVE, setting
 
 # A trainer yields the loss, with any details worth plotting: first at the start, then after each
@@ -21,7 +20,7 @@ State = dict[str, Any]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Trainer(Configurable, Cloneable):
+class Trainer(Configurable):
     """A way to minimise an objective. It holds only settings, so one can serve many fits."""
 
     default_loss: ClassVar[str | None] = None
@@ -40,7 +39,7 @@ class Trainer(Configurable, Cloneable):
 
     def check(self, loss: losses.Loss) -> None:
         """Refuse bad settings, or a loss that this trainer cannot lower."""
-        self.check_settings()
+        check_settings(self)
 
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place. `state` holds "rng" and what earlier runs left."""

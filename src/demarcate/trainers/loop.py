@@ -12,6 +12,7 @@ import numpy as np
 from demarcate.errors import DivergedError
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.objective import Objective
+from demarcate.problems import Option, Phrase
 from demarcate.trainers import Trainer
 from demarcate.trainers.base import State
 from demarcate.trainers.problem import TrainingProblem
@@ -49,14 +50,6 @@ class Run:
     last_stage: Stage | None = None
     state: State = field(default_factory=dict)
 
-    def history(self) -> dict[str, np.ndarray]:
-        """Return an array for each quantity that was reported, with an entry for each step."""
-        stages, losses, details = zip(*self.entries, strict=True) if self.entries else ((), (), ())
-        history = {"loss": np.array(losses, float), "stage": np.array(stages, int)}
-        for name in sorted({name for detail in details for name in detail}):
-            history[name] = np.array([detail.get(name, np.nan) for detail in details])
-        return history
-
     def steps(
         self, problem: TrainingProblem, stages: Sequence[Stage], threads: int = 1
     ) -> Generator[Progress, None, None]:
@@ -82,7 +75,7 @@ class Run:
         first = loss = next(steps)[0]
         if not math.isfinite(first):
             raise DivergedError(
-                f"Training diverged at once: the first loss is not finite. {objective.remedy}"
+                "Training diverged at once: the first loss is not finite.", objective.remedy
             )
         if not self.entries:
             self.initial_loss = first
@@ -147,6 +140,8 @@ def _divergence(first: float, last: float, start: np.ndarray, end: np.ndarray) -
 def _diverged(stage: Stage, objective: Objective, sign: str) -> DivergedError:
     trainer, advice = stage.trainer, objective.remedy
     if rate := getattr(trainer, "learning_rate", None):
-        penalty = " or l2" if objective.penalty.decay.any() else ""
-        advice = f"Lower learning_rate (now {rate:g}){penalty}, or use LBFGS."
-    return DivergedError(f"Training diverged under {type(trainer).__name__}: {sign}. {advice}")
+        option = Option("learning_rate", of="trainer")
+        advice = Phrase("Lower {} (now {:g}), or use L-BFGS.", option, rate)
+        if objective.penalty.decay.any():
+            advice = Phrase("Lower {} (now {:g}) or {}, or use L-BFGS.", option, rate, Option("l2"))
+    return DivergedError(f"Training diverged under {type(trainer).__name__}: {sign}.", advice)

@@ -8,19 +8,19 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.optimize import nnls
 
-from demarcate.classifiers.search.calibration import best_gain
+from demarcate.classifiers.search.calibration import best_inverse_temperature
 from demarcate.classifiers.search.trials import Trial
 from demarcate.models.member import Member, softmax_rows
 
-# The prior on the shares is worth this many rows. Whenever rows share a source, cross-validation
+# The prior on the weights is worth this many rows. Whenever rows share a source, cross-validation
 # overrates the models that follow the training rows most closely.
 _PRIOR_ROWS = 8.0
-_LEAST_SHARE = 0.02
+_LEAST_WEIGHT = 0.02
 _MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
-_LEAST_SHARE_OF_A_REPEAT = 0.1
+_LEAST_WEIGHT_OF_A_REPEAT = 0.1
 # One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse:
-# as a share, and for each row, where 0.006 amounts to some 0.3 points of error.
-_NEGLIGIBLE_SHARE, _NEGLIGIBLE_EXCESS = 0.05, 0.006
+# as a fraction, and for each row, where 0.006 amounts to some 0.3 points of error.
+_NEGLIGIBLE_FRACTION, _NEGLIGIBLE_EXCESS = 0.05, 0.006
 # With `single`, a smaller model wins if its Brier score is at most this much above the best.
 _TOLERATED_EXCESS = 0.02
 
@@ -47,7 +47,7 @@ class Blend:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal shares for the starts from a sketch, or else for the ReLU networks."""
+        """Equal weights for the starts from a sketch, or else for the ReLU networks."""
         candidates = [trial.candidate for trial in self.trials]
         drawn = np.array([candidate.is_drawn for candidate in candidates])
         settings = [vars(candidate.classifier) for candidate in candidates]
@@ -59,100 +59,105 @@ class Blend:
         favoured = next(group for group in (drawn, relu, np.ones(len(candidates))) if group.any())
         return favoured / favoured.sum()
 
-    def _shares_without(self, part: int | None) -> np.ndarray:
-        """Return the shares that the held-out rows call for, leaving out one part of them."""
+    def _weights_without(self, part: int | None) -> np.ndarray:
+        """Return the weights that the held-out rows call for, leaving out one part of them."""
         products = self._products.sum(axis=0) - (0 if part is None else self._products[part])
         errors = np.diag(products)
         if self.single:
             good = errors <= (1 + _TOLERATED_EXCESS) * errors.min()
         else:
-            shares = self._stacked(products)
-            good = self._as_good_as(shares, self.trials[0].holdout.parts != part)
+            weights = self._stacked(products)
+            good = self._as_good_as(weights, self.trials[0].holdout.parts != part)
             if not good.any():
-                return shares
-        sizes = [trial.members[0].model.size for trial in self.trials]
+                return weights
+        sizes = [trial.fold_models[0].model.size for trial in self.trials]
         return np.eye(len(errors))[np.lexsort((errors, np.array(sizes), ~good))[0]]
 
     def _stacked(self, products: np.ndarray) -> np.ndarray:
-        """Return the best shares of a few trials. The smallest is dropped until few are left."""
+        """Return the best weights of a few trials. The smallest is dropped until few are left."""
         count = len(products)
         away = np.eye(count) - self._prior[:, None]
         form = products + _PRIOR_ROWS * away.T @ away + 1e-6 * np.eye(count)
-        used, shares = np.arange(count), np.zeros(count)
+        used, weights = np.arange(count), np.zeros(count)
         while True:
             # Scaled to sum to 1, this least-squares solution minimises the quadratic form.
             root = cholesky(form[np.ix_(used, used)])
             own = nnls(root, np.linalg.solve(root.T, np.ones(len(used))))[0]
             used, own = used[own > 0], own[own > 0] / own.sum()
-            if len(used) <= _MOST_CANDIDATES and own.min() >= _LEAST_SHARE:
-                shares[used] = own
-                return shares
+            if len(used) <= _MOST_CANDIDATES and own.min() >= _LEAST_WEIGHT:
+                weights[used] = own
+                return weights
             used = np.delete(used, own.argmin())
 
-    def _as_good_as(self, shares: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def _as_good_as(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Mask the trials that some held-out rows cannot tell from a blend.
 
         The rows must also be enough to have shown a difference that matters.
         """
-        pairs = zip(shares, self.trials, strict=True)
+        pairs = zip(weights, self.trials, strict=True)
         blended = (np.sum([s * trial.residuals for s, trial in pairs if s], axis=0) ** 2).sum(
             axis=1
         )
         excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended[rows]
         total, margin = excess.sum(axis=1), 2 * np.sqrt(excess.shape[1]) * excess.std(axis=1)
         negligible = min(
-            _NEGLIGIBLE_SHARE * blended[rows].sum(), _NEGLIGIBLE_EXCESS * excess.shape[1]
+            _NEGLIGIBLE_FRACTION * blended[rows].sum(), _NEGLIGIBLE_EXCESS * excess.shape[1]
         )
         return (total <= margin) & (total.clip(0) + margin < negligible)
 
     @cached_property
-    def shares(self) -> np.ndarray:
-        """Each trial's share; most are zero."""
-        return self._shares_without(None)
+    def weights(self) -> np.ndarray:
+        """Each trial's weight; most are zero."""
+        return self._weights_without(None)
 
     @cached_property
     def chosen(self) -> list[tuple[float, Trial]]:
-        """The trials that have a share, with it."""
-        return [(float(s), trial) for s, trial in zip(self.shares, self.trials, strict=True) if s]
+        """The trials that have a weight, with it."""
+        return [(float(s), trial) for s, trial in zip(self.weights, self.trials, strict=True) if s]
 
     @cached_property
-    def gain(self) -> float:
+    def inverse_temperature(self) -> float:
         """A further factor on all scores, since a mean of calibrated models is underconfident."""
-        return best_gain(self.trials[0].holdout, lambda gain: self._mixed(self.shares, gain))
+        return best_inverse_temperature(
+            self.trials[0].holdout, lambda factor: self._mixed(self.weights, factor)
+        )
 
-    def _mixed(self, shares: np.ndarray, gain: float) -> np.ndarray:
-        pairs = zip(shares, self.trials, strict=True)
-        return np.sum([s * softmax_rows(gain * trial.scores) for s, trial in pairs if s], axis=0)
+    def _mixed(self, weights: np.ndarray, factor: float) -> np.ndarray:
+        pairs = zip(weights, self.trials, strict=True)
+        return np.sum([s * softmax_rows(factor * trial.scores) for s, trial in pairs if s], axis=0)
 
     def final_starts(self) -> list[tuple[Trial, Member]]:
-        """Return the folds' models that the final model is trained from, with their shares.
+        """Return the folds' models that the final model is trained from, with their weights.
 
         They come from different folds, and a blend's leading networks give more than one, because
         networks that began at different random weights make different mistakes.
         """
-        shares, trials = zip(*self.chosen, strict=True)
+        weights, trials = zip(*self.chosen, strict=True)
         counts, folds = np.ones(len(trials), int), self.trials[0].holdout.count
         is_random = np.array(
             [bool(getattr(t.candidate.classifier, "hidden", None)) for t in trials]
         )
         for _ in range(_MOST_MEMBERS - len(trials) if len(trials) > 1 else 0):
-            each = np.array(shares) / (counts + 1) * (is_random & (counts < folds))
-            counts[each.argmax()] += each.max() > _LEAST_SHARE_OF_A_REPEAT
-        return [
-            (
-                trials[at],
-                replace(member, share=float(shares[at] / counts[at]), gain=member.gain * self.gain),
+            each = np.array(weights) / (counts + 1) * (is_random & (counts < folds))
+            counts[each.argmax()] += each.max() > _LEAST_WEIGHT_OF_A_REPEAT
+        starts = []
+        for number, at in enumerate(np.repeat(range(len(trials)), counts)):
+            member = trials[at].fold_models[number % folds]
+            factor = member.inverse_temperature * self.inverse_temperature
+            weight = float(weights[at] / counts[at])
+            starts.append(
+                (trials[at], replace(member, inverse_temperature=factor, blend_weight=weight))
             )
-            for number, at in enumerate(np.repeat(range(len(trials)), counts))
-            for member in [trials[at].members[number % folds]]
-        ]
+        return starts
 
     @cached_property
     def held_out_probabilities(self) -> np.ndarray:
-        """The held-out rows' probabilities, from shares that were fitted to the other folds."""
+        """The held-out rows' probabilities, from weights that were fitted to the other folds."""
         parts = self.trials[0].holdout.parts
         probabilities = np.empty_like(self.trials[0].scores)
         for part in range(len(self._products)):
-            shares = self._shares_without(part)
-            probabilities[parts == part] = self._mixed(shares, self.gain)[parts == part]
+            weights = self._weights_without(part)
+            probabilities[parts == part] = self._mixed(weights, self.inverse_temperature)[
+                parts == part
+            ]
         return probabilities

@@ -7,8 +7,8 @@ from scipy.optimize import minimize_scalar
 
 from demarcate.data.holdout import Holdout
 
-# A prior on ln(gain), in rows, so that a few rows without a mistake do not lead to certainty.
-_GAIN_PRIOR = 2.0
+# A prior on ln(inverse temperature), so that a few rows without a mistake do not lead to certainty.
+_PRIOR_ROWS = 2.0
 
 
 def log_loss(holdout: Holdout, probabilities: np.ndarray) -> float:
@@ -18,11 +18,13 @@ def log_loss(holdout: Holdout, probabilities: np.ndarray) -> float:
     return -float((holdout.weights * np.log((own * count + 1 / classes) / (count + 1))).sum())
 
 
-def best_gain(holdout: Holdout, probabilities_at: Callable[[float], np.ndarray]) -> float:
+def best_inverse_temperature(
+    holdout: Holdout, probabilities_at: Callable[[float], np.ndarray]
+) -> float:
     """Return the factor on the scores that makes the held-out rows likeliest."""
 
-    def cost(log_gain: float) -> float:
-        return log_loss(holdout, probabilities_at(np.exp(log_gain))) + _GAIN_PRIOR * log_gain**2
+    def cost(log_factor: float) -> float:
+        return log_loss(holdout, probabilities_at(np.exp(log_factor))) + _PRIOR_ROWS * log_factor**2
 
     return float(np.exp(minimize_scalar(cost, bounds=(-4, 2), options={"xatol": 0.05}).x))
 

@@ -210,7 +210,7 @@ def _mixture_chains(
 def sketch_chains(sketch: Sketch) -> list[Chain]:
     """Return the candidates that start from a sketch."""
     classifiers = [NetworkClassifier(init=sketch), MixtureClassifier(init=sketch)]
-    if not sketch.is_flat:
+    if not sketch.is_unnested:
         # Nested gates make a deep network, which is slow to train but starts close to its goal.
         classifiers[0] = NetworkClassifier((16,), init=sketch, trainer=LBFGS(steps=120))
         # They are often better than any model that a few hundred labels can train.

@@ -37,7 +37,7 @@ def score_of(trial: Trial, share: float = 0.0) -> CandidateScore:
         trial.holdout,
         trial.probabilities,
         name=trial.candidate.name,
-        parameters=trial.members[0].model.size,
+        parameters=trial.fold_models[0].model.size,
         share=share,
         seconds=trial.seconds,
     )

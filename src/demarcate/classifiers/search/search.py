@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from demarcate.classifiers.search.blending import Blend
 from demarcate.classifiers.search.calibration import brier_of_guessing
@@ -22,6 +21,7 @@ from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member
 from demarcate.sketch import Sketch
+from demarcate.sketch.locks import Locks
 from demarcate.trainers.jobs import Cancellation, local_threads, started
 
 # A network is continued with less decay while its Brier score is within this factor of the best.
@@ -50,10 +50,10 @@ class Search:
         The candidates that have been cross-validated so far.
     blend : Blend or None
         The final choice, once it is made.
-    members : list of Member
+    ensemble : tuple of Member
         The best model so far.
-    chosen : NetworkClassifier, MixtureClassifier or None
-        The classifier of the final model, if that is a single one.
+    chosen : NetworkSettings, MixtureSettings or None
+        The settings of the final model, if that is a single one.
     planned : int
         The number of candidates started so far.
     """
@@ -61,7 +61,7 @@ class Search:
     data: TrainingSet
     inputs: Inputs
     sketch: Sketch | None
-    locks: Member | None
+    locks: Locks | None
     effort: Effort
     single: bool
     seed: int
@@ -69,7 +69,7 @@ class Search:
     unnamed: Sketch | None = None
     trials: list[Trial] = field(default_factory=list)
     blend: Blend | None = None
-    members: list[Member] = field(default_factory=list)
+    ensemble: tuple[Member, ...] = ()
     chosen: Any = None
     planned: int = 0
     _rounds: int = 0
@@ -93,7 +93,7 @@ class Search:
             yield from self._cross_validate(Holdout.k_fold(sample, self.effort.folds, rng))
             yield from self._try_finalists(final, rng)
         assert self.blend
-        self.members = [member for _, member in self.blend.final_starts()]
+        self.ensemble = tuple(member for _, member in self.blend.final_starts())
         yield
         yield from self._train_on_every_row(self.blend)
 
@@ -124,7 +124,7 @@ class Search:
     ) -> Generator[None, None, None]:
         for trial in self._trials(folds, chains):
             self.trials.append(trial)
-            self.members = self.best.averaged()
+            self.ensemble = self.best.ensemble
             yield
 
     def _trials(
@@ -198,20 +198,22 @@ class Search:
             )
             for n, (trial, start) in enumerate(starts)
         ]
-        members = []
-        with started(_fit_last, jobs, self.n_jobs) as classifiers:
-            for (trial, start), classifier in zip(starts, classifiers, strict=True):
-                member = replace(classifier.members_[0], share=start.share, gain=start.gain)
-                members.append(member if _is_as_good(member, trial, self.locks) else start)
+        ensemble = []
+        with started(_fit_last, jobs, self.n_jobs) as results:
+            for (trial, start), (trained, settings) in zip(starts, results, strict=True):
+                member = replace(start, model=trained.model, parameters=trained.parameters)
+                ensemble.append(member if _is_as_good(member, trial, self.locks) else start)
+                self.chosen = settings if len(starts) == 1 else None
                 yield
-        self.members, self.chosen = members, clone(classifier) if len(members) == 1 else None
+        self.ensemble = tuple(ensemble)
 
 
-def _fit_last(job: Job, stop: Cancellation) -> Any:
-    return next(job.fit(stop), None)
+def _fit_last(job: Job, stop: Cancellation) -> tuple[Member, Any] | None:
+    training = next(job.fit(stop), None)
+    return None if training is None else (training.member(), training.settings)
 
 
-def _is_as_good(member: Member, trial: Trial, locks: Member | None) -> bool:
+def _is_as_good(member: Member, trial: Trial, locks: Locks | None) -> bool:
     """Check a model that was trained on every row against the trial that it continued.
 
     On rows that it has now seen, it has no reason to do worse. If it does, some row that the
@@ -219,7 +221,7 @@ def _is_as_good(member: Member, trial: Trial, locks: Member | None) -> bool:
     """
     holdout = trial.holdout
     X = holdout.data.X[holdout.rows]
-    own = replace(member, gain=trial.members[0].gain)
+    own = replace(member, inverse_temperature=trial.fold_models[0].inverse_temperature)
     residuals = own.probabilities(X, len(holdout.stranded), locks.excluded(X) if locks else None)
     residuals[np.arange(len(X)), holdout.truth] -= 1
     return bool(holdout.weights @ (residuals**2).sum(axis=1) <= _CONTENDING * trial.brier + 1)

@@ -5,21 +5,23 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from demarcate.classifiers.mixture import MixtureClassifier
 from demarcate.classifiers.network import NetworkClassifier
-from demarcate.classifiers.search.calibration import best_gain
+from demarcate.classifiers.search.calibration import best_inverse_temperature
 from demarcate.classifiers.search.candidates import Candidate, Chain
+from demarcate.classifiers.training import Training, step_settings
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.models.member import Member, softmax_rows
+from demarcate.settings.classifiers import settings_of
 from demarcate.sketch import Sketch
 from demarcate.sketch.labelling import held_out_labels
+from demarcate.sketch.locks import Locks
 from demarcate.starts.drawn.bound_sketch import BoundSketch
 from demarcate.trainers.jobs import Cancellation, started
 
@@ -33,21 +35,22 @@ class Trial:
     Attributes
     ----------
     scores : ndarray of shape (held-out rows, classes)
-        Already multiplied by the members' gain.
+        Already multiplied by the models' inverse temperature.
     previous : Trial, optional
         The trial whose models this one continued from.
     """
 
     candidate: Candidate
     holdout: Holdout
-    members: list[Member]
+    fold_models: list[Member]
     scores: np.ndarray
     seconds: float
     previous: "Trial | None"
 
-    def averaged(self) -> list[Member]:
-        """Return the folds' models with equal shares."""
-        return [replace(member, share=1 / len(self.members)) for member in self.members]
+    @cached_property
+    def ensemble(self) -> tuple[Member, ...]:
+        """The folds' models, with equal weights."""
+        return tuple(replace(x, blend_weight=1 / len(self.fold_models)) for x in self.fold_models)
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -91,12 +94,12 @@ class Job:
     step_factor: float
     seed: tuple[int, ...]
     previous: Member | None
-    locks: Member | None
+    locks: Locks | None
     tested: np.ndarray | None = None
     threads: int = 1
 
-    def fit(self, stop: Cancellation) -> Iterator[Any]:
-        """Yield each candidate's classifier once it is trained."""
+    def fit(self, stop: Cancellation) -> Iterator[Training]:
+        """Yield the training of each candidate once it has ended."""
         previous, seed = self.previous, int(np.random.default_rng(self.seed).integers(2**31))
         for candidate in self.chain:
             if stop.is_set():
@@ -107,9 +110,12 @@ class Job:
             )
             # A sketch starts anew on other rows, because the strength of its prior depends on them.
             start = None if candidate.is_drawn else previous
-            stop.exhaust(classifier.iter_fit_checked(data, self.inputs, self.locks, start))
-            previous = classifier.members_[0]
-            yield classifier
+            training = classifier.training_class(
+                settings_of(classifier), data, self.inputs, seed, start, self.locks
+            )
+            stop.exhaust(training.steps())
+            previous = training.member()
+            yield training
 
 
 @cache
@@ -124,8 +130,8 @@ def _run(job: Job, stop: Cancellation) -> list[tuple[Member, np.ndarray, float]]
     assert job.tested is not None
     _load_kernels()
     began, results = time.perf_counter(), []
-    for classifier in job.fit(stop):
-        member = classifier.members_[0]
+    for training in job.fit(stop):
+        member = training.member()
         scores = member.scores(job.tested)[:, : len(job.data.classes)]
         if job.locks:
             scores[job.locks.excluded(job.tested)] = _EXCLUDED_SCORE
@@ -146,7 +152,7 @@ class CrossValidation:
         self,
         holdout: Holdout,
         inputs: Inputs,
-        locks: Member | None,
+        locks: Locks | None,
         step_factor: float,
         n_jobs: int | None,
         sketch: Sketch | None = None,
@@ -196,11 +202,11 @@ class CrossValidation:
         scores[rows, np.where(answers < 0, wrong, answers)] = np.log(scores.shape[1])
 
     def _job(self, chain: Chain, previous: Trial | None, fold: int, seed: tuple[int, ...]) -> Job:
-        start = previous.members[fold] if previous else None
+        start = previous.fold_models[fold] if previous else None
         inputs = (
             start.inputs
             if start
-            else self._fitted_inputs(fold, **chain[0].classifier.step_settings)
+            else self._fitted_inputs(fold, **step_settings(chain[0].classifier))
         )
         data, tested = self.fitters[fold].data, self._tested[fold]
         return Job(chain, data, inputs, self.step_factor, seed, start, self.locks, tested)
@@ -215,6 +221,6 @@ def _judge(
     members, parts, seconds = zip(*outcomes, strict=True)
     # Column-major, because NumPy reduces over a few classes far faster that way.
     scores = np.asfortranarray(np.vstack(parts))
-    gain = best_gain(holdout, lambda gain: softmax_rows(gain * scores))
-    calibrated = [replace(member, gain=gain) for member in members]
-    return Trial(candidate, holdout, calibrated, gain * scores, sum(seconds), previous)
+    factor = best_inverse_temperature(holdout, lambda factor: softmax_rows(factor * scores))
+    calibrated = [replace(member, inverse_temperature=factor) for member in members]
+    return Trial(candidate, holdout, calibrated, factor * scores, sum(seconds), previous)

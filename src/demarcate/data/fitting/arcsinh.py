@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from demarcate.data.sampling import sampled
 from demarcate.data.steps import FARTHEST, Arcsinh, Scaling
 
 # A column is left as it is unless its log-likelihood gains this much per row.
@@ -18,7 +19,7 @@ def fit_arcsinh(X: np.ndarray) -> tuple[Arcsinh, np.ndarray]:
     Centred on the median, an arcsinh shortens both tails; centred on one end, it acts like a
     logarithm. The gain is the rise in a column's mean Gaussian log-likelihood, Jacobian included.
     """
-    X, best = X[:: 1 + len(X) // _MOST_ROWS].astype(np.float64), []
+    X, best = sampled(X, _MOST_ROWS).astype(np.float64), []
     for column, deviation in zip(X.T, Scaling.standard(X).scale, strict=True):
         values = np.zeros(1) if np.isnan(column).all() else column[~np.isnan(column)]
         # Quantiles, because a single outlier would dominate a mean or a variance.

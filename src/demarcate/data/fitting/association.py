@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.data.sampling import sampled
 from demarcate.data.steps import Scaling
 
 _MOST_ROWS = 10_000
@@ -30,7 +31,7 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
     significant. If that would be so for every column, all get 1.
     """
     rows = np.flatnonzero(labels != UNLABELLED)
-    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    rows = sampled(rows, _MOST_ROWS)
     X, labels, count = X[rows], labels[rows], X.shape[1]
     classes, level = int(labels.max(initial=0)) + 1, _FALSE_POSITIVES / count
     effects, significant = np.zeros(count), np.zeros(count, bool)

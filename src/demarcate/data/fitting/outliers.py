@@ -7,6 +7,7 @@ dominate the column's scaling and a Gaussian's variance.
 import numpy as np
 
 from demarcate.data.fitting.association import tells_class
+from demarcate.data.sampling import sampled
 
 #: The limits of a column that has none.
 NO_LIMITS = (-float(np.finfo(float).max), float(np.finfo(float).max))
@@ -49,7 +50,7 @@ def plausible_range(values: np.ndarray, labels: np.ndarray) -> tuple[float, floa
 
 def _distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted distinct values of a sample, and those together with all in the tails."""
-    sample = values[:: 1 + len(values) // _SAMPLED_ROWS]
+    sample = sampled(values, _SAMPLED_ROWS)
     typical = np.unique(sample[~np.isnan(sample)]).astype(np.float64)
     if len(sample) == len(values):
         return typical, typical

@@ -11,6 +11,7 @@ from demarcate.data.fitting.outliers import NO_LIMITS, plausible_range
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.problems import Option, Phrase, Problem
 
 _FEWEST_ROWS_OF_A_COUNTER = 50
 
@@ -46,8 +47,10 @@ def screened(
     if len(leaks) + len(counters) < len(usable):
         inputs = inputs.without(leaks + counters)
         notes += [
-            f"Left out, because they only {reason}: {listed(names[j] for j in columns)}. "
-            "To use them anyway, set drop_leaks=False (--no-drop-leaks)."
+            Problem(
+                f"Left out, because they only {reason}: {listed(names[j] for j in columns)}.",
+                Phrase("To use them anyway, pass {}.", Option("drop_leaks", False)),
+            )
             for reason, columns in {"restate the label": leaks, "number the rows": counters}.items()
             if columns
         ]

@@ -9,6 +9,7 @@ import scipy
 from demarcate.data.fitting.arcsinh import fit_arcsinh
 from demarcate.data.fitting.association import relevances, tells_class
 from demarcate.data.inputs import Inputs
+from demarcate.data.sampling import sampled
 from demarcate.data.steps import (
     GAP,
     NUMBER,
@@ -43,7 +44,7 @@ class StepFitter:
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.sort(self.data.order[:: 1 + len(self.data) // _MOST_ROWS])
+        rows = sampled(np.sort(self.data.order), _MOST_ROWS)
         return self.data.X[rows], self.data.labels[rows]
 
     @cached_property
@@ -89,7 +90,7 @@ class StepFitter:
             scaling = Scaling(scaling.center, spread / weight)
         steps.append(scaling)
         if for_network:
-            scaled = scaling(so_far(self._sample[0][:: 1 + len(self._sample[0]) // 10_000]))
+            scaled = scaling(so_far(sampled(self._sample[0], 10_000)))
             steps.append(_imputation(scaled, encoding.passes_gaps))
             if basis == "bins":
                 steps.append(_bins(scaled, is_number))

@@ -1,10 +1,9 @@
 """A sketch together with the columns and classes of one fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -70,15 +69,6 @@ class BoundSketch:
         known = [name for label, name in enumerate(classes.tolist()) if label not in misspelt]
         self.sketch.check(self.features, known)
 
-    def unseen(self) -> np.ndarray:
-        """Return which shapes to keep as drawn because no labelled row has their class.
-
-        Training could only shrink such a class. A shape full of other classes' rows is left out.
-        """
-        data = self.data.labelled()
-        held = np.bincount(self.top_shape(data.X[data.order]) + 1, minlength=len(self.owners) + 1)
-        return (data.counts[self.owners] == 0) & (held[1:] < MANY_CONTRADICTIONS)
-
     @cached_property
     def owners(self) -> np.ndarray:
         """Each shape's class number."""
@@ -97,16 +87,15 @@ class BoundSketch:
         return np.array([shape.locked for shape in self.shapes])
 
     @cached_property
-    def fully_locked(self) -> np.ndarray:
-        """Which classes are drawn with locked shapes alone, and are not `otherwise` too."""
-        numbers = np.arange(len(self.data.classes))
-        loose = np.isin(numbers, self.owners[~self.locked]) | (numbers == self.otherwise)
-        return np.isin(numbers, self.owners) & ~loose
+    def standalone(self) -> np.ndarray:
+        """Which shapes outline a class by themselves. The others are gates."""
+        return np.array(self.sketch.standalone)[self.places]
 
-    @cached_property
-    def confined(self) -> np.ndarray:
-        """Which classes cannot grow beyond their shapes. That takes an `otherwise` for the rest."""
-        return self.fully_locked & (self.otherwise is not None)
+    def drawn_only_by(self, chosen: np.ndarray) -> np.ndarray:
+        """Mask the classes that have the `chosen` shapes alone, and are not `otherwise` too."""
+        numbers = np.arange(len(self.data.classes))
+        others = np.isin(numbers, self.owners[~chosen]) | (numbers == self.otherwise)
+        return np.isin(numbers, self.owners) & ~others
 
     @cached_property
     def spread(self) -> Scaling:
@@ -125,7 +114,7 @@ class BoundSketch:
     def top_shape(self, X: np.ndarray, among: Sequence[int] | None = None) -> np.ndarray:
         """Return the position of the topmost shape at each row, or `OUTSIDE`.
 
-        If positions are given in `among`, the other shapes of a flat sketch are ignored.
+        If the positions of some standalone shapes are given in `among`, the others are ignored.
         """
         positions = np.arange(len(self.shapes)) if among is None else np.array(among)
         if among is None:
@@ -133,16 +122,6 @@ class BoundSketch:
         else:
             masks = Sketch(self.shapes[at] for at in among).masks(X, self.features)
         return np.where(masks.any(axis=1), positions[::-1][masks[:, ::-1].argmax(axis=1)], OUTSIDE)
-
-    def with_locked(self, chosen: np.ndarray) -> Sketch | None:
-        """Return the sketch with the shapes of a mask locked too, or None if that adds none."""
-        if not (chosen & ~self.locked).any():
-            return None
-        places = set(compress(self.places, chosen))
-        shapes = enumerate(self.sketch.shapes)
-        return self.sketch.with_shapes(
-            replace(s, locked=True) if at in places else s for at, s in shapes
-        )
 
     def some_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return rows drawn with replacement, labelled or not."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demarcate.data.classes import label_key
 from demarcate.limits import MAX_PARAMETERS, check_limit
-from demarcate.sketch import And, Box, Ellipsoid, Line, Not, Or, Sketch
+from demarcate.sketch import And, Ellipsoid, Not, Or, Sketch
+from demarcate.sketch.painting import coverings
 
 #: The number of a piece or a gate, or that number's complement, ~n, for its negation.
 Literal = int
@@ -114,30 +114,6 @@ class Circuit:
             self._operands.append(operands)
             self._levels.append(1 + max((self._levels[max(x, ~x)] for x in operands), default=0))
         return self._numbers[operands]
-
-
-def coverings(sketch: Sketch) -> np.ndarray:
-    """Return a matrix that says whether shape j may be painted over part of shape i."""
-    shapes, features = sketch.shapes, sketch.features
-    low, high = np.full((2, len(shapes), len(features)), [[[-np.inf]], [[np.inf]]])
-    for at in sketch.order:
-        shape, parent = shapes[at], sketch.parents[at]
-        columns = [features.index(name) for name in shape.features]
-        if isinstance(shape, Box):  # Its high ends do not belong to it.
-            low[at, columns], high[at, columns] = (
-                shape.ends[0],
-                np.nextafter(shape.ends[1], -np.inf),
-            )
-        elif not isinstance(shape, Line):
-            low[at, columns], high[at, columns] = shape.bounds()
-        if parent is not None:
-            low[at], high[at] = np.maximum(low[at], low[parent]), np.minimum(high[at], high[parent])
-    meet = np.array(
-        [((low <= top) & (high >= end)).all(1) for end, top in zip(low, high, strict=True)]
-    )
-    painted = np.array([shape.label is not None for shape in shapes])
-    labels = np.array([label_key(shape.label or 0) for shape in shapes], dtype=object)
-    return np.triu(meet & (labels[:, None] != labels) & painted & painted[:, None])
 
 
 def check_size(weights: int) -> None:

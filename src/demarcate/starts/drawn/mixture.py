@@ -12,12 +12,12 @@ from demarcate.data.packed_rows import PackedRows
 from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
 from demarcate.models.mixture import Mixture, check_size
 from demarcate.sketch import Box, Ellipse, Line, Polygon, Shape
-from demarcate.sketch.sketch import Sketch
+from demarcate.sketch.plan import Reason
 from demarcate.starts.background import MixtureParts, fit_density, with_frozen
 from demarcate.starts.base import InitialModel, Start, StartRequest
 from demarcate.starts.drawn.bound_sketch import OUTSIDE, BoundSketch
 from demarcate.starts.drawn.faces import piece_count
-from demarcate.starts.drawn.kept_borders import judge_borders
+from demarcate.starts.drawn.planning import Planned
 from demarcate.starts.drawn.sketch_prior import SketchPrior
 from demarcate.trainers.problem import TrainingProblem
 
@@ -32,44 +32,19 @@ _EXTRA_SHARE = 0.1
 _UNLABELLED_WORTH = 10
 
 
-class _Plan(NamedTuple):
-    """How a sketch is refined.
-
-    Attributes
-    ----------
-    request : StartRequest
-        Its rows have the sketch's labels where a border is kept.
-    locks : Sketch or None
-        The sketch with the kept shapes locked, if there are any.
-    marks_modes : bool
-        Whether each shape that is refined stands for whole modes of the density.
-    """
-
-    request: StartRequest
-    locks: Sketch | None
-    marks_modes: bool
-
-
 @dataclass(eq=False, repr=False)
 class DrawnMixture(Start):
     """The start of a mixture whose `init` is a sketch: Gaussians on its shapes."""
 
     family = "mixture"
 
-    sketch: Sketch
-
-    def __post_init__(self) -> None:
-        self._plans: dict[StartRequest, _Plan] = {}
+    planned: Planned
 
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield mixtures with the Gaussians of locked shapes first, and any broad Gaussian last."""
-        builder = _Builder(self.sketch, self._plan(request), rng)
+        builder = _Builder(self._bound(request), rng)
         while True:
             yield builder.build()
-
-    def locks(self, request: StartRequest) -> Sketch | None:
-        """Keep the shapes that the rows give no reason to move."""
-        return self._plan(request).locks
 
     def constrain(
         self,
@@ -80,24 +55,23 @@ class DrawnMixture(Start):
     ) -> TrainingProblem:
         """Freeze the Gaussians of locked shapes, and regularise the others toward the sketch."""
         assert isinstance(initial.model, Mixture)
-        locked = sum(
-            _gaussian_count(shape) for shape in _bound(self.sketch, request).shapes if shape.locked
-        )
-        broad = [] if self.sketch.otherwise is None else [-1]
+        plan = self._bound(request)
+        drawing = plan.drawing
+        locked = sum(_gaussian_count(shape) for shape in drawing.shapes if shape.locked)
+        broad = [] if drawing.otherwise is None else [-1]
         problem = with_frozen(problem, [*range(locked), *broad])
-        drawn = request.data.classes.positions(self.sketch.labels)
+        drawn = request.data.classes.positions(drawing.sketch.labels)
         prior, pull = SketchPrior(initial.model, initial.parameters, drawn), request.settings.pull
-        planned, locks, _ = self._plan(request)
-        if locks and request.has_unlabelled:
+        if plan.keeps_shapes and request.has_unlabelled:
             # The problem's own rows still have their gaps, which those of the request have not.
             X, _, weights = problem.rows.unpack(np.arange(problem.rows.count))
-            labels = planned.data.labels[request.data.order]
+            labels = drawing.data.labels[request.data.order]
             order = np.argsort(labels, kind="stable")
             problem = replace(problem, rows=PackedRows.pack(X, labels, weights, order=order))
-            if planned.has_unlabelled:
+            if plan.request.has_unlabelled:
                 # The Gaussians of a kept class would otherwise spread over the rows in doubt.
-                kept = _bound(locks, request).fully_locked
-                others = np.delete(initial.model.members, np.flatnonzero(kept), axis=1)
+                kept = np.flatnonzero(drawing.drawn_only_by(plan.held))
+                others = np.delete(initial.model.component_mask, kept, axis=1)
                 problem = with_frozen(problem, np.flatnonzero(~others.any(axis=1)).tolist())
             # Cross-validation on labels that the sketch gave would only confirm the sketch.
             pull = prior.usual
@@ -105,41 +79,47 @@ class DrawnMixture(Start):
             pull = prior.automatic(problem, request.data, request.inputs.scaling, rng)
         return prior.applied(problem, float(pull))
 
-    def _plan(self, request: StartRequest) -> _Plan:
-        """Decide which shapes to keep, once for all the restarts of a fit."""
-        if request not in self._plans:
-            self._plans[request] = _planned(self.sketch, request)
-        return self._plans[request]
+    def _bound(self, request: StartRequest) -> "_BoundPlan":
+        plan, settled = self.planned
+        drawing = BoundSketch(plan.sketch, request.inputs.features, request.data)
+        held, reasons = plan.held[drawing.places], np.array(plan.reasons)[drawing.places]
+        keeps_shapes = bool((held & ~drawing.locked).any())
+        if keeps_shapes:
+            data = replace(settled, X=request.data.X)
+            request, drawing = replace(request, data=data), replace(drawing, data=data)
+        is_ellipse = np.array([isinstance(shape, Ellipse) for shape in drawing.shapes])
+        is_judged = np.isin(reasons, [Reason.UNCONTESTED, Reason.CUTS_CLUSTER]).any()
+        marks_mode = is_ellipse | (is_judged & (held | (reasons == Reason.CUTS_CLUSTER)))
+        return _BoundPlan(request, drawing, held, keeps_shapes, bool(marks_mode.all()))
 
 
-def _bound(sketch: Sketch, request: StartRequest) -> BoundSketch:
-    return BoundSketch(sketch, request.inputs.features, request.data)
+class _BoundPlan(NamedTuple):
+    """A refinement plan in the terms of one start.
 
+    Attributes
+    ----------
+    request, drawing
+        Their rows have the sketch's labels where a border is kept.
+    held : ndarray of bool
+        Which of the drawing's shapes are locked or kept.
+    keeps_shapes : bool
+        Whether any is kept.
+    marks_modes : bool
+        Whether each shape that is refined stands for whole modes of the density.
+    """
 
-def _planned(sketch: Sketch, request: StartRequest) -> _Plan:
-    drawing, settings = _bound(sketch, request), request.settings
-    marks_modes = np.array([isinstance(shape, Ellipse) for shape in drawing.shapes])
-    kept, data = drawing.locked, request.data
-    automatic = request.trains and settings.pull == "auto"
-    if (
-        not request.trains and not sketch.is_flat
-    ):  # No Gaussians would give such a sketch's answers.
-        kept = np.ones_like(kept)
-    elif automatic and not request.has_unlabelled and (sketch.is_flat or settings.trainer):
-        kept = drawing.unseen()
-    elif automatic and settings.trainer is None:
-        kept, cutting, data = judge_borders(drawing)
-        marks_modes |= kept | cutting
-    locks = drawing.with_locked(kept)
-    return _Plan(replace(request, data=data) if locks else request, locks, bool(marks_modes.all()))
+    request: StartRequest
+    drawing: BoundSketch
+    held: np.ndarray
+    keeps_shapes: bool
+    marks_modes: bool
 
 
 class _Builder:
     """Makes the Gaussians of a sketch, with the help of the rows that each shape holds."""
 
-    def __init__(self, sketch: Sketch, plan: _Plan, rng: np.random.Generator) -> None:
-        request = plan.request
-        drawing = _bound(sketch, request)
+    def __init__(self, plan: _BoundPlan, rng: np.random.Generator) -> None:
+        request, drawing = plan.request, plan.drawing
         self.drawing, self.request, self.plan, self.rng = drawing, request, plan, rng
         self.scaling, self.full = request.inputs.scaling, request.full
         sample = drawing.data.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
@@ -179,7 +159,7 @@ class _Builder:
         ]
         drawn = np.sum([len(clusters) * owners for clusters, owners in owned], axis=0)
         for label, owners in enumerate(self.classes):
-            complete = drawing.fully_locked[label] or (drawn[label] and not trains)
+            complete = drawing.drawn_only_by(drawing.locked)[label] or (drawn[label] and not trains)
             wanted = extra[label] if extra is not None else 0 if complete else None
             clusters = self._of_class(label, int(drawn[label]), wanted)
             owned.append((clusters, owners * (_EXTRA_SHARE if drawn[label] else 1)))
@@ -213,7 +193,7 @@ class _Builder:
             Those that no shape is meant for, which would attract the Gaussians of the shapes.
         """
         # Without the rows that the sketch has labelled, the density would have holes.
-        rows = (self.labels == UNLABELLED) | (self.plan.locks is not None)
+        rows = (self.labels == UNLABELLED) | self.plan.keeps_shapes
         if rows.sum() < _ENOUGH_ROWS:
             return {}, []
         inputs = self.scaling(self.X)
@@ -235,13 +215,10 @@ class _Builder:
         others = parts.means[parts.mass[:, lacking].any(axis=1)]
         claimed[modes[density.log_densities(others).argmax(axis=1)]] = True
         clusters, inside = density.clusters(self.weights[rows].sum()), {}
-        for position, shape in enumerate(
-            _bound(self.plan.locks or self.drawing.sketch, self.request).shapes
-        ):
+        for position, shape in enumerate(self.drawing.shapes):
             own = list(compress(clusters, covered[position, modes] > 0.5))
-            if len(own) > _gaussian_count(shape) and not (
-                shape.locked or isinstance(shape, Ellipse)
-            ):
+            is_free = not (self.plan.held[position] or isinstance(shape, Ellipse))
+            if is_free and len(own) > _gaussian_count(shape):
                 inside[position] = own
         return inside, list(compress(clusters, ~claimed[modes]))
 
@@ -300,7 +277,9 @@ class _Builder:
         if extra is None and not own.any():
             extra = 0
         # Beside kept shapes, the rows that are still unlabelled belong to clusters that are cut.
-        is_labelled = self.plan.locks and self.plan.marks_modes and self.request.has_unlabelled
+        is_labelled = (
+            self.plan.keeps_shapes and self.plan.marks_modes and self.request.has_unlabelled
+        )
         takes_outside = is_otherwise and not (is_labelled and own.any())
         if takes_outside or (extra and not is_otherwise):
             claimed = np.append(drawing.owners == label, is_otherwise)[self.top_shape]

@@ -12,15 +12,16 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.sampling import sample_rows, sampled
 from demarcate.data.steps import Scaling
 from demarcate.errors import DemarcateError
 from demarcate.models.network import Network
 from demarcate.models.objective import Penalty
-from demarcate.sketch.sketch import Sketch
+from demarcate.problems import Option, Phrase
 from demarcate.starts.base import InitialModel, Start, StartRequest
 from demarcate.starts.drawn.bound_sketch import BoundSketch, with_pseudo_observations
-from demarcate.starts.drawn.kept_borders import contradicted_shapes
 from demarcate.starts.drawn.nearest_shape import NearestShape
+from demarcate.starts.drawn.planning import Planned
 from demarcate.starts.drawn.shape_layers import (
     SHARP,
     SOFT,
@@ -50,27 +51,20 @@ class DrawnNetwork(Start):
 
     family = "network"
 
-    sketch: Sketch
+    planned: Planned
 
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield the sketch as a network: with soft edges for training, or else steep ones."""
         if request.trains and not request.data.counts.any():
             raise DemarcateError(
-                "A network learns from labelled rows, and there are none. Fit a mixture, which "
-                "needs no labels, or keep the drawing as it is with trainer=[] (--trainer none)."
+                "A network learns from labelled rows, and there are none.",
+                "A mixture of Gaussians needs no labels.",
+                Phrase("Or keep the drawing as it is with {}.", Option("trainer", [])),
             )
         builder = self._builder(request)
         extra = request.hidden() if request.trains else request.hidden(default=())
         while True:
             yield builder.start(extra, request.trains, rng)
-
-    def locks(self, request: StartRequest) -> Sketch | None:
-        """Keep the shapes of a class without labelled rows, and nested gates that fit them."""
-        drawing, automatic = self._builder(request).drawing, request.settings.pull == "auto"
-        if not (request.trains and automatic):
-            return None
-        is_flat = drawing.sketch.is_flat
-        return drawing.with_locked(drawing.unseen() if is_flat else ~contradicted_shapes(drawing))
 
     def constrain(
         self,
@@ -85,7 +79,7 @@ class DrawnNetwork(Start):
         return builder.problem(initial, problem.rows, problem.penalty.decay.max(), pull, rng)
 
     def _builder(self, request: StartRequest) -> "_Builder":
-        drawing = BoundSketch(self.sketch, request.inputs.features, request.data)
+        drawing = BoundSketch(self.planned.plan.sketch, request.inputs.features, request.data)
         return _Builder(drawing, request.inputs.scaling, request.settings.activation)
 
 
@@ -162,7 +156,7 @@ class _Builder:
         drawing, scaling = self.drawing, self.scaling
         points = drawing.sample_points(int(np.clip(10 * pull, *_PSEUDO_OBSERVATIONS)), rng)
         labels = drawing.labels(points)
-        picks = rng.choice(rows.count, min(rows.count, _MOST_CHECKED_ROWS), replace=False)
+        picks = sample_rows(rows.count, _MOST_CHECKED_ROWS, rng)
         inputs, truth, _ = rows.unpack(picks)
         checked = inputs * scaling.scale + scaling.center
         nearest = pairwise_distances_argmin(drawing.spread(points), drawing.spread(checked))
@@ -174,15 +168,15 @@ class _Builder:
         drawing, scaling = self.drawing, self.scaling
         frame = Frame(drawing.features, scaling.center, scaling.scale, drawing.spread.scale)
         # The edges of nested gates lie in narrow valleys, and their blurs would add up.
-        is_fine = sharpness is SOFT and not drawing.sketch.is_flat
-        rows = drawing.data.X[drawing.data.order[:: len(drawing.data) // _MOST_CHECKED_ROWS + 1]]
+        is_fine = sharpness is SOFT and not drawing.sketch.is_unnested
+        rows = drawing.data.X[sampled(drawing.data.order, _MOST_CHECKED_ROWS)]
         return Compiler(frame, self.activation, sharpness, rows if is_fine else None)
 
 
 def automatic_pull(drawing: BoundSketch) -> float:
     """Return how many rows the sketch is worth, which is more if few labels contradict it."""
     data = drawing.data.labelled()
-    known = data.order[:: len(data) // _MOST_CHECKED_ROWS + 1]
+    known = sampled(data.order, _MOST_CHECKED_ROWS)
     mistakes = np.sum(drawing.labels(data.X[known]) != data.labels[known])
     error = (mistakes + 1) / (len(known) + 2)
     return float(np.clip(0.15 / error**2, *_AUTOMATIC_PULL))

@@ -32,7 +32,7 @@ class Sharpness(NamedTuple):
         The width of an edge, relative to that of its piece.
     margin, overlap : float
         How many such widths the outline, and the cuts between pieces, are moved outward.
-    gain : float
+    steepness : float
         The input of a piece's unit at the middle of the piece.
     sides : int
         The number of edges that stand for an ellipse.
@@ -41,15 +41,15 @@ class Sharpness(NamedTuple):
     blur: float
     margin: float
     overlap: float
-    gain: float
+    steepness: float
     sides: int
 
 
 # The margin gives a shape the points on its outline, which whole-numbered data is full of.
-SHARP = Sharpness(blur=1e-7, margin=40, overlap=40, gain=60, sides=64)
+SHARP = Sharpness(blur=1e-7, margin=40, overlap=40, steepness=60, sides=64)
 # A box's end is often a value of the data, rounded to seven digits, and its edges do not slant.
 _SHARP_BOX = SHARP._replace(blur=1e-10)
-SOFT = Sharpness(blur=0.2, margin=0, overlap=2, gain=4, sides=10)
+SOFT = Sharpness(blur=0.2, margin=0, overlap=2, steepness=4, sides=10)
 
 _FEWEST_POINTS = 10
 # The share of the rows that an edge may blur, and how much narrower it may get for that.
@@ -144,16 +144,22 @@ class Compiler:
     ) -> Layers:
         """Add a unit for each run of `sizes` units below, on where none is, and then the gates."""
         # A soft unit leaks a little outside its piece, and the leaks of many must stay small.
-        gain = self.sharpness.gain + np.log(max(len(sizes) / 4, 1))
+        steepness = self.sharpness.steepness + np.log(max(len(sizes) / 4, 1))
         # A rectifier is lifted so that it, too, gives half as much on the outline as in the middle.
-        lift = 0 if self._levels_off else gain - 2
-        top, (middle, outline) = float(self.switched(np.array(gain + lift))), np.transpose(levels)
-        steepness = gain / (outline - middle)
+        lift = 0 if self._levels_off else steepness - 2
+        top, (middle, outline) = (
+            float(self.switched(np.array(steepness + lift))),
+            np.transpose(levels),
+        )
+        slopes = steepness / (outline - middle)
         passing = [Gates(np.eye(len(scores)), np.ones(len(scores)))] * depth
         hidden = [
             *below,
-            (-np.repeat(np.diag(steepness), sizes, axis=0), steepness * outline + lift),
-            *((2 * gain / top * w, lift + gain * (1 - 2 * n)) for w, n in logic + passing),
+            (-np.repeat(np.diag(slopes), sizes, axis=0), slopes * outline + lift),
+            *(
+                (2 * steepness / top * w, lift + steepness * (1 - 2 * n))
+                for w, n in logic + passing
+            ),
         ]
         return self._for_activation([*hidden[:depth], (scores / top, 0 * scores[0])])
 

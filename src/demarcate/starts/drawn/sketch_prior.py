@@ -33,7 +33,7 @@ class SketchPrior:
     @property
     def usual(self) -> float:
         """The strength, in rows, when no labels speak for another."""
-        return _ROWS_PER_GAUSSIAN * float(self.mixture.members[:, self.classes].sum())
+        return _ROWS_PER_GAUSSIAN * float(self.mixture.component_mask[:, self.classes].sum())
 
     def applied(self, problem: TrainingProblem, strength: float) -> TrainingProblem:
         """Return the problem with pseudo-observations that weigh `strength` in all."""

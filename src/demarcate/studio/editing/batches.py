@@ -1,33 +1,23 @@
 """Further files with the same columns: their rows, and the model or the drawing adapted to them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from demarcate.classifiers import Classifier
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.columns import column_positions, default_features
 from demarcate.errors import DemarcateError
 from demarcate.plots.points import Codes
-from demarcate.sketch.following import Drawn
+from demarcate.prediction.fitted_model import FittedModel
+from demarcate.prediction.following import Followed, flagged_counts, follow
 from demarcate.studio.editing import drawing
 from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.wording import for_page
 from demarcate.tables import Dataset
-
-_NOT_ADAPTED = "not adapted"
-
-
-@dataclass(frozen=True)
-class Applied:
-    """The model for a batch, and why it is not the adapted one, if that was asked for."""
-
-    classifier: Classifier
-    problem: str = ""
 
 
 def dataset(scene: Scene, source: Source) -> Dataset:
@@ -62,26 +52,25 @@ def rows(scene: Scene, batch: BatchEntry) -> tuple[pd.DataFrame, Codes]:
     return data.X, codes
 
 
-def applied(scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | None) -> Applied:
+def applied(scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | None) -> Followed:
     """Return a snapshot's model, ready to count and adapted if the batch says so."""
 
-    def summarised() -> Classifier:
-        model = run.classifier(snapshot)
-        return model if model.record_ else model.with_reference(*scene.split.training_rows())
+    def summarised() -> FittedModel:
+        model = run.classifier(snapshot).fitted_model()
+        if model.training_summary:
+            return model
+        return model.with_reference(*scene.split.training_rows())
 
-    def adapted() -> Applied:
+    def adapted() -> Followed:
         assert batch
         X = dataset(scene, batch.source).X
         y = np.full(len(X), None)
         y[list(batch.labels)] = list(batch.labels.values())
-        try:
-            return Applied(model.adapt(X, y if batch.labels else None))
-        except DemarcateError as error:
-            return Applied(model, for_page(error))
+        return follow(model, X, y)
 
     model = scene.files.cached("summarised", snapshot, summarised)
     if not (batch and batch.adapted):
-        return Applied(model)
+        return Followed(model)
     return scene.files.cached("adapted", (snapshot, batch.source, *batch.labels.items()), adapted)
 
 
@@ -90,16 +79,15 @@ def with_drawing_adapted(scene: Scene, batch: BatchEntry) -> BatchEntry:
     if not (sketch := scene.sketch_for(None)):
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
     key = scene.data_key, sketch
-    drawn = scene.files.cached("drawn", key, lambda: Drawn(sketch, scene.table.X))
-    try:
-        moved = drawn.moved_to(dataset(scene, batch.source).X)
-    except DemarcateError as error:
-        notes = [for_page(error)]
-        return batch.but(moved={}, notes=notes, flags=[_NOT_ADAPTED])
+    drawn = scene.files.cached("drawn", key, lambda: sketch.with_reference(scene.table.X))
+    followed = follow(drawn, dataset(scene, batch.source).X)
+    if followed.refusal:
+        return batch.but(moved={}, notes=[for_page(followed.refusal)], flags=followed.flags)
+    moved: Any = followed.predictor
     triples = zip(scene.document.shapes, sketch.shapes, moved.shapes, strict=True)
     places = {x["id"]: drawing.geometry(new.to_dict()) for x, old, new in triples if new != old}
-    notes = [for_page(sentence) for sentence in moved.adaptation_.sentences()]
-    return batch.but(moved=places, notes=notes, flags=moved.adaptation_.flags)
+    notes = [for_page(sentence) for sentence in moved.adaptation.sentences()]
+    return batch.but(moved=places, notes=notes, flags=followed.flags)
 
 
 def counts(
@@ -117,12 +105,4 @@ def count_shapes(scene: Scene, batch: BatchEntry | None, X: pd.DataFrame) -> pd.
     """Count a batch's rows in each shape, where that lies in the batch."""
     if not (sketch := scene.sketch_for(batch)):
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
-    return sketch.count(X).assign(flag=", ".join(batch.flags if batch else ()))
-
-
-def count_classes(model: Applied, X: pd.DataFrame) -> pd.DataFrame:
-    """Count a batch's rows in each class of its model."""
-    moves = model.classifier.adaptation_
-    flags = [_NOT_ADAPTED] if model.problem else [*moves.flags] if moves else []
-    flags += ["drifted"] * (not moves and model.classifier.drifted(X))
-    return model.classifier.count(X, warn=False).assign(flag=", ".join(flags))
+    return flagged_counts(sketch, X, batch.flags if batch else ())

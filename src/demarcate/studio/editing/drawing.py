@@ -44,7 +44,7 @@ def references(entry: ShapeEntry) -> set[str]:
 
 def read_axes(entries: dict[str, Any]) -> list[Axis]:
     """Return the axes that a document defines."""
-    return sketch_file.read({"version": sketch_file.VERSION, "shapes": [], **entries})[2]
+    return sketch_file.axes_from_dict(entries.get("axes", []), entries.get("compensations", {}))
 
 
 def to_sketch(entries: Iterable[ShapeEntry], axes: Mapping[str, Axis]) -> Sketch:
@@ -66,12 +66,27 @@ def to_entries(sketch: Sketch) -> list[ShapeEntry]:
 
 
 def simplest(sketch: Sketch) -> Sketch:
-    """Drop the names that the studio gave, if the sketch is then one of version 1."""
-    if sketch.axes or not sketch.is_flat:
+    """Drop the names that the studio gave to plain outlines, which are counted by their class."""
+    if sketch.axes or not sketch.is_unnested:
         return sketch
     if not all(_AUTOMATIC_NAME.fullmatch(name) for name in sketch.named):
         return sketch
     return sketch.with_shapes(replace(shape, name=None) for shape in sketch.shapes)
+
+
+def on_plot(sketch: Sketch, shown: tuple[str, str], within: str | None) -> Sketch | None:
+    """Return the shapes that colour the plot. Of gates, only those that it shows do."""
+    if sketch.is_unnested:
+        return sketch
+    shapes = [
+        replace(shape, within=None)
+        for shape in sketch.shapes
+        if shape.within == within and shape.features and {*shape.features} <= {*shown}
+    ]
+    if all(shape.label is None for shape in shapes):
+        return None
+    # A label that no class has, so that the rest of the plot stays blank.
+    return Sketch(shapes, "\0", sketch.axes)
 
 
 def lineage(entries: list[ShapeEntry], id: str) -> list[ShapeEntry]:

@@ -5,8 +5,6 @@ one from a page that is out of date does what its user meant, or is refused.
 """
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
@@ -260,12 +258,7 @@ def remove_shape(scene: Scene, id: str) -> Scene:
 
 @edit
 def open_sketch(scene: Scene, file: str, content: bytes) -> Scene:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "sketch")).write_bytes(content)
-        try:
-            return with_sketch(scene, Sketch.load(path))
-        except DemarcateError as error:
-            raise DemarcateError(str(error).replace(str(path), file)) from error
+    return with_sketch(scene, Sketch.from_bytes(content, file))
 
 
 def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
@@ -287,7 +280,7 @@ def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
         classes=classes,
         axes=sketch_file.axes_to_dict(axes),
         shapes=shapes,
-        otherwise=spelled(sketch.otherwise) or ("" if sketch.is_flat else None),
+        otherwise=spelled(sketch.otherwise) or ("" if sketch.is_unnested else None),
         drawn=True,
         shown=scene.table.best_axes(),
         batches=[batch.but(moved={}, notes=[], flags=[]) for batch in scene.document.batches],

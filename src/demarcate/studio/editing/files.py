@@ -109,7 +109,7 @@ class Files:
         try:
             return read_dataset(file, **options)
         except DemarcateError as error:
-            if options.get("label") or reading_choices(error) != ["label"]:
+            if options.get("label") or reading_choices(error.problem) != ["label"]:
                 raise
         options["no_label"] = True
         return read_dataset(file, **options)

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import RLock, Thread
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,20 +14,19 @@ import numpy as np
 from pydantic_core import to_json
 
 from demarcate.classifiers import Classifier
-from demarcate.classifiers.loading import load
-from demarcate.classifiers.snapshot import snapshot_of
+from demarcate.classifiers.loading import classifier_of
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.errors import DemarcateError, DivergedError
 from demarcate.limits import MAX_STUDIO_PARAMETERS, check_limit
+from demarcate.prediction.predictor import Predictor, as_predictor
+from demarcate.prediction.reading import model_from_bytes
+from demarcate.sketch import Sketch
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.settings import MODELS, TOO_LARGE
-from demarcate.studio.editing.sketch_predictor import SketchPredictor
 from demarcate.studio.editing.split import RowSplit
 from demarcate.studio.editing.wording import collected_notes, for_page
 from demarcate.trainers.loop import Progress
-
-Model = Classifier | SketchPredictor
 
 _FRAME_SECONDS = 0.02
 _CURVE_POINTS = 400
@@ -44,8 +41,10 @@ class Snapshot:
     ----------
     recipe : str
         That of its scene. A recipe and a number of steps always give the same model.
-    model : Classifier or SketchPredictor, optional
+    classifier : Classifier, optional
         None if there is none yet, or if it could not be built or trained.
+    sketch : Sketch, optional
+        What is shown before the first step, if its model is too slow to keep up with a drag.
     problem : str
         Why the run could not start or go on. If `is_idle`, that is only a lack of classes.
     notes : list of str
@@ -55,7 +54,8 @@ class Snapshot:
     """
 
     recipe: str
-    model: Model | None = None
+    classifier: Classifier | None = None
+    sketch: Sketch | None = None
     step: int = 0
     steps: int = 0
     stage: int = 0
@@ -67,31 +67,36 @@ class Snapshot:
     curves: list[dict[str, Any]] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def predictor(self) -> Predictor | None:
+        """What gives the rows their classes: the classifier's model, or else the sketch."""
+        return as_predictor(self.classifier or self.sketch)
+
     def status(self) -> dict[str, Any]:
-        """Return all but the model, ready for JSON."""
-        return {name: vars(self)[name] for name in self.__dataclass_fields__ if name != "model"}
+        """Return all but the classifier and the sketch, ready for JSON."""
+        names = (name for name in self.__dataclass_fields__ if name not in ("classifier", "sketch"))
+        return {name: getattr(self, name) for name in names}
 
     @cached_property
     def content(self) -> bytes:
         """The snapshot as a line of JSON, followed by its model's file."""
-        model = self.model.to_json() if isinstance(self.model, Classifier) else ""
+        model = self.classifier.to_json() if self.classifier else ""
         return to_json(self.status()) + b"\n" + model.encode()
 
     @classmethod
     def read(cls, content: bytes) -> "Snapshot":
         """Return the snapshot whose `content` this is."""
         status, _, model = content.partition(b"\n")
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "model.json")).write_bytes(model)
-            return cls(model=load(path) if model else None, **json.loads(status))
+        classifier = classifier_of(model_from_bytes(model, "The run")) if model else None
+        return cls(classifier=classifier, **json.loads(status))
 
 
-def assess(model: Model, classes: Classes, X: Any, codes: np.ndarray) -> Assessment:
+def assess(model: Predictor, classes: Classes, X: Any, codes: np.ndarray) -> Assessment:
     """Compare a model's answers for those rows that have a class with that class."""
     answers, rows = np.empty(0, int), np.flatnonzero(codes >= 0)
     if len(rows):
         winners = model.predict_index(X if len(rows) == len(X) else X.take(rows))
-        answers = np.append(classes.positions(model.classes_), UNLABELLED)[winners]
+        answers = np.append(classes.positions(model.classes), UNLABELLED)[winners]
     return Assessment.of(classes, codes[rows], answers)
 
 
@@ -133,9 +138,9 @@ class LiveRun:
 
     def classifier(self, snapshot: Snapshot) -> Classifier:
         """Return the model of one of this run's snapshots."""
-        if isinstance(snapshot.model, Classifier):
-            return snapshot.model
-        if snapshot.model is None or self.scene.document.classifier.model == "auto":
+        if snapshot.classifier:
+            return snapshot.classifier
+        if snapshot.sketch is None or self.scene.document.classifier.model == "auto":
             raise DemarcateError(f"There is no model yet. {snapshot.problem or 'Press Train.'}")
         return self._untrained()
 
@@ -182,12 +187,12 @@ class LiveRun:
         split, known = self.scene.split, self._scores.setdefault(snapshot, {})
         sampled = split.is_large and not exact
         if sampled not in known:
-            assert snapshot.model
-            scores = self._scored(snapshot.model, split.sample if sampled else split)
+            assert snapshot.predictor
+            scores = self._scored(snapshot.predictor, split.sample if sampled else split)
             known[sampled] = scores | {"sampled": sampled}
         return known[sampled]
 
-    def _scored(self, model: Model, split: RowSplit) -> dict[str, Any]:
+    def _scored(self, model: Predictor, split: RowSplit) -> dict[str, Any]:
         training, held_out = (assess(model, self.scene.classes, *part) for part in split.parts)
         return {
             "training": training.error if training.answered else None,
@@ -197,7 +202,7 @@ class LiveRun:
 
     def _learner(self, **changes: Any) -> Any:
         choice = self.scene.document.classifier
-        return MODELS[choice.model](**choice.arguments(self.scene.start) | changes)
+        return MODELS[choice.model](**self.scene.arguments() | changes)
 
     def _untrained(self) -> Classifier:
         # These settings matter only in training, and each would make the start slow to show.
@@ -225,13 +230,14 @@ class LiveRun:
         with collected_notes() as notes:
             try:
                 steps = 1 if kind == "auto" else sum(x.steps for x in self._learner().trainer)
-                model: Model | None = SketchPredictor(sketch) if sketch else None
-                if kind != "auto" and not (sketch and (kind == "network" or not sketch.is_flat)):
-                    model = self._untrained()
-                start = replace(start, model=model, steps=steps, finished=not steps, notes=notes)
+                # Only Gaussians on outlines give another picture than the drawing itself.
+                differs = not sketch or (kind == "mixture" and sketch.is_unnested)
+                if kind != "auto" and differs:
+                    start = replace(start, classifier=self._untrained())
+                start = replace(start, sketch=sketch, steps=steps, finished=not steps, notes=notes)
                 return self._recorded(start, {})
             except DemarcateError as error:
-                return replace(start, problem=for_page(error), notes=notes)
+                return replace(start, problem=for_page(error.problem), notes=notes)
 
     def _stepped(self, before: Snapshot, steps: int) -> Snapshot:
         """Take up to `steps` steps; fewer if that would delay the next frame."""
@@ -241,8 +247,10 @@ class LiveRun:
                 after = replace(after, notes=list(dict.fromkeys(before.notes + notes)))
                 return self._recorded(after, reported)
             except (DemarcateError, np.linalg.LinAlgError) as error:
-                problem = for_page(error) if isinstance(error, DemarcateError) else _DIVERGED
-                return replace(before, model=None, finished=True, problem=problem)
+                problem = (
+                    for_page(error.problem) if isinstance(error, DemarcateError) else _DIVERGED
+                )
+                return replace(before, classifier=None, sketch=None, finished=True, problem=problem)
 
     def _after(self, before: Snapshot, steps: int) -> tuple[Snapshot, dict[str, float]]:
         if self._steps is None:
@@ -259,23 +267,23 @@ class LiveRun:
             if taken.step >= before.step + steps or is_late or self._is_abandoned:
                 finished = False
                 break
-        model = snapshot_of(self._training)
+        model = self._training.with_model(self._training.model_)
         if hasattr(model, "restarts") and not before.step:
             self._within_limit(model)
         # Large but finite parameters can still overflow, as a mixture's variances do.
-        numbers = [member.parameters for member in model.members_]
+        numbers = [member.parameters for member in model.model_.ensemble]
         numbers.append(model.predict_proba(self.scene.split.X[:100]))
         if not all(np.isfinite(part).all() for part in numbers):
             raise DivergedError(_DIVERGED)
         tried = [score.model_dump() for score in getattr(model, "tried_", ())]
-        after = replace(before, model=model, finished=finished, candidates=tried)
+        after = replace(before, classifier=model, sketch=None, finished=finished, candidates=tried)
         after = replace(after, stop_reason=getattr(model, "stop_reason_", None))
         step, most, stage, loss, details = progress
         return replace(after, step=step, steps=most, stage=stage), {"loss": loss, **details}
 
     def _recorded(self, snapshot: Snapshot, reported: dict[str, float]) -> Snapshot:
         """Return the snapshot with a further point on its curves, which are thinned if long."""
-        if snapshot.model is None:
+        if snapshot.predictor is None:
             return snapshot
         scores, curves = self.scores(snapshot, exact=False), snapshot.curves
         point: dict[str, Any] = {"step": snapshot.step, "stage": snapshot.stage}

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from demarcate.data.axes import Axis, axis_values
+from demarcate.data.sampling import sample_rows
 from demarcate.data.scales import PARAMETERS, Scale
 from demarcate.sketch import Box, Shape
 from demarcate.studio.editing.drawing import free_name
@@ -49,7 +50,7 @@ def with_scale(scene: Scene, axis: Axis, kind: str, chosen: float | None) -> Axi
         if is_alike and chosen in (None, width(other.scale)):
             return other
     linear, X = replace(axis, scale=Scale(), clip=(None, None)), scene.table.X
-    sizes = abs(axis_values([linear], X[:: 1 + len(X) // _SAMPLED_ROWS]))
+    sizes = abs(axis_values([linear], X.iloc[sample_rows(len(X), _SAMPLED_ROWS)]))
     sizes = sizes[sizes > 0] if (sizes > 0).any() else np.ones(1)
     if kind == "arcsinh":
         usual = float(f"{np.quantile(sizes, 0.2):.1g}")

@@ -107,7 +107,7 @@ class Scene:
 
     @cached_property
     def otherwise(self) -> str | None:
-        """The class outside every shape. None leaves it to the nearest shape, if it is flat."""
+        """The class outside every shape. None leaves it to the nearest shape, if none is a gate."""
         if self.document.otherwise is not None:
             return self.document.otherwise or None
         if not (self._drawn and (drawn := self._drawn.labels)):
@@ -115,7 +115,7 @@ class Scene:
         free = [label for label in self.table.classes if label not in drawn]
         has_labels = (self.table.with_painted[1] >= 0).any()
         # Gates on rows without labels leave rows over, and those need a class to be trained as.
-        is_open = not self._drawn.is_flat and not has_labels
+        is_open = not self._drawn.is_unnested and not has_labels
         return UNGATED if is_open or UNGATED in free else next(iter(free), None)
 
     @cached_property
@@ -129,6 +129,10 @@ class Scene:
         """The sketch, if training starts from it. That takes a shape with a class."""
         is_labelled = self._drawn and self._drawn.labels
         return self.sketch if self.document.drawn and is_labelled else None
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the arguments of the classifier that the scene trains."""
+        return self.document.classifier.arguments(self.start, bool((self.split.codes >= 0).any()))
 
     @cached_property
     def features(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from demarcate.limits import check_limit
 from demarcate.models import losses
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
-from demarcate.settings.configurable import Configurable, Kind
+from demarcate.settings.configurable import Kind, declared_settings
 from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
 
@@ -38,9 +38,9 @@ _LIMITS = {
 _DEFAULT_LOSSES = {"network": Network.default_loss, "mixture": Mixture.default_loss}
 
 
-def offered(kind: type[Configurable]) -> dict[str, Setting]:
+def offered(kind: type) -> dict[str, Setting]:
     """Return the settings of a model, a start or a trainer that the page can change."""
-    declared = kind.settings().items()
+    declared = declared_settings(kind).items()
     return {name: s for name, s in declared if s.option is not None and name not in _NOT_OFFERED}
 
 
@@ -62,7 +62,7 @@ def _parse(texts: dict[str, str], settings: dict[str, Setting], owner: str) -> d
         if name not in settings:
             raise DemarcateError(f"{owner} has no setting {name!r} in the studio.")
         values[name] = settings[name].parse(text)
-        settings[name].check(values[name], owner)
+        settings[name].check(values[name])
     return values
 
 
@@ -136,7 +136,7 @@ class ClassifierChoice(Strict):
             idle = ["relevance", "basis", "frequency"]  # It needs every column as it is.
         return {name: text for name, text in texts.items() if name not in idle}
 
-    def arguments(self, sketch: Sketch | None) -> dict[str, Any]:
+    def arguments(self, sketch: Sketch | None, is_labelled: bool = True) -> dict[str, Any]:
         """Return the classifier's arguments that are not defaults. Refuse bad or huge values."""
         own = offered(MODELS[self.model])
         known = {name: s for kind in MODELS.values() for name, s in offered(kind).items()}
@@ -146,7 +146,8 @@ class ClassifierChoice(Strict):
         chosen = {name: values[name] for name in names if values[name] != own[name].default}
         if sketch is not None:
             chosen["sketch" if self.model == "auto" else "init"] = sketch
-            chosen |= {"other_columns": "all"} if sketch.version > 1 else {}
+            # The page has its own choice of columns. Without labels, undrawn ones only mislead.
+            chosen["other_columns"] = "all" if is_labelled else "none"
         elif (start := self.starts.get(self.model)) != DEFAULT_STARTS.get(self.model) and start:
             chosen["init"] = start.build(starts.available())
         if self.model != "auto":

@@ -8,8 +8,9 @@ import pandas as pd
 
 from demarcate.data.classes import Classes
 from demarcate.data.holdout import Holdout
+from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
-from demarcate.plots.points import Codes, some
+from demarcate.plots.points import Codes
 from demarcate.studio.editing.table import StudioTable
 from demarcate.tables.classes import own_classes
 
@@ -48,7 +49,7 @@ class RowSplit:
     @cached_property
     def sample(self) -> "RowSplit":
         """A part that is small enough to score at every frame, or all of a small table."""
-        parts = some(self.training, _SAMPLED_ROWS), some(self.held_out, _SAMPLED_ROWS)
+        parts = sampled(self.training, _SAMPLED_ROWS), sampled(self.held_out, _SAMPLED_ROWS)
         return replace(self, training=parts[0], held_out=parts[1])
 
     @property

@@ -11,9 +11,10 @@ from pydantic_core import to_json
 
 from demarcate.data.axes import Axis, axis_values
 from demarcate.data.fitting.outliers import plausible_range
+from demarcate.data.sampling import sampled
 from demarcate.data.scales import Scale
 from demarcate.plots.data import undrawn_note
-from demarcate.plots.points import Array, Codes, Points, padded_range, some
+from demarcate.plots.points import Array, Categories, Codes, Points, padded_range
 from demarcate.plots.slices import Slice
 from demarcate.studio.editing import batches, drawing
 from demarcate.studio.editing.files import digest
@@ -47,10 +48,10 @@ class Plane(Slice):
         """The plane in the model's own terms."""
         return Slice(self.features, list(self.links), self.held, [], self.scales)
 
-    def rows(self, clf: Any, places: Array) -> Any:
-        """Return the rows that a model is asked about at some places on the plot."""
+    def positions(self, categories: Categories, places: Array) -> Array:
+        """Return some places on the plot as positions on the model's axes."""
         along = [rescaled(places[:, at], *scales) for at, *scales in self.links.values()]
-        return self.own.rows(clf, np.reshape(along, (len(along), len(places))).T)
+        return self.own.positions(categories, np.reshape(along, (len(along), len(places))).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +146,7 @@ class View:
         rows = np.column_stack([self.places, self.codes, marks])[self.inside]
         rows = rows[~np.isnan(rows).any(axis=1)]
         is_painted = rows[:, 3] >= _PAINTED
-        return np.vstack([some(rows[~is_painted], most), some(rows[is_painted], most)])
+        return np.vstack([sampled(rows[~is_painted], most), sampled(rows[is_painted], most)])
 
     @property
     def extent(self) -> tuple[Array, str]:
@@ -176,7 +177,7 @@ class View:
         shown = [scene.quantity(axis) for axis in self.axes]
         links, held = {}, dict[str, Any]()
         is_whole = not scene.batch and not scene.document.within
-        rows = self.X.iloc[some(self.inside, _ROWS_FOR_A_MEDIAN)]
+        rows = self.X.iloc[sampled(self.inside, _ROWS_FOR_A_MEDIAN)]
         for name, axis in axes.items():
             if name in table.rows.categories or (is_whole and table.axes.get(name) == axis):
                 held |= {name: table.typical[name]} if name in table.typical else {}

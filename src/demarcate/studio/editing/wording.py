@@ -1,13 +1,14 @@
 """The library's messages and warnings, in the words of the page."""
 
-import re
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from demarcate.errors import DemarcateWarning, DriftWarning
+from demarcate.errors import DemarcateWarning, DriftWarning, problem_of
+from demarcate.problems import Option, Problem
+from demarcate.studio.editing.settings import MODELS, offered
 
 #: The page's word for a name of the library, where spacing and a capital do not give it.
 CAPTIONS = {
@@ -31,21 +32,9 @@ CAPTIONS = {
     "tanh": "tanh",
     "mixture": "Gaussians",
 }
-_READING_FLAGS = re.compile(r" --(?:no-)?(label|header|decimal|encoding|na-label)(?![\w-])")
-_QUOTED = re.compile(r'"[^"]*"')
-_CODE = r"(?:[ (]--[a-z]|\w=[\[A-Z]|\w\(X)"
-_CLAUSE = re.compile(rf", or (?=[^.]*{_CODE})[^.]*")
-_OWNER = re.compile(r"^(?:\w+Classifier|network|mixture|auto|[a-z-]+): (\w+)(?= must be)")
-_NAME = re.compile(r"\b(?:l2|LBFGS|GradientDescent|learning_rate|early_stopping|variance_floor)\b")
-_REWORDED = {
-    r"the data has no such label\. Missing: (.*)\. Present: .*": (
-        r"no row has the class \1. Paint some rows of it, or choose another class."
-    ),
-    r"The sketch's label (.*) is text and those of y .*": (
-        r"The class \1 is text, so the model's classes are all text."
-    ),
-    "Fit a mixture, which needs": "Choose Gaussians, which need",
-}
+
+#: The options of a file, for which the page shows a choice in place of a sentence.
+_READING_OPTIONS = ("label", "header", "decimal", "encoding", "na_label")
 
 
 def title(name: str) -> str:
@@ -53,24 +42,21 @@ def title(name: str) -> str:
     return CAPTIONS.get(name) or name[:1].upper() + name[1:].replace("_", " ")
 
 
-def for_page(message: object) -> str:
-    """Return a message without its advice on options and code, and with the page's captions."""
-    quotes = _QUOTED.findall(text := str(message))  # Users' own text stays as it is.
-    numbers = iter(range(len(quotes)))
-    text = _QUOTED.sub(lambda _: f'"{next(numbers)}"', text)
-    sentences = (_CLAUSE.sub("", sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z])", text))
-    text = " ".join(x for x in sentences if not re.search(_CODE, x)) or text
-    text = _OWNER.sub(lambda found: title(found[1]), text)
-    text = _NAME.sub(lambda found: title(found[0]), text)
-    for words, own in _REWORDED.items():
-        text = re.sub(words, own, text)
-    return _QUOTED.sub(lambda found: quotes[int(found[0][1:-1])], text)
+def for_page(message: str) -> str:
+    """Return an error or a note in the page's words, without the remedies that it cannot offer."""
+    return Problem(message).worded(lambda option: title(option.name), _is_offered)
 
 
-def reading_choices(message: object) -> list[str]:
-    """Return the fields of `Reading` that a message asks the user to set."""
-    flags = _READING_FLAGS.findall(_QUOTED.sub("", str(message)))
-    return list(dict.fromkeys(flag.replace("-", "_") for flag in flags))
+def _is_offered(option: Option) -> bool:
+    """Tell whether an option has a control of its own on the page, into which a value is typed."""
+    has_control = bool(option.of) or any(option.name in offered(kind) for kind in MODELS.values())
+    return has_control and option.value is None
+
+
+def reading_choices(problem: Problem) -> list[str]:
+    """Return the fields of `Reading` that a problem asks the user to set."""
+    names = dict.fromkeys(option.name for option in problem.options)
+    return [name for name in names if name in _READING_OPTIONS]
 
 
 class _Collector:
@@ -103,7 +89,7 @@ class _Collector:
         if not (lists := self._lists.get(threading.get_ident())):
             self._show_others(message, category, *place, **more)
         elif category is DemarcateWarning:
-            lists[-1].append(for_page(message))
+            lists[-1].append(for_page(problem_of(message)))
 
 
 #: A context that gives a list, to which the library's warnings in this thread are added.

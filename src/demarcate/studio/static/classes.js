@@ -44,7 +44,7 @@ function chips(app, { doc, label: chosen, dark }) {
   const edit = () => renameOrRemove(app, chosen);
   const attributes = { class: isFile(doc) ? "quiet" : "quiet shy" };
   return [
-    doc.classes.length > 0 && (doc.table.is_fcs || !doc.is_flat) && chip(null),
+    doc.classes.length > 0 && (doc.table.is_fcs || !doc.is_unnested) && chip(null),
     doc.classes.map(chip),
     textbox("new-class", "", add, { placeholder: "+ class", "aria-label": "Add a class" }),
     chosen &&
@@ -56,7 +56,7 @@ export function mountClasses(app) {
   const { store, part } = app;
   store.watch(["doc"], ({ doc, label }) => {
     const stays =
-      doc.classes.includes(label) || (label === null && (doc.table.is_fcs || !doc.is_flat));
+      doc.classes.includes(label) || (label === null && (doc.table.is_fcs || !doc.is_unnested));
     if (!stays) store.set({ label: doc.classes[0] ?? null });
   });
   store.watch(["doc", "label", "dark"], (state) => render(part("classes"), chips(app, state)));

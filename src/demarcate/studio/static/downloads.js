@@ -8,7 +8,7 @@ import { leavingButtons } from "./page.js";
 /** Each file's name, caption and description, and whether it can be had; null hides it. */
 function files({ doc, frame }) {
   const [model, drawn] = [Boolean(frame.has_model), doc.shapes.length > 0];
-  const gates = (drawn && (!doc.is_flat || doc.table.is_fcs)) || null;
+  const gates = (drawn && (!doc.is_unnested || doc.table.is_fcs)) || null;
   const batches = doc.batches.length > 0;
   return [
     ["model.json", "Model", "For demarcate predict, export and load", model],

@@ -36,7 +36,7 @@ function startChooser({ store, session }, { doc, catalog }) {
   };
   const chosen = doc.drawn ? "drawing" : (starts[model]?.name ?? "");
   const elsewhere = (value) => session.act("set_option", { option: "otherwise", value });
-  const backgrounds = [["", doc.is_flat ? "Nearest shape" : "No class"], ...doc.classes];
+  const backgrounds = [["", doc.is_unnested ? "Nearest shape" : "No class"], ...doc.classes];
   const outside = choice("otherwise", backgrounds, doc.otherwise ?? "", elsewhere);
   const lack = doc.shapes.length
     ? "No shape has a class yet. Select one, and choose its class under the plot."

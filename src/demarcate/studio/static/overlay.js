@@ -84,7 +84,7 @@ function drawShapes({ drawing, part }, state) {
     });
   const drawn = shapes.map((shape) => {
     const chosen = shape.id === selected;
-    const faint = !chosen && doc.is_flat && !doc.batch && (frame?.run.step > 0 || !doc.drawn);
+    const faint = !chosen && doc.is_unnested && !doc.batch && (frame?.run.step > 0 || !doc.drawn);
     const kind = title(shape.kind);
     return svg(
       "g",
@@ -100,7 +100,7 @@ function drawShapes({ drawing, part }, state) {
         "aria-label": shape.label ? `${kind} of class ${shape.label}` : `${kind} without a class`,
       }),
       outline(shape, { class: "outline" }),
-      !doc.is_flat && caption(shape, state),
+      !doc.is_unnested && caption(shape, state),
       chosen && !shape.locked && handleDots(shape, corners.length > 0),
     );
   });

@@ -1,18 +1,17 @@
-"""Which of a sketch's shapes a mixture refines on unlabelled rows, and which it keeps as drawn.
+"""Which of a sketch's borders cut through a cluster.
 
 Unlabelled rows show where clusters are and nothing else, so they are evidence against a border
 only if it cuts through a cluster. Maximum likelihood would move any other border just as readily.
 """
 
-from dataclasses import replace
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from demarcate.data.classes import UNLABELLED
-from demarcate.data.training_set import TrainingSet
-from demarcate.sketch import Ellipse, Line, Sketch
-from demarcate.starts.drawn.bound_sketch import MANY_CONTRADICTIONS, OUTSIDE, BoundSketch
+from demarcate.data.sampling import sampled
+from demarcate.sketch import Ellipse, Line
+from demarcate.starts.drawn.bound_sketch import OUTSIDE, BoundSketch
 from demarcate.starts.drawn.plane_clusters import Clusters, density_clusters, gaussian_clusters
 
 _MOST_ROWS = 20_000
@@ -25,48 +24,38 @@ _ELLIPSE_CORE = 0.05
 _CLAIM, _ELLIPSE_CLAIM = 0.25, 0.02
 # A border cuts if this share of the core, and this many rows, are on its wrong side.
 _CUT_SHARE, _CUT_ROWS = 0.05, 3
-_FEW_MISTAKES = 0.1
 
 
-class Borders(NamedTuple):
-    """What the rows say about a sketch's shapes.
+class Cuts(NamedTuple):
+    """What the clusters of the rows say about a sketch's shapes.
 
     Attributes
     ----------
-    kept, cutting : ndarray of bool, shape (shapes,)
-        The shapes to keep as drawn, and those that cut through a cluster. Labelled rows
-        contradict any others.
-    data : TrainingSet
-        The rows, with the sketch's label for those unlabelled ones that are not in doubt.
+    cutting : ndarray of bool, shape (shapes,)
+        The shapes whose border cuts through a cluster.
+    settled : ndarray of int
+        The numbers of the rows that were looked at, and lie in none of those clusters.
     """
 
-    kept: np.ndarray
     cutting: np.ndarray
-    data: TrainingSet
+    settled: np.ndarray
 
 
-def judge_borders(drawing: BoundSketch) -> Borders:
-    """Decide for each shape, from the rows in the plane of its two columns.
+def find_cuts(drawing: BoundSketch) -> Cuts:
+    """Judge each standalone shape by the rows in the plane of its two columns.
 
-    The borders of nested gates are not judged so: most are meant to divide what is one cluster in
-    their plane. Only labelled rows can move them.
+    Gates are not judged so: most are meant to divide what is one cluster in their plane.
     """
     data, shapes = drawing.data, drawing.shapes
     # The decision belongs to the sketch and the rows, so it does not vary with random_state.
     rng = np.random.default_rng(0)
-    rows = rng.permutation(data.order)[:_MOST_ROWS]
+    rows = rng.permutation(sampled(data.order, _MOST_ROWS))
     X = data.X[rows].astype(np.float64)
-    # Gaussians seldom follow nested gates closely enough to mend a few mistakes in a hundred.
-    tolerated = 0 if drawing.sketch.is_flat else _FEW_MISTAKES
-    contradicted, cutting = (
-        contradicted_shapes(drawing, tolerated) & ~drawing.locked,
-        np.zeros(len(shapes), bool),
-    )
-    # What a contradicted shape has missed may lie anywhere.
-    in_doubt = np.full(len(X), contradicted.any())
-    planes = [frozenset(shape.features) for shape in shapes if drawing.sketch.is_flat]
-    for plane in dict.fromkeys(planes):
-        positions = [position for position, other in enumerate(planes) if other == plane]
+    cutting, in_doubt = np.zeros(len(shapes), bool), np.zeros(len(X), bool)
+    planes = defaultdict(list)
+    for position in np.flatnonzero(drawing.standalone).tolist():
+        planes[frozenset(shapes[position].features)].append(position)
+    for positions in planes.values():
         top = drawing.top_shape(X, positions)
         points = _standardised(X[:, drawing.columns(shapes[positions[0]])], top, rng)
         has_lines = any(isinstance(shapes[position], Line) for position in positions)
@@ -79,30 +68,7 @@ def judge_borders(drawing: BoundSketch) -> Borders:
                 cutting[position] = True
                 # Where the clusters are Gaussians, EM can be trusted with all that is outside.
                 in_doubt |= True if gaussians else np.isin(clusters.labels, cut)
-    kept = ~(cutting | contradicted)
-    return Borders(kept, cutting, _labelled(drawing, kept, rows[~in_doubt]))
-
-
-def kept_in_search(drawing: BoundSketch) -> Sketch | None:
-    """Return the sketch with the shapes locked that every model of a search must keep.
-
-    Cross-validation cannot speak for a class that has next to no labelled rows.
-    """
-    if not len(drawing.data.of_class(UNLABELLED)):
-        return drawing.with_locked(drawing.unseen())
-    scarce = drawing.data.counts[drawing.owners] < MANY_CONTRADICTIONS
-    return drawing.with_locked(scarce & judge_borders(drawing).kept) if scarce.any() else None
-
-
-def contradicted_shapes(drawing: BoundSketch, tolerated: float = 0) -> np.ndarray:
-    """Return which shapes have many mistakes, and more than a `tolerated` share of their rows."""
-    data, count = drawing.data.labelled(), len(drawing.owners)
-    X, truth = data.X[data.order], data.labels[data.order]
-    top, wrong = drawing.top_shape(X), drawing.labels(X) != truth
-    inside, intruders = (np.bincount(top + 1, each, count + 1)[1:] for each in (None, wrong))
-    missed = np.bincount(truth, wrong, len(data.classes))[drawing.owners]
-    least = np.maximum(MANY_CONTRADICTIONS, tolerated * inside)
-    return (intruders + missed >= least) | (intruders > inside / 2 + 1)
+    return Cuts(cutting, rows[~in_doubt])
 
 
 def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Clusters) -> list[int]:
@@ -136,18 +102,6 @@ def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Cluster
         cuts = True
     touched = own | (shares[position] > _CUT_SHARE)
     return np.flatnonzero(touched).tolist() if cuts and own.any() else []
-
-
-def _labelled(drawing: BoundSketch, kept: np.ndarray, settled: np.ndarray) -> TrainingSet:
-    """Label the rows inside kept shapes, and those outside all shapes that are `settled`."""
-    data = drawing.data
-    rows = data.of_class(UNLABELLED)
-    top = drawing.top_shape(data.X[rows])
-    rows = rows[np.where(top == OUTSIDE, kept.all() | np.isin(rows, settled), kept[top])]
-    labels = data.labels.copy()
-    labels[rows] = drawing.labels(data.X[rows])
-    order = data.order[np.argsort(labels[data.order], kind="stable")]
-    return replace(data, labels=labels, order=order)
 
 
 def _standardised(points: np.ndarray, top: np.ndarray, rng: np.random.Generator) -> np.ndarray:

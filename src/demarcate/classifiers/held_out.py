@@ -1,24 +1,19 @@
-"""Measuring a classifier's error: on given rows, and on rows that it was not trained on."""
+"""Estimating the error of a classifier's settings, on rows that are held out from its fit."""
 
 import warnings
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from demarcate.classifiers.base import Classifier
-from demarcate.data.assessment import Assessment
-from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.holdout import HeldOutError, Holdout, dependent_rows, has_many_groups
+from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups
 from demarcate.data.inputs import Inputs
-from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.data.training_set import TrainingSet
-from demarcate.errors import DemarcateError, DemarcateWarning
-from demarcate.prediction.predictor import Predictor
+from demarcate.errors import DemarcateWarning
 from demarcate.trainers.loop import Progress
 
 _FOLDS = 5
@@ -26,38 +21,6 @@ _FOLDS = 5
 _MANY_ROWS = 10_000
 # More would hardly change a small model's error, but would double a fit's time and memory.
 _MOST_TRAINING_ROWS = 1_000_000
-
-
-def assess(
-    clf: Predictor, X: Any, y: Any, min_confidence: Thresholds = 0.0, min_typicality: float = 0.0
-) -> Assessment:
-    """Compare a fitted classifier's answers with the labels.
-
-    Parameters
-    ----------
-    X : array or DataFrame of shape (rows, features)
-    y : array of shape (rows,)
-        Unlabelled rows are skipped. A label that the model does not know counts as a mistake.
-    min_confidence, min_typicality
-        As in `Classifier.predict_or_reject`.
-    """
-    rejected = clf.rejects(X, 0.0, min_typicality)
-    if (thresholds := class_thresholds(clf.classes_, min_confidence)).any():
-        answers = apply_thresholds(clf.predict_proba(X), thresholds)
-    else:
-        answers = clf.predict_index(X)  # It never holds all the probabilities at once.
-    answers[rejected] = UNLABELLED
-    labels, truth = encode_labels(clf, y, len(answers))
-    groups = dependent_rows(clf.inputs_.select(X), labels, truth)
-    return Assessment.of(labels, truth, answers, len(clf.classes_), groups)
-
-
-def encode_labels(clf: Predictor, y: Any, rows: int) -> tuple[Classes, np.ndarray]:
-    """Return `Classes.encode` of the labels that a classifier is judged by. There must be some."""
-    labels, truth = Classes(clf.classes_).encode(y, rows)
-    if (truth == UNLABELLED).all():
-        raise DemarcateError("No row has a label, so there is nothing to judge the model by.")
-    return labels, truth
 
 
 def held_out_error(
