@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 _BLOOD_MARKERS = {"FITC-A": "CD3", "PE-A": "CD4", "APC-A": "CD8", "PerCP-A": "CD19"}
-# Each type's share of the events, then its median FSC-A, SSC-A, CD3, CD4, CD8 and CD19.
+# Each type's fraction of the events, then its median FSC-A, SSC-A, CD3, CD4, CD8 and CD19.
 _BLOOD_CELLS = {
     "CD4 T": (0.34, 80_000, 20_000, 9_000, 12_000, 0, 0),
     "CD8 T": (0.18, 80_000, 22_000, 8_000, 0, 15_000, 0),
@@ -47,7 +47,7 @@ def write_blood_fcs(
     """Write an FCS file of simulated blood cells, and return the type of each event.
 
     The channels are Time, FSC-A, SSC-A, FITC-A (CD3), PE-A (CD4), APC-A (CD8) and PerCP-A (CD19).
-    The types are "CD4 T", "CD8 T", "B", "NK", "monocyte" and "debris", in shares that vary with
+    The types are "CD4 T", "CD8 T", "B", "NK", "monocyte" and "debris", in fractions that vary with
     the seed. `gains`, one number or four, multiply the fluorescence detectors as another setting
     of the instrument would, and the file's spillover matrix follows. Needs the `cytometry` extra.
     """

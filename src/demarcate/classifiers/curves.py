@@ -97,7 +97,7 @@ class Curves(Displayed):
         The mean of −ln(probability of the true label). One row adds at most 36 to the sum, as
         in scikit-learn, and a row whose label the model does not know adds that much.
     baseline_log_loss : float
-        The log loss of giving every row the labels' shares as its probabilities.
+        The log loss of giving every row the labels' prevalences as its probabilities.
     """
 
     def __init__(self, clf: Any, X: Any, y: Any, min_typicality: float = 0.0) -> None:
@@ -148,10 +148,10 @@ class Curves(Displayed):
         for position, label in enumerate(self.classes):
             scores = self._probabilities[self._labelled, position].clip(0, 1)
             is_own = self._truth[self._labelled] == position
-            shares, means = calibration_curve(is_own, scores, pos_label=True, n_bins=_BINS)
+            fractions, means = calibration_curve(is_own, scores, pos_label=True, n_bins=_BINS)
             sizes = np.bincount(np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], scores))
-            for rows, mean, share in zip(sizes[sizes > 0], means, shares, strict=True):
-                records.append((label, rows, mean, share, *wilson_interval(share, rows)))
+            for rows, mean, fraction in zip(sizes[sizes > 0], means, fractions, strict=True):
+                records.append((label, rows, mean, fraction, *wilson_interval(fraction, rows)))
         names = ["class", "rows", "probability", "share", "low", "high"]
         table = pd.DataFrame(records, columns=names, dtype=object)
         return table.astype(dict.fromkeys(names[2:], float) | {"rows": int})
@@ -259,7 +259,7 @@ class Curves(Displayed):
         return dependent_rows(self._values, self._labels, self._truth)
 
     def _interval(self, holds: np.ndarray, among: np.ndarray) -> tuple[float, float]:
-        """Return the interval of the share of the rows `among` for which `holds` is true."""
+        """Return the interval of the fraction of the rows `among` for which `holds` is true."""
         # It is the error of answering False to each of those rows.
         truth, answers = np.where(among, holds, UNLABELLED), np.zeros(len(holds), np.intp)
         return Assessment.of(Classes([False, True]), truth, answers, groups=self._groups).interval

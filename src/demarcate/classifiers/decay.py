@@ -18,7 +18,7 @@ _INTRICATE, _PLAIN = 3.0, 10.0
 
 
 def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator) -> float:
-    """Choose the decay from the share of rows whose nearest neighbour is of another class.
+    """Choose the decay from the fraction of rows whose nearest neighbour is of another class.
 
     Classes that overlap need a smooth boundary; classes that do not can afford a sharp one. Too
     few rows on an intricate boundary look like overlap too, but there a vote among many

@@ -126,7 +126,7 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
 
     @property
     def background_share_(self) -> float:
-        """The share of the rows that the hidden background took; 0 if there is none."""
+        """The fraction of the rows that the hidden background took; 0 if there is none."""
         return ReadableMixture(self.fitted_model()).background_fraction
 
     def log_densities(self, X: Any) -> np.ndarray:

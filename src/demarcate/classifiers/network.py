@@ -12,7 +12,7 @@ from demarcate.classifiers.training import Training
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateWarning, DivergedError
-from demarcate.models.network import TANH_OUTPUT_GAIN, Network
+from demarcate.models.network import TANH_INVERSE_TEMPERATURE, Network
 from demarcate.prediction.history import TrainingHistory
 from demarcate.prediction.readable import ReadableNetwork
 from demarcate.problems import Option, Phrase, Problem
@@ -81,7 +81,7 @@ class NetworkTraining(Training):
         stage = self._best.run.last_stage
         if stage is None or not stage.trainer.steps:
             return 1.0
-        return TANH_OUTPUT_GAIN if stage.loss.name == "squared" else 1.0
+        return TANH_INVERSE_TEMPERATURE if stage.loss.name == "squared" else 1.0
 
     def _pack(self, data: TrainingSet, locks: Locks | None) -> PackedRows:
         data = data.labelled()

@@ -1,4 +1,4 @@
-"""Whether a fit from a sketch gains by the columns that no shape is drawn on."""
+"""Whether a fit from a sketch is better for the columns that no shape is drawn on."""
 
 from dataclasses import replace
 
@@ -46,15 +46,16 @@ def _useful_columns(inputs: Inputs, data: TrainingSet, others: list[int]) -> lis
     if len(data) < _FEWEST_ROWS or np.count_nonzero(data.counts) < 2:
         return []
     holdout = Holdout.k_fold(with_groups(data).sample(_MOST_ROWS, rng), _FOLDS, rng)
-    gains = []
+    by_fold = []
     for fold in range(holdout.count):
         training, testing = holdout.training(fold), holdout.testing(fold).compacted()
         relevances = StepFitter(inputs, training).relevances
         idle = [j for j in others if not relevances[j]]
         without, with_all = (_errors(inputs.without(x), training, testing) for x in (others, idle))
-        gains.append(without - with_all)
-    gain = np.concatenate(gains)
-    if not gain.sum() > max(_STANDARD_ERRORS * np.sqrt(len(gain)) * gain.std(), 1):
+        by_fold.append(without - with_all)
+    improvements = np.concatenate(by_fold)
+    standard_error = np.sqrt(len(improvements)) * improvements.std()
+    if not improvements.sum() > max(_STANDARD_ERRORS * standard_error, 1):
         return []
     relevances = StepFitter(inputs, data).relevances
     return [j for j in others if relevances[j]]

@@ -23,17 +23,17 @@ def judged_labels(classes: Iterable[Any], y: Any, rows: int) -> tuple[Classes, n
     return labels, truth
 
 
-def wilson_interval(share: float, trials: float) -> tuple[float, float]:
-    """Return the 95% score interval of a share seen in some independent trials (Wilson, 1927)."""
+def wilson_interval(fraction: float, trials: float) -> tuple[float, float]:
+    """Return the 95% score interval of a fraction seen in independent trials (Wilson, 1927)."""
     weight = _Z_95**2 / trials
-    half_width = math.sqrt(weight * share * (1 - share) + weight**2 / 4)
-    low, high = ((share + weight / 2 + sign * half_width) / (1 + weight) for sign in (-1, 1))
-    return (low if share > 0 else 0.0), (high if share < 1 else 1.0)
+    half_width = math.sqrt(weight * fraction * (1 - fraction) + weight**2 / 4)
+    low, high = ((fraction + weight / 2 + sign * half_width) / (1 + weight) for sign in (-1, 1))
+    return (low if fraction > 0 else 0.0), (high if fraction < 1 else 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Displayed):
-    """A classifier's answers against the truth. A share of no rows at all is NaN.
+    """A classifier's answers against the truth. A fraction of no rows at all is NaN.
 
     Attributes
     ----------
@@ -107,13 +107,13 @@ class Assessment(Displayed):
 
     @property
     def coverage(self) -> float:
-        """The share of the rows that got an answer."""
+        """The fraction of the rows that got an answer."""
         return self.answered / self.rows
 
     @property
     def error(self) -> float:
-        """The share of the answers that are wrong."""
-        return float(_share(self.mistakes, self.answered))
+        """The fraction of the answers that are wrong."""
+        return float(_fraction(self.mistakes, self.answered))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -135,28 +135,28 @@ class Assessment(Displayed):
     @property
     def baseline(self) -> float:
         """The error of always answering `majority`."""
-        return float(_share(self.answered - self.confusion.sum(axis=1).max(), self.answered))
+        return float(_fraction(self.answered - self.confusion.sum(axis=1).max(), self.answered))
 
     @property
     def row_shares(self) -> np.ndarray:
-        """`confusion` as shares of each label's rows."""
-        return _share(self.confusion, self.counts[:, None])
+        """`confusion` as fractions of each label's rows."""
+        return _fraction(self.confusion, self.counts[:, None])
 
     @property
     def recall(self) -> np.ndarray:
-        """The share of each label's rows that were found, shape (labels,)."""
-        return _share(self._per_label(self.confusion.diagonal()), self.counts)
+        """The fraction of each label's rows that were found, shape (labels,)."""
+        return _fraction(self._per_label(self.confusion.diagonal()), self.counts)
 
     @property
     def precision(self) -> np.ndarray:
-        """The share of each label's predictions that were right, shape (labels,)."""
+        """The fraction of each label's predictions that were right, shape (labels,)."""
         predicted = self.confusion.sum(axis=0)
-        return _share(self._per_label(self.confusion.diagonal()), self._per_label(predicted))
+        return _fraction(self._per_label(self.confusion.diagonal()), self._per_label(predicted))
 
     @property
     def balanced_accuracy(self) -> float:
         """The mean recall of the labels that occur."""
-        return float(_share(np.nansum(self.recall), np.count_nonzero(self.counts)))
+        return float(_fraction(np.nansum(self.recall), np.count_nonzero(self.counts)))
 
     def mistakes_text(self) -> str:
         """Return the error with the counts behind it."""
@@ -206,8 +206,10 @@ class Assessment(Displayed):
 
     def _confusion_table(self) -> Table:
         rows = []
-        for label, counts, shares in zip(self.labels, self.confusion, self.row_shares, strict=True):
-            percentages = (f"({percent(share)})" for share in shares)
+        for label, counts, fractions in zip(
+            self.labels, self.confusion, self.row_shares, strict=True
+        ):
+            percentages = (f"({percent(fraction)})" for fraction in fractions)
             rows.append(
                 [label, *(f"{n:,} {x:>8}" for n, x in zip(counts, percentages, strict=True))]
             )
@@ -238,6 +240,6 @@ def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:
     return float(min(effect * (scipy.special.stdtrit(count - 1, 0.975) / _Z_95) ** 2, largest))
 
 
-def _share(part: Any, whole: Any) -> np.ndarray:
+def _fraction(part: Any, whole: Any) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         return np.divide(part, whole)

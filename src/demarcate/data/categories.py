@@ -9,10 +9,10 @@ import pandas as pd
 from demarcate.data.classes import UNLABELLED, Classes
 
 _MOST_CATEGORIES = 200
-# A value is a category of its own if at least two rows have it, and this share of the rows.
-_RAREST_SHARE = 1 / 2000
-# Text is a column of numbers with a few stray words if this share of its cells are numbers.
-_NUMERIC_SHARE = 0.9
+# A value is a category of its own if at least two rows have it, and this fraction of the rows.
+_RAREST_FRACTION = 1 / 2000
+# Text is a column of numbers with a few stray words if this fraction of its cells are numbers.
+_NUMERIC_FRACTION = 0.9
 _FEWEST_ROWS_TO_JUDGE = 20
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w{1,6}$|[/\\].*[/\\]")
 
@@ -35,10 +35,11 @@ def find_categories(column: pd.Series) -> tuple[str, ...] | None:
     counts = counts[(counts > 0) & (counts.index.astype(str).str.strip() != "")]
     if "categor" not in str(column.dtype) and "dictionary" not in str(column.dtype):
         is_number = pd.to_numeric(pd.Series(counts.index, dtype=object), errors="coerce").notna()
-        shares = is_number.mean(), counts[is_number.to_numpy()].sum() / max(counts.sum(), 1)
-        if is_number.all() or max(shares) >= _NUMERIC_SHARE:
+        of_values = is_number.mean()
+        of_cells = counts[is_number.to_numpy()].sum() / max(counts.sum(), 1)
+        if is_number.all() or max(of_values, of_cells) >= _NUMERIC_FRACTION:
             return None
-    common = counts[counts >= max(2, _RAREST_SHARE * counts.sum())].iloc[:_MOST_CATEGORIES]
+    common = counts[counts >= max(2, _RAREST_FRACTION * counts.sum())].iloc[:_MOST_CATEGORIES]
     if 2 * common.sum() < counts.sum():
         return ()
     return tuple(sorted(Classes().extended(str(value).strip() for value in common.index)))

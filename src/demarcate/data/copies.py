@@ -17,7 +17,7 @@ _SAMPLED_ROWS, _CHECKED_ROWS = 20_000, 1000
 _FEW_LEVELS = 32
 # A step to a neighbouring cell changes at most this many columns, as in one-hot columns and sums.
 _STEP_COLUMNS, _STEPS_TRIED = 3, 6
-# Rows are copies if twice as many, or this share more, have a twin than a neighbour on the grid.
+# Rows are copies if twice as many, or this fraction more, have a twin than a neighbour on the grid.
 _CLEAR_EXCESS = 0.35
 
 

@@ -90,9 +90,9 @@ class Holdout:
 
     @classmethod
     def fraction(
-        cls, data: TrainingSet, share: float, rng: np.random.Generator | None = None
+        cls, data: TrainingSet, fraction: float, rng: np.random.Generator | None = None
     ) -> Self:
-        """Hold out `share` of each class, and of the unlabelled rows, but never all of one.
+        """Hold out `fraction` of each class, and of the unlabelled rows, but never all of one.
 
         Without `rng` the choice follows the order of the rows, so that adding rows at the end
         moves no earlier row to the other side.
@@ -109,9 +109,9 @@ class Holdout:
         folds = np.full(len(strata), _NEVER_HELD_OUT, np.int8)
         # Multiples of the golden ratio spread evenly, and match no period in the rows' order.
         turns = ranks * _GOLDEN_RATIO % 1
-        folds[order[turns > 1 - share]] = 0
-        if share and folds.max() < 0 and data.groups is not None and turns.any():
-            folds[order[turns.argmax()]] = 0  # Each of a few groups is more than the share.
+        folds[order[turns > 1 - fraction]] = 0
+        if fraction and folds.max() < 0 and data.groups is not None and turns.any():
+            folds[order[turns.argmax()]] = 0  # Each of a few groups is more than the fraction.
         return cls(data, folds[of_row], 1)
 
     def first_fold(self) -> Self:

@@ -123,8 +123,8 @@ class Inputs:
         """Hand on numbers or marks for each feature, (..., features), to the table's columns."""
         if not self.projection:
             return values
-        shares = self.projection.shares
-        return values @ (shares > 0 if values.dtype == bool else shares)
+        fractions = self.projection.column_fractions
+        return values @ (fractions > 0 if values.dtype == bool else fractions)
 
     def select(self, X: Any, owner: str = "the model", **options: Any) -> np.ndarray:
         """Return the model's columns of X, in its order, as floats with NaN for a gap.

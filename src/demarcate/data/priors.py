@@ -1,4 +1,4 @@
-"""Class shares as a user gives them."""
+"""Class priors as a user gives them."""
 
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ from demarcate.errors import DemarcateError, listed, quoted
 
 
 def class_priors(classes: Classes, given: Any, present: np.ndarray) -> np.ndarray:
-    """Return shares that sum to 1. Classes left out divide the rest as they do in `present`."""
+    """Return priors that sum to 1. Classes left out divide the rest as they do in `present`."""
     if isinstance(given, str) and given == "equal":
         return np.full(len(classes), 1 / len(classes))
     if hasattr(given, "items"):

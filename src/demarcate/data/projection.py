@@ -99,13 +99,13 @@ class Projection:
         return [_main(sums[0], axis.column, self.columns) for axis, sums in pairs]
 
     @cached_property
-    def shares(self) -> np.ndarray:
+    def column_fractions(self) -> np.ndarray:
         """How far each axis stands for each column, shape (axes, columns). Rows sum to 1."""
-        shares = np.zeros((len(self.axes), len(self.columns)))
-        for row, axis, sums in zip(shares, self.axes, self.weights, strict=True):
+        column_fractions = np.zeros((len(self.axes), len(self.columns)))
+        for row, axis, sums in zip(column_fractions, self.axes, self.weights, strict=True):
             for name, weights in zip(axis.columns, sums, strict=True):
                 row[_main(weights, name, self.columns)] += 1 / len(sums)
-        return shares
+        return column_fractions
 
     def sources(self, used: Sequence[int]) -> list[int]:
         """Return the columns that some axes are computed from."""
@@ -164,7 +164,7 @@ class Projection:
         return formula(axis, column, over, self.compensates(axis))
 
     def _by_own_matrix(self, X: Any, used: Sequence[int]) -> list[int]:
-        """Return the axes that X's matrix makes otherwise than the stored one. Warn of doubts."""
+        """Return the axes that X's matrix makes otherwise than the stored one. Warn of risks."""
         attrs, compensated = (
             getattr(X, "attrs", {}),
             [j for j in used if self.axes[j].compensation == FILE],

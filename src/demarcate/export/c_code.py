@@ -60,8 +60,11 @@ $limit_table
 $shrinkage_table
 $factor_table
 /* For each member of the model: its number of steps, the factor on its scores, and its weight. */
-static const struct { int steps; $real gain, share; } ${name}_members[] = {
-$members
+static const struct {
+    int steps;
+    $real inverse_temperature, blend_weight;
+} ${name}_ensemble[] = {
+$ensemble
 };
 
 /* For each step: its kind, its number of outputs, and where its integers and numbers start. */
@@ -102,7 +105,7 @@ static inline int ${name}_predict(const $real *x, $real *probabilities)
             if (fabs$f(x[i]) > $largest) return -1;
             $apply_limits
         }
-        for (int left = ${name}_members[member].steps; left > 0; left--, step++) {
+        for (int left = ${name}_ensemble[member].steps; left > 0; left--, step++) {
             /* A step reads one end of the work array and writes the other. */
             $real *results = values == work ? work + $work - ${name}_steps[step][1] : work;
             ${name}_apply(${name}_steps[step], width, values, results);
@@ -115,10 +118,11 @@ static inline int ${name}_predict(const $real *x, $real *probabilities)
             if (values[c] > top) top = values[c];
         $read_locks
         for (int c = 0; c < ${NAME}_CLASSES; c++)
-            sum += values[c] = exp$f(${name}_members[member].gain * (values[c] - top));
+            sum += values[c] =
+                exp$f(${name}_ensemble[member].inverse_temperature * (values[c] - top));
         if (!(sum >= 1)) return -1;
         for (int c = 0; c < ${NAME}_CLASSES; c++)
-            total[c] += ${name}_members[member].share * values[c] / sum;
+            total[c] += ${name}_ensemble[member].blend_weight * values[c] / sum;
     }
     $shrink
     $reweight
@@ -199,13 +203,13 @@ static inline int ${name}_is_gap(const $real *x, int i)
 """
 
 _SHRINKAGE_TABLE = """\
-/* How far a gap in each feature moves the probabilities toward the classes' shares. */
+/* How far a gap in each feature moves the probabilities toward the classes' priors. */
 static const $real ${name}_shrinkage[] = {
 $shrinkage
 };
 
-static const $real ${name}_shares[] = {
-$shares
+static const $real ${name}_priors[] = {
+$priors
 };
 """
 
@@ -213,7 +217,7 @@ _SHRINK = """\
 for (int i = 0; i < $inputs; i++)
     if ($unless_locked$is_gap)
         for (int c = 0; c < ${NAME}_CLASSES; c++)
-            total[c] += ${name}_shrinkage[i] * (${name}_shares[c] - total[c]);"""
+            total[c] += ${name}_shrinkage[i] * (${name}_priors[c] - total[c]);"""
 
 _FACTOR_TABLE = """\
 /* Each class's new prior over the one that the model was trained with. */

@@ -82,11 +82,15 @@ def _header(fitted: FittedModel, name: str, precision: str) -> tuple[str, Footpr
         raise DemarcateError(
             f"Unknown precision {precision!r}. Choose from: {', '.join(PRECISIONS)}."
         )
-    real, pipeline, members = PRECISIONS[precision], Pipeline.of(fitted), fitted.ensemble
+    real = PRECISIONS[precision]
+    pipeline = Pipeline.of(fitted)
+    ensemble = fitted.ensemble
     tables = CTables(pipeline)
     code = _code(fitted, pipeline, tables, real)
     footprint = _footprint(fitted, pipeline, tables, real, code)
-    kind = members[0].model.describe() if len(members) == 1 else f"blend of {len(members)} models"
+    kind = (
+        ensemble[0].model.describe() if len(ensemble) == 1 else f"blend of {len(ensemble)} models"
+    )
     fields = {
         "name": name,
         "NAME": name.upper(),
@@ -103,7 +107,7 @@ def _header(fitted: FittedModel, name: str, precision: str) -> tuple[str, Footpr
         "features": len(fitted.columns()),
         "inputs": len(pipeline.left_out),
         "classes": len(fitted.classes),
-        "member_count": len(tables.members),
+        "member_count": len(tables.ensemble),
         "work": tables.work,
         "scratch": tables.scratch,
         **_text_tables(fitted),
@@ -177,7 +181,9 @@ def _text_tables(fitted: FittedModel) -> dict[str, str]:
 def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict[str, str]:
     per_line = 3 if real.name == "double" else 5
     found = {
-        "members": lines(braced([steps, *real.literals(rest)]) for steps, *rest in tables.members),
+        "ensemble": lines(
+            braced([steps, *real.literals(rest)]) for steps, *rest in tables.ensemble
+        ),
         "steps": lines(map(braced, tables.steps), 4),
         "integers": lines(tables.integers.entries, 16),
         "numbers": lines(real.literals(tables.numbers.entries), per_line),
@@ -193,7 +199,7 @@ def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict
         limits = np.clip(pipeline.limits, -largest, largest)
         found["limits"] = lines(braced(real.literals(pair)) for pair in limits.T)
     if pipeline.shrinkage:
-        found["shrinkage"], found["shares"] = (
+        found["shrinkage"], found["priors"] = (
             lines(real.literals(part), per_line) for part in pipeline.shrinkage
         )
     if pipeline.class_factors is not None:
@@ -207,7 +213,7 @@ def _footprint(
     features, classes = fitted.columns(), fitted.classes.tolist()
     categories = list(chain(*fitted.inputs.table.categories.values()))
     # A member's count of steps is padded to the size of a number.
-    numbers = len(tables.numbers.entries) + 3 * len(tables.members)
+    numbers = len(tables.numbers.entries) + 3 * len(tables.ensemble)
     numbers += 0 if pipeline.limits is None else pipeline.limits.size
     numbers += sum(map(len, pipeline.shrinkage or ()))
     numbers += 0 if pipeline.class_factors is None else len(classes)

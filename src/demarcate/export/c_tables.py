@@ -7,7 +7,7 @@ import numpy as np
 from demarcate.data.steps import Step
 from demarcate.export.c_code import Code
 from demarcate.export.c_steps import translate
-from demarcate.export.pipeline import Pipeline
+from demarcate.export.pipeline import MemberSteps, Pipeline
 
 
 class SharedTable:
@@ -31,7 +31,7 @@ class CTables:
 
     Attributes
     ----------
-    members : list of (number of steps, gain, share)
+    ensemble : list of (number of steps, inverse_temperature, blend_weight)
         The network of the locks, if there is one, comes first.
     steps : list of (kind, outputs, start in `integers`, start in `numbers`)
     kinds : list of Code
@@ -43,14 +43,14 @@ class CTables:
     """
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.members: list[tuple[int, float, float]] = []
+        self.ensemble: list[tuple[int, float, float]] = []
         self.steps: list[tuple[int, int, int, int]] = []
         self.kinds: list[Code] = []
         self.integers, self.numbers = SharedTable(np.int64), SharedTable(np.float64)
         self.work = self.scratch = 0
-        locks = [(pipeline.locks, 0.0, 0.0)] if pipeline.locks else []
-        for steps, gain, share in locks + pipeline.members:
-            self.members.append((len(steps), gain, share))
+        locks = [MemberSteps(pipeline.locks, 0.0, 0.0)] if pipeline.locks else []
+        for steps, inverse_temperature, blend_weight in locks + pipeline.ensemble:
+            self.ensemble.append((len(steps), inverse_temperature, blend_weight))
             width = len(pipeline.left_out)
             for step in steps:
                 width = self._add(step, width)

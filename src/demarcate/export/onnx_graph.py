@@ -96,10 +96,10 @@ def _probabilities(graph: Graph, table: str, pipeline: Pipeline) -> str:
         locks = _scores(graph, raw, pipeline.locks)
         least = graph.add("Sub", graph.add("ReduceMax", locks, axes=[1]), LOCK_MARGIN)
         excluded = graph.add("Less", locks, least)
-    for steps, gain, share in pipeline.members:
-        scores = graph.add("Mul", _scores(graph, rows, steps), gain)
+    for steps, inverse_temperature, blend_weight in pipeline.ensemble:
+        scores = graph.add("Mul", _scores(graph, rows, steps), inverse_temperature)
         scores = graph.add("Where", excluded, LOG_ZERO, scores) if excluded else scores
-        parts.append(graph.add("Mul", graph.add("Softmax", scores, axis=1), share))
+        parts.append(graph.add("Mul", graph.add("Softmax", scores, axis=1), blend_weight))
     total = graph.add("Sum", *parts)
     if pipeline.shrinkage:
         shrunk = _shrunk(graph, total, rows, *pipeline.shrinkage)
@@ -119,9 +119,9 @@ def _scores(graph: Graph, values: str, steps: list[Step]) -> str:
     return values
 
 
-def _shrunk(graph: Graph, total: str, rows: str, shrinkage: np.ndarray, shares: np.ndarray) -> str:
+def _shrunk(graph: Graph, total: str, rows: str, shrinkage: np.ndarray, priors: np.ndarray) -> str:
     """Do what `ColumnEffects.shrunk` does, with its product as a sum of logarithms."""
     logs = np.log(np.maximum(1 - shrinkage, np.finfo(np.float64).tiny))[:, None]
     kept = graph.add("Exp", graph.add("MatMul", graph.cast(graph.is_nan(rows), np.float64), logs))
-    moved = graph.add("Mul", graph.add("Sub", 1.0, kept), shares)
+    moved = graph.add("Mul", graph.add("Sub", 1.0, kept), priors)
     return graph.add("Add", graph.add("Mul", kept, total), moved)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,14 @@ from demarcate.models.network import Network
 from demarcate.prediction.fitted_model import FittedModel
 
 
+class MemberSteps(NamedTuple):
+    """One model of the ensemble. Its steps lead from a row to class scores."""
+
+    steps: list[Step]
+    inverse_temperature: float
+    blend_weight: float
+
+
 @dataclass(frozen=True, eq=False)
 class Pipeline:
     """The parts of `Classifier.predict_proba`. One that would change no answer is None.
@@ -25,9 +33,8 @@ class Pipeline:
     ----------
     axes : AxisArrays or None
         They are computed first. All the other attributes take them for the row's columns.
-    members : list of (steps, gain, share)
-        The steps lead from a row to class scores. The probabilities are the sum over the members
-        of share · softmax(gain · scores).
+    ensemble : list of MemberSteps
+        The probabilities are the sum of blend_weight · softmax(inverse_temperature · scores).
     locks : list of Step or None
         The steps that lead from a row, with `limits` not applied, to the scores of the locks.
     left_out : ndarray of bool, shape (features,)
@@ -41,7 +48,7 @@ class Pipeline:
     """
 
     axes: AxisArrays | None
-    members: list[tuple[list[Step], float, float]]
+    ensemble: list[MemberSteps]
     locks: list[Step] | None
     left_out: np.ndarray
     limits: np.ndarray | None
@@ -60,17 +67,22 @@ class Pipeline:
         shrinkage = None
         if effects and effects.gap_shrinkage.any():
             shrinkage = effects.gap_shrinkage, effects.class_shares
+        ensemble = [
+            MemberSteps(
+                _steps(member, classes),
+                float(member.inverse_temperature),
+                float(member.blend_weight),
+            )
+            for member in fitted.ensemble
+        ]
         return cls(
-            AxisArrays.of(inputs),
-            [
-                (_steps(m, classes), float(m.inverse_temperature), float(m.blend_weight))
-                for m in fitted.ensemble
-            ],
-            _steps(compiled(fitted.locks, inputs), classes) if fitted.locks else None,
-            left_out,
-            None if (limits == unlimited).all() else limits,
-            shrinkage,
-            fitted.prior_ratios,
+            axes=AxisArrays.of(inputs),
+            ensemble=ensemble,
+            locks=_steps(compiled(fitted.locks, inputs), classes) if fitted.locks else None,
+            left_out=left_out,
+            limits=None if (limits == unlimited).all() else limits,
+            shrinkage=shrinkage,
+            class_factors=fitted.prior_ratios,
         )
 
 

@@ -29,24 +29,26 @@ class RoundingError(NamedTuple):
 def rounding_error(fitted: FittedModel, arithmetic: Any) -> RoundingError:
     """Estimate the effect of rounding rows to float32 and computing in the type `arithmetic`.
 
-    Each member is tried on rows of its own, and the members' largest errors are averaged by share.
+    Each member is tried on rows of its own, and their largest errors are blended as they are.
     """
     pipeline, classes = Pipeline.of(fitted), len(fitted.classes)
     # Averaging and the shrinkage for gaps enlarge no error, but their own results are rounded.
     total = np.full(2, float(np.finfo(np.float32).eps))
-    for member, (steps, gain, share) in zip(fitted.ensemble, pipeline.members, strict=True):
-        pairs = typical_pairs(member, steps, fitted.inputs)
+    for member, exported in zip(fitted.ensemble, pipeline.ensemble, strict=True):
+        pairs = typical_pairs(member, exported.steps, fitted.inputs)
         rows = np.vstack([*pairs, steepest_rows(member, pairs, classes)])
         excluded = fitted.locks.excluded(rows) if fitted.locks else None
         exact = member.probabilities(rows, classes, excluded)
         with np.errstate(all="ignore"):
             rounded = _rounded(rows, fitted.inputs, arithmetic)
-            scores = gain * _scores(steps, rounded)
+            scores = exported.inverse_temperature * _scores(exported.steps, rounded)
             if pipeline.locks:
                 scores[ruled_out(_scores(pipeline.locks, rounded))] = -np.inf
             errors = np.abs(softmax_rows(scores) - exact).max(axis=1)
         errors[np.isnan(errors) | np.isinf(rounded).any(axis=1)] = 1
-        total += share * np.array([errors[: 2 * pairs.shape[1]].max(), errors.max()])
+        total += exported.blend_weight * np.array(
+            [errors[: 2 * pairs.shape[1]].max(), errors.max()]
+        )
     typical, worst = total.tolist()
     # Rounding can always carry a row across the edge of a lock, even if no trial row comes near.
     return RoundingError(typical, 1.0 if pipeline.locks else worst)

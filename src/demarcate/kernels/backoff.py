@@ -24,7 +24,7 @@ class Backoff:
 
     The sums start with a pause, in which they are done alone and timed. If they fill most of it
     and a core is idle, the workers join. Once those have lost more time than they saved, the next
-    pause begins, and is long enough to make that loss a small share.
+    pause begins, and is long enough to make that loss a small fraction.
 
     Attributes
     ----------

@@ -86,9 +86,9 @@ def move_centres(
         for row in range(rows):
             k = int(nearest[row])
             mass[k] += weights[row]
-            share = weights[row] / mass[k]
+            fraction = weights[row] / mass[k]
             for i in range(features):
-                centres[k, i] += share * (columns[i, row] - centres[k, i])
+                centres[k, i] += fraction * (columns[i, row] - centres[k, i])
     for row in range(rows):
         k = int(nearest[row])
         for i in range(features):

@@ -94,21 +94,21 @@ def term_score(term: Pointer, features: int, full: bool, row: Pointer, buffer: P
 
 
 @inlined
-def log_sum_exp(values: Pointer, shares: Pointer, count: int) -> Vector:
-    """Return ln Σ exp(values), and store the softmax of the values in `shares`."""
+def log_sum_exp(values: Pointer, posteriors: Pointer, count: int) -> Vector:
+    """Return ln Σ exp(values), and store the softmax of the values in `posteriors`."""
     top = values[0]
     if count == 1:
-        shares[0] = 1
+        posteriors[0] = 1
         return top
     for k in range(1, count):
         top = max(values[k], top)
     whole = filled(values, 0)
     for k in range(count):
-        shares[k] = exp(values[k] - top)
-        whole += shares[k]
+        posteriors[k] = exp(values[k] - top)
+        whole += posteriors[k]
     per_whole = 1 / whole
     for k in range(count):
-        shares[k] = shares[k] * per_whole
+        posteriors[k] = posteriors[k] * per_whole
     return top + log(whole)
 
 
@@ -119,12 +119,12 @@ def _class_score(
     size: int,
     features: int,
     row: Pointer,
-    shares: Pointer,
+    posteriors: Pointer,
     buffer: Pointer,
 ) -> Vector:
     for k in range(count):
-        shares[k] = term_score(terms + k * size, features, size > 1 + 2 * features, row, buffer)
-    return log_sum_exp(shares, shares, count)
+        posteriors[k] = term_score(terms + k * size, features, size > 1 + 2 * features, row, buffer)
+    return log_sum_exp(posteriors, posteriors, count)
 
 
 @kernel
@@ -183,13 +183,13 @@ def mixture_loss(
             owners, losses = scalars(bounds) + first, filled(rows, 0)
             for strip in range(count):
                 row, buffer = rows + strip * (features + 2), tile + strip * stride
-                shares = buffer + 2 * features
-                scores = shares + len(terms)
+                posteriors = buffer + 2 * features
+                scores = posteriors + len(terms)
                 derivatives = scores + classes
                 for c in range(classes):
                     own, many = table + owners[c] * size, owners[c + 1] - owners[c]
                     scores[c] = _class_score(
-                        own, many, size, features, row, shares + owners[c], buffer
+                        own, many, size, features, row, posteriors + owners[c], buffer
                     )
                 label, weight = row[features] - first, row[features + 1]
                 if classes == 1:
@@ -199,7 +199,7 @@ def mixture_loss(
                     losses += strip_loss(loss, slope, scores, derivatives, classes, label, weight)
                 for c in range(classes):
                     for k in range(owners[c], owners[c + 1]):
-                        shares[k] = shares[k] * derivatives[c]
+                        posteriors[k] = posteriors[k] * derivatives[c]
             value += total(losses)
             for k in range(owners[0], owners[classes] if counters[WANTS_SUMS] else 0):
                 term, grads, target = table + k * size, tile + 2 * features + k, moments + k * size

@@ -98,7 +98,7 @@ def lbfgs_direction(
     changes: np.ndarray,
     curvatures: np.ndarray,
     stored: int,
-    shares: np.ndarray,
+    coefficients: np.ndarray,
     direction: np.ndarray,
 ) -> float:
     """Set `direction` by the two-loop recursion, and return the loss's slope along it.
@@ -112,17 +112,17 @@ def lbfgs_direction(
         direction[i] = -gradient[i]
     for age in range(count):
         k = (newest - age) % memory
-        shares[k] = share = inner(moves[k], direction) / curvatures[k]
+        coefficients[k] = coefficient = inner(moves[k], direction) / curvatures[k]
         for i in range(size):
-            direction[i] -= share * changes[k, i]
+            direction[i] -= coefficient * changes[k, i]
     scale = curvatures[newest] / inner(changes[newest], changes[newest])
     for i in range(size):
         direction[i] *= scale
     for age in range(count - 1, -1, -1):
         k = (newest - age) % memory
-        share = shares[k] - inner(changes[k], direction) / curvatures[k]
+        coefficient = coefficients[k] - inner(changes[k], direction) / curvatures[k]
         for i in range(size):
-            direction[i] += share * moves[k, i]
+            direction[i] += coefficient * moves[k, i]
     for i in range(size):
         direction[i] = direction[i] if free[i] else 0.0
     return inner(gradient, direction)

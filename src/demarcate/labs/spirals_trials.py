@@ -58,7 +58,7 @@ class SpiralsRun:
         return math.inf if self.clf is None else float(np.sum(self.clf.predict(self.X) != self.y))
 
     def largest_spike(self) -> float:
-        """Return the largest rise of the loss in one step, as a share of the loss before it."""
+        """Return the largest rise of the loss in one step, as a fraction of the loss before it."""
         return float(np.max(self.losses[1:] / self.losses[:-1] - 1, initial=0))
 
     def dead_units(self) -> float:
@@ -68,7 +68,7 @@ class SpiralsRun:
         return sum(int((~layer.any(axis=0)).sum()) for layer in self.clf.hidden_activations(self.X))
 
     def roughness(self) -> float:
-        """Return the share of area between the boundary and the curve midway between the arms."""
+        """Return the fraction of area between the boundary and the midline of the arms."""
         if self.clf is None:
             return math.inf
         # Points spread evenly over the ring in which there is an arm on either side.

@@ -11,7 +11,7 @@ from demarcate.models.mixture_objective import floored
 
 _DRAWS = 3
 _LLOYD_STEPS = 7
-# The variance floor: a share of the variance within clusters, and at least this of the column's.
+# The variance floor: a fraction of the variance within clusters, at least this of the column's.
 _RELATIVE_FLOOR = 1e-6
 _LEAST_FLOOR = 1e-18
 
@@ -93,13 +93,13 @@ def from_clusters(
     (target, floor), clusters = spread, [*(c for group in owned for c in group), *shared]
     check_size(len(clusters), len(floor), full)
     owners = np.repeat(np.arange(len(owned)), [len(group) for group in owned])
-    members = np.ones((len(clusters), len(owned)), bool)
-    members[: len(owners)] = owners[:, None] == np.arange(len(owned))
+    component_mask = np.ones((len(clusters), len(owned)), bool)
+    component_mask[: len(owners)] = owners[:, None] == np.arange(len(owned))
     mass = np.array([cluster.mass for cluster in clusters])
-    weights = members * mass[:, None]
+    weights = component_mask * mass[:, None]
     weights[len(owners) :] *= priors
     scatters = np.array([cluster.scatter for cluster in clusters])
     covariances = floored((scatters + target) / (mass[:, None, None] + 1), floor, full)
-    mixture = Mixture(members, full, floor)
+    mixture = Mixture(component_mask, full, floor)
     means = np.array([cluster.mean for cluster in clusters])
     return mixture, mixture.pack(means, covariances, weights / weights.sum(axis=0), priors)

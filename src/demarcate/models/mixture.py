@@ -201,12 +201,12 @@ class Mixture:
         return scores
 
     def class_scores(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sum the terms' densities by class. Return the log of each sum, and each term's share."""
+        """Return the log of each class's summed densities, and each term's fraction of its sum."""
         largest = np.maximum.reduceat(terms, self.bounds[:-1], axis=1)
         # The bound avoids subnormal numbers, which are slow.
-        shares = np.exp(np.maximum(terms - largest[:, self.owners], -300))
-        sums = np.add.reduceat(shares, self.bounds[:-1], axis=1)
-        return largest + np.log(sums), shares / sums[:, self.owners]
+        densities = np.exp(np.maximum(terms - largest[:, self.owners], -300))
+        sums = np.add.reduceat(densities, self.bounds[:-1], axis=1)
+        return largest + np.log(sums), densities / sums[:, self.owners]
 
     def marginals(self, parameters: np.ndarray) -> Marginals:
         """Return the terms in the form that rows with gaps need."""

@@ -100,12 +100,12 @@ class MixtureObjective(Objective):
         if self.loss.name == "likelihood":
             wanted = (labels[:, None] == owners) | (labels[:, None] == UNLABELLED)
         terms = marginals.log_densities(X, wanted)
-        scores, shares = mixture.class_scores(terms)
+        scores, posteriors = mixture.class_scores(terms)
         strips = PackedRows.pack(scores, labels, weights).strips
         derivatives = aligned_zeros((len(strips), mixture.classes, strips.shape[2]), np.float64)
         value = loss_of_scores(*self._setting, strips, derivatives)
         if len(moments):
-            by_term = from_strips(derivatives, len(X))[:, owners] * shares
+            by_term = from_strips(derivatives, len(X))[:, owners] * posteriors
             first, second = marginals.moments(X, by_term)
             squares = np.diagonal(second, axis1=1, axis2=2)
             moments += np.column_stack(

@@ -18,7 +18,7 @@ from demarcate.limits import MAX_LAYERS, MAX_PARAMETERS, check_limit
 from demarcate.models.objective import Objective
 
 # The squared loss has a tanh output, and (1 + tanh s) / 2 is the sigmoid of 2s.
-TANH_OUTPUT_GAIN = 2.0
+TANH_INVERSE_TEMPERATURE = 2.0
 # A tile's outputs and sums should fit in the second-level cache.
 _TILE_BYTES = 480 * 2**10
 _TILE_STRIPS = 16
@@ -146,7 +146,7 @@ class NetworkObjective(Objective):
                 "Train a network on cross_entropy with LBFGS, Adam or GradientDescent."
             )
         network = self.network
-        slope = TANH_OUTPUT_GAIN if self.loss.name == "squared" else float(self.loss.slope)
+        slope = TANH_INVERSE_TEMPERATURE if self.loss.name == "squared" else float(self.loss.slope)
         self._setting = (
             network.layout,
             ACTIVATIONS.index(network.activation),

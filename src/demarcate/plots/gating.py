@@ -52,8 +52,8 @@ def gating_figure(
 ) -> Figure:
     """Return a panel for each parent and pair of axes, with its rows' density and its shapes.
 
-    Each shape is marked with its share of the parent's rows. A range gets a histogram, a shape on
-    more than two axes is projected on pairs of them, and combinations get bars.
+    Each shape is marked with its fraction of the parent's rows. A range gets a histogram, a shape
+    on more than two axes is projected on pairs of them, and combinations get bars.
 
     Parameters
     ----------
@@ -182,13 +182,13 @@ def _draw_panel(
 
     for number, shape in enumerate(earlier):
         ax.plot(*outline(shape, number).T, color=style.MUTED, lw=1, path_effects=_HALO)
-    for number, (shape, share) in enumerate(shapes):
+    for number, (shape, fraction) in enumerate(shapes):
         path = outline(shape, number)
         dashes = "solid" if len(shape.features) <= 2 else "dashed"
         ax.plot(*path.T, color=_OUTLINE, ls=dashes, lw=1.2, path_effects=_HALO, gid="drawing")
         if isinstance(shape, Line):  # An outline does not tell which side it is.
             ax.fill(*path.T, color=_OUTLINE, alpha=0.08, linewidth=0)
-        _write_share(ax, (path - frame[:, 0]) / np.ptp(frame, axis=1), shape, share, taken)
+        _write_fraction(ax, (path - frame[:, 0]) / np.ptp(frame, axis=1), shape, fraction, taken)
 
 
 def _limits(view: _View, values: Array, shapes: list[tuple[Shape, float]]) -> Array:
@@ -218,9 +218,11 @@ def _draw_density(ax: Axes, points: Array, limits: Array) -> None:
         ax.scatter(x, y, s=size, c=own[order], linewidths=0, rasterized=True, **look)
 
 
-def _write_share(ax: Axes, path: Array, shape: Shape, share: float, taken: list[Array]) -> None:
-    """Write a shape's name and share at the top of its outline, given in fractions of the axes."""
-    text = f"{_called(shape)} {percent(share)}"
+def _write_fraction(
+    ax: Axes, path: Array, shape: Shape, fraction: float, taken: list[Array]
+) -> None:
+    """Write a shape's name and percentage atop its outline, which is in fractions of the axes."""
+    text = f"{_called(shape)} {percent(fraction)}"
     half = min(0.0125 * len(text), 0.48)
     low, high = np.clip([path.min(axis=0, initial=1), path.max(axis=0, initial=0)], 0, 1)
     x, top = np.clip((low[0] + high[0]) / 2, half + 0.01, 0.99 - half), min(high[1] + 0.035, 0.96)
@@ -249,14 +251,14 @@ def _write_share(ax: Axes, path: Array, shape: Shape, share: float, taken: list[
 
 
 def _draw_bars(ax: Axes, shapes: list[tuple[Shape, float]]) -> None:
-    shares = np.nan_to_num([100 * share for _, share in shapes])
-    ax.barh(range(len(shapes)), shares, 0.8, color=style.class_colors(1)[0], alpha=0.3)
-    for row, (shape, share) in enumerate(shapes):
+    percentages = np.nan_to_num([100 * fraction for _, fraction in shapes])
+    ax.barh(range(len(shapes)), percentages, 0.8, color=style.class_colors(1)[0], alpha=0.3)
+    for row, (shape, fraction) in enumerate(shapes):
         assert isinstance(shape, Combination)
         operands = [*shape.of, *(f"not {name}" for name in shape.negated)]
         rule = (" and " if shape.kind == "and" else " or ").join(operands)
         rule = f"not ({rule})" if shape.kind == "not" else rule
-        text = f"{_called(shape)} {percent(share)}\n{style.shorten(rule, 48)}"
+        text = f"{_called(shape)} {percent(fraction)}\n{style.shorten(rule, 48)}"
         ax.text(
             2, row, text, va="center", size="x-small", parse_math=False, clip_on=True, gid="share"
         )

@@ -54,5 +54,5 @@ def _half_plane(line: Line, low: Array, high: Array) -> Array:
 
 def _densified(path: Array) -> Array:
     """Add points along each edge, so that it bends truly when it is shown on another scale."""
-    shares = np.sin(np.sin(_STEPS * np.pi / 2) ** 2 * np.pi / 2) ** 2
-    return (path[:-1, None] + shares[:, None] * np.diff(path, axis=0)[:, None]).reshape(-1, 2)
+    fractions = np.sin(np.sin(_STEPS * np.pi / 2) ** 2 * np.pi / 2) ** 2
+    return (path[:-1, None] + fractions[:, None] * np.diff(path, axis=0)[:, None]).reshape(-1, 2)

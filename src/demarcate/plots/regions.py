@@ -83,7 +83,7 @@ def plot_regions(
 
 
 def _can_outline(sketch: Sketch, clf: Any) -> bool:
-    """Tell whether a sketch is flat, and drawn on the axes that the model's plots have."""
+    """Tell whether a sketch is unnested, and drawn on the axes that the model's plots have."""
     if not (axes := getattr(clf, "axes_", None)):
         return is_plain(sketch)
     return sketch.is_unnested and all(axis in axes for axis in sketch.feature_axes)

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from demarcate.data.scales import Scale
 
-# Labels are at least this share of the axis apart.
+# Labels are at least this fraction of the axis apart.
 _ROOM = 0.11
 
 

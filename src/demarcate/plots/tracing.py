@@ -91,9 +91,9 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
             shapes = [Polygon(label, pair, ring.tolist()) for label, ring in rings]
             sketch = Sketch(shapes, otherwise)
             codes = Classes(labels).positions(sketch.labels)
-            shares = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in tests]
-            overall = min(shares[:2])
-            if overall >= _AGREEMENT and min(shares) >= _CLASS_AGREEMENT:
+            agreements = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in tests]
+            overall = min(agreements[:2])
+            if overall >= _AGREEMENT and min(agreements) >= _CLASS_AGREEMENT:
                 break
     if sketch is None or overall < _MIN_AGREEMENT:
         raise DemarcateError(
@@ -137,8 +137,8 @@ def _test_points(clf: Any, plane: Slice, rows: Array, box: Array) -> Iterator[tu
 def _ticks(values: Array, low: float, high: float) -> Array:
     """Space grid lines halfway between evenly and by quantile, to resolve skewed data."""
     knots = np.unique([low, *sampled(values, _GRID), high])
-    share = ((knots - low) / (high - low) + np.linspace(0, 1, len(knots))) / 2
-    return np.interp(np.linspace(0, 1, _GRID), share, knots)
+    fractions = ((knots - low) / (high - low) + np.linspace(0, 1, len(knots))) / 2
+    return np.interp(np.linspace(0, 1, _GRID), fractions, knots)
 
 
 def _trace(grid: RegionMap, box: Array) -> list[_Region]:

@@ -53,14 +53,17 @@ class ColumnEffects:
 
         changes = ((with_each_column(np.roll(X, 1, axis=0)) - usual) ** 2).sum(axis=(1, 2))
         importances = changes / changes.sum() if changes.any() else np.full(count, 1 / count)
-        shares, shrinkage = usual.mean(axis=0), np.zeros(count)
+        prevalences = usual.mean(axis=0)
+        shrinkage = np.zeros(count)
         if fills_gaps:
-            # The least-squares step toward the shares that best restores the usual answers.
+            # The least-squares step toward the prevalences that best restores the usual answers.
             without = with_each_column(np.full_like(X, np.nan))
-            gains = ((usual - without) * (shares - without)).sum(axis=(1, 2))
-            shrinkage = np.clip(gains / (((shares - without) ** 2).sum(axis=(1, 2)) + 1e-12), 0, 1)
+            toward_prevalences = prevalences - without
+            agreements = ((usual - without) * toward_prevalences).sum(axis=(1, 2))
+            squared_lengths = (toward_prevalences**2).sum(axis=(1, 2))
+            shrinkage = np.clip(agreements / (squared_lengths + 1e-12), 0, 1)
             shrinkage[np.isnan(data.table()).sum(axis=0) >= LEARNABLE_GAPS] = 0
-        return cls(importances, shrinkage, shares)
+        return cls(importances, shrinkage, prevalences)
 
     def shrunk(self, probabilities: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Return the probabilities of the rows X, made less certain for their gaps."""

@@ -114,7 +114,7 @@ class TrainingSettings(CommonSettings):
     )
     validation_fraction: float = setting(
         0.2,
-        "The share of the rows that early stopping holds out, up to 5,000.",
+        "The fraction of the rows that early stopping holds out, up to 5,000.",
         low=0.001,
         below=0.51,
     )

@@ -50,9 +50,11 @@ class Combination(Shape):
     def bounds(self) -> Array:
         return np.empty((2, 0))
 
-    def combine(self, members: Mapping[str, Mask]) -> Mask:
+    def combine(self, membership: Mapping[str, Mask]) -> Mask:
         """Return which rows it holds, apart from `within`, given the other shapes' by name."""
-        return self._reduce([members[x] for x in self.of] + [~members[x] for x in self.negated])
+        return self._reduce(
+            [membership[x] for x in self.of] + [~membership[x] for x in self.negated]
+        )
 
     @abstractmethod
     def _reduce(self, operands: list[Mask]) -> Mask: ...

@@ -68,13 +68,13 @@ class GatedRows:
         self.masks = np.zeros((len(shapes), self.count), dtype=bool)
         self._reader, self._start = reader, start
         self._positions: dict[str, tuple[Array, Mask]] = {}
-        members = {shape.name: self.masks[at] for at, shape in enumerate(shapes) if shape.name}
+        membership = {shape.name: self.masks[at] for at, shape in enumerate(shapes) if shape.name}
         every = np.arange(self.count)
         for at in order:
             shape = shapes[at]
-            rows = every if shape.within is None else np.flatnonzero(members[shape.within])
+            rows = every if shape.within is None else np.flatnonzero(membership[shape.within])
             if isinstance(shape, Combination):
-                self.masks[at][rows] = shape.combine(members)[rows]
+                self.masks[at][rows] = shape.combine(membership)[rows]
             else:
                 # Gaps and infinite positions make NaN, which fails every test for being inside.
                 with np.errstate(invalid="ignore", over="ignore"):

@@ -32,7 +32,7 @@ class Reason(StrEnum):
     UNTRAINED = "untrained"
     UNSEEN = "unseen"
     UNCONTESTED = "uncontested"
-    NO_GAIN = "no gain"
+    NO_IMPROVEMENT = "no gain"
     SERVES_HELD = "serves held"
     ASKED = "asked"
     CROSS_VALIDATED = "cross-validated"
@@ -47,7 +47,7 @@ _MEANINGS = {
     Reason.UNTRAINED: (Treatment.KEPT, "nothing is trained"),
     Reason.UNSEEN: (Treatment.KEPT, "no labelled row has its class"),
     Reason.UNCONTESTED: (Treatment.KEPT, "the rows give no reason to move it"),
-    Reason.NO_GAIN: (Treatment.KEPT, "refining did not lower the error"),
+    Reason.NO_IMPROVEMENT: (Treatment.KEPT, "refining did not lower the error"),
     Reason.SERVES_HELD: (Treatment.KEPT, "no shape that builds on it is refined"),
     Reason.ASKED: (Treatment.REFINED, "the settings ask for it"),
     Reason.CROSS_VALIDATED: (Treatment.REFINED, "cross-validation chooses the model"),
@@ -86,9 +86,9 @@ class RefinementPlan:
         return np.array([treatment != Treatment.REFINED for treatment in self.treatments])
 
     def as_drawn(self) -> Self:
-        """Return the plan that keeps every shape, because refining has brought no gain."""
+        """Return the plan that keeps every shape, because refining has brought no improvement."""
         pairs = zip(self.reasons, self.held, strict=True)
-        reasons = tuple(reason if is_held else Reason.NO_GAIN for reason, is_held in pairs)
+        reasons = tuple(reason if is_held else Reason.NO_IMPROVEMENT for reason, is_held in pairs)
         return replace(self, reasons=reasons)
 
     def in_words(self) -> str:

@@ -19,7 +19,7 @@ from demarcate.trainers import EM
 from demarcate.trainers.loop import trained
 from demarcate.trainers.problem import TrainingProblem, mixture_problem
 
-_BROAD_SHARE = 0.02
+_BROAD_FRACTION = 0.02
 _BROAD_VARIANCE = 3.0
 _DENSITY_ROWS = 3000
 _CLIMBING_STEPS = 50
@@ -44,7 +44,7 @@ class MixtureParts(NamedTuple):
         return cls(mixture.views(parameters).means, mixture.covariances(parameters), mass)
 
     def plus(self, clusters: Sequence[Cluster], owners: np.ndarray) -> Self:
-        """Add a Gaussian for each cluster. `owners` has each class's share of their mass.
+        """Add a Gaussian for each cluster. `owners` has each class's fraction of their mass.
 
         If it has one entry more than there are classes, the background is added as a class.
         """
@@ -57,7 +57,7 @@ class MixtureParts(NamedTuple):
 
     def with_broad(self, pooled: Cluster, owners: np.ndarray) -> Self:
         """Add a last Gaussian that is wider than the `pooled` rows."""
-        mass = _BROAD_SHARE * self.mass.sum()
+        mass = _BROAD_FRACTION * self.mass.sum()
         variances = _BROAD_VARIANCE * np.diag(np.diag(pooled.scatter)) / pooled.mass
         return self.plus([Cluster(mass, pooled.mean, mass * variances)], owners)
 
@@ -77,9 +77,9 @@ class MixtureParts(NamedTuple):
         weighted_means = np.einsum("kij,kj->ki", precisions, self.means)
         # Fixed-point iteration climbs from each mean to a mode.
         for _ in range(_CLIMBING_STEPS):
-            shares = scipy.special.softmax(self.log_densities(modes), axis=1)
-            curvatures = np.tensordot(shares, precisions, 1)
-            modes = np.linalg.solve(curvatures, (shares @ weighted_means)[..., None])[..., 0]
+            posteriors = scipy.special.softmax(self.log_densities(modes), axis=1)
+            curvatures = np.tensordot(posteriors, precisions, 1)
+            modes = np.linalg.solve(curvatures, (posteriors @ weighted_means)[..., None])[..., 0]
         near = self.distances(modes, modes) < 0.25
         return scipy.sparse.csgraph.connected_components(near, directed=False)[1]
 

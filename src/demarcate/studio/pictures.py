@@ -63,7 +63,7 @@ def regions(
 
 
 def gaussians(classifier: Any, plane: Plane, classes: Classes) -> list[dict[str, Any]]:
-    """Return each Gaussian's 2σ outline and share of the rows. A shared one has the code −1."""
+    """Return each Gaussian's 2σ outline and fraction of the rows. A shared one has code −1."""
     sides = [side for side, *_ in plane.links.values()]
     if sorted(sides) != [0, 1] or not has_ellipses(classifier, plane.own):
         return []

@@ -50,7 +50,11 @@ class LBFGS(GradientTrainer):
         shape = self.memory, len(parameters)
         if "rings" not in state or state["rings"][0].shape != shape:
             state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
-        rings, shares, direction = state["rings"], np.empty(self.memory), np.empty(len(parameters))
+        rings, coefficients, direction = (
+            state["rings"],
+            np.empty(self.memory),
+            np.empty(len(parameters)),
+        )
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
         recent = deque([value], _TOLERANCE_STEPS + 1)
@@ -58,7 +62,7 @@ class LBFGS(GradientTrainer):
             found = None
             if state["stored"]:
                 slope = lbfgs_direction(
-                    gradient, objective.free, *rings, state["stored"], shares, direction
+                    gradient, objective.free, *rings, state["stored"], coefficients, direction
                 )
                 found = _line_search(objective, parameters, value, direction, slope)
             if found is None:
@@ -105,6 +109,6 @@ def _line_search(
         else:
             # The minimum of the parabola through both values and the first slope, within bounds.
             bend = -fall - length * slope
-            share = -length * slope / (2 * bend) if bend > 0 else 0.1
-            long, length = length, length * min(max(share, 0.1), 0.5)
+            fraction = -length * slope / (2 * bend) if bend > 0 else 0.1
+            long, length = length, length * min(max(fraction, 0.1), 0.5)
     return found

@@ -13,9 +13,9 @@ from demarcate.data.training_set import TrainingSet
 from demarcate.sketch import Sketch
 from demarcate.trainers import EM, LBFGS
 
-# If an arcsinh gains this much log-likelihood a row in some column, raw columns are not tried.
-_DECISIVE_GAIN = 0.5
-# Columns differ in relevance if one has less than this share of the most relevant one's effect.
+# If an arcsinh adds this much log-likelihood a row in some column, raw columns are not tried.
+_DECISIVE_LOG_LIKELIHOOD_RATIO = 0.5
+# Columns differ in relevance if one has under this fraction of the most relevant one's effect.
 _UNEQUAL_RELEVANCE = 0.1
 _MOST_FOURIER_COLUMNS = 4
 _MANY_GAPS = 0.2
@@ -165,8 +165,9 @@ def main_chains(
     If the first network `underfits`, bins get more training, and Fourier features are tried.
     """
     used = fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
-    gain = float(fitter.arcsinh[1][used].max())
-    helps, decisive = gain > 0, gain > _DECISIVE_GAIN
+    log_likelihood_ratio = float(fitter.arcsinh[1][used].max())
+    helps = log_likelihood_ratio > 0
+    decisive = log_likelihood_ratio > _DECISIVE_LOG_LIKELIHOOD_RATIO
     first = partial(_network, arcsinh=helps, relevance=relevance)
     second = partial(_network, arcsinh=decisive, relevance=relevance)
     width = fitter.fit(for_network=False, relevance=relevance).width

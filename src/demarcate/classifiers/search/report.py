@@ -14,8 +14,8 @@ from demarcate.prediction.search_report import CandidateScore, SearchReport
 
 def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
     """Report on the trials of a search and on the blend that came of them."""
-    shares = {trial.candidate: share for share, trial in blend.chosen}
-    candidates = [score_of(trial, shares.get(trial.candidate, 0.0)) for trial in trials]
+    blend_weights = {trial.candidate: weight for weight, trial in blend.chosen}
+    candidates = [score_of(trial, blend_weights.get(trial.candidate, 0.0)) for trial in trials]
     holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
     chosen = _result(
         holdout,
@@ -31,14 +31,14 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
     )
 
 
-def score_of(trial: Trial, share: float = 0.0) -> CandidateScore:
-    """Return how a candidate did, given its share of the blend."""
+def score_of(trial: Trial, blend_weight: float = 0.0) -> CandidateScore:
+    """Return how a candidate did, given its weight in the blend."""
     return _result(
         trial.holdout,
         trial.probabilities,
         name=trial.candidate.name,
         parameters=trial.fold_models[0].model.size,
-        share=share,
+        share=blend_weight,
         seconds=trial.seconds,
     )
 
@@ -59,7 +59,7 @@ def _beats_chance(holdout: Holdout, probabilities: np.ndarray) -> bool:
     if not holdout.weights.any():
         return False
     truth = holdout.truth[:, None] == np.arange(probabilities.shape[1])
-    gains = brier_of_guessing(holdout) - holdout.weights * ((probabilities - truth) ** 2).sum(
-        axis=1
-    )
-    return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
+    improvements = brier_of_guessing(holdout) - holdout.weights * (
+        (probabilities - truth) ** 2
+    ).sum(axis=1)
+    return bool(improvements.mean() > 2 * improvements.std() / np.sqrt(len(improvements)))

@@ -218,9 +218,9 @@ def _judge(
     outcomes: Sequence[tuple[Member, np.ndarray, float]],
     previous: Trial | None,
 ) -> Trial:
-    members, parts, seconds = zip(*outcomes, strict=True)
+    ensemble, parts, seconds = zip(*outcomes, strict=True)
     # Column-major, because NumPy reduces over a few classes far faster that way.
     scores = np.asfortranarray(np.vstack(parts))
     factor = best_inverse_temperature(holdout, lambda factor: softmax_rows(factor * scores))
-    calibrated = [replace(member, inverse_temperature=factor) for member in members]
+    calibrated = [replace(member, inverse_temperature=factor) for member in ensemble]
     return Trial(candidate, holdout, calibrated, factor * scores, sum(seconds), previous)

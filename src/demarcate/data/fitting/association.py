@@ -27,8 +27,8 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
     """Return each column's relevance from 0 to 1, shape (features,).
 
     A column is tested alone, and within the bins of each other column, which finds pairs that
-    matter only together. The relevance is its share of the largest effect size, or 0 if no test is
-    significant. If that would be so for every column, all get 1.
+    matter only together. The relevance is its fraction of the largest effect size, or 0 if no test
+    is significant. If that would be so for every column, all get 1.
     """
     rows = np.flatnonzero(labels != UNLABELLED)
     rows = sampled(rows, _MOST_ROWS)
@@ -36,7 +36,7 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
     classes, level = int(labels.max(initial=0)) + 1, _FALSE_POSITIVES / count
     effects, significant = np.zeros(count), np.zeros(count, bool)
 
-    def record(statistics: np.ndarray, freedom: np.ndarray) -> None:
+    def take_tests(statistics: np.ndarray, freedom: np.ndarray) -> None:
         """Take the tests of shape (features, tests of each)."""
         p_values = scipy.special.chdtrc(np.maximum(freedom, 1), statistics)
         significant[:] |= p_values.min(axis=1) < level / statistics.shape[1]
@@ -48,14 +48,14 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
         width = cells.max(initial=0) + 1
         places = (np.arange(count) * width + cells) * classes + labels[:, None]
         counts = np.bincount(places.ravel(), minlength=count * width * classes)
-        record(*_chi_squared(counts.reshape(count, 1, width, classes)))
+        take_tests(*_chi_squared(counts.reshape(count, 1, width, classes)))
 
     # Bins cannot show that the few rows of a rare class lie far out, but the class means can.
-    scaled, members = Scaling.standard(X)(X), labels == np.arange(classes)[:, None]
-    sizes = np.array([(~np.isnan(scaled[own])).sum(axis=0) for own in members])
-    sums = np.array([np.nansum(scaled[own], axis=0) for own in members])
+    scaled, membership = Scaling.standard(X)(X), labels == np.arange(classes)[:, None]
+    sizes = np.array([(~np.isnan(scaled[own])).sum(axis=0) for own in membership])
+    sums = np.array([np.nansum(scaled[own], axis=0) for own in membership])
     between = (sums**2 / np.maximum(sizes, 1)).sum(axis=0) * ~is_category
-    record(between[:, None], (sizes > 0).sum(axis=0)[:, None].clip(1) - 1)
+    take_tests(between[:, None], (sizes > 0).sum(axis=0)[:, None].clip(1) - 1)
 
     bins = int(np.clip(np.sqrt(len(X) / classes / 10), 2, _BINS_IN_A_PAIR))
     cells = _cells(X, is_category, bins, bins)
@@ -64,7 +64,7 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
     by_class = (one_hot[labels == label] for label in range(classes))
     counts = np.stack([np.tensordot(own, own[:, partners], (0, 0)) for own in by_class], axis=-1)
     statistics, freedom = _chi_squared(counts.transpose(0, 2, 3, 1, 4))
-    record(statistics.sum(axis=2), freedom.sum(axis=2))
+    take_tests(statistics.sum(axis=2), freedom.sum(axis=2))
     effects = np.maximum(effects, 1) * significant
     return effects / effects.max() if significant.any() else np.ones(count)
 

@@ -55,10 +55,10 @@ class StepFitter:
 
     @cached_property
     def arcsinh(self) -> tuple[Arcsinh, np.ndarray]:
-        """The best arcsinh transform of each column, and what each gains by it."""
-        transform, gains = fit_arcsinh(self._sample[0])
-        gains[list(self.inputs.categories)] = 0
-        return transform, gains
+        """The best arcsinh transform of each column, and its log-likelihood ratio."""
+        transform, log_likelihood_ratios = fit_arcsinh(self._sample[0])
+        log_likelihood_ratios[list(self.inputs.categories)] = 0
+        return transform, log_likelihood_ratios
 
     def fit(
         self,
@@ -134,11 +134,11 @@ def _imputation(Z: np.ndarray, can_be_missing: np.ndarray) -> Imputation:
         gram, chosen = products * (counts[j] / len(Z)), list[int]()
         residual, solution = products[j].copy(), np.empty(0)
         while len(chosen) < _PREDICTORS:
-            gains = residual**2 / (np.diag(gram) + 1e-300)
-            gains[[j, *chosen]] = 0
-            if not gains.max() > max(10 / counts[j], 0.01) * products[j, j]:
+            explained = residual**2 / (np.diag(gram) + 1e-300)
+            explained[[j, *chosen]] = 0
+            if not explained.max() > max(10 / counts[j], 0.01) * products[j, j]:
                 break
-            chosen.append(int(gains.argmax()))
+            chosen.append(int(explained.argmax()))
             own = gram[np.ix_(chosen, chosen)]
             solution = np.linalg.solve(own + 0.01 * np.diag(np.diag(own)), products[j, chosen])
             residual = products[j] - gram[:, chosen] @ solution

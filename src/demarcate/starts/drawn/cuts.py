@@ -15,15 +15,15 @@ from demarcate.starts.drawn.bound_sketch import OUTSIDE, BoundSketch
 from demarcate.starts.drawn.plane_clusters import Clusters, density_clusters, gaussian_clusters
 
 _MOST_ROWS = 20_000
-# A cluster's core is where the density is above this share of its peak: 1.9σ for a Gaussian.
+# A cluster's core is where the density is above this fraction of its peak: 1.9σ for a Gaussian.
 _CORE = 0.17
 # An ellipse stands for a 2σ contour, and not for the end of its class, so it is judged to 2.4σ.
 _ELLIPSE_CORE = 0.05
-# The share of a core that a shape must hold to be meant for that cluster. An ellipse need only
+# The fraction of a core that a shape must hold to be meant for that cluster. An ellipse need only
 # point at it, unless another shape holds far more of it.
 _CLAIM, _ELLIPSE_CLAIM = 0.25, 0.02
-# A border cuts if this share of the core, and this many rows, are on its wrong side.
-_CUT_SHARE, _CUT_ROWS = 0.05, 3
+# A border cuts if this fraction of the core, and this many rows, are on its wrong side.
+_CUT_FRACTION, _CUT_ROWS = 0.05, 3
 
 
 class Cuts(NamedTuple):
@@ -51,7 +51,7 @@ def find_cuts(drawing: BoundSketch) -> Cuts:
     rng = np.random.default_rng(0)
     rows = rng.permutation(sampled(data.order, _MOST_ROWS))
     X = data.X[rows].astype(np.float64)
-    cutting, in_doubt = np.zeros(len(shapes), bool), np.zeros(len(X), bool)
+    cutting, is_unsettled = np.zeros(len(shapes), bool), np.zeros(len(X), bool)
     planes = defaultdict(list)
     for position in np.flatnonzero(drawing.standalone).tolist():
         planes[frozenset(shapes[position].features)].append(position)
@@ -67,8 +67,8 @@ def find_cuts(drawing: BoundSketch) -> Cuts:
             if not shapes[position].locked and (cut := _cut(drawing, position, top, clusters)):
                 cutting[position] = True
                 # Where the clusters are Gaussians, EM can be trusted with all that is outside.
-                in_doubt |= True if gaussians else np.isin(clusters.labels, cut)
-    return Cuts(cutting, rows[~in_doubt])
+                is_unsettled |= True if gaussians else np.isin(clusters.labels, cut)
+    return Cuts(cutting, rows[~is_unsettled])
 
 
 def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Clusters) -> list[int]:
@@ -80,27 +80,27 @@ def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Cluster
     # The core rows by shape and cluster. The last row counts those outside every shape.
     held = np.zeros((len(shapes) + 1, clusters.labels.max() + 1))
     np.add.at(held, (top[core], clusters.labels[core]), 1)
-    shares = held[:-1] / np.maximum(held.sum(axis=0), 1)
-    meant = (shares >= _CLAIM) & (shares == shares.max(axis=0))
+    fractions = held[:-1] / np.maximum(held.sum(axis=0), 1)
+    meant = (fractions >= _CLAIM) & (fractions == fractions.max(axis=0))
     # A gate on a long tail may clip the core without being meant for it.
     sizes = np.bincount(top + 1, minlength=len(shapes) + 1)[1:]
     meant &= (held[:-1].sum(axis=1) >= _CLAIM * sizes)[:, None]
-    for other, best in enumerate(shares.argmax(axis=1)):
-        least = max(_ELLIPSE_CLAIM, _CLAIM * shares[:, best].max())
-        meant[other, best] |= isinstance(shapes[other], Ellipse) and shares[other, best] >= least
+    for other, best in enumerate(fractions.argmax(axis=1)):
+        least = max(_ELLIPSE_CLAIM, _CLAIM * fractions[:, best].max())
+        meant[other, best] |= isinstance(shapes[other], Ellipse) and fractions[other, best] >= least
     own = meant[position]
     # A shape that has no cluster of its own takes part of another's on purpose.
     rivals = np.append(meant.any(axis=1) & (drawing.owners != drawing.owners[position]), True)
     theirs = held[rivals].sum(axis=0)
     misplaced = theirs[own].sum() + held[position, ~own & (theirs > held[position])].sum()
-    cuts = misplaced >= max(_CUT_SHARE * held[:, own].sum(), _CUT_ROWS)
+    cuts = misplaced >= max(_CUT_FRACTION * held[:, own].sum(), _CUT_ROWS)
     if isinstance(shape, Line):
         # With a single cluster there is no valley to move to.
         cuts &= held.any(axis=0).sum() > 1
     elif isinstance(shape, Ellipse) and drawing.otherwise is None:
         # Such an ellipse marks a cluster, and nobody drew the border around it.
         cuts = True
-    touched = own | (shares[position] > _CUT_SHARE)
+    touched = own | (fractions[position] > _CUT_FRACTION)
     return np.flatnonzero(touched).tolist() if cuts and own.any() else []
 
 

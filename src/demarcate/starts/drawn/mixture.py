@@ -27,7 +27,7 @@ _MOST_PER_SHAPE = 12
 _ENOUGH_ROWS = 20
 _ENOUGH_OUTSIDE = 1000
 _FILLERS = 4000
-_EXTRA_SHARE = 0.1
+_EXTRA_WEIGHT = 0.1
 # In placing a Gaussian, all unlabelled rows together count as at most this many labelled ones.
 _UNLABELLED_WORTH = 10
 
@@ -69,7 +69,7 @@ class DrawnMixture(Start):
             order = np.argsort(labels, kind="stable")
             problem = replace(problem, rows=PackedRows.pack(X, labels, weights, order=order))
             if plan.request.has_unlabelled:
-                # The Gaussians of a kept class would otherwise spread over the rows in doubt.
+                # The Gaussians of a kept class would otherwise spread over the unsettled rows.
                 kept = np.flatnonzero(drawing.drawn_only_by(plan.held))
                 others = np.delete(initial.model.component_mask, kept, axis=1)
                 problem = with_frozen(problem, np.flatnonzero(~others.any(axis=1)).tolist())
@@ -142,10 +142,12 @@ class _Builder:
             parts = parts.plus(outside, owners)
             parts = parts.with_broad(self.pooled, owners)
         mixture, parameters = parts.build(self.full, floor)
-        shares = mixture.priors(parameters)[:classes].sum()
+        total_prior = mixture.priors(parameters)[:classes].sum()
         empirical = str(settings.priors) == "empirical"
         priors = self._class_mass() if empirical else np.maximum(request.priors(), 1e-300)
-        mixture.views(parameters).prior_logits[:classes] = np.log(shares * priors / priors.sum())
+        mixture.views(parameters).prior_logits[:classes] = np.log(
+            total_prior * priors / priors.sum()
+        )
         return InitialModel(mixture, parameters, target)
 
     def _parts(
@@ -162,9 +164,9 @@ class _Builder:
             complete = drawing.drawn_only_by(drawing.locked)[label] or (drawn[label] and not trains)
             wanted = extra[label] if extra is not None else 0 if complete else None
             clusters = self._of_class(label, int(drawn[label]), wanted)
-            owned.append((clusters, owners * (_EXTRA_SHARE if drawn[label] else 1)))
+            owned.append((clusters, owners * (_EXTRA_WEIGHT if drawn[label] else 1)))
         common = k_means(self.scaling(self.X), self.weights, min(shared, len(self.X)), self.rng)
-        owned.append((common, np.full(len(self.classes), _EXTRA_SHARE / len(self.classes))))
+        owned.append((common, np.full(len(self.classes), _EXTRA_WEIGHT / len(self.classes))))
 
         everything = [cluster for clusters, _ in owned for cluster in clusters]
         check_size(len(everything), features, self.full)

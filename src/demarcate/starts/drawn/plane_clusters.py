@@ -16,7 +16,7 @@ NO_CLUSTER = -1
 _FEWEST_POINTS = 4
 _GAUSSIAN_POINTS = 3000
 # How far the mean log-likelihood may fall short of that of an unconstrained mixture.
-_MISFIT = 0.03
+_TOLERATED_DIVERGENCE = 0.03
 # The least mean responsibility of a Gaussian for its own points.
 _SEPARATION = 0.8
 _NEIGHBOURS = 8, 64
@@ -59,12 +59,14 @@ def gaussian_clusters(
     if len(starts) < 2 or min(map(len, starts)) < _FEWEST_POINTS:
         return None
     gaussians = fit_groups(sample, starts)
-    shares = softmax(gaussians.log_densities(sample), axis=1)
-    if ((shares**2).sum(axis=0) <= _SEPARATION * shares.sum(axis=0)).any():
+    posteriors = softmax(gaussians.log_densities(sample), axis=1)
+    if ((posteriors**2).sum(axis=0) <= _SEPARATION * posteriors.sum(axis=0)).any():
         return None
     free = fit_density(sample, np.ones(len(sample)), True, rng)
     uniform = -np.log(ConvexHull(sample).volume)
-    if _log_likelihood(gaussians, sample) < max(_log_likelihood(free, sample) - _MISFIT, uniform):
+    if _log_likelihood(gaussians, sample) < max(
+        _log_likelihood(free, sample) - _TOLERATED_DIVERGENCE, uniform
+    ):
         return None
     labels = gaussians.log_densities(points).argmax(axis=1)
     distances = gaussians.distances(points, gaussians.means)[np.arange(len(points)), labels]

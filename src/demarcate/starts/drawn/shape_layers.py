@@ -52,7 +52,7 @@ _SHARP_BOX = SHARP._replace(blur=1e-10)
 SOFT = Sharpness(blur=0.2, margin=0, overlap=2, steepness=4, sides=10)
 
 _FEWEST_POINTS = 10
-# The share of the rows that an edge may blur, and how much narrower it may get for that.
+# The fraction of the rows that an edge may blur, and how much narrower it may get for that.
 _BLURRED, _NARROWEST = 0.02, 0.01
 
 

@@ -73,15 +73,19 @@ class SketchPrior:
             strengths.append(10.0 * unlabelled)
         sample = data.sample(_TRIAL_ROWS, rng, least=_LEAST_LABELS)
         holdout = Holdout.k_fold(sample, _FOLDS, rng)
-        scaled, losses = np.multiply(strengths, len(sample) / len(data)), []
+        scaled = np.multiply(strengths, len(sample) / len(data))
+        losses = []
         for fold in range(holdout.count):
             trial = replace(problem, rows=holdout.training(fold).pack(scaling))
             held = holdout.testing(fold)
             losses.append([self._brier(self.applied(trial, s), held, scaling) for s in scaled])
-        gains = np.hstack(losses)[0] - np.hstack(losses)
-        # A gain has to be worth half a row, beyond its own standard error.
-        clear = gains.sum(axis=1) - np.sqrt(gains.shape[1]) * gains.std(axis=1) > 0.5
-        return strengths[np.argmax(gains.sum(axis=1) * clear)]
+        # The first strength is the usual one, so this has the shape (strengths, rows).
+        improvements = np.hstack(losses)[0] - np.hstack(losses)
+        totals = improvements.sum(axis=1)
+        standard_errors = np.sqrt(improvements.shape[1]) * improvements.std(axis=1)
+        # An improvement has to be worth half a row, beyond its own standard error.
+        is_clear = totals - standard_errors > 0.5
+        return strengths[np.argmax(np.where(is_clear, totals, 0))]
 
     def _brier(self, problem: TrainingProblem, held: TrainingSet, scaling: Scaling) -> np.ndarray:
         """Run EM, and return each held-out row's Brier score, from 0 to 1."""

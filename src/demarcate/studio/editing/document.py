@@ -92,7 +92,7 @@ class Document(Strict):
     all_columns : bool
         Whether the model learns from every column, or only from those shown or drawn on.
     held_out : float
-        The share of each class that is held out from training.
+        The fraction of each class that is held out from training.
     axes : dict
         The "axes" and "compensations" of a sketch file: those that the table does not bring.
     drawn : bool

@@ -58,26 +58,26 @@ class RowSplit:
         return max(len(self.training), len(self.held_out)) > _SAMPLED_ROWS
 
 
-def split_rows(table: StudioTable, features: tuple[str, ...], share: float) -> RowSplit:
-    """Hold out a share of each class. Painting more rows moves no earlier row in or out."""
-    codes, held = table.with_painted[1], _held_out(table.grouped, share)
+def split_rows(table: StudioTable, features: tuple[str, ...], fraction: float) -> RowSplit:
+    """Hold out a fraction of each class. Painting more rows moves no earlier row in or out."""
+    codes, held = table.with_painted[1], _held_out(table.grouped, fraction)
     if table.strokes:
         # They are split apart from the rows that were read. Together, they could change which
         # class is the rarest, and so the side of every group that has several classes.
         rows, labels = table.strokes
         order = np.argsort(labels, stable=True)
         painted = TrainingSet(np.empty((len(rows), 0)), labels, None, table.classes, order)
-        held = np.append(held, _held_out(replace(painted, grouping="rows"), share))
+        held = np.append(held, _held_out(replace(painted, grouping="rows"), fraction))
     y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
     return RowSplit(
         table.columns_for(features), y, codes, np.flatnonzero(~held), np.flatnonzero(held)
     )
 
 
-def _held_out(data: TrainingSet, share: float) -> np.ndarray:
+def _held_out(data: TrainingSet, fraction: float) -> np.ndarray:
     held = np.zeros(len(data), bool)
     if len(data):
-        held[Holdout.fraction(data, share).rows] = True
+        held[Holdout.fraction(data, fraction).rows] = True
     return held
 
 

@@ -85,22 +85,22 @@ class View:
         return self.scene.data_key, self.scene.batch and self.scene.batch.source
 
     @cached_property
-    def _members(self) -> dict[str, tuple[Any, int]]:
+    def _membership(self) -> dict[str, tuple[Any, int]]:
         """By each shape's id, a mask of the rows that it holds, and their number."""
         ids = [entry["id"] for entry in self.scene.document.shapes]
         if not (sketch := self.scene.sketch_for(self.scene.batch)):
             return {}
 
-        def members() -> dict[str, tuple[Any, int]]:
+        def membership() -> dict[str, tuple[Any, int]]:
             masks = zip(ids, sketch.masks(self.X).T, strict=True)
             return {id: (mask, int(np.count_nonzero(mask))) for id, mask in masks}
 
-        return self.scene.files.cached("members", (self._rows_key, sketch, *ids), members)
+        return self.scene.files.cached("membership", (self._rows_key, sketch, *ids), membership)
 
     @property
     def counts(self) -> dict[str, int]:
         """The number of rows in each shape by its id, and under "" the number of all."""
-        return {"": len(self.X)} | {id: count for id, (_, count) in self._members.items()}
+        return {"": len(self.X)} | {id: count for id, (_, count) in self._membership.items()}
 
     @cached_property
     def _inside_key(self) -> str:
@@ -115,7 +115,7 @@ class View:
         if (within := self.scene.document.within) is None:
             return np.arange(len(self.X))
         return self.scene.files.cached(
-            "inside", self._inside_key, lambda: np.flatnonzero(self._members[within][0])
+            "inside", self._inside_key, lambda: np.flatnonzero(self._membership[within][0])
         )
 
     @cached_property
