@@ -41,6 +41,8 @@ def adaptation_figure(
     if (more := len(sentences) - _MOST_SENTENCES) > 0:
         sentences[_MOST_SENTENCES:] = [f"and {more} more"]
     moved = "; ".join(sentence.rstrip(".") for sentence in sentences).replace(":;", ":")
-    style.add_note(figure, moved + "." * bool(moved), *slice_notes(both[1], plane, box), width=150)
+    if moved:
+        moved += "."
+    style.add_note(figure, moved, *slice_notes(both[1], plane, box), width=150)
     style.add_legend(figure, row_entries(both[1]), "answer")
     return figure

@@ -106,7 +106,9 @@ def curves_figure(
     if len(shown) < len(curves.classes):
         notes.append(f"Showing {len(shown)} of the model's {len(curves.classes)} classes.")
     notes.append("Dotted: guessing, and perfect calibration. Bars: 95% intervals.")
-    style.add_note(figure, *notes, "Rings: the thresholds found." * bool(cuts), width=200)
+    if cuts:
+        notes.append("Rings: the thresholds found.")
+    style.add_note(figure, *notes, width=200)
     return figure
 
 

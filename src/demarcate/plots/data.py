@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.data.sampling import sampled
+from demarcate.display import counted
 from demarcate.plots import style
 from demarcate.plots.points import Array, Codes, Points, read_points
 from demarcate.plots.ranking import shown_features
@@ -94,7 +95,7 @@ def undrawn_note(points: Points, shown: Sequence[str], limits: Array) -> str:
     for what, marked in kinds.items():
         if count := int(marked.any(axis=1).sum()):
             names = [style.shorten(name) for j, name in enumerate(shown) if marked[:, j].any()]
-            parts.append(f"{count:,} row{'s' * (count > 1)} with {what} in {' or '.join(names)}")
+            parts.append(f"{counted(count, 'row')} with {what} in {' or '.join(names)}")
     return f"Not drawn: {'; '.join(parts)}." if parts else ""
 
 

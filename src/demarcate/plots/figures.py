@@ -47,10 +47,12 @@ def fit_figure(clf: Any, X: Any = None, y: Any = None, *args: Any, **options: An
 
     Importances are shown for more than two columns. The arguments are those of `plot_regions`.
     """
-    ranked = hasattr(clf, "feature_importances_") and len(clf.features_) > 2
     # Each panel with the inches that it adds, and its width relative to the regions'.
-    panels: list[tuple[Any, float, float]] = [(plot_importances, 3.8, 0.5)] * ranked
-    panels += [(plot_history, 4.0, 0.69)] * has_history(clf)
+    panels: list[tuple[Any, float, float]] = []
+    if hasattr(clf, "feature_importances_") and len(clf.features_) > 2:
+        panels.append((plot_importances, 3.8, 0.5))
+    if has_history(clf):
+        panels.append((plot_history, 4.0, 0.69))
     width = _SINGLE[0] + sum(inches for _, inches, _ in panels)
     # The note that lists the held columns needs room.
     held = min(len(getattr(clf, "features_", ())), 40) // 3

@@ -74,10 +74,11 @@ class Slice:
         typical = [name for name in self.held if name not in self.given]
         commonest = [name for name in typical if isinstance(self.held[name], str)]
         medians = [name for name in typical if name not in commonest]
+        category = "categories" if len(commonest) > 1 else "category"
         kinds = {
             "": self.given,
-            f"the median{'s' * (len(medians) > 1)} ": medians,
-            f"the commonest categor{'ies' if len(commonest) > 1 else 'y'} ": commonest,
+            "the medians " if len(medians) > 1 else "the median ": medians,
+            f"the commonest {category} ": commonest,
         }
         parts = [kind + self._values(names) for kind, names in kinds.items() if names]
         return f"Regions on the slice at {' and '.join(parts)}." if parts else ""

@@ -52,4 +52,6 @@ def _spaced(values: np.ndarray, scale: Scale, limits: np.ndarray) -> list[float]
 def _power(value: float) -> str:
     if not value:
         return "0"
-    return rf"$\mathdefault{{{'-' * (value < 0)}10^{{{round(np.log10(abs(value)))}}}}}$"
+    sign = "-" if value < 0 else ""
+    exponent = round(np.log10(abs(value)))
+    return rf"$\mathdefault{{{sign}10^{{{exponent}}}}}$"

@@ -67,9 +67,13 @@ class Setting:
         """The allowed values, in words."""
         ways = {"bool": ["true or false"], "str": [] if self.choices else ["a list of names"]}
         number = "whole number" if self.kind is int else "number"
-        least = "above 0" if self.low == POSITIVE else f"of at least {self.low:g}"
-        bounds = f" {least}" * (self.low > -math.inf)
-        bounds += f" and below {self.below:g}" * (self.below < math.inf)
+        bounds = ""
+        if self.low == POSITIVE:
+            bounds = " above 0"
+        elif self.low > -math.inf:
+            bounds = f" of at least {self.low:g}"
+        if self.below < math.inf:
+            bounds += f" and below {self.below:g}"
         forms = {
             "one": f"a {number}",
             "list": f"a list of {number}s",

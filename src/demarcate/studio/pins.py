@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from demarcate import trainers
+from demarcate.display import counted
 from demarcate.studio import frames
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
@@ -46,32 +47,47 @@ def _typed(values: dict[str, str]) -> list[str]:
 
 
 def _training(scene: Scene, snapshot: Snapshot, stages: list[Choice]) -> str:
-    choice, parts = scene.document.classifier, []
+    settings = "; ".join(_settings(scene))
+    progress = _progress(snapshot, stages, scene.document.classifier.model)
+    return f"{progress}. {settings[0].upper()}{settings[1:]}."
+
+
+def _progress(snapshot: Snapshot, stages: list[Choice], model: str) -> str:
+    """Say how far the run has come, and with which trainers."""
+    if not snapshot.step:
+        return "Untrained"
+    parts = []
     for stage in stages:
         values = {name: text for name, text in stage.values.items() if name != "steps"}
-        loss = values.pop("loss", usable_losses(stage.name, choice.model)[0])
-        parts.append(f"{_trainer(stage)} ({', '.join([title(loss), *_typed(values)])})")
-    steps = f"{snapshot.step:,} step{'s' * (snapshot.step > 1)} of {', then '.join(parts)}"
-    done = "Untrained" if not snapshot.step else steps if parts else "A search"
-    done += ", unfinished" * (bool(snapshot.step) and not snapshot.finished)
-    origin, start = "a drawing" if scene.start else "", choice.starts.get(choice.model)
-    if start and not origin:
-        origin = ", ".join([title(start.name).lower(), *_typed(start.values)])
-    own = offered(MODELS[choice.model]).keys() - _IN_THE_SUMMARY
-    values = {x: text for x, text in choice.texts(bool(scene.start)).items() if x in own}
+        loss = values.pop("loss", usable_losses(stage.name, model)[0])
+        details = ", ".join([title(loss), *_typed(values)])
+        parts.append(f"{_trainer(stage)} ({details})")
+    done = f"{counted(snapshot.step, 'step')} of {', then '.join(parts)}" if parts else "A search"
+    return done if snapshot.finished else f"{done}, unfinished"
+
+
+def _settings(scene: Scene) -> list[str]:
+    """List the start, the seed, and the settings that the model's summary does not give."""
+    choice = scene.document.classifier
+    parts = []
+    if scene.start:
+        parts.append("Start: a drawing")
+    elif start := choice.starts.get(choice.model):
+        parts.append(", ".join([f"Start: {title(start.name).lower()}", *_typed(start.values)]))
+    listed = offered(MODELS[choice.model]).keys() - _IN_THE_SUMMARY
+    texts = choice.texts(drawn=bool(scene.start))
+    values = {name: text for name, text in texts.items() if name in listed}
     if scene.start and "components" in values:
         values["extra_Gaussians"] = values.pop("components")
-    settings = [*[f"Start: {origin}"] * bool(origin), f"seed {choice.seed}", *_typed(values)]
-    return f"{done}. {settings[0][0].upper()}{'; '.join(settings)[1:]}."
+    return [*parts, f"seed {choice.seed}", *_typed(values)]
 
 
 def _data(scene: Scene) -> str:
     document, table = scene.document, scene.table
-    painted, columns = len(scene.split.X) - len(table.X), len(scene.features)
-    parts = [
-        f"On {document.source.name}",
-        *[f"with {painted:,} painted row{'s' * (painted > 1)}"] * bool(painted),
-        *[f"{columns} of {len(table.features)} columns"] * (columns < len(table.features)),
-        f"{document.held_out:.0%} held out",
-    ]
+    parts = [f"On {document.source.name}"]
+    if painted := len(scene.split.X) - len(table.X):
+        parts.append(f"with {counted(painted, 'painted row')}")
+    if len(scene.features) < len(table.features):
+        parts.append(f"{len(scene.features)} of {len(table.features)} columns")
+    parts.append(f"{document.held_out:.0%} held out")
     return ", ".join(parts) + "."

@@ -42,7 +42,7 @@ def grid_table(
         for grid, _ in grids:
             keep = (grid.numbers >= first.number + named) & (grid.lengths >= min(width, 2))
             keep &= ~matches(grid.texts, rf'^[\s"{separator}]*$|{COMMENT.pattern}\s')
-            keep &= ~is_among(grid.texts, [first.text] * named)
+            keep &= ~is_among(grid.texts, [first.text] if named else [])
             for at in np.flatnonzero(~keep | (grid.lengths > width) | grid.unclosed).tolist():
                 line = grid.line(at)
                 if keep[at]:
@@ -197,7 +197,11 @@ class _GridReader:
         shape = LineShape(self.shape.rows + [line for line in last if line > self.shape.rows[-1]])
         tail = list(takewhile(lambda line: shape.kind(line) is not LineKind.ROW, last[::-1]))[::-1]
         # In a few rows "average" may be a class, and so may "SD" or "Max" without a mean.
-        totals = [_TOTAL] * (len(shape.rows) > 2) + [_MEAN] * (len(shape.rows) > 20)
+        totals = []
+        if len(shape.rows) > 2:
+            totals.append(_TOTAL)
+        if len(shape.rows) > 20:
+            totals.append(_MEAN)
         if any(total.fullmatch(cell) for total in totals for line in tail for cell in line.cells):
             totals.append(_SPREAD)
         end = filled[-len(tail) - 1] + 1 if len(filled) > len(tail) else 0

@@ -65,7 +65,9 @@ def _grid(rows: list[list[Any]]) -> Grid:
     def spelled(cell: Any) -> str:
         text = "" if cell is None else str(cell)
         # Beside text with decimal commas, a stored 1.234 must not be read as 1234.
-        return text + "0" * (commas and isinstance(cell, float) and text[-4:-3] == ".")
+        if commas and isinstance(cell, float) and text[-4:-3] == ".":
+            return text + "0"
+        return text
 
     width, at = max(map(len, rows)), np.arange(len(rows))
     cells = [[*map(spelled, row), *[""] * (width - len(row))] for row in rows]

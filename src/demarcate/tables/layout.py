@@ -251,7 +251,8 @@ def _names(line: TextLine, shape: LineShape, separator: str) -> TextLine | None:
     own = line if text == line.text else split(text.strip(" "), separator).line(0)
     has_row_names = all(n == 1 and (x.isdigit() or is_word(x)) for x, n in shape.columns[0].items())
     # R leaves out the name above its row names.
-    cells = [""] * (1 < own.length == shape.width - 1 and has_row_names and own is line) + own.cells
+    lacks_first_name = 1 < own.length == shape.width - 1 and has_row_names and own is line
+    cells = ["", *own.cells] if lacks_first_name else list(own.cells)
     is_sentence = bool(_SENTENCE.search(text))
     # More names than cells belong to optional last columns, unless they are the words of a title.
     extra = len(cells) > shape.longest

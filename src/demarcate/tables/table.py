@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pyarrow as pa
 
+from demarcate.display import counted
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
 from demarcate.tables.cells import tidy
@@ -75,8 +76,10 @@ class RawTable:
         """Yield the notes on reading the file. They are complete once all blocks are read."""
         yield from self.notes
         for reason, count in self._skipped.items():
-            examples = ", ".join(self._examples[reason]) + " and more" * (count > 3)
-            yield f"Skipped {count:,} {self.unit}{'s' * (count > 1)} {reason}: {examples}."
+            examples = ", ".join(self._examples[reason])
+            if count > 3:
+                examples += " and more"
+            yield f"Skipped {counted(count, self.unit)} {reason}: {examples}."
 
 
 def numbered(parts: Iterable[list[pa.Array]]) -> Iterator[Block]:

@@ -10,6 +10,7 @@ import numpy as np
 from demarcate.classifiers import MixtureClassifier, NetworkClassifier
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
+from demarcate.display import counted
 from demarcate.sketch import Sketch
 from demarcate.trainers import EM, LBFGS
 
@@ -78,13 +79,12 @@ class Candidate:
             parts = [shape, own.trainer.loss, f"decay {own.l2:.2g}", basis]
         else:
             form = "shrunk" if self.is_shrunk else own.covariance
-            parts = [
-                f"{own.components} {form} Gaussian{'s' * (own.components > 1)}",
-                own.trainer.loss,
-            ]
-        return ", ".join(
-            filter(None, [*parts, "arcsinh" * own.arcsinh, "relevance" * own.relevance])
-        )
+            parts = [counted(own.components, f"{form} Gaussian"), own.trainer.loss]
+        if own.arcsinh:
+            parts.append("arcsinh")
+        if own.relevance:
+            parts.append("relevance")
+        return ", ".join(filter(None, parts))
 
     @property
     def is_drawn(self) -> bool:

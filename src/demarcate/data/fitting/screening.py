@@ -84,9 +84,9 @@ def wild_value_notes(inputs: Inputs, X: np.ndarray) -> list[str]:
         for j in inputs.used
         if counts[j]
     ]
-    return [f"Values far beyond the rest are treated as gaps: {'; '.join(parts[:12])}."] * bool(
-        parts
-    )
+    if not parts:
+        return []
+    return [f"Values far beyond the rest are treated as gaps: {'; '.join(parts[:12])}."]
 
 
 def _counts_rows(values: np.ndarray) -> bool:

@@ -99,22 +99,24 @@ class StepFitter:
         return replace(self.inputs, steps=tuple(steps))
 
     def _encoding(self, for_network: bool, relevance: bool) -> Encoding:
-        (X, labels), pairs = self._sample, list[tuple[int, int]]()
+        X, labels = self._sample
+        pairs: list[tuple[int, int]] = []
         for j in range(X.shape[1]):
-            categories, gaps = self.inputs.categories.get(j), np.isnan(X[:, j])
+            categories = self.inputs.categories.get(j)
             if categories == () or (relevance and not self.relevances[j]):
                 continue
+            gaps = np.isnan(X[:, j])
             learnable = categories or (for_network and gaps.sum() >= LEARNABLE_GAPS)
-            marks_gaps = 1 < gaps.sum() < len(X) and bool(
-                learnable or tells_class(gaps, labels, 0.01)
-            )
-            # Of two categories, one indicator says everything.
-            codes = (
-                range(len(categories) == 2 and not marks_gaps, len(categories))
-                if categories
-                else [NUMBER]
-            )
-            pairs += [(j, code) for code in (*codes, *[GAP] * int(marks_gaps))]
+            marks_gaps = 1 < gaps.sum() < len(X) and (learnable or tells_class(gaps, labels, 0.01))
+            if not categories:
+                codes = [NUMBER]
+            elif len(categories) == 2 and not marks_gaps:
+                codes = [1]  # Of two categories, one indicator says everything.
+            else:
+                codes = list(range(len(categories)))
+            if marks_gaps:
+                codes.append(GAP)
+            pairs += [(j, code) for code in codes]
         advice = "Leave out text columns that have many values."
         check_limit(len(pairs), MAX_COLUMNS, "columns and categories", advice)
         return Encoding(*np.array(pairs).T)

@@ -47,11 +47,13 @@ def offered(kind: type) -> dict[str, Setting]:
 @cache
 def usable_losses(trainer: str, model: str) -> list[str]:
     """Return the losses that a trainer can lower for a model, the default one first."""
-    kind, usable = trainers.available()[trainer], []
+    kind = trainers.available()[trainer]
+    usable = []
     for name in losses.NAMES:
         with suppress(DemarcateError):
             kind().check(losses.Loss(name))
-            usable += [name] * (name != "likelihood" or model == "mixture")
+            if name != "likelihood" or model == "mixture":
+                usable.append(name)
     default = kind.default_loss or _DEFAULT_LOSSES[model]
     return sorted(usable, key=lambda name: name != default)
 
@@ -129,11 +131,13 @@ class ClassifierChoice(Strict):
     def texts(self, drawn: bool) -> dict[str, str]:
         """Return the typed settings that apply to a drawn start, or to another one."""
         texts = HIDDEN | self.values
-        if not drawn:
-            # "No Gaussians besides the drawn ones" means nothing without a drawing.
-            idle = ["pull", *["components"] * (texts.get("components") == "0")]
-        else:
+        if drawn:
             idle = ["relevance", "basis", "frequency"]  # It needs every column as it is.
+        else:
+            idle = ["pull"]
+            # "No Gaussians besides the drawn ones" means nothing without a drawing.
+            if texts.get("components") == "0":
+                idle.append("components")
         return {name: text for name, text in texts.items() if name not in idle}
 
     def arguments(self, sketch: Sketch | None, is_labelled: bool = True) -> dict[str, Any]:

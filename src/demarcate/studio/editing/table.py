@@ -91,7 +91,8 @@ class StudioTable:
         X, notes = dataset.X.reset_index(drop=True), list(map(for_page, dataset.notes))
         if (inputs := rows.inputs) and inputs.projection:
             axes = inputs.projection.describe(inputs.used)
-            notes += [f"Unless you choose others, the axes are: {axes}."] * bool(axes)
+            if axes:
+                notes.append(f"Unless you choose others, the axes are: {axes}.")
         return cls(
             X, rows, with_groups(data), typical, leaks, columns, notes, [*dataset.left_out_columns]
         )
