@@ -1,9 +1,8 @@
-"""A sketch: shapes painted over one another, the labels that they give, and their file."""
+"""A sketch: shapes painted over one another, and the labels that they give."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -16,8 +15,6 @@ from demarcate.data.assessment import Assessment
 from demarcate.data.axes import (
     FILE,
     Axis,
-    AxisReader,
-    MissingColumnsError,
     axis_values,
     needed_columns,
 )
@@ -26,20 +23,17 @@ from demarcate.data.columns import find_name
 from demarcate.data.thresholds import Thresholds
 from demarcate.display import Displayed, Summary, counted
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
 from demarcate.problems import Option, Phrase
-from demarcate.sketch import sketch_file
+from demarcate.sketch import checks, placing, sketch_file
 from demarcate.sketch.counting import population_counts
-from demarcate.sketch.nesting import GatedRows, evaluation_order
+from demarcate.sketch.nesting import evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.sketch.summary import sketch_summary
-from demarcate.storage import PathLike, parse_json, read_bytes, to_json, validated, write_text
+from demarcate.storage import PathLike, read_bytes, validated
 
 if TYPE_CHECKING:
     from demarcate.drift.adaptation import Adaptation
     from demarcate.sketch.following import Drawn
-
-_BLOCK_ROWS = 65_536
 
 
 class _Background(BaseModel):
@@ -90,28 +84,12 @@ class Sketch(Displayed):
         adaptation: "Adaptation | None" = None,
         reference: "Drawn | None" = None,
     ) -> None:
-        if not isinstance(shapes, Iterable):
-            raise DemarcateError("A sketch takes a list of shapes, even if there is only one.")
-        kept, vertices = [], 0
-        for number, shape in enumerate(shapes, 1):
-            if not isinstance(shape, Shape):
-                raise DemarcateError(
-                    f"shape {number}: it must be a shape, such as a Polygon or a Box."
-                )
-            vertices += shape.n_vertices
-            if vertices > MAX_SKETCH_VERTICES:
-                raise DemarcateError(
-                    f"shape {number} ({shape.title}): it takes the sketch past the limit of "
-                    f"{MAX_SKETCH_VERTICES:,} vertices. Use fewer or simpler shapes."
-                )
-            kept.append(shape)
-        if not kept:
-            raise DemarcateError("The sketch has no shapes. Draw at least one.")
+        kept = checks.checked_shapes(shapes)
         background = validated(_Background, {"otherwise": otherwise}, "")
         vars(self).update(
             shapes=tuple(kept),
             otherwise=background.otherwise,
-            axes=_checked_axes(axes),
+            axes=checks.checked_axes(axes),
             adaptation=adaptation,
             reference=reference,
             _order=evaluation_order(kept),
@@ -120,7 +98,8 @@ class Sketch(Displayed):
     @property
     def labels(self) -> list[Label]:
         """The classes in order of appearance, `otherwise` last, each as it is first spelt."""
-        return list(Classes().extended(label for _, label in self._named_labels()))
+        given = [*(shape.label for shape in self.shapes), self.otherwise]
+        return list(Classes().extended(label for label in given if label is not None))
 
     @property
     def classes(self) -> Classes:
@@ -164,9 +143,12 @@ class Sketch(Displayed):
 
     def columns(self, present: Sequence[str] = ()) -> list[str]:
         """Return the columns that it reads, each once, and called as among those `present`."""
-        wanted = (name for axis in self.feature_axes for name in needed_columns(axis, present))
-        found = ((name, find_name(name, present)) for name in wanted)
-        return list(dict.fromkeys(name if at is None else present[at] for name, at in found))
+        columns = []
+        for axis in self.feature_axes:
+            for name in needed_columns(axis, present):
+                position = find_name(name, present)
+                columns.append(name if position is None else present[position])
+        return list(dict.fromkeys(columns))
 
     @property
     def named(self) -> dict[str, Shape]:
@@ -247,21 +229,9 @@ class Sketch(Displayed):
 
     def check(self, features: Iterable[str], classes: Iterable[object] | None = None) -> None:
         """Refuse data that lacks a column of the sketch or, given its `classes`, a label."""
-        present = list(features)
-        lacking = {
-            axis.name: [name for name in needed_columns(axis) if name not in present]
-            for axis in self.feature_axes
-        }
-        if missing := [name for names in lacking.values() for name in names]:
-            user = self._first_user([name for name, absent in lacking.items() if absent])
-            raise _mismatch(user, "column", missing, present)
-        if classes is not None and self.labels:
-            known = list(classes)
-            names, labels = zip(*self._named_labels(), strict=True)
-            positions = Classes(known).positions(labels)
-            if -1 in positions:
-                absent = [label for label, at in zip(labels, positions, strict=True) if at < 0]
-                raise _mismatch(names[positions.argmin()], "label", absent, known)
+        checks.check_columns(self, list(features))
+        if classes is not None:
+            checks.check_labels(self, list(classes))
 
     def positions(self, X: Any, features: Sequence[str] | None = None) -> pd.DataFrame:
         """Return the rows' positions on the sketch's `features`, with NaN where there is none."""
@@ -279,7 +249,7 @@ class Sketch(Displayed):
 
     def masks(self, X: Any, features: Sequence[str] | None = None) -> NDArray[np.bool_]:
         """Like `members`, but for all shapes, named or not: an array of shape (rows, shapes)."""
-        return np.hstack([block.masks for block in self._blocks(X, features)]).T
+        return placing.masks(self, X, features)
 
     def predict(self, X: Any, features: Sequence[str] | None = None) -> NDArray[Any]:
         """Give each row the label of the last labelled shape that holds it.
@@ -309,7 +279,7 @@ class Sketch(Displayed):
 
     def predict_index(self, X: Any, features: Sequence[str] | None = None) -> NDArray[np.intp]:
         """Like `predict`, but return positions in `labels`, with −1 for None."""
-        owners = np.concatenate([self._owners(block) for block in self._blocks(X, features)])
+        owners = placing.owners(self, X, features)
         painted = [*(shape.label for shape in self.shapes), self.otherwise]
         codes = np.full(len(painted), UNLABELLED)
         labelled = [at for at, label in enumerate(painted) if label is not None]
@@ -394,18 +364,11 @@ class Sketch(Displayed):
     @classmethod
     def from_dict(cls, document: Any) -> "Sketch":
         """Build a sketch from the content of a sketch file."""
-        sketch = cls(*sketch_file.read(document))
-        sketch_file.check_version(sketch, document["version"])
-        return sketch
+        return sketch_file.from_content(cls, document)
 
     def save(self, path: PathLike) -> None:
         """Write a sketch file: Gating-ML 2.0 if the name ends in .xml, and else JSON."""
-        from demarcate.sketch import gating_ml
-
-        if Path(path).suffix.lower() == ".xml":
-            write_text(path, gating_ml.write(self.shapes, self.otherwise, self.axes))
-        else:
-            write_text(path, to_json(self.to_dict(), indent=1))
+        sketch_file.save(self, path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Sketch":
@@ -419,14 +382,7 @@ class Sketch(Displayed):
     @classmethod
     def from_bytes(cls, content: bytes, name: PathLike) -> "Sketch":
         """Do what `load` does, given the content of a file that messages call `name`."""
-        from demarcate.sketch import gating_ml  # Every model needs this module, and few need XML.
-
-        is_xml = gating_ml.is_xml(content)
-        document = None if is_xml else parse_json(content, name, "sketch")
-        try:
-            return cls(*gating_ml.read(content)) if is_xml else cls.from_dict(document)
-        except DemarcateError as error:
-            raise DemarcateError(error.problem.after(f"{name}: ")) from error
+        return sketch_file.from_bytes(cls, content, name)
 
     def __repr__(self) -> str:
         # Not every coordinate, which would fill pages wherever a classifier is printed.
@@ -445,74 +401,10 @@ class Sketch(Displayed):
         """Return `to_summary`, which leaves nothing out."""
         return self.to_summary()
 
-    def _named_labels(self) -> list[tuple[str, Label]]:
-        named = [(f"shape {n} ({s.title})", s.label) for n, s in enumerate(self.shapes, 1)]
-        named.append(('"otherwise"', self.otherwise))
-        return [(name, label) for name, label in named if label is not None]
-
-    def _first_user(self, features: Iterable[str]) -> str:
-        """Return how messages refer to the first shape that uses one of some features."""
-        wanted = set(features)
-        users = ((n, s) for n, s in enumerate(self.shapes, 1) if wanted.intersection(s.features))
-        number, shape = next(users)
-        return f"shape {number} ({shape.title})"
-
-    def _blocks(self, X: Any, features: Sequence[str] | None) -> Iterator[GatedRows]:
-        """Yield the rows in blocks that stay in the processor's cache. There is at least one."""
-        try:
-            reader = AxisReader(self.feature_axes, X, features)
-        except MissingColumnsError as error:
-            problem = str(error).replace("The data", "the data", 1)
-            raise DemarcateError(f"{self._first_user(error.missing)}: {problem}") from error
-        for start in range(0, reader.rows or 1, _BLOCK_ROWS):
-            yield GatedRows(self.shapes, self.order, reader, start, _BLOCK_ROWS)
-
-    def _owners(self, block: GatedRows) -> NDArray[np.intp]:
-        """Return the position of each row's shape, or the number of shapes if it has none."""
-        owners = np.full(block.count, len(self.shapes))
-        for position, shape in enumerate(self.shapes):
-            if shape.label is not None:
-                owners[block.masks[position]] = position
-        if self.otherwise is None and self.is_unnested:
-            units, outside = self.units(), np.flatnonzero(owners == len(self.shapes))
-            nearest = np.full(len(owners), np.inf)
-            for position, shape in enumerate(self.shapes):
-                points = block.points(shape, outside)
-                placed = np.isfinite(points).all(axis=1)
-                rows = outside[placed]
-                distances = shape.distance(points[placed], [units[x] for x in shape.features])
-                owners[rows[~(distances > nearest[rows])]] = position
-                nearest[rows] = np.fmin(nearest[rows], distances)
-        return owners
-
 
 def refuse_for_sketch(option: Option) -> NoReturn:
     """Say that an option is only for a model."""
     raise DemarcateError(
         Phrase("{} needs a fitted model, and this is a sketch.", option),
         "Leave it out, or fit a model that starts from the sketch.",
-    )
-
-
-def _checked_axes(axes: Iterable[Axis]) -> tuple[Axis, ...]:
-    given = tuple(axes) if isinstance(axes, Iterable) else (None,)
-    check_limit(len(given), MAX_FEATURES, "axes", "Remove those that no shape uses.")
-    named: dict[str, Axis] = {}
-    for axis in given:
-        if not isinstance(axis, Axis):
-            raise DemarcateError("A sketch's axes must be a list of Axis objects.")
-        if axis.name in named:
-            raise DemarcateError(f"Two axes are called {quoted(axis.name)}. Rename one.")
-        named[axis.name] = axis
-    return tuple(named.values())
-
-
-def _mismatch(subject: str, what: str, missing: Iterable, present: Iterable) -> DemarcateError:
-    lacks, has = (", ".join(dict.fromkeys(f'"{n}"' for n in names)) for names in (missing, present))
-    remedies = {
-        "column": "Change the sketch or the data so that they match.",
-        "label": "Label some rows as that class, or give the shape another class.",
-    }
-    return DemarcateError(
-        f"{subject}: the data has no such {what}. Missing: {lacks}. Present: {has}.", remedies[what]
     )

@@ -1,7 +1,8 @@
-"""The entries of a sketch's JSON file: shapes, axes, and the matrices that axes share."""
+"""A sketch's file, and its entries in JSON: shapes, axes, and the matrices that axes share."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, StrictInt
@@ -12,7 +13,7 @@ from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.sketch.combinations import And, Not, Or
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape, entry_keys, title
 from demarcate.sketch.solids import Box, Ellipsoid
-from demarcate.storage import validated
+from demarcate.storage import PathLike, parse_json, to_json, validated, write_text
 
 if TYPE_CHECKING:
     from demarcate.sketch.sketch import Sketch
@@ -31,6 +32,30 @@ class _File(BaseModel, extra="forbid"):
     shapes: list[Any]
 
 
+def save(sketch: "Sketch", path: PathLike) -> None:
+    """Write Gating-ML if the name ends in .xml, and else JSON."""
+    from demarcate.sketch import gating_ml  # Every model needs this module, and few need XML.
+
+    if Path(path).suffix.lower() == ".xml":
+        write_text(path, gating_ml.write(sketch.shapes, sketch.otherwise, sketch.axes))
+    else:
+        write_text(path, to_json(content(sketch), indent=1))
+
+
+def from_bytes(sketch_class: type["Sketch"], raw: bytes, name: PathLike) -> "Sketch":
+    """Build a sketch from a file of JSON or Gating-ML, which messages call `name`."""
+    from demarcate.sketch import gating_ml
+
+    is_xml = gating_ml.is_xml(raw)
+    document = None if is_xml else parse_json(raw, name, "sketch")
+    try:
+        if is_xml:
+            return sketch_class(*gating_ml.read(raw))
+        return from_content(sketch_class, document)
+    except DemarcateError as error:
+        raise DemarcateError(error.problem.after(f"{name}: ")) from error
+
+
 def content(sketch: "Sketch") -> dict[str, Any]:
     """Return the content of a sketch's file, in the oldest version that can hold it."""
     background = {} if sketch.otherwise is None else {"otherwise": sketch.otherwise}
@@ -42,13 +67,15 @@ def content(sketch: "Sketch") -> dict[str, Any]:
     }
 
 
-def check_version(sketch: "Sketch", version: int) -> None:
-    """Refuse a sketch that a file of its stated version cannot hold."""
-    if _oldest_version(sketch) > version:
+def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
+    """Undo `content`. A sketch that a file of its stated version cannot hold is refused."""
+    sketch = sketch_class(*read(document))
+    if _oldest_version(sketch) > document["version"]:
         raise DemarcateError(
             "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
             'without a name or axes. Correct the sketch, or set "version" to 2.'
         )
+    return sketch
 
 
 def _oldest_version(sketch: "Sketch") -> int:
@@ -98,11 +125,16 @@ def axes_to_dict(axes: Iterable[Axis]) -> dict[str, Any]:
     names: dict[Compensation, str] = {}
     entries = []
     for axis in axes:
-        entries.append(axis.to_dict())
-        if isinstance(matrix := axis.compensation, Compensation):
-            entries[-1]["compensation"] = names.setdefault(matrix, f"matrix {len(names) + 1}")
-    parts = {"compensations": {name: m.to_dict() for m, name in names.items()}, "axes": entries}
-    return {key: part for key, part in parts.items() if part}
+        entry = axis.to_dict()
+        if isinstance(axis.compensation, Compensation):
+            entry["compensation"] = names.setdefault(axis.compensation, f"matrix {len(names) + 1}")
+        entries.append(entry)
+    parts: dict[str, Any] = {}
+    if names:
+        parts["compensations"] = {name: matrix.to_dict() for matrix, name in names.items()}
+    if entries:
+        parts["axes"] = entries
+    return parts
 
 
 def axes_from_dict(entries: list[Any], compensations: dict[str, Any]) -> list[Axis]:
