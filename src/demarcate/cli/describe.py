@@ -99,16 +99,18 @@ def _print_tables(data: "Dataset") -> None:
     X = data.X[data.features].set_axis(with_markers(data.features), axis=1)
     numbers, texts = X.select_dtypes("number"), X.select_dtypes("category")
     statistics = ["min", "median", "max"]
-    ranges = [
-        [name, *(f"{value:.6g}" for value in column.agg(statistics)), f"{column.isna().sum():,}"]
-        for name, column in numbers.items()
-    ]
+    ranges = []
+    for name, column in numbers.items():
+        values = [f"{value:.6g}" for value in column.agg(statistics)]
+        ranges.append([name, *values, f"{column.isna().sum():,}"])
     if ranges:
         terminal.table(Table("Numbers", ["feature", *statistics, "gaps"], ranges))
     if categories := [_category_row(column) for _, column in texts.items()]:
         header = ["feature", "commonest", "categories", "rare", "gaps"]
         terminal.table(Table("Categories", header, categories, text_columns=2))
     if data.classes:
-        counts = [[c, f"{n:,}", percent(n / data.rows)] for c, n in data.classes.items()]
+        counts = [
+            [label, f"{rows:,}", percent(rows / data.rows)] for label, rows in data.classes.items()
+        ]
         terminal.table(Table("Classes", [data.label, "rows", "share"], counts))
     terminal.say()

@@ -90,7 +90,8 @@ def evaluate(
         from demarcate.classifiers.curves import Curves
 
         _note_far_values(fitted, data)
-        results.append(curves := Curves(fitted, data.X, data.y, min_typicality))
+        curves = Curves(fitted, data.X, data.y, min_typicality)
+        results.append(curves)
         cuts = _find_cuts(curves, targets)
         _save_files(curves, cuts, plot, points)
         document["thresholds"] = [x.to_dict() | {"min_confidence": _option(x)} for x in cuts]
@@ -100,15 +101,23 @@ def evaluate(
         terminal.print_json(document)
         return
     summaries = [result.to_summary() for result in results]
-    facts = [("Label", data.label), *(fact for summary in summaries for fact in summary.facts)]
-    terminal.show(Summary("", facts, [table for summary in summaries for table in summary.tables]))
-    given: list[tuple[str, object]] = [
-        ("--min-typicality", min_typicality),
-        ("--reference", reference),
-    ]
-    given += [("--priors", text) for text in priors or ()]
-    options = [str(word) for pair in given if pair[1] for word in pair]
-    _print_cuts(cuts, [*options, "--adapt"] if adapt else options)
+    facts: list[tuple[str, object]] = [("Label", data.label)]
+    tables_shown = []
+    for summary in summaries:
+        facts += summary.facts
+        tables_shown += summary.tables
+    terminal.show(Summary("", facts, tables_shown))
+    # A threshold holds only with the options that it was found under.
+    options = []
+    if min_typicality:
+        options += ["--min-typicality", str(min_typicality)]
+    if reference:
+        options += ["--reference", str(reference)]
+    for text in filter(None, priors or ()):
+        options += ["--priors", text]
+    if adapt:
+        options.append("--adapt")
+    _print_cuts(cuts, options)
 
 
 def _check_files(plot: Path | None, points: Path | None, inputs: list[Any]) -> None:

@@ -151,11 +151,15 @@ class Axis:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the axis as plain data, without the fields that have their defaults."""
-        plain, entry = vars(Axis(self.name)), {}
+        defaults = vars(Axis(self.name))
+        entry: dict[str, Any] = {"name": self.name}
         for key, value in vars(self).items():
-            if key == "name" or value != plain[key]:
-                value = list(value) if isinstance(value, tuple) else value
-                entry[key] = value.to_dict() if isinstance(value, Scale | Compensation) else value
+            if value == defaults[key]:
+                continue
+            if isinstance(value, Scale | Compensation):
+                entry[key] = value.to_dict()
+            else:
+                entry[key] = list(value) if isinstance(value, tuple) else value
         return entry
 
     @classmethod
@@ -171,9 +175,8 @@ class Axis:
         compensation: Any = self.compensation
         if isinstance(compensation, dict):
             compensation = Compensation.from_dict(compensation)
-        if not (isinstance(compensation, Compensation | str | None)) or (
-            isinstance(compensation, str) and compensation != FILE
-        ):
+        is_file = isinstance(compensation, str) and compensation == FILE
+        if not (is_file or isinstance(compensation, Compensation | None)):
             raise DemarcateError(f'Its compensation must be a matrix or "{FILE}".')
         ratio = _numbers(self.ratio)
         if ratio.shape != (3,) or not np.isfinite(ratio).all():
@@ -210,7 +213,9 @@ def axis_weights(
     `names` and `attrs` are the table's. If an axis asks for the table's own matrix and there is
     none, its values stay uncompensated, as Gating-ML prescribes, and a warning says so.
     """
-    axes, names, own = list(axes), Names(names, attrs.get("markers")), attrs.get("compensation")
+    axes = list(axes)
+    names = Names(names, attrs.get("markers"))
+    own = attrs.get("compensation")
     if any(axis.compensation == FILE and not is_stored(axis, names) for axis in axes):
         if own is None:
             warnings.warn(

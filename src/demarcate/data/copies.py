@@ -4,6 +4,8 @@ Coarse measurements repeat by nature, and new rows will repeat them too. Such da
 a row is about as likely to have another in a neighbouring cell as in its own. Copies are not.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy
@@ -33,33 +35,59 @@ def first_copies(data: TrainingSet) -> np.ndarray | None:
         return None
     rng = np.random.default_rng(0)
     sample = rng.permutation(sampled(np.sort(data.order), _SAMPLED_ROWS))
-    grid, labels = _on_grid(X[sample]), data.labels[sample]
-    cells, has_twin = _hashes(grid), pd.Series(hashes[sample]).duplicated(keep=False).to_numpy()
-    checked = grid[:_CHECKED_ROWS]
-    # For each common step: whether it keeps a row within the grid, and whether it meets another.
-    moved = [checked + step for step in _common_steps(grid[np.unique(cells, return_index=True)[1]])]
-    inside = [
-        ((grid.min(axis=0) <= rows) & (rows <= grid.max(axis=0))).all(axis=1) for rows in moved
-    ]
-    met = [np.isin(_hashes(rows), cells) for rows in moved]
-
-    def has_neighbour(chosen: np.ndarray) -> float:
-        shares = (
-            m[own].mean() for m, i in zip(met, inside, strict=True) if (own := i & chosen).any()
-        )
-        return float(max(shares, default=0))
+    grid = _on_grid(X[sample])
+    labels = data.labels[sample]
+    has_twin = pd.Series(hashes[sample]).duplicated(keep=False).to_numpy()
+    moves = _moves_on(grid)
 
     # Class by class, because oversampling copies the rows of only some.
-    copied, overall = np.zeros(len(X), bool), has_neighbour(np.ones(len(checked), bool))
+    checked_labels = labels[:_CHECKED_ROWS]
+    overall = _neighbour_rate(moves, np.ones(len(checked_labels), bool))
+    copied = np.zeros(len(X), bool)
     for label in np.unique(labels):
-        own = labels[:_CHECKED_ROWS] == label
-        neighbours = has_neighbour(own) if own.sum() >= 100 else overall
+        own = checked_labels == label
+        neighbours = _neighbour_rate(moves, own) if own.sum() >= 100 else overall
         if has_twin[labels == label].mean() > neighbours + min(neighbours, _CLEAR_EXCESS):
             copied[data.of_class(label)] = True
-    rows, first = np.flatnonzero(copied), np.arange(len(X))
-    numbers = pd.factorize(hashes[rows])[0]
-    first[rows] = rows[np.unique(numbers, return_index=True)[1]][numbers]
-    return first if len(rows) else None
+    rows = np.flatnonzero(copied)
+    if not len(rows):
+        return None
+    _, first_with_hash, hash_numbers = np.unique(
+        hashes[rows], return_index=True, return_inverse=True
+    )
+    first = np.arange(len(X))
+    first[rows] = rows[first_with_hash[hash_numbers]]
+    return first
+
+
+class _Move(NamedTuple):
+    """Masks of the checked rows that a step keeps within the grid, and takes to another row."""
+
+    stays_inside: np.ndarray
+    meets_row: np.ndarray
+
+
+def _moves_on(grid: np.ndarray) -> list[_Move]:
+    """Move the first rows by each of the steps that are common between the grid's cells."""
+    cells = _hashes(grid)
+    _, distinct = np.unique(cells, return_index=True)
+    low, high = grid.min(axis=0), grid.max(axis=0)
+    moves = []
+    for step in _common_steps(grid[distinct]):
+        moved = grid[:_CHECKED_ROWS] + step
+        stays_inside = ((low <= moved) & (moved <= high)).all(axis=1)
+        moves.append(_Move(stays_inside, np.isin(_hashes(moved), cells)))
+    return moves
+
+
+def _neighbour_rate(moves: list[_Move], chosen: np.ndarray) -> float:
+    """Return the largest fraction of the `chosen` rows that one step takes to another row."""
+    rate = 0.0
+    for move in moves:
+        counted = move.stays_inside & chosen
+        if counted.any():
+            rate = max(rate, float(move.meets_row[counted].mean()))
+    return rate
 
 
 def is_serial_number(values: np.ndarray) -> bool:

@@ -66,9 +66,11 @@ class Projection:
         axes: dict[int, list[Axis]] = {at: [] for at in range(len(columns))}
         taken = {*attrs.get("compensation_only", ())}
         for axis, sums in zip(drawn, axis_weights(drawn, columns, attrs), strict=True):
-            places = [_main(weights, axis.column, columns) for weights in sums]
-            axes[places[0]].append(Axis(axis.name) if is_stored(axis, columns) else axis)
-            taken |= {axis.name, *([columns[places[0]]] if axis.over is None else [])}
+            place = _main(sums[0], axis.column, columns)
+            axes[place].append(Axis(axis.name) if is_stored(axis, columns) else axis)
+            taken.add(axis.name)
+            if axis.over is None:  # A ratio does not stand for its numerator.
+                taken.add(columns[place])
         for at, name in enumerate(columns):
             if name not in taken:
                 matrix: Any = FILE if compensate and name in mixed else None
@@ -137,15 +139,24 @@ class Projection:
         A gap is taken for a value of 0. A ratio decides only the columns that no other axis does,
         and is taken to have a denominator of 1.
         """
-        sums, targets, says = [], [], []
+        # Each sum of columns is an equation, and they are solved by weighted least squares.
+        sums: list[Weights] = []
+        targets = []
+        equation_weights = []
         for axis, own, positions in zip(self.axes, self.weights, values.T, strict=True):
-            (a, b, c), found = axis.ratio, axis.scale.inverse(positions)
+            factor, numerator_offset, denominator_offset = axis.ratio
             sums += own
-            targets += [found / (a or 1) + b, np.full(len(found), c + 1)][: len(own)]
-            says += [1.0] if axis.over is None else [1e-6, 1e-6]
-        matrix = np.array([[x.get(at, 0.0) for x in sums] for at in range(len(self.columns))])
+            targets.append(axis.scale.inverse(positions) / (factor or 1) + numerator_offset)
+            if axis.over is None:
+                equation_weights.append(1.0)
+            else:
+                targets.append(np.full(len(positions), denominator_offset + 1))
+                equation_weights += [1e-6, 1e-6]
+        matrix = np.zeros((len(self.columns), len(sums)))
+        for equation, weights in enumerate(sums):
+            matrix[list(weights), equation] = list(weights.values())
         known = np.nan_to_num(np.column_stack(targets), posinf=0, neginf=0)
-        return (known * says) @ np.linalg.pinv(matrix * says)
+        return (known * equation_weights) @ np.linalg.pinv(matrix * equation_weights)
 
     def describe(self, used: Sequence[int]) -> str:
         """Say in a few words what is done to the columns of the `used` axes, if anything."""
@@ -165,17 +176,16 @@ class Projection:
 
     def _by_own_matrix(self, X: Any, used: Sequence[int]) -> list[int]:
         """Return the axes that X's matrix makes otherwise than the stored one. Warn of risks."""
-        attrs, compensated = (
-            getattr(X, "attrs", {}),
-            [j for j in used if self.axes[j].compensation == FILE],
-        )
+        attrs = getattr(X, "attrs", {})
+        compensated = [j for j in used if self.axes[j].compensation == FILE]
         if attrs.get("converted"):  # Refuses axes that need the values as they were measured.
             axis_weights([self.axes[j] for j in used], feature_names(X), attrs)
-        known, given = markers_of(self.columns), attrs.get("markers", {})
+        fitted_markers = markers_of(self.columns)
+        markers = attrs.get("markers", {})
         names = dict.fromkeys(self.columns[self.main_columns[j]] for j in used)
-        if changed := [
-            x for x in names if x in known and fold(given.get(x, known[x])) != fold(known[x])
-        ]:
+        in_both = [name for name in names if name in fitted_markers and name in markers]
+        changed = [name for name in in_both if fold(markers[name]) != fold(fitted_markers[name])]
+        if changed:
             _warn(f"These channels have other markers than in the fit: {listed(changed)}.")
         if not compensated:
             return []

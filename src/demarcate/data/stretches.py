@@ -68,21 +68,26 @@ def _sort_keys(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     # Categories can be sorted in any order, so their first appearances give another ranking.
     appearances = np.column_stack([pd.factorize(column)[0] for column in X[used].T])
     appearances[:, appearances.max(axis=0) >= _FEW_LEVELS] = 0
-    signs = [
-        np.sign(np.nan_to_num(np.diff(v[places.reshape(-1, 2)], axis=1)[:, 0]))
-        for v in (X[used], appearances)
+    first, second = places.reshape(-1, 2).T
+    # For each ranking, whether each column rises (1) or falls (−1) within each pair.
+    directions = [
+        np.sign(np.nan_to_num(ranking[second] - ranking[first]))
+        for ranking in (X[used], appearances)
     ]
-    is_key, tied = np.zeros(X.shape[1], bool), np.ones(len(pairs), bool)
+    differs = np.any(directions, axis=0)
+    is_key = np.zeros(X.shape[1], bool)
+    tied = np.ones(len(pairs), bool)
     while True:
-        changes = [np.abs(sign[tied]).sum(axis=0) for sign in signs]
-        one_way = [
-            (abs(sign[tied].sum(axis=0)) == n) & (n > 0)
-            for sign, n in zip(signs, changes, strict=True)
-        ]
-        if not (found := np.any(one_way, axis=0)).any():
+        is_monotonic = np.zeros(X.shape[1], bool)
+        for direction in directions:
+            rises = (direction[tied] > 0).any(axis=0)
+            falls = (direction[tied] < 0).any(axis=0)
+            is_monotonic |= rises != falls
+        if not is_monotonic.any():
             return is_key
+        is_key |= is_monotonic
         # The next key orders only the rows that are tied in the earlier ones.
-        is_key, tied = is_key | found, tied & ~np.any(signs, axis=0)[:, found].any(axis=1)
+        tied &= ~differs[:, is_monotonic].any(axis=1)
 
 
 def _can_leak(X: np.ndarray, labels: np.ndarray) -> bool:

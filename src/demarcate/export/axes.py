@@ -40,17 +40,24 @@ class AxisArrays:
         """Return the axes of some inputs, with the stored compensation, if they have any."""
         if not (projection := inputs.projection):
             return None
-        weights = np.zeros((2, len(projection.columns), len(projection.axes)))
-        kinds, numbers, used = [], [], inputs.used
+        numerators = np.zeros((len(projection.columns), len(projection.axes)))
+        denominators = np.zeros_like(numerators)
+        used = inputs.used
+        kinds, numbers = [], []
         for j, (axis, sums) in enumerate(zip(projection.axes, projection.weights, strict=True)):
-            for side, own in zip(weights, sums if j in used else (), strict=False):
-                side[list(own), j] = list(own.values())
-            (a, b, c), (kind, unit, *rest) = axis.ratio, _coefficients(axis.scale)
-            ends = zip(axis.clip, (-_LARGEST, _LARGEST), strict=True)
+            if j in used:
+                # Only a ratio has a second sum.
+                for matrix, weights in zip((numerators, denominators), sums, strict=False):
+                    matrix[list(weights), j] = list(weights.values())
+            factor, numerator_offset, denominator_offset = axis.ratio
+            if axis.over is None:
+                denominator_offset = -1  # The denominator is then 1.
+            kind, unit, *curve = _coefficients(axis.scale)
+            low, high = axis.clip
+            ends = [-_LARGEST if low is None else low, _LARGEST if high is None else high]
             kinds.append(kind)
-            numbers.append([a / unit, b, -1 if axis.over is None else c, *rest])
-            numbers[-1] += [widest if end is None else end for end, widest in ends]
-        return cls(weights[0], weights[1], np.array(kinds), np.array(numbers))
+            numbers.append([factor / unit, numerator_offset, denominator_offset, *curve, *ends])
+        return cls(numerators, denominators, np.array(kinds), np.array(numbers))
 
     @property
     def needed(self) -> np.ndarray:

@@ -57,10 +57,12 @@ class CTables:
 
     def _add(self, step: Step, inputs: int) -> int:
         """Add a step, and return its number of outputs."""
-        (code, integers, numbers, scratch), outputs = translate(step), step.output_width(inputs)
+        code, integers, numbers, scratch = translate(step)
+        outputs = step.output_width(inputs)
         if code not in self.kinds:
             self.kinds.append(code)
         starts = self.integers.start_of(integers), self.numbers.start_of(numbers)
         self.steps.append((self.kinds.index(code), outputs, *starts))
-        self.work, self.scratch = max(self.work, inputs + outputs), max(self.scratch, scratch)
+        self.work = max(self.work, inputs + outputs)
+        self.scratch = max(self.scratch, scratch)
         return outputs

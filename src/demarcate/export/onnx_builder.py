@@ -80,11 +80,14 @@ class Graph:
         arguments = [self._new_name("argument") for _ in inputs]
         results = build(*arguments)
         nodes, self._nodes = self._nodes, outer
-        declared = [
-            [self.declare(n, dtype, [None] * axes) for n, (dtype, axes) in zip(*side, strict=True)]
-            for side in ((arguments, inputs), (results, outputs))
-        ]
-        return self._onnx.helper.make_graph(nodes, self._new_name("body"), *declared)
+
+        def declared(names: Sequence[str], signature: Signature) -> list[Any]:
+            pairs = zip(names, signature, strict=True)
+            return [self.declare(name, dtype, [None] * axes) for name, (dtype, axes) in pairs]
+
+        return self._onnx.helper.make_graph(
+            nodes, self._new_name("body"), declared(arguments, inputs), declared(results, outputs)
+        )
 
     def declare(self, name: str, dtype: Any, shape: Sequence[int | str | None]) -> Any:
         """Describe an input or an output."""

@@ -172,21 +172,20 @@ def starting_scale(report: LabReport) -> Claim:
         trials = run_trials(variants, report.seed, until_solved=True)
         _dot_plot(ax, _each(trials, _solved_at), f"{_STEPS_TITLE}, {depth} layers")
         ax.set(xlabel="starting scale", ylim=(0, 1100))
-        working = [(n, s) for s in SCALES if (n := _median_steps(trials[s])) < math.inf]
-        fastest[depth] = min(working)[1] if working else math.nan
-        largest[depth] = working[-1][1] if working else math.nan
+        steps = {scale: _median_steps(trials[scale]) for scale in SCALES}
+        working = [scale for scale in SCALES if steps[scale] < math.inf]
+        fastest[depth] = min(working, key=steps.__getitem__, default=math.nan)
+        largest[depth] = max(working, default=math.nan)
     report.figures({"starting-scale": figure})
-    findings = [
-        Finding(
-            f"The {which} is smaller for the deepest network than for the shallowest",
-            "; ".join(
-                f"{depth} layers: {'none works' if math.isnan(scale) else scale}"
-                for depth, scale in scales.items()
-            ),
-            scales[DEPTHS[-1]] < scales[DEPTHS[0]],
-        )
-        for which, scales in (("fastest scale", fastest), ("largest scale that works", largest))
-    ]
+    findings = []
+    for which, scales in (("fastest scale", fastest), ("largest scale that works", largest)):
+        by_depth = [
+            f"{depth} layers: {'none works' if math.isnan(scale) else scale}"
+            for depth, scale in scales.items()
+        ]
+        statement = f"The {which} is smaller for the deepest network than for the shallowest"
+        holds = scales[DEPTHS[-1]] < scales[DEPTHS[0]]
+        findings.append(Finding(statement, "; ".join(by_depth), holds))
     return Claim("starting-scale", findings)
 
 

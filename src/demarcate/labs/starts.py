@@ -75,11 +75,13 @@ class GaussiansFile(_StartFile):
 
     def start(self) -> Gaussians:
         """Return the mixture's start."""
-        return Gaussians(
-            [g.mean for g in self.gaussians],
-            np.square([g.deviations for g in self.gaussians]),
-            [[g.weight * (g.label == label) for label in (-1, 1)] for g in self.gaussians],
-        )
+        means = [gaussian.mean for gaussian in self.gaussians]
+        variances = np.square([gaussian.deviations for gaussian in self.gaussians])
+        weights = [
+            [gaussian.weight if gaussian.label == label else 0.0 for label in (-1, 1)]
+            for gaussian in self.gaussians
+        ]
+        return Gaussians(means, variances, weights)
 
 
 STUDY_WEIGHTS = WeightsFile(U=HARD2D_U.tolist(), V=HARD2D_V.tolist())

@@ -90,13 +90,14 @@ def from_clusters(
     priors: np.ndarray,
 ) -> tuple[Mixture, np.ndarray]:
     """Return a mixture with a Gaussian on each class's clusters and on each shared one."""
-    (target, floor), clusters = spread, [*(c for group in owned for c in group), *shared]
+    target, floor = spread
+    clusters = [cluster for group in [*owned, shared] for cluster in group]
     check_size(len(clusters), len(floor), full)
     owners = np.repeat(np.arange(len(owned)), [len(group) for group in owned])
     component_mask = np.ones((len(clusters), len(owned)), bool)
     component_mask[: len(owners)] = owners[:, None] == np.arange(len(owned))
     mass = np.array([cluster.mass for cluster in clusters])
-    weights = component_mask * mass[:, None]
+    weights = np.where(component_mask, mass[:, None], 0.0)
     weights[len(owners) :] *= priors
     scatters = np.array([cluster.scatter for cluster in clusters])
     covariances = floored((scatters + target) / (mass[:, None, None] + 1), floor, full)

@@ -30,7 +30,8 @@ def adaptation_figure(
     from demarcate.classifiers.loading import classifier_of  # A sketch is spared scikit-learn.
 
     before, after = (classifier_of(as_predictor(each)) for each in (before, after))
-    figure, adaptation = style.NotebookFigure((11.0, 5.4)), after.adaptation_
+    figure = style.NotebookFigure((11.0, 5.4))
+    adaptation = after.adaptation_
     both = [read_points(X, clf.classes_[clf.predict_index(X)], clf) for clf in (before, after)]
     plane = slice_through(both[1], features or (adaptation and adaptation.turned) or None, None)
     box = both[1].limits(plane.shown)

@@ -66,15 +66,20 @@ def gating_figure(
     """
     panels = _panels(sketch, features)
     frames = X if isinstance(X, Iterator) else [X]
-    parts, first = [], None
+    first = None
+    mask_parts, value_parts = [], []
     for frame in frames:
-        first = frame if first is None else first
-        parts.append((sketch.masks(frame), sketch.positions(frame).to_numpy(np.float32)))
-    if not sum(len(part) for part, _ in parts):
+        if first is None:
+            first = frame
+        mask_parts.append(sketch.masks(frame))
+        value_parts.append(sketch.positions(frame).to_numpy(np.float32))
+    if not sum(map(len, mask_parts)):
         raise DemarcateError("There are no rows to plot.")
-    masks, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+    masks = np.concatenate(mask_parts)
+    values = np.concatenate(value_parts)
     views = {
-        x.name: _view(x, at, first) for x, at in zip(sketch.feature_axes, values.T, strict=True)
+        axis.name: _view(axis, column, first)
+        for axis, column in zip(sketch.feature_axes, values.T, strict=True)
     }
 
     columns = len(panels) if len(panels) <= 4 else max(3, math.ceil(math.sqrt(len(panels))))

@@ -163,15 +163,17 @@ def read_points(X: Any, y: Any, clf: Any = None, sketch: Sketch | None = None) -
         if text := [name for name in sketch.features if name in categories]:
             raise DemarcateError(f"A shape needs columns of numbers, and {listed(text)} is not.")
         classes = classes.extended(sketch.labels)
-    values, codes, plausible = np.asarray(values, float), codes.astype(np.intp), inputs.limits
+    values = np.asarray(values, float)
+    codes = codes.astype(np.intp)
+    plausible = inputs.limits
     if plausible is None:
-        plausible = np.transpose(
-            [
-                NO_LIMITS if j in inputs.categories else plausible_range(column, codes)
-                for j, column in enumerate(values.T)
-            ]
-        )
-    name, effects = getattr(y, "name", None), None if clf is None else clf.fitted_model().effects
+        ranges = [
+            NO_LIMITS if j in inputs.categories else plausible_range(column, codes)
+            for j, column in enumerate(values.T)
+        ]
+        plausible = np.transpose(ranges)
+    name = getattr(y, "name", None)
+    effects = None if clf is None else clf.fitted_model().effects
     importances = effects.importances if effects else None
     return Points(
         values, inputs.features, codes, classes, name, categories, plausible, importances, inputs

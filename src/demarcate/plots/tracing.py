@@ -66,7 +66,8 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     points = read_points(X, None, clf)
     pair = _traced_pair(points)
     box = points.limits(pair, limits)
-    rows, plane = points.columns(pair), slice_through(points, pair, None)
+    plane = slice_through(points, pair, None)
+    rows = points.columns(pair)
     rows = rows[((rows > box[:, 0]) & (rows < box[:, 1])).all(axis=1)]
     ticks = [_ticks(values, *ends) for values, ends in zip(rows.T, box, strict=True)]
     regions = _trace(map_regions(clf, plane, ticks), box)
@@ -76,7 +77,11 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     background = None
     if len({region.position for region in regions}) == 2:
         background = regions[0].position
-        regions = [r for r in regions if not (r.position == background and r.touches_border)]
+        regions = [
+            region
+            for region in regions
+            if not (region.position == background and region.touches_border)
+        ]
     labels = Classes(clf.classes_).tolist()
     otherwise = None if background is None else labels[background]
 
@@ -91,7 +96,10 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
             shapes = [Polygon(label, pair, ring.tolist()) for label, ring in rings]
             sketch = Sketch(shapes, otherwise)
             codes = Classes(labels).positions(sketch.labels)
-            agreements = [np.mean(codes[sketch.predict_index(at, pair)] == to) for at, to in tests]
+            agreements = [
+                np.mean(codes[sketch.predict_index(places, pair)] == expected)
+                for places, expected in tests
+            ]
             overall = min(agreements[:2])
             if overall >= _AGREEMENT and min(agreements) >= _CLASS_AGREEMENT:
                 break

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from demarcate.data.axes import Axis, needed_columns
-from demarcate.data.classes import Classes
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch.shapes import Shape
@@ -70,8 +70,9 @@ def check_labels(sketch: "Sketch", present: list[object]) -> None:
     """Refuse data that lacks a label of the sketch among its classes."""
     uses = [(_called(number, shape), shape.label) for number, shape in enumerate(sketch.shapes, 1)]
     uses.append(('"otherwise"', sketch.otherwise))
-    classes = Classes(present)
-    unknown = [(user, label) for user, label in uses if label is not None and label not in classes]
+    uses = [(user, label) for user, label in uses if label is not None]
+    positions = Classes(present).positions(label for _, label in uses)
+    unknown = [use for use, position in zip(uses, positions, strict=True) if position == UNLABELLED]
     if unknown:
         users, missing = zip(*unknown, strict=True)
         raise DemarcateError(

@@ -56,7 +56,8 @@ def first_crossing(ring: Array) -> tuple[int, int] | None:
     ends = np.roll(ring, -1, axis=0)
     low, high = np.minimum(ring, ends) - TOLERANCE, np.maximum(ring, ends)
     for edge, (a, b) in enumerate(zip(ring, ends, strict=True)):
-        others = np.arange(edge + 2, len(ring) - (edge == 0))
+        # The last edge is a neighbour of the first.
+        others = np.arange(edge + 2, len(ring) - 1 if edge == 0 else len(ring))
         others = others[((low[others] <= high[edge]) & (high[others] >= low[edge])).all(axis=1)]
         if others.size:
             c, d = ring[others], ends[others]

@@ -13,7 +13,7 @@ from demarcate.data.holdout import Holdout, dependent_rows
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError, DemarcateWarning, quoted
 from demarcate.sketch.gating_ml.reading import UNGATED
-from demarcate.sketch.shapes import Shape
+from demarcate.sketch.shapes import Label, Shape
 from demarcate.sketch.sketch import Sketch
 
 _FOLDS, _MOST_ROWS = 10, 100_000
@@ -29,9 +29,10 @@ def with_labels_for_fit(sketch: Sketch, features: list[str], X: np.ndarray, y: A
     classes, codes = Classes().encode(y, len(X))
     result = _labelled(sketch, features, X, classes, codes)
     pairs = zip(_with_names_as_labels(sketch), result.shapes, strict=True)
-    if told := [
-        f"{old.title} is {quoted(str(x.label))}" for old, x in pairs if x.label != old.label
-    ]:
+    told = [
+        f"{old.title} is {quoted(str(new.label))}" for old, new in pairs if new.label != old.label
+    ]
+    if told:
         message = "The gates have other names than the classes. By most of their rows, "
         warnings.warn(f"{message}{', '.join(told)}.", DemarcateWarning, stacklevel=2)
     return result
@@ -75,10 +76,12 @@ def _named_and_assessed(sketch: Sketch, X: np.ndarray, y: Any) -> Assessment:
     """Judge gates that take their classes from y. No row counts toward its own gate's class."""
     data, features = TrainingSet.of(X, y).labelled(), sketch.features
     with_labels_for_fit(sketch, features, X, y)  # It says which gate is which class.
-    holdout = Holdout.k_fold(data, _FOLDS, rng := np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    holdout = Holdout.k_fold(data, _FOLDS, rng)
     answers = np.full(len(X), UNLABELLED)
     for fold in range(holdout.count):
-        training, rows = holdout.training(fold).sample(_MOST_ROWS, rng), holdout.testing(fold).order
+        training = holdout.training(fold).sample(_MOST_ROWS, rng)
+        rows = holdout.testing(fold).order
         answers[rows] = held_out_labels(sketch, features, training, X[rows])
     return Assessment.of(data.classes, data.labels, answers, groups=holdout.data.groups)
 
@@ -103,24 +106,42 @@ def _with_names_as_labels(sketch: Sketch) -> list[Shape]:
 def _labelled(
     sketch: Sketch, features: list[str], X: np.ndarray, classes: Classes, codes: np.ndarray
 ) -> Sketch:
-    labels, rows = classes.tolist(), np.flatnonzero(codes != UNLABELLED)
-    shapes, otherwise = _with_names_as_labels(sketch), sketch.otherwise
-    drawn = [at for at, shape in enumerate(shapes) if shape.label is not None]
+    rows = np.flatnonzero(codes != UNLABELLED)
+    known = codes[rows]
     masks = sketch.without_axes().masks(X[rows], features)
-    for at in drawn if _needs_names(sketch, classes) else ():
-        if len(inside := codes[rows[masks[:, at]]]):
-            shapes[at] = replace(shapes[at], label=labels[np.bincount(inside).argmax()])
+    shapes = _with_names_as_labels(sketch)
+    drawn = [at for at, shape in enumerate(shapes) if shape.label is not None]
+    if _needs_names(sketch, classes):
+        for at in drawn:
+            if len(inside := known[masks[:, at]]):
+                commonest = classes.tolist()[np.bincount(inside).argmax()]
+                shapes[at] = replace(shapes[at], label=commonest)
+    otherwise = sketch.otherwise
     is_open = otherwise is None and not Sketch(shapes).is_unnested
     if is_open or (otherwise == UNGATED and otherwise not in classes):
-        outside = np.bincount(codes[rows[~masks[:, drawn].any(axis=1)]], minlength=len(classes))
-        # Beside unlabelled rows, a few strays of a drawn class do not make it the background.
-        is_free = ~np.isin(
-            np.arange(len(classes)), classes.positions(shapes[at].label for at in drawn)
-        )
-        lies_outside = 2 * outside > np.bincount(codes[rows], minlength=len(classes))
-        is_main = (outside > outside.sum() / 2) & (lies_outside | (len(rows) == len(X)))
-        candidates = np.flatnonzero((is_free | is_main) & (outside > 0))
-        if not len(candidates) and len(rows) == len(X):
-            candidates = np.arange(len(classes))
-        otherwise = labels[max(candidates, key=outside.__getitem__)] if len(candidates) else UNGATED
+        is_outside = np.count_nonzero(masks[:, drawn], axis=1) == 0
+        drawn_labels = [shapes[at].label for at in drawn]
+        otherwise = _background(classes, known, is_outside, drawn_labels, len(rows) == len(X))
     return Sketch(shapes, otherwise, sketch.axes)
+
+
+def _background(
+    classes: Classes,
+    codes: np.ndarray,
+    is_outside: np.ndarray,
+    drawn_labels: list[Label | None],
+    all_labelled: bool,
+) -> Label:
+    """Return the class of the rows outside the gates, given the labelled rows' `codes`."""
+    totals = np.bincount(codes, minlength=len(classes))
+    outside = np.bincount(codes[is_outside], minlength=len(classes))
+    is_drawn = np.isin(np.arange(len(classes)), classes.positions(drawn_labels))
+    # Beside unlabelled rows, a few strays of a drawn class do not make it the background.
+    lies_outside = outside > totals / 2
+    is_main = (outside > outside.sum() / 2) & (lies_outside | all_labelled)
+    candidates = np.flatnonzero((~is_drawn | is_main) & (outside > 0))
+    if not len(candidates) and all_labelled:
+        candidates = np.arange(len(classes))
+    if not len(candidates):
+        return UNGATED
+    return classes.tolist()[candidates[outside[candidates].argmax()]]

@@ -98,8 +98,10 @@ def _scored_shapes(
     plan: RefinementPlan, classes: Classes
 ) -> tuple[list[Shape], np.ndarray, np.ndarray]:
     """Return the plan's shapes and some unions of them, with their weights, and the offsets."""
-    sketch, held, one_hot = plan.sketch, plan.held, np.eye(len(classes))
-    shapes, offsets = list(sketch.shapes), np.zeros(len(classes))
+    sketch, held = plan.sketch, plan.held
+    one_hot = np.eye(len(classes))
+    shapes = list(sketch.shapes)
+    offsets = np.zeros(len(classes))
     weights = [np.zeros(len(classes)) for _ in shapes]
     owners = np.array([-1 if x.label is None else classes.position(x.label) for x in shapes])
     otherwise = None if sketch.otherwise is None else classes.position(sketch.otherwise)

@@ -98,11 +98,11 @@ class RefinementPlan:
 
     def to_list(self) -> list[dict[str, str]]:
         """Return each shape with its treatment and the reason in words."""
-        return [
-            {"shape": shape.title, "treatment": treatment.value, "reason": words}
-            for shape, reason in zip(self.sketch.shapes, self.reasons, strict=True)
-            for treatment, words in [_MEANINGS[reason]]
-        ]
+        entries = []
+        for shape, reason in zip(self.sketch.shapes, self.reasons, strict=True):
+            treatment, words = _MEANINGS[reason]
+            entries.append({"shape": shape.title, "treatment": treatment.value, "reason": words})
+        return entries
 
     def table(self) -> Table:
         """Return `to_list` as a table."""

@@ -117,7 +117,9 @@ class Shape(ABC):
         entry: dict[str, Any] = {"kind": self.kind}
         for key in entry_keys(type(self)):
             value = getattr(self, key)
-            if not (value is None or value == () or (value is False and key != "label")):
+            # False is a label like any other, and elsewhere it is the default.
+            is_default = value is None or value == () or (value is False and key != "label")
+            if not is_default:
                 entry[key] = _lists(value)
         return entry
 

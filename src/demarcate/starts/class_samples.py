@@ -81,22 +81,29 @@ class ClassSamples:
         sizes = np.array([len(X) for X, _ in self.groups])
         labels = np.repeat(np.arange(len(sizes)), sizes)
         X, weights = (np.concatenate(part) for part in zip(*self.groups, strict=True))
-        rows, priors = PackedRows.pack(X, labels, weights), sizes / sizes.sum()
-        best, lowest = np.ones(len(sizes), int), np.full(len(sizes), np.inf)
-        misses, each = np.zeros(len(sizes), int), 0
+        rows = PackedRows.pack(X, labels, weights)
+        priors = sizes / sizes.sum()
+        best = np.ones(len(sizes), int)
+        lowest_bic = np.full(len(sizes), np.inf)
+        misses = np.zeros(len(sizes), int)
+        parameters_each = 0  # of one Gaussian, known after the first fit
         for count in COUNTS_TO_TRY:
             enough_rows = (count == 1) | (count * (X.shape[1] + 2) <= sizes)
             trying = enough_rows & (misses < patience)
             counts = np.where(trying, count, best)
-            if not trying.any() or (count > 1 and (counts.sum() + 1) * each > MAX_PARAMETERS):
+            is_too_large = count > 1 and (counts.sum() + 1) * parameters_each > MAX_PARAMETERS
+            if is_too_large or not trying.any():
                 break
             mixture, start, target = self.start(counts, 0, full, priors, rng)
             problem = mixture_problem(mixture, rows, Shrinkage(target, shrinkage))
             fitted = trained(problem, start, EM(steps=50, tol=1e-3))
-            own = mixture.scores(fitted, rows)[np.arange(len(X)), labels]
-            actual, each = mixture.component_mask.sum(axis=0), mixture.width + 1
-            criterion = actual * each * np.log(sizes) - 2 * np.bincount(labels, weights * own)
-            better = trying & (criterion < lowest)
-            best[better], lowest[better] = actual[better], criterion[better]
+            own_scores = mixture.scores(fitted, rows)[np.arange(len(X)), labels]
+            log_likelihoods = np.bincount(labels, weights * own_scores)
+            components = mixture.component_mask.sum(axis=0)
+            parameters_each = mixture.width + 1
+            bic = components * parameters_each * np.log(sizes) - 2 * log_likelihoods
+            better = trying & (bic < lowest_bic)
+            best[better] = components[better]
+            lowest_bic[better] = bic[better]
             misses = np.where(better, 0, misses + 1)
         return best

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import repeat, zip_longest
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ class Weights(Start):
 
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield the given network, converted to scaled inputs."""
-        scaling, classes = request.inputs.scaling, len(request.data.classes)
+        scaling = request.inputs.scaling
+        classes = len(request.data.classes)
         activation = request.settings.activation
         matrices = [finite_array(layer, "weights") for layer in self.weights]
         offsets = [finite_array(layer, "biases").ravel() for layer in self.biases]
@@ -40,12 +41,12 @@ class Weights(Start):
         parameters = np.zeros(network.size)
         layers = network.layers(parameters)
         wanted = [(weights.shape, biases.shape) for weights, biases in layers]
-        matrices = [m[:, None] if m.ndim == 1 else m for m in matrices]
-        if [(m.shape, o.shape) for m, o in zip(matrices, offsets, strict=False)] != wanted or (
-            len(matrices) != len(offsets)
-        ):
+        matrices = [matrix[:, None] if matrix.ndim == 1 else matrix for matrix in matrices]
+        weight_shapes = [matrix.shape for matrix in matrices]
+        bias_shapes = [offset.shape for offset in offsets]
+        if list(zip_longest(weight_shapes, bias_shapes)) != wanted:
             raise DemarcateError(
-                f"The given weights have shapes {[m.shape for m in matrices]}. For this data and "
+                f"The given weights have shapes {weight_shapes}. For this data and "
                 f"these hidden biases, the layers' weights and biases must have shapes {wanted}."
             )
         offsets[0] = offsets[0] + scaling.center @ matrices[0]

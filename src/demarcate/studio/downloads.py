@@ -103,8 +103,10 @@ def _figure(shown: Shown, path: Path) -> None:
     features = sorted(plane.links, key=lambda name: plane.links[name][0])
     used = {classifier.inputs_.features[j] for j in classifier.inputs_.used}
     # Painted rows can move a median, but only add to the commonest category.
-    held = {k: x for k, x in plane.held.items() if isinstance(x, float) and not np.isnan(x)}
-    held |= {name: float(x.inverse(held[name])) for name, x in plane.scales.items() if name in held}
+    held = {}
+    for name, value in plane.held.items():
+        if isinstance(value, float) and not np.isnan(value):
+            held[name] = float(plane.scales[name].inverse(value)) if name in plane.scales else value
     is_plane = len(features) == 2 and {*features} <= used
     rows = view.inside if len(view.inside) else slice(None)
     labels = np.array([*scene.classes, None], object)[view.codes[rows]]

@@ -84,22 +84,27 @@ def gaussians(classifier: Any, plane: Plane, classes: Classes) -> list[dict[str,
 
 def rescaled_shapes(view: View, box: Array) -> list[list[list[float]]]:
     """Trace the shapes that would be on the plot, were they not drawn on other scales."""
-    scene, lines = view.scene, list[Any]()
+    scene = view.scene
     if not (sketch := scene.sketch_for(scene.batch)):
         return []
-    shown = list(map(scene.quantity, view.axes))
+    shown = [scene.quantity(axis) for axis in view.axes]
     x, y = (np.linspace(low, high, _STILL_GRID) for low, high in box)
     ids = [entry["id"] for entry in scene.document.shapes]
+    lines: list[Any] = []
     for shape, parent in zip(sketch.shapes, sketch.parents, strict=True):
         axes = [scene.axes[name] for name in shape.features]
-        if {*axes} <= {*view.axes} or not {*map(scene.quantity, axes)} <= {*shown}:
+        is_on_shown_scales = all(axis in view.axes for axis in axes)
+        is_on_shown_quantities = all(scene.quantity(axis) in shown for axis in axes)
+        is_at_shown_level = scene.document.within == (None if parent is None else ids[parent])
+        if is_on_shown_scales or not (is_on_shown_quantities and is_at_shown_level):
             continue
-        if scene.document.within == (None if parent is None else ids[parent]):
-            grid, sides = np.meshgrid(x, y), [shown.index(scene.quantity(it)) for it in axes]
-            pairs = zip(sides, axes, strict=True)
-            places = [rescaled(grid[at].ravel(), view.axes[at].scale, it.scale) for at, it in pairs]
-            inside = shape.contains(np.transpose(places)).reshape(grid[0].shape)
-            lines += contour_generator(x, y, gaussian_filter(1.0 * inside, 1)).lines(0.5)
+        grid = np.meshgrid(x, y)
+        places = []
+        for axis in axes:
+            side = shown.index(scene.quantity(axis))
+            places.append(rescaled(grid[side].ravel(), view.axes[side].scale, axis.scale))
+        inside = shape.contains(np.transpose(places)).reshape(grid[0].shape)
+        lines += contour_generator(x, y, gaussian_filter(inside.astype(float), 1)).lines(0.5)
     return [np.asarray(line).tolist() for line in lines]
 
 

@@ -32,9 +32,12 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
     """
     rows = np.flatnonzero(labels != UNLABELLED)
     rows = sampled(rows, _MOST_ROWS)
-    X, labels, count = X[rows], labels[rows], X.shape[1]
-    classes, level = int(labels.max(initial=0)) + 1, _FALSE_POSITIVES / count
-    effects, significant = np.zeros(count), np.zeros(count, bool)
+    X, labels = X[rows], labels[rows]
+    count = X.shape[1]
+    classes = int(labels.max(initial=0)) + 1
+    level = _FALSE_POSITIVES / count  # Bonferroni's correction
+    effects = np.zeros(count)
+    significant = np.zeros(count, bool)
 
     def take_tests(statistics: np.ndarray, freedom: np.ndarray) -> None:
         """Take the tests of shape (features, tests of each)."""
@@ -51,10 +54,11 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
         take_tests(*_chi_squared(counts.reshape(count, 1, width, classes)))
 
     # Bins cannot show that the few rows of a rare class lie far out, but the class means can.
-    scaled, membership = Scaling.standard(X)(X), labels == np.arange(classes)[:, None]
+    scaled = Scaling.standard(X)(X)
+    membership = labels == np.arange(classes)[:, None]
     sizes = np.array([(~np.isnan(scaled[own])).sum(axis=0) for own in membership])
     sums = np.array([np.nansum(scaled[own], axis=0) for own in membership])
-    between = (sums**2 / np.maximum(sizes, 1)).sum(axis=0) * ~is_category
+    between = np.where(is_category, 0, (sums**2 / np.maximum(sizes, 1)).sum(axis=0))
     take_tests(between[:, None], (sizes > 0).sum(axis=0)[:, None].clip(1) - 1)
 
     bins = int(np.clip(np.sqrt(len(X) / classes / 10), 2, _BINS_IN_A_PAIR))
@@ -65,7 +69,7 @@ def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np
     counts = np.stack([np.tensordot(own, own[:, partners], (0, 0)) for own in by_class], axis=-1)
     statistics, freedom = _chi_squared(counts.transpose(0, 2, 3, 1, 4))
     take_tests(statistics.sum(axis=2), freedom.sum(axis=2))
-    effects = np.maximum(effects, 1) * significant
+    effects = np.where(significant, np.maximum(effects, 1), 0)
     return effects / effects.max() if significant.any() else np.ones(count)
 
 

@@ -32,7 +32,9 @@ def screened(
         The range that a sketch covers in some columns, all of which is plausible. None if the
         model owes nothing to the rows, so that they do not limit it.
     """
-    X, labels, names, notes = data.table(), data.table_labels(), inputs.features, []
+    X, labels = data.table(), data.table_labels()
+    names = inputs.features
+    notes = []
     if unusable := [names[j] for j, own in inputs.categories.items() if not own]:
         notes.append(
             "Left out, because their values hardly repeat, as in identifiers or free text: "
@@ -46,14 +48,11 @@ def screened(
     counters = [j for j in suspects if j not in inputs.categories and _counts_rows(X[:, j])]
     if len(leaks) + len(counters) < len(usable):
         inputs = inputs.without(leaks + counters)
-        notes += [
-            Problem(
-                f"Left out, because they only {reason}: {listed(names[j] for j in columns)}.",
-                Phrase("To use them anyway, pass {}.", Option("drop_leaks", False)),
-            )
-            for reason, columns in {"restate the label": leaks, "number the rows": counters}.items()
-            if columns
-        ]
+        remedy = Phrase("To use them anyway, pass {}.", Option("drop_leaks", False))
+        for reason, columns in (("restate the label", leaks), ("number the rows", counters)):
+            if columns:
+                left_out = listed(names[j] for j in columns)
+                notes.append(Problem(f"Left out, because they only {reason}: {left_out}.", remedy))
     return with_limits(inputs, data, drawn), notes
 
 

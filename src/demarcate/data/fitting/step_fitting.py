@@ -124,7 +124,8 @@ class StepFitter:
 
 def _imputation(Z: np.ndarray, can_be_missing: np.ndarray) -> Imputation:
     """Regress each column on the few others that predict it best, chosen one at a time."""
-    present, width = ~np.isnan(Z), Z.shape[1]
+    present = ~np.isnan(Z)
+    width = Z.shape[1]
     counts = np.maximum(present.sum(axis=0), 1)
     means = np.nansum(Z, axis=0) / counts
     centred = np.where(present, Z - means, 0)
@@ -133,8 +134,10 @@ def _imputation(Z: np.ndarray, can_be_missing: np.ndarray) -> Imputation:
     sources, weights = np.zeros((width, _PREDICTORS), np.intp), np.zeros((width, _PREDICTORS))
     for j in np.flatnonzero(can_be_missing).tolist():
         # The other columns' sums of squares over the rows that have this one, approximately.
-        gram, chosen = products * (counts[j] / len(Z)), list[int]()
-        residual, solution = products[j].copy(), np.empty(0)
+        gram = products * (counts[j] / len(Z))
+        chosen: list[int] = []
+        residual = products[j].copy()
+        solution = np.empty(0)
         while len(chosen) < _PREDICTORS:
             explained = residual**2 / (np.diag(gram) + 1e-300)
             explained[[j, *chosen]] = 0

@@ -181,19 +181,31 @@ def _names(populations: list[Element]) -> dict[str, str | None]:
     ids = Counter(text(population, "id") for population in populations)
     if twice := [found for found, count in ids.items() if count > 1]:
         raise DemarcateError(f"Two gates have the id {quoted(twice[0])}. Change one.")
-    referred = {
-        x.get(key) for gate in populations for x in gate.iter() for key in ("ref", "parent_id")
-    }
+    referred = set()
+    for population in populations:
+        for element in population.iter():
+            referred |= {element.get("ref"), element.get("parent_id")}
     names: dict[str, str | None] = {}
-    for found, population in zip(ids, populations, strict=True):
+    for gate_id, population in zip(ids, populations, strict=True):
         if _originals(population) is not None:
-            names[found] = _notes(population).name or (found if found in referred else None)
+            names[gate_id] = _notes(population).name or (gate_id if gate_id in referred else None)
         else:
-            inner = (x for info in children(population, "custom_info") for x in info.iter())
-            shown = population.get("name") or next((x.text for x in inner if x.tag == "name"), "")
-            names[found] = (shown or "").strip() or found
-    counts = Counter(names.values())
-    return {i: f"{name} ({i})" if name and counts[name] > 1 else name for i, name in names.items()}
+            names[gate_id] = _shown_name(population).strip() or gate_id
+    uses = Counter(names.values())
+    for gate_id, name in names.items():
+        if name and uses[name] > 1:
+            names[gate_id] = f"{name} ({gate_id})"
+    return names
+
+
+def _shown_name(population: Element) -> str:
+    """Return the name that another program gives a gate, as an attribute or in `custom_info`."""
+    if name := population.get("name"):
+        return name
+    for info in children(population, "custom_info"):
+        for element in info.iter("name"):
+            return element.text or ""
+    return ""
 
 
 def _originals(element: Element) -> dict[str, Any] | None:

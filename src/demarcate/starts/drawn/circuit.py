@@ -5,6 +5,7 @@ some of them negated. One unit of a network can compute such a gate.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from demarcate.limits import MAX_PARAMETERS, check_limit
 from demarcate.sketch import And, Ellipsoid, Not, Or, Sketch
 from demarcate.sketch.painting import coverings
+from demarcate.sketch.shapes import Shape
 
 #: The number of a piece or a gate, or that number's complement, ~n, for its negation.
 Literal = int
@@ -45,35 +47,33 @@ class Circuit:
     """
 
     def __init__(self, sketch: Sketch, pieces: Sequence[int], wanted: Iterable[int]) -> None:
-        self._pieces, ends = sum(pieces), np.cumsum([0, *pieces]).tolist()
+        self._sketch = sketch
+        self._places = {shape.name: at for at, shape in enumerate(sketch.shapes)}
+        self._pieces = sum(pieces)
+        # The pieces come first among the gates, at level 0 and without operands.
         self._operands: list[frozenset[Literal]] = [frozenset()] * self._pieces
-        self._numbers: dict[frozenset[Literal], int] = {}
         self._levels = [0] * self._pieces
-        shapes, held = sketch.shapes, dict[int, Literal]()
-        places = {shape.name: at for at, shape in enumerate(shapes)}
+        self._numbers: dict[frozenset[Literal], int] = {}
+        ends = np.cumsum([0, *pieces]).tolist()
+        pieces_of = [range(start, end) for start, end in pairwise(ends)]
 
-        def parent(at: int) -> list[Literal]:
-            return [] if shapes[at].within is None else [held[places[shapes[at].within]]]
-
+        # For each shape, the literal that is true for the rows that it holds.
+        self._holds: dict[int, Literal] = {}
         for at in sketch.order:
-            shape, operands = shapes[at], [*range(ends[at], ends[at + 1])]
-            if isinstance(shape, Ellipsoid):
-                operands = [self._gate([~ends[at]])]
-            elif isinstance(shape, And | Or | Not):
-                operands = [held[places[name]] for name in shape.of]
-                operands += [~held[places[name]] for name in shape.negated]
-            own = self._all(operands if isinstance(shape, And) else (~x for x in operands))
-            held[at] = self._all([own if isinstance(shape, And | Not) else ~own, *parent(at)])
-        covered, self._outputs = coverings(sketch), list[tuple[int, int]]()
+            inside = self._inside(sketch.shapes[at], pieces_of[at])
+            self._holds[at] = self._all([inside, *self._parent(at)])
+
+        covered = coverings(sketch)
+        self._outputs: list[tuple[int, int]] = []
         for at in wanted:
-            uncovered = [~held[later] for later in np.flatnonzero(covered[at]).tolist()]
+            uncovered = [~self._holds[later] for later in np.flatnonzero(covered[at]).tolist()]
             # A labelled shape's pieces go to the output one by one, which saves a layer.
-            by_piece = pieces[at] > 1 and shapes[at].label is not None
-            for part in range(ends[at], ends[at + 1]) if by_piece else [held[at]]:
-                shown = self._all([part, *parent(at), *uncovered])
+            by_piece = pieces[at] > 1 and sketch.shapes[at].label is not None
+            parts = pieces_of[at] if by_piece else [self._holds[at]]
+            for part in parts:
+                shown = self._all([part, *self._parent(at), *uncovered])
                 self._outputs.append((at, self._gate([shown]) if shown < 0 else shown))
         self.depth = max((self._levels[gate] for _, gate in self._outputs), default=0)
-        self._shapes = len(shapes)
 
     def layers(self) -> tuple[list[Gates], np.ndarray]:
         """Return the layers, and which shape each unit of the last shows, as (units, shapes)."""
@@ -89,13 +89,36 @@ class Circuit:
             signs, needs = np.zeros((len(rows), len(gates))), np.zeros(len(gates))
             for column, gate in enumerate(gates):
                 for literal in self._inputs(gate, level):
-                    signs[rows[max(literal, ~literal)], column] += 1 if literal >= 0 else -1
-                    needs[column] += literal >= 0
+                    if literal >= 0:
+                        signs[rows[literal], column] += 1
+                        needs[column] += 1
+                    else:
+                        signs[rows[~literal], column] -= 1
             layers.append(Gates(signs, needs))
-        shown = np.zeros((len(units[-1]), self._shapes))
+        shown = np.zeros((len(units[-1]), len(self._sketch.shapes)))
         for at, gate in self._outputs:
             shown[units[-1].index(gate), at] = 1
         return layers, shown
+
+    def _inside(self, shape: Shape, pieces: range) -> Literal:
+        """Return the literal for the inside of a shape, whatever its parent."""
+        if isinstance(shape, Ellipsoid):
+            operands = [self._gate([~pieces.start])]
+        elif isinstance(shape, And | Or | Not):
+            operands = [self._holds[self._places[name]] for name in shape.of]
+            operands += [~self._holds[self._places[name]] for name in shape.negated]
+        else:
+            operands = list(pieces)
+        if isinstance(shape, And):
+            return self._all(operands)
+        # By De Morgan's law, a union is the negation of "in none of them".
+        in_none = self._all(~operand for operand in operands)
+        return in_none if isinstance(shape, Not) else ~in_none
+
+    def _parent(self, at: int) -> list[Literal]:
+        """Return the literal of a shape's parent, if it has one."""
+        parent = self._sketch.parents[at]
+        return [] if parent is None else [self._holds[parent]]
 
     def _inputs(self, gate: int, level: int) -> Iterable[Literal]:
         """Return what a gate reads in some layer. Above its own, it is only passed on."""

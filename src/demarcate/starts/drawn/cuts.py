@@ -5,12 +5,14 @@ only if it cuts through a cluster. Maximum likelihood would move any other borde
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from demarcate.data.sampling import sampled
 from demarcate.sketch import Ellipse, Line
+from demarcate.sketch.shapes import Shape
 from demarcate.starts.drawn.bound_sketch import OUTSIDE, BoundSketch
 from demarcate.starts.drawn.plane_clusters import Clusters, density_clusters, gaussian_clusters
 
@@ -51,7 +53,8 @@ def find_cuts(drawing: BoundSketch) -> Cuts:
     rng = np.random.default_rng(0)
     rows = rng.permutation(sampled(data.order, _MOST_ROWS))
     X = data.X[rows].astype(np.float64)
-    cutting, is_unsettled = np.zeros(len(shapes), bool), np.zeros(len(X), bool)
+    cutting = np.zeros(len(shapes), bool)
+    is_unsettled = np.zeros(len(X), bool)
     planes = defaultdict(list)
     for position in np.flatnonzero(drawing.standalone).tolist():
         planes[frozenset(shapes[position].features)].append(position)
@@ -81,13 +84,7 @@ def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Cluster
     held = np.zeros((len(shapes) + 1, clusters.labels.max() + 1))
     np.add.at(held, (top[core], clusters.labels[core]), 1)
     fractions = held[:-1] / np.maximum(held.sum(axis=0), 1)
-    meant = (fractions >= _CLAIM) & (fractions == fractions.max(axis=0))
-    # A gate on a long tail may clip the core without being meant for it.
-    sizes = np.bincount(top + 1, minlength=len(shapes) + 1)[1:]
-    meant &= (held[:-1].sum(axis=1) >= _CLAIM * sizes)[:, None]
-    for other, best in enumerate(fractions.argmax(axis=1)):
-        least = max(_ELLIPSE_CLAIM, _CLAIM * fractions[:, best].max())
-        meant[other, best] |= isinstance(shapes[other], Ellipse) and fractions[other, best] >= least
+    meant = _meant_clusters(shapes, top, held, fractions)
     own = meant[position]
     # A shape that has no cluster of its own takes part of another's on purpose.
     rivals = np.append(meant.any(axis=1) & (drawing.owners != drawing.owners[position]), True)
@@ -102,6 +99,21 @@ def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Cluster
         cuts = True
     touched = own | (fractions[position] > _CUT_FRACTION)
     return np.flatnonzero(touched).tolist() if cuts and own.any() else []
+
+
+def _meant_clusters(
+    shapes: Sequence[Shape], top: np.ndarray, held: np.ndarray, fractions: np.ndarray
+) -> np.ndarray:
+    """Mask the clusters that each shape was drawn for, as (shapes, clusters)."""
+    meant = (fractions >= _CLAIM) & (fractions == fractions.max(axis=0))
+    # A gate on a long tail may clip the core without being meant for it.
+    sizes = np.bincount(top[top != OUTSIDE], minlength=len(shapes))
+    meant &= (held[:-1].sum(axis=1) >= _CLAIM * sizes)[:, None]
+    for position, cluster in enumerate(fractions.argmax(axis=1)):
+        least = max(_ELLIPSE_CLAIM, _CLAIM * fractions[:, cluster].max())
+        if isinstance(shapes[position], Ellipse) and fractions[position, cluster] >= least:
+            meant[position, cluster] = True
+    return meant
 
 
 def _standardised(points: np.ndarray, top: np.ndarray, rng: np.random.Generator) -> np.ndarray:

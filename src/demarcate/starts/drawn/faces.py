@@ -87,10 +87,13 @@ def _paths(shape: Shape, sides: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return paths with a convex piece on their left, and which of their edges are cuts."""
     if isinstance(shape, Polygon):
         paths = [np.vstack([ring, ring[:1]]) for ring in _rings(shape)]
-        edges = [[(*a, *b) for a, b in pairwise(path)] for path in paths]
-        backward = {(*edge[2:], *edge[:2]) for piece in edges for edge in piece}
-        cuts = [np.array([edge in backward for edge in piece]) for piece in edges]
-        return list(zip(paths, cuts, strict=True))
+        edges = {(*start, *end) for path in paths for start, end in pairwise(path)}
+        marked = []
+        for path in paths:
+            # The two pieces beside a cut run along it in opposite directions.
+            is_cut = [(*end, *start) in edges for start, end in pairwise(path)]
+            marked.append((path, np.array(is_cut)))
+        return marked
     if not isinstance(shape, Ellipse | Line):
         return []
     path = shape.outline()

@@ -119,12 +119,16 @@ class _Builder:
     """Makes the Gaussians of a sketch, with the help of the rows that each shape holds."""
 
     def __init__(self, plan: _BoundPlan, rng: np.random.Generator) -> None:
-        request, drawing = plan.request, plan.drawing
-        self.drawing, self.request, self.plan, self.rng = drawing, request, plan, rng
-        self.scaling, self.full = request.inputs.scaling, request.full
-        sample = drawing.data.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
+        self.plan = plan
+        self.rng = rng
+        self.drawing = plan.drawing
+        self.request = plan.request
+        self.scaling = plan.request.inputs.scaling
+        self.full = plan.request.full
+        sample = self.drawing.data.sample(_MOST_ROWS, rng, least=_ENOUGH_ROWS)
         self.X, self.labels = sample.X[sample.order], sample.labels[sample.order]
-        self.weights, self.top_shape = sample.weights_of(sample.order), drawing.top_shape(self.X)
+        self.weights = sample.weights_of(sample.order)
+        self.top_shape = self.drawing.top_shape(self.X)
         self.pooled = cluster_of(self.scaling(self.X), self.weights)
         self.classes = np.eye(len(sample.classes))
 
@@ -162,7 +166,11 @@ class _Builder:
         drawn = np.sum([len(clusters) * owners for clusters, owners in owned], axis=0)
         for label, owners in enumerate(self.classes):
             complete = drawing.drawn_only_by(drawing.locked)[label] or (drawn[label] and not trains)
-            wanted = extra[label] if extra is not None else 0 if complete else None
+            wanted = None  # The rows decide.
+            if extra is not None:
+                wanted = extra[label]
+            elif complete:
+                wanted = 0
             clusters = self._of_class(label, int(drawn[label]), wanted)
             owned.append((clusters, owners * (_EXTRA_WEIGHT if drawn[label] else 1)))
         common = k_means(self.scaling(self.X), self.weights, min(shared, len(self.X)), self.rng)
@@ -170,10 +178,13 @@ class _Builder:
 
         everything = [cluster for clusters, _ in owned for cluster in clusters]
         check_size(len(everything), features, self.full)
-        variances = np.diag(self.pooled.scatter) / self.pooled.mass * (np.ptp(self.X, axis=0) > 0)
+        varies = np.ptp(self.X, axis=0) > 0
+        variances = np.where(varies, np.diag(self.pooled.scatter) / self.pooled.mass, 0.0)
         # A drawn column has the spread of its shapes, even if the rows are all alike.
         columns = drawing.columns(drawing.sketch)
-        within = np.mean([np.diag(c.scatter) / c.mass for c in everything], axis=0)
+        within = np.mean(
+            [np.diag(cluster.scatter) / cluster.mass for cluster in everything], axis=0
+        )
         variances[columns] = np.maximum(variances, within)[columns]
         target, floor = pooled_spread(everything, variances)
         parts = MixtureParts.empty(features, len(self.classes))
@@ -228,12 +239,15 @@ class _Builder:
         drawing, shape = self.drawing, self.drawing.shapes[position]
         own = np.isin(self.labels, [UNLABELLED, drawing.owners[position]])
         own &= self.top_shape == position
-        X, weights, count = self.X[own], self._favouring_labels(own), _gaussian_count(shape)
+        X, weights = self.X[own], self._favouring_labels(own)
+        count = _gaussian_count(shape)
         if (lacking := _ENOUGH_ROWS * count - len(X)) > 0:
             fillers = self._fillers(shape, X if len(X) > 2 else self.X)
             X, weights = _filled(X, weights, fillers, lacking)
-        inputs, columns = self.scaling(X), drawing.columns(shape)
+        inputs = self.scaling(X)
+        columns = drawing.columns(shape)
         if not isinstance(shape, Ellipse):
+            # If k-means finds too few clusters, they are repeated.
             return (k_means(inputs, weights, count, self.rng) * count)[:count]
         mass, mean, scatter = cluster_of(inputs, weights)
         center, scale = self.scaling.center[columns], self.scaling.scale[columns]

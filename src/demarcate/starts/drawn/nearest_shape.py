@@ -66,40 +66,50 @@ class NearestShape:
 
     def _fitted_to_labels(self, points: np.ndarray, depth: int, l2: float) -> Layers:
         """Fit a batch of points; then, round by round, add those that are wrong or nearly so."""
-        drawing, columns = self.drawing, self.drawing.columns(self.drawing.sketch)
+        drawing = self.drawing
+        columns = drawing.columns(drawing.sketch)
         inputs, labels = self.units(points)[:, columns], drawing.labels(points)
-        classes, activation = len(drawing.data.classes), self.compiler.activation
-        network = Network.for_classes(len(columns), (_WIDTH,) * depth, classes, activation)
-        parameters, pool = RandomWeights().draw(network, self.rng), PackedRows.pack(inputs)
+        classes = len(drawing.data.classes)
+        hidden = (_WIDTH,) * depth
+        network = Network.for_classes(len(columns), hidden, classes, self.compiler.activation)
+        parameters = RandomWeights().draw(network, self.rng)
+        pool = PackedRows.pack(inputs)
         each = np.arange(len(inputs))
-        chosen, outside = each < _BATCH, drawing.top_shape(points) == OUTSIDE
+        chosen = each < _BATCH
+        outside = drawing.top_shape(points) == OUTSIDE
         for _ in range(_ROUNDS):
             rows = PackedRows.pack(inputs[chosen], labels[chosen], dtype=np.float32)
             parameters = trained(network_problem(network, rows, l2), parameters, LBFGS(steps=200))
+            # A point's margin is its own class's score less the best of the others.
             scores = network.scores(parameters, pool)
-            own, scores[each, labels] = scores[each, labels], -np.inf
+            own = scores[each, labels]
+            scores[each, labels] = -np.inf
             margins = np.where(outside, own - scores.max(axis=1), np.inf)
             if chosen.all() or np.mean(margins < 0) < _TOLERATED_ERROR:
                 break
-            chosen[np.argsort(np.where(chosen, np.inf, margins))[: _BATCH // 2]] = True
+            worst_first = np.argsort(np.where(chosen, np.inf, margins))
+            chosen[worst_first[: _BATCH // 2]] = True
         first, *middle, (weights, biases) = network.layers(parameters)
-        output = (weights * [0, 1], biases * [0, 1]) if classes == 2 else (weights, biases)
-        return [self._on_inputs(columns, *first), *middle, output]
+        if classes == 2:  # The single output is the second class's score, and the first's is 0.
+            weights, biases = weights * [0, 1], biases * [0, 1]
+        return [self._on_inputs(columns, *first), *middle, (weights, biases)]
 
     def _fitted_to_distances(self, depth: int) -> Layers:
         """Fit each shape's distance on its own two columns, and let the next layers compare them.
 
         Labelled points could not fill the space of many columns, but they can fill each plane.
         """
-        drawing, points = self.drawing, self._probe_points(_MEASURED_POINTS)
-        planes, distances = defaultdict(list), np.empty((len(drawing.owners), len(points)))
+        drawing = self.drawing
+        points = self._probe_points(_MEASURED_POINTS)
+        planes = defaultdict(list)
+        distances = np.empty((len(drawing.owners), len(points)))
         for position, shape in enumerate(drawing.sketch.shapes):
             columns = drawing.columns(shape)
             planes[frozenset(columns)].append(position)
             distances[position] = shape.distance(points[:, columns], self.units.scale[columns])
         # A distance has to be right only where it comes close to being the shortest.
         shortest = distances.min(axis=0)
-        closeness = (distances > 0) / (distances - 0.8 * shortest + 0.1)
+        closeness = np.where(distances > 0, 1 / (distances - 0.8 * shortest + 0.1), 0)
         sample_weights = (np.where(shortest > 0, 1, 0.3) * closeness) ** 2
         lines, readouts = [], []
         for positions in planes.values():
@@ -115,11 +125,13 @@ class NearestShape:
             switched = self.compiler.switched(inputs @ weights + biases)
             regression = Ridge(_RIDGE_PENALTY, fit_intercept=False)
             fits = [
-                regression.fit(switched, distances[p], sample_weights[p]).coef_ for p in positions
+                regression.fit(switched, distances[at], sample_weights[at]).coef_
+                for at in positions
             ]
             lines.append(self._on_inputs(columns, weights, biases))
             readouts.append(np.column_stack(fits))
-        layer = np.hstack([w for w, _ in lines]), np.concatenate([b for _, b in lines])
+        line_weights, line_biases = zip(*lines, strict=True)
+        layer = np.hstack(line_weights), np.concatenate(line_biases)
         owners = drawing.owners[np.concatenate([*planes.values()])]
         scores = np.eye(len(drawing.data.classes))[owners]
         return self.compiler.lowest(layer, block_diag(*readouts), scores, depth)

@@ -85,10 +85,13 @@ def checked_plan(
 ) -> RefinementPlan:
     """Return the plan after training, or the one that keeps every shape if that does as well.
 
-    Gates are refined only for the labels' sake, so they have to gain by it clearly. Standalone
+    Gates are refined only for the labels' sake, so they have to do clearly better. Standalone
     shapes also move to clusters, and go back only if the labels object.
     """
-    if plan.held.all() or not (refined := mistakes_under(plan)):
+    if plan.held.all():
+        return plan
+    refined = mistakes_under(plan)
+    if refined == 0:
         return plan
     refines_gates = (~plan.held & ~np.array(plan.sketch.standalone)).any()
     allowed = refined + np.sqrt(refined) if refines_gates else refined - _TELLING_MISTAKES
@@ -126,15 +129,17 @@ def _unseen(drawing: BoundSketch) -> np.ndarray:
 
 def _contradicted(drawing: BoundSketch, settings: CommonSettings) -> np.ndarray:
     """Mask the shapes that make many mistakes on labelled rows, or mistake most of their own."""
-    data, shapes = drawing.data.labelled(), len(drawing.shapes)
+    data = drawing.data.labelled()
+    shapes = len(drawing.shapes)
     X, truth = data.X[data.order], data.labels[data.order]
-    top, is_wrong = drawing.top_shape(X), drawing.labels(X) != truth
+    top = drawing.top_shape(X)
+    is_wrong = drawing.labels(X) != truth
     is_inside = top != OUTSIDE
     inside = np.bincount(top[is_inside], minlength=shapes)
     intruders = np.bincount(top[is_inside & is_wrong], minlength=shapes)
     missed = np.bincount(truth[is_wrong], minlength=len(data.classes))[drawing.owners]
     tolerated = 0 if isinstance(settings, NetworkSettings) else _TOO_FINE_FOR_GAUSSIANS
-    many = np.maximum(MANY_CONTRADICTIONS, tolerated * inside * ~drawing.standalone)
+    many = np.maximum(MANY_CONTRADICTIONS, np.where(drawing.standalone, 0, tolerated * inside))
     return (intruders + missed >= many) | (intruders > inside / 2 + 1)
 
 

@@ -58,10 +58,13 @@ class History:
         """Return the contents that `read` needs: the nearest moments, and their `files`."""
         past = self.past[-_SAVED_STEPS:]
         moments = [*past, present, *self.future[-_SAVED_STEPS:]]
-        keys = [[key for key, _ in moment.contents] for moment in moments]
+        keys = []
+        contents = {}
+        for moment in moments:
+            keys.append([key for key, _ in moment.contents])
+            contents.update({key: files[key] for key in moment.document.file_keys()})
+            contents.update(moment.contents)
         index = _Index(moments=keys, present=len(past)).model_dump_json().encode()
-        contents = {key: files[key] for moment in moments for key in moment.document.file_keys()}
-        contents |= dict(pair for moment in moments for pair in moment.contents)
         return contents | {_INDEX + digest(index): index}
 
     @classmethod
