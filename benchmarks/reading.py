@@ -6,25 +6,40 @@ Run `python benchmarks/reading.py [ROWS]`. Each figure is the median CPU time of
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
+from demarcate.data.answers import Answers
 from demarcate.tables import read_dataset, write_predictions
 
 
 class ConstantModel:
     """A model that takes no time, so that only reading and writing are measured."""
 
-    features_, classes_, label_name_ = ("a", "b", "c", "d"), np.array(["ash", "oak"]), "kind"
+    classes = np.array(["ash", "oak"])
+    label_name = "kind"
+    categories: ClassVar[dict[str, list[str]]] = {}
+    compensates = False
 
-    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+    def columns(self, present: Sequence[str] = ()) -> list[str]:
+        return list("abcd")
+
+    def check_thresholds(self, min_confidence: float, min_typicality: float) -> None:
+        pass
+
+    def drifted(self, X: pd.DataFrame) -> bool:
+        return False
+
+    def answer(self, X: pd.DataFrame, min_confidence: float, min_typicality: float) -> Answers:
         first = 1 / (1 + np.exp(X["a"].to_numpy()))
-        return np.column_stack([first, 1 - first])
+        probabilities = np.column_stack([first, 1 - first])
+        return Answers(probabilities.argmax(axis=1), np.full(len(X), "", object), probabilities)
 
 
 def write_files(folder: Path, rows: int) -> list[Path]:
