@@ -75,10 +75,12 @@ def prepare(
     data = TrainingSet.of(table, y, sample_weight, settings.class_weight, groups, drawn_labels)
     _check_classes(data, bool(drawn_labels), previous)
 
-    # A model that owes nothing to the rows is not limited to their range.
-    drawn_range = None if settings.keeps_start else sketch.bounds() if sketch else {}
+    drawn_range = None  # A model that owes nothing to the rows is not limited to their range.
+    if not settings.keeps_start:
+        drawn_range = sketch.bounds() if sketch else {}
+    notes: list[str] = []
     if previous:
-        inputs, notes = with_limits(inputs, data, drawn_range), list[str]()
+        inputs = with_limits(inputs, data, drawn_range)
     else:
         inputs, notes = screened(inputs, data, settings.drop_leaks, drawn_range)
         if sketch:

@@ -68,9 +68,14 @@ def describe(
         command = ["fit", *sources] if data.classes else ["studio", sources[0]]
         given = {"--label": label, "--features": features, "--na-label": na_label}
         given |= {"--decimal": decimal, "--encoding": encoding}
-        options = [word for pair in given.items() if pair[1] for word in pair]
-        options += [word for path in label_file or () for word in ("--label-file", path)]
-        options += {None: [], True: ["--header"], False: ["--no-header"]}[header]
+        options = []
+        for flag, value in given.items():
+            if value:
+                options += [flag, value]
+        for path in label_file or ():
+            options += ["--label-file", path]
+        if header is not None:
+            options.append("--header" if header else "--no-header")
         terminal.suggest([*command, *options])
 
 

@@ -1,5 +1,6 @@
 """`demarcate plot`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -125,16 +126,20 @@ def _sketch_figure(
     if is_plain(sketch) and len(shown or sketch.features) == 2:
         data = read_for_model(sources, sketch, require_label=False, **reading)
         terminal.note(*data.notes)
-        figure, X = Figure((7.0, 5.2), layout="constrained"), sketch.positions(data.X)
+        figure = Figure((7.0, 5.2), layout="constrained")
+        X = sketch.positions(data.X)
         plots.plot_sketch(sketch, X, data.y, shown or None, title=title, ax=figure.subplots())
         return figure
     notes: list[str] = []
     options = {name: x for name, x in reading.items() if name not in ("label", "label_file")}
-    # In batches, so that each file is compensated by its own matrix and none is held whole.
-    batches = (x for file in sources for x in read_batches(file, sketch, notes=notes, **options))
-    panels = plots.gating_figure(
-        sketch, (x.X[x.usable] for x in batches), shown or None, title=title
-    )
+
+    def frames() -> Iterator[Any]:
+        # In batches, so that each file is compensated by its own matrix and none is held whole.
+        for source in sources:
+            for batch in read_batches(source, sketch, notes=notes, **options):
+                yield batch.X[batch.usable]
+
+    panels = plots.gating_figure(sketch, frames(), shown or None, title=title)
     terminal.note(*notes)
     if reading["label"] or reading["label_file"]:
         terminal.note("The panels show the density of all rows, whatever their labels.")

@@ -65,11 +65,10 @@ def table(content: Table) -> None:
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
     def line(row: list[str]) -> str:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        padded = (
-            cell + gap if column < text_columns else gap + cell
-            for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-        )
+        padded = []
+        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            gap = " " * (width - cell_len(cell))
+            padded.append(cell + gap if column < text_columns else gap + cell)
         return "  " + "  ".join(padded).rstrip()
 
     say(result=True)

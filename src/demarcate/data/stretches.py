@@ -41,7 +41,10 @@ def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
         lags = [lag if lag < far else 1 for lag in _LAGS]
         windows.append(rows[middle + np.array([0, -far, far, *lags])[:, None]])
     is_key = _sort_keys(X, np.hstack(windows)[[0, 3]].T)
-    near, (usual, variance) = np.zeros((len(_LAGS), X.shape[1])), np.zeros((2, X.shape[1]))
+    # Sums of squares of the ranks: between near rows, between far ones, and about the mean.
+    near = np.zeros((len(_LAGS), X.shape[1]))
+    usual = np.zeros(X.shape[1])
+    variance = np.zeros(X.shape[1])
     for rows in filter(np.size, windows):
         used, places = np.unique(rows, return_inverse=True)
         ranks = _ranks(X[used])
@@ -54,10 +57,14 @@ def in_time_order(X: np.ndarray, labels: np.ndarray) -> bool:
         now, before, after, *later = ranks[places.reshape(rows.shape)]
         near += ((np.array(later) - now) ** 2).sum(axis=1) / 2
         usual += ((before - 2 * now + after) ** 2).sum(axis=0) / 6
-    usual, checked = usual if is_key.any() else variance, sum(rows.shape[1] for rows in windows)
+    if not is_key.any():
+        usual = variance
+    checked = sum(rows.shape[1] for rows in windows)
     # A column that is nearly constant can look alike in consecutive rows by chance.
     counted = ~is_key & (variance > _LEAST_RANK_VARIANCE * checked) & (usual > 1e-6 * variance)
-    noise = 3 / np.sqrt(checked) + _LEFT_BY_SORTING * is_key.any()
+    noise = 3 / np.sqrt(checked)
+    if is_key.any():
+        noise += _LEFT_BY_SORTING
     excess = np.maximum(1 - near[:, counted] / usual[counted] - noise, 0)
     return bool(excess.sum(axis=1).max() > _ENOUGH_AUTOCORRELATION) and _can_leak(X, labels)
 

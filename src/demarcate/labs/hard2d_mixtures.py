@@ -70,7 +70,8 @@ def expectation_maximisation(data: LabData, start: Gaussians) -> None:
         "Here it starts again from the placed Gaussians."
     )
     report.show(repr(CONVERGED_EM))
-    placed, converged = mixture(start, []).fit(X, y), mixture(start, CONVERGED_EM)
+    placed = mixture(start, []).fit(X, y)
+    converged = mixture(start, CONVERGED_EM)
     paths = np.array([placed.means_, *(converged.means_ for _ in converged.iter_fit(X, y))])
     models = {"mixture-em-one-step": mixture(start, EM(steps=1)).fit(X, y), "mixture-em": converged}
     one_step, after = data.compare(models, ellipses=True)

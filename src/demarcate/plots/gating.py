@@ -134,7 +134,9 @@ def _panels(
 
 
 def _view(axis: Axis, values: Array, X: Any) -> _View:
-    names, caption, display = feature_names(X), axis.name, Scale()
+    names = feature_names(X)
+    caption = axis.name
+    display = Scale()
     at = find_name(axis.column, names) if axis.over is None else None
     column = None if at is None else names[at]
     if (marker := markers_of(names).get(column or "")) and marker not in caption:
@@ -142,7 +144,8 @@ def _view(axis: Axis, values: Array, X: Any) -> _View:
     # FlowJo gives gates in a channel's own units, in which the dim populations would be a dot.
     if axis.scale == Scale() and column in getattr(X, "attrs", {}).get("fluorescence", ()):
         finite = values[np.isfinite(values)]
-        top, negative = float(finite.max(initial=1)), finite[finite < 0]
+        top = float(finite.max(initial=1))
+        negative = finite[finite < 0]
         linear = -float(np.quantile(negative, 0.05)) if len(negative) else 0.0
         width = (4.5 - math.log10(top / linear)) / 2 if linear else 0.0
         display = Scale("logicle", T=top, W=min(max(width, 0.25), 2.0), M=4.5)
@@ -158,7 +161,9 @@ def _draw_panel(
 ) -> None:
     points = np.column_stack([view.display.forward(view.values[held]) for view in views])
     points = points[np.isfinite(points).all(axis=1)]
-    limits = np.array([_limits(v, x, shapes) for v, x in zip(views, points.T, strict=True)])
+    limits = np.array(
+        [_limits(view, column, shapes) for view, column in zip(views, points.T, strict=True)]
+    )
     limits[1:, 1] += 0.04 * np.ptp(limits[1:], axis=1)  # Room for a name above the top shape.
     inset = 0.004 * np.ptp(limits, axis=1)
     points = np.clip(points, limits[:, 0] + inset, limits[:, 1] - inset)
@@ -167,7 +172,8 @@ def _draw_panel(
         ax.stairs(counts, edges, fill=True, color=style.class_colors(1)[0], alpha=0.6)
         frame = np.vstack([limits, [0, 1.3 * max(counts.max(), 1)]])
     else:
-        _draw_density(ax, points, frame := limits)
+        frame = limits
+        _draw_density(ax, points, frame)
     style.frame(ax, [*(view.caption for view in views), "rows"][:2], frame, width=36, ticks=4)
     for view, axis, ends in zip(views, (ax.xaxis, ax.yaxis), limits, strict=False):
         set_scale_ticks(axis, view.scale, ends)
@@ -177,8 +183,11 @@ def _draw_panel(
 
     def outline(shape: Shape, number: int) -> Array:
         path = projection(shape, [view.name for view in views], box)
-        path = np.column_stack([v.display.forward(x) for v, x in zip(views, path.T, strict=True)])
+        path = np.column_stack(
+            [view.display.forward(column) for view, column in zip(views, path.T, strict=True)]
+        )
         if len(views) == 1:
+            # A range is a bracket over the histogram, at a height of its own.
             height = frame[1, 1] * (0.88 - 0.13 * (number % 6))
             path = np.column_stack(
                 [path[[0, 0, 0, 1, 1, 1], 0], height * np.array([0, 1, 1, 1, 1, 0])]
@@ -228,17 +237,23 @@ def _write_fraction(
 ) -> None:
     """Write a shape's name and percentage atop its outline, which is in fractions of the axes."""
     text = f"{_called(shape)} {percent(fraction)}"
-    half = min(0.0125 * len(text), 0.48)
+    half_width = min(0.0125 * len(text), 0.48)
     low, high = np.clip([path.min(axis=0, initial=1), path.max(axis=0, initial=0)], 0, 1)
-    x, top = np.clip((low[0] + high[0]) / 2, half + 0.01, 0.99 - half), min(high[1] + 0.035, 0.96)
+    x = np.clip((low[0] + high[0]) / 2, half_width + 0.01, 0.99 - half_width)
+    top = min(high[1] + 0.035, 0.96)
     if isinstance(shape, Box) and len(shape.features) > 1 and high[1] - low[1] > 0.2:
         top = high[1] - 0.04  # Above it lies the next quadrant.
+
+    def is_free(y: float) -> bool:
+        return all(
+            abs(x - other_x) > half_width + other_half_width or abs(y - other_y) > 0.06
+            for other_x, other_y, other_half_width in taken
+        )
+
+    # Line by line downward, and on from the top of the panel.
     heights = (top - 0.065 * np.arange(14) - 0.03) % 0.94 + 0.03
-    free = (
-        y for y in heights if all(abs(x - u) > half + w or abs(y - v) > 0.06 for u, v, w in taken)
-    )
-    y = next(free, top)
-    taken.append(np.array([x, y, half]))
+    y = next(filter(is_free, heights), top)
+    taken.append(np.array([x, y, half_width]))
     ax.text(
         x,
         y,

@@ -50,7 +50,8 @@ def instructions(scene: Scene) -> dict[str, Any]:
 def python(scene: Scene) -> str:
     """Return a script that trains the scene's model to the end and saves it."""
     choice = scene.document.classifier
-    family, arguments = MODELS[choice.model].__name__, scene.arguments()
+    family = MODELS[choice.model].__name__
+    arguments = scene.arguments()
     starts = [type(value).__name__ for value in arguments.values() if isinstance(value, Start)]
     trainers = sorted({type(trainer).__name__ for trainer in arguments.get("trainer", ())})
     reading = "".join(f", {name}={value!r}" for name, value in _reading(scene).items())

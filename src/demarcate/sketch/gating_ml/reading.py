@@ -144,13 +144,12 @@ class _Reader:
         return _OPERATORS[operator.tag](of=plain, negated=negated, **common)
 
     def _quadrants(self, gate: Element) -> Iterator[Box]:
-        dividers = {
-            text(x, "id"): (
-                self.dimensions.name(x),
-                sorted(number(v.text) for v in children(x, "value")),
-            )
-            for x in children(gate, "divider")
-        }
+        dividers = {}
+        for element in children(gate, "divider"):
+            divider = text(element, "id")
+            feature = self.dimensions.name(element)
+            cuts = sorted(number(value.text) for value in children(element, "value"))
+            dividers[divider] = feature, cuts
         for quadrant in children(gate, "Quadrant"):
             sides = []
             for position in children(quadrant, "position"):
@@ -158,9 +157,9 @@ class _Reader:
                     raise DemarcateError(f"It has no divider {quoted(divider)}.")
                 feature, cuts = dividers[divider]
                 at = bisect_right(cuts, number(text(position, "location")))
-                sides.append(
-                    (feature, cuts[at - 1] if at else None, cuts[at] if at < len(cuts) else None)
-                )
+                below = cuts[at - 1] if at else None
+                above = cuts[at] if at < len(cuts) else None
+                sides.append((feature, below, above))
             if not sides:
                 raise DemarcateError("<Quadrant> needs a <position>.")
             features, low, high = zip(*sides, strict=True)

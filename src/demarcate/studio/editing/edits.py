@@ -235,8 +235,14 @@ def rename_shape(scene: Scene, id: str, to: Name) -> Scene:
         raise DemarcateError(f"Another shape is called {quoted(to)}. Choose a different name.")
 
     def renamed(entry: ShapeEntry) -> ShapeEntry:
-        lists = {k: [to if x == old else x for x in entry[k]] for k in {"of", "negated"} & {*entry}}
-        return entry | lists | {key: to for key in ("name", "within") if entry.get(key) == old}
+        changed = dict(entry)
+        for key in ("name", "within"):
+            if entry.get(key) == old:
+                changed[key] = to
+        for key in ("of", "negated"):
+            if key in entry:
+                changed[key] = [to if name == old else name for name in entry[key]]
+        return changed
 
     return scene.but(shapes=list(map(renamed, scene.document.shapes)))
 
