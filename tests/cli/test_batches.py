@@ -55,10 +55,46 @@ def test_predict_adapts_to_a_pipe(run, monkeypatch):
     assert run("predict model.json - --adapt").out == run("predict moved.json days/2.csv").out
 
 
-def test_a_refused_batch_writes_nothing(run):
+def test_a_batch_that_cannot_be_followed_is_still_answered(run):
     batch(3, rows=10).to_csv("few.csv", index=False)
-    assert "too small" in run("adapt model.json few.csv -o moved.json", code=1).err
-    assert not Path("moved.json").exists()
+    told = run("predict model.json few.csv --adapt")
+    assert "cannot show" in told.err and told.out == run("predict model.json few.csv").out
+
+
+def test_locks_and_kept_priors(run):
+    found = run("adapt model.json days/2.csv --no-label --lock v --keep-priors --json").json
+    assert found["columns"]["v"] == {"gain": 1, "offset": 0} and found["columns"]["u"]["offset"] > 1
+    assert found["shares"]["low"]["before"] == found["shares"]["low"]["after"]
+    line = "count gates.xml days/2.csv --reference first.csv --json --lock"
+    everything, right = run(f"{line} all --adapt").json
+    assert everything["rows"] == everything["rows_unadapted"] and "changed much" in right["flag"]
+    assert "--adapt" in run(f"{line} all", code=1).err
+    assert 'no shape or axis "nope"' in run(f"{line} nope --adapt", code=1).err
+
+
+@pytest.mark.parametrize("predictor", ["model.json", "gates.xml --reference first.csv"])
+def test_a_controls_move_is_applied_to_its_group(run, predictor):
+    batch(4, offset=3).to_csv("control.csv", index=False)
+    raised = batch(5, share=0, offset=3)
+    raised.assign(u=raised.u + 4).to_csv("raised.csv", index=False)
+    table = run(f"count {predictor} raised.csv days/2.csv --control control.csv --json").json
+    shares = [row["share"] for row in table if row["class"] in ("=high", "right")]
+    np.testing.assert_allclose(shares, [1, 0.3], atol=0.05)
+    assert run(f"evaluate {predictor} days/2.csv --control control.csv --json").json["error"] < 0.05
+
+
+def test_a_reference_without_adapt_checks_the_files_while_the_gates_stay(run):
+    checked = pd.DataFrame(run("count gates.xml days --reference first.csv --json").json)
+    plain = pd.DataFrame(run("count gates.xml days --json").json)
+    assert checked["rows"].equals(plain["rows"])
+    assert checked["flag"].tolist() == ["", "", "drifted", "drifted"]
+
+
+def test_a_folder_can_be_counted_into_itself_again_but_no_batch_is_replaced(run):
+    for _ in range(2):
+        run("count model.json days -o days/counts.csv")
+        assert len(pd.read_csv("days/counts.csv")) == 4
+    assert "is an input" in run("count model.json days -o days/1.csv", code=1).err
 
 
 def test_priors(run):
@@ -73,12 +109,21 @@ def test_count_gives_one_table_and_keeps_the_good_files(run):
     outcome = run(
         "count model.json days ./days/2.csv missing.csv --adapt --json -o counts.csv", code=1
     )
-    assert outcome.err.count("Not counted") == 2 and "too small" in outcome.err
+    assert outcome.err.count("Not counted") == 2 and "cannot show" in outcome.err
     table = pd.DataFrame(outcome.json)
-    assert list(table) == ["file", "class", "rows", "share", "low", "high", "flag"]
+    assert list(table) == [
+        "file",
+        "class",
+        "rows",
+        "share",
+        "low",
+        "high",
+        "rows_unadapted",
+        "flag",
+    ]
     high = table[table["class"] == "=high"]
     np.testing.assert_allclose(high["share"][:2], [0.1, 0.3], atol=0.03)
-    assert high["flag"].tolist() == ["", "moved far", "not adapted"]
+    assert high["flag"].tolist() == ["", "moved far, changed much", ""]
     assert "'=high" in Path("counts.csv").read_text()
     assert "2.csv (drifted)" in run("count model.json days/2.csv", terminal=True).out
 
@@ -87,7 +132,9 @@ def test_a_sketch_is_moved_and_counted(run):
     run("adapt gates.xml days/2.csv --reference first.csv -o moved.xml --plot moved.png")
     assert Sketch.load("moved.xml").named["right"].low[0] == pytest.approx(5, abs=0.2)
     direct = run("count gates.xml days/2.csv --adapt --reference first.csv --json").json
-    assert [row | {"flag": ""} for row in direct] == run("count moved.xml days/2.csv --json").json
+    for column, gates in ("rows", "moved.xml"), ("rows_unadapted", "gates.xml"):
+        plain = run(f"count {gates} days/2.csv --json").json
+        assert [row[column] for row in direct] == [row["rows"] for row in plain]
     assert direct[1]["parent"] == "all" and direct[1]["share"] == pytest.approx(0.3, abs=0.03)
     assert "of parent" in run("count gates.xml days").out
     assert (

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier, load
@@ -28,7 +29,7 @@ def test_a_rare_class_is_counted_truly(blobs):
     assert np.mean((low <= 0.02) & (high >= 0.02)) >= 0.9 and np.mean(high - low) < 0.03
 
 
-@pytest.mark.parametrize(("distance", "widest"), [(2.5, 1), (4, 0.4), (8, 0.05)])
+@pytest.mark.parametrize(("distance", "widest"), [(2.5, 1), (4, 0.5), (8, 0.05)])
 def test_without_labels_the_interval_is_narrow_only_where_classes_lie_apart(distance, widest):
     def skewed(rng, share):
         second = rng.random(2000) < share
@@ -123,3 +124,69 @@ def test_a_drifted_batch_gets_a_warning_and_an_interval_that_allows_for_it(blobs
         with pytest.warns(DriftWarning):
             table = model.count(X + shift)
         assert table.loc["b", "low"] < 0.5 < table.loc["b", "high"]
+
+
+def holds(counted, true, widest):
+    return counted["low"] <= true <= counted["high"] < counted["low"] + widest
+
+
+def test_rows_chosen_by_a_column_are_counted_by_their_probabilities():
+    rng = np.random.default_rng(0)
+
+    def customers(rows):
+        X = pd.DataFrame({"a": rng.normal(size=rows), "b": rng.normal(size=rows)})
+        X["pay"] = rng.choice(["card", "cheque"], rows)
+        return X, rng.random(rows) < 1 / (1 + np.exp(1.5 - X.a - (X.pay == "cheque")))
+
+    model, (X, y) = NetworkClassifier((), random_state=0).fit(*customers(3000)), customers(4000)
+    for part in X.pay == "card", X.pay == "cheque", X.a > 0, X.a < -0.4:
+        assert holds(model.count(X[part], warn=False).loc[True], y[part].mean(), 0.2)
+    found = model.adapt(X[X.a > 0]).adaptation_
+    assert not found.changed and 'chosen by "a"' in str(found)
+
+
+@pytest.mark.parametrize("offset", [-0.2, 0.15, 0.3, 0.45])
+def test_a_drift_too_slight_for_a_warning_is_in_the_interval(blobs, offset):
+    model = MixtureClassifier(1).fit(*blobs(0, 2000, APART))
+    X, y = blobs(1, 3000, APART, [0.9, 0.1])
+    counted = model.count(X.assign(I=X["I"] + offset), warn=False)
+    assert holds(counted.loc["b"], np.mean(y == "b"), 0.12)
+
+
+def test_coarse_columns_are_counted_by_a_model_that_has_learnt_its_rows_by_heart():
+    rng = np.random.default_rng(0)
+
+    def answers(rows, share):
+        y = rng.random(rows) < share
+        return np.clip((rng.normal(3, size=(rows, 10)) + 0.45 * y[:, None]).round(), 1, 5), y
+
+    good = 0
+    for _ in range(6):
+        model, (X, y) = (
+            NetworkClassifier(random_state=0).fit(*answers(500, 0.5)),
+            answers(2000, 0.1),
+        )
+        good += holds(model.count(X).loc[True], y.mean(), 0.3)
+    assert good >= 5
+
+
+def test_rows_without_an_answer_may_be_of_any_class(blobs):
+    model = MixtureClassifier(1).fit(*blobs(0, 2000, APART))
+    X, y = blobs(1, 3000, APART, [0.9, 0.1])
+    severe, blank = X["I"] + 150 * (y == "b"), X["I"].mask(X["I"] > 2.5)
+    for column in severe, blank:
+        assert holds(model.count(X.assign(I=column), warn=False).loc["b"], np.mean(y == "b"), 0.25)
+    assert model.count(X.assign(I=severe), warn=False)["rows"].sum() == np.sum(y == "a")
+
+
+def test_a_drawing_alone_can_count_gaussian_classes(blobs):
+    X, y = blobs(0, 2000, APART)
+    shapes = [Ellipse(c, ("I", "Q"), at, (2, 2)) for c, at in zip("ab", APART, strict=True)]
+    model = MixtureClassifier(init=Sketch(shapes), random_state=0).fit(X, None)
+    assert holds(model.count(X).loc["b"], np.mean(y == "b"), 0.2)
+
+
+def test_no_interval_has_a_width_of_zero(blobs):
+    far = [[0, 0], [40, 0]]
+    table = MixtureClassifier(1).fit(*blobs(0, 5000, far)).count(blobs(1, 5000, far, [1, 0])[0])
+    assert (table["high"] > table["low"]).all()

@@ -1,6 +1,5 @@
 """Moving a sketch to a new sample, and counting its populations."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -69,14 +68,14 @@ def test_gates_stay_on_a_like_sample_and_locked_ones_always(blobs):
     assert moved.named["top"] == locked.named["top"] and moved.named["low"] != locked.named["low"]
 
 
-def test_ellipses_turn_and_follow_their_own_clusters(blobs, turned):
+def test_ellipses_turn_with_their_clusters(blobs, turned):
     centres = np.array([[8, 0], [14, 0], [10, 6]])
     sketch = Sketch(
         [Ellipse(c, IQ, at.tolist(), (2, 2)) for c, at in zip("abc", centres, strict=True)]
     )
-    new = turned(blobs(1, 3000, [[8, 0], [14, 0], [11.5, 6]])[0], 25)
+    new = turned(blobs(1, 3000, centres)[0], 25)
     moved = sketch.adapt(new, blobs(0, 3000, centres)[0])
-    expected = np.array([8, 14, 11.5 + 6j]) * np.exp(1j * np.radians(25))
+    expected = np.array([8, 14, 10 + 6j]) * np.exp(1j * np.radians(25))
     assert np.abs([complex(*s.center) for s in moved.shapes] - expected).max() < 0.3
 
 
@@ -85,8 +84,7 @@ def test_shapes_move_on_their_axes(blobs):
     sketch = Sketch([Box("bright", ["log I"], low=[3])], "dim", [Axis("log I", "I", scale="log")])
     moved = sketch.adapt(100 * new, old)
     assert moved.shapes[0].low[0] == pytest.approx(5, abs=0.15)
-    was, now = re.search(r"log I: (\S+) is now (\S+), and", str(moved.adaptation_)).groups()
-    assert float(now) / float(was) == pytest.approx(100, rel=0.3)
+    assert moved.adaptation_.columns.loc["log I", "gain"] == pytest.approx(100, rel=0.3)
 
 
 def raw_channels(seed, gain=1.0, events=3000):
@@ -172,8 +170,56 @@ def test_samples_that_moved_far_or_fit_badly_are_flagged(blobs):
     stray = blobs(2, 2000, [*CENTRES, [-7, -7, 9, -6]])[0]
     flags = [GATES.adapt(X, old).adaptation_.flags for X in (new + 0.5, new + 9, stray)]
     assert flags == [[], ["moved far"], ["fits badly"]]
-    with pytest.raises(DemarcateError, match="too small"):
-        GATES.adapt(new[:5], old)
+    few = GATES.adapt(new[:5] + 9, old)
+    assert few == GATES and "cannot show" in str(few.adaptation_)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("positive", [0.1, 0.4, 0.8, 0.95])
+def test_a_gate_drawn_on_a_negative_control_stays(blobs, positive, seed):
+    gate, apart = Sketch([Box("on", ["I"], low=[2.5], name="on")], "off"), [[0], [4]]
+    control = blobs(seed, 2000, apart, [1, 0])[0]
+    sample = blobs(10 + seed, 2000, apart, [1 - positive, positive])[0]
+    assert gate.adapt(sample, control).shapes[0].low[0] == pytest.approx(2.5, abs=0.25)
+
+
+def tube(seed, responding=0.0, rise=0.0):
+    rng = np.random.default_rng(seed)
+    is_t = rng.random(6000) < 0.3
+    marker = rng.normal(1, 0.3, 6000) + 2 * (~is_t & (rng.random(6000) < 0.3))
+    marker += rise * (is_t & (rng.random(6000) < responding))
+    return pd.DataFrame({"CD3": rng.normal(1 + 2 * is_t, 0.25), "CD69": marker})
+
+
+RESPONSE = Sketch(
+    [Box(None, ["CD3"], low=[2], name="T"), Box("on", ["CD69"], low=[1.8], name="on", within="T")]
+)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("responding", "rise"), [(0.3, 1.5), (0.7, 0.7), (0.9, 1.2), (1, 1)])
+def test_a_response_is_kept_while_another_channels_drift_is_followed(responding, rise, seed):
+    X = tube(10 + seed, responding, rise)
+    drifted = X.assign(CD3=1.5 * X["CD3"] + 0.6)
+    moved = RESPONSE.adapt(drifted, tube(seed))
+    assert moved.named["on"] == RESPONSE.named["on"]
+    np.testing.assert_allclose(moved.count(drifted)["rows"], RESPONSE.count(X)["rows"], rtol=0.01)
+
+
+def test_a_gate_or_an_axis_can_be_locked_by_name():
+    old, new = tube(0), tube(1) + 0.8
+    for name in "on", "CD69":
+        moved = RESPONSE.adapt(new, old, lock=name)
+        assert moved.named["on"] == RESPONSE.named["on"] and moved.named["T"].low[0] > 2.6
+        assert "CD69: new" not in str(moved.adaptation_)
+    with pytest.raises(DemarcateError, match='no shape or axis "CD4"'):
+        RESPONSE.adapt(new, old, lock=["CD4"])
+
+
+def test_a_reference_checks_a_sample_while_the_gates_stay():
+    checked = RESPONSE.with_reference(tube(0))
+    assert checked.drifted(tube(1) + 0.8) and not checked.drifted(tube(1, 0.5, 1.5))
+    assert checked.adapt(tube(1) + 0.8).adaptation_.counts.loc["on", "flag"] == "changed much"
 
 
 def test_a_count_has_each_populations_share_of_its_parent_and_of_all(blobs):

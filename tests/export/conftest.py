@@ -206,6 +206,10 @@ def adapted_cases():
         adapted = classifier.fit(X, y).adapt(new)
         assert adapted.adaptation_.turned and adapted.model_.prior_ratios is not None
         yield f"adapted_{name}", Case(adapted, new[:100])
+    scattered = new + 3 * rng.normal(size=(4, 2))[new_y]
+    labelled = network((4,)).fit(X, y).adapt(scattered, np.where(np.arange(800) < 40, new_y, None))
+    assert labelled.adaptation_.label_weight and labelled.adaptation_.class_moves.any()
+    yield "adapted_with_labels", Case(labelled, scattered[:100])
     gates = [
         Box(0, ["x1", "x2"], high=[2.5, 2]),
         Box(1, ["x1", "x2"], low=[2.5, None], high=[None, 3]),

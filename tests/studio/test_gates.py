@@ -159,7 +159,7 @@ def test_the_drawing_follows_a_batch_and_is_counted_as_by_the_library(api, gated
     assert Sketch.load(saved(api, "sketch.json", tmp_path)).named["T"].low == (2,)
 
 
-def test_the_model_follows_a_batch_and_one_that_it_cannot_follow_is_flagged(api, tmp_path):
+def test_the_model_follows_a_batch_and_one_that_it_cannot_follow_is_left_as_it_is(api, tmp_path):
     api.upload(clouds(0).to_csv(index=False))
     api.act("choose_model", model="mixture")
     api.train()
@@ -184,7 +184,7 @@ def test_the_model_follows_a_batch_and_one_that_it_cannot_follow_is_flagged(api,
     )
     table = api.table("class-counts.csv").set_index("file")
     assert table.rows["moved.csv"].tolist() == [row["rows"] for row in after["classes"]]
-    assert set(table.flag["few.csv"]) == {"not adapted"}
+    assert table.rows["few.csv"].equals(table.rows_unadapted["few.csv"])
 
     shown = [axis["name"] for axis in api.state["doc"]["shown"]]
     api.paint(moved[shown][:1].to_numpy().tolist(), "2", batch="moved")
@@ -230,7 +230,7 @@ def test_gating_two_samples_in_the_browser(page, files, tmp_path):
     assert sketch.members(events(files[1])).sum().tolist() == table.rows.tolist()
 
 
-def test_a_batch_that_has_drifted_shows_no_shares_until_the_model_is_adapted(page, tmp_path):
+def test_a_batch_that_has_drifted_has_a_warning_until_the_model_is_adapted(page, tmp_path):
     for name, rows in ("a.csv", clouds(0)), ("b.csv", clouds(1, shift=4)):
         rows.to_csv(tmp_path / name, index=False)
     page.set_input_files("#file", [tmp_path / "a.csv", tmp_path / "b.csv"])
@@ -240,10 +240,10 @@ def test_a_batch_that_has_drifted_shows_no_shares_until_the_model_is_adapted(pag
     expect(page.locator("#step-count")).to_have_text("Step 1")
     page.get_by_title("The next batch").click()
     counts = page.locator("#batches .entries")
-    expect(counts).to_contain_text("–")
-    assert "%" not in counts.inner_text()
+    expect(page.locator("#batches")).to_contain_text("have drifted")
     page.press_button("Adapt model")
-    expect(counts).to_contain_text("%")
+    expect(page.locator("#batches")).to_contain_text("changed much")
+    assert "Before adapting" in counts.locator(".entry").last.get_attribute("title")
 
 
 def test_the_automatic_choice_in_the_browser(page):

@@ -1,6 +1,6 @@
 """What every classifier can do. Its fit makes a `FittedModel`, which does the rest."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, Protocol, Self
@@ -225,41 +225,51 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
 
     # Batches.
 
-    def adapt(self, X: Any, y: Any = None, *, reference: Any = None) -> Self:
+    def adapt(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        reference: Any = None,
+        lock: Collection[str] = (),
+        keep_priors: bool = False,
+    ) -> Self:
         """Return a new classifier for a batch whose instrument or class shares have drifted.
 
-        It follows a gain and an offset in each column, a rotation of two columns, small moves of
-        single classes, and new shares. Its `adaptation_` says which of them it found. Adapting an
-        adapted classifier starts again from the training rows, so errors do not add up. The
-        batch's shares replace any priors, whereas `class_weight` keeps its meaning.
+        It makes the least change that the batch demands, which may be none: a gain and an offset
+        in some columns, a turn of two columns, moves of single classes, and new priors. Its
+        `adaptation_` says what it did, and why not more. Adapting an adapted classifier starts
+        again from the training rows, so errors do not add up.
 
         Parameters
         ----------
         X : array or DataFrame of shape (rows, features)
         y : array of shape (rows,), optional
-            Labels for a few of the rows, and None for the others.
+            Labels for some of the rows, and None for the others. A few of each class are enough,
+            however the classes have moved.
         reference : X or (X, y), optional
             Training rows, for a model whose file does not describe them. See `with_reference`.
-
-        Raises
-        ------
-        DemarcateError
-            If the batch is too small, matches the classes in two ways, or fits no map.
+        lock : str or list of str
+            Columns that are known not to drift, so that any change in them is real.
+        keep_priors : bool
+            Keep the priors, for rows whose answers must not depend on the batch's shares.
+            Otherwise those replace any priors, whereas `class_weight` keeps its meaning.
         """
         model = self.fitted_model()
         if reference is not None:
             model = model.with_reference(
                 *(reference if isinstance(reference, tuple) else [reference])
             )
-        return self.with_model(model.adapt(X, y))
+        return self.with_model(model.adapt(X, y, lock=lock, keep_priors=keep_priors))
 
     def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as `predict` labels them, and their true share.
 
         Where classes overlap, counting labels overstates the rare ones. The column "share" is
         corrected for that, and "low" and "high" are the ends of its 95% interval, which allows for
-        the number of rows in the batch and in training. A batch that has `drifted` needs `adapt`
-        first: it gets wide intervals, and a warning unless `warn` is off.
+        the number of rows in the batch and in training. It spans the explanations that fit the
+        batch (new shares, rows chosen by a column, drift), and allows for rows that lack their
+        values. A batch that has `drifted` gets a warning, unless `warn` is off.
         """
         return self.fitted_model().count(X, warn=warn)
 

@@ -11,12 +11,12 @@ from demarcate.data.classes import Classes
 from demarcate.data.fitting.screening import screened, wild_value_notes, with_limits
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
-from demarcate.drift.record import HeldOut
+from demarcate.drift.training_summary import HeldOut
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.models.mixture import Mixture
-from demarcate.prediction.batches import summarised
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.importance import ColumnEffects
+from demarcate.prediction.summarising import summarised
 from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
 from demarcate.sketch.labelling import with_labels_for_fit

@@ -17,6 +17,8 @@ def adapt(
         Option("--output", "-o", metavar="OUT", help="By default MODEL's name with -adapted."),
     ] = None,
     reference: arguments.Reference = None,
+    lock: arguments.Lock = None,
+    keep_priors: arguments.KeepPriors = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw before and after: PNG, SVG or PDF.")
     ] = None,
@@ -53,11 +55,11 @@ def adapt(
         terminal.note(*data.notes)
         if data.y is not None and (count := int(data.y.notna().sum())):
             terminal.note(f"Rows whose labels are used: {count:,}. To do without, pass --no-label.")
-        X, after = data.X, fitted.adapt(data.X, data.y)
+        X, after = data.X, fitted.adapt(data.X, data.y, lock=lock or (), keep_priors=keep_priors)
     else:
         X = read_rows(source, before, notes, **reading)
         terminal.note(*notes)
-        after = before.adapt(X)
+        after = before.adapt(X, lock=lock or (), keep_priors=keep_priors)
     after.save(output)
     if plot:
         plots.save_figure(plots.adaptation_figure(before, after, X), plot)

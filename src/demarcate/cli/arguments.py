@@ -84,6 +84,17 @@ MinConfidence = Annotated[
 Adapt = Annotated[
     bool, Option("--adapt", help="First follow the drift of the data, without using its labels.")
 ]
+Lock = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A gate or a column that adapting must not move. Can be repeated."),
+]
+KeepPriors = Annotated[
+    bool, Option("--keep-priors", help="Adapt to drift only, and not to the batch's class shares.")
+]
+Control = Annotated[
+    str | None,
+    Option(metavar="DATA", help="Adapt to this control sample, and apply its move to the data."),
+]
 Reference = Annotated[
     str | None,
     Option(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FLAGS = {
     "drifted": "These do not look like the training rows, so their counts may be wrong",
-    "not adapted": "These were counted without adapting",
+    "changed much": "In these, adapting changed some count by much, so check it in a plot",
     "moved far": "These moved far, so check them in a plot",
     "fits badly": "These fit badly, so check them in a plot",
 }
@@ -33,6 +33,9 @@ def count(
     ] = None,
     adapt: arguments.Adapt = False,
     reference: arguments.Reference = None,
+    control: arguments.Control = None,
+    lock: arguments.Lock = None,
+    keep_priors: arguments.KeepPriors = False,
     json: arguments.Json = False,
     jobs: Annotated[
         int, Option(metavar="N", help="How many files at once; -1 for all cores.")
@@ -53,7 +56,9 @@ def count(
         raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")
     files, piped = [*map(str, data_files(sources))], output == Path("-")
     output = None if piped else output
-    check_outputs([output], [model, reference, *files])
+    if output:  # The table of an earlier run, in a folder that is counted, is no batch.
+        files = [x for x in files if x in sources or not _is_earlier_table(x, output)]
+    check_outputs([output], [model, reference, control, *files])
     output_format(output)
     predictor = following.open_predictor(model)
     with on_cluster(scheduler), progress_bar() as show:
@@ -62,6 +67,9 @@ def count(
             [following.rereadable(file) for file in files],
             adapt=adapt,
             reference=reference,
+            control=control,
+            lock=lock or (),
+            keep_priors=keep_priors,
             n_jobs=jobs,
             on_progress=lambda done, total: show("Counting", (done, total)),
             features=arguments.comma_list(features),
@@ -77,7 +85,7 @@ def count(
         terminal.print_json(table.to_dict("records"))
     elif len(table) and not (output or piped):
         terminal.show(counts.to_summary()._replace(facts=()))
-    _print_notes(counts, adapt)
+    _print_notes(counts, adapt or bool(control))
     if len(table) and output:
         terminal.fact("Saved", f"{output} ({counted(table['file'].nunique(), 'file')})")
     for name, reason in counts.failures.items():
@@ -86,6 +94,15 @@ def count(
         )
     if counts.failures:
         raise Exit(1)
+
+
+def _is_earlier_table(file: str, output: Path) -> bool:
+    from demarcate.tables.sources import ReadOptions, open_table
+
+    if Path(file).resolve() != output.resolve():
+        return False
+    with open_table(file, ReadOptions()) as table:
+        return list(table.names[:3]) == ["file", "class", "rows"]
 
 
 def _print_notes(counts: "Counts", adapt: bool) -> None:

@@ -26,6 +26,9 @@ def evaluate(
     sources: arguments.DataFiles,
     adapt: arguments.Adapt = False,
     reference: arguments.Reference = None,
+    control: arguments.Control = None,
+    lock: arguments.Lock = None,
+    keep_priors: arguments.KeepPriors = False,
     priors: arguments.Priors = None,
     min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
@@ -63,7 +66,7 @@ def evaluate(
         "precision": arguments.probabilities(precision, "--precision"),
         "recall": arguments.probabilities(recall, "--recall"),
     }
-    _check_files(plot, points, [model, *sources, reference])
+    _check_files(plot, points, [model, *sources, reference, control])
     reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
     reading["features"] = arguments.comma_list(features)
     if adapt and len(sources) > 1:
@@ -71,7 +74,8 @@ def evaluate(
     files = [following.rereadable(source) if adapt else source for source in sources]
     predictor = following.open_predictor(model)
     predictor.check_thresholds(confidence, min_typicality)
-    predictor = following.for_batch(predictor, files[0], adapt, reference, priors, reading)
+    followed = following.Following(adapt, reference, control, lock, keep_priors)
+    predictor = following.for_batch(predictor, files[0], followed, priors, reading)
     fitted = following.model_for(predictor, plot=plot, curves=points, **targets)
     data = read_for_model(files, predictor, label, label_file=label_file, **reading)
     terminal.note(*data.notes)
@@ -111,12 +115,9 @@ def evaluate(
     options = []
     if min_typicality:
         options += ["--min-typicality", str(min_typicality)]
-    if reference:
-        options += ["--reference", str(reference)]
+    options += followed.as_words()
     for text in filter(None, priors or ()):
         options += ["--priors", text]
-    if adapt:
-        options.append("--adapt")
     _print_cuts(cuts, options)
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from demarcate.cli import arguments, terminal
 from demarcate.problems import Option
@@ -42,26 +42,51 @@ def rereadable(source: str) -> "Source":
     return (source, Path(source).read_bytes()) if Path(source).is_fifo() else source
 
 
+class Following(NamedTuple):
+    """The options that say how to follow a batch."""
+
+    adapt: bool
+    reference: str | None
+    control: str | None
+    lock: list[str] | None
+    keep_priors: bool
+
+    def as_words(self) -> list[str]:
+        """Return them as they are typed."""
+        valued = [("--reference", self.reference), ("--control", self.control)]
+        valued += [("--lock", name) for name in self.lock or ()]
+        words = [word for flag, value in valued if value for word in (flag, value)]
+        flags = {"--adapt": self.adapt, "--keep-priors": self.keep_priors}
+        return words + [flag for flag, is_set in flags.items() if is_set]
+
+
 def for_batch(
     predictor: "Predictor",
     source: "Source",
-    adapt: bool,
-    reference: str | None,
+    options: Following,
     priors: list[str] | None,
     reading: dict[str, Any],
 ) -> "Predictor":
-    """Apply --reference, --adapt and --priors."""
-    if not (adapt or reference or priors):
+    """Apply the options for following a batch, and then --priors."""
+    if not (any(options) or priors):
         return predictor
+    from demarcate.prediction.following import refuse_without_adapting
     from demarcate.tables.folders import read_rows, with_reference_file
 
     model_for(predictor, priors=priors)
-    predictor = with_reference_file(predictor, reference, **reading)
-    if adapt:
+    predictor, lock = (
+        with_reference_file(predictor, options.reference, **reading),
+        options.lock or (),
+    )
+    if options.adapt or options.control:
         predictor.check_reference()
-        predictor = predictor.adapt(read_rows(source, predictor, [], _MOST_ROWS, **reading))
+        rows = read_rows(options.control or source, predictor, [], _MOST_ROWS, **reading)
+        keep_priors = options.keep_priors or bool(options.control)
+        predictor = predictor.adapt(rows, lock=lock, keep_priors=keep_priors)
         assert predictor.adaptation
         terminal.show(predictor.adaptation.to_summary(), result=False)
+    else:
+        refuse_without_adapting(lock, options.keep_priors)
     if priors and (model := model_for(predictor)):
         is_equal = priors == ["equal"]
         return model.with_priors(

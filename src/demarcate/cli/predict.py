@@ -24,6 +24,9 @@ def predict(
     ] = False,
     adapt: arguments.Adapt = False,
     reference: arguments.Reference = None,
+    control: arguments.Control = None,
+    lock: arguments.Lock = None,
+    keep_priors: arguments.KeepPriors = False,
     priors: arguments.Priors = None,
     min_confidence: arguments.MinConfidence = None,
     min_typicality: arguments.MinTypicality = 0.0,
@@ -37,14 +40,15 @@ def predict(
 
     confidence = arguments.probabilities(min_confidence, "--min-confidence")
     output = None if output == Path("-") else output
-    check_outputs([output], [model, source, reference])
+    check_outputs([output], [model, source, reference, control])
     reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
     reading["features"] = arguments.comma_list(features)
     predictor, rows = (
         following.open_predictor(model),
         following.rereadable(source) if adapt else source,
     )
-    predictor = following.for_batch(predictor, rows, adapt, reference, priors, reading)
+    options = following.Following(adapt, reference, control, lock, keep_priors)
+    predictor = following.for_batch(predictor, rows, options, priors, reading)
     with terminal.guarded_stdout():
         report = write_predictions(
             rows,

@@ -118,3 +118,8 @@ def match_columns(features: Sequence[str], present: Sequence[str] | None) -> lis
     if present is None or (unnamed and all(find_name(x, present) is None for x in features)):
         return None
     return column_positions(features, present)
+
+
+def names_of(names: str | Iterable[str]) -> list[str]:
+    """Return one name or several as a list, so that a name is never taken for its letters."""
+    return [names] if isinstance(names, str) else [str(name) for name in names]

@@ -2,9 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from demarcate.display import Displayed, Summary, Table, percent, percent_range
+
+#: The flag of a class or a population whose count depends much on the adapting.
+CHANGED_MUCH = "changed much"
+_MUCH = 0.25
+
+
+def differ_much(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Mask the counts that differ by much of the larger, and by more than chance moves them."""
+    larger = np.maximum(before, after)
+    return np.abs(after - before) > np.maximum(_MUCH * larger, 2 * np.sqrt(larger))
 
 
 class CountTable(Displayed, pd.DataFrame):
@@ -17,7 +28,7 @@ class CountTable(Displayed, pd.DataFrame):
             return Summary("Counts", tables=[_table("", counts)])
         tables = []
         for name, own in counts.groupby("file", sort=False):
-            flag = own["flag"].iloc[0]
+            flag = own["flag"].iloc[0].removesuffix(CHANGED_MUCH).rstrip(", ")
             tables.append(_table(f"{name} ({flag})" if flag else str(name), own))
         return Summary("Counts", tables=tables)
 
@@ -28,9 +39,13 @@ def _table(title: str, counts: pd.DataFrame) -> Table:
     if is_nested:
         columns["parent"] = counts["parent"].fillna("")
     columns["rows"] = map("{:,}".format, counts["rows"])
+    if "rows_unadapted" in counts:
+        columns["unadapted"] = map("{:,}".format, counts["rows_unadapted"])
     if is_nested:
         columns["of parent"] = map(percent, counts["share_of_parent"])
     columns["share"] = map(percent, counts["share"])
     columns["95% interval"] = map(percent_range, zip(counts["low"], counts["high"], strict=True))
+    if "flag" in counts and (is_flagged := counts["flag"].str.endswith(CHANGED_MUCH)).any():
+        columns["flag"] = np.where(is_flagged, CHANGED_MUCH, "").tolist()
     rows = list(zip(*columns.values(), strict=True))
     return Table(title, list(columns), rows, text_columns=2 if is_nested else 1)

@@ -1,334 +1,185 @@
 """What a model keeps of its training rows: a small mixture for each class, and never a row."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
 
-from demarcate.data.sampling import sample_rows
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.sampling import sample_rows, sampled
 from demarcate.data.steps import Scaling
-from demarcate.drift.jitter import jittered, needed_jitter
-from demarcate.drift.student import (
-    FREEDOM,
-    Expectation,
-    Sample,
-    StudentMixture,
-    maximised,
-)
-from demarcate.models.clusters import Cluster, cluster_of, k_means, pooled_spread
+from demarcate.drift.divergence import Divergence, Scores
+from demarcate.drift.histograms import BINS, Histogram
+from demarcate.drift.mixture_fitting import FEWEST_ROWS, fit_mixture, left_out_distances
+from demarcate.drift.student import Expectation, StudentMixture, gaussian_tail, label_priors
 
-#: Of a wider table, only this many columns are described.
-MOST_COLUMNS = 40
-#: A column whose range is beyond this or its inverse is not described: its square could overflow.
-WIDEST_RANGE = 1e100
-#: The odds that a label which comes with a batch is wrong.
-WRONG_LABEL = 0.02
-_ENOUGH_ROWS, _LEAST_ROWS_OF_A_CLASS = (1500, 4000), 100
-# More rows than this for each parameter of one component a class would only cost time.
-_ROWS_FOR_A_PARAMETER = 125
-_BLOCK_ROWS = 4000
-_MOST_COMPONENTS = 6
-_MOST_PARAMETERS = 100_000
-_MOST_EM_STEPS, _EM_TOLERANCE = 20, 0.004
-# The mean and spread of fewer rows than this would give those rows away.
-_FEWEST_ROWS = 3
-# A column with fewer values is a scale of levels, to which a gain and an offset do not apply.
-_FEWEST_VALUES = 10
-# The least variance, as a share of that within components, so that ties do not become spikes.
-_FLOOR = 1e-3
-# A component's prior variance is at most this many times its own.
-_WIDEST_PRIOR = 4.0
-_PRIOR_DISCOUNT = 0.25
-_TAIL_GAIN = 0.01
-_MOST_RESCALINGS, _NEGLIGIBLE_RESCALING = 10, 0.01
-_DIGITS = 7
+#: Standard values are clipped here, and a column's range must lie within this factor of 1, so that
+#: squares cannot overflow.
+FARTHEST, WIDEST_RANGE = 1e9, 1e100
+#: The most rows of the training data, and of a batch, that a mixture is fitted to.
+MOST_ROWS = 3000
+#: A rare class gives at least this many rows to a sample, if it has them.
+LEAST_ROWS_OF_A_CLASS = 100
+_MOST_PARAMETERS = 500_000
+
+
+class Sample(NamedTuple):
+    """Rows of a batch, prepared for comparison with a `Reference`.
+
+    Attributes
+    ----------
+    Z : ndarray of shape (rows, columns)
+        The measurements, in standard units.
+    level_logs : ndarray of shape (classes, rows)
+        The log-likelihood of the text and coarse columns.
+    labels : ndarray of int, shape (rows,)
+    """
+
+    Z: np.ndarray
+    level_logs: np.ndarray
+    labels: np.ndarray
+
+    def log_priors(self, prevalences: np.ndarray) -> np.ndarray:
+        """Return all that is known about each row's class, apart from its measurements."""
+        return label_priors(self.labels, prevalences) + self.level_logs
+
+    def thinned(self, most: int) -> "Sample":
+        """Return at most `most` random rows, and as many again of the labelled ones."""
+        labelled = sampled(np.flatnonzero(self.labels != UNLABELLED), most)
+        return self.subset(np.union1d(sample_rows(len(self.Z), most), labelled))
+
+    def subset(self, rows: np.ndarray) -> "Sample":
+        """Return some rows, given by position or by a mask."""
+        return Sample(self.Z[rows], self.level_logs[:, rows], self.labels[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Where each class's training rows lay, in the columns that are measurements.
+    """Where each class's training rows lay.
 
     Attributes
     ----------
     columns : ndarray of int
-        The positions of those columns.
+        The positions of the columns that are measurements, the most important first.
     scaling : Scaling
         From their own units to the standard units of `mixture`.
-    shares : ndarray of shape (classes,)
-        Each class's share of the rows.
-    rows : int
-        The number of rows that `mixture` was fitted to.
+    prevalences : ndarray of shape (classes,)
+    scores : Scores
+        Those of the rows that `mixture` was fitted to.
     inflation : float
         The factor from its scale matrices to the covariances that `typicality` assumes.
-    jitter : ndarray of shape (columns,)
-        The noise that was added to the rows, and that a batch needs too. See `needed_jitter`.
-    prior_rows : float
-        The weight with which each component's scale matrix was shrunk toward the pooled one.
-    own_gain : float
-        The log-likelihood for each row that a map gains on the training rows themselves.
+    histograms : tuple of Histogram
+        For every column that is described, measurement or not.
     """
 
     columns: np.ndarray
     scaling: Scaling
     mixture: StudentMixture
-    shares: np.ndarray
-    rows: int
+    prevalences: np.ndarray
+    scores: Scores
     inflation: float
-    jitter: np.ndarray
-    prior_rows: float
-    own_gain: float = 0.0
+    histograms: tuple[Histogram, ...]
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, labels: np.ndarray, shares: np.ndarray, ranked: np.ndarray
-    ) -> Self | None:
-        """Describe labelled rows, or return None if no column is a measurement.
-
-        `ranked` lists the columns that may be used, the most important first. A class of one
-        or two rows is left out.
-        """
-        classes, rng = len(shares), np.random.default_rng(0)
-        by_class = [np.flatnonzero(labels == c) for c in range(classes)]
-        enough = np.clip(_ROWS_FOR_A_PARAMETER * classes * _size(len(ranked)), *_ENOUGH_ROWS)
-        quota = [max(enough * len(own) // len(X), _LEAST_ROWS_OF_A_CLASS) for own in by_class]
-        rows = np.concatenate(
-            [own[sample_rows(len(own), n)] for own, n in zip(by_class, quota, strict=True)]
-        )
+        cls,
+        X: np.ndarray,
+        labels: np.ndarray,
+        prevalences: np.ndarray,
+        ranked: np.ndarray,
+        text_columns: Collection[int] = (),
+    ) -> Self:
+        """Describe labelled rows in the columns that are `ranked`, the most important first."""
+        classes = len(prevalences)
+        quotas = np.maximum(MOST_ROWS * prevalences, LEAST_ROWS_OF_A_CLASS).astype(int)
+        by_class = [sampled(np.flatnonzero(labels == c), quotas[c]) for c in range(classes)]
+        rows = np.concatenate([own for own in by_class if len(own) >= FEWEST_ROWS] or by_class[:1])
         X, labels = X[rows].astype(np.float64), labels[rows]
-        measured = [j for j in ranked if _is_measurement(X[:, j])]
-        most = min(MOST_COLUMNS, int(np.sqrt(2 * _MOST_PARAMETERS / classes)))
-        if not len(columns := np.sort(measured[:most])):
-            return None
-        kept = ~np.isnan(X[:, columns]).all(axis=1)
-        kept &= np.bincount(labels, kept)[labels] >= _FEWEST_ROWS
-        X, labels = X[kept][:, columns], labels[kept]
-        if not (filled := ~np.isnan(X).all(axis=0)).any():
-            return None
-        X, columns = X[:, filled], columns[filled]
-        standard = Scaling.standard(X)
-        jitter = needed_jitter(Z := standard(X), labels)
-        sample = Sample(jittered(Z, jitter), labels)
-        clusters = _k_means(sample, 1, rng)
-        prior_rows = _prior_rows(clusters[0])
-        single = _fitted(sample, *clusters, prior_rows)
-        several = _fitted(sample, *_k_means(sample, _MOST_COMPONENTS, rng), prior_rows)
-        mixture = _rounded(_rescaled(_simplest(single, several, sample), sample, prior_rows))
-        inflation = _inflation(sample, mixture, shares, prior_rows)
-        return cls(columns, standard, mixture, shares, len(sample), inflation, jitter, prior_rows)
+        histograms = tuple(
+            Histogram.of(X, j, labels, classes, j in text_columns) for j in ranked.tolist()
+        )
+        measured = [j for j in ranked if j not in text_columns and _is_measurement(X[:, j])]
+        columns = np.array(measured[: int(np.sqrt(2 * _MOST_PARAMETERS / classes))], int)
+        scaling = Scaling.standard(X[:, columns]) if len(columns) else Scaling.identity(0)
+        Z = scaling(X[:, columns])
+        mixture = fit_mixture(Z, labels, classes)
+        inflation = _inflation(mixture, Z, label_priors(labels, prevalences))
+        # The rows are scored without their labels, as those of a batch will be.
+        drawn = np.bincount(labels, minlength=classes) + 1e-9
+        log_priors = np.log(drawn)[:, None] + _level_logs(histograms, columns, X, classes)
+        scores = Scores.of(mixture, Z, mixture.expect(Z, log_priors).responsibilities)
+        return cls(columns, scaling, mixture, prevalences, scores, inflation, histograms)
 
     @property
-    def undescribed(self) -> float:
-        """The share of the classes that `mixture` lacks. Their rows may lie anywhere."""
-        return float(np.delete(self.shares, self.mixture.owners).sum())
+    def rows(self) -> float:
+        """The number of rows that `mixture` was fitted to."""
+        return float(self.scores.rows.sum(axis=0).max(initial=0) or MOST_ROWS)
 
     def standard(self, X: np.ndarray) -> np.ndarray:
-        """Return the described columns of a model's rows, in standard units."""
-        return self.scaling(X[:, self.columns])
+        """Return the measurements in a model's rows, in standard units."""
+        with np.errstate(over="ignore"):
+            return self.scaling(X[:, self.columns]).clip(-FARTHEST, FARTHEST)
 
-    def sample(
-        self, Z: np.ndarray, labels: np.ndarray | None = None, gains: np.ndarray | None = None
-    ) -> Sample:
-        """Prepare a batch's rows for comparison with `mixture`. Their labels may be wrong."""
-        return Sample(jittered(Z, self.jitter, gains), labels, WRONG_LABEL)
+    def sample(self, X: np.ndarray, labels: np.ndarray | None = None) -> Sample:
+        """Prepare a model's rows."""
+        labels = np.full(len(X), UNLABELLED) if labels is None else labels
+        logs = _level_logs(self.histograms, self.columns, X, len(self.prevalences))
+        return Sample(self.standard(X), logs, labels)
 
-    def probabilities(self, Z: np.ndarray, mixture: StudentMixture) -> np.ndarray:
-        """Classify rows with a mixture, as if all classes were equally common."""
-        equal, owned = np.ones(len(self.shares)), np.eye(len(self.shares))[mixture.owners]
-        blocks = np.array_split(Z, 1 + len(Z) // _BLOCK_ROWS)
-        return np.vstack(
-            [Sample(b).expect(mixture, equal).responsibilities.T @ owned for b in blocks]
+    def divergence(self, Z: np.ndarray, found: Expectation) -> Divergence:
+        """Compare rows that are assigned to the components with the training rows."""
+        return Divergence.between(self.scores, Scores.of(self.mixture, Z, found.responsibilities))
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        """Classify a model's rows, as if all classes were equally common."""
+        sample, classes = self.sample(X), len(self.prevalences)
+        found = self.mixture.expect(sample.Z, sample.level_logs)
+        return (self.mixture.ownership(classes) @ found.responsibilities).T
+
+    def left_out_probabilities(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Return `probabilities` for training rows, as if each had been left out of the fit."""
+        mixture, Z, classes = self.mixture, self.standard(X), len(self.prevalences)
+        own = mixture.expect(Z, label_priors(labels, self.prevalences))
+        ratios = (mixture.freedom + left_out_distances(mixture, own)) / (
+            mixture.freedom + own.distances
         )
+        logs = _level_logs(self.histograms, self.columns, X, classes, labels)
+        chances = mixture.expect(Z, logs).responsibilities
+        chances *= ratios ** (-(mixture.freedom + Z.shape[1] - 1) / 2)
+        joint = mixture.ownership(classes) @ chances + 1e-300
+        return (joint / joint.sum(axis=0)).T
 
-    def left_out_probabilities(self, Z: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Like `probabilities` for the training rows, but with each left out of the fit."""
-        mixture, sample, equal = self.mixture, Sample(Z), np.ones(len(self.shares))
-        found = sample.expect(mixture, equal)
-        own = found.responsibilities * (mixture.owners[:, None] == labels)
-        own /= own.sum(axis=0) + 1e-300
-        distances, determinants = _left_out(sample, found.distances, own, self.prior_rows)
-        ratios = (FREEDOM + distances) / (FREEDOM + found.distances)
-        changes = ratios ** (-(FREEDOM + sample.present) / 2) / np.sqrt(determinants)
-        joint = (found.responsibilities * changes).T @ np.eye(len(equal))[mixture.owners]
-        return joint / joint.sum(axis=1, keepdims=True)
-
-    def typicality(self, Z: np.ndarray, mixture: StudentMixture) -> np.ndarray:
+    def typicality(self, X: np.ndarray) -> np.ndarray:
         """Return the chance that the nearest component, as a Gaussian, gives a row this far."""
-        blocks = np.array_split(Z, 1 + len(Z) // _BLOCK_ROWS)
-        return np.concatenate(
-            [self.p_values(s, s.expect(mixture, self.shares)) for s in map(Sample, blocks)]
-        )
-
-    def p_values(self, sample: Sample, found: Expectation) -> np.ndarray:
-        """Return `typicality` for rows whose distances are known."""
-        nearest = found.distances.min(axis=0) / self.inflation
-        return scipy.special.chdtrc(np.maximum(sample.present, 1), nearest)
+        Z = self.standard(X)
+        found = self.mixture.expect(Z, np.log(self.prevalences)[:, None])
+        return gaussian_tail(found.distances.min(axis=0) / self.inflation, Z)
 
 
-def _size(width: int) -> int:
-    """Return the number of one component's parameters."""
-    return (width + 1) * (width + 2) // 2
+def _inflation(mixture: StudentMixture, Z: np.ndarray, log_priors: np.ndarray) -> float:
+    """Return the factor that gives one new row in fifty a typicality below 0.02."""
+    nearest = left_out_distances(mixture, mixture.expect(Z, log_priors)).min(axis=0)
+    present = np.count_nonzero(~np.isnan(Z), axis=1)
+    usual = scipy.special.chdtri(np.arange(Z.shape[1] + 1).clip(1), 0.02)[present]
+    return max(float(np.quantile(nearest / usual, 0.98)), 1.0)
+
+
+def _level_logs(
+    histograms: tuple[Histogram, ...],
+    measured: np.ndarray,
+    X: np.ndarray,
+    classes: int,
+    left_out_of: np.ndarray | None = None,
+) -> np.ndarray:
+    logs = (x.log_likelihoods(X, left_out_of) for x in histograms if x.column not in measured)
+    return sum(logs, np.zeros((classes, len(X))))
 
 
 def _is_measurement(values: np.ndarray) -> bool:
-    present = values[~np.isnan(values)]
-    if not (
-        len(present) and 1 / WIDEST_RANGE < present.max() / 2 - present.min() / 2 < WIDEST_RANGE
-    ):
+    """Tell a column to which a gain and an offset apply from a scale of a few levels."""
+    levels = np.unique(values[~np.isnan(values)])
+    if len(levels) < BINS:
         return False
-    # Most measurements show it in their first few values, which saves sorting them all.
-    return any(len(np.unique(some)) >= _FEWEST_VALUES for some in (present[:50], present))
-
-
-def _fitted(
-    sample: Sample, clusters: list[Cluster], owners: np.ndarray, prior_rows: float
-) -> tuple[StudentMixture, np.ndarray]:
-    """Run EM from some clusters. Return the components, and each row's log-density."""
-    pooled, equal = _pooled(clusters), np.ones(owners.max() + 1)
-    mass, means, scatters = map(np.array, zip(*clusters, strict=True))
-    scales = (scatters + prior_rows * pooled) / (mass + prior_rows)[:, None, None]
-    # That is about the scale matrix which fits a Gaussian of this covariance best.
-    scales *= 1 - 2 / (FREEDOM + len(pooled) + 2)
-    mixture = StudentMixture(owners, mass / np.bincount(owners, mass)[owners], means, scales)
-    variances, before = np.diag(pooled), -np.inf
-    for _ in range(_MOST_EM_STEPS):
-        found = sample.expect(mixture, equal)
-        # In a skewed column, the pooled variance would swamp that of a narrow component.
-        ratios = mixture.scales.diagonal(axis1=1, axis2=2) / variances
-        narrowing = np.sqrt(np.clip(_WIDEST_PRIOR * ratios, _FLOOR, 1))[:, None]
-        better = maximised(
-            mixture, found, pooled * narrowing * narrowing.swapaxes(1, 2), prior_rows
-        )
-        floor = _FLOOR * narrowing * np.diag(variances)
-        # A component that is left with a row or two must not close in on them.
-        few = found.responsibilities.sum(axis=1, keepdims=True) < _FEWEST_ROWS - 0.5
-        means = np.where(few, mixture.means, better.means)
-        mixture = replace(better, means=means, scales=better.scales + floor)
-        # What is left to gain here would later pass for a batch's drift.
-        if (now := found.log_densities.mean()) - before < _EM_TOLERANCE:
-            break
-        before = now
-    return mixture, found.log_densities
-
-
-def _pooled(clusters: list[Cluster]) -> np.ndarray:
-    width = len(clusters[0].mean)
-    return pooled_spread(clusters, np.ones(width))[0] + 1e-8 * np.eye(width)
-
-
-def _prior_rows(classes: list[Cluster]) -> float:
-    """Return how many rows the pooled covariance is worth to a class, by empirical Bayes.
-
-    It is worth more, the less the classes' covariances differ beyond what sampling explains. In
-    many columns, that noise would otherwise decide which class a batch seems to match.
-    """
-    mass, _, scatters = map(np.array, zip(*classes, strict=True))
-    width = scatters.shape[1]
-    ratios = np.linalg.solve(_pooled(classes), scatters / (mass - 1)[:, None, None]) - np.eye(width)
-    observed = (ratios * ratios.swapaxes(1, 2)).sum(axis=(1, 2)) / (width * (width + 1))
-    excess = np.mean(observed / (1 - mass / (mass.sum() + 1)) - 1 / mass)
-    # Classes often differ in only a few directions, which that mean over all of them understates.
-    return float(round(max(_PRIOR_DISCOUNT / max(excess, 1 / width**2), width)))
-
-
-def _simplest(
-    single: tuple[StudentMixture, np.ndarray],
-    several: tuple[StudentMixture, np.ndarray],
-    sample: Sample,
-) -> StudentMixture:
-    """Give a class several components only if they gain more than Akaike's criterion asks."""
-    (first, before), (second, after) = single, several
-    extra = (np.bincount(second.owners) - 1) * second.size / len(second.owners)
-    # On a Gaussian class, several gain a little merely by lightening the tails.
-    gains = np.bincount(sample.labels, after - before - _TAIL_GAIN * sample.present)
-    split = gains > extra
-    parts = zip(vars(first).values(), vars(second).values(), strict=True)
-    return StudentMixture(
-        *(np.concatenate([a[~split[first.owners]], b[split[second.owners]]]) for a, b in parts)
-    )
-
-
-def _k_means(
-    sample: Sample, most: int, rng: np.random.Generator
-) -> tuple[list[Cluster], np.ndarray]:
-    """Return at most `most` clusters of each class, and their classes."""
-    size, clusters, owners = _size(sample.Z.shape[1]), [], []
-    for label in np.unique(sample.labels):
-        own = sample.Z[sample.labels == label]
-        # Random values of the column, since its mean would start EM with too little variance.
-        for j in np.flatnonzero(np.isnan(own).any(axis=0)):
-            gaps = np.isnan(own[:, j])
-            values = own[:, j] if (~gaps).sum() >= _FEWEST_ROWS else sample.Z[:, j]
-            own[gaps, j] = rng.choice(values[~np.isnan(values)], gaps.sum())
-        count = int(np.clip(round(np.sqrt(len(own) / size) / 1.3), 1, most))
-        found = k_means(own, np.ones(len(own)), count, rng)
-        found = [c for c in found if c.mass >= _FEWEST_ROWS] or [cluster_of(own, np.ones(len(own)))]
-        clusters += found
-        owners += [label] * len(found)
-    return clusters, np.array(owners)
-
-
-def _left_out(
-    sample: Sample, distances: np.ndarray, responsibilities: np.ndarray, prior_rows: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's distances if the fit had lacked it, and the ratios of the determinants.
-
-    A row draws its component toward itself. The Sherman-Morrison formula takes that back.
-    """
-    width = sample.Z.shape[1]
-    weights = responsibilities * (FREEDOM + sample.present) / (FREEDOM + distances)
-    mass, counts = weights.sum(axis=1, keepdims=True), responsibilities.sum(axis=1, keepdims=True)
-    stretch = 1 / np.maximum(1 - weights / (mass + 1e-9), 0.2)
-    rescaling = 1 - responsibilities / (counts + prior_rows)
-    remaining = np.maximum(1 - weights * stretch * distances / (counts + prior_rows), 0.05)
-    return stretch**2 * distances * rescaling / remaining, remaining / rescaling**width
-
-
-def _rescaled(mixture: StudentMixture, sample: Sample, prior_rows: float) -> StudentMixture:
-    """Widen or narrow all components along each column, to fit rows that they were not fitted to.
-
-    The prior and the floor make components too wide, and few rows make them too narrow. Either
-    would later pass for a batch's gain.
-    """
-    equal, owners = np.ones(mixture.owners.max() + 1), mixture.owners
-    for _ in range(_MOST_RESCALINGS):
-        found = sample.expect(mixture, equal)
-        left_out = _left_out(sample, found.distances, found.responsibilities, prior_rows)[0]
-        # The weighted squares of a t distribution are in proportion to these.
-        seen, fresh = (
-            np.sum(found.responsibilities * d / (FREEDOM + d)) for d in (found.distances, left_out)
-        )
-        centring = np.dstack(
-            [np.tile(np.eye(mixture.means.shape[1]), (len(owners), 1, 1)), -mixture.means]
-        )
-        scatters = centring @ found.moments @ centring.swapaxes(1, 2) * (fresh / seen)
-        # The gains a maximise Σ ln a − aᵀ curvature a / 2.
-        curvature = (np.linalg.inv(mixture.scales) * scatters).sum(axis=0) / len(sample)
-        gains = np.ones(len(curvature))
-        for _ in range(3):
-            step = np.linalg.solve(curvature + np.diag(gains**-2), 1 / gains - curvature @ gains)
-            gains *= np.clip(1 + step / gains, 0.5, 2)
-        if np.abs(gains - 1).max() < _NEGLIGIBLE_RESCALING:
-            break
-        mixture = replace(mixture, scales=mixture.scales / np.outer(gains, gains))
-    return mixture
-
-
-def _inflation(
-    sample: Sample, mixture: StudentMixture, shares: np.ndarray, prior_rows: float
-) -> float:
-    """Return the factor that gives one new row in fifty a typicality below 0.02."""
-    found = sample.expect(mixture, shares)
-    nearest = _left_out(sample, found.distances, found.responsibilities, prior_rows)[0].min(axis=0)
-    usual = scipy.special.chdtri(np.arange(1, sample.Z.shape[1] + 1), 0.02)[sample.present - 1]
-    return max(float(np.sort(nearest / usual)[round(0.98 * (len(sample) - 1))]), 1.0)
-
-
-def _rounded(mixture: StudentMixture) -> StudentMixture:
-    """Drop digits that mean nothing, which halves the mixture's part of a model file."""
-    scales = (mixture.scales + mixture.scales.swapaxes(1, 2)) / 2
-    digits = _DIGITS - int(np.log10(scales.diagonal(axis1=1, axis2=2).min()))
-    weights = np.maximum(mixture.weights.round(_DIGITS), 10.0**-_DIGITS)
-    return StudentMixture(
-        mixture.owners, weights, mixture.means.round(digits), scales.round(digits)
-    )
+    return bool(1 / WIDEST_RANGE < levels[-1] / 2 - levels[0] / 2 < WIDEST_RANGE)

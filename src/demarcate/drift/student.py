@@ -1,26 +1,43 @@
 """Mixtures of Student's t distributions, whose heavy tails let stray rows count for little."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 
 from demarcate.data.classes import UNLABELLED
-from demarcate.data.sampling import sample_rows
 from demarcate.models.mixture_gaps import Marginals
 
-#: The degrees of freedom of every component.
-FREEDOM = 8.0
-#: Values are clipped here, in standard units, so that the products of two stay precise enough.
-FARTHEST = 1e6
-_STEPS_FOR_SHARES = 12
+#: The fewest degrees of freedom that a mixture has, and so its heaviest tails.
+LEAST_FREEDOM = 8.0
+# Stands in for the logarithm of zero, so that differences stay finite.
+_IMPOSSIBLE = -1e9
+
+
+class Expectation(NamedTuple):
+    """The result of EM's first half.
+
+    Attributes
+    ----------
+    log_densities : ndarray of shape (rows,)
+        Up to a constant for each row, which depends on the degrees of freedom.
+    responsibilities, distances : ndarray of shape (components, rows)
+        The chance that a row came from a component, and its squared Mahalanobis distance.
+    weights : ndarray of shape (components, rows)
+        The responsibilities, lowered for rows that lie far out.
+    """
+
+    log_densities: np.ndarray
+    responsibilities: np.ndarray
+    distances: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class StudentMixture:
-    """Components that each belong to one class.
+    """Components that each belong to one class (Peel and McLachlan, 2000). Rows may have gaps.
 
     Attributes
     ----------
@@ -31,177 +48,118 @@ class StudentMixture:
     means : ndarray of shape (components, columns)
     scales : ndarray of shape (components, columns, columns)
         The scale matrices, which play the part of a Gaussian's covariance.
+    freedom : float
+        The degrees of freedom of every component.
     """
 
     owners: np.ndarray
     weights: np.ndarray
     means: np.ndarray
     scales: np.ndarray
-
-    def before(self, matrix: np.ndarray, offset: np.ndarray) -> Self:
-        """Return the mixture of the rows z for which matrix · z + offset follows this one."""
-        inverse = np.linalg.inv(matrix)
-        means, scales = (self.means - offset) @ inverse.T, inverse @ self.scales @ inverse.T
-        return replace(self, means=means, scales=scales)
-
-    def within(self, shares: np.ndarray) -> np.ndarray:
-        """Return the components' mean scale matrix, for these class shares."""
-        return np.average(self.scales, axis=0, weights=self.weights * shares[self.owners] + 1e-12)
-
-    @property
-    def size(self) -> int:
-        """The number of parameters."""
-        count, width = self.means.shape
-        return count * (width + 1) * (width + 2) // 2
-
-    def moments(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean and covariance for these class shares, taking components as Gaussian."""
-        mass = self.weights * shares[self.owners]
-        mean = mass @ self.means / mass.sum()
-        offsets = self.means - mean
-        return mean, self.within(shares) + (offsets.T * mass) @ offsets / mass.sum()
-
-
-class Expectation(NamedTuple):
-    """The result of EM's first half.
-
-    Attributes
-    ----------
-    log_densities : ndarray of shape (rows,)
-    responsibilities, distances : ndarray of shape (components, rows)
-        The chance that a row came from a component, and its squared Mahalanobis distance.
-    moments : ndarray of shape (components, columns + 1, columns + 1)
-        The weighted sums of v vᵀ, where v is a row followed by a 1.
-    """
-
-    log_densities: np.ndarray
-    responsibilities: np.ndarray
-    distances: np.ndarray
-    moments: np.ndarray
-
-    def shares(self, owners: np.ndarray, classes: int) -> np.ndarray:
-        """Return each class's share. One pseudo-observation lets a lost class come back."""
-        counts = np.bincount(owners, self.responsibilities.sum(axis=1), classes) + 1 / classes
-        return counts / counts.sum()
-
-    def best_shares(self, owners: np.ndarray, assumed: np.ndarray) -> np.ndarray:
-        """Run EM on the shares alone, from those that were `assumed`. It needs no new densities."""
-        ratios = (np.eye(len(assumed))[owners].T @ self.responsibilities) / assumed[:, None]
-        shares = assumed
-        for _ in range(_STEPS_FOR_SHARES):
-            counts = shares * (ratios @ (1 / (shares @ ratios))) + 1 / len(shares)
-            shares = counts / counts.sum()
-        return shares
-
-
-class Sample:
-    """Rows in standard units, prepared for many steps of EM.
-
-    A distance is linear in the products of a row's values, and so are the moments. Each step
-    therefore takes two matrix products. Rows with gaps are marginalised one by one instead.
-
-    Parameters
-    ----------
-    labels : ndarray of shape (rows,), optional
-    wrong_label : float
-        The odds that a labelled row comes from another class's components. By default, none.
-    """
-
-    def __init__(
-        self, Z: np.ndarray, labels: np.ndarray | None = None, wrong_label: float = 0.0
-    ) -> None:
-        self.Z = np.clip(Z, -FARTHEST, FARTHEST)
-        self.labels = np.full(len(Z), UNLABELLED) if labels is None else labels
-        self.wrong_label = wrong_label
-        self.present = np.count_nonzero(~np.isnan(Z), axis=1)
-        self._gappy = np.flatnonzero(self.present < Z.shape[1])
-        self._labelled = np.flatnonzero(self.labels != UNLABELLED)
-        self._pairs = np.nonzero(np.tri(Z.shape[1] + 1, dtype=bool).T)
-        values = np.vstack([self.Z.T, np.ones(len(Z))])
-        values[:, self._gappy] = 0
-        self._products = values[self._pairs[0]] * values[self._pairs[1]]
-        self._powers = (FREEDOM + self.present) / 2
-        by_count = (FREEDOM + np.arange(Z.shape[1] + 1)) / 2
-        log_gammas = np.array([*map(math.lgamma, by_count)])
-        by_count = log_gammas - (by_count - FREEDOM / 2) * np.log(FREEDOM * np.pi)
-        self._constants = by_count[self.present] - math.lgamma(FREEDOM / 2)
-
-    def __len__(self) -> int:
-        return len(self.Z)
+    freedom: float = LEAST_FREEDOM
 
     @cached_property
-    def varying(self) -> np.ndarray:
-        """A mask of the columns that have more than one value."""
-        return np.fmax.reduce(self.Z) > np.fmin.reduce(self.Z)
+    def whiteners(self) -> np.ndarray:
+        """The triangular matrices W for which (z − mean) · W has the unit scale matrix."""
+        return np.linalg.inv(np.linalg.cholesky(self.scales)).swapaxes(1, 2).copy()
 
-    def thinned(self, most: int) -> Self:
-        """Return at most about `most` of the rows, and as many again of the labelled ones."""
-        rows = np.union1d(
-            sample_rows(len(self), most), self._labelled[sample_rows(len(self._labelled), most)]
+    @cached_property
+    def precisions(self) -> np.ndarray:
+        """The inverses of the scale matrices."""
+        return self.whiteners @ self.whiteners.swapaxes(1, 2)
+
+    @property
+    def spreads(self) -> np.ndarray:
+        """Each component's scale in each column, shape (components, columns)."""
+        return np.sqrt(self.scales.diagonal(axis1=1, axis2=2))
+
+    def ownership(self, classes: int) -> np.ndarray:
+        """Return the matrix of 0 and 1 that sums components by class."""
+        return np.eye(classes)[:, self.owners]
+
+    def within(self, prevalences: np.ndarray) -> np.ndarray:
+        """Return the mean scale matrix, for these prevalences of the classes."""
+        mass = self.weights * prevalences[self.owners] + 1e-12
+        return np.average(self.scales, axis=0, weights=mass)
+
+    def mapped(self, matrix: np.ndarray) -> Self:
+        """Return the mixture of matrix · z."""
+        return replace(self, means=self.means @ matrix.T, scales=matrix @ self.scales @ matrix.T)
+
+    def draws(self, count: int, prevalences: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return random rows from Gaussians with the components' means and scale matrices."""
+        mass = self.weights * prevalences[self.owners]
+        parts = zip(rng.multinomial(count, mass / mass.sum()), self.means, self.scales, strict=True)
+        return np.vstack(
+            [rng.multivariate_normal(mean, scale, n, method="cholesky") for n, mean, scale in parts]
         )
-        if len(rows) == len(self):
-            return self
-        return type(self)(self.Z[rows], self.labels[rows], self.wrong_label)
 
-    def expect(self, mixture: StudentMixture, shares: np.ndarray) -> Expectation:
-        """Assign the rows to the components, given the share of each class."""
-        (count, width), (first, second) = mixture.means.shape, self._pairs
-        precisions = np.linalg.inv(mixture.scales)
-        centring = np.empty((count, width, width + 1))
-        centring[:, :, :-1], centring[:, :, -1] = np.eye(width), -mixture.means
-        forms = centring.swapaxes(1, 2) @ precisions @ centring
-        distances = np.abs((forms[:, first, second] * (2 - (first == second))) @ self._products)
-        peaks = np.log(np.maximum(mixture.weights * shares[mixture.owners], 1e-300))
-        peaks -= np.linalg.slogdet(mixture.scales)[1] / 2
-        marginals, gappy = Marginals(peaks, mixture.means, precisions), self._gappy
-        if len(gappy):
-            own, offsets = marginals.distances_and_offsets(self.Z[gappy])
-            distances[:, gappy] = own.T
-        spreads = distances * (1 / FREEDOM)
-        spreads += 1
-        terms = np.log(spreads)
-        terms *= -self._powers
-        terms += peaks[:, None]
-        if len(gappy):
-            terms[:, gappy] += offsets.T - (width - self.present[gappy]) * np.log(2 * np.pi) / 2
-        if len(rows := self._labelled):
-            penalty = -np.log(self.wrong_label) if self.wrong_label else 1e6
-            terms[:, rows] -= penalty * (mixture.owners[:, None] != self.labels[rows])
-        top = terms.max(axis=0)
-        # In place, since new arrays of this size cost as much as the arithmetic.
-        terms -= top
-        responsibilities = np.exp(np.maximum(terms, -100, out=terms), out=terms)
+    def expect(
+        self, Z: np.ndarray, log_priors: np.ndarray, shifts: np.ndarray | None = None
+    ) -> Expectation:
+        """Assign rows to the components.
+
+        Parameters
+        ----------
+        log_priors : ndarray of shape (classes, rows) or (classes, 1)
+            All else that is known about each row's class.
+        shifts : ndarray of shape (classes, columns), optional
+            How far each class has moved.
+        """
+        means = self._means(shifts)
+        peaks = np.log(self.weights) + np.log(self.whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        # Column by column in memory, which NumPy handles far faster than short rows.
+        columns, distances = np.ascontiguousarray(Z.T), np.empty((len(means), len(Z)))
+        for own, mean, whitener in zip(distances, means, self.whiteners, strict=True):
+            whitened = whitener.T @ (columns - mean[:, None])
+            np.einsum("ir,ir->r", whitened, whitened, out=own)
+        terms = np.zeros_like(distances) + (peaks[:, None] + log_priors[self.owners])
+        gaps = np.isnan(columns).sum(axis=0)
+        if len(rows := np.flatnonzero(gaps)):
+            marginals = Marginals(peaks, means, self.precisions)
+            present_distances, corrections = marginals.distances_and_offsets(Z[rows])
+            distances[:, rows] = present_distances.T
+            terms[:, rows] += corrections.T
+        freedom = self.freedom + Z.shape[1] - gaps
+        terms -= freedom / 2 * np.log(1 + distances / self.freedom)
+        highest = terms.max(axis=0)
+        responsibilities = np.exp(np.maximum(terms - highest, -100))
         totals = responsibilities.sum(axis=0)
-        responsibilities *= 1 / totals
-        weights = np.divide(responsibilities, spreads, out=spreads)
-        weights *= 2 * self._powers / FREEDOM
-        moments = np.empty((count, width + 1, width + 1))
-        moments[:, first, second] = moments[:, second, first] = weights @ self._products.T
-        if len(gappy):
-            moments += _uncentred(marginals, self.Z[gappy], weights[:, gappy].T)
-        log_densities = top + np.log(totals) + self._constants
-        return Expectation(log_densities, responsibilities, distances, moments)
+        responsibilities /= totals
+        weights = responsibilities * freedom / (self.freedom + distances)
+        return Expectation(highest + np.log(totals), responsibilities, distances, weights)
+
+    def moments(
+        self, Z: np.ndarray, weights: np.ndarray, shifts: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each component's weighted sums of r and of r rᵀ, where r = z − mean.
+
+        A row with gaps adds their expected values.
+        """
+        means, has_gaps = self._means(shifts), np.isnan(Z).any(axis=1)
+        sums, squares = np.zeros(means.shape), np.zeros(self.scales.shape)
+        if has_gaps.any():
+            marginals = Marginals(np.zeros(len(means)), means, self.precisions)
+            sums, squares = marginals.moments(Z[has_gaps], weights[:, has_gaps].T)
+            Z, weights = Z[~has_gaps], weights[:, ~has_gaps]
+        columns = np.ascontiguousarray(Z.T)
+        for k, (mean, own) in enumerate(zip(means, weights, strict=True)):
+            residuals = columns - mean[:, None]
+            sums[k] += residuals @ own
+            squares[k] += (residuals * own) @ residuals.T
+        return sums, squares
+
+    def _means(self, shifts: np.ndarray | None) -> np.ndarray:
+        return self.means if shifts is None else self.means + shifts[self.owners]
 
 
-def _uncentred(marginals: Marginals, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return `Expectation.moments` for rows with gaps."""
-    sums, squares = marginals.moments(Z, weights)
-    count, width = sums.shape
-    centred = np.empty((count, width + 1, width + 1))
-    centred[:, :-1, :-1], centred[:, -1, -1] = squares, weights.sum(axis=0)
-    centred[:, :-1, -1] = centred[:, -1, :-1] = sums
-    moving = np.tile(np.eye(width + 1), (count, 1, 1))
-    moving[:, :-1, -1] = marginals.means
-    return moving @ centred @ moving.swapaxes(1, 2)
+def label_priors(labels: np.ndarray, prevalences: np.ndarray) -> np.ndarray:
+    """Return `log_priors` for rows of which some have labels, and the others these prevalences."""
+    certain = np.where(np.arange(len(prevalences))[:, None] == labels, 0.0, _IMPOSSIBLE)
+    return np.where(labels == UNLABELLED, np.log(prevalences)[:, None], certain)
 
 
-def maximised(
-    mixture: StudentMixture, found: Expectation, prior: np.ndarray, prior_rows: float
-) -> StudentMixture:
-    """Return the components that fit `found` best, with a `prior` scale worth some rows."""
-    mass, sums = found.moments[:, -1, -1] + 1e-9, found.moments[:, :-1, -1] + 1e-9 * mixture.means
-    means, counts = sums / mass[:, None], found.responsibilities.sum(axis=1) + 1e-9
-    scatters = found.moments[:, :-1, :-1] - sums[:, :, None] * means[:, None]
-    scales = (scatters + prior_rows * prior) / (counts + prior_rows)[:, None, None]
-    weights = counts / np.bincount(mixture.owners, counts)[mixture.owners]
-    return StudentMixture(mixture.owners, weights, means, scales)
+def gaussian_tail(distances: np.ndarray, Z: np.ndarray) -> np.ndarray:
+    """Return the chance that a Gaussian gives each row of Z a squared distance this large."""
+    present = np.count_nonzero(~np.isnan(Z), axis=1)
+    return scipy.special.chdtrc(np.maximum(present, 1), distances)

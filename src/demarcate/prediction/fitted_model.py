@@ -2,7 +2,7 @@
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +15,7 @@ from demarcate.data.answers import Answers, FarValues
 from demarcate.data.assessment import Assessment, judged_labels
 from demarcate.data.axes import FILE, Axis
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.columns import names_of
 from demarcate.data.holdout import dependent_rows
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
@@ -23,12 +24,12 @@ from demarcate.data.steps import GAP
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.display import Summary
 from demarcate.drift.adaptation import Adaptation
-from demarcate.drift.record import TrainingRecord
+from demarcate.drift.training_summary import TrainingSummary
 from demarcate.errors import DRIFT_NOTE, DemarcateError, DriftWarning
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
-from demarcate.prediction import batches, description, model_file
+from demarcate.prediction import adapting, counting, description, model_file, summarising
 from demarcate.prediction.history import TrainingHistory
 from demarcate.prediction.importance import ColumnEffects
 from demarcate.prediction.lock_network import LockNetwork
@@ -66,7 +67,7 @@ class FittedModel:
         In place of a plan, if the model comes from a file of version 2.
     effects : ColumnEffects or None
         How the answers depend on each column. It is measured when a fit ends.
-    training_summary : TrainingRecord or None
+    training_summary : TrainingSummary or None
         A summary of the training rows, for `adapt`, `count` and `typicality`. It holds no row.
     adaptation : Adaptation or None
         What moved, if `adapt` made this model.
@@ -86,7 +87,7 @@ class FittedModel:
     plan: RefinementPlan | None = None
     lock_network: LockNetwork | None = None
     effects: ColumnEffects | None = None
-    training_summary: TrainingRecord | None = None
+    training_summary: TrainingSummary | None = None
     adaptation: Adaptation | None = None
     prior_ratios: np.ndarray | None = None
     search: SearchOutcome = field(default_factory=SearchOutcome)
@@ -223,7 +224,7 @@ class FittedModel:
     def typicality(self, rows: np.ndarray) -> np.ndarray:
         """Return a p-value for each row under the class Gaussian that is nearest to it."""
         if not all(isinstance(member.model, Mixture) for member in self.ensemble):
-            return batches.typicality(self, rows)
+            return summarising.typicality(self, rows)
 
         def mean_typicality(block: np.ndarray) -> Any:
             classes = len(self.classes)
@@ -316,28 +317,43 @@ class FittedModel:
 
     # Batches.
 
-    def adapt(self, X: Any, y: Any = None) -> Self:
+    def adapt(
+        self, X: Any, y: Any = None, *, lock: Collection[str] = (), keep_priors: bool = False
+    ) -> "FittedModel":
         """Return the model for a batch that has drifted. y may label some of its rows."""
-        return batches.adapted(self, self.select(X), y)
+        return adapting.adapted(self, self.select(X), y, names_of(lock), keep_priors)
+
+    def check_locks(self, lock: Collection[str]) -> None:
+        """Refuse a name that is not one of the columns."""
+        adapting.locked_columns(self, names_of(lock))
 
     def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as they are answered, and their true share."""
         rows = self.select(X)
         if warn:
             self._warn_of_drift(rows)
-        return batches.counts(self, rows)
+        return counting.counts(self, rows)
+
+    @property
+    def learnt_from_labels(self) -> bool:
+        """Whether `adapt` has added a last member, which it fitted to a batch's labelled rows."""
+        return bool(self.adaptation and self.adaptation.label_weight)
+
+    def rows_by_class(self, X: Any) -> np.ndarray:
+        """Return how many of a batch's rows get each class."""
+        return counting.answered_rows(self, self.select(X))
 
     def drifted(self, X: Any) -> bool:
         """Tell whether a batch as a whole lies elsewhere than the model expects."""
-        return batches.has_drifted(self, self.select(X))
+        return summarising.has_drifted(self, self.select(X))
 
     def _warn_of_drift(self, rows: np.ndarray) -> None:
-        if batches.has_drifted(self, rows) and not batches.is_grid(rows):
+        if summarising.has_drifted(self, rows) and not summarising.is_grid(rows):
             warnings.warn(DRIFT_NOTE, DriftWarning, stacklevel=4)
 
     def with_reference(self, X: Any, y: Any = None) -> Self:
         """Return the model with a new summary of its training rows, or of rows like them."""
-        return batches.with_reference(self, self.select(X), y)
+        return summarising.with_reference(self, self.select(X), y)
 
     def check_reference(self, adapting: bool = True) -> None:
         """Raise if there is no `training_summary`, and say how to give the model one."""

@@ -1,39 +1,41 @@
-"""Adapting to a batch, counting it and flagging it: one way for files and for the studio."""
+"""Counting a batch and flagging it: one way for files and for the studio."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from demarcate.drift.count_table import CHANGED_MUCH, differ_much
 from demarcate.errors import DemarcateError
 from demarcate.prediction.predictor import Predictor
-from demarcate.problems import Problem
+from demarcate.problems import Option, Phrase
 
 
-class Followed(NamedTuple):
-    """The predictor for one batch, and the reason if it could not be adapted to it."""
+def flagged_counts(
+    predictor: Predictor, X: Any, unadapted: Predictor | None = None, flags: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Return a batch's counts, with the reasons to check each of them in the column "flag".
 
-    predictor: Predictor
-    refusal: Problem | None = None
-
-    @property
-    def flags(self) -> list[str]:
-        """Reasons to check the result by eye."""
-        if self.refusal:
-            return ["not adapted"]
-        adaptation = self.predictor.adaptation
-        return adaptation.flags if adaptation else []
-
-
-def follow(predictor: Any, X: Any, *labels: Any) -> Followed:
-    """Adapt a predictor to a batch. If that is refused, return it as it is, with the reason."""
-    try:
-        return Followed(predictor.adapt(X, *labels))
-    except DemarcateError as refusal:
-        return Followed(predictor, refusal.problem)
+    Given the predictor before adapting, they also have its "rows_unadapted".
+    """
+    flags = [*flags, *(predictor.adaptation.flags if predictor.adaptation else ())]
+    if predictor.drifted(X):
+        flags.append("drifted")
+    counts = predictor.count(X, warn=False)
+    if unadapted is None:
+        return counts.assign(flag=", ".join(flags))
+    before = unadapted.rows_by_class(X)
+    is_changed = differ_much(before, counts["rows"].to_numpy())
+    flag = np.where(is_changed, ", ".join([*flags, CHANGED_MUCH]), ", ".join(flags))
+    return counts.assign(rows_unadapted=before, flag=flag)
 
 
-def flagged_counts(predictor: Predictor, X: Any, flags: Sequence[str]) -> pd.DataFrame:
-    """Return a batch's counts, with some flags and any for drift in the column "flag"."""
-    flags = [*flags, "drifted"] if predictor.drifted(X) else flags
-    return predictor.count(X, warn=False).assign(flag=", ".join(flags))
+def refuse_without_adapting(lock: Collection[str], keep_priors: bool) -> None:
+    """Refuse the options of adapting, where nothing is adapted."""
+    if lock or keep_priors:
+        option = Option("lock" if lock else "keep_priors")
+        raise DemarcateError(
+            Phrase("{} only has an effect on adapting.", option),
+            Phrase("Add {}, or leave it out.", Option("adapt", True)),
+        )

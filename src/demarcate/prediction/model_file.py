@@ -17,15 +17,10 @@ from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
+from demarcate.prediction.drift_file import AdaptationEntry, SummaryEntry
 from demarcate.prediction.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
 from demarcate.prediction.importance import ColumnEffects
 from demarcate.prediction.lock_network import LockNetwork
-from demarcate.prediction.record_file import (
-    AdaptationEntry,
-    RecordEntry,
-    plain_adaptation,
-    plain_record,
-)
 from demarcate.prediction.stored_settings import stored_settings, to_stored
 from demarcate.sketch import Sketch
 from demarcate.sketch.plan import Reason, RefinementPlan
@@ -178,7 +173,7 @@ class ModelFile(Entry):
     plan: _PlanEntry | None = None
     locks: _LocksEntry | None = None
     effects: _EffectsEntry | None = None
-    record: RecordEntry | None = None
+    training_summary: SummaryEntry | None = None
     adaptation: AdaptationEntry | None = None
     class_factors: list[Positive] | None = None
 
@@ -197,13 +192,16 @@ class ModelFile(Entry):
             "ensemble": tuple(entry.build(inputs, count) for entry in self.members),
             "plan": self.plan and self.plan.build(inputs, classes),
             "effects": self.effects and self.effects.build(features, count),
-            "training_summary": self.record and self.record.build(features, count),
+            "training_summary": self.training_summary
+            and self.training_summary.build(features, count),
         }
         if self.locks:
             network = self.locks.build(inputs, count)
             parts["lock_network"] = LockNetwork(network, self.locks.follows_drift)
         if self.adaptation:
-            found = self.adaptation.build(parts["training_summary"], inputs.features, self.classes)
+            if not self.training_summary:
+                raise DemarcateError("its adaptation lacks a summary of the training rows")
+            found = self.adaptation.build(inputs.features, self.classes)
             parts["adaptation"] = replace(found, axes=inputs.axes)
         if self.class_factors is not None:
             parts["prior_ratios"] = shaped(self.class_factors, count)
@@ -231,6 +229,7 @@ def content(model: "FittedModel") -> dict[str, Any]:
     if not all(isinstance(label, str | int | float) for label in classes):
         raise DemarcateError("Only labels that are text or numbers can be saved. Convert y first.")
     report, locks, ratios = model.search.report, model.lock_network, model.prior_ratios
+    summary = model.training_summary
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -250,8 +249,8 @@ def content(model: "FittedModel") -> dict[str, Any]:
         "plan": model.plan and _plain_plan(model.plan),
         "locks": locks and _plain_member(locks.member) | {"follows_drift": locks.follows_drift},
         "effects": model.effects and plain_arrays(model.effects),
-        "record": model.training_summary and plain_record(model.training_summary),
-        "adaptation": model.adaptation and plain_adaptation(model.adaptation),
+        "training_summary": summary and SummaryEntry.of(summary).model_dump(),
+        "adaptation": model.adaptation and AdaptationEntry.of(model.adaptation).model_dump(),
         "class_factors": None if ratios is None else ratios.tolist(),
     }
 

@@ -1,6 +1,6 @@
 """The predictor protocol: what a fitted model and a sketch share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -85,6 +85,9 @@ class Predictor(Protocol):
     def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
         """Return the rows and the share of each class or population, with its interval."""
 
+    def rows_by_class(self, X: Any) -> np.ndarray:
+        """Return only the "rows" of `count`."""
+
     def drifted(self, X: Any) -> bool:
         """Tell whether a batch as a whole lies elsewhere than expected."""
 
@@ -94,8 +97,13 @@ class Predictor(Protocol):
     def check_reference(self, adapting: bool = True) -> None:
         """Raise if it lacks that summary, and needs it to count or to adapt."""
 
-    def adapt(self, X: Any) -> "Predictor":
-        """Return a predictor for a batch that has drifted."""
+    def check_locks(self, lock: Collection[str]) -> None:
+        """Refuse a name that `adapt` could not lock."""
+
+    def adapt(
+        self, X: Any, *, lock: Collection[str] = (), keep_priors: bool = False
+    ) -> "Predictor":
+        """Return a predictor for a batch that has drifted. What is named in `lock` stays."""
 
     @property
     def adaptation(self) -> "Adaptation | None":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy
 
-from demarcate.data.inputs import finite_array
+from demarcate.data.inputs import NonlinearInputsError, finite_array
 from demarcate.data.packed_rows import PackedRows
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
@@ -30,6 +30,11 @@ class Readable:
     @property
     def member(self) -> Member:
         """The model."""
+        if self.fitted.learnt_from_labels:
+            raise NonlinearInputsError(
+                "This adapted model is blended with one of the batch's labelled rows, so it has no "
+                "parameters of its own. Read those of the model that it was adapted from."
+            )
         return self.fitted.ensemble[0]
 
     @property
@@ -171,6 +176,8 @@ class ReadableMixture(Readable):
 def readable(fitted: "FittedModel") -> ReadableNetwork | ReadableMixture | None:
     """Return the view of a network or a mixture, or None for a blend."""
     plain = fitted.plain()
+    if plain.learnt_from_labels:
+        return None
     if isinstance(plain.settings, NetworkSettings):
         return ReadableNetwork(plain)
     return ReadableMixture(plain) if isinstance(plain.settings, MixtureSettings) else None

@@ -68,6 +68,7 @@ def _checked(model: FittedModel, settings: Any) -> FittedModel:
     if not isinstance(settings, TrainingSettings):
         raise DemarcateError("its chosen model is not a network or a mixture")
     kind = Network if isinstance(settings, NetworkSettings) else Mixture
-    if [type(member.model) for member in model.ensemble] != [kind]:
+    fitted = model.ensemble[:-1] if model.learnt_from_labels else model.ensemble
+    if [type(member.model) for member in fitted] != [kind]:
         raise DemarcateError(f"its members do not make a {settings.estimator}")
     return model

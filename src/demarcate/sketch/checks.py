@@ -1,11 +1,11 @@
 """Refusing a sketch whose parts are wrong, and data that does not match a sketch."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from demarcate.data.axes import Axis, needed_columns
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.errors import DemarcateError, quoted
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_FEATURES, MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch.shapes import Shape
 
@@ -104,3 +104,20 @@ def _mismatch(user: str, what: str, missing: Iterable[object], present: Iterable
 
 def _each_once(names: Iterable[object]) -> str:
     return ", ".join(dict.fromkeys(f'"{name}"' for name in names))
+
+
+def locked_parts(sketch: "Sketch", lock: Collection[str]) -> tuple[set[int], set[str]]:
+    """Return the positions of the shapes that stay, and the names of the axes that do."""
+    shapes = {at for at, shape in enumerate(sketch.shapes) if shape.locked}
+    axes = set()
+    for name in lock:
+        named = {at for at, x in enumerate(sketch.shapes) if name in (x.name, str(x.label))}
+        on = {x.name for x in sketch.feature_axes if name in (x.name, *x.columns)}
+        if not named and not on:
+            known = [*sketch.named, *sketch.features]
+            raise DemarcateError(
+                f'There is no shape or axis "{name}" to lock. Use: {listed(known, 30)}.'
+            )
+        shapes |= named
+        axes |= set() if named else on
+    return shapes, axes

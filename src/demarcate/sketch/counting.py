@@ -10,22 +10,27 @@ from demarcate.drift.count_table import CountTable
 from demarcate.errors import DemarcateError
 
 
-def population_counts(sketch: Any, X: Any) -> pd.DataFrame:
-    """Return the table of `Sketch.count`."""
-    members = sketch.members(X)
-    if not (total := len(members)):
-        raise DemarcateError("There are no rows to count.")
-    sizes = {name: int(np.count_nonzero(own)) for name, own in members.items()}
-    found = [(name, shape.within, sizes[name]) for name, shape in sketch.named.items()]
+def population_rows(sketch: Any, X: Any) -> tuple[list[Any], np.ndarray]:
+    """Return the named shapes and, if some shapes have no name, the labels, with their rows."""
+    sizes = {name: int(np.count_nonzero(own)) for name, own in sketch.members(X).items()}
     if not sizes or any(shape.label is not None and not shape.name for shape in sketch.shapes):
         labelled = np.bincount(sketch.predict_index(X) + 1, minlength=len(sketch.labels) + 1)[1:]
         pairs = zip(sketch.labels, labelled.tolist(), strict=True)
-        found += [(label, None, rows) for label, rows in pairs if str(label) not in sizes]
-    if not found:
+        sizes |= {label: rows for label, rows in pairs if str(label) not in sizes}
+    return list(sizes), np.array(list(sizes.values()), int)
+
+
+def population_counts(sketch: Any, X: Any) -> pd.DataFrame:
+    """Return the table of `Sketch.count`."""
+    if not (total := len(X)):
+        raise DemarcateError("There are no rows to count.")
+    names, rows = population_rows(sketch, X)
+    if not names:
         raise DemarcateError(
             'No shape has a name or a label to be counted under. Give some a "name".'
         )
-    names, parents, rows = zip(*found, strict=True)
+    sizes = dict(zip(names, rows.tolist(), strict=True))
+    parents = [sketch.named[name].within if name in sketch.named else None for name in names]
     low, high = np.transpose([wilson_interval(count / total, total) for count in rows])
     of_parents = np.array([sizes.get(parent, total) or np.nan for parent in parents])
     columns = {"rows": rows, "share": np.divide(rows, total), "low": low, "high": high}

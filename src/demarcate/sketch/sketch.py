@@ -1,6 +1,6 @@
 """A sketch: shapes painted over one another, and the labels that they give."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -19,13 +19,14 @@ from demarcate.data.axes import (
     needed_columns,
 )
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.columns import find_name
+from demarcate.data.columns import find_name, names_of
 from demarcate.data.thresholds import Thresholds
 from demarcate.display import Displayed, Summary, counted
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.problems import Option, Phrase
 from demarcate.sketch import checks, placing, sketch_file
-from demarcate.sketch.counting import population_counts
+from demarcate.sketch.checks import locked_parts
+from demarcate.sketch.counting import population_counts, population_rows
 from demarcate.sketch.nesting import evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.sketch.summary import sketch_summary
@@ -326,9 +327,16 @@ class Sketch(Displayed):
         """
         return population_counts(self, X)
 
+    def rows_by_class(self, X: Any) -> np.ndarray:
+        """Return only the "rows" of `count`."""
+        return population_rows(self, X)[1]
+
     def drifted(self, X: Any) -> bool:
-        """Return False: a sketch defines its populations, wherever the rows lie."""
-        return False
+        """Tell whether `adapt` would change some population much. Without a reference, False."""
+        if self.reference is None or self.adaptation:
+            return False
+        adaptation = self.reference.moved_to(X).adaptation
+        return bool(adaptation and (adaptation.counts["flag"] != "").any())
 
     def with_reference(self, X: Any, y: Any = None) -> "Sketch":
         """Return the sketch with a summary of the rows X that it was drawn on, for `adapt`."""
@@ -344,18 +352,31 @@ class Sketch(Displayed):
                 Phrase("Give them with {}.", Option("reference")),
             )
 
-    def adapt(self, X: Any, reference: Any = None) -> "Sketch":
+    def check_locks(self, lock: Collection[str]) -> None:
+        """Refuse a name that is neither a shape's nor an axis's."""
+        locked_parts(self, names_of(lock))
+
+    def adapt(
+        self, X: Any, reference: Any = None, *, lock: Collection[str] = (), keep_priors: bool = True
+    ) -> "Sketch":
         """Return the same shapes, moved from the rows that they were drawn on to a new sample X.
 
-        Names, nesting, kinds and vertices are kept, and locked shapes stay where they are. The
-        result's `adaptation_` says what moved, and flags a sample that moved far or fits badly.
-        It is refused as by a classifier's `adapt`, except that new clusters may appear.
+        An axis gets a gain and an offset only as far as all populations agree on them, so one that
+        has appeared, grown or responded moves nothing. Names, nesting, kinds and vertices are
+        kept. The result's `adaptation_` says what moved, and how each population's count changed.
+
+        Parameters
+        ----------
+        lock : str or list of str
+            Shapes and axes that stay, beside the shapes that are `locked`.
+        keep_priors : bool
+            Accepted as by a model's `adapt`. A sketch has no priors to change.
         """
         if reference is not None:
-            return self.with_reference(reference).adapt(X)
+            return self.with_reference(reference).adapt(X, lock=lock)
         self.check_reference()
         assert self.reference
-        return self.reference.moved_to(X)
+        return self.reference.moved_to(X, names_of(lock))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of a sketch file, in the oldest version that can hold it."""

@@ -16,12 +16,9 @@ from demarcate.classifiers.loading import classifier_of
 from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
 from demarcate.plots.internals import has_ellipses
-from demarcate.prediction.following import flagged_counts
-from demarcate.prediction.predictor import as_predictor
 from demarcate.sketch import Sketch
 from demarcate.studio import repeat
 from demarcate.studio.editing import batches, drawing
-from demarcate.studio.editing.document import BatchEntry
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.view import View
@@ -41,8 +38,9 @@ class Shown:
     def classifier(self) -> Classifier:
         """The model, adapted if the batch on the plot has it so."""
         if self.scene.batch and self.snapshot.step:
-            followed = batches.applied(self.scene, self.run, self.snapshot, self.scene.batch)
-            return classifier_of(as_predictor(followed.predictor))
+            return classifier_of(
+                batches.applied(self.scene, self.run, self.snapshot, self.scene.batch)
+            )
         return self.run.classifier(self.snapshot)
 
     @property
@@ -127,10 +125,7 @@ def _shape_counts(shown: Shown, path: Path) -> None:
 
 
 def _class_counts(shown: Shown, path: Path) -> None:
-    def count(batch: BatchEntry | None, X: pd.DataFrame) -> pd.DataFrame:
-        followed = batches.applied(shown.scene, shown.run, shown.snapshot, batch)
-        return flagged_counts(followed.predictor, X, followed.flags)
-
+    count = partial(batches.count_classes, shown.scene, shown.run, shown.snapshot)
     write_table([batches.counts(shown.scene, count)], path)
 
 

@@ -10,8 +10,7 @@ from demarcate.plots import class_colors
 from demarcate.plots.points import Array
 from demarcate.plots.ticks import scale_ticks
 from demarcate.prediction.fitted_model import FittedModel
-from demarcate.prediction.following import flagged_counts
-from demarcate.prediction.predictor import Predictor, as_predictor
+from demarcate.prediction.predictor import Predictor
 from demarcate.sketch import Sketch
 from demarcate.studio import pictures
 from demarcate.studio.editing import batches, drawing, scales
@@ -149,17 +148,15 @@ def _in_batch(
     assert batch
     report: dict[str, Any] = {"rows": len(view.X)}
     if snapshot.step and snapshot.classifier:
-        followed = batches.applied(scene, run, snapshot, batch)
-        model = as_predictor(followed.predictor)
+        model = applied = batches.applied(scene, run, snapshot, batch)
 
         def counted() -> dict[str, Any]:
-            counts = flagged_counts(followed.predictor, view.X, followed.flags).reset_index()
+            counts = batches.count_classes(scene, run, snapshot, batch, view.X).reset_index()
             counts["class"] = scene.classes.positions(counts["class"])
-            moves = followed.predictor.adaptation
+            moves = applied.adaptation
             return {
                 "classes": counts.to_dict("records"),
                 "moves": [for_page(x) for x in moves.sentences()] if moves else [],
-                "problem": for_page(followed.refusal) if followed.refusal else "",
             }
 
         key = snapshot, batch.source, batch.adapted, *batch.labels.items()

@@ -1,7 +1,8 @@
 """Following and counting batches that are files, with a model or a sketch."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from demarcate.data.sampling import Reservoir
 from demarcate.display import Summary, notebook_progress
 from demarcate.drift.count_table import CountTable
 from demarcate.errors import DemarcateError
-from demarcate.prediction.following import Followed, flagged_counts, follow
+from demarcate.prediction.following import flagged_counts, refuse_without_adapting
 from demarcate.prediction.predictor import Predictor, as_predictor
 from demarcate.problems import Problem
 from demarcate.storage import PathLike
@@ -42,7 +43,8 @@ class Counts(NamedTuple):
     Attributes
     ----------
     table : DataFrame
-        A row for each file and class: "file", "class", the columns of `count`, and "flag".
+        A row for each file and class: "file", "class", the columns of `count`, and "flag". After
+        adapting it has "rows_unadapted" too.
     failures : dict
         The reason for each file that could not be counted.
     notes : dict
@@ -95,6 +97,9 @@ def count_files(
     *,
     adapt: bool = False,
     reference: Source | None = None,
+    control: Source | None = None,
+    lock: Collection[str] = (),
+    keep_priors: bool = False,
     n_jobs: int | None = -1,
     on_progress: Callable[[int, int], None] = lambda done, files: None,
     **reading: Any,
@@ -110,7 +115,13 @@ def count_files(
     adapt : bool
         Adapt to each file before counting it.
     reference : source, optional
-        The rows that a sketch was drawn on, or that a model of format 1 was trained on.
+        The rows that a sketch was drawn on, or that a model of format 1 was trained on. Without
+        `adapt`, a sketch stays, and flags the files that adapting would count otherwise.
+    control : source, optional
+        Adapt once, to this sample, and count all files with that move. It suits files that were
+        measured with the control, and whose differences from it are real.
+    lock, keep_priors
+        As for `Classifier.adapt`.
     on_progress : callable
         Called with the number of files that are done, and the number of all.
     **reading
@@ -118,10 +129,11 @@ def count_files(
     """
     files = list(data_files([sources] if isinstance(sources, str | os.PathLike) else sources))
     predictor = with_reference_file(as_predictor(model), reference, **reading)
-    predictor.check_reference(adapt)
+    predictor.check_reference(adapt or control is not None)
+    adapting = _adapting(predictor, adapt, control, lock, keep_priors, reading)
     tables, counts = [], Counts(pd.DataFrame(), {}, {})
     on_progress(0, len(files))
-    jobs = [(predictor, file, adapt, reading) for file in files]
+    jobs = [(predictor, file, adapting, reading) for file in files]
     with started(_count_file, jobs, n_jobs) as results, notebook_progress("Counting") as show:
         for done, (file, (result, notes)) in enumerate(zip(files, results, strict=True), 1):
             name = source_name(file)
@@ -164,15 +176,44 @@ def _with_folders_opened(sources: Iterable[Source]) -> Iterator[Source]:
         yield from map(os.fspath, sorted(found))
 
 
+def _adapting(
+    predictor: Predictor,
+    adapt: bool,
+    control: Source | None,
+    lock: Collection[str],
+    keep_priors: bool,
+    reading: dict[str, Any],
+) -> Callable[[Any], Predictor] | None:
+    """Return the function that gives the predictor for a file's rows, if that is another."""
+    if control is not None:
+        # The control's shares say nothing about those of the other files.
+        rows = read_rows(control, predictor, [], **reading)
+        return partial(_same, predictor.adapt(rows, lock=lock, keep_priors=True))
+    if not adapt:
+        refuse_without_adapting(lock, keep_priors)
+        return None
+    predictor.check_locks(lock)
+    return partial(predictor.adapt, lock=lock, keep_priors=keep_priors)
+
+
+def _same(predictor: Predictor, _: Any) -> Predictor:
+    return predictor
+
+
 def _count_file(
-    predictor: Predictor, source: Source, adapt: bool, reading: dict[str, Any], _: Cancellation
+    predictor: Predictor,
+    source: Source,
+    adapting: Callable[[Any], Predictor] | None,
+    reading: dict[str, Any],
+    _: Cancellation,
 ) -> tuple[pd.DataFrame | Problem, list[str]]:
     notes: list[str] = []
     try:
         X = read_rows(source, predictor, notes, **reading)
-        followed = follow(predictor, X) if adapt else Followed(predictor)
-        if followed.refusal:
-            notes.append(followed.refusal)
-        return flagged_counts(followed.predictor, X, followed.flags if adapt else []), notes
+        if adapting is None:
+            return flagged_counts(predictor, X), notes
+        adapted = adapting(X)
+        notes += adapted.adaptation.notes if adapted.adaptation else ()
+        return flagged_counts(adapted, X, predictor), notes
     except DemarcateError as error:
         return error.problem, notes

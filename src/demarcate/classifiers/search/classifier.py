@@ -16,7 +16,7 @@ from demarcate.classifiers.trainable import SingleFit
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
 from demarcate.data.training_set import TrainingSet
-from demarcate.drift.record import HeldOut
+from demarcate.drift.training_summary import HeldOut
 from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.search_report import CandidateScore, SearchOutcome, SearchReport

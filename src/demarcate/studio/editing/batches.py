@@ -1,7 +1,6 @@
 """Further files with the same columns: their rows, and the model or the drawing adapted to them."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from demarcate.data.columns import column_positions, default_features
 from demarcate.errors import DemarcateError
 from demarcate.plots.points import Codes
 from demarcate.prediction.fitted_model import FittedModel
-from demarcate.prediction.following import Followed, flagged_counts, follow
+from demarcate.prediction.following import flagged_counts
 from demarcate.studio.editing import drawing
 from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.run import LiveRun, Snapshot
@@ -52,7 +51,9 @@ def rows(scene: Scene, batch: BatchEntry) -> tuple[pd.DataFrame, Codes]:
     return data.X, codes
 
 
-def applied(scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | None) -> Followed:
+def applied(
+    scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | None
+) -> FittedModel:
     """Return a snapshot's model, ready to count and adapted if the batch says so."""
 
     def summarised() -> FittedModel:
@@ -61,16 +62,16 @@ def applied(scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | 
             return model
         return model.with_reference(*scene.split.training_rows())
 
-    def adapted() -> Followed:
+    def adapted() -> FittedModel:
         assert batch
         X = dataset(scene, batch.source).X
         y = np.full(len(X), None)
         y[list(batch.labels)] = list(batch.labels.values())
-        return follow(model, X, y)
+        return model.adapt(X, y)
 
     model = scene.files.cached("summarised", snapshot, summarised)
     if not (batch and batch.adapted):
-        return Followed(model)
+        return model
     return scene.files.cached("adapted", (snapshot, batch.source, *batch.labels.items()), adapted)
 
 
@@ -80,14 +81,12 @@ def with_drawing_adapted(scene: Scene, batch: BatchEntry) -> BatchEntry:
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
     key = scene.data_key, sketch
     drawn = scene.files.cached("drawn", key, lambda: sketch.with_reference(scene.table.X))
-    followed = follow(drawn, dataset(scene, batch.source).X)
-    if followed.refusal:
-        return batch.but(moved={}, notes=[for_page(followed.refusal)], flags=followed.flags)
-    moved: Any = followed.predictor
+    moved = drawn.adapt(dataset(scene, batch.source).X)
+    assert moved.adaptation
     triples = zip(scene.document.shapes, sketch.shapes, moved.shapes, strict=True)
     places = {x["id"]: drawing.geometry(new.to_dict()) for x, old, new in triples if new != old}
     notes = [for_page(sentence) for sentence in moved.adaptation.sentences()]
-    return batch.but(moved=places, notes=notes, flags=followed.flags)
+    return batch.but(moved=places, notes=notes, flags=moved.adaptation.flags)
 
 
 def counts(
@@ -98,11 +97,25 @@ def counts(
     for batch in scene.document.batches:
         table = count(batch, dataset(scene, batch.source).X)
         tables.append(table.reset_index().assign(file=batch.name))
-    return pd.concat(tables).set_index("file").reset_index()
+    joined = pd.concat(tables).set_index("file").reset_index()
+    if "rows_unadapted" in joined:
+        unadapted = joined.pop("rows_unadapted").fillna(joined["rows"]).astype(int)
+        joined.insert(len(joined.columns) - 1, "rows_unadapted", unadapted)
+    return joined
+
+
+def count_classes(
+    scene: Scene, run: LiveRun, snapshot: Snapshot, batch: BatchEntry | None, X: pd.DataFrame
+) -> pd.DataFrame:
+    """Count a batch's classes with a snapshot's model, adapted if the batch says so."""
+    unadapted = applied(scene, run, snapshot, None) if batch and batch.adapted else None
+    return flagged_counts(applied(scene, run, snapshot, batch), X, unadapted)
 
 
 def count_shapes(scene: Scene, batch: BatchEntry | None, X: pd.DataFrame) -> pd.DataFrame:
     """Count a batch's rows in each shape, where that lies in the batch."""
     if not (sketch := scene.sketch_for(batch)):
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
-    return flagged_counts(sketch, X, batch.flags if batch else ())
+    if not batch:
+        return flagged_counts(sketch, X)
+    return flagged_counts(sketch, X, scene.sketch_for(None) if batch.moved else None, batch.flags)

@@ -57,17 +57,12 @@ function classCounts(frame, dark) {
       name,
       cells.map((text) => html("span", {}, text)),
     );
-  const one = ({ class: code, rows, share, low, high, flag }) => {
+  const one = ({ class: code, rows, rows_unadapted: before, share, low, high }) => {
     const label = frame.classes[code];
     const name = html("span", { class: "dot", tint: tintOf(label, frame, dark) }, label ?? "other");
-    const title = `95% interval: ${percent(low)} to ${percent(high)}`;
-    // The correction does not hold for rows that have drifted.
-    return row(
-      { class: "entry", title },
-      name,
-      count(rows),
-      percent(flag === "drifted" ? null : share),
-    );
+    const unadapted = before === undefined ? "" : `. Before adapting: ${several(before, "row")}`;
+    const title = `95% interval: ${percent(low)} to ${percent(high)}${unadapted}`;
+    return row({ class: "entry", title }, name, count(rows), percent(share));
   };
   const help = "The share is corrected for the overlap of the classes";
   return html(
@@ -79,24 +74,21 @@ function classCounts(frame, dark) {
 }
 
 function report({ frame, dark, doc }, batch) {
-  const { classes, moves = [], problem, error } = frame?.batch ?? {};
-  const flag = classes?.[0].flag;
+  const { classes, moves = [], error } = frame?.batch ?? {};
+  const flags = new Set(classes?.flatMap(({ flag }) => (flag ? flag.split(", ") : [])));
+  const hasDrifted = flags.delete("drifted");
   const doubts = batch.flags.filter((it) => it !== "corrected");
   const warn = (text) => html("p", { class: "note warning" }, text);
   return [
-    problem && warn(`The model is not adapted. ${problem}`),
-    flag === "drifted" && warn("These rows have drifted from those that the model was made for."),
-    flag && flag !== "drifted" && !problem && warn(`Check the model: ${flag}.`),
+    hasDrifted && warn("These rows have drifted from those that the model was made for."),
+    flags.size > 0 && warn(`Check the model: ${[...flags].join(", ")}.`),
     doubts.length > 0 && warn(`Check the drawing: ${doubts.join(", ")}.`),
     classes && classCounts(frame, dark),
     error >= 0 && error !== null && note(`Error on this file's own labels: ${percent(error)}.`),
     moves.length > 0 && fold("model-moves", "How the model moved", moves.map(note)),
     batch.labelled > 0 &&
       note(`Adapting the model uses ${several(batch.labelled, "painted label")}.`),
-    batch.flags.includes("not adapted")
-      ? batch.notes.map(note)
-      : batch.notes.length > 0 &&
-        fold("drawing-moves", "How the drawing moved", batch.notes.map(note)),
+    batch.notes.length > 0 && fold("drawing-moves", "How the drawing moved", batch.notes.map(note)),
     doc.shapes.length > 0 && note("Moving a shape here corrects it for this batch alone."),
   ];
 }
