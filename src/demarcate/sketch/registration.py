@@ -45,7 +45,8 @@ class AxisLandmarks:
     scale : Scale
         From values to the positions that `peaks` are given in.
     values, weights : ndarray of shape (rows,) and (populations, rows)
-        Some of the reference's rows, and their `memberships`.
+        Some of the reference's rows, and their `memberships` over the `highest`. Populations that
+        only this axis tells apart would otherwise share each row, and seem to have fewer.
     """
 
     reference: Reference
@@ -55,6 +56,7 @@ class AxisLandmarks:
     peaks: Peaks
     values: Array
     weights: Array
+    highest: Array
 
     @classmethod
     def of(cls, reference: Reference, column: int, scale: Scale, positions: Array) -> Self:
@@ -65,13 +67,15 @@ class AxisLandmarks:
         typical = np.sqrt(mixture.within(reference.prevalences)[column, column])
         spreads = unit * np.maximum(mixture.spreads[:, column], typical / 2)
         weights = memberships(reference, column, positions)
+        highest = weights.max(axis=1, keepdims=True)
+        weights = weights / highest
         starts = center + unit * mixture.means[:, column]
         peaks = nearest_peaks(positions[:, at], weights, starts, spreads)
         # Measured again from the peaks, exactly as a sample will be.
         peaks = nearest_peaks(positions[:, at], weights, peaks.modes, spreads)
         some = sample_rows(len(positions), MOST_ROWS)
         values = scale.inverse(positions[some, at])
-        return cls(reference, column, scale, spreads, peaks, values, weights[:, some])
+        return cls(reference, column, scale, spreads, peaks, values, weights[:, some], highest)
 
     @cached_property
     def flanks(self) -> Array:
@@ -85,6 +89,7 @@ class AxisLandmarks:
         A population that is still in its place has not moved, whatever else has appeared. So the
         guess wins only if it finds clearly more of the populations.
         """
+        weights = np.minimum(weights / self.highest, 1)
         near, far = (self._refined(values, weights, start) for start in (Drift(), guess))
         best = far if far.matched > 1.25 * near.matched else near
         kept = float(agreed_fractions(np.array(best.move), np.array(best.disagreement)))
@@ -128,10 +133,11 @@ class AxisLandmarks:
         undone = Drift(1 / drift.gain, -drift.offset / drift.gain)
         dissent = np.nan_to_num((self._moved(new, undone) - old) / spreads) ** 2
         moves = np.nan_to_num((self._moved(old, drift) - old) / spreads) ** 2
-        noise = _FLANK_VARIANCE / rows.max()
         dissent, moves = dissent.mean(axis=1), moves.mean(axis=1)
         dissent = np.where(self._left_behind(values, weights, drift), moves, dissent)
-        move, disagreement = (np.average(x, weights=votes) for x in (moves, dissent + noise))
+        move, disagreement = (np.average(x, weights=votes) for x in (moves, dissent))
+        if move < 4 * _FLANK_VARIANCE / rows.max():
+            drift = Drift()  # Sampling alone could have moved the peaks so far.
         return Registration(drift, move, disagreement, float(votes @ np.exp(-dissent)))
 
     def _left_behind(self, values: Array, weights: Array, drift: Drift) -> np.ndarray:
