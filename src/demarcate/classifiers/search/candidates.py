@@ -14,7 +14,7 @@ from demarcate.display import counted
 from demarcate.sketch import Sketch
 from demarcate.trainers import EM, LBFGS
 
-# If an arcsinh adds this much log-likelihood a row in some column, raw columns are not tried.
+# If an arcsinh adds this much log-likelihood a row in some column, most candidates get it.
 _DECISIVE_LOG_LIKELIHOOD_RATIO = 0.5
 # Columns differ in relevance if one has under this fraction of the most relevant one's effect.
 _UNEQUAL_RELEVANCE = 0.1
@@ -149,44 +149,70 @@ def _mixture(
     return Candidate(classifier, is_shrunk=form == "shrunk")
 
 
+class View(NamedTuple):
+    """How most candidates get the columns: with `relevance` or all alike, and transformed or raw."""
+
+    relevance: bool
+    arcsinh: bool
+
+    @classmethod
+    def likeliest(cls, fitter: StepFitter, relevance: bool) -> Self:
+        """Return the view with an arcsinh if that makes some column far more Gaussian."""
+        return cls(relevance, _arcsinh_evidence(fitter, relevance) > _DECISIVE_LOG_LIKELIHOOD_RATIO)
+
+    def rivals(self) -> list[Self]:
+        """Return the views that each do without one of this one's steps."""
+        return [self._replace(**{step: False}) for step, is_on in self._asdict().items() if is_on]
+
+
+def _used(fitter: StepFitter, relevance: bool) -> np.ndarray:
+    return fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
+
+
+def _arcsinh_evidence(fitter: StepFitter, relevance: bool) -> float:
+    """Return the most log-likelihood a row that an arcsinh adds in any column in use."""
+    return float(fitter.arcsinh[1][_used(fitter, relevance)].max())
+
+
 def probe_chains(fitter: StepFitter) -> list[Chain]:
-    """Return one network with and without `relevance`. The better one decides for the others."""
+    """Return one network with and without `relevance`. The better one suggests the first view."""
     arcsinh = bool(fitter.arcsinh[1].any())
     options = (False, True) if fitter.relevances.min() < _UNEQUAL_RELEVANCE else (False,)
     return [(_network((32, 32), "relu", 4, 100, arcsinh=arcsinh, relevance=r),) for r in options]
 
 
-def main_chains(
-    fitter: StepFitter, effort: Effort, relevance: bool, underfits: bool
-) -> list[Chain]:
-    """Return the other chains, the slowest first so that threads finish together.
+def flexible_chains(fitter: StepFitter, view: View) -> list[Chain]:
+    """Return the networks that can follow the finest boundaries, and so show what a view holds."""
+    network = partial(_network, **view._asdict())
+    width = fitter.fit(for_network=False, relevance=view.relevance).width
+    chains: list[Chain] = []
+    if width <= _MOST_FOURIER_COLUMNS:
+        chains.append((network((), "tanh", 0.1, 60, basis="fourier"),))
+    if width <= _MOST_COLUMNS_FOR_FINE_SHAPES:
+        chains.append((network((32, 32), "tanh", 0.3, 100), network((32, 32), "tanh", 0.03, 150)))
+    chains.append((network((32, 32), "relu", 1, 120), network((32, 32), "relu", 0.15, 80, mce=True)))
+    return chains
 
-    Where an arcsinh helps a little, half the networks get it: models that differ blend better.
-    If the first network `underfits`, bins get more training, and Fourier features are tried.
+
+def main_chains(fitter: StepFitter, effort: Effort, view: View, underfits: bool) -> list[Chain]:
+    """Return all chains of a view, the slowest first so that threads finish together.
+
+    Where an arcsinh helps at all, half the networks get it: models that differ blend better.
+    If the first network `underfits`, bins get more training.
     """
-    used = fitter.relevances > 0 if relevance else np.ones(len(fitter.relevances), bool)
-    log_likelihood_ratio = float(fitter.arcsinh[1][used].max())
-    helps = log_likelihood_ratio > 0
-    decisive = log_likelihood_ratio > _DECISIVE_LOG_LIKELIHOOD_RATIO
-    first = partial(_network, arcsinh=helps, relevance=relevance)
-    second = partial(_network, arcsinh=decisive, relevance=relevance)
+    relevance, used = view.relevance, _used(fitter, view.relevance)
+    helps = _arcsinh_evidence(fitter, relevance) > 0
+    network = partial(_network, arcsinh=helps, relevance=relevance)
     width = fitter.fit(for_network=False, relevance=relevance).width
-    chains: list[Chain] = [(first((64, 32), "relu", 1.5, 150),)]
+    chains: list[Chain] = [(network((64, 32), "relu", 1.5, 150),)]
     if any(j not in fitter.inputs.categories for j in np.flatnonzero(used)):
         decay, steps = (1, 100) if underfits else (2, 60)
-        chains.append((first((32, 32), "relu", decay, steps, basis="bins"),))
-    if underfits and width <= _MOST_FOURIER_COLUMNS:
-        chains.append((second((), "tanh", 0.1, 60, basis="fourier"),))
-    if width <= _MOST_COLUMNS_FOR_FINE_SHAPES:
-        chains.append((second((32, 32), "tanh", 0.3, 100), second((32, 32), "tanh", 0.03, 150)))
-    chains += [
-        (second((32, 32), "relu", 1, 120), second((32, 32), "relu", 0.15, 80, mce=True)),
-        (first((32, 32), "silu", 3, 120),),
-        (first((), "tanh", 5, 50),),
-    ]
+        chains.append((network((32, 32), "relu", decay, steps, basis="bins"),))
+    chains += flexible_chains(fitter, view)
+    chains += [(network((32, 32), "silu", 3, 120),), (network((), "tanh", 5, 50),)]
     # On rows with gaps a mixture is many times slower, so fewer are tried.
     complete = np.isnan(fitter.data.table()[:, used]).any(axis=1).mean() < _MANY_GAPS
-    for arcsinh in dict.fromkeys([decisive, helps] if complete else [helps]):
+    for arcsinh in dict.fromkeys([view.arcsinh, helps] if complete else [helps]):
         mixture = partial(
             _mixture, width=width, arcsinh=arcsinh, relevance=relevance and not used.all()
         )

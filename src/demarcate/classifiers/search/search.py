@@ -11,6 +11,8 @@ from demarcate.classifiers.search.calibration import brier_of_guessing
 from demarcate.classifiers.search.candidates import (
     Chain,
     Effort,
+    View,
+    flexible_chains,
     main_chains,
     probe_chains,
     sketch_chains,
@@ -101,13 +103,19 @@ class Search:
         folds = self._folds(holdout)
         # The first fold's training rows decide which candidates are worth trying.
         fitter = folds.fitters[0]
-        probes = probe_chains(fitter)
-        yield from self._round(folds, [(chain, None) for chain in probes])
-        relevance = self.best.candidate.classifier.relevance
+        yield from self._start(folds, probe_chains(fitter))
+        view = View.likeliest(fitter, self.best.candidate.classifier.relevance)
         underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
-        chains = main_chains(fitter, self.effort, relevance, underfits)
+        chains = main_chains(fitter, self.effort, view, underfits)
         chains += sketch_chains(self.sketch) if self.sketch else []
-        yield from self._round(folds, [(chain, None) for chain in chains])
+        yield from self._start(folds, chains)
+        # The view rests on a smooth network and on single columns, which miss an intricate
+        # boundary. So its rivals stay in the race, and one that takes the lead is tried in full.
+        for rival in view.rivals():
+            leader = self.best
+            yield from self._start(folds, flexible_chains(fitter, rival))
+            if self.best is not leader:
+                yield from self._start(folds, main_chains(fitter, self.effort, rival, underfits))
         before = 0
         for _ in range(self.effort.rounds):
             latest, before = self.trials[before:], len(self.trials)
@@ -118,6 +126,15 @@ class Search:
         return CrossValidation(
             holdout, self.inputs, self.locks, *settings, self.sketch, self.unnamed
         )
+
+    def _start(
+        self, folds: CrossValidation, chains: Sequence[Chain]
+    ) -> Generator[None, None, None]:
+        """Cross-validate those of some chains that have not been tried yet."""
+        tried = {trial.candidate.name for trial in self.trials}
+        new = [(chain, None) for chain in chains if chain[0].name not in tried]
+        if new:
+            yield from self._round(folds, new)
 
     def _round(
         self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
