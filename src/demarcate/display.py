@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -189,3 +190,18 @@ def _html(value: object) -> str:
 def _html_table(rows: Sequence[str]) -> str:
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<table style="margin-left: 0">{body}</table>' if rows else ""
+
+
+def shell_line(words: Iterable[str]) -> str:
+    """Return a command, quoted for this system's shell."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(map(_windows_word, words))
+
+
+def _windows_word(word: str) -> str:
+    """Quote for cmd and PowerShell. `subprocess.list2cmdline` would leave & , ; < > and ( bare."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # Backslashes are doubled only before a quote, and so also before the closing one.
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'

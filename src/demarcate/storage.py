@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -17,6 +18,8 @@ from demarcate.limits import MAX_JSON_BYTES
 
 PathLike = str | os.PathLike[str]
 Schema = TypeVar("Schema", bound=BaseModel)
+
+_SIGNED_BYTES = 2**20
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -28,6 +31,32 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise DemarcateError(f"The folder {target.parent} does not exist. Create it first.")
     if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
         raise DemarcateError(f"{target} is an input of this command. Choose another output.")
+
+
+class FileKind(NamedTuple):
+    """A kind of output, known by a pattern in its first bytes or else by its `suffixes`."""
+
+    name: str
+    signature: bytes
+    suffixes: tuple[str, ...] = ()
+
+    def check_replaceable(self, path: PathLike) -> None:
+        """Raise if writing to `path` would destroy a file of another kind, such as a table."""
+        target = Path(path)
+        if not target.is_file() or target.suffix.lower() in self.suffixes:
+            return
+        with suppress(OSError), target.open("rb") as file:
+            start = file.read(_SIGNED_BYTES)
+            if start and not re.search(self.signature, start, re.DOTALL):
+                raise DemarcateError(
+                    f"{target} exists and is not {self.name}. Choose another name, or delete it."
+                )
+
+
+MODEL = FileKind("a model", rb'"demarcate-model"')
+SKETCH = FileKind("a sketch", rb'\A(?!.*"demarcate-model").*("shapes"|Gating-ML)')
+C_HEADER = FileKind("a C header", rb"\A/[*/].*demarcate", (".h", ".hpp", ".c"))
+ONNX = FileKind("an ONNX model", rb"\A\x08.*demarcate", (".onnx",))
 
 
 @contextmanager

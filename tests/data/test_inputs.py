@@ -7,11 +7,11 @@ import pytest
 from scipy.stats import chi2_contingency
 
 from demarcate import DemarcateError
-from demarcate.data.categories import restates_label
 from demarcate.data.fitting.association import relevances, tells_class
 from demarcate.data.fitting.outliers import plausible_range
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.inputs import Inputs
+from demarcate.data.leaks import why_leaking
 from demarcate.data.training_set import TrainingSet
 
 COLOURS = ["red", "blue", "red", None, "green", "blue", "mauve", "green"]
@@ -49,7 +49,7 @@ def test_each_kind_of_column_is_recognised():
     assert inputs.categories == {3: ("0", "1", "2"), 4: (), 5: ()}
     np.testing.assert_array_equal(table[2, :4], [np.nan, 1, 0.375, 2])
     np.testing.assert_array_equal(inputs.select(frame.assign(grade=rows % 3 * 1.0)), table)
-    with pytest.raises(DemarcateError, match=r'"count" had numbers.*such as "row 0"'):
+    with pytest.raises(DemarcateError, match=r'"count" must hold only numbers.*such as "row 0"'):
         inputs.select(frame.assign(count=frame["name"]))
 
 
@@ -57,14 +57,14 @@ def test_only_a_column_that_is_the_label_again_restates_it():
     rng = np.random.default_rng(0)
     labels = np.arange(120) % 3
     six, words = np.arange(120.0) % 6, list("abcdef")
-    assert restates_label(10.0 - labels, labels, None)
-    assert restates_label(1.0 * labels, labels, words[:3])
-    assert restates_label(six, labels, [f"{word}.csv" for word in words])
-    assert restates_label(np.sort(six), np.sort(six).astype(int) % 3, words)
-    assert not restates_label(six, labels, words)
-    assert not restates_label(six, labels, None)
-    assert not restates_label(labels + rng.random(120) / 2, labels, None)
-    assert not restates_label(1.0 * (labels > 0), labels, words[:2])
+    assert why_leaking("x", 10.0 - labels, labels, None)
+    assert why_leaking("x", 1.0 * labels, labels, words[:3])
+    assert why_leaking("x", six, labels, [f"{word}.csv" for word in words])
+    assert why_leaking("x", np.sort(six), np.sort(six).astype(int) % 3, words)
+    assert not why_leaking("x", six, labels, words)
+    assert not why_leaking("x", six, labels, None)
+    assert not why_leaking("x", labels + rng.random(120) / 2, labels, None)
+    assert not why_leaking("x", 1.0 * (labels > 0), labels, words[:2])
 
 
 @pytest.mark.parametrize("categories", [[3, 1, 2], ["1", "2", "other"]])

@@ -119,7 +119,9 @@ def test_numbers_in_excel_are_not_reread_by_the_decimal_mark_of_text(read):
 
 
 def test_other_sheets_are_named(read):
-    assert read(workbook(may=CELLS, june=CELLS)).notes == ['Read the sheet "may", not "june".']
+    assert read(workbook(may=CELLS, june=CELLS)).notes == [
+        'Read the sheet "may", not "june". Choose another with `sheet`.'
+    ]
 
 
 def test_a_file_wins_over_a_sample_of_its_name(tmp_path, monkeypatch):

@@ -58,7 +58,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
     def fitted_model(self) -> FittedModel:
@@ -184,7 +184,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         """Return a mask, shape (rows, features), of values far beyond anything in training.
 
         `predict` treats such a value as a gap. It is not marked in a column that the model does not
-        use, or whose gaps it has learnt from.
+        use, nor if it recurred in the training rows, as a code such as −999 does.
         """
         model = self.fitted_model()
         return model.inputs.by_column(model.out_of_range(model.select(X)))
@@ -218,7 +218,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         Any other row gets its likeliest class, or None if that has a threshold.
         """
         model = self.fitted_model()
-        index = model.answer_index(model.select(X), min_confidence, min_typicality)
+        index = model.answer_index(model.select_and_report(X), min_confidence, min_typicality)
         labels = model.classes[index].astype(object)
         labels[index == UNLABELLED] = None
         return labels

@@ -10,8 +10,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from demarcate.classifiers.base import Classifier
+from demarcate.data.columns import feature_names
+from demarcate.data.frames import named_columns
 from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups
 from demarcate.data.inputs import Inputs
+from demarcate.data.leaks import is_serial_number
+from demarcate.data.subjects import find_subjects
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateWarning
 from demarcate.trainers.loop import Progress
@@ -43,11 +47,18 @@ def held_out_error(
         Unlabelled rows are never tested. They train every clone that does not test their group.
     groups : Series of shape (rows,), optional
         The rows of a group stay in one fold, and the interval allows for their being alike.
-        Copies of a row, and stretches of rows in time order, are found without being told.
+        Subjects, copies of a row, and stretches of rows in time order are found without being told.
     on_progress : callable
         Called after each step with the clone's number from 1, the number of clones and `Progress`.
     """
     data, rng = TrainingSet.of(Inputs.of(X)[1], y, groups=groups), np.random.default_rng(seed)
+    if (
+        groups is None
+        and clf.drop_leaks
+        and (found := find_subjects(named_columns(X), data.labels))
+    ):
+        data, groups = replace(data, groups=found.groups), pd.Series(found.groups)
+    X = _without_counters(X, data.X, clf)
     holdout = Holdout.k_fold(data, _FOLDS, rng)
     if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data):
         holdout = holdout.first_fold()
@@ -63,7 +74,19 @@ def held_out_error(
         # A sketch may have added classes that y lacks. Such an answer is a mistake like any other.
         classes = data.classes.extended(copy.classes_)
         to_classes = np.eye(len(classes))[classes.positions(copy.classes_)]
-        probabilities.append(copy.predict_proba(X.iloc[holdout.testing(fold).order]) @ to_classes)
+        model = copy.fitted_model()
+        tested = model.select(X.iloc[holdout.testing(fold).order])
+        probabilities.append(model.probabilities_at(tested) @ to_classes)
     return replace(holdout, data=replace(holdout.data, classes=classes)).error(
         np.vstack(probabilities)
     )
+
+
+def _without_counters(X: pd.DataFrame, values: np.ndarray, clf: Classifier) -> pd.DataFrame:
+    """Blank the row numbers that a fitted `clf` left out. In a fold's rows they would pass."""
+    left_out = [name for name, own in getattr(clf, "categories_", {}).items() if not own]
+    for j, name in enumerate(feature_names(X)):
+        if name in left_out and is_serial_number(values[:, j]):
+            X = X.copy(deep=False)
+            X.isetitem(j, np.full(len(X), np.nan))
+    return X

@@ -9,7 +9,9 @@ import numpy as np
 from demarcate.classifiers.other_columns import idle_columns
 from demarcate.data.classes import Classes
 from demarcate.data.fitting.screening import screened, wild_value_notes, with_limits
+from demarcate.data.frames import as_table, named_columns
 from demarcate.data.inputs import Inputs
+from demarcate.data.subjects import find_subjects
 from demarcate.data.training_set import TrainingSet
 from demarcate.drift.record import HeldOut
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
@@ -58,16 +60,20 @@ def prepare(
 ) -> Prepared:
     """Check the rows, and choose their columns. A warm start takes those of a `previous` model."""
     X, y, sample_weight, groups = examples
+    X = as_table(X)
     if y is None and sketch is None:
         raise DemarcateError(
             f"{settings.estimator} requires y to be passed, but the target y is None. "
             "Give labels, or a sketch that names the classes."
         )
+    notes: list[str] = []
     if previous:
         inputs, table = previous.inputs, previous.select(X)
     else:
         axes = sketch.feature_axes if sketch else []
-        inputs, table = Inputs.with_axes(X, axes, settings.compensate, settings.cofactor)
+        inputs, table = Inputs.with_axes(
+            X, axes, settings.compensate, settings.cofactor, notes=notes
+        )
     if sketch:
         _check_drawn_columns(sketch, inputs)
         sketch = with_labels_for_fit(sketch, inputs.features, table, y)
@@ -78,11 +84,15 @@ def prepare(
     drawn_range = None  # A model that owes nothing to the rows is not limited to their range.
     if not settings.keeps_start:
         drawn_range = sketch.bounds() if sketch else {}
-    notes: list[str] = []
+    subjects = find_subjects(named_columns(X), data.labels) if settings.drop_leaks else None
+    if subjects and groups is None:
+        data = replace(data, groups=subjects.groups)
+        notes.append(subjects.note)
     if previous:
         inputs = with_limits(inputs, data, drawn_range)
     else:
-        inputs, notes = screened(inputs, data, settings.drop_leaks, drawn_range)
+        inputs, left_out = screened(inputs, data, settings.drop_leaks, drawn_range, subjects)
+        notes += left_out
         if sketch:
             inputs = inputs.without(idle_columns(inputs, data, sketch, settings))
     for note in notes + wild_value_notes(inputs, data.table()):

@@ -6,9 +6,11 @@ Commands import the library inside their functions, so that `--help` answers at 
 import atexit
 import gc
 import io
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -89,7 +91,7 @@ def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     note_once = cache(terminal.note)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _exiting_on_signals():
         warnings.simplefilter("always", DemarcateWarning)
         warnings.showwarning = lambda message, *_, **__: note_once(problem_of(message))
         try:
@@ -101,6 +103,21 @@ def main(args: Sequence[str] | None = None) -> None:
             except OSError:  # Or Python tries again at exit, and prints the error a second time.
                 sys.stdout = None
             sys.exit(1)
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Let a request to end unwind the stack, so that drafts and temporary files are removed."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # One that is ignored, as under nohup, stays so.
+    numbers = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _explanation(error: Exception) -> str:

@@ -73,6 +73,9 @@ Header = Annotated[
 Encoding = Annotated[
     str | None, _reading_option("--encoding", "NAME", "The encoding of a text file, such as gbk.")
 ]
+Sheet = Annotated[
+    str | None, _reading_option("--sheet", "NAME", "The sheet of a workbook, by name or position.")
+]
 MinConfidence = Annotated[
     list[str] | None,
     Option(

@@ -42,6 +42,7 @@ def compare(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
     scheduler: options.Scheduler = None,
     **settings: Any,
 ) -> None:
@@ -69,6 +70,7 @@ def compare(
         decimal=decimal,
         header=header,
         encoding=encoding,
+        sheet=sheet,
         **chosen.reading(bool(features)),
     )
     reports.print_columns(data)

@@ -42,6 +42,7 @@ def count(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Count each class in each file, with its true share and a 95% interval."""
     from demarcate.tables import write_table
@@ -68,6 +69,7 @@ def count(
             decimal=decimal,
             header=header,
             encoding=encoding,
+            sheet=sheet,
         )
     table = counts.table
     if len(table) and (output or piped):

@@ -33,6 +33,7 @@ def describe(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Show the rows, features and classes of a data file."""
     from demarcate.tables import read_dataset
@@ -53,6 +54,7 @@ def describe(
         decimal=decimal,
         header=header,
         encoding=encoding,
+        sheet=sheet,
     )
     if json:
         terminal.print_json(data.describe())
@@ -67,7 +69,7 @@ def describe(
     if data.y is not None and not json:
         command = ["fit", *sources] if data.classes else ["studio", sources[0]]
         given = {"--label": label, "--features": features, "--na-label": na_label}
-        given |= {"--decimal": decimal, "--encoding": encoding}
+        given |= {"--decimal": decimal, "--encoding": encoding, "--sheet": sheet}
         options = []
         for flag, value in given.items():
             if value:
@@ -83,10 +85,10 @@ def _category_row(column: "pd.Series") -> list[object]:
     """Describe a text column as a classifier sees it: rare values are no categories."""
     import pandas as pd
 
-    from demarcate.data.categories import as_floats, find_categories
+    from demarcate.data.categories import as_codes, find_categories
 
     categories = find_categories(column) or ()
-    counts = pd.Series(as_floats(column, categories)).value_counts()
+    counts = pd.Series(as_codes(column, categories)).value_counts()
     commonest = ", ".join(categories[int(code)] for code in counts.index)
     if len(commonest) > _LIST_WIDTH:
         commonest = commonest[: _LIST_WIDTH - 3] + "..."

@@ -1,6 +1,5 @@
 """`demarcate evaluate`."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,7 @@ from typer import Option
 
 from demarcate.cli import arguments, following, terminal
 from demarcate.cli.outputs import check_outputs
-from demarcate.display import Summary, counted
+from demarcate.display import Summary, counted, shell_line
 from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
 
 if TYPE_CHECKING:
@@ -54,6 +53,7 @@ def evaluate(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Measure a model's error on labelled rows, class by class, and choose thresholds."""
     from demarcate.tables import read_for_model
@@ -64,7 +64,12 @@ def evaluate(
         "recall": arguments.probabilities(recall, "--recall"),
     }
     _check_files(plot, points, [model, *sources, reference])
-    reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
     reading["features"] = arguments.comma_list(features)
     if adapt and len(sources) > 1:
         raise DemarcateError("--adapt follows one batch. Evaluate the files one at a time.")
@@ -188,7 +193,7 @@ def _print_cuts(cuts: Sequence["Cut"], other_options: list[str]) -> None:
     for cut in cuts:
         terminal.say(result=True)
         terminal.show(cut.to_summary())
-        options = shlex.join(["--min-confidence", _option(cut), *other_options])
+        options = shell_line(["--min-confidence", _option(cut), *other_options])
         terminal.fact("Apply with", options, result=True)
     if cuts:
         terminal.note(

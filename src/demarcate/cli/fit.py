@@ -56,6 +56,7 @@ def fit(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
     trainer: options.Trainers = None,
     init: options.Init = None,
     init_scale: options.InitScale = None,
@@ -69,6 +70,7 @@ def fit(
     from demarcate.cli.fit_report import FitReport
     from demarcate.kernels.precompile import precompiling_mixtures
     from demarcate.sketch import Sketch
+    from demarcate.storage import MODEL
     from demarcate.tables import read_dataset
     from demarcate.trainers.jobs import local_threads, on_cluster
 
@@ -77,6 +79,8 @@ def fit(
     check_outputs(
         [output or free_name(_DEFAULT_OUTPUT), plot], [*sources, *(label_file or ()), sketch]
     )
+    if output:
+        MODEL.check_replaceable(output)
     if plot:
         from demarcate import plots
 
@@ -98,6 +102,7 @@ def fit(
         decimal=decimal,
         header=header,
         encoding=encoding,
+        sheet=sheet,
         **chosen.reading(bool(features)),
     )
     reports.print_columns(data)
@@ -125,6 +130,7 @@ def fit(
     else:
         labels = [word for name in label_file or () for word in ("--label-file", name)]
         labels += ["--label", label] if label and label_file else []
+        labels += ["--sheet", sheet] if sheet else []
         look = ["show", path] if plot or "-" in sources else ["plot", path, *sources, *labels]
         terminal.suggest(look, ["predict", path, "NEW_DATA", "-o", "predictions.csv"])
 

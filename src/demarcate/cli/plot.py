@@ -50,6 +50,7 @@ def plot(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Draw a model's regions, the rows and the mistakes, or a sketch's gates."""
     from demarcate import plots
@@ -62,7 +63,7 @@ def plot(
     plots.figure_format(path)
     listed = arguments.comma_list(features)
     reading: dict[str, Any] = {"label": label, "label_file": label_file, "features": listed}
-    reading |= {"decimal": decimal, "header": header, "encoding": encoding}
+    reading |= {"decimal": decimal, "header": header, "encoding": encoding, "sheet": sheet}
     predictor = following.open_predictor(model)
     for_models = {"hold": hold, "lines": lines, "ellipses": ellipses, "sketch": sketch}
     if not (fitted := following.model_for(predictor, **for_models, sketch_out=sketch_out)):

@@ -31,6 +31,7 @@ def predict(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Write each row with its predicted class and probabilities."""
     from demarcate.tables import write_predictions
@@ -38,7 +39,12 @@ def predict(
     confidence = arguments.probabilities(min_confidence, "--min-confidence")
     output = None if output == Path("-") else output
     check_outputs([output], [model, source, reference])
-    reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
     reading["features"] = arguments.comma_list(features)
     predictor, rows = (
         following.open_predictor(model),

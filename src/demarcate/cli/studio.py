@@ -25,6 +25,7 @@ def studio(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Draw on data and watch a model train, in the browser."""
     from demarcate.studio import serve
@@ -39,6 +40,7 @@ def studio(
         "decimal": decimal,
         "header": header,
         "encoding": encoding,
+        "sheet": sheet,
     }
     data = None
     if source is not None:

@@ -5,14 +5,13 @@ No text is read as markup, and control characters are shown as escapes.
 
 import io
 import json
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
 from demarcate.cli.wording import for_terminal
-from demarcate.display import Summary, Table, printable
+from demarcate.display import Summary, Table, printable, shell_line
 
 _HEADING_WIDTH = 19
 
@@ -45,7 +44,7 @@ def error(message: str) -> None:
 def suggest(*commands: Sequence[object]) -> None:
     """Show what to run next, quoted for a shell."""
     for position, words in enumerate(commands):
-        fact("" if position else "Next", shlex.join(["demarcate", *map(str, words)]))
+        fact("" if position else "Next", shell_line(["demarcate", *map(str, words)]))
 
 
 def show(summary: Summary, *, result: bool = True) -> None:

@@ -13,7 +13,9 @@ from typing import Any, Final, Literal, Self
 import numpy as np
 import pandas as pd
 
+from demarcate.data.categories import as_numbers
 from demarcate.data.columns import Names, feature_names, find_name, with_markers
+from demarcate.data.frames import as_table
 from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, DemarcateWarning, listed, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
@@ -271,6 +273,7 @@ class AxisReader:
     """
 
     def __init__(self, axes: Iterable[Axis], X: Any, features: Sequence[str] | None = None) -> None:
+        X = as_table(X)
         framed = hasattr(X, "iloc")
         table = X if framed else np.asarray(X)
         if table.ndim != 2 or (features is not None and len(features) != table.shape[1]):
@@ -356,12 +359,12 @@ def _output(matrix: Compensation, column: str, names: Sequence[str]) -> int | No
 
 def _column(cells: Any, name: str) -> np.ndarray:
     values = np.asarray(cells)
-    if values.dtype == object:
-        values = np.where(pd.isna(values), np.nan, values)
-    try:
-        values = values if values.dtype == np.float32 else np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise DemarcateError(f"The column {quoted(name)} must hold only numbers.") from error
+    if values.dtype.kind not in "biuf":
+        notes: list[str] = []
+        values = as_numbers(pd.Series(values, dtype=object), name, notes=notes)
+        for note in notes:
+            warnings.warn(note, DemarcateWarning, stacklevel=2)
+    values = values if values.dtype == np.float32 else np.asarray(values, dtype=float)
     if np.isinf(values).any():
         raise DemarcateError(
             f"The column {quoted(name)} contains infinity. Replace it by NaN, which marks a gap."

@@ -1,20 +1,36 @@
 """Telling numbers from categories in a user's table, and turning both into floats."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.cells import (
+    BOOLEANS,
+    GAPS,
+    TEXT_GAPS,
+    find_decimal,
+    is_among,
+    readings_of,
+    tidy,
+)
+from demarcate.data.classes import Classes, label_key
+from demarcate.data.columns import fold
+from demarcate.data.numbers import FEW_VALUES, NumberReader
+from demarcate.errors import DemarcateError, listed, quoted
 
 _MOST_CATEGORIES = 200
 # A value is a category of its own if at least two rows have it, and this fraction of the rows.
 _RAREST_FRACTION = 1 / 2000
 # Text is a column of numbers with a few stray words if this fraction of its cells are numbers.
 _NUMERIC_FRACTION = 0.9
-_FEWEST_ROWS_TO_JUDGE = 20
-_FILE_NAME = re.compile(r"\.[A-Za-z]\w{1,6}$|[/\\].*[/\\]")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+_DIGITS = re.compile(r"\d[\d.,]*\d")
+_NUMBER_TYPES = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 
 
 def find_categories(column: pd.Series) -> tuple[str, ...] | None:
@@ -24,7 +40,7 @@ def find_categories(column: pd.Series) -> tuple[str, ...] | None:
     dates and free text do, has no categories at all.
     """
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        if pd.api.types.is_numeric_dtype(column) or column.isna().all():
+        if _has_only_numbers(column) or column.isna().all():
             return None
         if column.dtype.kind in "mM":
             return ()
@@ -32,55 +48,133 @@ def find_categories(column: pd.Series) -> tuple[str, ...] | None:
         counts = column.value_counts()
     except (TypeError, NotImplementedError):  # Lists or dicts
         return ()
-    counts = counts[(counts > 0) & (counts.index.astype(str).str.strip() != "")]
-    if "categor" not in str(column.dtype) and "dictionary" not in str(column.dtype):
-        is_number = pd.to_numeric(pd.Series(counts.index, dtype=object), errors="coerce").notna()
-        of_values = is_number.mean()
-        of_cells = counts[is_number.to_numpy()].sum() / max(counts.sum(), 1)
-        if is_number.all() or max(of_values, of_cells) >= _NUMERIC_FRACTION:
-            return None
+    texts = pa.array([str(value).strip() for value in counts.index], pa.string())
+    is_declared = "categor" in str(column.dtype) or "dictionary" in str(column.dtype)
+    if not is_declared and _are_numbers(texts, counts.to_numpy()):
+        return None
+    counts = counts[(counts > 0) & ~is_among(texts, TEXT_GAPS)]
     common = counts[counts >= max(2, _RAREST_FRACTION * counts.sum())].iloc[:_MOST_CATEGORIES]
     if 2 * common.sum() < counts.sum():
         return ()
-    return tuple(sorted(Classes().extended(str(value).strip() for value in common.index)))
+    return tuple(sorted(Classes().extended(tidy(str(value)) for value in common.index)))
 
 
-def as_floats(column: pd.Series, categories: Sequence[str] | None) -> np.ndarray:
-    """Return a column's numbers, or each value's position among `categories`. A gap is NaN.
+def _has_only_numbers(column: pd.Series) -> bool:
+    is_numeric = pd.api.types.is_numeric_dtype(column)
+    return is_numeric or pd.api.types.infer_dtype(column) in _NUMBER_TYPES
 
-    So is a word among numbers, and a value that is not one of the categories.
+
+def _are_numbers(texts: pa.Array, counts: np.ndarray) -> bool:
+    """Tell 0.31, 0.72, n.d. and 12%, 38%, … from the categories 2, 4, more and <3, >=3."""
+    reader = NumberReader()
+    is_number = ~np.isnan(reader.read(texts, ".")[0])
+    is_value = ~is_among(texts, GAPS)
+    if not is_number.any():
+        return bool(is_among(texts, TEXT_GAPS).all())
+    if is_value.sum() <= FEW_VALUES and 2 * reader.quantities > is_number.sum():
+        return False
+    of_values, of_cells = (
+        is_number[is_value].mean(),
+        counts[is_number].sum() / counts[is_value].sum(),
+    )
+    is_measured = is_number.sum() > FEW_VALUES and reader.has_gap_words
+    return bool(is_measured or max(of_values, of_cells) >= _NUMERIC_FRACTION)
+
+
+def proven_decimal(column: pd.Series) -> str | None:
+    """Return the decimal mark that the text in a column proves, as 1,5 does and 1,234 does not."""
+    if _has_only_numbers(column):
+        return None
+    texts = dict.fromkeys(cell for cell in column if isinstance(cell, str))
+    return find_decimal((x for text in texts for x in _DIGITS.findall(text)), point_is_usual=True)
+
+
+def as_numbers(
+    column: pd.Series, name: str, decimal: str | None = None, notes: list[str] | None = None
+) -> np.ndarray:
+    """Return a column's numbers, with NaN for a gap or a word, and append to `notes`.
+
+    `decimal` is the mark to assume if the cells do not prove one.
     """
-    if categories is None:
-        if not pd.api.types.is_numeric_dtype(column):
-            column = pd.to_numeric(column.astype(object), errors="coerce")
+    if _has_only_numbers(column):
         return column.to_numpy(np.float64, na_value=np.nan)
+    cells = column.to_numpy(object, na_value=np.nan)
+    # A stored 1.234 has one meaning, whatever the text beside it uses as its decimal mark.
+    is_stored = np.array([isinstance(cell, float | np.floating) for cell in cells], bool)
+    spellings = [str(cell).strip() for cell in cells[~is_stored]]
+    reader, decimal = NumberReader(), proven_decimal(column) or decimal
+    numbers = np.where(is_stored, cells, np.nan).astype(np.float64)
+    numbers[~is_stored], words = reader.read(pa.array(spellings, pa.string()), decimal or ".")
+    reader.check(name)
+    strays = list(dict.fromkeys(compress(spellings, words)))
+    # One word may be a spelling of "missing", but several mean that it is another column.
+    if len(strays) > 1 and np.isnan(numbers).all():
+        raise DemarcateError(
+            f"The column {quoted(name)} must hold only numbers, but has text, "
+            f"such as {quoted(strays[0])}."
+        )
+    if notes is not None:
+        notes += reader.notes(name)
+        if strays:
+            notes.append(
+                f"Cells of {quoted(name)} that are not numbers are gaps: {reader.words:,}, "
+                f"such as {quoted(strays[0])}."
+            )
+        if decimal is None and (doubtful := _first_doubtful(spellings)):
+            notes.append(
+                f"In {quoted(name)}, {quoted(doubtful)} is read as {readings_of(doubtful)['.']:g}. "
+                "If its comma is a decimal mark, convert the column to numbers first."
+            )
+    return numbers
+
+
+def _first_doubtful(spellings: list[str]) -> str | None:
+    digits = (x for text in spellings if "," in text for x in _DIGITS.findall(text))
+    return next((x for x in digits if "," in x and len(readings_of(x)) == 2), None)
+
+
+def as_codes(
+    column: pd.Series, categories: Sequence[str], name: str = "", notes: list[str] | None = None
+) -> np.ndarray:
+    """Return each value's position among `categories`, or NaN, and append to `notes`."""
     if not categories:
         return np.full(len(column), np.nan)
     codes, values = pd.factorize(column)
-    positions = np.append(Classes(categories).positions(values), UNLABELLED)
-    return np.where(positions == UNLABELLED, np.nan, positions)[codes]
+    spellings = [tidy(str(value)) for value in values]
+    positions, is_unknown = category_positions(spellings, categories)
+    if notes is not None and is_unknown.any():
+        notes.append(
+            unknown_categories_note(name, np.array(spellings, object)[is_unknown].tolist())
+        )
+    return np.append(np.where(positions < 0, np.nan, positions), np.nan)[codes]
 
 
-def restates_label(
-    values: np.ndarray, labels: np.ndarray, categories: Sequence[str] | None
-) -> bool:
-    """Tell whether a column is the label under other names, so that it would fake a perfect model.
+def unknown_categories_note(name: str, unknown: Sequence[str]) -> str:
+    """Return the sentence that reports the categories which a model has not learnt."""
+    return f"Categories of {quoted(name)} that the model lacks are gaps: {listed(unknown, 5)}."
 
-    That holds for values that match the classes one to one. It also holds for the names of the
-    files that the classes came from: categories that each occur in a single class, and that look
-    like file names or come one after another. `values` are as `as_floats` returns them.
+
+def category_positions(spellings: list[str], known: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each spelling's position among some categories or −1, and a mask of the unknown ones.
+
+    Case and spacing count only between categories that differ in nothing else.
     """
-    if not categories and len(pd.unique(values[:1000])) > int(labels.max()) + 2:
-        return False
-    known = (labels != UNLABELLED) & ~np.isnan(values)
-    if known.sum() < max(_FEWEST_ROWS_TO_JUDGE, 0.9 * np.count_nonzero(labels != UNLABELLED)):
-        return False
-    codes, distinct = pd.factorize(values[known])
-    pairs = len(pd.unique(codes * (int(labels.max()) + 1) + labels[known]))
-    classes = len(pd.unique(labels[known]))
-    if not 1 < classes <= len(distinct) == pairs:
-        return False
-    if pairs == classes or not categories:
-        return pairs == classes
-    in_blocks = np.count_nonzero(np.diff(codes)) < len(distinct)
-    return bool(in_blocks) or all(map(_FILE_NAME.search, categories))
+    positions = value_positions(spellings, known)
+    folded = value_positions([*map(fold, spellings)], [*map(fold, known)])
+    positions = np.where(positions >= 0, positions, folded)
+    is_gap = np.array([text in TEXT_GAPS and text not in known for text in spellings], bool)
+    return np.where(is_gap, -1, positions), (positions < 0) & ~is_gap
+
+
+def value_positions(spellings: list[str], known: Sequence[Any]) -> np.ndarray:
+    """Return the position of each spelling among a model's values, or −1. TRUE matches 1."""
+    names = Classes(tidy(str(value)) for value in known)
+    keys = Classes(BOOLEANS.get(name.lower(), spelling_key(name)) for name in names)
+    found = keys.positions(BOOLEANS.get(text.lower(), spelling_key(text)) for text in spellings)
+    return np.where((exact := names.positions(spellings)) >= 0, exact, found)
+
+
+def spelling_key(text: str) -> Hashable:
+    """Return `label_key`, for which a decimal comma and a typographic minus make no difference."""
+    text = text.replace("−", "-")
+    return label_key(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, check_limit
@@ -101,6 +102,10 @@ class Classes(tuple[Any, ...]):
 
 def label_column(y: Any) -> np.ndarray:
     """Return labels from any container as an array of shape (rows,), keeping their types."""
+    if isinstance(y, np.ma.MaskedArray):
+        y = np.array(y.tolist(), object) if np.ma.is_masked(y) else y.data
+    elif hasattr(y, "to_arrow") or isinstance(y, pa.Array | pa.ChunkedArray | pa.Table):
+        y = _arrow_labels(y.to_arrow() if hasattr(y, "to_arrow") else y)
     dtypes = y.dtypes if isinstance(y, pd.DataFrame) else [getattr(y, "dtype", None)]
     if any(isinstance(dtype, pd.api.extensions.ExtensionDtype) for dtype in dtypes):
         y = y.astype(object)  # NumPy would turn whole numbers with gaps into floats.
@@ -111,3 +116,10 @@ def label_column(y: Any) -> np.ndarray:
     if column.ndim != 1 and column.shape[1:] != (1,):
         raise DemarcateError(f"y should be a 1d array of labels, but has shape {column.shape}.")
     return column.ravel()
+
+
+def _arrow_labels(y: Any) -> Any:
+    """Return Arrow's labels. Its own conversion makes floats of integers that have nulls."""
+    if isinstance(y, pa.Table):
+        return y.to_pandas(integer_object_nulls=True)
+    return np.array(y.to_pylist(), object) if y.null_count else y.to_pandas()

@@ -108,13 +108,7 @@ def column_positions(
     return positions
 
 
-def match_columns(features: Sequence[str], present: Sequence[str] | None) -> list[int] | None:
-    """Return where a model's features are in a table, or None if only their order can tell.
-
-    Order decides if the table has no names (`present` is None), or if the model was fitted
-    without names and the table has none of x1, x2 and so on.
-    """
+def is_matched_by_order(features: Sequence[str], present: Sequence[str]) -> bool:
+    """Tell whether a model was fitted without names, and a table has none of x1, x2 and so on."""
     unnamed = list(features) == default_features(len(features))
-    if present is None or (unnamed and all(find_name(x, present) is None for x in features)):
-        return None
-    return column_positions(features, present)
+    return unnamed and all(find_name(name, present) is None for name in features)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from demarcate.data.leaks import is_serial_number
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
@@ -88,15 +89,6 @@ def _neighbour_rate(moves: list[_Move], chosen: np.ndarray) -> float:
         if counted.any():
             rate = max(rate, float(move.meets_row[counted].mean()))
     return rate
-
-
-def is_serial_number(values: np.ndarray) -> bool:
-    """Tell whether a column holds whole numbers that are all different."""
-    head = values[:1000]
-    with np.errstate(invalid="ignore"):
-        return bool(
-            (head % 1 == 0).all() and pd.Index(head).is_unique and pd.Index(values).is_unique
-        )
 
 
 def _on_grid(X: np.ndarray) -> np.ndarray:

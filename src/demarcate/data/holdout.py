@@ -10,6 +10,7 @@ import pandas as pd
 from demarcate.data.assessment import Assessment
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.copies import first_copies
+from demarcate.data.near_copies import first_near_copies
 from demarcate.data.stretches import in_time_order, stretches
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import Displayed, Summary
@@ -195,8 +196,8 @@ class Holdout:
 def with_groups(data: TrainingSet) -> TrainingSet:
     """Return the set with groups for the rows that are not independent of one another.
 
-    A copy of a row joins that row's group. Rows in time order are grouped into stretches, unless
-    the user has given groups.
+    A copy of a row joins that row's group. Unless there are groups already, rows in time order
+    are grouped into stretches, and other rows with their near copies.
     """
     if data.grouping:
         return data
@@ -207,6 +208,9 @@ def with_groups(data: TrainingSet) -> TrainingSet:
         if in_time_order(X, data.labels[originals]):
             groups, grouping = np.zeros(len(data.X), np.int32), "stretches"
             groups[originals] = stretches(X, data.labels[originals])
+        elif (near := first_near_copies(X, data.labels[originals])) is not None:
+            groups, grouping = np.zeros(len(data.X), np.int32), "copies"
+            groups[originals] = pd.factorize(near)[0]
         elif first is None:
             return replace(data, grouping="rows")
         else:

@@ -1,7 +1,6 @@
 """The way from the columns of a user's table to the numbers that a model works on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,14 +9,20 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.axes import Axis
-from demarcate.data.categories import as_floats, find_categories
+from demarcate.data.categories import as_codes, as_numbers, find_categories, proven_decimal
 from demarcate.data.classes import label_key
-from demarcate.data.columns import column_names, column_positions, feature_names, match_columns
+from demarcate.data.columns import (
+    column_names,
+    column_positions,
+    feature_names,
+    is_matched_by_order,
+)
 from demarcate.data.corrections import Affine, ClassShifts
+from demarcate.data.frames import as_table, frame_with_text
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.projection import Projection
 from demarcate.data.steps import NUMBER, Arcsinh, Bins, Encoding, Imputation, Scaling, Step, Waves
-from demarcate.errors import DemarcateError, quoted
+from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_FEATURES, check_limit
 
 #: The steps that a model file can name.
@@ -47,6 +52,10 @@ class Inputs:
         that tuple. A column that is left out has an empty one.
     limits : ndarray of shape (2, features), optional
         The lowest and highest plausible value of each column. Others are treated as gaps.
+    decimals : dict
+        By a column's position, the decimal mark of its numbers, if they were text in the fit.
+    gap_codes : dict
+        By a column's position, the implausible values that recurred in training, such as −999.
     steps : tuple of Step
         The transforms, in the order in which they are applied.
     projection, source : Projection and Inputs, optional
@@ -61,12 +70,17 @@ class Inputs:
     steps: tuple[Step, ...] = ()
     projection: Projection | None = None
     source: "Inputs | None" = None
+    decimals: Mapping[int, str] = field(default_factory=dict)
+    gap_codes: Mapping[int, Sequence[float]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, X: Any, **options: Any) -> tuple[Self, np.ndarray]:
-        """Return the inputs of all columns of X, without steps, and X as `select` gives it."""
-        X = _as_pandas(X)
-        frame = _with_text(X)
+    def of(cls, X: Any, notes: list[str] | None = None, **options: Any) -> tuple[Self, np.ndarray]:
+        """Return the inputs of all columns of X, without steps, and X as `select` gives it.
+
+        `notes` is told how text was read as numbers.
+        """
+        X = as_table(X)
+        frame = frame_with_text(X)
         table = _as_array(X, options) if frame is None else frame
         check_limit(table.shape[1], MAX_FEATURES, "features", "Choose the columns that matter.")
         found = [] if frame is None else [find_categories(column) for _, column in frame.items()]
@@ -74,7 +88,13 @@ class Inputs:
         inputs = cls(
             feature_names(X if hasattr(X, "columns") else table), column_names(X), categories
         )
-        return inputs, inputs.select(table if frame is None else X, **options)
+        if frame is None:
+            return inputs, inputs.select(table, **options)
+        numbers = {j: frame.iloc[:, j] for j, own in enumerate(found) if own is None}
+        marks = {j: mark for j, column in numbers.items() if (mark := proven_decimal(column))}
+        for j, column in numbers.items() if notes is not None else ():
+            as_numbers(column, inputs.features[j], notes=notes)  # A rare category needs no note.
+        return replace(inputs, decimals=marks), inputs.select(X, **options)
 
     @classmethod
     def with_axes(
@@ -126,19 +146,24 @@ class Inputs:
         fractions = self.projection.column_fractions
         return values @ (fractions > 0 if values.dtype == bool else fractions)
 
-    def select(self, X: Any, owner: str = "the model", **options: Any) -> np.ndarray:
+    def select(
+        self, X: Any, owner: str = "the model", notes: list[str] | None = None, **options: Any
+    ) -> np.ndarray:
         """Return the model's columns of X, in its order, as floats with NaN for a gap.
 
         A DataFrame's columns are matched by name, and an array's by position. Categories become
         their codes. In an array of numbers, a column whose categories are all words is taken to
-        hold codes already. `options` go to scikit-learn's `check_array`.
+        hold codes already. `notes` is told of unknown categories, and how text was read as numbers.
+        `options` go to scikit-learn's `check_array`.
         """
         if self.projection and not getattr(X, "attrs", {}).get(_ON_AXES):
-            return self.projection(self.table.select(X, owner, **options), self.used, X)
-        X = self._matched(_as_pandas(X))
-        frame = X if self.categories and isinstance(X, pd.DataFrame) else _with_text(X)
+            return self.projection(self.table.select(X, owner, notes, **options), self.used, X)
+        X = self._matched(as_table(X))
+        frame = X if self.categories and isinstance(X, pd.DataFrame) else frame_with_text(X)
         if frame is not None and frame.shape[1] == len(self.features):
-            X = np.array([self._floats(j, column) for j, (_, column) in enumerate(frame.items())]).T
+            X = np.array(
+                [self._floats(j, column, notes) for j, (_, column) in enumerate(frame.items())]
+            ).T
         table = _as_array(X, options)
         if table.shape[1] != len(self.features):
             raise DemarcateError(
@@ -148,7 +173,7 @@ class Inputs:
         if frame is None and self._numbered:
             table = table.astype(np.float64)
             for j in self._numbered:
-                table[:, j] = as_floats(pd.Series(table[:, j]), self.categories[j])
+                table[:, j] = self._floats(j, pd.Series(table[:, j]), notes)
         for block in row_blocks(len(table)):
             if np.isinf(table[block]).any():
                 row, column = np.argwhere(np.isinf(table[block]))[0]
@@ -175,25 +200,21 @@ class Inputs:
             frame.isetitem(j, pd.Categorical.from_codes(codes, own))
         return frame
 
-    def _floats(self, position: int, column: pd.Series) -> np.ndarray:
-        values = as_floats(column, self.categories.get(position))
-        if position not in self.categories and np.isnan(values).all():
-            words = column.dropna().astype(str).str.strip()
-            # One word may be a spelling of "missing", but several mean that it is another column.
-            if words.nunique() > 1:
-                raise DemarcateError(
-                    f"The column {quoted(self.features[position])} had numbers in the fit, but has "
-                    f"text here, such as {quoted(words.iloc[0])}."
-                )
-        return values
+    def _floats(self, j: int, column: pd.Series, notes: list[str] | None) -> np.ndarray:
+        if j in self.categories:
+            return as_codes(column, self.categories[j], self.features[j], notes)
+        return as_numbers(column, self.features[j], self.decimals.get(j), notes)
 
     def _matched(self, X: Any) -> Any:
+        """Return a named table with the fit's columns. Those that were left out may be absent."""
         names = column_names(X)
         if names is None or names == self.columns:
             return X
         if feature_names(X) == names:
-            positions = match_columns(self.features, names)
-            return X if positions is None else X.iloc[:, positions]
+            if is_matched_by_order(self.features, names):
+                return X
+            used = X.iloc[:, column_positions([self.features[j] for j in self.used], names)]
+            return used.set_axis(self.used, axis=1).reindex(columns=range(len(self.features)))
         # Numbers are names too, unless they are only the 0, 1, 2... that pandas gives by default.
         numbered = self.columns if self.columns != self.features else None
         if numbered and (set(names) == set(numbered) or list(X.columns) != [*range(len(names))]):
@@ -207,6 +228,14 @@ class Inputs:
         # Column by column, which NumPy does far faster than it broadcasts a short row.
         outside = [(x < low) | (x > high) for x, low, high in zip(X.T, *self.limits, strict=True)]
         return np.array(outside).T
+
+    def unfamiliar(self, X: np.ndarray) -> np.ndarray:
+        """Return a mask of the implausible values that are not among the `gap_codes`."""
+        unfamiliar = self.implausible(X)
+        for j, codes in self.gap_codes.items():
+            for code in codes:  # to single precision, in which the rows of either side may be
+                unfamiliar[:, j] &= ~np.isclose(X[:, j], code, rtol=1e-7, atol=0)
+        return unfamiliar
 
     def cleaned(self, X: np.ndarray) -> np.ndarray:
         """Return X with a gap in place of every implausible value."""
@@ -293,23 +322,6 @@ def finite_array(values: Any, name: str) -> np.ndarray:
     if not np.isfinite(numbers).all():
         raise DemarcateError(f"{name} must be finite numbers.")
     return numbers
-
-
-def _as_pandas(X: Any) -> Any:
-    """Turn an Arrow or Polars table into a DataFrame, and leave anything else as it is."""
-    return X.to_pandas() if hasattr(X, "to_pandas") else X
-
-
-def _with_text(X: Any) -> pd.DataFrame | None:
-    """Return X as a DataFrame if it has anything but NumPy's numbers, or else None."""
-    if isinstance(X, pd.DataFrame):
-        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in X.dtypes)
-        return None if plain else X
-    if isinstance(X, list | tuple):
-        with suppress(ValueError):  # Rows of unequal length are refused later.
-            X = X if np.asarray(X).dtype.kind in "biuf" else np.asarray(X, dtype=object)
-    has_text = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUT"
-    return pd.DataFrame(X) if has_text else None
 
 
 def _as_array(X: Any, options: dict[str, Any]) -> np.ndarray:

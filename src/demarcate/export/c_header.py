@@ -21,7 +21,7 @@ from demarcate.export.rounding import CLIP_AT, TOLERANCE, rounding_error
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.predictor import as_predictor
 from demarcate.sketch.locks import LOCK_MARGIN
-from demarcate.storage import PathLike, write_text
+from demarcate.storage import C_HEADER, PathLike, write_text
 
 # Past this change on typical rows, the float model is no longer the model that was fitted.
 _LARGEST_FLOAT_ERROR = 0.01
@@ -49,6 +49,7 @@ def export_c(
     """
     name = _identifier(Path(path).stem) if name is None else name
     text, footprint = _header(as_predictor(classifier), name, precision)
+    C_HEADER.check_replaceable(path)
     write_text(path, text)
     return footprint
 

@@ -15,7 +15,7 @@ from demarcate.export.rounding import TOLERANCE, rounding_error
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.predictor import as_predictor
 from demarcate.sketch.locks import LOCK_MARGIN
-from demarcate.storage import PathLike, atomic_write
+from demarcate.storage import ONNX, PathLike, atomic_write
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -27,6 +27,7 @@ def export_onnx(classifier: Any, path: PathLike, input_type: str = "auto") -> st
     """Write the model of `to_onnx` to `path`. Return its input's type, "float32" or "float64"."""
     input_type = _input_type(as_predictor(classifier), input_type)
     content = to_onnx(classifier, input_type).SerializeToString()
+    ONNX.check_replaceable(path)
     with atomic_write(path) as file:
         file.write(content)
     return input_type

@@ -19,12 +19,11 @@ from demarcate.data.holdout import dependent_rows
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import row_blocks
 from demarcate.data.priors import class_priors
-from demarcate.data.steps import GAP
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.display import Summary
 from demarcate.drift.adaptation import Adaptation
 from demarcate.drift.record import TrainingRecord
-from demarcate.errors import DRIFT_NOTE, DemarcateError, DriftWarning
+from demarcate.errors import DRIFT_NOTE, DemarcateError, DemarcateWarning, DriftWarning
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
@@ -131,6 +130,14 @@ class FittedModel:
         """Return a user's rows as the floats that the members take."""
         return self.inputs.select(X, self.settings.estimator)
 
+    def select_and_report(self, X: Any) -> np.ndarray:
+        """Like `select`, but warn of unknown categories and of other cells that become gaps."""
+        notes: list[str] = []
+        rows = self.inputs.select(X, self.settings.estimator, notes)
+        for note in notes:
+            warnings.warn(note, DemarcateWarning, stacklevel=4)
+        return rows
+
     # Probabilities.
 
     @property
@@ -208,7 +215,7 @@ class FittedModel:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's probability, shape (rows, classes)."""
-        return self.probabilities_at(self.select(X))
+        return self.probabilities_at(self.select_and_report(X))
 
     def predict_index(self, X: Any) -> np.ndarray:
         """Return the position of each row's likeliest class."""
@@ -216,7 +223,7 @@ class FittedModel:
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's likeliest class. Warn if the batch has `drifted`."""
-        rows = self.select(X)
+        rows = self.select_and_report(X)
         self._warn_of_drift(rows)
         return self.classes[self.likeliest(rows)]
 
@@ -233,14 +240,14 @@ class FittedModel:
 
     def out_of_range(self, rows: np.ndarray) -> np.ndarray:
         """Mask the values far beyond the training rows for which a row gets no answer."""
-        return self.in_blocks(rows, self.inputs.implausible) & self._refuses_far_values
+        return self.in_blocks(rows, self.inputs.unfamiliar) & self._refuses_far_values
 
     @cached_property
     def _refuses_far_values(self) -> np.ndarray:
-        """A mask of the features that the model uses, and whose gaps it has not learnt from."""
+        """A mask of the features that the model uses."""
         refuses = np.zeros(len(self.inputs.features), bool)
         for encoding in (member.inputs.encoding for member in self.ensemble):
-            refuses[np.setdiff1d(encoding.sources, encoding.sources[encoding.codes == GAP])] = True
+            refuses[encoding.sources] = True
         if self.inputs.limits is not None:
             refuses &= np.less(*self.inputs.limits)  # A constant column is not used either.
         return refuses
@@ -292,10 +299,14 @@ class FittedModel:
 
     def far_values(self, rows: np.ndarray) -> list[FarValues]:
         """Return, for each feature that has any, its values far beyond the training rows."""
-        is_far, names = self.inputs.implausible(rows), self.inputs.features
+        refused, names = self.out_of_range(rows), self.inputs.features
         return [
-            FarValues(names[j], own, rows[own.argmax(), j], bool(self._refuses_far_values[j]))
-            for j, own in enumerate(is_far.T)
+            FarValues(names[j], own, rows[own.argmax(), j], is_refused)
+            for is_refused, far in (
+                (True, refused),
+                (False, self.inputs.implausible(rows) & ~refused),
+            )
+            for j, own in enumerate(far.T)
             if own.any()
         ]
 
@@ -398,4 +409,5 @@ class FittedModel:
 
     def save(self, path: storage.PathLike) -> None:
         """Write the model file, atomically."""
+        storage.MODEL.check_replaceable(path)
         storage.write_text(path, self.to_json())

@@ -166,9 +166,11 @@ class ModelFile(Entry):
     features: list[str] = Field(min_length=1, max_length=MAX_FEATURES)
     columns: list[str] | None
     categories: list[list[str] | None] | None = None
+    decimals: dict[str, Literal[".", ","]] = Field(default={})
     markers: dict[str, str] = Field(default={})
     projection: _ProjectionEntry | None = None
     limits: Matrix | None = None
+    gap_codes: dict[str, list[float]] = Field(default={})
     label: str | None
     classes: list[str] | list[bool] | list[int] | list[float]
     settings: dict[str, Any]
@@ -217,12 +219,14 @@ class ModelFile(Entry):
             j: tuple(own) for j, own in enumerate(self.categories or ()) if own is not None
         }
         names = Names(self.features, self.markers) if self.markers else self.features
-        inputs = Inputs(names, self.columns, categories)
+        decimals = {names.index(name): mark for name, mark in self.decimals.items()}
+        inputs = Inputs(names, self.columns, categories, decimals=decimals)
         if self.projection:
             inputs = self.projection.build(inputs)
         if self.limits is None:
             return inputs
-        return replace(inputs, limits=shaped(self.limits, 2, len(inputs.features)))
+        codes = {inputs.features.index(name): own for name, own in self.gap_codes.items()}
+        return replace(inputs, limits=shaped(self.limits, 2, len(inputs.features)), gap_codes=codes)
 
 
 def content(model: "FittedModel") -> dict[str, Any]:
@@ -238,9 +242,11 @@ def content(model: "FittedModel") -> dict[str, Any]:
         "features": table.features,
         "columns": table.columns,
         "categories": [table.categories.get(j) for j in range(len(table.features))],
+        "decimals": {table.features[j]: mark for j, mark in table.decimals.items()},
         "markers": markers_of(table.features),
         "projection": _plain_projection(inputs),
         "limits": None if inputs.limits is None else inputs.limits.tolist(),
+        "gap_codes": {inputs.features[j]: own for j, own in inputs.gap_codes.items()},
         "label": model.label_name,
         "classes": classes,
         "settings": stored_settings(model.settings),

@@ -27,8 +27,8 @@ class CommonSettings:
     )
     drop_leaks: bool = setting(
         True,
-        "Leave out columns that only restate the label or number the rows. Such a column, like a "
-        "code for the class or the name of its file, would fake a perfect model.",
+        "Leave out columns that restate the label, number the rows or name subjects. Such a "
+        "column, like a code for the class or a patient's number, would fake a perfect model.",
     )
     compensate: bool = setting(
         True,

@@ -13,7 +13,7 @@ from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.sketch.combinations import And, Not, Or
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape, entry_keys, title
 from demarcate.sketch.solids import Box, Ellipsoid
-from demarcate.storage import PathLike, parse_json, to_json, validated, write_text
+from demarcate.storage import SKETCH, PathLike, parse_json, to_json, validated, write_text
 
 if TYPE_CHECKING:
     from demarcate.sketch.sketch import Sketch
@@ -36,6 +36,7 @@ def save(sketch: "Sketch", path: PathLike) -> None:
     """Write Gating-ML if the name ends in .xml, and else JSON."""
     from demarcate.sketch import gating_ml  # Every model needs this module, and few need XML.
 
+    SKETCH.check_replaceable(path)
     if Path(path).suffix.lower() == ".xml":
         write_text(path, gating_ml.write(sketch.shapes, sketch.otherwise, sketch.axes))
     else:

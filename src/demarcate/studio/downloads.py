@@ -88,7 +88,7 @@ def _predictions(shown: Shown, path: Path) -> None:
     scene, split = shown.scene, shown.scene.split
     if scene.batch:
         source = scene.batch.source
-        options: Any = source.reading.model_dump(include={"decimal", "header", "encoding"})
+        options: Any = source.reading.model_dump(include={"decimal", "header", "encoding", "sheet"})
         file = source.name, scene.files.contents[source.key]
         write_predictions(file, shown.classifier, path, **options)
         return

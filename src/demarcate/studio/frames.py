@@ -29,6 +29,7 @@ def describe(scene: Scene) -> dict[str, Any]:
     ids = {entry["name"]: entry["id"] for entry in document.shapes}
     home, undrawn = view.extent
     choice, sketch = document.classifier, scene.sketch
+    drops_leaks = choice.values.get("drop_leaks") != "false"
     return document.model_dump(include={"source", "all_columns", "held_out", "drawn"}) | {
         "table": {
             "rows": len(scene.split.X),
@@ -38,6 +39,8 @@ def describe(scene: Scene) -> dict[str, Any]:
             "label": table.rows.label_name,
             "columns": table.columns,
             "notes": table.notes,
+            "left_out": [*table.usable, *(table.leaks if drops_leaks else ())],
+            "sheets": table.sheets,
             "is_fcs": "fluorescence" in table.X.attrs,
         },
         "given": scene.files.given and scene.files.first_source.name,

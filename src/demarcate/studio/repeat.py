@@ -1,17 +1,17 @@
 """The Python script and the command that repeat a run from its downloaded rows and sketch."""
 
 import re
-import shlex
 from typing import Any
 
 from demarcate.data.categories import find_categories
+from demarcate.data.cells import GAPS, is_number
+from demarcate.display import shell_line
 from demarcate.settings.configurable import declared_settings
 from demarcate.settings.setting import Setting
 from demarcate.sketch import Sketch
 from demarcate.starts import Start
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.settings import MODELS
-from demarcate.tables.cells import GAPS, is_number
 
 SKETCH_FILE = "sketch.json"
 MODEL_FILE = "model.json"
@@ -71,7 +71,7 @@ def python(scene: Scene) -> str:
 
 
 def command(scene: Scene) -> str:
-    """Return a line for a POSIX shell that does what `python` does."""
+    """Return a line for a shell that does what `python` does."""
     choice = scene.document.classifier
     words = ["demarcate", "fit", _data_file(scene)]
     reading, arguments = _reading(scene), scene.arguments()
@@ -83,7 +83,7 @@ def command(scene: Scene) -> str:
         words.append("--drop-leaks")  # The command would otherwise use every column that is listed.
     for name, value in arguments.items():
         words += _option(declared_settings(MODELS[choice.model])[name], value)
-    return shlex.join([*words, "--no-holdout", "-o", MODEL_FILE])
+    return shell_line([*words, "--no-holdout", "-o", MODEL_FILE])
 
 
 def _reading(scene: Scene) -> dict[str, Any]:

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from demarcate.data.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
 from demarcate.errors import DemarcateError, quoted
 from demarcate.problems import Option, Phrase, Problem
-from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
-from demarcate.tables.layout import REMARK, LineKind, LineShape, find_start, word_rows
+from demarcate.tables.layout import REMARK, LineKind, LineShape, find_start, joined_names, word_rows
 from demarcate.tables.table import Block, RawTable, ReadOptions
 from demarcate.tables.text import COMMENT, WHITESPACE, Grid, TextLine
 
@@ -78,6 +78,10 @@ class _GridReader:
         self.separator, self.options = separator, options
         self.empty = rf'^[\s"{separator}]*$'
         self.header, self.start = find_start(sample, shape, separator, options.header)
+        self.header_numbers = [self.header.number] if self.header else []
+        if self.header and (joined := joined_names(self.header, sample)):
+            self.header, upper = joined
+            self.header_numbers.append(upper.number)
         is_pure = shape.rows[0].number == self.start  # No settings were counted among the rows.
         below = shape if is_pure else LineShape([x for x in sample if x.number >= self.start])
         self.shape = shape = below if below.numeric else shape
@@ -161,7 +165,7 @@ class _GridReader:
         """Whether a line is a row. Count it if it is skipped; refuse it if either is unsafe."""
         line = grid.line(at)
         kind, where = self.shape.kind(line), f"{line.number:,}, {quoted(line.text)}"
-        if self.header and line.number == self.header.number:
+        if line.number in self.header_numbers:
             return False
         if kind in (LineKind.EMPTY, LineKind.COMMENT, LineKind.COMMENTED_ROW):
             reason = kind.value

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from demarcate.data.classes import Classes, label_key
+from demarcate.data.categories import category_positions, spelling_key, value_positions
+from demarcate.data.cells import DOUBTFUL_GAPS, GAPS, TEXT_GAPS, is_number
+from demarcate.data.classes import Classes
 from demarcate.data.columns import fold
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.problems import Option, Phrase
-from demarcate.tables.cells import BOOLEANS, DOUBTFUL_GAPS, GAPS, TEXT_GAPS, is_number, tidy
 
 NAME_THE_LABEL = Phrase("Name the label column with {}.", Option("label"))
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0{4,})?")  # Loggers write 1 as 1.000000.
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][+-]\d{2,3}")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 
 
 def find_gaps(spellings: list[str], na_label: str | None, feature_gaps: set[str]) -> set[str]:
@@ -48,13 +48,13 @@ def own_classes(counts: dict[str, int], gaps: set[str]) -> list[Any]:
     usual: dict[Hashable, str] = {}
     for text, _ in Counter(counts).most_common():
         if text not in gaps:
-            usual.setdefault(_key(text), _readable(text))
+            usual.setdefault(spelling_key(text), _readable(text))
     check_limit(len(usual), MAX_CLASSES, "classes", NAME_THE_LABEL)
     integers = {key: _INTEGER.fullmatch(text) for key, text in usual.items()}
     classes = (
         {key: int(x[1]) for key, x in integers.items() if x} if all(integers.values()) else usual
     )
-    return [None if text in gaps else classes[_key(text)] for text in counts]
+    return [None if text in gaps else classes[spelling_key(text)] for text in counts]
 
 
 def _readable(text: str) -> str:
@@ -63,25 +63,12 @@ def _readable(text: str) -> str:
     return text.replace("−", "-") if is_number(text) else text
 
 
-def _key(text: str) -> Hashable:
-    text = text.replace("−", "-")
-    return label_key(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
-
-
-def _positions(spellings: list[str], known: Sequence[Any]) -> np.ndarray:
-    """Return the position of each spelling among a model's values, or -1. TRUE matches 1."""
-    names = Classes(tidy(str(value)) for value in known)
-    keys = Classes(BOOLEANS.get(name.lower(), _key(name)) for name in names)
-    found = keys.positions(BOOLEANS.get(text.lower(), _key(text)) for text in spellings)
-    return np.where((exact := names.positions(spellings)) >= 0, exact, found)
-
-
 def model_classes(spellings: list[str], classes: Sequence[Any]) -> list[Any]:
     """Return the model's class for each spelling: None for a gap, the text for an unknown one."""
     known = Classes(classes).tolist()
     return [
         known[position] if position >= 0 else None if text in TEXT_GAPS else text
-        for text, position in zip(spellings, _positions(spellings, known), strict=True)
+        for text, position in zip(spellings, value_positions(spellings, known), strict=True)
     ]
 
 
@@ -89,11 +76,7 @@ def model_categories(
     texts: pd.Categorical, known: Sequence[str]
 ) -> tuple[pd.Categorical, np.ndarray]:
     """Return texts as a model's categories, and a mask of the unknown ones, which become gaps."""
-    spellings = list(texts.categories)
-    codes, folded = _positions(spellings, known), [*map(fold, known)]
-    codes = np.where(codes >= 0, codes, _positions([*map(fold, spellings)], folded))
-    codes[(is_gap := texts.categories.isin(TEXT_GAPS)) & ~texts.categories.isin(known)] = -1
-    unknown = (codes < 0) & ~is_gap
+    codes, unknown = category_positions(list(texts.categories), known)
     return pd.Categorical.from_codes(codes[texts.codes], known), unknown[texts.codes]
 
 

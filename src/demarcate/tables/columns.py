@@ -14,26 +14,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from demarcate.data.categories import find_categories
-from demarcate.data.classes import label_key
-from demarcate.data.columns import ColumnRef, Names, find_column, find_name
-from demarcate.data.sampling import sample_rows
-from demarcate.errors import DemarcateError, listed
-from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
-from demarcate.tables.cells import (
+from demarcate.data.cells import (
     BOOLEANS,
     GAPS,
     SURE_GAPS,
     TEXT_GAPS,
     tidy,
     to_categorical,
-    to_numbers,
     to_texts,
 )
+from demarcate.data.classes import label_key
+from demarcate.data.columns import ColumnRef, Names, find_column, find_name
+from demarcate.data.numbers import FEW_VALUES, NumberReader
+from demarcate.data.sampling import sample_rows, sampled
+from demarcate.errors import DemarcateError, listed
+from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
 from demarcate.tables.table import Block, RawTable
 
 _MOST_SPELLINGS = 4 * MAX_CLASSES
 _SAMPLED_ROWS = 10_000
-FEW_VALUES = 12
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|\d{1,2}:\d\d.*|\d{1,2} \w{3,9} \d{4}.*")
 _QUANTITY = re.compile(r"[-−]?[$€£<>≤≥~([]* ?[-−]?\d[\d.,]*( ?[-%€)]| ?°.?| [^\d\s]{1,6})?")
 
@@ -56,7 +55,8 @@ class Column:
         self.name, self.has_name, self.is_index = name, has_name, is_index
         self.keep_text = self.is_categorical = False
         self.spellings: set[str] | None = set()  # None once there are too many
-        self.numbers = self.words = 0
+        self.reader = NumberReader()
+        self.numbers = self.words = 0  # Here a number with a unit or a bound counts as a word.
         self.first_words: list[tuple[str, str]] = []  # (place, text)
         self.gap_spellings: set[str] = set()
         # One growing buffer goes back to the system when it is freed; many arrays would not.
@@ -68,15 +68,11 @@ class Column:
         self.is_categorical |= pa.types.is_dictionary(cells.type)
         if self._chunks is not None:
             self._chunks.append(chunk := to_texts(cells).dictionary_encode())
-        if self.words > self.numbers and self._chunks:  # Read each spelling of a text column once.
-            values, words = (
-                x[np.asarray(chunk.indices)] for x in to_numbers(chunk.dictionary, decimal)
-            )
-        else:
-            values, words = to_numbers(cells, decimal)
+        values, words = self.reader.read(cells, decimal)
         self.value_bytes += np.ascontiguousarray(values).data
-        self.numbers += len(values) - int(np.count_nonzero(lacking := np.isnan(values)))
-        self.words += int(np.count_nonzero(words))
+        lacking = np.isnan(values)
+        self.numbers = self.reader.numbers - self.reader.quantities
+        self.words = self.reader.words + self.reader.quantities
         for at in np.flatnonzero(words)[: 5 - len(self.first_words)]:
             self.first_words.append(
                 (f"{place} {rows[at]:,}", to_texts(cells[at : at + 1])[0].as_py())
@@ -87,7 +83,9 @@ class Column:
             self.spellings.update(map(tidy, chunk.dictionary[: _MOST_SPELLINGS + 1].to_pylist()))
             if max(len(self.spellings), len(chunk.dictionary)) > _MOST_SPELLINGS:
                 self.spellings = None
-                if self.numbers > self.words and not (self.keep_text or self.is_categorical):
+                if self.reader.numbers > self.reader.words and not (
+                    self.keep_text or self.is_categorical
+                ):
                     self._chunks = None
 
     def values(self) -> np.ndarray:
@@ -121,16 +119,31 @@ class Column:
             return None
         if not self.is_categorical:
             is_measured = self.kind is Kind.QUANTITIES and self.distinct > FEW_VALUES
-            if is_measured or not self.has_many_words or self._is_numbers_and_words():
+            if (
+                is_measured
+                or self._has_measurements()
+                or not self.has_many_words
+                or self._is_numbers_and_words()
+            ):
                 return None
         # A sample is enough to rule out a million identifiers.
         sample = self.categorical(_SAMPLED_ROWS)
         return find_categories(sample) and find_categories(self.categorical())
 
+    @property
+    def is_usable(self) -> bool:
+        """Whether it holds numbers or categories, and so can be a feature if it is chosen."""
+        is_text = self.kind in (Kind.TEXT, Kind.DATES)
+        return (
+            bool(self.categories)
+            if is_text
+            else self.categories != () and self.kind is not Kind.EMPTY
+        )
+
     def _is_numbers_and_words(self) -> bool:
         """Tell 0.31, 0.72, <LOD from the categories 2, 4, more."""
         values = self.values()[:_SAMPLED_ROWS]
-        if np.isnan(values).all():
+        if np.isnan(values).all() or self.kind is Kind.QUANTITIES:
             return False
         cells = self.categorical()[:_SAMPLED_ROWS].astype(object).where(np.isnan(values), values)
         found = find_categories(cells)
@@ -152,10 +165,20 @@ class Column:
             return Kind.BOOLEANS
         if self.numbers >= self.words:
             return Kind.TEXT if self.is_categorical else Kind.NUMBERS
+        if not self.is_categorical and self._has_measurements():
+            return Kind.NUMBERS
+        if self.reader.quantities > self.reader.words:
+            return Kind.TEXT if self.is_categorical else Kind.QUANTITIES
         for kind, pattern in ((Kind.DATES, _DATE), (Kind.QUANTITIES, _QUANTITY)):
             if all(pattern.fullmatch(text.strip()) for _, text in self.first_words):
                 return Kind.TEXT if self.is_categorical and kind is Kind.QUANTITIES else kind
         return Kind.TEXT
+
+    def _has_measurements(self) -> bool:
+        """Whether it has many different numbers, among any count of cells such as n.d. or <0.5."""
+        if not (self.reader.numbers and self.reader.has_gap_words):
+            return False
+        return len(np.unique(sampled(self.values(), _SAMPLED_ROWS))) > FEW_VALUES + 1
 
     @cached_property
     def is_whole(self) -> bool:
@@ -168,7 +191,7 @@ class Columns:
 
     def __init__(self, first: RawTable, compensate: bool = True) -> None:
         self._compensate = compensate
-        self.channels, self.named = first.channels, first.named
+        self.channels, self.named, self.sheets = first.channels, first.named, [*first.sheets]
         self.names = Names(first.names, first.channels.markers if first.channels else None)
         pairs = zip(first.names, first.header, strict=True)
         self.all = [Column(name, bool(given), name in first.index) for name, given in pairs]

@@ -1,12 +1,13 @@
 """The features and labels of a table, with an account of what was left out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from demarcate.data.categories import unknown_categories_note
 from demarcate.data.columns import Names
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES, MAX_FEATURES, check_limit
@@ -29,6 +30,10 @@ class Dataset:
     classes: dict[Any, int]  #: The number of all rows in each class, in sorted order.
     left_out_columns: dict[str, str]  #: The reason for each column that is not used.
     notes: list[str]  #: Sentences for the user about everything that was left out or decided.
+    #: Those of `left_out_columns` that could be features all the same.
+    usable_columns: list[str] = field(default_factory=list)
+    #: The sheet of a workbook that was read, and then its others.
+    sheets: list[str] = field(default_factory=list)
 
     @property
     def features(self) -> list[str]:
@@ -128,8 +133,8 @@ def _frame(
             row[:] = np.nan
         elif categories and name in categories:
             texts[name], unknown = model_categories(own := column.texts(), categories[name])
-            if new := listed(own[unknown].unique(), 5):
-                notes.append(f"Categories of {quoted(name)} that the model lacks are gaps: {new}.")
+            if unknown.any():
+                notes.append(unknown_categories_note(name, [*own[unknown].unique()]))
         elif categories is None and column.categories is not None:
             texts[name] = _categories(column)
         else:
@@ -154,15 +159,16 @@ def _categories(column: Column) -> pd.Series:
 def _numbers(column: Column, notes: list[str]) -> np.ndarray:
     name, values = quoted(column.name), column.values()
     words = [f"{quoted(x)} in {name}, {at}, is not a number." for at, x in column.first_words]
-    # Many words, such as <0.5 or 12 cm, stand for values, which gaps would lose.
-    if column.has_many_words:
+    column.reader.check(column.name)
+    if column.reader.loses_values:
         raise DemarcateError(
-            f"{words[0]} Such cells in that column: {column.words:,}.",
-            "Correct or empty them.",
+            f"{words[0]} Such cells in that column: {column.reader.words:,}.",
+            "Correct or empty them, or give them all one unit.",
             Phrase("Or choose other columns with {}.", Option("features")),
         )
     if words:
-        notes.append(f"{words[0]} Such cells in that column are gaps: {column.words:,}.")
+        notes.append(f"{words[0]} Such cells in that column are gaps: {column.reader.words:,}.")
+    notes += column.reader.notes(column.name)
     if (infinite := np.isinf(values)).any():
         notes.append(f"Infinite values in {name} are gaps: {infinite.sum():,}.")
         values[infinite] = np.nan

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from demarcate.data.cells import is_number
+from demarcate.data.columns import find_name
 from demarcate.errors import DemarcateError, import_extra, listed, quoted
 from demarcate.limits import MAX_SHEET_CELLS, check_limit
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.body import grid_table
-from demarcate.tables.cells import is_number
 from demarcate.tables.table import RawTable, ReadOptions, check_width
 from demarcate.tables.text import Grid
 
 
 def excel_table(path: Path, options: ReadOptions) -> RawTable:
-    """Open the first visible sheet of data."""
+    """Open the sheet that the user has chosen, or else the first visible one with data."""
     openpyxl = import_extra("openpyxl", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
@@ -26,8 +28,10 @@ def excel_table(path: Path, options: ReadOptions) -> RawTable:
         reader.read()
         tops = {x.title: _rows(x, 200) for x in reader.wb.worksheets if x.sheet_state == "visible"}
         sizes = {title: sum(map(is_number, map(str, chain(*top)))) for title, top in tops.items()}
-        # A cover sheet holds a few numbers at most.
-        title = next(title for title, size in sizes.items() if size >= max(sizes.values()) / 5)
+        if options.sheet is None:  # A cover sheet holds a few numbers at most.
+            title = next(title for title, size in sizes.items() if size >= max(sizes.values()) / 5)
+        else:
+            title = _chosen(str(options.sheet), [sheet.title for sheet in reader.wb.worksheets])
         rows = _rows(reader.wb[title])
         # In read-only mode, openpyxl does not report the merged cells.
         part = next(link.target for x, link in reader.parser.find_sheets() if x.name == title)
@@ -40,9 +44,23 @@ def excel_table(path: Path, options: ReadOptions) -> RawTable:
                 row[left - 1] = rows[top - 1][left - 1]
     grid = _grid(rows)
     table = grid_table(grid.sample(), [(grid, True)], ",", options, unit="row")
-    if others := [other for other, size in sizes.items() if size and other != title]:
-        table.notes.append(f"Read the sheet {quoted(title)}, not {listed(others)}.")
+    table.sheets = [title, *(other for other, top in tops.items() if any(top) and other != title)]
+    others = [other for other, size in sizes.items() if size and other != title]
+    if others and options.sheet is None:
+        remedy = Phrase("Choose another with {}.", Option("sheet"))
+        table.notes.append(
+            Problem(f"Read the sheet {quoted(title)}, not {listed(others)}.", remedy)
+        )
     return table
+
+
+def _chosen(sheet: str, titles: list[str]) -> str:
+    if (position := find_name(sheet, titles)) is not None:
+        return titles[position]
+    if sheet.isdecimal() and 1 <= int(sheet) <= len(titles):
+        return titles[int(sheet) - 1]
+    remedy = Phrase("Give {} one of: {}.", Option("sheet"), listed(titles, 40))
+    raise DemarcateError(f"There is no sheet {quoted(sheet)}.", remedy)
 
 
 def _rows(sheet: Any, most: int | None = None) -> list[list[Any]]:

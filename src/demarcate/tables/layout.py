@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from enum import Enum
-from itertools import groupby
+from itertools import groupby, zip_longest
 from statistics import multimode
 
+from demarcate.data.cells import GAPS, is_number, is_word
+from demarcate.data.leaks import ID_NAME
 from demarcate.errors import DemarcateError, quoted
 from demarcate.problems import Option, Phrase
-from demarcate.tables.cells import GAPS, is_number, is_word
-from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
+from demarcate.tables.roles import LABEL_NAME, LIKELY_LABEL_NAME
 from demarcate.tables.text import COMMENT, WHITESPACE, TextLine, split
 
 _RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
@@ -223,7 +224,13 @@ def find_start(
 
 def _best_names(above: list[TextLine], shape: LineShape, separator: str) -> TextLine | None:
     """Choose among the lowest adjacent headings. Names differ more than units or types do."""
-    found = [names for line in above if line.cells and (names := _names(line, shape, separator))]
+    # Comments come in blocks, so a lone line that begins with "% " begins with a name, as "% fat".
+    has_comments = sum(line.text.lstrip().startswith("%") for line in above) > 1
+    found = [
+        names
+        for line in above
+        if line.cells and (names := _names(line, shape, separator, has_comments))
+    ]
     text = max((x.number for x in above if shape.kind(x) is LineKind.TEXT), default=0)
     found = [x for x in found if not COMMENT.match(x.text)] or [x for x in found if x.number > text]
     found = [line for line in found if not _is_units(line)] or found[:1]
@@ -236,15 +243,31 @@ def _best_names(above: list[TextLine], shape: LineShape, separator: str) -> Text
     return max(adjacent, key=merit, default=None)
 
 
+def joined_names(header: TextLine, above: list[TextLine]) -> tuple[TextLine, TextLine] | None:
+    """Return the header with the words of the line over it, if they tell its repeated names apart.
+
+    The second result is that line. A caption over several columns is written only in the first.
+    """
+    upper = next((line for line in above if line.number == header.number - 1), None)
+    if upper is None or COMMENT.match(upper.text) or len(upper.cells) > len(header.cells):
+        return None
+    counts, caption, names = Counter(header.cells), "", []
+    for own, name in zip_longest(upper.cells, header.cells, fillvalue=""):
+        caption = own or caption
+        names.append(f"{caption if name and counts[name] > 1 else own} {name}".strip())
+    return (header._replace(cells=names), upper) if len(set(names)) > len(counts) else None
+
+
 def _is_units(line: TextLine) -> bool:
     words = list(filter(is_word, line.cells))
     units = sum(bool(_UNIT_OR_TYPE.fullmatch(word)) for word in words)
     return units > len(words) / 2 or len(set(words)) == 1 < len(words)
 
 
-def _names(line: TextLine, shape: LineShape, separator: str) -> TextLine | None:
+def _names(line: TextLine, shape: LineShape, separator: str, has_comments: bool) -> TextLine | None:
     """Return a line with one name for each column, if it can be read so and is not a sentence."""
-    is_name = separator != WHITESPACE and re.match(r"%\w|#$", line.cells[0])  # %CD4, or # alone
+    signs = r"%\w|#$" if has_comments else r"% ?\w|#$"  # %CD4, or # alone
+    is_name = separator != WHITESPACE and re.match(signs, line.cells[0])
     is_name = is_name or re.match(r"%.*\W% ?\w", line.text)  # More names begin with the sign.
     text = line.text if is_name else COMMENT.sub("", line.text)
     text = text.replace("|", " ") if separator == WHITESPACE else text

@@ -82,7 +82,8 @@ def _by_position(
         features = [column for column in usable if column is not spare]
         pairs = zip(needed, features, strict=False)
         if len(features) == count and all(
-            x in categories or c.numbers >= c.words for x, c in pairs
+            x in categories or c.kind is Kind.NUMBERS or c.reader.numbers >= c.reader.words
+            for x, c in pairs
         ):
             return features
     raise DemarcateError(problem, remedy)

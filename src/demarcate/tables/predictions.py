@@ -12,15 +12,16 @@ import pandas as pd
 import pyarrow as pa
 
 from demarcate.data.answers import Answers
+from demarcate.data.cells import to_categorical, to_texts
 from demarcate.data.classes import Classes
 from demarcate.data.columns import ColumnRef
+from demarcate.data.numbers import NumberReader
 from demarcate.data.sampling import Reservoir
 from demarcate.data.thresholds import Thresholds
 from demarcate.errors import DRIFT_NOTE, DemarcateError, quoted
 from demarcate.prediction.predictor import as_predictor
 from demarcate.problems import Option, Phrase
 from demarcate.storage import PathLike, check_output
-from demarcate.tables.cells import to_categorical, to_numbers, to_texts
 from demarcate.tables.classes import model_categories
 from demarcate.tables.columns import Columns
 from demarcate.tables.matching import (
@@ -120,6 +121,7 @@ def read_batches(
             {x: matched.get(x) for x in model.columns(searched_names(columns, features))}
         )
         sources = {columns.all.index(column): name for name, column in every.items() if column}
+        readers = {name: NumberReader() for name in sources.values()}
         for block in chain(first, table.blocks):
             X: dict[str, Any] = dict.fromkeys(every, np.nan)
             for at, name in sources.items():
@@ -128,7 +130,8 @@ def read_batches(
                     texts = to_categorical(to_texts(cells).dictionary_encode())
                     X[name], odd = model_categories(texts, categories[name])
                 else:
-                    values, words = to_numbers(cells, table.decimal)
+                    values, words = readers[name].read(cells, table.decimal)
+                    readers[name].check(name)
                     X[name] = np.where(odd := words | np.isinf(values), np.nan, values)
                 if (odd := odd & ~block.short).any():
                     kind = "categories of the model" if name in categories else "finite numbers"
@@ -142,6 +145,7 @@ def read_batches(
                 pa.table(block.columns, names), frame, reasons, [*positions], [*positions.values()]
             )
         notes += [*columns.notes, *table.all_notes(), *tally.notes()]
+        notes += [note for name, reader in readers.items() for note in reader.notes(name)]
 
 
 def write_predictions(

@@ -8,17 +8,17 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from demarcate.data.cells import GAPS
 from demarcate.data.classes import label_key
 from demarcate.data.columns import ColumnRef, default_features, find_name
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.prediction.predictor import as_predictor
 from demarcate.problems import Option, Phrase, Problem
-from demarcate.tables.cells import GAPS
 from demarcate.tables.classes import NAME_THE_LABEL, find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble, read_labels
 from demarcate.tables.matching import match_features, model_label, searched_names
-from demarcate.tables.roles import find_features, find_label
+from demarcate.tables.roles import find_features, find_label, subjects_among
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions, TextOptions
 
@@ -62,13 +62,14 @@ def read_dataset(
     na_label : {"class", "gap", None}
         What NA means among the labels, where the file does not show it.
     drop_leaks : bool
-        Leave out columns that only restate the label, unless `features` lists them.
+        Leave out columns that restate the label or name subjects, unless `features` lists them.
     keep : list of str
         Columns to use, if they are there, that would otherwise be left out, such as a time.
     compensate : bool
         Whether FCS files will be compensated. If not, joined files keep their measured values.
     **options
-        `decimal` ("point" or "comma"), `header` and `encoding`, where the file does not show them.
+        `decimal` ("point" or "comma"), `header` and `encoding`, where the file does not show them,
+        and the `sheet` of a workbook.
     """
     if no_label and (label is not None or label_file):
         option = Option("label_file" if label_file else "label")
@@ -96,10 +97,17 @@ def read_dataset(
         return own_classes(counts, find_gaps(list(counts), na_label, feature_gaps))
 
     labels = read_labels(target, classify, columns.notes) if target else None
+    codes = None if labels is None else labels.cat.codes.to_numpy(int)
+    others, subjects = [column for column in free if column is not target], None
+    if codes is not None and grouping is None:
+        # A column that the user wants as a feature is a cause, and names no subjects.
+        unwanted = [c for c in others if chosen or drop_leaks or c.categories == ()]
+        subjects = subjects_among([c for c in unwanted if c.name not in keep], codes)
     if not chosen:
-        codes = labels.cat.codes.to_numpy(int) if labels is not None and drop_leaks else None
-        others = [column for column in free if column is not target]
-        chosen, left_out = find_features(columns, others, codes, no_label, keep)
+        identifiers = subjects.identifiers if subjects else []
+        chosen, left_out = find_features(
+            columns, others, codes if drop_leaks else None, no_label, keep, identifiers
+        )
     if not columns.named:  # Such features are later matched by position.
         chosen.sort(key=columns.all.index)
     names = [column.name for column in chosen] if columns.named else default_features(len(chosen))
@@ -108,7 +116,13 @@ def read_dataset(
     is_own = bool(label_file) or target in columns.all  # and not the names of the files
     if groups is None and data.y is not None and len(columns.files) > 1 and is_own:
         groups = _files_as_groups(columns, data.y, kept)
-    return replace(data, groups=groups, left_out_columns=left_out)
+    if groups is None and subjects:
+        groups = pd.Series(subjects.groups[kept], name=subjects.column)
+        columns.notes.append(subjects.note)
+    usable = [column.name for column in others if column.name in left_out and column.is_usable]
+    return replace(
+        data, groups=groups, left_out_columns=left_out, usable_columns=usable, sheets=columns.sheets
+    )
 
 
 def read_for_model(

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
-from demarcate.data.categories import as_floats, restates_label
+from demarcate.data.categories import as_codes
 from demarcate.data.columns import find_name
+from demarcate.data.leaks import ID_NAME, why_leaking
+from demarcate.data.numbers import FEW_VALUES
+from demarcate.data.subjects import Subjects, find_subjects
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_CLASSES
 from demarcate.problems import Option, Phrase, Problem
-from demarcate.tables.columns import FEW_VALUES, Column, Columns, Kind
+from demarcate.tables.columns import Column, Columns, Kind
 
 #: Names that mean the label, whatever else the table holds.
 LABEL_NAME = re.compile(r"(?i)(class[ _.]?|true[ _.]?)?labels?|class(es)?|target|klasse|classe")
@@ -19,8 +23,7 @@ LABEL_NAME = re.compile(r"(?i)(class[ _.]?|true[ _.]?)?labels?|class(es)?|target
 LIKELY_LABEL_NAME = re.compile(
     r"(?i)species|category|outcome|diagnosis|variety|cultivar|.+[ _.](label|class)"
 )
-#: Names of identifiers, and of counters and clocks. The values must agree with the name.
-ID_NAME = re.compile(r"(?i:(.+[ _.])?id|idx|index|row(names|[ _.]?(number|id))?|#)|.*[a-z]I[Dd]")
+# Names of counters and clocks. The values must agree with the name.
 _COUNTER_NAME = re.compile(
     r"(?i)(no|nr|t|time\w*|date\w*|clock|elapsed|epoch|millis|sample|trial|frame|seq\w*|counter)"
     r"([\W_].*)?"
@@ -45,9 +48,12 @@ def find_label(columns: Columns, free: list[Column], *advice: Phrase) -> Column 
     if len(rivals) == 1 and (rivals[0].kind is not Kind.NUMBERS or rivals[0] in edges):
         return rivals[0]
     if rivals:
-        described = ", ".join(
-            f"{quoted(c.name)} ({c.distinct:g} values)" for c in rivals[:FEW_VALUES]
-        )
+        # The label is most often the last column, so a long list must not hide that one.
+        last = [column for column in edges[-1:] if column in candidates]
+        shown = dict.fromkeys([*rivals[: FEW_VALUES - 1], rivals[-1], *last])
+        described = ", ".join(f"{quoted(c.name)} ({c.distinct:g} values)" for c in shown)
+        if hidden := len(set(rivals) - set(shown)):
+            described += f" and {hidden:,} more"
         raise DemarcateError(f"It is not clear which column is the label: {described}.", *advice)
     return None
 
@@ -156,15 +162,26 @@ def _why_unused(column: Column, columns: Columns) -> str | None:
     return counter_kind(column, columns)
 
 
-def find_leaks(features: list[Column], labels: np.ndarray) -> list[Column]:
-    """Return the features that only restate the `labels`, unless all do, as a classifier would."""
-    leaks = []
+def find_leaks(features: list[Column], labels: np.ndarray) -> dict[Column, str]:
+    """Return the features that a classifier would leave out, with the reasons, unless it is all."""
+    leaks = {}
     for column in features:
         known = column.categories
-        values = as_floats(column.categorical(), known) if known else column.values()
-        if (known or column.spellings) and restates_label(values, labels, known):
-            leaks.append(column)
-    return leaks if len(leaks) < len(features) else []
+        values = as_codes(column.categorical(), known) if known else column.values()
+        if reason := why_leaking(column.name, values, labels, known):
+            leaks[column] = reason
+    return leaks if len(leaks) < len(features) else {}
+
+
+def subjects_among(free: list[Column], labels: np.ndarray) -> Subjects | None:
+    """Return the subjects that any of the `free` columns names."""
+
+    def cells(column: Column) -> pd.Series:
+        if column.kind is Kind.NUMBERS:
+            return pd.Series(column.values(), copy=False)
+        return column.categorical()
+
+    return find_subjects(((column.name, cells(column)) for column in free), labels)
 
 
 def find_features(
@@ -173,13 +190,17 @@ def find_features(
     labels: np.ndarray | None,
     no_label: bool,
     keep: Sequence[str] = (),
+    identifiers: Sequence[str] = (),
 ) -> tuple[list[Column], dict[str, str]]:
     """Return the features among the `free` columns, and why each other one is left out.
 
     `labels` are the positions of the rows' classes, if columns that restate them are to go.
+    `identifiers` are the columns that name subjects.
     """
     kept = [columns.names[at] for x in keep if (at := find_name(x, columns.names)) is not None]
     reasons = {c: None if c.name in kept else _why_unused(c, columns) for c in free}
+    if any(not reasons[c] and c.name not in identifiers for c in free):
+        reasons |= {c: "names groups" for c in free if c.name in identifiers}
     with suppress(DemarcateError):  # Text labels that the user ignores must not steer the fit.
         if no_label and (label := find_label(columns, free)) and label.kind is not Kind.NUMBERS:
             reasons[label] = "looks like a label"
@@ -193,13 +214,13 @@ def find_features(
             "Check the file.",
             Phrase("Or name the columns with {} and {}.", Option("label"), Option("features")),
         )
-    for leak in [] if labels is None else find_leaks(features, labels):
-        features.remove(leak)
-        reasons[leak] = "restates the label"
+    leaks = {} if labels is None else find_leaks(features, labels)
+    reasons |= {column: reason for column, reason in leaks.items() if column.name not in kept}
+    features = [column for column in features if column not in leaks or column.name in kept]
     # An empty column without a name is only a stray separator.
     others = [c for c in free if c not in features and (c.has_name or c.kind is not Kind.EMPTY)]
     if told := ", ".join(f"{quoted(c.name)} ({reasons[c]})" for c in others):
-        is_usable = any(c.categories != () and c.kind is not Kind.EMPTY for c in others)
+        is_usable = any(column.is_usable for column in others)
         advice = [Phrase("To use one, list it in {}.", Option("features"))] if is_usable else []
         columns.notes.append(Problem(f"Columns left out: {told}.", *advice))
     for name in (quoted(c.name) for c in features if ID_NAME.fullmatch(c.name)):

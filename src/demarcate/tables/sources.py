@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from demarcate.data import samples
+from demarcate.data.cells import is_word, tidy
 from demarcate.errors import DemarcateError
 from demarcate.problems import Option, Phrase, Problem
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
-from demarcate.tables.cells import is_word, tidy
 from demarcate.tables.excel import excel_table
 from demarcate.tables.fcs.reading import FCS_MAGIC
 from demarcate.tables.layout import find_separator

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pyarrow as pa
 
+from demarcate.data.cells import tidy
 from demarcate.display import counted
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
-from demarcate.tables.cells import tidy
 from demarcate.tables.fcs.channels import Channels
 
 BLOCK_CELLS = 250_000
@@ -24,6 +24,7 @@ class TextOptions(TypedDict, total=False):
     decimal: str | None  #: "point" or "comma".
     header: bool | None  #: Whether the first row holds names.
     encoding: str | None  #: Such as "gbk". By default UTF-8, or else Windows-1252.
+    sheet: str | None  #: The sheet of a workbook, by name or by position from 1.
 
 
 class ReadOptions(NamedTuple):
@@ -35,6 +36,7 @@ class ReadOptions(NamedTuple):
     decimal: str | None = None
     header: bool | None = None
     encoding: str | None = None
+    sheet: str | None = None
 
 
 class Block(NamedTuple):
@@ -57,6 +59,7 @@ class RawTable:
     decimal: str | None = None
     unit: str = "row"  # what a block's numbers count: "line" in text
     channels: Channels | None = None  # if it comes from a cytometer
+    sheets: Sequence[str] = ()  # of a workbook: the one that is read, then the others with data
 
     def __post_init__(self) -> None:
         check_width(len(self.header))

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from pyarrow import csv
 
+from demarcate.data.cells import matches
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_LINE_CHARACTERS
-from demarcate.tables.cells import matches
 from demarcate.tables.table import check_width
 
 WHITESPACE = " "  # the separator of columns that are aligned with runs of spaces or tabs

@@ -19,10 +19,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from demarcate.data.cells import first_bytes, is_number, matches, plain_numbers, to_texts
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.limits import check_limit
 from demarcate.storage import PathLike, atomic_write
-from demarcate.tables.cells import first_bytes, is_number, matches, plain_numbers, to_texts
 from demarcate.tables.pipeline import pipelined
 
 _EXCEL_ROWS = 1_048_575

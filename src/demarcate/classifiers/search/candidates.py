@@ -150,7 +150,7 @@ def _mixture(
 
 
 class View(NamedTuple):
-    """How most candidates get the columns: with `relevance` or all alike, and transformed or raw."""
+    """How most candidates get the columns: by `relevance` or all alike, transformed or raw."""
 
     relevance: bool
     arcsinh: bool
@@ -183,14 +183,16 @@ def probe_chains(fitter: StepFitter) -> list[Chain]:
 
 def flexible_chains(fitter: StepFitter, view: View) -> list[Chain]:
     """Return the networks that can follow the finest boundaries, and so show what a view holds."""
-    network = partial(_network, **view._asdict())
+    network = partial(_network, arcsinh=view.arcsinh, relevance=view.relevance)
     width = fitter.fit(for_network=False, relevance=view.relevance).width
     chains: list[Chain] = []
     if width <= _MOST_FOURIER_COLUMNS:
         chains.append((network((), "tanh", 0.1, 60, basis="fourier"),))
     if width <= _MOST_COLUMNS_FOR_FINE_SHAPES:
         chains.append((network((32, 32), "tanh", 0.3, 100), network((32, 32), "tanh", 0.03, 150)))
-    chains.append((network((32, 32), "relu", 1, 120), network((32, 32), "relu", 0.15, 80, mce=True)))
+    chains.append(
+        (network((32, 32), "relu", 1, 120), network((32, 32), "relu", 0.15, 80, mce=True))
+    )
     return chains
 
 

@@ -23,6 +23,20 @@ def tells_class(marked: np.ndarray, labels: np.ndarray, level: float) -> bool:
     return bool(freedom and scipy.special.chdtrc(freedom, statistic) < level)
 
 
+def enriched_classes(marked: np.ndarray, labels: np.ndarray, level: float) -> list[int]:
+    """Return the classes that have more of the marked rows than chance allows, however few.
+
+    This is Fisher's exact test of each class against the rest, with Bonferroni's correction.
+    """
+    known = labels != UNLABELLED
+    if not (marked := marked[known]).any():
+        return []
+    sizes = np.bincount(labels[known])
+    hits = np.bincount(labels[known][marked], minlength=len(sizes))
+    p_values = scipy.stats.hypergeom.sf(hits - 1, len(marked), sizes, hits.sum())
+    return np.flatnonzero(p_values < level / len(sizes)).tolist()
+
+
 def relevances(X: np.ndarray, labels: np.ndarray, is_category: np.ndarray) -> np.ndarray:
     """Return each column's relevance from 0 to 1, shape (features,).
 

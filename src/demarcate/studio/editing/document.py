@@ -15,13 +15,14 @@ Pair = tuple[float, float]
 class Reading(Strict):
     """How to read a file, where the user has said so. A label of "" means none.
 
-    `keep` names columns that a sketch is drawn on, and that would otherwise be left out.
+    `keep` names columns that would be left out, had the user not drawn on them or asked for them.
     """
 
     label: str | None = None
     header: bool | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
+    sheet: str | None = None
     na_label: Literal["class", "gap"] | None = None
     keep: tuple[str, ...] | None = None
 

@@ -102,6 +102,21 @@ def read_again(scene: Scene, reading: dict[str, Any]) -> Scene:
 
 
 @edit
+def use_column(scene: Scene, column: str) -> Scene:
+    """Bring back a column that was left out on a doubt, in reading or by the model."""
+    if column not in (*scene.table.usable, *scene.table.leaks):
+        raise DemarcateError("That column is not left out.")
+    is_leak, source = column in scene.table.leaks, scene.document.source
+    reading = source.reading.but(keep=[*(source.reading.keep or ()), column])
+    if scene.table.columns:  # Rows from memory cannot be read again, and lack no column.
+        scene = scene.but(source=source.but(reading=reading))
+    if is_leak or column in scene.table.leaks:
+        values = _typed(scene.document.classifier.values, "drop_leaks", "false")
+        scene = _with_choice(scene, values=values)
+    return scene
+
+
+@edit
 def start_afresh(scene: Scene) -> Scene:
     return fresh(scene.files, scene.files.first_source)
 

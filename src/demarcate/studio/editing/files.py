@@ -19,7 +19,7 @@ from demarcate.studio.editing.table import StudioTable
 from demarcate.studio.editing.wording import reading_choices
 from demarcate.tables import Dataset, read_dataset
 from demarcate.tables.sources import open_table
-from demarcate.tables.table import ReadOptions
+from demarcate.tables.table import ReadOptions, TextOptions
 
 Result = TypeVar("Result")
 _CACHED = 4  # results of each kind
@@ -117,7 +117,7 @@ class Files:
     def columns(self, source: Source) -> list[str]:
         """Return the names of all of a source's columns."""
         given = self._options(source)
-        options: Any = {name: given.get(name) for name in ("decimal", "header", "encoding")}
+        options: Any = {name: given.get(name) for name in TextOptions.__annotations__}
         with open_table(self._file(source), ReadOptions(**options)) as table:
             return table.names
 
@@ -127,7 +127,8 @@ class Files:
         if source.kind == "given" and self.given and source.reading == Reading():
             columns = self.columns(source) if self.given.is_readable else []
             return StudioTable.of(self.given.dataset, source.name, columns)
-        return StudioTable.of(self.read(source), source.name, self.columns(source))
+        keep = source.reading.keep or ()
+        return StudioTable.of(self.read(source), source.name, self.columns(source), keep)
 
     def _file(self, source: Source) -> tables.Source:
         if source.kind == "upload":

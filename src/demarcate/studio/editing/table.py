@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.axes import Axis
-from demarcate.data.categories import restates_label
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.frames import named_columns
 from demarcate.data.holdout import with_groups
+from demarcate.data.leaks import why_leaking
 from demarcate.data.projection import Projection
+from demarcate.data.subjects import find_subjects
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateError
 from demarcate.limits import MAX_CLASSES, check_limit
@@ -41,11 +43,15 @@ class StudioTable:
     typical : mapping
         Each column's median or commonest category, for when it is not plotted.
     leaks : list of str
-        The columns that only restate the label, which a model leaves out.
+        The columns that could fake a perfect model, which a model leaves out.
     columns : list of str
         The columns that can be chosen as the label.
     unused : list of str
         Those of them that were left out in reading.
+    usable : list of str
+        Those of `unused` that can be brought back.
+    sheets : list of str
+        The sheets that can be chosen, if the rows come from a workbook.
     strokes : tuple of (DataFrame, ndarray), optional
         The painted rows, in columns like those of `X`, and their classes' positions.
     """
@@ -58,6 +64,8 @@ class StudioTable:
     columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
+    usable: list[str] = field(default_factory=list)
+    sheets: list[str] = field(default_factory=list)
     strokes: tuple[pd.DataFrame, Codes] | None = None
 
     @classmethod
@@ -69,8 +77,11 @@ class StudioTable:
         return cls(X, rows, grouped, dict.fromkeys(rows.features, 0.0))
 
     @classmethod
-    def of(cls, dataset: Dataset, name: str, columns: list[str]) -> Self:
-        """Return the table of a dataset, which messages call `name`."""
+    def of(cls, dataset: Dataset, name: str, columns: list[str], keep: Sequence[str] = ()) -> Self:
+        """Return the table of a dataset, which messages call `name`.
+
+        The user has asked for the columns in `keep`, so they name no subjects.
+        """
         rows = read_points(dataset.X, dataset.y)
         if len(rows.numeric) < 2:
             raise DemarcateError(
@@ -81,21 +92,26 @@ class StudioTable:
         rows = replace(rows, classes=Classes(map(str, rows.classes)))
         order = np.argsort(rows.codes, stable=True)
         groups = None if dataset.groups is None else pd.factorize(dataset.groups)[0]
+        X, notes = dataset.X.reset_index(drop=True), list(map(for_page, dataset.notes))
+        subjects = find_subjects((x for x in named_columns(X) if x[0] not in keep), rows.codes)
+        if subjects and groups is None:
+            groups = subjects.groups
+            notes.append(subjects.note)
         data = TrainingSet(rows.values, rows.codes, None, rows.classes, order, groups)
         typical = {feature: rows.typical(feature) for feature in rows.usable}
         leaks = [
             feature
             for feature, values in zip(rows.features, rows.values.T, strict=True)
-            if restates_label(values, rows.codes, rows.categories.get(feature))
+            if (subjects and feature in subjects.identifiers)
+            or why_leaking(feature, values, rows.codes, rows.categories.get(feature))
         ]
-        X, notes = dataset.X.reset_index(drop=True), list(map(for_page, dataset.notes))
         if (inputs := rows.inputs) and inputs.projection:
             axes = inputs.projection.describe(inputs.used)
             if axes:
                 notes.append(f"Unless you choose others, the axes are: {axes}.")
-        return cls(
-            X, rows, with_groups(data), typical, leaks, columns, notes, [*dataset.left_out_columns]
-        )
+        unused, usable = [*dataset.left_out_columns], dataset.usable_columns
+        grouped, sheets = with_groups(data), dataset.sheets
+        return cls(X, rows, grouped, typical, leaks, columns, notes, unused, usable, sheets)
 
     @property
     def projection(self) -> Projection | None:

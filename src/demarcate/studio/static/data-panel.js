@@ -50,6 +50,15 @@ function axisFields({ session }, { doc, catalog }, side) {
   ];
 }
 
+function leftOut({ session }, columns) {
+  const use = (column, i) =>
+    button(`use-column-${i}`, `Use ${column}`, () => session.act("use_column", { column }), {
+      class: "quiet",
+      title: "Use this column as a feature, if it is a real cause of the class",
+    });
+  return html("div", { class: "row wrapping" }, columns.map(use));
+}
+
 function fields(app, state) {
   const { doc } = state;
   const { table, source } = doc;
@@ -66,6 +75,8 @@ function fields(app, state) {
   const options = ["header", "decimal", "encoding", "na_label"];
   return [
     sourceRow(app, state),
+    table.sheets.length > 1 &&
+      field("Sheet", choice("sheet", table.sheets, table.sheets[0], reread("sheet"))),
     field("Label", choice("label", labels, table.label ?? "", reread("label"))),
     axisFields(app, state, 0),
     axisFields(app, state, 1),
@@ -81,6 +92,7 @@ function fields(app, state) {
     !doc.classes.length &&
       note("No label is set. Choose its column, or add classes and draw them."),
     table.notes.map(note),
+    table.left_out.length > 0 && group("Left out", leftOut(app, table.left_out)),
     isFile(doc) &&
       !table.is_fcs &&
       table.columns.length > 0 &&

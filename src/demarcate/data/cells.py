@@ -40,7 +40,7 @@ _TO_PYTHON = {".": str.maketrans("", "", ", "), ",": str.maketrans(",", ".", ". 
 
 
 @lru_cache(maxsize=2**14)
-def _readings(text: str) -> dict[str, float]:
+def readings_of(text: str) -> dict[str, float]:
     """Return the value of a cell under each decimal mark that makes it a number."""
     text = text.strip().translate(_SIGNS)
     if re.fullmatch(r"(?i)[+-]?inf(inity)?", text):
@@ -52,7 +52,7 @@ def _readings(text: str) -> dict[str, float]:
 @lru_cache(maxsize=2**14)
 def is_number(text: str) -> bool:
     """Whether a cell is a complex number, or a real one under either decimal mark."""
-    return bool(_readings(text) or COMPLEX.match(text))
+    return bool(readings_of(text) or COMPLEX.match(text))
 
 
 def is_word(text: str) -> bool:
@@ -62,18 +62,19 @@ def is_word(text: str) -> bool:
 
 def find_decimal(cells: Iterable[str], point_is_usual: bool) -> str | None:
     """Return the decimal mark that some cells prove (1,5 does, 1,234 does not), or None."""
-    readings = {cell: _readings(cell) for cell in cells}
+    readings = {cell: readings_of(cell) for cell in cells}
     proofs = Counter(mark for marks in readings.values() if len(marks) == 1 for mark in marks)
     if len(proofs) == 1:
         return next(iter(proofs))
     doubtful = [cell for cell, values in readings.items() if len(set(values.values())) == 2]
     if doubtful and (proofs["."] < proofs[","] or not (proofs or point_is_usual)):
-        raise _two_readings(doubtful[0])
+        raise two_readings(doubtful[0])
     return None
 
 
-def _two_readings(cell: str) -> DemarcateError:
-    small, large = sorted(_readings(cell).values(), key=abs)
+def two_readings(cell: str) -> DemarcateError:
+    """Return the error for a cell whose value depends on the decimal mark."""
+    small, large = sorted(readings_of(cell).values(), key=abs)
     advice = Phrase(
         "Name the decimal mark with {} or {}.",
         Option("decimal", "point"),
@@ -83,11 +84,11 @@ def _two_readings(cell: str) -> DemarcateError:
 
 
 def _to_number(text: str, decimal: str | None) -> float:
-    readings = _readings(text)
+    readings = readings_of(text)
     if len(set(readings.values())) < 2:
         return next(iter(readings.values()), BOOLEANS.get(text.lower(), np.nan))
     if decimal is None and "," in text:
-        raise _two_readings(text)
+        raise two_readings(text)
     return readings[decimal or "."]
 
 

@@ -1,0 +1,160 @@
+"""Reading a column of numbers as people write them: 1,234.5, 38,2%, $12, <0.5 and n.d.
+
+Files, DataFrames and the studio all come through here, so a cell means the same on every way in.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from demarcate.data.cells import matches, readings_of, to_numbers, to_texts
+from demarcate.errors import DemarcateError, listed, quoted
+
+#: A column with no more values than this, such as 5% and 10%, can hold categories or classes.
+FEW_VALUES = 12
+# A file may have so many words of its own for a gap, such as "n.d." and "broken".
+_MOST_GAP_WORDS = 3
+_CURRENCIES = "$€£¥₹"
+_SPACE = r"[ \x{a0}\x{202f}]?"
+_QUANTITY = (
+    rf"^(?P<bound>[<>]=?|[≤≥])?{_SPACE}(?P<sign>[-−+]?)(?P<currency>[{_CURRENCIES}]?){_SPACE}"
+    r"(?P<number>[-−+]?[.,]?\d(?:[\d.,'’ \x{a0}\x{202f}]*\d)?(?:[eE][-+]?\d+)?)"
+    rf"(?P<unit>{_SPACE}(?:[%‰{_CURRENCIES}]|°.?|[µμmck][mglLs])|[ \x{{a0}}][^\d\s]{{1,6}}[23]?)?$"
+)
+
+
+@dataclass
+class NumberReader:
+    """Reads the cells of one column, block after block, and keeps account of what it met.
+
+    Attributes
+    ----------
+    unit : str or None
+        The commonest in the first block that has any. A number in another unit is a word.
+    numbers, quantities, words : int
+        The cells with a value, those of them with a unit or a bound, and those with other text.
+    """
+
+    unit: str | None = None
+    numbers: int = 0
+    quantities: int = 0
+    words: int = 0
+    _bounds: int = 0
+    _other_units: int = 0
+    _different_words: set[str] = field(default_factory=set)
+    _examples: dict[str, str] = field(default_factory=dict)
+
+    def read(self, cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the values, NaN where there is none, and a mask of the cells that are words."""
+        values, words = to_numbers(cells, decimal)
+        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+            self.numbers += int(np.count_nonzero(~np.isnan(values)))
+            return values, words
+        texts = to_texts(cells)
+        self._note_marks(texts, ~np.isnan(values), decimal)
+        if words.any():
+            values = values.copy()
+            self._read_quantities(texts, values, words, decimal)
+            words &= np.isnan(values)
+            distinct = pc.utf8_trim_whitespace(texts.filter(words)).unique()
+            if len(self._different_words) <= _MOST_GAP_WORDS:
+                self._different_words.update(distinct[: _MOST_GAP_WORDS + 1].to_pylist())
+        self.words += int(np.count_nonzero(words))
+        self.numbers += int(np.count_nonzero(~np.isnan(values)))
+        return values, words
+
+    def _read_quantities(
+        self, texts: pa.Array, values: np.ndarray, words: np.ndarray, decimal: str | None
+    ) -> None:
+        """Fill in, in place, the values of the words that are numbers with a unit or a bound."""
+        found = pc.extract_regex(pc.utf8_trim_whitespace(texts.filter(words)), _QUANTITY)
+        rows, found = np.flatnonzero(words)[np.asarray(found.is_valid())], found.drop_null()
+        if not len(rows):
+            return
+        bounds, signs, currencies, digits, units = found.flatten()
+        digits = pc.binary_join_element_wise(signs, digits, "")
+        units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currencies, units, ""))
+        try:
+            numbers = to_numbers(digits, decimal)[0]
+        except DemarcateError as error:  # It matters only if the column is used as numbers.
+            self._examples.setdefault("unreadable", error.problem)
+            numbers = to_numbers(digits, ".")[0]
+        self._note_marks(digits, ~np.isnan(numbers), decimal)
+        if self.unit is None and pc.any(pc.not_equal(units, "")).as_py():
+            # Zero is the same in any unit, and is often written without one.
+            bare = int(np.count_nonzero(np.nan_to_num(values)))
+            self.unit = _usual_unit(units, self.numbers + bare)
+        fits = np.asarray(pc.is_in(units, pa.array(["", self.unit or ""])))
+        self._other_units += int(np.count_nonzero(~fits & ~np.isnan(numbers)))
+        fits = fits & ~np.isnan(numbers)
+        # Half the limit is the usual stand-in for an amount that is too small to detect.
+        is_halved = matches(bounds, "[<≤]") & (numbers > 0)
+        values[rows[fits]] = np.where(is_halved, numbers / 2, numbers)[fits]
+        self.quantities += int(np.count_nonzero(fits))
+        if len(bounded := rows[fits & matches(bounds, ".")]):
+            self._bounds += len(bounded)
+            example = f"{quoted(texts[bounded[0]].as_py())} is read as {values[bounded[0]]:g}"
+            self._examples.setdefault("bound", example)
+
+    def _note_marks(self, texts: pa.Array, is_number: np.ndarray, decimal: str | None) -> None:
+        """Keep a cell in which the other mark groups thousands, and one in which it cannot."""
+        if decimal is None:
+            return
+        other = "," if decimal == "." else "."
+        data = texts.buffers()[2]
+        if data is None or other.encode() not in data.to_pybytes():  # Far faster than a search.
+            return
+        has_other = np.asarray(pc.match_substring(texts, other)) & is_number
+        for text in texts.filter(has_other).unique().to_pylist():
+            readings = readings_of(text)
+            if len(readings) == 2:
+                self._examples.setdefault("grouped", text)
+            elif other in readings:
+                self._examples.setdefault("fraction", text)
+
+    @property
+    def has_gap_words(self) -> bool:
+        """Whether its words, if any, are only the file's own few ways to write a gap."""
+        return len(self._different_words) <= _MOST_GAP_WORDS and not self._other_units
+
+    @property
+    def loses_values(self) -> bool:
+        """Whether the words are too many to be strays, and too varied to mean a gap."""
+        is_few = self.words <= min(self.numbers, max(3, self.numbers / 50))
+        return not (is_few or (self.has_gap_words and self.numbers > 0))
+
+    def check(self, name: str) -> None:
+        """Refuse the column called `name` if its numbers have two readings."""
+        if problem := self._examples.get("unreadable"):
+            raise DemarcateError(problem)
+        if {"grouped", "fraction"} <= self._examples.keys():
+            cells = listed([self._examples["grouped"], self._examples["fraction"]])
+            raise DemarcateError(
+                f"{quoted(name)} has {cells}, whose mark cannot group thousands in both.",
+                "Write its numbers in one way, or name the right decimal mark.",
+            )
+
+    def notes(self, name: str) -> list[str]:
+        """Return sentences on how the units and bounds of the column called `name` were read."""
+        notes = []
+        if self.unit:
+            notes.append(
+                f"The numbers of {quoted(name)} are read without their {quoted(self.unit)}."
+            )
+        if self._bounds:
+            notes.append(
+                f"Values of {quoted(name)} beyond a limit: {self._bounds:,}. "
+                f"{self._examples['bound']}."
+            )
+        return notes
+
+
+def _usual_unit(units: pa.Array, bare_numbers: int) -> str:
+    """Return the commonest unit. A number that lacks only a currency sign is not in another one."""
+    counts = Counter({x["values"]: x["counts"] for x in units.value_counts().to_pylist()})
+    bare_numbers += counts.pop("", 0)
+    unit, count = counts.most_common(1)[0]
+    return unit if count >= bare_numbers or unit in _CURRENCIES else ""
