@@ -1,5 +1,8 @@
 """The default classifier on sharp and periodic boundaries: python benchmarks/boundaries.py"""
 
+import argparse
+import warnings
+
 import numpy as np
 
 from demarcate import AutoClassifier
@@ -27,19 +30,40 @@ def ring(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return X, np.hypot(X[:, 0], X[:, 1]) > 1.18
 
 
-CASES = {
-    "`hard2d`": (hard2d(5000), hard2d(100_000, seed=1)),
-    "`spirals`": (spirals(), spirals(5000, seed=1)),
-    "the classic two spirals, tested midway along their arms": (
-        classic_spirals(np.arange(97.0)),
+def sampled(make, rows, test_rows):
+    """Return training sets with the seeds 0, 1, …, and one test set."""
+    return (lambda seed: make(rows, seed=seed)), make(test_rows, seed=1000)
+
+
+CASES = [
+    ("`hard2d`", *sampled(hard2d, 500, 100_000)),
+    ("`hard2d`", *sampled(hard2d, 5000, 100_000)),
+    *(("`spirals`", *sampled(spirals, rows, 5000)) for rows in (100, 150, 200)),
+    (
+        "the classic two spirals, tested midway along their arms",
+        lambda seed: classic_spirals(np.arange(97.0)),
         classic_spirals(np.arange(96) + 0.5),
     ),
-    "an 8 × 8 chequerboard": (chequerboard(3000, 0), chequerboard(50_000, 1)),
-    "a ring in two columns, beside 100 of noise": (ring(2000, 0), ring(20_000, 1)),
-}
+    *(("an 8 × 8 chequerboard", *sampled(chequerboard, rows, 50_000)) for rows in (1000, 3000)),
+    *(
+        ("a ring in two columns, beside 100 of noise", *sampled(ring, rows, 20_000))
+        for rows in (300, 2000)
+    ),
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--samples", type=int, default=20, help="of each problem")
+    seeds = range(parser.parse_args().samples)
+    warnings.simplefilter("ignore")
+    print("| problem | training rows | mean test error | worst |\n| --- | ---: | ---: | ---: |")
+    for name, training, test in CASES:
+        models = (AutoClassifier(random_state=seed).fit(*training(seed)) for seed in seeds)
+        errors = [1 - model.score(*test) for model in models]
+        rows = len(training(0)[1])
+        print(f"| {name} | {rows:,} | {np.mean(errors):.2%} | {max(errors):.2%} |", flush=True)
+
 
 if __name__ == "__main__":
-    print("| problem | training rows | test error |\n| --- | ---: | ---: |")
-    for name, (training, test) in CASES.items():
-        error = 1 - AutoClassifier(random_state=0).fit(*training).score(*test)
-        print(f"| {name} | {len(training[1]):,} | {error:.2%} |")
+    main()

@@ -3,7 +3,7 @@
     python benchmarks/reported_error.py [--fits N] [--large N] [--model NAME] [KIND...]
 
 Each fit reports its held-out error and 95% interval, as `demarcate fit` does. The true error is
-that of the same model on new rows: from new runs or new files, where the rows come in those.
+that of the same model on new rows: from new runs, files or subjects, where the rows come in those.
 """
 
 import argparse
@@ -66,6 +66,20 @@ def files(rows, rng, count=8):
     return X + rng.normal(0, 0.7, (count, 2, COLUMNS))[file, y], y, file
 
 
+def subjects(rows, rng, each=10):
+    """Shuffled rows of patients, who each have one class, and a column that names them."""
+    centres, labels, _ = clean(rows // each, rng)
+    patient = rng.permutation(rows) % len(centres)
+    X = pd.DataFrame(centres[patient] + rng.normal(0, 0.5, (rows, COLUMNS))).add_prefix("c")
+    names = rng.choice(10**9, len(centres), replace=False)
+    return X.assign(who=[f"P{name}" for name in names[patient]]), labels[patient], None
+
+
+def near_copies(rows, rng):
+    X, y, _ = repeated(rows, rng)
+    return X + rng.normal(0, 0.01, X.shape), y, None
+
+
 def wild(rows, rng):
     X, y, _ = clean(rows, rng)
     X[rng.integers(rows, size=5), rng.integers(2, size=5)] = [-999, -999, -999, 99999, 1e6]
@@ -82,6 +96,8 @@ KINDS = {
     "time-ordered": (time_ordered, lambda rows, rng: time_ordered(rows, rng, runs=rows)),
     "sorted": (sorted_rows, clean),
     "files": (files, lambda rows, rng: files(rows, rng, count=rows)),
+    "subjects": (subjects, lambda rows, rng: subjects(rows, rng, each=1)),
+    "near-copies": (near_copies, clean),
     "wild": (wild, clean),
 }
 

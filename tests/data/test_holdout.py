@@ -135,3 +135,29 @@ def test_less_obvious_time_order(kind):
     assert data.grouping == "stretches"
     if kind == "in turn":
         assert pd.Series(data.groups).groupby(run).agg(lambda g: g.value_counts().max()).min() >= 48
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("originals", "each", "columns"), [(40, 8, 4), (150, 4, 5), (300, 2, 40)])
+def test_near_copies_stay_together(seed, originals, each, columns):
+    rng = np.random.default_rng(seed)
+    picks = rng.permutation(originals * each) % originals
+    X = rng.normal(size=(originals, columns))[picks] + rng.normal(0, 0.01, (len(picks), columns))
+    data = grouped(np.column_stack([X, picks % 3]), picks % 2)
+    assert data.grouping == "copies"
+    assert pd.Series(data.groups).groupby(picks).nunique().mean() < 1.03
+    assert len(np.unique(data.groups)) > 0.95 * originals
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", ["one column", "skewed", "blurred levels", "tight classes"])
+def test_rows_that_are_close_by_nature_are_independent(seed, kind):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(25 if kind == "tight classes" else 2, size=300)
+    X = {
+        "one column": rng.normal(size=(300, 1)),
+        "skewed": rng.lognormal(0, 2, (300, 3)),
+        "blurred levels": rng.integers(4, size=(300, 3)) + rng.normal(0, 0.02, (300, 3)),
+        "tight classes": rng.normal(size=(25, 4))[y] + rng.normal(0, 0.02, (300, 4)),
+    }[kind]
+    assert grouped(X, y).grouping == "rows"

@@ -106,7 +106,7 @@ def test_painting_does_not_hide_that_a_column_restates_the_label(api, mixed):
     api.open(mixed.assign(code=1.0 * (mixed.label == "no"), file=mixed.label.astype("category")))
     for label in "yes", "no":
         api.paint(places=[[0, 0]] * 50, label=label)
-    assert 'restate the label: "code", "file"' in api.frame()["run"]["notes"][0]
+    assert '"code" (restates the label), "file" (' in api.frame()["run"]["notes"][0]
 
 
 @pytest.mark.parametrize("otherwise", ["no", ""])
@@ -149,3 +149,34 @@ def test_predictions_answer_every_row(api, mixed):
     expected = api.classifier.predict_proba(mixed)
     np.testing.assert_allclose(rows[["p_no", "p_yes"]], expected)
     assert rows.colour.isna().equals(mixed.colour.isna())
+
+
+def test_subjects_are_held_out_whole_until_their_column_is_asked_for(api):
+    rng, subject = np.random.default_rng(0), np.arange(300) % 30
+    rows = pd.DataFrame(rng.normal(size=(300, 2)), columns=AXES)
+    rows = rows.assign(host=[f"h{n}" for n in subject], label=subject % 2)
+    table = api.upload(rows.to_csv(index=False))["table"]
+    assert (table["grouping"], table["left_out"]) == ("groups", ["host"])
+    assert set(subject[api.scene.split.held_out]).isdisjoint(subject[api.scene.split.training])
+    table = api.act("use_column", column="host")["table"]
+    assert (table["grouping"], table["left_out"]) == ("rows", [])
+    assert api.train(30)["scores"]["held_out"] == 0
+
+
+def test_one_click_brings_back_a_column_that_was_taken_for_a_counter(api):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=AXES)
+    rows = rows.assign(dose=np.arange(200), label=np.arange(200) // 50 % 2)
+    assert api.upload(rows.to_csv(index=False))["table"]["left_out"] == ["dose"]
+    assert api.act("use_column", column="dose")["table"]["left_out"] == []
+    api.train(30)
+    assert api.scene.features == (*AXES, "dose")
+
+
+def test_a_sheet_can_be_chosen(api, tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        copies()[:60].to_excel(book, sheet_name="May", index=False)
+        copies()[:40].to_excel(book, sheet_name="June", index=False)
+    table = api.upload((tmp_path / "book.xlsx").read_bytes(), "book.xlsx")["table"]
+    assert (table["rows"], table["sheets"]) == (60, ["May", "June"])
+    table = api.act("read_again", reading={"sheet": "June"})["table"]
+    assert (table["rows"], table["sheets"]) == (40, ["June", "May"])

@@ -166,3 +166,18 @@ def test_a_quoted_cell_may_span_blocks(read, small_blocks):
 def test_a_class_that_begins_late_and_after_a_break_is_no_footer(read):
     text = "kind,a,b\n" + "ash,1.5,2.5\nash,2.5,3\n" * 600 + "\n" + "oak,3.5,4\noak,4.5,5\n" * 20
     assert read(text).classes == {"ash": 1200, "oak": 40}
+
+
+@pytest.mark.parametrize(
+    ("top", "features"),
+    [
+        ("% fat,mass,kind", ["% fat", "mass"]),
+        ("% Trees\n% fat,mass,kind", ["fat", "mass"]),
+        ("Nuclei,Cells,Cells\nArea,Area,Class", ["Nuclei Area", "Cells Area"]),
+        ("Nuclei,Cells,\nArea,Area,kind", ["Nuclei Area", "Cells Area"]),
+        ("Trial 3\nArea,Area,kind", ["Area", "Area (2)"]),
+    ],
+)
+def test_names_keep_their_sign_and_the_row_that_tells_them_apart(read, top, features):
+    rows = "".join(f"{n % 7}.5,{n % 5}.25,{'pq'[n % 2]}\n" for n in range(30))
+    assert read(f"{top}\n{rows}").features == features

@@ -160,8 +160,10 @@ def test_gaps_and_infinity_cost_no_rows(read, small_blocks):
     ]
 
 
-@pytest.mark.parametrize("a", [[f"{v} cm" for v in A], np.where(A < -0.5, "<LOD", A)])
-def test_many_words_in_a_column_of_numbers_are_refused(read, a):
+@pytest.mark.parametrize(
+    "a", [[f"{v} {'cm' if v > 0 else 'mm'}" for v in A], [f"x{v}" if v < -0.5 else v for v in A]]
+)
+def test_mixed_units_and_many_different_words_among_numbers_are_refused(read, a):
     with pytest.raises(DemarcateError, match=r"line \d+, is not a number"):
         read(csv(a=a, b=B, label=TWO))
 
@@ -238,7 +240,7 @@ def test_counters_and_clocks_are_features_only_when_chosen(read, name, values):
     text = csv(a=A, **{name: values}, b=B, kind=WORDS)
     data = read(text)
     assert (data.features, list(data.left_out_columns)) == (["a", "b"], [name])
-    assert "`features`" in data.notes[-1]
+    assert "`features`" in " ".join(data.notes)
     assert read(text, features=[name]).X[name].tolist() == list(values)
 
 
@@ -283,3 +285,22 @@ def test_files_are_no_groups_if_one_alone_has_a_class_or_they_are_the_classes():
     assert data.groups is None
     assert 'only one has the class "2"' in data.notes[-1]
     assert read_dataset(days(TWO, TWO), label="file").groups is None
+
+
+def test_the_last_column_is_among_many_guesses_for_the_label(read):
+    rng = np.random.default_rng(0)
+    with pytest.raises(DemarcateError, match=r'"q29" \(3 values\) and 18 more'):
+        read(csv(**{f"q{n}": rng.integers(3, size=60) for n in range(30)}))
+
+
+@pytest.mark.parametrize("count", [30, 1000])
+def test_a_column_of_subjects_becomes_the_groups(read, count):
+    rng = np.random.default_rng(0)
+    subject = rng.permutation(3 * count) % count
+    a, b = rng.normal(size=(2, len(subject)))
+    text = csv(who=[f"P{n}" for n in subject], a=a, b=b, label=subject % 2)
+    for data in read(text), read(text, features=["a", "b"], drop_leaks=False):
+        assert (data.features, data.group, data.groups.nunique()) == (["a", "b"], "who", count)
+        assert "held-out groups" in data.notes[-1]
+    if count == 30:
+        assert read(text, features=["who", "a"]).groups is None

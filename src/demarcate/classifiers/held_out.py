@@ -10,11 +10,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from demarcate.classifiers.base import Classifier
-from demarcate.data.columns import feature_names
 from demarcate.data.frames import named_columns
 from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups
 from demarcate.data.inputs import Inputs
-from demarcate.data.leaks import is_serial_number
 from demarcate.data.subjects import find_subjects
 from demarcate.data.training_set import TrainingSet
 from demarcate.errors import DemarcateWarning
@@ -58,7 +56,6 @@ def held_out_error(
         and (found := find_subjects(named_columns(X), data.labels))
     ):
         data, groups = replace(data, groups=found.groups), pd.Series(found.groups)
-    X = _without_counters(X, data.X, clf)
     holdout = Holdout.k_fold(data, _FOLDS, rng)
     if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data):
         holdout = holdout.first_fold()
@@ -80,13 +77,3 @@ def held_out_error(
     return replace(holdout, data=replace(holdout.data, classes=classes)).error(
         np.vstack(probabilities)
     )
-
-
-def _without_counters(X: pd.DataFrame, values: np.ndarray, clf: Classifier) -> pd.DataFrame:
-    """Blank the row numbers that a fitted `clf` left out. In a fold's rows they would pass."""
-    left_out = [name for name, own in getattr(clf, "categories_", {}).items() if not own]
-    for j, name in enumerate(feature_names(X)):
-        if name in left_out and is_serial_number(values[:, j]):
-            X = X.copy(deep=False)
-            X.isetitem(j, np.full(len(X), np.nan))
-    return X

@@ -39,19 +39,11 @@ def find_categories(column: pd.Series) -> tuple[str, ...] | None:
     Rare values are not categories. A column that consists mostly of rare values, as identifiers,
     dates and free text do, has no categories at all.
     """
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        if _has_only_numbers(column) or column.isna().all():
-            return None
-        if column.dtype.kind in "mM":
-            return ()
-    try:
-        counts = column.value_counts()
-    except (TypeError, NotImplementedError):  # Lists or dicts
-        return ()
-    texts = pa.array([str(value).strip() for value in counts.index], pa.string())
-    is_declared = "categor" in str(column.dtype) or "dictionary" in str(column.dtype)
-    if not is_declared and _are_numbers(texts, counts.to_numpy()):
+    if holds_numbers(column):
         return None
+    if column.dtype.kind in "mM" or (counted := _counted(column)) is None:
+        return ()
+    counts, texts = counted
     counts = counts[(counts > 0) & ~is_among(texts, TEXT_GAPS)]
     common = counts[counts >= max(2, _RAREST_FRACTION * counts.sum())].iloc[:_MOST_CATEGORIES]
     if 2 * common.sum() < counts.sum():
@@ -64,8 +56,24 @@ def _has_only_numbers(column: pd.Series) -> bool:
     return is_numeric or pd.api.types.infer_dtype(column) in _NUMBER_TYPES
 
 
-def _are_numbers(texts: pa.Array, counts: np.ndarray) -> bool:
+def _counted(column: pd.Series) -> tuple[pd.Series, pa.Array] | None:
+    """Return the count and the text of each value, or None for a column of lists or dicts."""
+    try:
+        counts = column.value_counts()
+    except (TypeError, NotImplementedError):
+        return None
+    return counts, pa.array([str(value).strip() for value in counts.index], pa.string())
+
+
+def holds_numbers(column: pd.Series) -> bool:
     """Tell 0.31, 0.72, n.d. and 12%, 38%, … from the categories 2, 4, more and <3, >=3."""
+    if "categor" in str(column.dtype) or "dictionary" in str(column.dtype):
+        return False
+    if _has_only_numbers(column) or column.isna().all():
+        return True
+    if column.dtype.kind in "mM" or (counted := _counted(column)) is None:
+        return False
+    counts, texts = counted[0].to_numpy(), counted[1]
     reader = NumberReader()
     is_number = ~np.isnan(reader.read(texts, ".")[0])
     is_value = ~is_among(texts, GAPS)

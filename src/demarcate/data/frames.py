@@ -50,3 +50,8 @@ def named_columns(X: Any) -> list[tuple[str, pd.Series]]:
     if frame is None:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), copy=False)
     return list(zip(feature_names(frame), (column for _, column in frame.items()), strict=True))
+
+
+def row_index(X: Any) -> pd.Index | None:
+    """Return a DataFrame's index, and None for any other table."""
+    return X.index if isinstance(X, pd.DataFrame) else None

@@ -17,6 +17,7 @@ _FILE_NAME = re.compile(
 )
 _FEWEST_ROWS_TO_JUDGE = 20
 _FEWEST_ROWS_OF_A_COUNTER = 50
+_LATEST_START = 5
 
 
 def why_leaking(
@@ -59,15 +60,14 @@ def _row_numbers(name: str, values: np.ndarray, labels: np.ndarray) -> str | Non
         return None
     if ID_NAME.fullmatch(name) or name.startswith("Unnamed: "):
         return "identifiers"
-    if np.ptp(values) != len(values) - 1:
-        return None
     if (np.abs(np.diff(values)) == 1).all():
         return "row numbers"
-    # A table that was sorted by class, numbered and then shuffled.
+    # A table that was sorted by class, numbered and shuffled, or a part of it, as in a fold.
+    is_count = 0 <= values.min() <= _LATEST_START and values.max() < 2 * len(values)
     by_number = labels[np.argsort(values)]
     by_number = by_number[by_number != UNLABELLED]
-    if values.min() in (0, 1) and len(by_number) >= _FEWEST_ROWS_TO_JUDGE:
-        return "counts through one class after another" if _comes_in_blocks(by_number) else None
+    if is_count and len(by_number) >= _FEWEST_ROWS_TO_JUDGE and _comes_in_blocks(by_number):
+        return "counts through one class after another"
     return None
 
 

@@ -3,6 +3,7 @@
 Files, DataFrames and the studio all come through here, so a cell means the same on every way in.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demarcate.data.cells import matches, readings_of, to_numbers, to_texts
+from demarcate.data.cells import is_number, matches, readings_of, to_numbers, to_texts
 from demarcate.errors import DemarcateError, listed, quoted
 
 #: A column with no more values than this, such as 5% and 10%, can hold categories or classes.
@@ -18,12 +19,19 @@ FEW_VALUES = 12
 # A file may have so many words of its own for a gap, such as "n.d." and "broken".
 _MOST_GAP_WORDS = 3
 _CURRENCIES = "$€£¥₹"
-_SPACE = r"[ \x{a0}\x{202f}]?"
+_SPACES = " \u00a0\u202f"
+_SPACE = f"[{_SPACES}]?"
 _QUANTITY = (
     rf"^(?P<bound>[<>]=?|[≤≥])?{_SPACE}(?P<sign>[-−+]?)(?P<currency>[{_CURRENCIES}]?){_SPACE}"
-    r"(?P<number>[-−+]?[.,]?\d(?:[\d.,'’ \x{a0}\x{202f}]*\d)?(?:[eE][-+]?\d+)?)"
-    rf"(?P<unit>{_SPACE}(?:[%‰{_CURRENCIES}]|°.?|[µμmck][mglLs])|[ \x{{a0}}][^\d\s]{{1,6}}[23]?)?$"
+    rf"(?P<number>[-−+]?[.,]?\d(?:[\d.,'’{_SPACES}]*\d)?(?:[eE][-+]?\d+)?)"
+    rf"(?P<unit>{_SPACE}(?:[%‰{_CURRENCIES}]|°.?|[µμmck][mglLs])|[{_SPACES}][^\d\s]{{1,6}}[23]?)?$"
 )
+
+
+def is_quantity(text: str) -> bool:
+    """Whether a cell is a number, with or without a unit or a bound."""
+    found = re.match(_QUANTITY, text)
+    return is_number(found["number"] if found else text)
 
 
 @dataclass
@@ -99,7 +107,7 @@ class NumberReader:
             example = f"{quoted(texts[bounded[0]].as_py())} is read as {values[bounded[0]]:g}"
             self._examples.setdefault("bound", example)
 
-    def _note_marks(self, texts: pa.Array, is_number: np.ndarray, decimal: str | None) -> None:
+    def _note_marks(self, texts: pa.Array, has_value: np.ndarray, decimal: str | None) -> None:
         """Keep a cell in which the other mark groups thousands, and one in which it cannot."""
         if decimal is None:
             return
@@ -107,7 +115,7 @@ class NumberReader:
         data = texts.buffers()[2]
         if data is None or other.encode() not in data.to_pybytes():  # Far faster than a search.
             return
-        has_other = np.asarray(pc.match_substring(texts, other)) & is_number
+        has_other = np.asarray(pc.match_substring(texts, other)) & has_value
         for text in texts.filter(has_other).unique().to_pylist():
             readings = readings_of(text)
             if len(readings) == 2:

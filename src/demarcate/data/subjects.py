@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from demarcate.data.categories import as_numbers, holds_numbers
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.leaks import ID_NAME
 from demarcate.data.sampling import sample_rows
@@ -59,9 +60,11 @@ def find_subjects(columns: Iterable[tuple[str, pd.Series]], labels: np.ndarray) 
     sample = sample_rows(len(labels), _SAMPLED_ROWS)
     for name, column in columns:
         is_named = bool(ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name))
-        is_identifier = is_named or not pd.api.types.is_numeric_dtype(column)
+        cells = column.iloc[sample]
+        is_text = not holds_numbers(cells)
+        is_identifier = is_named or is_text
         fewest = _FEWEST_NAMED_SUBJECTS if is_named else _FEWEST_SUBJECTS
-        codes = _codes(column.iloc[sample], is_identifier)
+        codes = _text_codes(cells) if is_text else _whole_number_codes(as_numbers(cells, name))
         if codes is not None and _are_subjects(codes, labels[sample], fewest, is_identifier):
             groups = pd.factorize(column)[0]
             groups[groups < 0] = groups.max() + 1 + np.arange(np.count_nonzero(groups < 0))
@@ -74,14 +77,15 @@ def find_subjects(columns: Iterable[tuple[str, pd.Series]], labels: np.ndarray) 
     return Subjects(coarsest, found[coarsest], identifiers)
 
 
-def _codes(column: pd.Series, is_identifier: bool) -> np.ndarray | None:
-    """Return a code for each value, in the order of any numbers. None if they name nothing."""
-    if is_identifier:
-        try:
-            return pd.factorize(column)[0]
-        except (TypeError, NotImplementedError):  # Lists or dicts
-            return None
-    values = column.to_numpy(np.float64, na_value=np.nan)
+def _text_codes(cells: pd.Series) -> np.ndarray | None:
+    try:
+        return pd.factorize(cells)[0]
+    except (TypeError, NotImplementedError):  # Lists or dicts
+        return None
+
+
+def _whole_number_codes(values: np.ndarray) -> np.ndarray | None:
+    """Return codes in the order of the values, or None if some value has a fraction."""
     return None if (np.floor(values) < values).any() else pd.factorize(values, sort=True)[0]
 
 

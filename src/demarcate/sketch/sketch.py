@@ -20,6 +20,7 @@ from demarcate.data.axes import (
 )
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.columns import find_name
+from demarcate.data.frames import row_index
 from demarcate.data.thresholds import Thresholds
 from demarcate.display import Displayed, Summary, counted
 from demarcate.errors import DemarcateError, listed, quoted
@@ -236,7 +237,7 @@ class Sketch(Displayed):
     def positions(self, X: Any, features: Sequence[str] | None = None) -> pd.DataFrame:
         """Return the rows' positions on the sketch's `features`, with NaN where there is none."""
         values = axis_values(self.feature_axes, X, features)
-        return pd.DataFrame(values, getattr(X, "index", None), self.features)
+        return pd.DataFrame(values, row_index(X), self.features)
 
     def members(self, X: Any, features: Sequence[str] | None = None) -> pd.DataFrame:
         """Return which rows each named shape holds: booleans, with a column for each name.
@@ -245,7 +246,7 @@ class Sketch(Displayed):
         """
         named = [shape.name is not None for shape in self.shapes]
         masks = self.masks(X, features)[:, named]
-        return pd.DataFrame(masks, getattr(X, "index", None), list(self.named))
+        return pd.DataFrame(masks, row_index(X), list(self.named))
 
     def masks(self, X: Any, features: Sequence[str] | None = None) -> NDArray[np.bool_]:
         """Like `members`, but for all shapes, named or not: an array of shape (rows, shapes)."""

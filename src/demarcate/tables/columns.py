@@ -19,6 +19,7 @@ from demarcate.data.cells import (
     GAPS,
     SURE_GAPS,
     TEXT_GAPS,
+    is_among,
     tidy,
     to_categorical,
     to_texts,
@@ -92,9 +93,12 @@ class Column:
         """Return the number in each row, NaN where there is none."""
         return np.frombuffer(self.value_bytes)
 
+    def _text_chunks(self) -> list[pa.DictionaryArray]:
+        return self._chunks or [to_texts(pa.array(self.values())).dictionary_encode()]
+
     def texts(self, most: int | None = None) -> pd.Categorical:
         """Return the text in each row, or in a sample of at `most` so many."""
-        chunks = self._chunks or [to_texts(pa.array(self.values())).dictionary_encode()]
+        chunks = self._text_chunks()
         if most is None or (rows := len(self.values())) <= most:
             return to_categorical(pa.concat_arrays(chunks))
         # Chunk by chunk, since joining them would merge all of their dictionaries.
@@ -106,6 +110,16 @@ class Column:
         """Return `texts` with NaN for the gaps, and with sorted categories."""
         texts = self.texts(most)
         return pd.Series(texts.set_categories(sorted(set(texts.categories) - TEXT_GAPS)))
+
+    def identities(self) -> pd.Series:
+        """Return categories that are equal where the text is. It is fast for a million names."""
+        cells = pa.concat_arrays(self._text_chunks())
+        names = pc.utf8_trim_whitespace(cells.dictionary).dictionary_encode()
+        codes = np.where(
+            is_among(names.dictionary, TEXT_GAPS), -1, np.arange(len(names.dictionary))
+        )
+        codes = codes[np.asarray(names.indices.take(cells.indices))]
+        return pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(names.dictionary))))
 
     @property
     def has_many_words(self) -> bool:

@@ -8,6 +8,7 @@ from statistics import multimode
 
 from demarcate.data.cells import GAPS, is_number, is_word
 from demarcate.data.leaks import ID_NAME
+from demarcate.data.numbers import is_quantity
 from demarcate.errors import DemarcateError, quoted
 from demarcate.problems import Option, Phrase
 from demarcate.tables.roles import LABEL_NAME, LIKELY_LABEL_NAME
@@ -44,7 +45,7 @@ class LineShape:
         below_names = {(line.number + 1, line.length) for line in lines if _could_be_names(line)}
         lines = [line for line in lines if any(map(is_number, line.cells))]
         lines = [line for line in lines if not COMMENT.match(line.text)] or lines
-        numbers = "".join(cell for line in lines for cell in line.cells if is_number(cell))
+        numbers = "".join(cell for line in lines for cell in line.cells if is_quantity(cell))
         self.digits = sum(map(numbers.count, "0123456789"))
         weights = _weights(lines)
 
@@ -76,10 +77,25 @@ class LineShape:
         # Identifiers and dates never repeat, but the way in which they are written does.
         unique = {at: x for at, x in self.texts.items() if len(x) > 0.8 * x.total()}
         self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
+        words = [(at, x) for at in self.numeric for x in self.columns[at].elements() if is_word(x)]
+        self._stand_ins = Counter((at, _without_digits(cell)) for at, cell in words)
+
+    def _with_numbers(self, cells: list[str]) -> list[str]:
+        """Return a full line's cells with 0 for the words that stand for numbers: n.d., <5, 3 €."""
+
+        def stands_for_number(at: int, cell: str) -> bool:
+            is_bound = cell.startswith(("<", ">", "≤", "≥")) and is_quantity(cell)
+            return (is_bound and at in self.numeric) or self._stand_ins[
+                at, _without_digits(cell)
+            ] > 1
+
+        if len(cells) != self.width:
+            return cells
+        return ["0" if stands_for_number(at, cell) else cell for at, cell in enumerate(cells)]
 
     def kind(self, line: TextLine) -> LineKind:
         """Compare a line with the rows."""
-        if not (cells := line.cells):
+        if not (cells := self._with_numbers(line.cells)):
             return LineKind.EMPTY
         numeric = [cells[at] for at in self.numeric if at < len(cells)]
         numbers, words = sum(map(is_number, numeric)), sum(map(is_word, numeric))
@@ -124,6 +140,10 @@ def _weights(lines: list[TextLine]) -> dict[int, float]:
 def _could_be_names(line: TextLine) -> bool:
     is_words = len(line.cells) > 1 and all(map(is_word, line.cells))
     return is_words and not REMARK.search(line.text) and not re.search(r"\d,\d", line.text)
+
+
+def _without_digits(text: str) -> str:
+    return re.sub(r"[-−]?\d[\d.,]*", "0", text)
 
 
 def _format(text: str) -> str:

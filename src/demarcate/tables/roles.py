@@ -177,9 +177,9 @@ def subjects_among(free: list[Column], labels: np.ndarray) -> Subjects | None:
     """Return the subjects that any of the `free` columns names."""
 
     def cells(column: Column) -> pd.Series:
-        if column.kind is Kind.NUMBERS:
-            return pd.Series(column.values(), copy=False)
-        return column.categorical()
+        if column.kind is Kind.TEXT or column.kind is Kind.DATES:
+            return column.identities()
+        return pd.Series(column.values(), copy=False)
 
     return find_subjects(((column.name, cells(column)) for column in free), labels)
 

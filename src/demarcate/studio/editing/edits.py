@@ -108,8 +108,7 @@ def use_column(scene: Scene, column: str) -> Scene:
         raise DemarcateError("That column is not left out.")
     is_leak, source = column in scene.table.leaks, scene.document.source
     reading = source.reading.but(keep=[*(source.reading.keep or ()), column])
-    if scene.table.columns:  # Rows from memory cannot be read again, and lack no column.
-        scene = scene.but(source=source.but(reading=reading))
+    scene = scene.but(source=source.but(reading=reading))
     if is_leak or column in scene.table.leaks:
         values = _typed(scene.document.classifier.values, "drop_leaks", "false")
         scene = _with_choice(scene, values=values)

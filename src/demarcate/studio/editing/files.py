@@ -124,10 +124,12 @@ class Files:
     def _table(self, source: Source) -> StudioTable:
         if source.kind == "blank":
             return StudioTable.blank()
-        if source.kind == "given" and self.given and source.reading == Reading():
-            columns = self.columns(source) if self.given.is_readable else []
-            return StudioTable.of(self.given.dataset, source.name, columns)
         keep = source.reading.keep or ()
+        if source.kind == "given" and self.given:
+            dataset = self.given.dataset
+            if source.reading.but(keep=None) == Reading() and set(keep) <= set(dataset.X):
+                columns = self.columns(source) if self.given.is_readable else []
+                return StudioTable.of(dataset, source.name, columns, keep)
         return StudioTable.of(self.read(source), source.name, self.columns(source), keep)
 
     def _file(self, source: Source) -> tables.Source:
