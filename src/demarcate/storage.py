@@ -19,7 +19,7 @@ from demarcate.limits import MAX_JSON_BYTES
 PathLike = str | os.PathLike[str]
 Schema = TypeVar("Schema", bound=BaseModel)
 
-_SIGNED_BYTES = 2**20
+_SIGNED_BYTES = 2**16
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -38,25 +38,27 @@ class FileKind(NamedTuple):
 
     name: str
     signature: bytes
-    suffixes: tuple[str, ...] = ()
+    suffixes: tuple[str, ...]
 
     def check_replaceable(self, path: PathLike) -> None:
         """Raise if writing to `path` would destroy a file of another kind, such as a table."""
         target = Path(path)
-        if not target.is_file() or target.suffix.lower() in self.suffixes:
-            return
-        with suppress(OSError), target.open("rb") as file:
-            start = file.read(_SIGNED_BYTES)
-            if start and not re.search(self.signature, start, re.DOTALL):
-                raise DemarcateError(
-                    f"{target} exists and is not {self.name}. Choose another name, or delete it."
-                )
+        start = b""
+        if target.is_file():
+            with suppress(OSError), target.open("rb") as file:
+                start = file.read(_SIGNED_BYTES)
+        found = next((kind for kind in _KINDS if re.search(kind.signature, start, re.DOTALL)), None)
+        if start and not (found is self if found else target.suffix.lower() in self.suffixes):
+            raise DemarcateError(
+                f"{target} exists and is not {self.name}. Choose another name, or delete it."
+            )
 
 
-MODEL = FileKind("a model", rb'"demarcate-model"')
-SKETCH = FileKind("a sketch", rb'\A(?!.*"demarcate-model").*("shapes"|Gating-ML)')
-C_HEADER = FileKind("a C header", rb"\A/[*/].*demarcate", (".h", ".hpp", ".c"))
-ONNX = FileKind("an ONNX model", rb"\A\x08.*demarcate", (".onnx",))
+MODEL = FileKind("a model", rb'"demarcate-model"', (".json",))
+SKETCH = FileKind("a sketch", rb'"shapes"\s*:|Gating-ML', (".json", ".xml"))
+C_HEADER = FileKind("a C header", rb"\A/\* A classifier exported", (".h", ".hpp", ".c"))
+ONNX = FileKind("an ONNX model", rb"\A\x08.{,9}demarcate", (".onnx",))
+_KINDS = MODEL, SKETCH, C_HEADER, ONNX  # A model may hold a sketch, so it comes first.
 
 
 @contextmanager

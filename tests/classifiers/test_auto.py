@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from demarcate import AutoClassifier, DemarcateError, Sketch
 from demarcate.classifiers.loading import load
-from demarcate.classifiers.search.candidates import EFFORTS, main_chains, probe_chains
+from demarcate.classifiers.search.candidates import EFFORTS, View, main_chains, probe_chains
 from demarcate.data.fitting.arcsinh import fit_arcsinh
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.inputs import Inputs
@@ -114,8 +114,8 @@ def test_chance_is_called_chance():
 def test_groups_are_held_out_whole():
     rng = np.random.default_rng(0)
     speakers = rng.permutation(240) % 24
-    X, y = rng.normal(size=(24, 4))[speakers] + rng.normal(0, 0.05, (240, 4)), speakers % 2
-    assert quick().fit(X, y).report_.chosen.error < 0.05
+    X, y = rng.normal(size=(24, 4))[speakers] + rng.normal(0, 0.25, (240, 4)), speakers % 2
+    assert quick().fit(X, y).report_.chosen.error < 0.15
     assert quick().fit(X, y, groups=speakers).report_.chosen.error > 0.25
     with pytest.raises(DemarcateError, match="two or more groups"):
         quick().fit(X, y, groups=np.zeros(240))
@@ -157,7 +157,10 @@ def test_a_sketch_adds_candidates(labelled, locked):
 def test_every_candidate_is_a_classifier_that_users_can_ask_for():
     X, y = sample("wine")
     fitter = StepFitter(Inputs.of(X)[0], TrainingSet.of(X.to_numpy(), y))
-    chains = [*probe_chains(fitter), *main_chains(fitter, EFFORTS["normal"], True, True)]
+    chains = [
+        *probe_chains(fitter),
+        *main_chains(fitter, EFFORTS["normal"], View(True, False), True),
+    ]
     for candidate in (candidate for chain in chains for candidate in chain):
         assert clone(candidate.for_rows(fitter.data, 1, random_state=0)).fit(X, y).score(X, y) > 0.9
 

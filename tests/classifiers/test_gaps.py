@@ -117,6 +117,7 @@ def mixed_table(rows, seed):
     return frame, np.where(size + 3 * (colour == "green") > 1, "big", "small")
 
 
+@pytest.mark.filterwarnings("ignore:Categories of")
 def test_categories_are_features_and_survive_saving(default, tmp_path):
     (X, y), (X_new, y_new) = mixed_table(600, 0), mixed_table(1000, 1)
     assert default.fit(X, y).score(X_new, y_new) > 0.93
@@ -136,7 +137,7 @@ def test_identifiers_and_restated_labels_are_left_out_and_named(default):
     with pytest.warns(DemarcateWarning) as caught:
         default.fit(X, y)
     first, second = (str(warning.message) for warning in caught)
-    assert ('"name"' in first, '"code", "file"' in second) == (True, True)
+    assert ('"name"' in first, '"code" (restates the label), "file"' in second) == (True, True)
     assert not default.feature_importances_[3:].any()
     with warnings.catch_warnings(action="ignore"):
         assert default.set_params(drop_leaks=False).fit(X, y).feature_importances_[4:].any()
@@ -190,7 +191,7 @@ def test_a_row_counter_in_a_sorted_table_fakes_nothing(default):
     X = np.column_stack([np.arange(200), np.random.default_rng(0).normal(size=200)])
     with warnings.catch_warnings(record=True, action="always") as caught:
         default.fit(X, X[:, 0] >= 100)
-    assert 'only number the rows: "x1"' in str(caught[0].message)
+    assert '"x1" (row numbers)' in str(caught[0].message)
     assert default.feature_importances_[0] == 0 or not np.ptp(default.predict_proba(X)[:, 0])
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier, assess
+from demarcate import AutoClassifier, Curves, MixtureClassifier, NetworkClassifier, assess
 from demarcate.classifiers.held_out import held_out_error
 
 pytestmark = pytest.mark.filterwarnings("ignore:No candidate")
@@ -76,3 +76,11 @@ def test_copies_in_a_test_file_do_not_narrow_its_interval():
     model, (X, y) = MixtureClassifier(1).fit(*noisy(500, rng)), noisy(200, rng)
     again = assess(model, X.repeat(10, axis=0), y.repeat(10))
     assert again.interval == pytest.approx(assess(model, X, y).interval, abs=0.002)
+
+
+def test_copies_do_not_narrow_the_bars_of_a_calibration_curve():
+    rng = np.random.default_rng(0)
+    model, (X, y) = MixtureClassifier(1).fit(*noisy(500, rng)), noisy(400, rng)
+    once = Curves(model, X, y).calibration()
+    again = Curves(model, X.repeat(10, axis=0), y.repeat(10)).calibration()
+    np.testing.assert_allclose(again[["low", "high"]], once[["low", "high"]], atol=0.02)

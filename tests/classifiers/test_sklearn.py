@@ -12,7 +12,8 @@ from demarcate.trainers import Adam
 REASON = "Only the ratios of weights matter: penalties, starts and folds count rows."
 
 
-@pytest.mark.filterwarnings("ignore:Few rows", "ignore:No candidate")
+# For an estimator that takes categories, some checks round X so that a column equals the label.
+@pytest.mark.filterwarnings("ignore:Few rows", "ignore:No candidate", "ignore:Left out")
 @parametrize_with_checks(
     [
         NetworkClassifier(),

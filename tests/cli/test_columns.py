@@ -123,10 +123,14 @@ def test_a_column_of_codes_for_missing_gets_no_answer(run, blobs, models):
 
 
 def test_a_wild_value_is_named_where_it_is_answered_as_a_gap(run, blobs):
-    X = blobs[["u", "v"]].assign(v=blobs["v"].mask((blobs.index % 2 == 0) & (blobs.index < 40)))
-    MixtureClassifier(1, random_state=0).fit(X, blobs["kind"]).save("m.json")
-    table, notes = predicted(run, "u,v,kind\n0.5,-999,low\n", "m.json")
-    assert table["prediction"].tolist() == ["low"]
+    X = blobs[["u", "v"]].assign(
+        v=blobs["v"].mask(blobs.index % 8 == 0, -999).mask(blobs.index % 4 == 1)
+    )
+    with pytest.warns(UserWarning, match="far beyond the rest"):
+        MixtureClassifier(1, random_state=0).fit(X, blobs["kind"]).save("m.json")
+    table, notes = predicted(run, "u,v,kind\n0.5,-999,low\n0.5,5000,low\n", "m.json")
+    assert table["prediction"].tolist() == ["low", ""]
+    assert table["reason"][1] == "v is far beyond the training data: 5000"
     assert "-999" in notes
     assert "-999" in run("evaluate m.json new.csv").err
 

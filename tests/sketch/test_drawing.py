@@ -100,7 +100,7 @@ def test_a_mismatch_lists_what_is_missing_and_what_is_present(features, classes,
     ("X", "message"),
     [
         (ROWS.assign(x=np.inf), '"x" contains infinity'),
-        (ROWS.assign(x="word"), '"x" must hold only numbers'),
+        (ROWS.assign(x=list("word")), '"x" must hold only numbers'),
         (ROWS.rename(columns={"note": "x"}), "More than one column"),
         (np.zeros((2, 3)), 'Present: "x1", "x2", "x3"'),
         (np.zeros(3), "shape"),

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import entropy
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
 from sklearn.exceptions import UndefinedMetricWarning
 
-from demarcate.data.assessment import Assessment, judged_labels, wilson_interval
+from demarcate.data.assessment import Assessment, judged_labels
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.holdout import dependent_rows
 from demarcate.data.thresholds import class_position
@@ -142,16 +141,16 @@ class Curves(Displayed):
         """Return each class's calibration curve, over ten bins of probability of equal width.
 
         The columns are class, rows, probability (their mean), share (of them that are of the
-        class), and low and high, the share's 95% interval for independent rows.
+        class), and low and high, the share's 95% interval, which allows for dependent rows.
         """
         records = []
         for position, label in enumerate(self.classes):
-            scores = self._probabilities[self._labelled, position].clip(0, 1)
-            is_own = self._truth[self._labelled] == position
-            fractions, means = calibration_curve(is_own, scores, pos_label=True, n_bins=_BINS)
-            sizes = np.bincount(np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], scores))
-            for rows, mean, fraction in zip(sizes[sizes > 0], means, fractions, strict=True):
-                records.append((label, rows, mean, fraction, *wilson_interval(fraction, rows)))
+            scores, is_own = self._probabilities[:, position].clip(0, 1), self._truth == position
+            bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], scores)
+            for number in np.unique(bins[self._labelled]):
+                among = self._labelled & (bins == number)
+                figures = among.sum(), scores[among].mean(), is_own[among].mean()
+                records.append((label, *figures, *self._interval(is_own, among)))
         names = ["class", "rows", "probability", "share", "low", "high"]
         table = pd.DataFrame(records, columns=names, dtype=object)
         return table.astype(dict.fromkeys(names[2:], float) | {"rows": int})

@@ -68,12 +68,10 @@ def held_out_error(
             warnings.simplefilter("ignore", DemarcateWarning)  # They are about the fold's rows.
             for progress in steps:
                 on_progress(fold + 1, holdout.count, progress)
+            own = copy.predict_proba(X.iloc[holdout.testing(fold).order])
         # A sketch may have added classes that y lacks. Such an answer is a mistake like any other.
         classes = data.classes.extended(copy.classes_)
-        to_classes = np.eye(len(classes))[classes.positions(copy.classes_)]
-        model = copy.fitted_model()
-        tested = model.select(X.iloc[holdout.testing(fold).order])
-        probabilities.append(model.probabilities_at(tested) @ to_classes)
+        probabilities.append(own @ np.eye(len(classes))[classes.positions(copy.classes_)])
     return replace(holdout, data=replace(holdout.data, classes=classes)).error(
         np.vstack(probabilities)
     )

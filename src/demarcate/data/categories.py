@@ -12,6 +12,7 @@ import pyarrow as pa
 from demarcate.data.cells import (
     BOOLEANS,
     GAPS,
+    SURE_GAPS,
     TEXT_GAPS,
     find_decimal,
     is_among,
@@ -44,7 +45,8 @@ def find_categories(column: pd.Series) -> tuple[str, ...] | None:
     if column.dtype.kind in "mM" or (counted := _counted(column)) is None:
         return ()
     counts, texts = counted
-    counts = counts[(counts > 0) & ~is_among(texts, TEXT_GAPS)]
+    # pandas has its own NaN, so an NA that is still text may well be North America.
+    counts = counts[(counts > 0) & ~is_among(texts, SURE_GAPS)]
     common = counts[counts >= max(2, _RAREST_FRACTION * counts.sum())].iloc[:_MOST_CATEGORIES]
     if 2 * common.sum() < counts.sum():
         return ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from demarcate.studio.editing.settings import ClassifierChoice, Strict
 
@@ -25,6 +25,11 @@ class Reading(Strict):
     sheet: str | None = None
     na_label: Literal["class", "gap"] | None = None
     keep: tuple[str, ...] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unset_sheet(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Saved runs are found by a digest of this, and older ones have no such key in theirs."""
+        return {key: x for key, x in dump(self).items() if key != "sheet" or x is not None}
 
 
 class Source(Strict):
