@@ -20,6 +20,7 @@ SPELLINGS = {
     "percent": ([f"{x}%".replace(".", ",") for x in VALUES], VALUES),
     "dollars": ([f"-${x:,.2f}" for x in VALUES], -VALUES),
     "some euros": ([f"{x} €" if x > 1500 else f"{x}" for x in VALUES], VALUES),
+    "a code": ([f"USD {x}" for x in VALUES], VALUES),
     "length": ([f"{x} cm" for x in VALUES], VALUES),
     "limits": (
         ["<400" if x < 400 else "> 1800" if x > 1800 else f"{x}" for x in VALUES],

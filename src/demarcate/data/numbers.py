@@ -18,13 +18,13 @@ from demarcate.errors import DemarcateError, listed, quoted
 FEW_VALUES = 12
 # A file may have so many words of its own for a gap, such as "n.d." and "broken".
 _MOST_GAP_WORDS = 3
-_CURRENCIES = "$€£¥₹"
+_CURRENCY = "[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF"
 _SPACES = " \u00a0\u202f"
 _SPACE = f"[{_SPACES}]?"
 _QUANTITY = (
-    rf"^(?P<bound>[<>]=?|[≤≥])?{_SPACE}(?P<sign>[-−+]?)(?P<currency>[{_CURRENCIES}]?){_SPACE}"
+    rf"^(?P<bound>[<>]=?|[≤≥])?{_SPACE}(?P<sign>[-−+]?)(?P<currency>{_CURRENCY})?{_SPACE}"
     rf"(?P<number>[-−+]?[.,]?\d(?:[\d.,'’{_SPACES}]*\d)?(?:[eE][-+]?\d+)?)"
-    rf"(?P<unit>{_SPACE}(?:[%‰{_CURRENCIES}]|°.?|[µμmck][mglLs])|[{_SPACES}][^\d\s]{{1,6}}[23]?)?$"
+    rf"(?P<unit>{_SPACE}(?:{_CURRENCY}|[%‰]|°.?|[nµμmck][mglLs](?:/\w+)?)|[{_SPACES}][^\d\s]{{1,6}}[23]?)?$"
 )
 
 
@@ -67,8 +67,8 @@ class NumberReader:
             values = values.copy()
             self._read_quantities(texts, values, words, decimal)
             words &= np.isnan(values)
-            distinct = pc.utf8_trim_whitespace(texts.filter(words)).unique()
             if len(self._different_words) <= _MOST_GAP_WORDS:
+                distinct = pc.utf8_trim_whitespace(texts.filter(words)).unique()
                 self._different_words.update(distinct[: _MOST_GAP_WORDS + 1].to_pylist())
         self.words += int(np.count_nonzero(words))
         self.numbers += int(np.count_nonzero(~np.isnan(values)))
@@ -78,10 +78,11 @@ class NumberReader:
         self, texts: pa.Array, values: np.ndarray, words: np.ndarray, decimal: str | None
     ) -> None:
         """Fill in, in place, the values of the words that are numbers with a unit or a bound."""
-        found = pc.extract_regex(pc.utf8_trim_whitespace(texts.filter(words)), _QUANTITY)
-        rows, found = np.flatnonzero(words)[np.asarray(found.is_valid())], found.drop_null()
-        if not len(rows):
+        trimmed = pc.utf8_trim_whitespace(texts.filter(words))
+        is_found = matches(trimmed, _QUANTITY)  # Matching is far faster than extracting.
+        if not len(rows := np.flatnonzero(words)[is_found]):
             return
+        found = pc.extract_regex(trimmed.filter(is_found), _QUANTITY)
         bounds, signs, currencies, digits, units = found.flatten()
         digits = pc.binary_join_element_wise(signs, digits, "")
         units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currencies, units, ""))
@@ -165,4 +166,4 @@ def _usual_unit(units: pa.Array, bare_numbers: int) -> str:
     counts = Counter({x["values"]: x["counts"] for x in units.value_counts().to_pylist()})
     bare_numbers += counts.pop("", 0)
     unit, count = counts.most_common(1)[0]
-    return unit if count >= bare_numbers or unit in _CURRENCIES else ""
+    return unit if count >= bare_numbers or re.fullmatch(_CURRENCY, unit) else ""
