@@ -163,7 +163,8 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the labelled rows. A label matches however it is spelt."""
-        answers = self.predict_index(X)
+        model = self.fitted_model()
+        answers = model.likeliest(model.select_and_report(X))
         _, truth = Classes(self.classes_).encode(y, len(answers))
         check_consistent_length(answers, sample_weight)
         weights = np.where(truth == UNLABELLED, 0, 1 if sample_weight is None else sample_weight)

@@ -48,8 +48,8 @@ class Subjects(NamedTuple):
     def note(self) -> str:
         """The finding, for the user."""
         return (
-            f"{quoted(self.column)} gives {self.groups.max() + 1:,} groups of rows that keep to "
-            "one class, as a patient's do, so errors are measured on whole held-out groups."
+            f"Rows that share a value of {quoted(self.column)} keep to one class, as a patient's "
+            "do, so errors are measured on whole held-out groups."
         )
 
 

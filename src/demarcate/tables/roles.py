@@ -223,7 +223,8 @@ def find_features(
         is_usable = any(column.is_usable for column in others)
         advice = [Phrase("To use one, list it in {}.", Option("features"))] if is_usable else []
         columns.notes.append(Problem(f"Columns left out: {told}.", *advice))
-    for name in (quoted(c.name) for c in features if ID_NAME.fullmatch(c.name)):
+    screened = [] if labels is None else features  # Otherwise a model may yet leave one out.
+    for name in (quoted(c.name) for c in screened if ID_NAME.fullmatch(c.name)):
         remedy = Phrase("If it identifies groups, pass it to {}.", Option("group"))
         columns.notes.append(Problem(f"{name} is a feature.", remedy))
     return features, {column.name: str(reasons[column]) for column in others}

@@ -53,7 +53,6 @@ function axisFields({ session }, { doc, catalog }, side) {
 function leftOut({ session }, columns) {
   const use = (column, i) =>
     button(`use-column-${i}`, `Use ${column}`, () => session.act("use_column", { column }), {
-      class: "quiet",
       title: "Use this column as a feature, if it is a real cause of the class",
     });
   return html("div", { class: "row wrapping" }, columns.map(use));
