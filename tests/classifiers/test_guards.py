@@ -108,7 +108,8 @@ def test_subjects_and_near_copies_do_not_flatter(model, naming):
     X = X.assign(**names.get(naming, {}))
     with warnings.catch_warnings(record=True, action="always") as caught:
         model.set_params(random_state=0).fit(X, y)
-    assert any("held-out groups" in str(warning.message) for warning in caught) == (naming != "none")
+    is_told = any("held-out groups" in str(warning.message) for warning in caught)
+    assert is_told == (naming != "none")
     held_out = getattr(model, "held_out_", None) or held_out_error(model, X, y)
     low, high = held_out.assessment.interval
     assert low < 1 - model.score(*patients(5000, 1, noise, rng)[:2]) < high

@@ -143,7 +143,7 @@ def test_near_copies_stay_together(seed, originals, each, columns):
     rng = np.random.default_rng(seed)
     picks = rng.permutation(originals * each) % originals
     X = rng.normal(size=(originals, columns))[picks] + rng.normal(0, 0.01, (len(picks), columns))
-    data = grouped(np.column_stack([X, picks % 3]), picks % 2)
+    data = grouped(np.column_stack([X, picks % 3, rng.permutation(len(X))]), picks % 2)
     assert data.grouping == "copies"
     assert pd.Series(data.groups).groupby(picks).nunique().mean() < 1.03
     assert len(np.unique(data.groups)) > 0.95 * originals

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from demarcate.data.leaks import is_serial_number
 from demarcate.data.sampling import sample_rows, sampled
 
 _FEWEST_ROWS = 50
@@ -31,7 +32,11 @@ def first_near_copies(X: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
         return None
     sample = sampled(X, _SAMPLED_ROWS)
     has_levels = np.array([len(pd.unique(values)) <= _FEW_LEVELS for values in sample.T])
-    continuous = [j for j in np.flatnonzero(~has_levels) if not _has_blurred_levels(sample[:, j])]
+    continuous = [
+        j
+        for j in np.flatnonzero(~has_levels)
+        if not (_has_blurred_levels(sample[:, j]) or is_serial_number(sample[:, j]))
+    ]
     if not continuous:
         return None
     columns = sampled(np.array(continuous), _MOST_COLUMNS)

@@ -272,7 +272,8 @@ class LiveRun:
             self._within_limit(model)
         # Large but finite parameters can still overflow, as a mixture's variances do.
         numbers = [member.parameters for member in model.model_.ensemble]
-        numbers.append(model.predict_proba(self.scene.split.X[:100]))
+        fitted = model.fitted_model()
+        numbers.append(fitted.probabilities(fitted.select(self.scene.split.X[:100])))
         if not all(np.isfinite(part).all() for part in numbers):
             raise DivergedError(_DIVERGED)
         tried = [score.model_dump() for score in getattr(model, "tried_", ())]
