@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from demarcate import AutoClassifier, DemarcateError, Sketch
 from demarcate.classifiers.loading import load
-from demarcate.classifiers.search.candidates import EFFORTS, View, main_chains, probe_chains
+from demarcate.classifiers.search.candidates import EFFORTS, ColumnView, main_chains, probe_chains
 from demarcate.data.fitting.arcsinh import fit_arcsinh
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.inputs import Inputs
@@ -159,7 +159,7 @@ def test_every_candidate_is_a_classifier_that_users_can_ask_for():
     fitter = StepFitter(Inputs.of(X)[0], TrainingSet.of(X.to_numpy(), y))
     chains = [
         *probe_chains(fitter),
-        *main_chains(fitter, EFFORTS["normal"], View(True, False), True),
+        *main_chains(fitter, EFFORTS["normal"], ColumnView(True, False), True),
     ]
     for candidate in (candidate for chain in chains for candidate in chain):
         assert clone(candidate.for_rows(fitter.data, 1, random_state=0)).fit(X, y).score(X, y) > 0.9

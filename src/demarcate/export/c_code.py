@@ -174,19 +174,29 @@ static inline const char *${name}_category(int position, int code)
     return code < start[1] - start[0] ? ${name}_categories[start[0] + code] : NULL;
 }
 
+static inline int ${name}_lower(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 /* The value of x[position] for a category's text: its code, or NAN if the text is unknown or NULL.
- * White space around the text is ignored. */
+ * White space around it is ignored, and so is ASCII case unless that tells categories apart. */
 static inline $real ${name}_code(int position, const char *text)
 {
     const char *known;
+    $real found = NAN;
     while (text && (*text == ' ' || (*text >= '\\t' && *text <= '\\r'))) text++;
     for (int code = 0; text && (known = ${name}_category(position, code)) != NULL; code++) {
         const char *rest = text;
-        while (*known && *known == *rest) known++, rest++;
+        int is_exact = 1;
+        while (*known && ${name}_lower(*known) == ${name}_lower(*rest))
+            is_exact &= *known++ == *rest++;
         while (*rest == ' ' || (*rest >= '\\t' && *rest <= '\\r')) rest++;
-        if (!*known && !*rest) return ($real)code;
+        if (*known || *rest) continue;
+        found = ($real)code;
+        if (is_exact) break;
     }
-    return NAN;
+    return found;
 }
 """
 

@@ -149,7 +149,7 @@ def _mixture(
     return Candidate(classifier, is_shrunk=form == "shrunk")
 
 
-class View(NamedTuple):
+class ColumnView(NamedTuple):
     """How most candidates get the columns: by `relevance` or all alike, transformed or raw."""
 
     relevance: bool
@@ -181,7 +181,7 @@ def probe_chains(fitter: StepFitter) -> list[Chain]:
     return [(_network((32, 32), "relu", 4, 100, arcsinh=arcsinh, relevance=r),) for r in options]
 
 
-def flexible_chains(fitter: StepFitter, view: View) -> list[Chain]:
+def flexible_chains(fitter: StepFitter, view: ColumnView) -> list[Chain]:
     """Return the networks that can follow the finest boundaries, and so show what a view holds."""
     network = partial(_network, arcsinh=view.arcsinh, relevance=view.relevance)
     width = fitter.fit(for_network=False, relevance=view.relevance).width
@@ -196,7 +196,9 @@ def flexible_chains(fitter: StepFitter, view: View) -> list[Chain]:
     return chains
 
 
-def main_chains(fitter: StepFitter, effort: Effort, view: View, underfits: bool) -> list[Chain]:
+def main_chains(
+    fitter: StepFitter, effort: Effort, view: ColumnView, underfits: bool
+) -> list[Chain]:
     """Return all chains of a view, the slowest first so that threads finish together.
 
     Where an arcsinh helps at all, half the networks get it: models that differ blend better.

@@ -10,8 +10,8 @@ from demarcate.classifiers.search.blending import Blend
 from demarcate.classifiers.search.calibration import brier_of_guessing
 from demarcate.classifiers.search.candidates import (
     Chain,
+    ColumnView,
     Effort,
-    View,
     flexible_chains,
     main_chains,
     probe_chains,
@@ -104,7 +104,7 @@ class Search:
         # The first fold's training rows decide which candidates are worth trying.
         fitter = folds.fitters[0]
         yield from self._start(folds, probe_chains(fitter))
-        view = View.likeliest(fitter, self.best.candidate.classifier.relevance)
+        view = ColumnView.likeliest(fitter, self.best.candidate.classifier.relevance)
         underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
         chains = main_chains(fitter, self.effort, view, underfits)
         chains += sketch_chains(self.sketch) if self.sketch else []
