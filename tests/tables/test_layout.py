@@ -175,9 +175,16 @@ def test_a_class_that_begins_late_and_after_a_break_is_no_footer(read):
         ("% Trees\n% fat,mass,kind", ["fat", "mass"]),
         ("Nuclei,Cells,Cells\nArea,Area,Class", ["Nuclei Area", "Cells Area"]),
         ("Nuclei,Cells,\nArea,Area,kind", ["Nuclei Area", "Cells Area"]),
+        ("Cells,Cells,Tube\nArea,Mean,Mean", ["Cells Area", "Cells Mean"]),
         ("Trial 3\nArea,Area,kind", ["Area", "Area (2)"]),
     ],
 )
 def test_names_keep_their_sign_and_the_row_that_tells_them_apart(read, top, features):
     rows = "".join(f"{n % 7}.5,{n % 5}.25,{'pq'[n % 2]}\n" for n in range(30))
     assert read(f"{top}\n{rows}").features == features
+
+
+def test_the_upper_header_row_may_have_more_names_than_the_lower(read):
+    rows = "".join(f"{n % 7}.5,{n % 5}.25,{n % 3}.1,{'pq'[n % 2]}\n" for n in range(30))
+    data = read(f"Nuclei,Cells,Cells,Tube\nArea,Area,Mean,Area\n{rows}")
+    assert data.features == ["Nuclei Area", "Cells Area", "Cells Mean"]

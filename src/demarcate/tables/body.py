@@ -79,15 +79,16 @@ class _GridReader:
         self.empty = rf'^[\s"{separator}]*$'
         self.header, self.start = find_start(sample, shape, separator, options.header)
         self.header_numbers = [self.header.number] if self.header else []
-        if self.header and (joined := joined_names(self.header, sample)):
-            self.header, upper = joined
-            self.header_numbers.append(upper.number)
+        top = [line for line in sample if line.number < self.start]
+        if self.header and (joined := joined_names(self.header, top)):
+            self.header, second = joined
+            self.header_numbers.append(second.number)
         is_pure = shape.rows[0].number == self.start  # No settings were counted among the rows.
         below = shape if is_pure else LineShape([x for x in sample if x.number >= self.start])
         self.shape = shape = below if below.numeric else shape
         self.width = max(shape.width, len(self.header.cells) if self.header else 0)
         # Loggers repeat their settings and the header. Those lines are known by their first cell.
-        above = [line.cells for line in sample if line.number < self.start]
+        above = [line.cells for line in top]
         self.above = [cells for cells in above if any(map(is_word, cells))]
         self.keys = {cells[0] for cells in self.above if is_word(cells[0])}
         self.keys -= set() if 0 in shape.numeric else set(shape.columns[0])

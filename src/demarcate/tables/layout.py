@@ -264,18 +264,28 @@ def _best_names(above: list[TextLine], shape: LineShape, separator: str) -> Text
 
 
 def joined_names(header: TextLine, above: list[TextLine]) -> tuple[TextLine, TextLine] | None:
-    """Return the header with the words of the line over it, if they tell its repeated names apart.
+    """Return the header joined with a line beside it that tells its repeated names apart, if any.
 
-    The second result is that line. A caption over several columns is written only in the first.
+    The second result is that line. `above` are the lines above the first row.
     """
-    upper = next((line for line in above if line.number == header.number - 1), None)
-    if upper is None or COMMENT.match(upper.text) or len(upper.cells) > len(header.cells):
-        return None
-    counts, caption, names = Counter(header.cells), "", []
-    for own, name in zip_longest(upper.cells, header.cells, fillvalue=""):
-        caption = own or caption
-        names.append(f"{caption if name and counts[name] > 1 else own} {name}".strip())
-    return (header._replace(cells=names), upper) if len(set(names)) > len(counts) else None
+    for other in above:
+        if abs(other.number - header.number) != 1 or COMMENT.match(other.text):
+            continue
+        upper, lower = sorted([header, other])
+        names = _captioned(lower.cells, upper.cells)
+        is_wider, is_units = len(names) > len(header.cells), other is lower and _is_units(other)
+        if len(set(names)) > len(set(header.cells)) and not (is_wider or is_units):
+            return header._replace(cells=names), other
+    return None
+
+
+def _captioned(names: list[str], captions: list[str]) -> list[str]:
+    """Put the captions before the names. One that spans columns is written only in the first."""
+    counts, latest, joined = Counter(names), "", []
+    for caption, name in zip_longest(captions, names, fillvalue=""):
+        latest = caption or latest
+        joined.append(f"{latest if name and counts[name] > 1 else caption} {name}".strip())
+    return joined
 
 
 def _is_units(line: TextLine) -> bool:
