@@ -30,6 +30,7 @@ def adapt(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Move a model or a sketch to a batch that has drifted. A model uses any labels in it."""
     from demarcate.prediction.predictor import Predictor
@@ -42,7 +43,12 @@ def adapt(
         from demarcate import plots
 
         plots.figure_format(plot)
-    reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
     reading["features"] = arguments.comma_list(features)
     before = with_reference_file(following.open_predictor(model), reference, **reading)
     before.check_reference()

@@ -34,6 +34,7 @@ def predict(
     decimal: arguments.Decimal = None,
     header: arguments.Header = None,
     encoding: arguments.Encoding = None,
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Write each row with its predicted class and probabilities."""
     from demarcate.tables import write_predictions
@@ -41,7 +42,12 @@ def predict(
     confidence = arguments.probabilities(min_confidence, "--min-confidence")
     output = None if output == Path("-") else output
     check_outputs([output], [model, source, reference, control])
-    reading: dict[str, Any] = {"decimal": decimal, "header": header, "encoding": encoding}
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
     reading["features"] = arguments.comma_list(features)
     predictor, rows = (
         following.open_predictor(model),

@@ -23,7 +23,7 @@ class Peaks(NamedTuple):
     ----------
     modes : ndarray of shape (populations,)
     flanks : ndarray of shape (populations, 2)
-        Where the density has fallen to half, on either side. NaN if a valley comes first.
+        Where the density has fallen to half, on either side. NaN if a neighbour bends it.
     rows : ndarray of shape (populations,)
         The number of rows within a spread of the mode.
     """
@@ -69,6 +69,8 @@ def _ascent(density: np.ndarray) -> int:
 
 
 def _half_width(density: np.ndarray) -> float:
-    """Return after how many steps a density has fallen to half, or NaN if it rises before."""
+    """Return after how many steps a density has fallen to half, or NaN if a neighbour is near."""
     falling = density[: int(np.argmin(np.append(np.diff(density) < 0, False))) + 1]
-    return float(np.interp(-density[0] / 2, -falling, np.arange(len(falling)), right=np.nan))
+    if falling[-1] > density[0] / 4:
+        return np.nan
+    return float(np.interp(-density[0] / 2, -falling, np.arange(len(falling))))

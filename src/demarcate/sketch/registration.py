@@ -124,10 +124,11 @@ class AxisLandmarks:
             votes = (rows >= LEAST_ROWS) * self.peaks.rows / (self.peaks.rows + 5 * LEAST_ROWS)
             if not votes.any():
                 return Registration(Drift(), 0.0, 0.0, 0.0)
-            # A hidden flank says nothing about the width, and just follows the mode.
-            is_hidden = np.isnan(found.flanks + self.peaks.flanks)
-            following = old + (found.modes - self.peaks.modes)[:, None]
-            new = self._moved(np.where(is_hidden, following, found.flanks), drift)
+            # A hidden flank says nothing about the width. It follows the other, or else the mode.
+            moves = found.flanks - self.peaks.flanks
+            moves = np.where(np.isnan(moves), moves[:, ::-1], moves)
+            moves = np.where(np.isnan(moves), (found.modes - self.peaks.modes)[:, None], moves)
+            new = self._moved(old + moves, drift)
             drift = self.drift_to(np.where(np.isfinite(new), new, old), votes, drift)
         # Both are measured where the reference's spreads apply.
         undone = Drift(1 / drift.gain, -drift.offset / drift.gain)

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from demarcate.data.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
 from demarcate.errors import DemarcateError, quoted
 from demarcate.problems import Option, Phrase, Problem
-from demarcate.tables.cells import COMPLEX, GAPS, find_decimal, is_among, is_word, matches
-from demarcate.tables.layout import REMARK, LineKind, LineShape, find_start, word_rows
+from demarcate.tables.layout import REMARK, LineKind, LineShape, find_start, joined_names, word_rows
 from demarcate.tables.table import Block, RawTable, ReadOptions
 from demarcate.tables.text import COMMENT, WHITESPACE, Grid, TextLine
 
@@ -78,12 +78,17 @@ class _GridReader:
         self.separator, self.options = separator, options
         self.empty = rf'^[\s"{separator}]*$'
         self.header, self.start = find_start(sample, shape, separator, options.header)
+        self.header_numbers = [self.header.number] if self.header else []
+        top = [line for line in sample if line.number < self.start]
+        if self.header and (joined := joined_names(self.header, top)):
+            self.header, second = joined
+            self.header_numbers.append(second.number)
         is_pure = shape.rows[0].number == self.start  # No settings were counted among the rows.
         below = shape if is_pure else LineShape([x for x in sample if x.number >= self.start])
         self.shape = shape = below if below.numeric else shape
         self.width = max(shape.width, len(self.header.cells) if self.header else 0)
         # Loggers repeat their settings and the header. Those lines are known by their first cell.
-        above = [line.cells for line in sample if line.number < self.start]
+        above = [line.cells for line in top]
         self.above = [cells for cells in above if any(map(is_word, cells))]
         self.keys = {cells[0] for cells in self.above if is_word(cells[0])}
         self.keys -= set() if 0 in shape.numeric else set(shape.columns[0])
@@ -161,7 +166,7 @@ class _GridReader:
         """Whether a line is a row. Count it if it is skipped; refuse it if either is unsafe."""
         line = grid.line(at)
         kind, where = self.shape.kind(line), f"{line.number:,}, {quoted(line.text)}"
-        if self.header and line.number == self.header.number:
+        if line.number in self.header_numbers:
             return False
         if kind in (LineKind.EMPTY, LineKind.COMMENT, LineKind.COMMENTED_ROW):
             reason = kind.value

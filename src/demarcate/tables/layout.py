@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from enum import Enum
-from itertools import groupby
+from itertools import groupby, zip_longest
 from statistics import multimode
 
+from demarcate.data.cells import GAPS, is_number, is_word
+from demarcate.data.leaks import ID_NAME
+from demarcate.data.numbers import is_quantity
 from demarcate.errors import DemarcateError, quoted
 from demarcate.problems import Option, Phrase
-from demarcate.tables.cells import GAPS, is_number, is_word
-from demarcate.tables.roles import ID_NAME, LABEL_NAME, LIKELY_LABEL_NAME
+from demarcate.tables.roles import LABEL_NAME, LIKELY_LABEL_NAME
 from demarcate.tables.text import COMMENT, WHITESPACE, TextLine, split
 
 _RULE = re.compile(r"(?=.*[-–=].*[-–=])[-–=+|:\s]+")
@@ -43,7 +45,7 @@ class LineShape:
         below_names = {(line.number + 1, line.length) for line in lines if _could_be_names(line)}
         lines = [line for line in lines if any(map(is_number, line.cells))]
         lines = [line for line in lines if not COMMENT.match(line.text)] or lines
-        numbers = "".join(cell for line in lines for cell in line.cells if is_number(cell))
+        numbers = "".join(cell for line in lines for cell in line.cells if is_quantity(cell))
         self.digits = sum(map(numbers.count, "0123456789"))
         weights = _weights(lines)
 
@@ -75,10 +77,25 @@ class LineShape:
         # Identifiers and dates never repeat, but the way in which they are written does.
         unique = {at: x for at, x in self.texts.items() if len(x) > 0.8 * x.total()}
         self._formats = Counter((at, _format(cell)) for at in unique for cell in unique[at])
+        words = [(at, x) for at in self.numeric for x in self.columns[at].elements() if is_word(x)]
+        self._stand_ins = Counter((at, _without_digits(cell)) for at, cell in words)
+
+    def _with_numbers(self, cells: list[str]) -> list[str]:
+        """Return a full line's cells with 0 for the words that stand for numbers: n.d., <5, 3 €."""
+
+        def stands_for_number(at: int, cell: str) -> bool:
+            is_bound = cell.startswith(("<", ">", "≤", "≥")) and is_quantity(cell)
+            return (is_bound and at in self.numeric) or self._stand_ins[
+                at, _without_digits(cell)
+            ] > 1
+
+        if len(cells) != self.width:
+            return cells
+        return ["0" if stands_for_number(at, cell) else cell for at, cell in enumerate(cells)]
 
     def kind(self, line: TextLine) -> LineKind:
         """Compare a line with the rows."""
-        if not (cells := line.cells):
+        if not (cells := self._with_numbers(line.cells)):
             return LineKind.EMPTY
         numeric = [cells[at] for at in self.numeric if at < len(cells)]
         numbers, words = sum(map(is_number, numeric)), sum(map(is_word, numeric))
@@ -123,6 +140,10 @@ def _weights(lines: list[TextLine]) -> dict[int, float]:
 def _could_be_names(line: TextLine) -> bool:
     is_words = len(line.cells) > 1 and all(map(is_word, line.cells))
     return is_words and not REMARK.search(line.text) and not re.search(r"\d,\d", line.text)
+
+
+def _without_digits(text: str) -> str:
+    return re.sub(r"[-−]?\d[\d.,]*", "0", text)
 
 
 def _format(text: str) -> str:
@@ -223,7 +244,13 @@ def find_start(
 
 def _best_names(above: list[TextLine], shape: LineShape, separator: str) -> TextLine | None:
     """Choose among the lowest adjacent headings. Names differ more than units or types do."""
-    found = [names for line in above if line.cells and (names := _names(line, shape, separator))]
+    # Comments come in blocks, so a lone line that begins with "% " begins with a name, as "% fat".
+    has_comments = sum(line.text.lstrip().startswith("%") for line in above) > 1
+    found = [
+        names
+        for line in above
+        if line.cells and (names := _names(line, shape, separator, has_comments))
+    ]
     text = max((x.number for x in above if shape.kind(x) is LineKind.TEXT), default=0)
     found = [x for x in found if not COMMENT.match(x.text)] or [x for x in found if x.number > text]
     found = [line for line in found if not _is_units(line)] or found[:1]
@@ -236,15 +263,41 @@ def _best_names(above: list[TextLine], shape: LineShape, separator: str) -> Text
     return max(adjacent, key=merit, default=None)
 
 
+def joined_names(header: TextLine, above: list[TextLine]) -> tuple[TextLine, TextLine] | None:
+    """Return the header joined with a line beside it that tells its repeated names apart, if any.
+
+    The second result is that line. `above` are the lines above the first row.
+    """
+    for other in above:
+        if abs(other.number - header.number) != 1 or COMMENT.match(other.text):
+            continue
+        upper, lower = sorted([header, other])
+        names = _captioned(lower.cells, upper.cells)
+        is_wider, is_units = len(names) > len(header.cells), other is lower and _is_units(other)
+        if len(set(names)) > len(set(header.cells)) and not (is_wider or is_units):
+            return header._replace(cells=names), other
+    return None
+
+
+def _captioned(names: list[str], captions: list[str]) -> list[str]:
+    """Put the captions before the names. One that spans columns is written only in the first."""
+    counts, latest, joined = Counter(names), "", []
+    for caption, name in zip_longest(captions, names, fillvalue=""):
+        latest = caption or latest
+        joined.append(f"{latest if name and counts[name] > 1 else caption} {name}".strip())
+    return joined
+
+
 def _is_units(line: TextLine) -> bool:
     words = list(filter(is_word, line.cells))
     units = sum(bool(_UNIT_OR_TYPE.fullmatch(word)) for word in words)
     return units > len(words) / 2 or len(set(words)) == 1 < len(words)
 
 
-def _names(line: TextLine, shape: LineShape, separator: str) -> TextLine | None:
+def _names(line: TextLine, shape: LineShape, separator: str, has_comments: bool) -> TextLine | None:
     """Return a line with one name for each column, if it can be read so and is not a sentence."""
-    is_name = separator != WHITESPACE and re.match(r"%\w|#$", line.cells[0])  # %CD4, or # alone
+    signs = r"%\w|#$" if has_comments else r"% ?\w|#$"  # %CD4, or # alone
+    is_name = separator != WHITESPACE and re.match(signs, line.cells[0])
     is_name = is_name or re.match(r"%.*\W% ?\w", line.text)  # More names begin with the sign.
     text = line.text if is_name else COMMENT.sub("", line.text)
     text = text.replace("|", " ") if separator == WHITESPACE else text

@@ -19,7 +19,7 @@ from demarcate.studio.editing.table import StudioTable
 from demarcate.studio.editing.wording import reading_choices
 from demarcate.tables import Dataset, read_dataset
 from demarcate.tables.sources import open_table
-from demarcate.tables.table import ReadOptions
+from demarcate.tables.table import ReadOptions, TextOptions
 
 Result = TypeVar("Result")
 _CACHED = 4  # results of each kind
@@ -117,17 +117,20 @@ class Files:
     def columns(self, source: Source) -> list[str]:
         """Return the names of all of a source's columns."""
         given = self._options(source)
-        options: Any = {name: given.get(name) for name in ("decimal", "header", "encoding")}
+        options: Any = {name: given.get(name) for name in TextOptions.__annotations__}
         with open_table(self._file(source), ReadOptions(**options)) as table:
             return table.names
 
     def _table(self, source: Source) -> StudioTable:
         if source.kind == "blank":
             return StudioTable.blank()
-        if source.kind == "given" and self.given and source.reading == Reading():
-            columns = self.columns(source) if self.given.is_readable else []
-            return StudioTable.of(self.given.dataset, source.name, columns)
-        return StudioTable.of(self.read(source), source.name, self.columns(source))
+        keep = source.reading.keep or ()
+        if source.kind == "given" and self.given:
+            dataset = self.given.dataset
+            if source.reading.but(keep=None) == Reading() and set(keep) <= set(dataset.X):
+                columns = self.columns(source) if self.given.is_readable else []
+                return StudioTable.of(dataset, source.name, columns, keep)
+        return StudioTable.of(self.read(source), source.name, self.columns(source), keep)
 
     def _file(self, source: Source) -> tables.Source:
         if source.kind == "upload":
