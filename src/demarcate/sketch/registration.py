@@ -65,7 +65,7 @@ class AxisLandmarks:
         center, unit = reference.scaling.center[column], reference.scaling.scale[column]
         # A gate may cut a sliver from a population, which is then no narrower for that.
         typical = np.sqrt(mixture.within(reference.prevalences)[column, column])
-        spreads = unit * np.maximum(mixture.spreads[:, column], typical / 2)
+        spreads = unit * np.maximum(mixture.spreads[:, column], typical)
         weights = memberships(reference, column, positions)
         highest = weights.max(axis=1, keepdims=True)
         weights = weights / highest
@@ -93,7 +93,7 @@ class AxisLandmarks:
         near, far = (self._refined(values, weights, start) for start in (Drift(), guess))
         best = far if far.matched > 1.25 * near.matched else near
         kept = float(agreed_fractions(np.array(best.move), np.array(best.disagreement)))
-        return best._replace(drift=Drift(best.drift.gain**kept, best.drift.offset * kept))
+        return best._replace(drift=Drift(best.drift.gain**kept, best.drift.offset * kept + 0.0))
 
     def drift_to(self, flanks: Array, votes: Array, start: Drift) -> Drift:
         """Return the drift that carries the flanks nearest to others, in the sample's positions."""
