@@ -13,9 +13,10 @@ import time
 import numpy as np
 import pandas as pd
 
-from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier
+from demarcate import AutoClassifier, MixtureClassifier, NetworkClassifier
 
 SHARE = 0.02
+LABELS = 3
 
 
 def two_gaussians(rng, rows: int, share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -59,25 +60,26 @@ def speed() -> None:
 
 def follow(path: str, first: str) -> None:
     batches = {
-        name: (rows.drop(columns=["batch", "label"]), rows["label"])
+        name: (rows.drop(columns=["batch", "label"]), rows["label"].to_numpy())
         for name, rows in pd.read_csv(path, dtype={"batch": str}).groupby("batch")
     }
     model, found = AutoClassifier(random_state=0).fit(*batches.pop(first)), []
     for X, y in batches.values():
-        try:
-            moved = model.adapt(X)
-        except DemarcateError:
-            moved = model
-        truth, labelled = (
-            y.value_counts(normalize=True),
-            model.count(X, warn=False)["rows"] / len(X),
-        )
-        shares = labelled, moved.count(X, warn=False)["share"]
-        misplaced = [50 * own.sub(truth, fill_value=0).abs().sum() for own in shares]
-        errors = [100 - 100 * each.score(X, y) for each in (model, moved)]
-        found.append([*errors, *misplaced, moved is model])
-    cells = " | ".join(f"{mean:.1f}" for mean in np.mean(found, axis=0)[:4])
-    print(f"| {first} | {len(found)} | {cells} | {sum(row[-1] for row in found)} |")
+        order = pd.Series(y).sample(frac=1, random_state=0)
+        is_labelled = order.groupby(order).cumcount().sort_index().to_numpy() < LABELS
+        moved, taught = model.adapt(X), model.adapt(X, np.where(is_labelled, y, None))
+        right = [each.classes_[each.predict_index(X)] == y for each in (model, moved, taught)]
+        errors = [1 - own[~is_labelled].mean() for own in right]
+        recalls = pd.DataFrame({"before": right[0], "after": right[1]}).groupby(y)
+        lost = (recalls.mean()["before"] - recalls.mean()["after"])[recalls.size() >= 20]
+        counted = moved.count(X, warn=False)
+        truth = np.array([np.mean(y == name) for name in counted.index])
+        covered = np.mean((counted["low"] <= truth) & (truth <= counted["high"]))
+        width = np.mean(counted["high"] - counted["low"])
+        found.append([*errors, np.max([0, *lost]), covered, width])
+    figures = 100 * np.mean(found, axis=0)
+    figures[3] = 100 * np.max(found, axis=0)[3]
+    print(f"| {first} | {len(found)} | {' | '.join(f'{x:.1f}' for x in figures)} |")
 
 
 if __name__ == "__main__":

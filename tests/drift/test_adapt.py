@@ -175,7 +175,7 @@ def test_a_new_population_is_no_drift_and_is_not_counted_as_known(blobs, centres
 
 def test_what_cannot_be_followed_still_gives_a_model(mixture, blobs):
     X, y = blobs(1)
-    for rows in X[:20] + 3, X * np.nan:
+    for rows in X[:15] + 3, X * np.nan:
         same = mixture.adapt(rows)
         assert not same.adaptation_.changed and "cannot show" in str(same.adaptation_)
     stuck = mixture.adapt(X.assign(Q=1.0)).adaptation_

@@ -12,8 +12,8 @@ from demarcate.display import Displayed, Summary, facts_under
 from demarcate.drift.count_table import CHANGED_MUCH, differ_much
 from demarcate.drift.wording import sentences
 
-# A batch is flagged beyond this `distance`, or this divergence in some column.
-_FAR, _BAD_FIT = 1.0, 0.25
+# A batch fits badly beyond this divergence in some column.
+_BAD_FIT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ class Adaptation(Displayed):
     @property
     def flags(self) -> list[str]:
         """Reasons to check the whole batch by eye: "moved far", "fits badly", both or neither."""
-        found = {"moved far": self.distance > _FAR, "fits badly": self.misfit_after > _BAD_FIT}
+        found = {"moved far": self.distance > 1, "fits badly": self.misfit_after > _BAD_FIT}
         return [flag for flag, holds in found.items() if holds]
 
     def to_dict(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import scipy
 from demarcate.data.classes import UNLABELLED
 from demarcate.drift.divergence import DECISIVE, Divergence
 from demarcate.drift.reference import Reference, Sample
+from demarcate.drift.sizes import PRIOR_ROWS, TOLERANCE, TRIAL_STEPS
 from demarcate.drift.student import Expectation, StudentMixture
 
 # The priors, in standard units. Those of ln(gain) and the offset are Student's t, so that a large
@@ -18,9 +19,6 @@ _GAIN_SCALE, _OFFSET_SCALE, _PRIOR_FREEDOM = 0.25, 0.7, 4.0
 _TURN_SCALE = np.radians(45)
 # A class's own shift is Gaussian: this fraction of its spread and, given labels, as many units.
 _SHIFT_SCALE = 0.15
-# The training prevalences count as this many rows.
-_PRIOR_ROWS = 3
-_TOLERANCE, _STEPS_ALONG_RIDGE = 0.01, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +131,7 @@ class Alignment:
         current = self
         for _ in range(steps):
             previous, current = current, current._improved()
-            if abs(current.log_posterior - previous.log_posterior) < _TOLERANCE:
+            if abs(current.log_posterior - previous.log_posterior) < TOLERANCE:
                 break
         return current
 
@@ -164,7 +162,7 @@ class Alignment:
         variances = np.array([variances, variances])
         for direction in step, -step:
             rival = self._stepped(direction)
-            for _ in range(_STEPS_ALONG_RIDGE):
+            for _ in range(TRIAL_STEPS):
                 rival = rival._stepped(direction).fitted(3)
                 if self.log_posterior - rival.log_posterior > DECISIVE:
                     break
@@ -227,7 +225,7 @@ class Alignment:
     def _improved(self) -> Self:
         """Take one step of EM. Its second half is a Newton step on all moves together."""
         mass = self.class_chances.mean(axis=1)
-        mass += _PRIOR_ROWS / self.effective_rows * self.reference.prevalences
+        mass += PRIOR_ROWS / self.effective_rows * self.reference.prevalences
         changes: dict[str, Any] = {"prevalences": mass / mass.sum()}
         if self.free.any() or self.shifts is not None:
             changes |= self._newton_step()

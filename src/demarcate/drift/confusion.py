@@ -7,17 +7,15 @@ import numpy as np
 import scipy
 
 from demarcate.data.classes import UNLABELLED
+from demarcate.drift.histograms import BINS
+from demarcate.drift.sizes import PRIOR_ROWS, STEPS
 from demarcate.models.member import two_largest
 
-_MOST_BINS, _MOST_CELLS = 8, 400
-# A class's counts are smoothed toward what the model's probabilities expect, by this many rows.
-_PRIOR_ROWS = 5.0
 # Without labels, only the classes' shapes say how far they overlap. If those are Gaussian, that is
 # worth this many rows. A skewed class can have ten times the mistakes that its Gaussians expect,
 # so its rows are worth only as many as would include this many mistakes.
 _UNLABELLED_ROWS_IF_GAUSSIAN, _MISTAKES_WITHOUT_LABELS = 40, 0.1
-_EM_STEPS, _DRAWS = 300, 500
-_NORMAL_QUANTILE = 1.96
+_DRAWS = 500
 
 
 class Estimate(NamedTuple):
@@ -45,7 +43,7 @@ class Estimate(NamedTuple):
     def widened(self, variances: np.ndarray) -> "Estimate":
         """Allow for a further, independent error. Its variances may be a pair: below and above."""
         margins = np.array([self.share - self.low, self.high - self.share])
-        below, above = np.hypot(margins, _NORMAL_QUANTILE * np.sqrt(variances))
+        below, above = np.hypot(margins, scipy.special.ndtri(0.975) * np.sqrt(variances))
         return Estimate(
             self.share, (self.share - below).clip(0, 1), (self.share + above).clip(0, 1)
         )
@@ -104,7 +102,7 @@ class ConfusionMatrix:
     ) -> Self:
         """Tabulate rows. Unlabelled ones count as the model expects, and for less."""
         rows, classes = probabilities.shape
-        bins = int(np.clip(min(np.sqrt(rows / classes) / 3, _MOST_CELLS / classes), 1, _MOST_BINS))
+        bins = int(np.clip(np.sqrt(rows / classes) / 3, 1, BINS))
         quantiles = np.sort(_confidence(probabilities))[np.arange(1, bins) * rows // bins]
         edges = np.unique(quantiles.round(3))
         # A class that is never expected is taken to be found wherever it is the answer.
@@ -118,7 +116,7 @@ class ConfusionMatrix:
         expected = _normalised(expected)
         unlabelled = probabilities[labels == UNLABELLED].sum(axis=0)
         rates = cls(edges, table.counts, expected).error_rates
-        most = np.maximum(_MISTAKES_WITHOUT_LABELS / (rates + 1e-12) - _PRIOR_ROWS, 0)
+        most = np.maximum(_MISTAKES_WITHOUT_LABELS / (rates + 1e-12) - PRIOR_ROWS, 0)
         most = np.maximum(most, _UNLABELLED_ROWS_IF_GAUSSIAN if is_gaussian else 0)
         worth = np.minimum(unlabelled, most)
         return cls(edges, table.counts + (worth[:, None] * expected).round(2), expected.round(6))
@@ -127,7 +125,7 @@ class ConfusionMatrix:
     def error_rates(self) -> np.ndarray:
         """The fraction of each class's rows that get another class."""
         plain = self.without_bins()
-        return 1 - _normalised(plain.counts + _PRIOR_ROWS * plain.expected).diagonal()
+        return 1 - _normalised(plain.counts + PRIOR_ROWS * plain.expected).diagonal()
 
     def without_bins(self) -> "ConfusionMatrix":
         """Return the plain confusion matrix, which a change of confidence does not mislead."""
@@ -152,7 +150,7 @@ class ConfusionMatrix:
         `usual` are the prevalences in training.
         """
         rng, expected, weights = np.random.default_rng(0), self.expected, self._weights(tally)
-        rows = self.counts + _PRIOR_ROWS * expected
+        rows = self.counts + PRIOR_ROWS * expected
         # As in a Clopper-Pearson interval, one end allows for a mistake that has not been seen.
         mistakes = _normalised(expected.sum(axis=0) - expected)
         draws = max(min(_DRAWS, 10_000_000 // rows.size), 40)
@@ -189,12 +187,12 @@ class ConfusionMatrix:
 
         If they are all of one class, then that class is also likelier for the rows in the tally.
         """
-        table = _normalised(self.counts + _PRIOR_ROWS * self.expected)
+        table = _normalised(self.counts + PRIOR_ROWS * self.expected)
         answered = (1 - fraction) * _normalised(tally)
         # A row of prevalences for each class that the further rows may belong to.
         further = fraction * np.eye(len(table))
         prevalences = further + (1 - fraction) * found.share
-        for _ in range(_EM_STEPS // 10):
+        for _ in range(STEPS):
             prevalences = further + prevalences * (
                 answered / (prevalences @ table + 1e-300) @ table.T
             )
@@ -212,7 +210,7 @@ class ConfusionMatrix:
         what the training rows of the same cells were, in case they are badly calibrated. Only a
         `fraction` of those rows lay in the segment.
         """
-        rows = self.counts + _PRIOR_ROWS * self.expected
+        rows = self.counts + PRIOR_ROWS * self.expected
         by_cell = _normalised((usual[:, None] * _normalised(rows)).T + 1e-300)
         share, observed = probabilities.mean(axis=0), _normalised(tally) @ by_cell
         # The batch's labels vary, and so did those of the training rows in its cells.
@@ -227,14 +225,28 @@ class ConfusionMatrix:
         return first.spanning(second)
 
     def _weights(self, tally: np.ndarray) -> np.ndarray:
-        """Return each class's density over the batch's, by cell (Saerens and others, 2002)."""
-        shares = np.full(len(self.expected), 1 / len(self.expected))
-        for _ in range(_EM_STEPS):
-            ratios, before = self.expected / (shares @ self.expected + 1e-12), shares
-            shares = (shares * (ratios @ tally) + 1) / (tally.sum() + len(shares))
-            if np.abs(shares - before).max() < 1e-7:
-                break
-        return ratios
+        """Return each class's density over the batch's, by cell."""
+        equal = np.full(len(self.expected), 1 / len(self.expected))
+        return self.expected / (
+            likeliest_prevalences(self.expected, tally, equal) @ self.expected + 1e-12
+        )
+
+
+def likeliest_prevalences(
+    likelihoods: np.ndarray, weights: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Run EM on the prevalences alone (Saerens, Latinne and Decaestecker, 2002).
+
+    `likelihoods` has a row for each class, and a column for each of the `weights`. The start also
+    counts as one observation, so that no class is lost.
+    """
+    prevalences = start
+    for _ in range(4 * STEPS):
+        rows = (
+            prevalences * (likelihoods @ (weights / (prevalences @ likelihoods + 1e-300))) + start
+        )
+        prevalences = rows / rows.sum()
+    return prevalences
 
 
 def _shrinkage(difference: np.ndarray, error: np.ndarray) -> float:

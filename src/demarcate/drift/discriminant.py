@@ -7,11 +7,10 @@ import scipy
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.drift.alignment import Alignment
+from demarcate.drift.sizes import FEWEST_ROWS, PRIOR_ROWS
 
 # Where a class lay in training counts as this many labelled rows.
-PRIOR_ROWS = 0.5
-# Its unlabelled rows count as up to this many, and as fewer the worse the batch fits.
-_UNLABELLED_ROWS = 10
+CENTRE_ROWS = 0.5
 # The covariance gets this fraction of its diagonal added, since correlations drift too.
 _RIDGE = 0.5
 
@@ -39,10 +38,11 @@ class Discriminant(NamedTuple):
         Z = np.where(np.isnan(Z), centres[labels], Z)
         one_hot = np.eye(classes)[labels]
         # A class that the reference lacks is known by its labelled rows alone.
-        prior_rows = np.where(np.isin(np.arange(classes), mixture.owners), PRIOR_ROWS, 1e-3)
+        prior_rows = np.where(np.isin(np.arange(classes), mixture.owners), CENTRE_ROWS, 1e-3)
         chances = alignment.class_chances
-        worth = _UNLABELLED_ROWS / max(alignment.divergence.total, 1)
-        chances = chances * worth / (chances.sum(axis=1, keepdims=True) + _UNLABELLED_ROWS)
+        # A class's unlabelled rows count as a few labelled ones: fewer, the worse the batch fits.
+        worth = 2 * PRIOR_ROWS / max(alignment.divergence.total, 1)
+        chances = chances * worth / (chances.sum(axis=1, keepdims=True) + FEWEST_ROWS)
         filled = np.where(
             np.isnan(alignment.mapped), alignment.class_chances.T @ centres, alignment.mapped
         )
@@ -56,7 +56,7 @@ class Discriminant(NamedTuple):
         precision = np.linalg.inv(covariance + _RIDGE * np.diag(covariance.diagonal()))
 
         # Scores are softened as Student's t would soften them at the distance of a left-out row.
-        stretch = (rows / np.maximum(rows - 1, PRIOR_ROWS))[labels]
+        stretch = (rows / np.maximum(rows - 1, CENTRE_ROWS))[labels]
         own = np.einsum("ri,ij,rj->r", residuals, precision, residuals) * stretch**2
         sharpness = min(
             (mixture.freedom + Z.shape[1]) / (mixture.freedom + float(np.median(own))), 1.0

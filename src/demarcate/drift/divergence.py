@@ -13,9 +13,6 @@ FALSE_ALARMS = 0.002
 NOTABLE = 0.05
 #: An explanation is ruled out if another is this much likelier: odds of 20 to 1.
 DECISIVE = 3.0
-# Scores are those of the heaviest tails, so that stray rows count for little.
-# This is the Fisher information of Student's t for its location and for the logarithm of its scale.
-_INFORMATION = np.array([LEAST_FREEDOM + 1, 2 * LEAST_FREEDOM]) / (LEAST_FREEDOM + 3)
 
 
 class Scores(NamedTuple):
@@ -34,7 +31,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, mixture: StudentMixture, Z: np.ndarray, responsibilities: np.ndarray) -> Self:
-        """Score rows that are assigned to the components."""
+        """Score rows that are assigned to the components. Stray rows count for little."""
         is_present = ~np.isnan(Z.T)
         columns, rows = (
             np.where(is_present, Z.T, 0.0).copy(),
@@ -45,7 +42,9 @@ class Scores(NamedTuple):
             z = (columns - mean[:, None]) / spread[:, None] * is_present
             pull = (LEAST_FREEDOM + 1) * z / (LEAST_FREEDOM + z * z)
             sums[:, k] = pull @ responsibilities[k], (z * pull) @ responsibilities[k] - rows[k]
-        return cls(sums / rows / np.sqrt(_INFORMATION)[:, None, None], rows)
+        # The Fisher information of Student's t for its location, and for ln of its scale.
+        information = np.array([LEAST_FREEDOM + 1, 2 * LEAST_FREEDOM]) / (LEAST_FREEDOM + 3)
+        return cls(sums / rows / np.sqrt(information)[:, None, None], rows)
 
 
 class Divergence(NamedTuple):

@@ -9,18 +9,15 @@ import scipy
 from demarcate.data.classes import UNLABELLED
 from demarcate.display import counted
 from demarcate.drift.alignment import Alignment
-from demarcate.drift.discriminant import PRIOR_ROWS
+from demarcate.drift.confusion import likeliest_prevalences
+from demarcate.drift.discriminant import CENTRE_ROWS
 from demarcate.drift.divergence import DECISIVE, FALSE_ALARMS, NOTABLE
-from demarcate.drift.landmarks import LEAST_ROWS, agreed_fractions
-from demarcate.drift.reference import MOST_ROWS, Reference, Sample
+from demarcate.drift.landmarks import agreed_fractions
+from demarcate.drift.reference import Reference, Sample
 from demarcate.drift.segments import Segment, likeliest_segment
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, STEPS, TRIAL_ROWS, TRIAL_STEPS
 from demarcate.drift.student import StudentMixture, gaussian_tail
 
-#: Fewer rows cannot show what has moved.
-FEWEST_ROWS = 30
-# Starts are compared on this many rows, which count as this many.
-_TRIAL_ROWS, _TRIAL_WEIGHT = 500, 200
-_TRIAL_STEPS, _STEPS = 8, 25
 # This part of a batch's divergence counts as noise. The classes' own shifts can take the rest.
 # Labels are better witnesses, so beside them the unlabelled rows are trusted less.
 _OVERDISPERSION, _OVERDISPERSION_BESIDE_LABELS = 0.1, 0.5
@@ -85,14 +82,11 @@ def too_few_rows(rows: int) -> str:
 
 
 def with_new_prevalences(reference: Reference, sample: Sample) -> Alignment:
-    """Fit the prevalences alone (Saerens, Latinne and Decaestecker, 2002)."""
+    """Fit the prevalences alone."""
     start = Alignment.unmoved(reference, sample, _independent_rows(reference, sample))
     # The densities stay as they are, so each step only weighs the responsibilities anew.
     ratios = start.class_chances / start.prevalences[:, None]
-    prevalences = start.prevalences
-    for _ in range(4 * _STEPS):
-        rows = prevalences * (ratios @ (1 / (prevalences @ ratios))) + start.prevalences
-        prevalences = rows / rows.sum()
+    prevalences = likeliest_prevalences(ratios, np.ones(len(sample.Z)), start.prevalences)
     return replace(start, prevalences=prevalences)
 
 
@@ -100,7 +94,7 @@ def without_idle_moves(drift: Alignment, unmoved: Alignment) -> Alignment:
     """Put back the columns that need no move, and fit the others again."""
     # Where classes overlap, a move can pass for new prevalences. Those win the tie, by BIC.
     demanded = drift.free & unmoved.divergence.is_significant
-    least = replace(unmoved, free=demanded).fitted(_STEPS)
+    least = replace(unmoved, free=demanded).fitted(STEPS)
     cost_of_others = np.log1p(drift.effective_rows) * (
         (drift.free & ~demanded).sum() + bool(drift.turn)
     )
@@ -111,7 +105,7 @@ def without_idle_moves(drift: Alignment, unmoved: Alignment) -> Alignment:
         # Evidence that is worth no more than a bare mention leaves the column to its prior.
         if not (idle := drift.free & (evidence < -DECISIVE / 3)).any():
             break
-        drift = drift.with_only(drift.free & ~idle).fitted(_STEPS)
+        drift = drift.with_only(drift.free & ~idle).fitted(STEPS)
     return drift
 
 
@@ -123,8 +117,8 @@ def with_class_shifts(drift: Alignment) -> Alignment:
     # Labelled rows show where their classes have gone, however far that is.
     for label in np.unique(labels[labels != UNLABELLED]):
         residuals = np.nan_to_num(drift.mapped[labels == label] - centres[label])
-        shifts[label] = residuals.sum(axis=0) / (len(residuals) + PRIOR_ROWS)
-    return replace(drift, shifts=shifts).fitted(_STEPS)
+        shifts[label] = residuals.sum(axis=0) / (len(residuals) + CENTRE_ROWS)
+    return replace(drift, shifts=shifts).fitted(STEPS)
 
 
 def least_agreed(drift: Alignment) -> Alignment:
@@ -136,7 +130,7 @@ def least_agreed(drift: Alignment) -> Alignment:
     moves = ownership @ weights @ np.nan_to_num(drift.mapped - drift.sample.Z) / rows
     residuals = ownership @ (weights @ np.nan_to_num(drift.mapped) - present * mixture.means) / rows
     # Each class is one witness, once it has rows enough to place it.
-    votes = rows / (rows + LEAST_ROWS)
+    votes = rows / (rows + FEWEST_ROWS)
     kept = agreed_fractions((votes * moves**2).sum(axis=0), (votes * residuals**2).sum(axis=0))
     gains, offsets = 1 + kept * (drift.gains - 1), kept * drift.offsets
     return replace(drift, gains=gains, offsets=offsets, shifts=None)
@@ -144,7 +138,7 @@ def least_agreed(drift: Alignment) -> Alignment:
 
 def _independent_rows(reference: Reference, sample: Sample) -> float:
     """Return what a sample is worth if the reference, itself a sample, has no other flaw."""
-    return 1 / (1 / min(len(sample.Z), MOST_ROWS) + 1 / reference.rows)
+    return 1 / (1 / min(len(sample.Z), FITTED_ROWS) + 1 / reference.rows)
 
 
 def _effective_rows(alignment: Alignment) -> float:
@@ -157,9 +151,8 @@ def _effective_rows(alignment: Alignment) -> float:
 
 def _best_drift(unmoved: Alignment, may_turn: bool) -> tuple[Alignment, Alignment | None]:
     """Return the likeliest drift, and any `rival`."""
-    trial = replace(
-        unmoved, sample=unmoved.sample.thinned(_TRIAL_ROWS), effective_rows=_TRIAL_WEIGHT
-    )
+    thinned = unmoved.sample.thinned(TRIAL_ROWS)
+    trial = replace(unmoved, sample=thinned, effective_rows=len(thinned.Z) / 2)
     # Rows that lie about where they should are not matched afresh, which could exchange classes.
     is_far = unmoved.divergence.worst > 2 * NOTABLE
     trials = _ranked(
@@ -187,12 +180,12 @@ def _best_drift(unmoved: Alignment, may_turn: bool) -> tuple[Alignment, Alignmen
 
 
 def _ranked(starts: list[Alignment]) -> list[Alignment]:
-    return sorted((x.fitted(_TRIAL_STEPS) for x in starts), key=lambda x: -x.log_posterior)
+    return sorted((x.fitted(TRIAL_STEPS) for x in starts), key=lambda x: -x.log_posterior)
 
 
 def _on_all_rows(trial: Alignment, sample: Sample) -> Alignment:
     """Fit a trial to the whole sample, with the weight that its divergence leaves that."""
-    for steps in _TRIAL_STEPS, _STEPS:
+    for steps in TRIAL_STEPS, STEPS:
         trial = replace(trial, sample=sample)
         trial = replace(trial, effective_rows=_effective_rows(trial)).fitted(steps)
     return trial
@@ -209,7 +202,7 @@ def _without_strays(start: Alignment, drift: Alignment) -> tuple[Alignment, np.n
         is_typical = (tails > FALSE_ALARMS) | (whole.labels != UNLABELLED)
         if is_typical.mean() < 0.5 or is_typical.all():
             return None
-        fit = replace(fit, sample=whole.subset(is_typical)).fitted(_TRIAL_STEPS)
+        fit = replace(fit, sample=whole.subset(is_typical)).fitted(TRIAL_STEPS)
     if fit.divergence.worst > NOTABLE:
         return None
     strays, mixture = whole.Z[~is_typical], start.reference.mixture
@@ -254,5 +247,5 @@ def _with_best_turn(near: Alignment) -> Alignment:
     for reach in np.radians([20, 5]):
         bounds = near.turn - reach, near.turn + reach
         best = scipy.optimize.minimize_scalar(cost, bounds=bounds, options={"xatol": reach / 20})
-        near = near.turned(float(best.x)).fitted(_STEPS)
+        near = near.turned(float(best.x)).fitted(STEPS)
     return near

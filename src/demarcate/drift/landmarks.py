@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-#: A population needs this many rows to place it.
-LEAST_ROWS = 20
-# A density is taken at this many points for each spread, up to this many spreads from the start.
-_RESOLUTION, _REACH = 10, 12
+# A density is taken at this many points for each spread, up to as many spreads from the start.
+_RESOLUTION = 12
 # The kernel's standard deviation, in spreads.
 _BANDWIDTH = 0.5
 
@@ -38,7 +36,7 @@ def nearest_peaks(
 ) -> Peaks:
     """Climb from each start to a peak of the values' density, under its row of `weights`."""
     is_present = np.isfinite(values)
-    values, middle = values[is_present], _RESOLUTION * _REACH
+    values, middle = values[is_present], _RESOLUTION**2
     modes, flanks, rows = np.empty(len(starts)), np.empty((len(starts), 2)), np.empty(len(starts))
     for k, (start, spread) in enumerate(zip(starts, spreads, strict=True)):
         step = spread / _RESOLUTION

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
+from demarcate.drift.sizes import STEPS, TOLERANCE
 from demarcate.drift.student import LEAST_FREEDOM, Expectation, StudentMixture, label_priors
 from demarcate.models.clusters import cluster_of, k_means
 
 #: The mean and spread of fewer rows than this would give those rows away.
-FEWEST_ROWS = 3
+PRIVATE_ROWS = 3
 _MOST_COMPONENTS, _MOST_FREEDOM = 5, 100.0
-_EM_STEPS, _TOLERANCE = 12, 0.003
 # Each scale matrix is shrunk toward the pooled one, which is worth this many rows for each column.
-_PRIOR_ROWS = 0.3
+_POOLED_ROWS = 0.3
 # The least variance, as a fraction of the pooled one, so that tied values do not become spikes.
 _FLOOR = 0.003
 
@@ -45,7 +45,7 @@ def left_out_distances(mixture: StudentMixture, found: Expectation) -> np.ndarra
 
     A row draws its component toward itself. The Sherman-Morrison formula takes that back.
     """
-    rows = found.responsibilities.sum(axis=1, keepdims=True) + _PRIOR_ROWS * mixture.means.shape[1]
+    rows = found.responsibilities.sum(axis=1, keepdims=True) + _POOLED_ROWS * mixture.means.shape[1]
     leverages = found.weights * (1 + found.distances) / rows
     return found.distances / np.maximum(1 - leverages, 1 / LEAST_FREEDOM)
 
@@ -82,10 +82,10 @@ def _from_k_means(Z: np.ndarray, labels: np.ndarray, most: int) -> StudentMixtur
         # Random values of the column, since its mean would start EM with too little variance.
         for j in np.flatnonzero(np.isnan(own).any(axis=0)):
             gaps = np.isnan(own[:, j])
-            values = own[:, j] if (~gaps).sum() >= FEWEST_ROWS else Z[:, j]
+            values = own[:, j] if (~gaps).sum() >= PRIVATE_ROWS else Z[:, j]
             own[gaps, j] = rng.choice(values[~np.isnan(values)], gaps.sum())
         count = int(np.clip(np.sqrt(len(own) / _size(Z.shape[1])), 1, most))
-        found = [x for x in k_means(own, np.ones(len(own)), count, rng) if x.mass >= FEWEST_ROWS]
+        found = [x for x in k_means(own, np.ones(len(own)), count, rng) if x.mass >= PRIVATE_ROWS]
         found = found or [cluster_of(own, np.ones(len(own)))]
         clusters += found
         owners += [label] * len(found)
@@ -96,15 +96,15 @@ def _from_k_means(Z: np.ndarray, labels: np.ndarray, most: int) -> StudentMixtur
 def _refined(mixture: StudentMixture, Z: np.ndarray, log_priors: np.ndarray) -> StudentMixture:
     """Run EM."""
     before = -np.inf
-    for _ in range(_EM_STEPS):
+    for _ in range(STEPS):
         found = mixture.expect(Z, log_priors)
-        if abs((now := found.log_densities.mean()) - before) < _TOLERANCE * Z.shape[1] ** 0.5:
+        if abs((now := found.log_densities.mean()) - before) < TOLERANCE:
             break
         before = now
         rows, mass = found.responsibilities.sum(axis=1), found.weights.sum(axis=1)
         sums, squares = mixture.moments(Z, found.weights)
         # A component that is left with a row or two must not close in on them.
-        moves = np.where(rows[:, None] > FEWEST_ROWS - 0.5, sums / mass[:, None], 0.0)
+        moves = np.where(rows[:, None] > PRIVATE_ROWS - 0.5, sums / mass[:, None], 0.0)
         scatters = squares - sums[:, :, None] * moves[:, None]
         # Dividing by the weights in place of the rows has the same fixed point, and reaches it far
         # sooner (Kent, Tyler and Vardi, 1994).
@@ -118,7 +118,7 @@ def _regularised(
     owners: np.ndarray, rows: np.ndarray, means: np.ndarray, scatters: np.ndarray
 ) -> StudentMixture:
     width = means.shape[1]
-    pooled, prior_rows = scatters.sum(axis=0) / rows.sum(), _PRIOR_ROWS * width
+    pooled, prior_rows = scatters.sum(axis=0) / rows.sum(), _POOLED_ROWS * width
     # With few rows for each column, even the pooled matrix is narrow in some directions by chance.
     floor = (_FLOOR + (width / (width + rows.sum())) ** 2) * (pooled.diagonal() + 1e-9)
     scales = (scatters + prior_rows * pooled) / (rows + prior_rows)[:, None, None] + np.diag(floor)

@@ -12,14 +12,13 @@ from demarcate.data.sampling import sample_rows, sampled
 from demarcate.data.steps import Scaling
 from demarcate.drift.divergence import Divergence, Scores
 from demarcate.drift.histograms import BINS, Histogram
-from demarcate.drift.mixture_fitting import FEWEST_ROWS, fit_mixture, left_out_distances
+from demarcate.drift.mixture_fitting import PRIVATE_ROWS, fit_mixture, left_out_distances
+from demarcate.drift.sizes import FITTED_ROWS
 from demarcate.drift.student import Expectation, StudentMixture, gaussian_tail, label_priors
 
 #: Standard values are clipped here, and a column's range must lie within this factor of 1, so that
 #: squares cannot overflow.
 FARTHEST, WIDEST_RANGE = 1e9, 1e100
-#: The most rows of the training data, and of a batch, that a mixture is fitted to.
-MOST_ROWS = 3000
 #: A rare class gives at least this many rows to a sample, if it has them.
 LEAST_ROWS_OF_A_CLASS = 100
 _MOST_PARAMETERS = 500_000
@@ -93,9 +92,9 @@ class Reference:
     ) -> Self:
         """Describe labelled rows in the columns that are `ranked`, the most important first."""
         classes = len(prevalences)
-        quotas = np.maximum(MOST_ROWS * prevalences, LEAST_ROWS_OF_A_CLASS).astype(int)
+        quotas = np.maximum(FITTED_ROWS * prevalences, LEAST_ROWS_OF_A_CLASS).astype(int)
         by_class = [sampled(np.flatnonzero(labels == c), quotas[c]) for c in range(classes)]
-        rows = np.concatenate([own for own in by_class if len(own) >= FEWEST_ROWS] or by_class[:1])
+        rows = np.concatenate([own for own in by_class if len(own) >= PRIVATE_ROWS] or by_class[:1])
         X, labels = X[rows].astype(np.float64), labels[rows]
         histograms = tuple(
             Histogram.of(X, j, labels, classes, j in text_columns) for j in ranked.tolist()
@@ -115,7 +114,7 @@ class Reference:
     @property
     def rows(self) -> float:
         """The number of rows that `mixture` was fitted to."""
-        return float(self.scores.rows.sum(axis=0).max(initial=0) or MOST_ROWS)
+        return float(self.scores.rows.sum(axis=0).max(initial=0) or FITTED_ROWS)
 
     def standard(self, X: np.ndarray) -> np.ndarray:
         """Return the measurements in a model's rows, in standard units."""

@@ -8,7 +8,7 @@ import numpy as np
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.divergence import DECISIVE, NOTABLE, Divergence, Scores
 from demarcate.drift.histograms import Histogram
-from demarcate.drift.reference import MOST_ROWS
+from demarcate.drift.sizes import FITTED_ROWS
 
 
 class Segment(NamedTuple):
@@ -56,7 +56,7 @@ def _divergence_from_segment(X: np.ndarray, unmoved: Alignment, chosen_by: Histo
     if not is_chooser.any():  # The reference takes categories to be independent within a class.
         return replace(unmoved, prevalences=reference.prevalences).divergence
     rng = np.random.default_rng(0)
-    draws = mixture.draws(MOST_ROWS, reference.prevalences, rng)
+    draws = mixture.draws(FITTED_ROWS, reference.prevalences, rng)
     bins = chosen_by.bins_of(reference.scaling.inverse(draws)[:, is_chooser.argmax()])
     weights = chosen_by.tally(X)[bins] / np.bincount(bins)[bins] + 1e-12
     draws = draws[rng.choice(len(draws), len(draws), p=weights / weights.sum())]

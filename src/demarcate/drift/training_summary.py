@@ -10,14 +10,9 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.data.sampling import sample_rows
 from demarcate.data.training_set import TrainingSet
 from demarcate.drift.confusion import ConfusionMatrix
-from demarcate.drift.reference import LEAST_ROWS_OF_A_CLASS, MOST_ROWS, Reference
+from demarcate.drift.reference import LEAST_ROWS_OF_A_CLASS, Reference
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, TALLIED_ROWS
 from demarcate.drift.student import LEAST_FREEDOM
-
-_MOST_ANSWERS = 20_000
-# With fewer rows for each parameter, a model may do clearly better on them than on new ones.
-_ROWS_FOR_A_PARAMETER = 20
-# Held-out answers come from the folds' models, and so tell less about the final one.
-_OTHER_MODELS = 1.5
 
 
 class HeldOut(NamedTuple):
@@ -79,7 +74,7 @@ class TrainingSummary:
         parameters : int
             How many were fitted to these rows.
         """
-        rows = data.sample(_MOST_ANSWERS, np.random.default_rng(0), 2 * LEAST_ROWS_OF_A_CLASS)
+        rows = data.sample(TALLIED_ROWS, np.random.default_rng(0), 2 * LEAST_ROWS_OF_A_CLASS)
         X, labels, weights = (
             rows.X[rows.order],
             rows.labels[rows.order],
@@ -102,9 +97,7 @@ class TrainingSummary:
         reference = Reference.fit(X, answers, prevalences, ranked, text_columns)
         if held_out:
             confusion = ConfusionMatrix.of(*held_out[:3])
-            confusion = replace(
-                confusion, counts=confusion.counts / held_out.design_effect / _OTHER_MODELS
-            )
+            confusion = replace(confusion, counts=confusion.counts / held_out.design_effect)
         else:
             is_gaussian = (
                 len(reference.mixture.owners) == classes
@@ -112,8 +105,9 @@ class TrainingSummary:
             )
             confusion = ConfusionMatrix.of(probabilities, labels, weights, is_gaussian)
         check = None
-        if not held_out and 0 < data.counts.sum() < _ROWS_FOR_A_PARAMETER * parameters:
-            some = sample_rows(len(X), MOST_ROWS)
+        # With few rows for each parameter, a model may do clearly better on them than on new ones.
+        if not held_out and 0 < data.counts.sum() < FEWEST_ROWS * parameters:
+            some = sample_rows(len(X), FITTED_ROWS)
             left_out = reference.left_out_probabilities(X[some], answers[some])
             balanced = 1 / np.bincount(answers[some])[answers[some]]
             check = ConfusionMatrix.of(left_out, labels[some], balanced)

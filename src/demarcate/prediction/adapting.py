@@ -24,14 +24,13 @@ from demarcate.drift.correction import (
 from demarcate.drift.discriminant import Discriminant
 from demarcate.drift.divergence import FALSE_ALARMS
 from demarcate.drift.explanations import (
-    FEWEST_ROWS,
     Explanations,
     least_agreed,
     too_few_rows,
     with_class_shifts,
     without_idle_moves,
 )
-from demarcate.drift.reference import MOST_ROWS
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.models.member import Member
 from demarcate.models.network import Network
@@ -95,8 +94,8 @@ def _usable_rows(model: "FittedModel", rows: np.ndarray, y: Any) -> tuple[np.nda
             f"The model has no class {listed(map(str, unknown))}, and adapting cannot add one. "
             "Fit again with those rows."
         )
-    labelled = sampled(np.flatnonzero(labels != UNLABELLED), MOST_ROWS)
-    chosen = np.union1d(sample_rows(len(rows), MOST_ROWS), labelled)
+    labelled = sampled(np.flatnonzero(labels != UNLABELLED), FITTED_ROWS)
+    chosen = np.union1d(sample_rows(len(rows), FITTED_ROWS), labelled)
     # By the batch's own range: the training rows' limits would cut off a large offset.
     X = without_wild_values(rows[chosen].astype(np.float64), labels[chosen])
     has_values = ~np.isnan(X).all(axis=1)

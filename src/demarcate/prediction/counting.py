@@ -10,16 +10,14 @@ from demarcate.drift.alignment import Alignment
 from demarcate.drift.confusion import ConfusionMatrix, Estimate
 from demarcate.drift.correction import corrected, correction
 from demarcate.drift.count_table import CountTable
-from demarcate.drift.explanations import FEWEST_ROWS, Explanations
-from demarcate.drift.reference import MOST_ROWS
+from demarcate.drift.explanations import Explanations
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, TALLIED_ROWS
 from demarcate.errors import DemarcateError
 from demarcate.prediction.summarising import summary_of, unadapted
 
 if TYPE_CHECKING:
     from demarcate.prediction.fitted_model import FittedModel
 
-# A rival explanation's answers are tallied on this many rows.
-_MOST_RIVAL_ROWS = 20_000
 # An unexplained move of one spread may change a row's log odds by this much.
 _LOG_ODDS_FOR_A_SPREAD = 0.5
 
@@ -60,7 +58,7 @@ def _of_answered_rows(model: "FittedModel", rows: np.ndarray, known: np.ndarray)
     table, trained = summary.confusion, summary.prevalences
     if len(rows) < FEWEST_ROWS:
         return table.estimate(_tally(model, table, rows, known), trained)
-    some = sampled(rows, MOST_ROWS)
+    some = sampled(rows, FITTED_ROWS)
     probabilities = model.in_blocks(some, model.trained_probabilities)
     steps = model.ensemble[0].inputs.correction
     explanations = Explanations.of(summary.reference, corrected(some, steps))
@@ -81,8 +79,8 @@ def _of_answered_rows(model: "FittedModel", rows: np.ndarray, known: np.ndarray)
     check = summary.check if drift_fits else None
     found = _with_new_prevalences(model, table, check, rows, known)
     # A drift too slight to show can still change the counts, so it is never ruled out.
-    mapped = corrected(sampled(rows, _MOST_RIVAL_ROWS), (*steps, *correction(drift, rows.shape[1])))
-    weights = sampled(known, _MOST_RIVAL_ROWS)
+    mapped = corrected(sampled(rows, TALLIED_ROWS), (*steps, *correction(drift, rows.shape[1])))
+    weights = sampled(known, TALLIED_ROWS)
     as_drift = _with_new_prevalences(unadapted(model), table, check, mapped, weights)
     if drift_fits:
         found = found.spanning(as_drift.widened(drift.prevalence_variances()))
@@ -112,9 +110,9 @@ def _with_new_prevalences(
     found = table.estimate(_tally(model, table, rows, weights), summary.prevalences)
     if check is None:
         return found
-    rows = corrected(sampled(rows, _MOST_RIVAL_ROWS), model.ensemble[0].inputs.correction)
+    rows = corrected(sampled(rows, TALLIED_ROWS), model.ensemble[0].inputs.correction)
     cells = check.cells(summary.reference.probabilities(rows))
-    tally = np.bincount(cells, sampled(weights, _MOST_RIVAL_ROWS), check.counts.shape[1])
+    tally = np.bincount(cells, sampled(weights, TALLIED_ROWS), check.counts.shape[1])
     return found.checked_by(check.estimate(tally, summary.prevalences))
 
 

@@ -14,6 +14,7 @@ from demarcate.data.training_set import TrainingSet
 from demarcate.drift.correction import corrected
 from demarcate.drift.divergence import NOTABLE
 from demarcate.drift.explanations import with_new_prevalences
+from demarcate.drift.sizes import TRIAL_ROWS
 from demarcate.drift.training_summary import HeldOut, TrainingSummary
 
 if TYPE_CHECKING:
@@ -21,9 +22,8 @@ if TYPE_CHECKING:
 
 Fitted = TypeVar("Fitted", bound="FittedModel")
 
-_MOST_COLUMNS_KEPT_IF_IDLE = 3
-#: `drifted` looks at no fewer rows than the first, and no more than the second.
-ROWS_TO_NOTICE = 50, 1000
+# Smaller batches are answered without the cost of a check.
+_FEWEST_ROWS_TO_NOTICE = 50
 
 
 def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None) -> Fitted:
@@ -34,7 +34,7 @@ def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None
             columns, [*map(model.inputs.features.index, model.plan.sketch.features)]
         )
     numbers = np.setdiff1d(np.arange(data.X.shape[1]), list(model.inputs.categories))
-    if len(numbers) <= _MOST_COLUMNS_KEPT_IF_IDLE:
+    if len(numbers) == 2:
         # Of a pair that may turn, even the column that the model ignores is needed.
         columns = np.union1d(columns, numbers)
     if model.effects:
@@ -69,10 +69,10 @@ def with_reference(model: Fitted, rows: np.ndarray, y: Any) -> Fitted:
 
 def has_drifted(model: "FittedModel", rows: np.ndarray) -> bool:
     """Tell whether a batch as a whole lies elsewhere than the model expects."""
-    (fewest, most), summary = ROWS_TO_NOTICE, model.training_summary
-    if summary is None or min(len(rows), summary.reference.rows) < fewest:
+    summary = model.training_summary
+    if summary is None or min(len(rows), summary.reference.rows) < _FEWEST_ROWS_TO_NOTICE:
         return False
-    rows = sampled(rows, most)
+    rows = sampled(rows, 2 * TRIAL_ROWS)
     # The model takes a wild value for a gap. Only a column that is mostly wild has drifted.
     wild = model.inputs.implausible(rows)
     rows = np.where(wild & (wild.mean(axis=0) < 0.5), np.nan, rows)

@@ -17,12 +17,12 @@ from demarcate.drift.adaptation import Adaptation
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.correction import forward_map
 from demarcate.drift.explanations import (
-    FEWEST_ROWS,
     Explanations,
     too_few_rows,
     with_new_prevalences,
 )
-from demarcate.drift.reference import MOST_ROWS, Reference
+from demarcate.drift.reference import Reference
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, TALLIED_ROWS
 from demarcate.errors import DemarcateError, listed
 from demarcate.sketch.checks import locked_parts
 from demarcate.sketch.counting import population_rows
@@ -35,8 +35,6 @@ from demarcate.sketch.solids import Box
 
 if TYPE_CHECKING:
     from demarcate.sketch.sketch import Sketch
-
-_MOST_ROWS = 20_000
 
 
 class Drawn:
@@ -112,7 +110,7 @@ class Drawn:
 
     def _positions(self, X: Any) -> Array:
         positions = self.sketch.positions(X).to_numpy()
-        return sampled(positions[~np.isnan(positions).all(axis=1)], _MOST_ROWS)
+        return sampled(positions[~np.isnan(positions).all(axis=1)], TALLIED_ROWS)
 
     def _values(self, positions: Array) -> Array:
         """Undo the axes' scales. Rows at a channel's limit do not move with it, and become gaps."""
@@ -131,7 +129,7 @@ class Drawn:
         may_turn &= self.scales == [Scale(), Scale()]
         may_turn &= not any(isinstance(shape, Box) for shape in self.sketch.shapes)
         likeliest = Explanations.of(
-            self.reference, sampled(rows, MOST_ROWS), may_turn=may_turn
+            self.reference, sampled(rows, FITTED_ROWS), may_turn=may_turn
         ).drift
         if likeliest.turn:
             return *forward_map(likeliest, width), []
@@ -163,7 +161,7 @@ class Drawn:
         }
 
     def _misfit(self, values: Array) -> float:
-        sample = self.reference.sample(self._matching_positions(sampled(values, MOST_ROWS)))
+        sample = self.reference.sample(self._matching_positions(sampled(values, FITTED_ROWS)))
         return with_new_prevalences(self.reference, sample).divergence.worst
 
     def _distance(self, matrix: Array, offset: Array) -> float:

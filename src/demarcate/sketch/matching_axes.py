@@ -4,10 +4,8 @@ import numpy as np
 
 from demarcate.data.axes import Axis
 from demarcate.data.scales import Scale
+from demarcate.drift.divergence import NOTABLE
 from demarcate.sketch.geometry import Array
-
-# An arcsinh has to add this much log-likelihood for each row.
-_LEAST_LOG_LIKELIHOOD_RATIO = 0.25
 
 
 def matching_scale(axis: Axis, values: Array, labels: np.ndarray) -> Scale:
@@ -39,5 +37,5 @@ def _arcsinh(values: Array, labels: np.ndarray) -> Scale | None:
 
     top = float(sizes.max())
     best = max(np.geomspace(np.quantile(sizes, 0.1), top, 12).tolist(), key=likelihood)
-    is_worthwhile = likelihood(best) - likelihood(1e3 * top) > _LEAST_LOG_LIKELIHOOD_RATIO
+    is_worthwhile = likelihood(best) - likelihood(1e3 * top) > NOTABLE
     return Scale.arcsinh(best) if is_worthwhile and 1e-80 < best < 1e80 else None

@@ -9,8 +9,9 @@ import scipy
 
 from demarcate.data.sampling import sample_rows
 from demarcate.data.scales import Scale
-from demarcate.drift.landmarks import LEAST_ROWS, Peaks, agreed_fractions, nearest_peaks
-from demarcate.drift.reference import MOST_ROWS, Reference
+from demarcate.drift.landmarks import Peaks, agreed_fractions, nearest_peaks
+from demarcate.drift.reference import Reference
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS
 from demarcate.sketch.geometry import Array
 
 _ROUNDS = 3
@@ -73,7 +74,7 @@ class AxisLandmarks:
         peaks = nearest_peaks(positions[:, at], weights, starts, spreads)
         # Measured again from the peaks, exactly as a sample will be.
         peaks = nearest_peaks(positions[:, at], weights, peaks.modes, spreads)
-        some = sample_rows(len(positions), MOST_ROWS)
+        some = sample_rows(len(positions), FITTED_ROWS)
         values = scale.inverse(positions[some, at])
         return cls(reference, column, scale, spreads, peaks, values, weights[:, some], highest)
 
@@ -121,7 +122,7 @@ class AxisLandmarks:
             found = nearest_peaks(back, weights, self.peaks.modes, self.spreads)
             rows = np.minimum(found.rows, self.peaks.rows)
             # Each population is one witness, however large it is.
-            votes = (rows >= LEAST_ROWS) * self.peaks.rows / (self.peaks.rows + 5 * LEAST_ROWS)
+            votes = (rows >= FEWEST_ROWS) * self.peaks.rows / (self.peaks.rows + 5 * FEWEST_ROWS)
             if not votes.any():
                 return Registration(Drift(), 0.0, 0.0, 0.0)
             # A hidden flank says nothing about the width. It follows the other, or else the mode.
@@ -148,7 +149,7 @@ class AxisLandmarks:
         observed = (weights * ((low < values) & (values < high))).sum(axis=1)
         expected = (self.weights * ((low < moved) & (moved < high))).sum(axis=1)
         expected *= weights.sum(axis=1) / (self.weights.sum(axis=1) + 1e-300)
-        return observed > 5 * expected + LEAST_ROWS
+        return observed > 5 * expected + FEWEST_ROWS
 
     def _moved(self, positions: Array, drift: Drift) -> Array:
         return self.scale.forward(self.scale.inverse(positions) * drift.gain + drift.offset)
