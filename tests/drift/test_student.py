@@ -9,8 +9,8 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_t, norm
 
 from demarcate.drift.alignment import Alignment
-from demarcate.drift.explanations import with_new_prevalences
 from demarcate.drift.landmarks import nearest_peaks
+from demarcate.drift.matching import with_new_prevalences
 from demarcate.drift.mixture_fitting import fit_mixture
 from demarcate.drift.reference import Reference
 from demarcate.drift.student import StudentMixture

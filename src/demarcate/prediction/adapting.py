@@ -23,13 +23,8 @@ from demarcate.drift.correction import (
 )
 from demarcate.drift.discriminant import Discriminant
 from demarcate.drift.divergence import FALSE_ALARMS
-from demarcate.drift.explanations import (
-    Explanations,
-    least_agreed,
-    too_few_rows,
-    with_class_shifts,
-    without_idle_moves,
-)
+from demarcate.drift.explanations import Explanations, too_few_rows
+from demarcate.drift.moves import least_agreed, with_class_shifts, without_idle_moves
 from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.models.member import Member

@@ -7,9 +7,10 @@ import pandas as pd
 
 from demarcate.data.sampling import sampled
 from demarcate.drift.alignment import Alignment
-from demarcate.drift.confusion import ConfusionMatrix, Estimate
+from demarcate.drift.confusion import ConfusionMatrix
 from demarcate.drift.correction import corrected, correction
 from demarcate.drift.count_table import CountTable
+from demarcate.drift.estimate import Estimate
 from demarcate.drift.explanations import Explanations
 from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, TALLIED_ROWS
 from demarcate.errors import DemarcateError
@@ -45,7 +46,8 @@ def estimate(model: "FittedModel", rows: np.ndarray) -> Estimate:
     unknown = 1 - known.mean()
     rows, known = rows[known > 0], known[known > 0]
     if not len(rows):
-        return Estimate(summary.prevalences, 0 * summary.prevalences, 0 * summary.prevalences + 1)
+        classes = len(summary.prevalences)
+        return Estimate(summary.prevalences, np.zeros(classes), np.ones(classes))
     found = _of_answered_rows(model, rows, known)
     if not unknown:
         return found
@@ -85,13 +87,11 @@ def _of_answered_rows(model: "FittedModel", rows: np.ndarray, known: np.ndarray)
     if drift_fits:
         found = found.spanning(as_drift.widened(drift.prevalence_variances()))
     else:
-        found = _beyond_explanations(found, probabilities[explanations.is_typical], drift).spanning(
-            as_drift
-        )
+        typical = probabilities[explanations.is_typical]
+        found = _beyond_explanations(found, typical, drift).spanning(as_drift)
     if rival := explanations.rival:
-        found = found.spanning(
-            Estimate.around(rival.prevalences, rival.prevalences / rival.effective_rows)
-        )
+        variances = rival.prevalences / rival.effective_rows
+        found = found.spanning(Estimate.around(rival.prevalences, variances))
     found = found.without_strays(probabilities, explanations.is_typical)
     if segment and as_segment:
         return as_segment.spanning(found) if segment.is_likeliest else found.spanning(as_segment)

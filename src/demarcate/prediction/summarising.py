@@ -13,7 +13,7 @@ from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
 from demarcate.drift.correction import corrected
 from demarcate.drift.divergence import NOTABLE
-from demarcate.drift.explanations import with_new_prevalences
+from demarcate.drift.matching import with_new_prevalences
 from demarcate.drift.sizes import TRIAL_ROWS
 from demarcate.drift.training_summary import HeldOut, TrainingSummary
 

@@ -16,11 +16,8 @@ from demarcate.data.scales import Scale
 from demarcate.drift.adaptation import Adaptation
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.correction import forward_map
-from demarcate.drift.explanations import (
-    Explanations,
-    too_few_rows,
-    with_new_prevalences,
-)
+from demarcate.drift.explanations import Explanations, too_few_rows
+from demarcate.drift.matching import with_new_prevalences
 from demarcate.drift.reference import Reference
 from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, TALLIED_ROWS
 from demarcate.errors import DemarcateError, listed

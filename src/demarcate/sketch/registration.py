@@ -27,7 +27,10 @@ class Drift(NamedTuple):
 
 
 class Registration(NamedTuple):
-    """A drift, with the mean squares of its moves and of the dissent, in populations' spreads."""
+    """A drift, with the mean squares of its moves and of the dissent, in populations' spreads.
+
+    `matched` counts the populations that it finds where it expects them.
+    """
 
     drift: Drift
     move: float
@@ -109,10 +112,9 @@ class AxisLandmarks:
             return np.r_[(errors * np.sqrt(votes)[:, None]).ravel(), 1e-3 * np.arcsinh(x)]
 
         first = [np.log(start.gain), start.offset / unit]
+        bounds = [-50, -np.inf], [50, np.inf]
         with np.errstate(all="ignore"):
-            x = scipy.optimize.least_squares(
-                residuals, first, bounds=([-50, -np.inf], [50, np.inf])
-            ).x
+            x = scipy.optimize.least_squares(residuals, first, bounds=bounds).x
         return Drift(float(np.exp(x[0])), float(x[1] * unit))
 
     def _refined(self, values: Array, weights: Array, drift: Drift) -> Registration:
