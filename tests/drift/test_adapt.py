@@ -179,7 +179,7 @@ def test_what_cannot_be_followed_still_gives_a_model(mixture, blobs):
         same = mixture.adapt(rows)
         assert not same.adaptation_.changed and "cannot show" in str(same.adaptation_)
     stuck = mixture.adapt(X.assign(Q=1.0)).adaptation_
-    assert stuck.columns.loc["Q"].tolist() == [1, 0] and "fits badly" in stuck.flags
+    assert stuck.columns.loc["Q"].tolist() == [1, 0] and "stuck sensor" in str(stuck)
     with pytest.raises(DemarcateError, match='no class "z"'):
         mixture.adapt(X, np.where(y == "a", "z", y))
 
@@ -225,7 +225,10 @@ def test_labels_give_a_model_however_the_classes_have_moved(kind, each, tmp_path
     moved.save(tmp_path / "moved.json")
     loaded = load(tmp_path / "moved.json")
     np.testing.assert_array_equal(loaded.predict_proba(Z), moved.predict_proba(Z))
-    np.testing.assert_allclose(loaded.adapt(Z).predict_proba(Z), model.adapt(Z).predict_proba(Z))
+    np.testing.assert_array_equal(loaded.adapt(Z).predict_proba(Z), moved.predict_proba(Z))
+    later = loaded.adapt(Z + 20)
+    np.testing.assert_allclose(later.predict_proba(Z), model.adapt(Z + 20).predict_proba(Z))
+    assert "was dropped" in str(later.adaptation_)
     assert not hasattr(moved, "weights_") and "labelled rows" in str(moved.adaptation_)
 
 

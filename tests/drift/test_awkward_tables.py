@@ -3,7 +3,9 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.datasets import make_circles
 
 from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, load
 from demarcate.trainers import Adam
@@ -159,3 +161,67 @@ def test_a_pulses_area_height_and_width_are_not_taken_for_drift():
     model = MixtureClassifier(1).fit(X, y)
     assert not (model.drifted(X) or model.drifted(new) or model.adapt(new).adaptation_.changed)
     assert model.drifted(1.3 * new)
+
+
+@pytest.mark.parametrize("noise", ["none", "rounding", "two rows"])
+def test_a_stuck_column_is_as_unknown_as_an_empty_one(mixture, blobs, noise):
+    X, y = blobs(1, 400)
+    stuck = {
+        "none": np.full(400, 5.3),
+        "rounding": 5.3 + 1e-13 * X["I"],
+        "two rows": np.r_[0.1, 7, np.zeros(398)],
+    }
+    new, true = X.assign(I=stuck[noise]), [np.mean(y == c) for c in "abc"]
+    for model in mixture, mixture.adapt(new):
+        counted = model.count(new, warn=False)
+        assert (
+            model.drifted(new) and (counted["low"] < true).all() and (counted["high"] > true).all()
+        )
+
+
+def test_a_class_of_two_training_rows_is_not_taken_for_drift(blobs):
+    (X, y), (new, truth) = blobs(0, 900, CENTRES), blobs(1, 400, CENTRES)
+    rows = np.r_[np.flatnonzero(y != "c"), np.flatnonzero(y == "c")[:2]]
+    model = NetworkClassifier(random_state=0).fit(X.iloc[rows], y[rows])
+    assert not model.adapt(new).adaptation_.changed
+    assert model.adapt(new, truth).score(new, truth) > 0.9
+
+
+@pytest.mark.parametrize("kind", [float, str])
+def test_labels_teach_a_model_of_coarse_or_text_columns(blobs, kind):
+    def table(seed):
+        X, y = blobs(seed, 600, CENTRES)
+        levels = (X / 1.5).round().clip(-2, 2)
+        return (levels if kind is float else "level " + levels.astype(str)), y
+
+    model, (X, y) = network().fit(*table(0)), table(1)
+    renamed = np.array(list("bca"))[model.classes_.searchsorted(y)]
+    assert model.adapt(X, renamed).score(X, renamed) > 0.85
+
+
+def test_locked_columns_still_serve_the_labels(mixture, blobs):
+    X, y = blobs(1, 600, [[5, 5], [-3, 2], [4, -3]])
+    moved = mixture.adapt(X, y, lock=["I", "Q"])
+    assert not moved.adaptation_.moved and moved.score(X, y) > 0.95
+
+
+def test_three_labels_a_class_can_exchange_the_classes(mixture, blobs):
+    X, y = blobs(1, 400)
+    y = np.array(list("bca"))[mixture.classes_.searchsorted(y)]
+    few = np.where(pd.Series(y).groupby(y).cumcount() < 3, y, None)
+    assert mixture.adapt(X, few).score(X, y) > 0.85
+
+
+def test_labels_that_cannot_be_followed_are_flagged_and_widen_the_intervals():
+    (X, y), (new, truth) = (
+        make_circles(400, noise=0.08, factor=0.5, random_state=s) for s in (0, 1)
+    )
+    moved = network().fit(X, y).adapt(new, 1 - truth)
+    counted = moved.count(new, warn=False)
+    assert "fits badly" in moved.adaptation_.flags and "still mistakes" in str(moved.adaptation_)
+    assert (counted["low"] <= 0.5).all() and (counted["high"] >= 0.5).all()
+
+
+def test_one_cluster_that_has_moved_could_be_any_class(mixture, blobs):
+    found = mixture.adapt(1.2 * blobs(1, 400, shares=[0, 0, 1])[0] + 20).adaptation_
+    assert not found.changed and "two ways" in str(found)

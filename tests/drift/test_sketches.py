@@ -232,3 +232,10 @@ def test_a_count_has_each_populations_share_of_its_parent_and_of_all(blobs):
     unnamed = Sketch([Ellipse("near", IQ, (0, 0), (2, 2))], otherwise="far")
     near = int((np.hypot(X["I"], X["Q"]) <= 2).sum())
     assert unnamed.count(X)["rows"].to_dict() == {"near": near, "far": 500 - near}
+
+
+def test_a_dict_of_columns_is_counted_and_followed_as_a_table_is():
+    X = tube(1) + 0.8
+    columns = {name: X[name].to_numpy() for name in X}
+    assert RESPONSE.count(columns).equals(RESPONSE.count(X))
+    assert RESPONSE.adapt(columns, tube(0)).adaptation_.rows == len(X)

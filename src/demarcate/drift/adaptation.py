@@ -37,6 +37,8 @@ class Adaptation(Displayed):
         The farthest that a class was moved in any column, in that column's standard deviations.
     label_weight : float
         The weight in the blend of a model of the batch's labelled rows, if it has one.
+    label_error : float
+        The fraction of the labelled rows that it still mistakes, if that is more than in training.
     notes : tuple of str
         Why something was left as it was.
     axes : dict
@@ -55,6 +57,7 @@ class Adaptation(Displayed):
     misfit_after: float = 0.0
     distance: float = 0.0
     label_weight: float = 0.0
+    label_error: float = 0.0
     notes: tuple[str, ...] = ()
     axes: Mapping[str, Axis] = field(default_factory=dict)
 
@@ -108,7 +111,10 @@ class Adaptation(Displayed):
     @property
     def flags(self) -> list[str]:
         """Reasons to check the whole batch by eye: "moved far", "fits badly", both or neither."""
-        found = {"moved far": self.distance > 1, "fits badly": self.misfit_after > _BAD_FIT}
+        found = {
+            "moved far": self.distance > 1,
+            "fits badly": self.misfit_after > _BAD_FIT or self.label_error > 0,
+        }
         return [flag for flag, holds in found.items() if holds]
 
     def to_dict(self) -> dict[str, Any]:
@@ -124,6 +130,7 @@ class Adaptation(Displayed):
             "shares": self.shares.rename(index=str).to_dict("index"),
             "counts": self.counts.rename(index=str).to_dict("index"),
             "label_weight": self.label_weight,
+            "label_error": self.label_error,
             "misfit_before": self.misfit_before,
             "misfit_after": self.misfit_after,
             "distance": self.distance,

@@ -8,7 +8,7 @@ import numpy as np
 from demarcate.display import counted
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.matching import likeliest_drift, with_new_prevalences
-from demarcate.drift.reference import Reference
+from demarcate.drift.reference import Reference, varying
 from demarcate.drift.segments import Segment, likeliest_segment
 from demarcate.drift.strays import without_strays
 
@@ -49,7 +49,7 @@ class Explanations:
         sample = reference.sample(X, labels)
         unmoved = with_new_prevalences(reference, sample)
         # A column with one value would seem to need an endless gain.
-        start = replace(unmoved, free=np.fmax.reduce(sample.Z) > np.fmin.reduce(sample.Z))
+        start = replace(unmoved, free=varying(sample.Z))
         drift, rival = likeliest_drift(start, may_turn)
         unmoved = replace(unmoved, effective_rows=drift.effective_rows)
         segment = likeliest_segment(X, unmoved, drift)

@@ -37,8 +37,12 @@ def likeliest_drift(unmoved: Alignment, may_turn: bool) -> tuple[Alignment, Alig
     # Rows that lie about where they should are not matched afresh, which could exchange classes.
     is_far = unmoved.divergence.worst > 2 * NOTABLE
     trials = _ranked([trial, _with_matched_moments(trial, has_changed)] if is_far else [trial])
+    if is_far and trials[0].prevalences.max() > 0.5 and trials[0].divergence.worst < NOTABLE:
+        # A batch that is mostly one cluster could be any class, wherever that was.
+        classes = np.unique(trial.mixture.owners)
+        trials = _ranked([*trials, *(_as_one_class(trial, label) for label in classes)])
     best = _on_all_rows(trials[0], unmoved.sample)
-    if may_turn and _may_turn(unmoved) and has_changed[:2].any():
+    if may_turn and _may_turn(best) and has_changed[:2].any():
         angles = np.radians(np.arange(-165, 180, 30) if is_far else [-15, 15])
         turns = _ranked([_with_matched_means(trial.turned(angle)) for angle in angles])
         turned = _with_best_turn(_on_all_rows(turns[0], unmoved.sample))
@@ -90,9 +94,11 @@ def _on_all_rows(trial: Alignment, sample: Sample) -> Alignment:
     return trial
 
 
-def _may_turn(start: Alignment) -> bool:
-    scales = start.reference.scaling.scale[:2]
-    return start.free[:2].sum() == 2 and scales.max() < _LIKE_UNITS * scales.min()
+def _may_turn(straight: Alignment) -> bool:
+    """Tell whether the first two columns have like units, and hold much of what is unexplained."""
+    scales, left = straight.reference.scaling.scale[:2], straight.divergence.by_column
+    has_like_units = straight.free[:2].sum() == 2 and scales.max() < _LIKE_UNITS * scales.min()
+    return bool(has_like_units and left[2:].sum() < 4 * max(left[:2].sum(), NOTABLE))
 
 
 def _with_matched_moments(start: Alignment, columns: np.ndarray) -> Alignment:
@@ -106,6 +112,14 @@ def _with_matched_means(start: Alignment, columns: np.ndarray | bool = True) -> 
     means = np.ma.masked_invalid(start.sample.Z).mean(axis=0).filled(0)
     offsets = np.where(start.free & columns, -start.gains * means, 0.0)
     return replace(start, offsets=offsets, prevalences=start.reference.prevalences)
+
+
+def _as_one_class(start: Alignment, label: int) -> Alignment:
+    """Return the start that moves the whole batch onto one class."""
+    matched, is_own = _with_matched_means(start), np.arange(len(start.prevalences)) == label
+    centre = start.mixture.centres(len(is_own))[label]
+    prevalences = is_own + start.prevalences / len(start.sample.Z)
+    return replace(matched, offsets=matched.offsets + centre * start.free, prevalences=prevalences)
 
 
 def _with_best_turn(near: Alignment) -> Alignment:

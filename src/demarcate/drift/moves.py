@@ -33,7 +33,7 @@ def with_class_shifts(drift: Alignment) -> Alignment:
     """Let each class move by itself as well."""
     classes, labels = len(drift.prevalences), drift.sample.labels
     shifts = np.zeros((classes, len(drift.gains)))
-    centres = drift.mixture.ownership(classes) * drift.mixture.weights @ drift.mixture.means
+    centres = drift.mixture.centres(classes)
     # Labelled rows show where their classes have gone, however far that is.
     for label in np.unique(labels[labels != UNLABELLED]):
         residuals = np.nan_to_num(drift.mapped[labels == label] - centres[label])

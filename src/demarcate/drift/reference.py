@@ -13,7 +13,7 @@ from demarcate.data.steps import Scaling
 from demarcate.drift.divergence import Divergence, Scores
 from demarcate.drift.histograms import BINS, Histogram
 from demarcate.drift.mixture_fitting import PRIVATE_ROWS, fit_mixture, left_out_distances
-from demarcate.drift.sizes import FITTED_ROWS
+from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS
 from demarcate.drift.student import Expectation, StudentMixture, gaussian_tail, label_priors
 
 #: Standard values are clipped here, and a column's range must lie within this factor of 1, so that
@@ -127,6 +127,18 @@ class Reference:
         logs = _level_logs(self.histograms, self.columns, X, len(self.prevalences))
         return Sample(self.standard(X), logs, labels)
 
+    def stuck_columns(self, X: np.ndarray) -> np.ndarray:
+        """Return the measurements that keep one value in a batch, unlike in training."""
+        is_stuck = ~varying(self.standard(X)) & (
+            np.count_nonzero(~np.isnan(X[:, self.columns]), axis=0) >= FEWEST_ROWS
+        )
+        for histogram in self.histograms:
+            if is_stuck[own := self.columns == histogram.column].any():
+                # Bins have equal counts, so a far fuller one holds a value that recurs.
+                trained = histogram.counts.sum(axis=0)
+                is_stuck[own] = trained[histogram.tally(X).argmax()] < 2 * trained.sum() / BINS
+        return self.columns[is_stuck]
+
     def divergence(self, Z: np.ndarray, found: Expectation) -> Divergence:
         """Compare rows that are assigned to the components with the training rows."""
         return Divergence.between(self.scores, Scores.of(self.mixture, Z, found.responsibilities))
@@ -155,6 +167,15 @@ class Reference:
         Z = self.standard(X)
         found = self.mixture.expect(Z, np.log(self.prevalences)[:, None])
         return gaussian_tail(found.distances.min(axis=0) / self.inflation, Z)
+
+
+def varying(Z: np.ndarray) -> np.ndarray:
+    """Mask the standard columns that have a spread, apart from rounding and a few stray rows."""
+    if not Z.size:
+        return np.zeros(Z.shape[1], bool)
+    is_empty = np.isnan(Z).all(axis=0)
+    low, high = np.nanquantile(np.where(is_empty, 0.0, Z), [0.05, 0.95], axis=0)
+    return high - low > 1 / np.sqrt(FARTHEST)
 
 
 def _inflation(mixture: StudentMixture, Z: np.ndarray, log_priors: np.ndarray) -> float:

@@ -77,6 +77,10 @@ class StudentMixture:
         """Return the matrix of 0 and 1 that sums components by class."""
         return np.eye(classes)[:, self.owners]
 
+    def centres(self, classes: int) -> np.ndarray:
+        """Return each class's mean, shape (classes, columns). One without components has zero."""
+        return self.ownership(classes) * self.weights @ self.means
+
     def within(self, prevalences: np.ndarray) -> np.ndarray:
         """Return the mean scale matrix, for these prevalences of the classes."""
         mass = self.weights * prevalences[self.owners] + 1e-12

@@ -11,7 +11,6 @@ from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.columns import find_name
 from demarcate.data.fitting.outliers import NO_LIMITS, without_wild_values
 from demarcate.data.sampling import sample_rows, sampled
-from demarcate.data.steps import Encoding, Imputation
 from demarcate.display import percent
 from demarcate.drift.adaptation import Adaptation
 from demarcate.drift.alignment import Alignment
@@ -21,16 +20,15 @@ from demarcate.drift.correction import (
     distance_moved,
     forward_map,
 )
-from demarcate.drift.discriminant import Discriminant
 from demarcate.drift.divergence import FALSE_ALARMS
 from demarcate.drift.explanations import Explanations, too_few_rows
+from demarcate.drift.matching import with_new_prevalences
 from demarcate.drift.moves import least_agreed, with_class_shifts, without_idle_moves
 from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.models.member import Member
-from demarcate.models.network import Network
 from demarcate.prediction.counting import answered_rows, estimate
-from demarcate.prediction.summarising import summary_of, unadapted, weighted_priors
+from demarcate.prediction.summarising import has_drifted, summary_of, unadapted, weighted_priors
+from demarcate.prediction.teaching import with_discriminant, with_prior_ratios
 
 if TYPE_CHECKING:
     from demarcate.prediction.fitted_model import FittedModel
@@ -44,7 +42,11 @@ def adapted(
     given_ratios = None if model.adaptation else model.prior_ratios
     base, summary = unadapted(model), summary_of(model)
     X, labels = _usable_rows(base, rows, y)
-    locked = locked_columns(base, lock)
+    locked, has_labels = locked_columns(base, lock), (labels != UNLABELLED).any()
+    if model.learnt_from_labels and not has_labels and not has_drifted(model, rows):
+        same = np.tile(answered_rows(model, rows), (2, 1))
+        note = "The batch is like the one whose labels this model has learnt, so it stays as it is."
+        return _described(model, rows=len(rows), answered=same, notes=(note,))
     width, classes = rows.shape[1], len(base.classes)
     found = Adaptation(
         base.inputs.features,
@@ -57,22 +59,20 @@ def adapted(
         np.zeros((2, classes), int),
         axes=base.inputs.axes,
     )
-    result, may_reweigh = replace(base, adaptation=found), not keep_priors
-    if len(X) < FEWEST_ROWS and (labels == UNLABELLED).all():
-        result, may_reweigh = _noted(result, too_few_rows(len(X))), False
-    else:
-        # Any change in a locked column is real, so it says nothing about the drift of the others.
-        unlocked = np.where(np.isin(np.arange(width), locked), np.nan, X)
-        explanations = Explanations.of(summary.reference, unlocked, labels)
-        segment = explanations.segment
-        if segment and segment.is_likeliest and not _contradict(base, X, labels):
-            column = quoted(base.inputs.features[segment.column])
-            note = f"The rows look like training rows chosen by {column}, so nothing was changed."
-            result, may_reweigh = _noted(result, note), False
-        else:
-            result = _followed(result, explanations, X, labels)
-            may_reweigh &= explanations.rival is None
-    if may_reweigh:
+    result = replace(base, adaptation=found)
+    if model.learnt_from_labels:
+        result = _noted(result, "What an earlier batch's labels taught this model was dropped.")
+    if len(stuck := summary.reference.stuck_columns(X)):
+        names = listed(base.inputs.features[j] for j in stuck)
+        result = _noted(result, f"{names}: the batch has one value there, as from a stuck sensor.")
+    # Any change in a locked column is real, so it says nothing about the drift of the others.
+    is_hidden = np.isin(np.arange(width), np.r_[locked, stuck])
+    result, is_explained = _explained(result, X, np.where(is_hidden, np.nan, X), labels)
+    if _contradict(result, X, labels):
+        error = np.mean((result.likeliest(X) != labels)[labels != UNLABELLED])
+        note = f"It still mistakes {percent(error)} of the labelled rows. Fit a new model to them."
+        result = _described(_noted(result, note), label_error=float(error))
+    if is_explained and not keep_priors:
         result = _with_new_priors(result, rows)
     else:
         result = replace(result, prior_ratios=given_ratios)
@@ -109,6 +109,32 @@ def locked_columns(model: "FittedModel", names: Collection[str]) -> np.ndarray:
     return np.array([find_name(x, model.inputs.features) for x in features], int)
 
 
+def _explained(
+    model: "FittedModel", X: np.ndarray, visible: np.ndarray, labels: np.ndarray
+) -> tuple["FittedModel", bool]:
+    """Return the model for the `visible` part of some rows, and whether its priors may follow."""
+    reference, has_labels = summary_of(model).reference, (labels != UNLABELLED).any()
+    if len(X) < FEWEST_ROWS and not has_labels:
+        return _noted(model, too_few_rows(len(X))), False
+    # The rows of a class that the reference lacks would be taken for a drift of the others.
+    classes = np.where(labels == UNLABELLED, model.likeliest(X), labels)
+    is_undescribed = ~np.isin(classes, reference.mixture.owners)
+    if is_undescribed.sum() >= FEWEST_ROWS or (is_undescribed & (labels != UNLABELLED)).any():
+        names = listed(map(str, model.classes[np.unique(classes[is_undescribed])]))
+        model = _noted(model, f"Training had too few rows of {names} to follow a drift.")
+        if not has_labels:
+            return model, False
+        unmoved = with_new_prevalences(reference, reference.sample(visible, labels))
+        return with_discriminant(model, unmoved, X, labels), True
+    explanations = Explanations.of(reference, visible, labels)
+    segment = explanations.segment
+    if segment and segment.is_likeliest and not _contradict(model, X, labels):
+        column = quoted(model.inputs.features[segment.column])
+        note = f"The rows look like training rows chosen by {column}, so nothing was changed."
+        return _noted(model, note), False
+    return _followed(model, explanations, X, labels), explanations.rival is None
+
+
 def _followed(
     model: "FittedModel", explanations: Explanations, X: np.ndarray, labels: np.ndarray
 ) -> "FittedModel":
@@ -130,11 +156,9 @@ def _followed(
         if not _contradict(moved, X, labels):
             return moved
     # No one map explains the batch, so its classes have moved in their own ways.
-    if not len(drift.gains):
-        return model
-    shifted = with_class_shifts(drift)
+    shifted = with_class_shifts(drift) if drift.free.any() else drift
     if (labels != UNLABELLED).any():
-        return _with_discriminant(_aligned(model, shifted), shifted, X, labels)
+        return with_discriminant(_aligned(model, shifted), shifted, X, labels)
     drift = replace(shifted, shifts=None)
     rivals = [_aligned(model, each) for each in (least_agreed(drift), drift, shifted)]
     return min(rivals, key=lambda rival: _confusion(rival, X))
@@ -184,28 +208,6 @@ def _aligned(model: "FittedModel", alignment: Alignment) -> "FittedModel":
     )
 
 
-def _with_discriminant(
-    model: "FittedModel", alignment: Alignment, X: np.ndarray, labels: np.ndarray
-) -> "FittedModel":
-    """Blend the model with a linear one of the labelled rows."""
-    known, reference = labels != UNLABELLED, alignment.reference
-    discriminant = Discriminant.fit(alignment)
-    own = model.trained_probabilities(X[known])[np.arange(known.sum()), labels[known]]
-    weight = discriminant.blend_weight(own)
-    # Like every member, it assumes the priors of the fit.
-    biases = discriminant.biases + np.log(model.trained_priors / alignment.prevalences)
-    layer = np.vstack([discriminant.weights, biases])
-    layer = np.diff(layer) if len(model.classes) == 2 else layer
-    width = len(reference.columns)
-    means = np.ma.masked_invalid(alignment.sample.Z).mean(axis=0).filled(0)
-    filling = Imputation(means, np.zeros((width, 1), int), np.zeros((width, 1)))
-    steps = Encoding.of(reference.columns.tolist()), reference.scaling, filling
-    inputs = replace(model.ensemble[0].inputs, steps=steps)
-    linear = Member(Network((width, layer.shape[1]), "tanh"), layer.ravel(), inputs, 1.0, weight)
-    others = (replace(x, blend_weight=x.blend_weight * (1 - weight)) for x in model.ensemble)
-    return _described(replace(model, ensemble=(*others, linear)), label_weight=weight)
-
-
 def _with_new_priors(model: "FittedModel", rows: np.ndarray) -> "FittedModel":
     """If the prevalences have clearly changed, move the priors to the near ends of their intervals.
 
@@ -220,7 +222,7 @@ def _with_new_priors(model: "FittedModel", rows: np.ndarray) -> "FittedModel":
         return model
     nearest /= nearest.sum()
     ratios = weighted_priors(model, nearest) / model.trained_priors
-    return _described(replace(model, prior_ratios=ratios), prevalences=np.array([trained, nearest]))
+    return _described(with_prior_ratios(model, ratios), prevalences=np.array([trained, nearest]))
 
 
 def _noted(model: "FittedModel", note: str) -> "FittedModel":

@@ -42,6 +42,8 @@ def estimate(model: "FittedModel", rows: np.ndarray) -> Estimate:
     """Return each class's prevalence in a batch, with its 95% interval."""
     summary = summary_of(model)
     rows = model.inputs.cleaned(rows)
+    if len(stuck := summary.reference.stuck_columns(sampled(rows, FITTED_ROWS))):
+        rows = np.where(np.isin(np.arange(rows.shape[1]), stuck), np.nan, rows)
     known = _known_fractions(model, rows)
     unknown = 1 - known.mean()
     rows, known = rows[known > 0], known[known > 0]
@@ -49,6 +51,10 @@ def estimate(model: "FittedModel", rows: np.ndarray) -> Estimate:
         classes = len(summary.prevalences)
         return Estimate(summary.prevalences, np.zeros(classes), np.ones(classes))
     found = _of_answered_rows(model, rows, known)
+    if model.adaptation and (error := model.adaptation.label_error):
+        found = found._replace(
+            low=(found.low - error).clip(0), high=(found.high + error).clip(0, 1)
+        )
     if not unknown:
         return found
     table = summary.confusion

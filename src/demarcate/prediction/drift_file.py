@@ -160,6 +160,7 @@ class AdaptationEntry(Entry):
     misfit_after: Amount
     distance: Amount
     label_weight: Annotated[float, Field(ge=0, lt=1)]
+    label_error: Share
     notes: list[str]
 
     @classmethod

@@ -78,6 +78,7 @@ def _adaptation_from_version_2(old: dict[str, Any], record: dict[str, Any]) -> d
         "misfit_after": old["misfit_after"] / columns,
         "distance": distance,
         "label_weight": 0.0,
+        "label_error": 0.0,
         "notes": [],
     }
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.assessment import wilson_interval
+from demarcate.data.axes import AxisReader
 from demarcate.drift.count_table import CountTable
 from demarcate.errors import DemarcateError
 
@@ -20,11 +21,16 @@ def population_rows(sketch: Any, X: Any) -> tuple[list[Any], np.ndarray]:
     return list(sizes), np.array(list(sizes.values()), int)
 
 
+def row_count(sketch: Any, X: Any) -> int:
+    """Return the number of rows in any kind of table that a sketch takes."""
+    return AxisReader(sketch.feature_axes, X, None).rows
+
+
 def population_counts(sketch: Any, X: Any) -> pd.DataFrame:
     """Return the table of `Sketch.count`."""
-    if not (total := len(X)):
-        raise DemarcateError("There are no rows to count.")
     names, rows = population_rows(sketch, X)
+    if not (total := row_count(sketch, X)):
+        raise DemarcateError("There are no rows to count.")
     if not names:
         raise DemarcateError(
             'No shape has a name or a label to be counted under. Give some a "name".'

@@ -22,7 +22,7 @@ from demarcate.drift.reference import Reference
 from demarcate.drift.sizes import FEWEST_ROWS, FITTED_ROWS, TALLIED_ROWS
 from demarcate.errors import DemarcateError, listed
 from demarcate.sketch.checks import locked_parts
-from demarcate.sketch.counting import population_rows
+from demarcate.sketch.counting import population_rows, row_count
 from demarcate.sketch.geometry import Array
 from demarcate.sketch.matching_axes import is_clock, matching_scale
 from demarcate.sketch.moving import Limits, mapped
@@ -69,7 +69,7 @@ class Drawn:
         sketch, positions = self.sketch, self._positions(X)
         staying, still_axes = locked_parts(sketch, lock)
         names, before = population_rows(sketch, X)
-        width, rows = len(sketch.features), len(X)
+        width, rows = len(sketch.features), row_count(sketch, X)
         unchanged = np.eye(width), np.zeros(width), np.zeros((len(names), width))
         counted = np.tile(before / max(rows, 1), (2, 1)), np.tile(before, (2, 1))
         found = Adaptation(sketch.features, names, rows, *unchanged, *counted)
