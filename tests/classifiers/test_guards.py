@@ -113,3 +113,13 @@ def test_subjects_and_near_copies_do_not_flatter(model, naming):
     held_out = getattr(model, "held_out_", None) or held_out_error(model, X, y)
     low, high = held_out.assessment.interval
     assert low < 1 - model.score(*patients(5000, 1, noise, rng)[:2]) < high
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize(("name", "count"), [("product", 30), ("error_id", 10)])
+def test_a_category_that_decides_the_class_is_learnt(name, count, noise):
+    rng = np.random.default_rng(0)
+    kind = rng.integers(count, size=1200)
+    X = pd.DataFrame({"a": rng.normal(size=1200), name: [f"k{n}" for n in kind]})
+    y = kind % 2 ^ (rng.random(1200) < noise)
+    assert NetworkClassifier(random_state=0).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.94

@@ -153,7 +153,7 @@ def test_predictions_answer_every_row(api, mixed):
 
 def test_subjects_are_held_out_whole_until_their_column_is_asked_for(api):
     rng, subject = np.random.default_rng(0), np.arange(300) % 30
-    rows = pd.DataFrame(rng.normal(size=(300, 2)), columns=AXES)
+    rows = pd.DataFrame(rng.normal(size=(300, 2)) + rng.normal(size=(30, 2))[subject], columns=AXES)
     rows = rows.assign(host=[f"h{n}" for n in subject], label=subject % 2)
     table = api.upload(rows.to_csv(index=False))["table"]
     assert (table["grouping"], table["left_out"]) == ("groups", ["host"])

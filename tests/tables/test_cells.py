@@ -24,7 +24,7 @@ SPELLINGS = {
     "length": ([f"{x} cm" for x in VALUES], VALUES),
     "limits": (
         ["<400" if x < 400 else "> 1800" if x > 1800 else f"{x}" for x in VALUES],
-        np.where(VALUES < 400, 200, VALUES.clip(max=1800)),
+        np.where(VALUES < 400, 200, np.where(VALUES > 1800, 1800.5, VALUES)),
     ),
     "a word": (np.where(VALUES < 400, "n.d.", VALUES), np.where(VALUES < 400, np.nan, VALUES)),
     "mostly a word": (np.where(OTHER < 0.3, "n.d.", VALUES), np.where(OTHER < 0.3, np.nan, VALUES)),
@@ -144,3 +144,55 @@ def test_such_cells_in_the_first_and_last_rows_cost_no_row(read, cell, header):
     table.iloc[[0, 20, 40, 59], 1] = "<0.1"
     data = read(table.to_csv(index=False, header=header), label=3)
     assert (len(data.X), data.features) == (60, ["it", "other"] if header else ["x1", "x2"])
+
+
+def numbered(first, last, *others):
+    return [*map(str, range(first, last + 1)), *others]
+
+
+def both_ways(read, cells, rows=600):
+    """Return a column as a file gives it, and the `Inputs` and values of the same DataFrame."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"it": np.resize(cells, rows), "other": rng.normal(size=rows)})
+    text = X.assign(label=rng.integers(2, size=rows)).to_csv(index=False, sep="\t")
+    inputs, values = Inputs.of(X)
+    return read(text).X["it"], inputs, values[:, 0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        numbered(0, 3, ">3"),
+        numbered(1, 5, "<1", ">5"),
+        numbered(1, 10, "≥10"),
+        numbered(30, 45, "S", "M", "L"),
+        numbered(1, 22, "X", "Y", "MT"),
+        numbered(1, 22, "X", "Y"),
+        numbered(1, 14, *"ABC" * 10),
+        numbered(18, 80, "child", "retired"),
+    ],
+    ids=lambda cells: f"{cells[0]} to {cells[-1]}",
+)
+def test_levels_among_numbers_stay_apart(read, cells):
+    column, inputs, _ = both_ways(read, cells)
+    assert set(column.cat.categories) == set(inputs.categories[0]) == set(cells)
+
+
+@pytest.mark.parametrize("words", [["n.d."], ["n.d.", "ND", "not detected", "<LOD"], ["broken"]])
+def test_coarse_measurements_with_words_for_a_gap_are_numbers(read, words):
+    column, _, values = both_ways(read, numbered(1, 20, *words))
+    expected = np.resize([*range(1, 21), *[np.nan] * len(words)], 600)
+    np.testing.assert_array_equal([column, values], [expected, expected])
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [(">20", 20.5), ("> 20,5", 20.55), ("<0", -0.5), ("<1", 0.5), ("≥20", 20)]
+)
+def test_a_measurement_beyond_a_limit_is_not_at_the_limit(read, limit, value):
+    column, _, values = both_ways(read, numbered(0, 20, limit))
+    assert column[21] == values[21] == pytest.approx(value)
+
+
+def test_a_file_is_refused_rather_than_have_different_words_merged(read):
+    with pytest.raises(DemarcateError, match="is not a number"):
+        both_ways(read, [*map(str, VALUES), *["low", "high"] * 5], rows=70)

@@ -297,7 +297,7 @@ def test_the_last_column_is_among_many_guesses_for_the_label(read):
 def test_a_column_of_subjects_becomes_the_groups(read, count):
     rng = np.random.default_rng(0)
     subject = rng.permutation(3 * count) % count
-    a, b = rng.normal(size=(2, len(subject)))
+    a, b = rng.normal(size=(2, count))[:, subject] + rng.normal(0, 0.5, (2, len(subject)))
     text = csv(who=[f"P{n}" for n in subject], a=a, b=b, label=subject % 2)
     for data in read(text), read(text, features=["a", "b"], drop_leaks=False):
         assert (data.features, data.group, data.groups.nunique()) == (["a", "b"], "who", count)

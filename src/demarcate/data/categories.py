@@ -16,12 +16,13 @@ from demarcate.data.cells import (
     TEXT_GAPS,
     find_decimal,
     is_among,
+    is_word,
     readings_of,
     tidy,
 )
 from demarcate.data.classes import Classes, label_key
 from demarcate.data.columns import fold
-from demarcate.data.numbers import FEW_VALUES, NumberReader
+from demarcate.data.numbers import FEW_VALUES, NumberReader, are_strays, may_have_meaning
 from demarcate.errors import DemarcateError, listed, quoted
 
 _MOST_CATEGORIES = 200
@@ -68,7 +69,7 @@ def _counted(column: pd.Series) -> tuple[pd.Series, pa.Array] | None:
 
 
 def holds_numbers(column: pd.Series) -> bool:
-    """Tell 0.31, 0.72, n.d. and 12%, 38%, … from the categories 2, 4, more and <3, >=3."""
+    """Tell 0.31, 0.72, n.d. and 12%, 38%, … from the categories 2, 3, >3 and 1, …, 22, X, Y."""
     if "categor" in str(column.dtype) or "dictionary" in str(column.dtype):
         return False
     if _has_only_numbers(column) or column.isna().all():
@@ -83,12 +84,33 @@ def holds_numbers(column: pd.Series) -> bool:
         return bool(is_among(texts, TEXT_GAPS).all())
     if is_value.sum() <= FEW_VALUES and 2 * reader.quantities > is_number.sum():
         return False
+    if _has_levels(texts.filter(is_value), counts[is_value], is_number[is_value]):
+        return False
     of_values, of_cells = (
         is_number[is_value].mean(),
         counts[is_number].sum() / counts[is_value].sum(),
     )
     is_measured = is_number.sum() > FEW_VALUES and reader.has_gap_words
     return bool(is_measured or max(of_values, of_cells) >= _NUMERIC_FRACTION)
+
+
+def _has_levels(texts: pa.Array, counts: np.ndarray, is_number: np.ndarray) -> bool:
+    """Whether some values are recurring levels, of which numbers would lose some.
+
+    Among a few values, any limit or word is such a level. Among more, a limit is a measurement and
+    one word can be the gap, but several words would be merged.
+    """
+    repeats = 2 * counts[is_number & (counts > 1)].sum() >= counts[is_number].sum()
+    if not repeats or np.count_nonzero(counts > 1) > _MOST_CATEGORIES:
+        return False
+    is_level = may_have_meaning(texts)
+    if len(texts) <= FEW_VALUES:
+        is_level &= np.array([is_word(text) for text in texts.to_pylist()], bool)
+    else:
+        is_level &= ~is_number
+        if np.count_nonzero(is_level & (counts > 1)) < 2:
+            return False
+    return not are_strays(counts[is_level].sum(), counts[~is_level].sum())
 
 
 def proven_decimal(column: pd.Series) -> str | None:

@@ -6,6 +6,7 @@ Files, DataFrames and the studio all come through here, so a cell means the same
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,13 @@ from demarcate.errors import DemarcateError, listed, quoted
 
 #: A column with no more values than this, such as 5% and 10%, can hold categories or classes.
 FEW_VALUES = 12
-# A file may have so many words of its own for a gap, such as "n.d." and "broken".
-_MOST_GAP_WORDS = 3
+_MOST_STRAYS = 3
+# Words that say only that nothing was measured or found, so that nothing is lost in one gap.
+_GAP_WORD = (
+    r"(?i)^\s*(n[./ ]{0,2}[adkmnrt]\.?|k\.? ?a\.?|nan|null|nil|none|missing|unk(nown)?|undefined"
+    r"|no (data|value|result)|not? ?(detect|determin|measur|avail|applic|record|test)\w*"
+    r"|(<|below|b) ?(lo[dq]|lloq|dl|ql|lq)|[-–—?.*]+)\s*$"
+)
 _CURRENCY = "[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF"
 _SPACES = " \u00a0\u202f"
 _SPACE = f"[{_SPACES}]?"
@@ -32,6 +38,16 @@ def is_quantity(text: str) -> bool:
     """Whether a cell is a number, with or without a unit or a bound."""
     found = re.match(_QUANTITY, text)
     return is_number(found["number"] if found else text)
+
+
+def are_strays(words: int, numbers: int) -> bool:
+    """Whether so many cells with words are mere slips among so many with numbers."""
+    return words <= min(numbers, max(_MOST_STRAYS, numbers / 50))
+
+
+def may_have_meaning(words: pa.Array) -> np.ndarray:
+    """Return a mask of the words that are no known way to write a gap, as XL is and n.d. is not."""
+    return ~matches(words, _GAP_WORD)
 
 
 @dataclass
@@ -52,6 +68,7 @@ class NumberReader:
     words: int = 0
     _bounds: int = 0
     _other_units: int = 0
+    _own_words: int = 0  # The cells whose word may have a meaning
     _different_words: set[str] = field(default_factory=set)
     _examples: dict[str, str] = field(default_factory=dict)
 
@@ -67,9 +84,11 @@ class NumberReader:
             values = values.copy()
             self._read_quantities(texts, values, words, decimal)
             words &= np.isnan(values)
-            if len(self._different_words) <= _MOST_GAP_WORDS:
-                distinct = pc.utf8_trim_whitespace(texts.filter(words)).unique()
-                self._different_words.update(distinct[: _MOST_GAP_WORDS + 1].to_pylist())
+            own = texts.filter(words)
+            own = own.filter(may_have_meaning(own))
+            self._own_words += len(own)
+            if len(self._different_words) <= 1:
+                self._different_words.update(pc.utf8_trim_whitespace(own).unique()[:2].to_pylist())
         self.words += int(np.count_nonzero(words))
         self.numbers += int(np.count_nonzero(~np.isnan(values)))
         return values, words
@@ -99,13 +118,11 @@ class NumberReader:
         fits = np.asarray(pc.is_in(units, pa.array(["", self.unit or ""])))
         self._other_units += int(np.count_nonzero(~fits & ~np.isnan(numbers)))
         fits = fits & ~np.isnan(numbers)
-        # Half the limit is the usual stand-in for an amount that is too small to detect.
-        is_halved = matches(bounds, "[<≤]") & (numbers > 0)
-        values[rows[fits]] = np.where(is_halved, numbers / 2, numbers)[fits]
+        values[rows[fits]] = _within_bounds(numbers, bounds)[fits]
         self.quantities += int(np.count_nonzero(fits))
         if len(bounded := rows[fits & matches(bounds, ".")]):
             self._bounds += len(bounded)
-            example = f"{quoted(texts[bounded[0]].as_py())} is read as {values[bounded[0]]:g}"
+            example = f"{quoted(texts[bounded[0]].as_py())} is read as {values[bounded[0]]:.12g}"
             self._examples.setdefault("bound", example)
 
     def _note_marks(self, texts: pa.Array, has_value: np.ndarray, decimal: str | None) -> None:
@@ -126,14 +143,16 @@ class NumberReader:
 
     @property
     def has_gap_words(self) -> bool:
-        """Whether its words, if any, are only the file's own few ways to write a gap."""
-        return len(self._different_words) <= _MOST_GAP_WORDS and not self._other_units
+        """Whether its words can all be gaps: known ones, and a few slips or one word of its own."""
+        is_one_meaning = len(self._different_words) <= 1 or self._own_words <= _MOST_STRAYS
+        return is_one_meaning and not self._other_units
 
     @property
     def loses_values(self) -> bool:
         """Whether the words are too many to be strays, and too varied to mean a gap."""
-        is_few = self.words <= min(self.numbers, max(3, self.numbers / 50))
-        return not (is_few or (self.has_gap_words and self.numbers > 0))
+        if not self.numbers:
+            return self.words > 0
+        return not (self.has_gap_words or are_strays(self._own_words, self.numbers))
 
     def check(self, name: str) -> None:
         """Refuse the column called `name` if its numbers have two readings."""
@@ -159,6 +178,19 @@ class NumberReader:
                 f"{self._examples['bound']}."
             )
         return notes
+
+
+def _within_bounds(numbers: np.ndarray, bounds: pa.Array) -> np.ndarray:
+    """Return a value that obeys each bound, so that >3 is never the same as a plain 3."""
+    # Half the limit is the usual stand-in for an amount that is too small to detect.
+    is_halved = matches(bounds, "[<≤]") & (numbers > 0)
+    values = np.where(is_halved, numbers / 2, numbers)
+    is_strict = matches(bounds, "^[<>]$") & ~is_halved & np.isfinite(numbers)
+    limits, of_cell = np.unique(numbers[is_strict], return_inverse=True)
+    places = [int(Decimal(str(limit)).normalize().as_tuple().exponent) for limit in limits]
+    half_digits = 0.5 * 10.0 ** np.minimum(places, 0)
+    values[is_strict] += np.where(matches(bounds, ">"), 1, -1)[is_strict] * half_digits[of_cell]
+    return values
 
 
 def _usual_unit(units: pa.Array, bare_numbers: int) -> str:

@@ -20,13 +20,14 @@ from demarcate.data.cells import (
     SURE_GAPS,
     TEXT_GAPS,
     is_among,
+    is_word,
     tidy,
     to_categorical,
     to_texts,
 )
 from demarcate.data.classes import label_key
 from demarcate.data.columns import ColumnRef, Names, find_column, find_name
-from demarcate.data.numbers import FEW_VALUES, NumberReader
+from demarcate.data.numbers import FEW_VALUES, NumberReader, are_strays
 from demarcate.data.sampling import sample_rows, sampled
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_CELLS, MAX_CLASSES, check_limit
@@ -124,7 +125,7 @@ class Column:
     @property
     def has_many_words(self) -> bool:
         """Whether the words are too many to be strays among numbers."""
-        return self.words > min(self.numbers, max(3, self.numbers / 50))
+        return not are_strays(self.words, self.numbers)
 
     @cached_property
     def categories(self) -> tuple[str, ...] | None:
@@ -155,12 +156,15 @@ class Column:
         )
 
     def _is_numbers_and_words(self) -> bool:
-        """Tell 0.31, 0.72, <LOD from the categories 2, 4, more."""
-        values = self.values()[:_SAMPLED_ROWS]
+        """Tell 0.31, 0.72, <LOD from the categories 2, 4, more and 2, 3, >3."""
+        rows = sample_rows(len(self.values()), _SAMPLED_ROWS)  # The file may be sorted by it.
+        values = self.values()[rows]
         if np.isnan(values).all() or self.kind is Kind.QUANTITIES:
             return False
-        cells = self.categorical()[:_SAMPLED_ROWS].astype(object).where(np.isnan(values), values)
-        found = find_categories(cells)
+        texts = self.categorical().iloc[rows].astype(object)
+        # Only plain numbers give way to their values, which follow the file's decimal mark.
+        words = [text for text in texts.dropna().unique() if is_word(text)]
+        found = find_categories(texts.where(np.isnan(values) | texts.isin(words), values))
         return found is None or (not found and self.kind is Kind.NUMBERS)
 
     @cached_property

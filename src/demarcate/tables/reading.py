@@ -101,8 +101,8 @@ def read_dataset(
     others, subjects = [column for column in free if column is not target], None
     if codes is not None and grouping is None:
         # A column that the user wants as a feature is a cause, and names no subjects.
-        unwanted = [c for c in others if chosen or drop_leaks or c.categories == ()]
-        subjects = subjects_among([c for c in unwanted if c.name not in keep], codes)
+        wanted = chosen or [c for c in others if not drop_leaks and c.categories != ()]
+        subjects = subjects_among([*others, *chosen], codes, [*keep, *(c.name for c in wanted)])
     if not chosen:
         identifiers = subjects.identifiers if subjects else []
         chosen, left_out = find_features(

@@ -173,15 +173,15 @@ def find_leaks(features: list[Column], labels: np.ndarray) -> dict[Column, str]:
     return leaks if len(leaks) < len(features) else {}
 
 
-def subjects_among(free: list[Column], labels: np.ndarray) -> Subjects | None:
-    """Return the subjects that any of the `free` columns names."""
+def subjects_among(free: list[Column], labels: np.ndarray, keep: Sequence[str]) -> Subjects | None:
+    """Return the subjects that any of the `free` columns names, except those in `keep`."""
 
     def cells(column: Column) -> pd.Series:
         if column.kind is Kind.TEXT or column.kind is Kind.DATES:
             return column.identities()
         return pd.Series(column.values(), copy=False)
 
-    return find_subjects(((column.name, cells(column)) for column in free), labels)
+    return find_subjects(((column.name, cells(column)) for column in free), labels, keep)
 
 
 def find_features(

@@ -93,7 +93,7 @@ class StudioTable:
         order = np.argsort(rows.codes, stable=True)
         groups = None if dataset.groups is None else pd.factorize(dataset.groups)[0]
         X, notes = dataset.X.reset_index(drop=True), list(map(for_page, dataset.notes))
-        subjects = find_subjects((x for x in named_columns(X) if x[0] not in keep), rows.codes)
+        subjects = find_subjects(named_columns(X), rows.codes, keep)
         if subjects and groups is None:
             groups = subjects.groups
             notes.append(subjects.note)
