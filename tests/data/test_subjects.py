@@ -21,6 +21,11 @@ def test_the_coarsest_of_several_columns_gives_the_groups():
     np.testing.assert_array_equal(found.groups, pd.factorize(SUBJECT)[0])
 
 
+def test_a_few_wrong_labels_do_not_hide_named_subjects():
+    labels = LABELS ^ (np.arange(600) % 50 == 0)
+    assert find_subjects([("patient_id", NAMES)], labels).groups.max() == 59
+
+
 def test_a_row_with_a_gap_is_a_subject_of_its_own():
     assert find_subjects([("donor", NAMES.mask(NAMES.index >= 595))], LABELS).groups.max() == 64
 

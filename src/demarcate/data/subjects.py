@@ -28,6 +28,7 @@ _SUBJECT_NAME = re.compile(
 _FEWEST_SUBJECTS, _FEWEST_NAMED_SUBJECTS, _FEWEST_OF_A_CLASS = 20, 8, 3
 # Subjects explain this fraction of what the class leaves of the other columns' variance.
 _LEAST_LIKENESS, _SIGNIFICANCE = 0.1, 0.001
+_WRONG_LABELS = 0.1
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 20_000, 50
 
 
@@ -72,9 +73,8 @@ def find_subjects(
         cells = column.iloc[sample]
         is_text = not holds_numbers(cells)
         is_identifier = is_named or is_text or bool(ID_NAME.fullmatch(name))
-        fewest = _FEWEST_NAMED_SUBJECTS if is_named else _FEWEST_SUBJECTS
         codes = _text_codes(cells) if is_text else _whole_number_codes(as_numbers(cells, name))
-        if codes is not None and _keep_to_one_class(codes, labels, fewest, is_identifier):
+        if codes is not None and _keep_to_one_class(codes, labels, is_named, is_identifier):
             candidates.append((name, column, codes, is_named, is_identifier))
         elif not is_identifier:
             measured.append((name, column))
@@ -110,15 +110,19 @@ def _whole_number_codes(values: np.ndarray) -> np.ndarray | None:
 
 
 def _keep_to_one_class(
-    codes: np.ndarray, labels: np.ndarray, fewest: int, is_identifier: bool
+    codes: np.ndarray, labels: np.ndarray, is_named: bool, is_identifier: bool
 ) -> bool:
-    """Whether at least `fewest` values recur, each within one class."""
+    """Whether many values recur, each within one class. A subject's name excuses a few labels."""
     known = (codes >= 0) & (labels != UNLABELLED)
     codes, labels = codes[known], labels[known]
     recurs = np.bincount(codes)[codes] > 1
-    _, first, codes = np.unique(codes[recurs], return_index=True, return_inverse=True)
-    classes = labels[recurs][first]
-    if len(classes) < fewest or (classes[codes] != labels[recurs]).any():
+    values, codes = np.unique(codes[recurs], return_inverse=True)
+    if len(values) < (_FEWEST_NAMED_SUBJECTS if is_named else _FEWEST_SUBJECTS):
+        return False
+    rows = np.zeros((len(values), labels.max() + 1), int)
+    np.add.at(rows, (codes, labels[recurs]), 1)
+    classes = rows.argmax(axis=1)
+    if np.mean(classes[codes] != labels[recurs]) > (_WRONG_LABELS if is_named else 0):
         return False
     sizes = np.bincount(classes)
     if np.count_nonzero(sizes >= _FEWEST_OF_A_CLASS) < 2:

@@ -118,7 +118,8 @@ def _explained(
         return _noted(model, too_few_rows(len(X))), False
     # The rows of a class that the reference lacks would be taken for a drift of the others.
     classes = np.where(labels == UNLABELLED, model.likeliest(X), labels)
-    is_undescribed = ~np.isin(classes, reference.mixture.owners)
+    was_seen = summary_of(model).confusion.counts.any(axis=1)[classes] | (labels != UNLABELLED)
+    is_undescribed = was_seen & ~np.isin(classes, reference.mixture.owners)
     if is_undescribed.sum() >= FEWEST_ROWS or (is_undescribed & (labels != UNLABELLED)).any():
         names = listed(map(str, model.classes[np.unique(classes[is_undescribed])]))
         model = _noted(model, f"Training had too few rows of {names} to follow a drift.")
