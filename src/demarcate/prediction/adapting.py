@@ -118,7 +118,7 @@ def _explained(
         return _noted(model, too_few_rows(len(X))), False
     # The rows of a class that the reference lacks would be taken for a drift of the others.
     classes = np.where(labels == UNLABELLED, model.likeliest(X), labels)
-    was_seen = summary_of(model).confusion.counts.any(axis=1)[classes] | (labels != UNLABELLED)
+    was_seen = summary_of(model).confusion.counts[classes].any(axis=1) | (labels != UNLABELLED)
     is_undescribed = was_seen & ~np.isin(classes, reference.mixture.owners)
     if is_undescribed.sum() >= FEWEST_ROWS or (is_undescribed & (labels != UNLABELLED)).any():
         names = listed(map(str, model.classes[np.unique(classes[is_undescribed])]))
