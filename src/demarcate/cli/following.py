@@ -74,10 +74,8 @@ def for_batch(
     from demarcate.tables.folders import read_rows, with_reference_file
 
     model_for(predictor, priors=priors)
-    predictor, lock = (
-        with_reference_file(predictor, options.reference, **reading),
-        options.lock or (),
-    )
+    predictor = with_reference_file(predictor, options.reference, **reading)
+    lock = options.lock or ()
     if options.adapt or options.control:
         predictor.check_reference()
         rows = read_rows(options.control or source, predictor, [], _MOST_ROWS, **reading)

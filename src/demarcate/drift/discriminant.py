@@ -8,6 +8,7 @@ import scipy
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.drift.alignment import Alignment
+from demarcate.drift.reference import column_means
 from demarcate.drift.sizes import FEWEST_ROWS, PRIOR_ROWS
 
 # Where a class lay in training counts as this many labelled rows.
@@ -40,8 +41,10 @@ class Discriminant(NamedTuple):
         mixture, labels = alignment.mixture, alignment.sample.labels
         classes, is_labelled = len(alignment.prevalences), labels != UNLABELLED
         # A gap gets the column's mean, as it will when rows are answered.
-        measured = np.ma.masked_invalid(alignment.mapped)
-        everything = np.hstack([measured.filled(measured.mean(axis=0).filled(0)), further])
+        measured = np.where(
+            np.isnan(alignment.mapped), column_means(alignment.mapped), alignment.mapped
+        )
+        everything = np.hstack([measured, further])
         Z, labels = everything[is_labelled], labels[is_labelled]
         one_hot, centres = np.eye(classes)[labels], mixture.centres(classes)
 

@@ -9,7 +9,7 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.confusion import likeliest_prevalences
 from demarcate.drift.divergence import DECISIVE, NOTABLE
-from demarcate.drift.reference import Reference, Sample
+from demarcate.drift.reference import Reference, Sample, column_means
 from demarcate.drift.sizes import FITTED_ROWS, STEPS, TRIAL_ROWS, TRIAL_STEPS
 
 # This part of a batch's divergence counts as noise. The classes' own shifts can take the rest.
@@ -109,7 +109,7 @@ def _with_matched_moments(start: Alignment, columns: np.ndarray) -> Alignment:
 
 
 def _with_matched_means(start: Alignment, columns: np.ndarray | bool = True) -> Alignment:
-    means = np.ma.masked_invalid(start.sample.Z).mean(axis=0).filled(0)
+    means = column_means(start.sample.Z)
     offsets = np.where(start.free & columns, -start.gains * means, 0.0)
     return replace(start, offsets=offsets, prevalences=start.reference.prevalences)
 

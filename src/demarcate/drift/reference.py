@@ -169,6 +169,11 @@ class Reference:
         return gaussian_tail(found.distances.min(axis=0) / self.inflation, Z)
 
 
+def column_means(Z: np.ndarray) -> np.ndarray:
+    """Return each standard column's mean without its gaps. An empty column keeps training's, 0."""
+    return np.ma.masked_invalid(Z).mean(axis=0).filled(0)
+
+
 def varying(Z: np.ndarray) -> np.ndarray:
     """Mask the standard columns that have a spread, apart from rounding and a few stray rows."""
     if not Z.size:

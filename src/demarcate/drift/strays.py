@@ -7,6 +7,7 @@ import numpy as np
 from demarcate.data.classes import UNLABELLED
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.divergence import DECISIVE, FALSE_ALARMS, NOTABLE
+from demarcate.drift.reference import column_means
 from demarcate.drift.sizes import TRIAL_STEPS
 from demarcate.drift.student import StudentMixture, gaussian_tail
 
@@ -41,7 +42,7 @@ def without_strays(start: Alignment, drift: Alignment) -> tuple[Alignment, np.nd
 
 def _component_of(Z: np.ndarray, start: Alignment) -> StudentMixture:
     """Describe some rows by one component, with the reference's spread as one further row."""
-    mean = np.ma.masked_invalid(Z).mean(axis=0).filled(0)
+    mean = column_means(Z)
     offsets = np.nan_to_num(Z - mean)
     scale = (offsets.T @ offsets + start.mixture.within(start.prevalences)) / (len(Z) + 1)
     owners, weights = np.zeros(1, int), np.ones(1)

@@ -9,7 +9,7 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.data.steps import NUMBER, Encoding, Imputation, Scaling
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.discriminant import Discriminant
-from demarcate.drift.reference import Reference
+from demarcate.drift.reference import Reference, column_means
 from demarcate.models.member import Member
 from demarcate.models.network import Network
 
@@ -39,7 +39,7 @@ def with_discriminant(
 
     layer = np.vstack([discriminant.weights, discriminant.biases])
     layer = np.diff(layer) if len(model.classes) == 2 else layer
-    means, nothing = np.ma.masked_invalid(Z).mean(axis=0).filled(0), np.zeros((Z.shape[1], 1))
+    means, nothing = column_means(Z), np.zeros((Z.shape[1], 1))
     steps = encoding, scaling, Imputation(means, nothing.astype(int), nothing)
     inputs = replace(model.ensemble[0].inputs, steps=steps)
     network = Network((Z.shape[1], layer.shape[1]), "tanh")
