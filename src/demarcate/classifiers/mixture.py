@@ -8,9 +8,13 @@ from scipy.special import logsumexp
 
 from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.classifiers.training import Checkpoint, Training
+from demarcate.classifiers.unlabelled_weight import automatic_weight
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.steps import NUMBER
 from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.prediction.readable import ReadableMixture
@@ -36,6 +40,20 @@ class MixtureTraining(Training):
     default_start = KMeans()
     drawn_start = DrawnMixture
     default_trainer = EM()
+
+    def _weighted(self, data: TrainingSet, inputs: Inputs) -> TrainingSet:
+        weight = self.settings.unlabelled_weight
+        if not len(data.of_class(UNLABELLED)):
+            return data
+        if weight == "auto" and self.settings.trains:
+            weight = automatic_weight(type(self), self.settings, data, inputs)
+            if not weight:
+                self.notes.append(
+                    "The unlabelled rows were left out, since held-out labels show no gain."
+                )
+        if not weight and not data.counts.any():
+            raise DemarcateError("No row has a label, so unlabelled_weight must be above 0.")
+        return data if isinstance(weight, str) else data.with_unlabelled_mass(weight)
 
     def _pack(self, data: TrainingSet, locks: Locks | None) -> PackedRows:
         return data.pack(self.inputs)

@@ -81,7 +81,7 @@ class Training:
     plan : RefinementPlan or None
         What becomes of the shapes, if the start is a sketch.
     notes : list of str
-        The start's warnings.
+        Warnings for the user.
     """
 
     model_class: ClassVar[type[Model]]
@@ -99,6 +99,8 @@ class Training:
         locks: Locks | None = None,
     ) -> None:
         self.settings, self.seed, self.previous = settings, seed, previous
+        self.notes: list[str] = []
+        data = self._weighted(data, inputs)
         self.inputs = (
             inputs if inputs.steps else StepFitter(inputs, data).fit(**step_settings(settings))
         )
@@ -116,8 +118,7 @@ class Training:
         else:
             start = self._given_start()
         encoded = replace(data, X=self.inputs.encoding(data.X)).filled()
-        self._request = StartRequest(encoded, self.inputs.after_encoding(), settings)
-        self.notes = self._request.notes
+        self._request = StartRequest(encoded, self.inputs.after_encoding(), settings, self.notes)
         rows = self._pack(data, locks)
         validation_rows = None if validation is None else self._pack(validation, locks)
         self._best, *self._others = (
@@ -166,6 +167,10 @@ class Training:
         """Warn or raise if the finished training has left a useless model."""
 
     # What a family of models decides.
+
+    def _weighted(self, data: TrainingSet, inputs: Inputs) -> TrainingSet:
+        """Return the rows with the weights that the settings give them."""
+        return data
 
     def _pack(self, data: TrainingSet, locks: Locks | None) -> PackedRows:
         """Return the rows that this kind of model can learn from, in its precision."""

@@ -203,14 +203,18 @@ def with_groups(data: TrainingSet) -> TrainingSet:
         return data
     groups, grouping, first = data.groups, "groups", first_copies(data)
     if groups is None:
-        originals = np.sort(data.order if first is None else np.unique(first[data.order]))
+        # Unlabelled rows are no class, so those of a table sorted by class would seem ordered.
+        rows = data.labelled().order if data.counts.any() else data.order
+        originals = np.sort(rows if first is None else np.unique(first[rows]))
         X = data.X if len(originals) == len(data.X) else data.X[originals]
         if in_time_order(X, data.labels[originals]):
             groups, grouping = np.zeros(len(data.X), np.int32), "stretches"
             groups[originals] = stretches(X, data.labels[originals])
+            groups = np.maximum.accumulate(groups)
         elif (near := first_near_copies(X, data.labels[originals])) is not None:
-            groups, grouping = np.zeros(len(data.X), np.int32), "copies"
-            groups[originals] = pd.factorize(near)[0]
+            groups, grouping = np.arange(len(data.X)), "copies"
+            groups[originals] = originals[near]
+            groups = pd.factorize(groups)[0]
         elif first is None:
             return replace(data, grouping="rows")
         else:

@@ -131,6 +131,19 @@ class TrainingSet:
         """Return the rows that have a label."""
         return replace(self, order=self.order[self._bounds[1] :])
 
+    def with_few_unlabelled(self, most: int, rng: np.random.Generator) -> Self:
+        """Return the labelled rows, and a sample of at most `most` of the others."""
+        others = sampled(self.of_class(UNLABELLED), most, rng)
+        return replace(self, order=np.concatenate([others, self.labelled().order]))
+
+    def with_unlabelled_mass(self, mass: float) -> Self:
+        """Return the set with the weights of its unlabelled rows scaled to this sum."""
+        if not (mass and len(rows := self.of_class(UNLABELLED))):
+            return self.labelled()
+        weights = np.ones(len(self.X)) if self.weights is None else self.weights.copy()
+        weights[rows] *= mass / weights[rows].sum()
+        return replace(self, weights=weights)
+
     def subset(self, chosen: np.ndarray) -> Self:
         """Return the rows that a mask or sorted positions choose."""
         return replace(self, order=self.order[chosen])

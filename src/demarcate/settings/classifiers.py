@@ -263,6 +263,13 @@ class MixtureSettings(TrainingSettings):
         low=POSITIVE,
         defines_start=True,
     )
+    unlabelled_weight: float | str = setting(
+        "auto",
+        'The number of labelled rows that the unlabelled ones together are worth, or "all" for '
+        'one each. "auto" gives them less, or nothing, where held-out labels show that they harm.',
+        float,
+        choices=("auto", "all"),
+    )
     background: bool = setting(
         True,
         "Let unlabelled rows belong to no class. Outliers then do not widen the classes: they go "

@@ -4,12 +4,14 @@ from typing import Any
 
 from demarcate.settings.configurable import by_name, from_spec
 from demarcate.starts.base import InitialModel, Start, StartRequest
+from demarcate.starts.clusters import Clusters
 from demarcate.starts.gaussians import Gaussians
 from demarcate.starts.k_means import KMeans
 from demarcate.starts.random_weights import RandomWeights
 from demarcate.starts.weights import Weights
 
 __all__ = [
+    "Clusters",
     "Gaussians",
     "InitialModel",
     "KMeans",

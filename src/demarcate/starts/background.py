@@ -98,18 +98,23 @@ class MixtureParts(NamedTuple):
 
 
 def fit_density(
-    X: np.ndarray, weights: np.ndarray, full: bool, rng: np.random.Generator
+    X: np.ndarray,
+    weights: np.ndarray,
+    full: bool,
+    rng: np.random.Generator,
+    count: int | None = None,
+    steps: int = EM.steps,
 ) -> MixtureParts:
-    """Return a mixture that fits the density of some scaled rows, with its size chosen by BIC."""
+    """Return a mixture that fits the density of some scaled rows. BIC chooses a missing `count`."""
     labels = np.zeros(len(X), np.int16)
     data = TrainingSet(X, labels, weights, Classes([0]), np.arange(len(X)))
     samples, strength = ClassSamples(data, np.asarray, rng, _DENSITY_ROWS), float(X.shape[1])
-    counts = samples.choose_counts(full, strength, rng)
+    counts = np.array([count]) if count else samples.choose_counts(full, strength, rng)
     mixture, start, target = samples.start(counts, 0, full, np.ones(1), rng)
     inputs, weights = samples.groups[0]
     rows = PackedRows.pack(inputs, labels, weights)
     problem = mixture_problem(mixture, rows, Shrinkage(target, strength))
-    return MixtureParts.of(mixture, trained(problem, start, EM(tol=1e-4)))
+    return MixtureParts.of(mixture, trained(problem, start, EM(steps=steps, tol=1e-4)))
 
 
 def fit_groups(X: np.ndarray, groups: Sequence[np.ndarray]) -> MixtureParts:

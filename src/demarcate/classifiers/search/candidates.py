@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+from demarcate.classifiers.unlabelled_weight import TEMPERED
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import counted
 from demarcate.sketch import Sketch
+from demarcate.starts import Clusters
 from demarcate.trainers import EM, LBFGS
 
 # If an arcsinh adds this much log-likelihood a row in some column, most candidates get it.
@@ -73,13 +75,16 @@ class Candidate:
         own = self.classifier
         if self.is_drawn:
             return "the sketch as drawn" if own.trainer == [] else f"{own.name} from the sketch"
-        if isinstance(own, NetworkClassifier):
+        if isinstance(own.init, Clusters):
+            parts = ["clusters of all rows"]
+        elif isinstance(own, NetworkClassifier):
             shape = f"{own.activation} {'-'.join(map(str, own.hidden))}" if own.hidden else "linear"
             basis = {"bins": "bins", "fourier": f"fourier {own.frequency:g}"}.get(own.basis)
             parts = [shape, own.trainer.loss, f"decay {own.l2:.2g}", basis]
         else:
             form = "shrunk" if self.is_shrunk else own.covariance
             parts = [counted(own.components, f"{form} Gaussian"), own.trainer.loss]
+            parts.append("with unlabelled rows" if own.unlabelled_weight else None)
         if own.arcsinh:
             parts.append("arcsinh")
         if own.relevance:
@@ -91,10 +96,15 @@ class Candidate:
         """Whether it starts from a sketch."""
         return isinstance(self.classifier.init, Sketch)
 
+    @property
+    def uses_unlabelled(self) -> bool:
+        """Whether it learns from unlabelled rows too."""
+        return self.is_drawn or bool(vars(self.classifier).get("unlabelled_weight"))
+
     def for_rows(self, data: TrainingSet, step_factor: float, **settings: Any) -> Any:
         """Return a copy of the classifier with the settings that suit this many rows."""
         classifier = self.classifier
-        if self.is_drawn:
+        if classifier.init is not None:
             return replace(classifier, **settings)
         steps = max(round(classifier.trainer.steps * step_factor), 5)
         if isinstance(classifier, NetworkClassifier):
@@ -134,7 +144,12 @@ def _network(
 
 
 def _mixture(
-    count: int, form: str, width: int, loss: str | None = None, **inputs: Any
+    count: int,
+    form: str,
+    width: int,
+    loss: str | None = None,
+    unlabelled_weight: float = 0.0,
+    **inputs: Any,
 ) -> Candidate:
     """Return `count` Gaussians a class, under EM or, for another `loss`, under L-BFGS.
 
@@ -144,7 +159,13 @@ def _mixture(
     trainer = LBFGS(steps=25, loss=loss) if loss else EM(steps=20, tol=_TOLERANCE)
     covariance = "full" if form == "shrunk" else form
     classifier = MixtureClassifier(
-        count, covariance, shrinkage=shrinkage, trainer=trainer, **inputs
+        count,
+        covariance,
+        shrinkage=shrinkage,
+        unlabelled_weight=unlabelled_weight,
+        background=False,
+        trainer=trainer,
+        **inputs,
     )
     return Candidate(classifier, is_shrunk=form == "shrunk")
 
@@ -238,9 +259,32 @@ def _mixture_chains(
             yield (mixture(count, "diagonal"),)
 
 
+def unlabelled_chains(fitter: StepFitter) -> list[Chain]:
+    """Return the mixtures that learn from unlabelled rows, if those are the majority."""
+    data, width = fitter.data, fitter.fit(for_network=False).width
+    if len(data) < 2 * data.counts.sum():
+        return []
+    arcsinh, is_narrow = bool(fitter.arcsinh[1].any()), width <= _MOST_COLUMNS_FOR_FINE_SHAPES
+    clusters = MixtureClassifier(
+        covariance="full" if is_narrow else "diagonal",
+        init=Clusters(),
+        trainer=[],
+        unlabelled_weight="all",
+        arcsinh=arcsinh,
+    )
+    chains: list[Chain] = [(Candidate(clusters),)]
+    if len(data.classes) * width**2 / 2 <= _MOST_MIXTURE_PARAMETERS:
+        mixture = partial(_mixture, 1, width=width, unlabelled_weight=TEMPERED, arcsinh=arcsinh)
+        chains.append((mixture("tied"), mixture("full")))
+    return chains
+
+
 def sketch_chains(sketch: Sketch) -> list[Chain]:
     """Return the candidates that start from a sketch."""
-    classifiers = [NetworkClassifier(init=sketch), MixtureClassifier(init=sketch)]
+    classifiers = [
+        NetworkClassifier(init=sketch),
+        MixtureClassifier(init=sketch, unlabelled_weight="all"),
+    ]
     if not sketch.is_unnested:
         # Nested gates make a deep network, which is slow to train but starts close to its goal.
         classifiers[0] = NetworkClassifier((16,), init=sketch, trainer=LBFGS(steps=120))

@@ -4,6 +4,8 @@ import warnings
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
+
 from demarcate.classifiers.base import Classifier, Fit, Steps
 from demarcate.classifiers.mixture import MixtureClassifier, MixtureTraining
 from demarcate.classifiers.network import NetworkClassifier
@@ -29,6 +31,7 @@ from demarcate.trainers.loop import Progress
 
 # With fewer labels than this for each class, cross-validation is less reliable than the sketch.
 _FEWEST_LABELS_BESIDE_A_SKETCH = 4
+_MOST_UNLABELLED = 3000
 
 
 def _lacks_labels(sketch: Sketch, data: TrainingSet) -> bool:
@@ -47,18 +50,21 @@ class SearchFit:
 
     def __init__(self, prepared: Prepared, settings: AutoSettings, seed: int) -> None:
         blank, data, sketch = prepared
-        self._data, locks = data if sketch else data.labelled(), None
+        self._data, locks = data, None
+        effort = EFFORTS[settings.effort]
+        if not sketch:
+            data = data.with_few_unlabelled(_MOST_UNLABELLED, np.random.default_rng(seed))
         if sketch:
             plan, _ = plan_refinement(sketch, blank.inputs.features, data, settings)
             locks = Locks.of(plan, blank.inputs.features, data.classes)
             blank = replace(blank, plan=plan)
         self._blank = blank
         self._search = Search(
-            self._data,
+            data,
             blank.inputs,
             sketch,
             locks,
-            EFFORTS[settings.effort],
+            effort,
             settings.single,
             seed,
             settings.n_jobs,
@@ -124,7 +130,9 @@ class AutoClassifier(AutoSettings, Classifier):
         blank, data, sketch = prepared = prepare(settings, examples, self.sketch)
         if sketch is None or not _lacks_labels(sketch, data):
             return SearchFit(prepared, settings, seed)
-        chosen = MixtureSettings(init=sketch, n_jobs=self.n_jobs, random_state=seed)
+        chosen = MixtureSettings(
+            init=sketch, unlabelled_weight="all", n_jobs=self.n_jobs, random_state=seed
+        )
         blank = replace(blank, search=SearchOutcome(chosen=chosen))
         training = MixtureTraining(chosen, data, blank.inputs, seed)
         return SingleFit(prepared._replace(blank=blank), training)

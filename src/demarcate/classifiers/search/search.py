@@ -16,6 +16,7 @@ from demarcate.classifiers.search.candidates import (
     main_chains,
     probe_chains,
     sketch_chains,
+    unlabelled_chains,
 )
 from demarcate.classifiers.search.trials import CrossValidation, Job, Trial
 from demarcate.data.holdout import Holdout, has_many_groups, with_groups
@@ -81,7 +82,11 @@ class Search:
         rng = np.random.default_rng(self.seed)
         most, self.data = int(_SAMPLING_PAYS * self.effort.rows), with_groups(self.data)
         labelled = len(self.data.labelled())
-        self.n_jobs = self.n_jobs if len(self.data) >= _FEWEST_ROWS_FOR_THREADS else 1
+        self.n_jobs = (
+            self.n_jobs
+            if (len(self.data) if self.sketch else labelled) >= _FEWEST_ROWS_FOR_THREADS
+            else 1
+        )
         large = labelled > most
         if not (large and has_many_groups(self.data)):
             # One or two held-out groups would say little, however many rows they have.
@@ -107,6 +112,7 @@ class Search:
         view = ColumnView.likeliest(fitter, self.best.candidate.classifier.relevance)
         underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
         chains = main_chains(fitter, self.effort, view, underfits)
+        chains += unlabelled_chains(fitter)
         chains += sketch_chains(self.sketch) if self.sketch else []
         yield from self._start(folds, chains)
         # The view rests on a smooth network and on single columns, which miss an intricate

@@ -104,7 +104,7 @@ class Job:
         for candidate in self.chain:
             if stop.is_set():
                 return
-            data = self.data if candidate.is_drawn else self.data.labelled()
+            data = self.data if candidate.uses_unlabelled else self.data.labelled()
             classifier = candidate.for_rows(
                 data, self.step_factor, n_jobs=self.threads, random_state=seed
             )
