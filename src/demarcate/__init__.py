@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from demarcate.asking import ask
     from demarcate.classifiers import MixtureClassifier, NetworkClassifier
     from demarcate.classifiers.curves import Curves
     from demarcate.classifiers.loading import load
@@ -11,11 +12,12 @@ if TYPE_CHECKING:
     from demarcate.errors import DemarcateError
     from demarcate.prediction.predictor import assess
     from demarcate.sketch import Sketch
-    from demarcate.starts import Gaussians, KMeans, RandomWeights, Weights
+    from demarcate.starts import Clusters, Gaussians, KMeans, RandomWeights, Weights
     from demarcate.tables.folders import count_files
 
 __all__ = [
     "AutoClassifier",
+    "Clusters",
     "Curves",
     "DemarcateError",
     "Gaussians",
@@ -25,6 +27,7 @@ __all__ = [
     "RandomWeights",
     "Sketch",
     "Weights",
+    "ask",
     "assess",
     "count_files",
     "load",
@@ -38,6 +41,7 @@ _MODULES = (
     "prediction.predictor",
     "classifiers.loading",
     "classifiers.curves",
+    "asking",
     "tables.folders",
 )
 

@@ -6,6 +6,7 @@ from demarcate.problems import Phrase
 MAX_COLUMNS = 2_000
 MAX_FEATURES = 500
 MAX_CLASSES = 250
+MAX_ASKED_ROWS = 2000
 MAX_PARAMETERS = 1_000_000
 MAX_LAYERS = 50
 MAX_LAB_UNITS = 1_000  # hidden units, or Gaussians

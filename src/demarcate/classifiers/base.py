@@ -263,7 +263,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             )
         return self.with_model(model.adapt(X, y, lock=lock, keep_priors=keep_priors))
 
-    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+    def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as `predict` labels them, and their true share.
 
         Where classes overlap, counting labels overstates the rare ones. The column "share" is
@@ -271,8 +271,12 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         the number of rows in the batch and in training. It spans the explanations that fit the
         batch (new shares, rows chosen by a column, drift), and allows for rows that lack their
         values. A batch that has `drifted` gets a warning, unless `warn` is off.
+
+        `checked` labels the rows that `ask` chose for this model with purpose="check", or any
+        random rows, and is None elsewhere. The intervals then hold whatever has drifted, and
+        "error", "error_low" and "error_high" give the share of rows that do not get their class.
         """
-        return self.fitted_model().count(X, warn=warn)
+        return self.fitted_model().count(X, checked=checked, warn=warn)
 
     def drifted(self, X: Any) -> bool:
         """Tell whether a batch as a whole lies elsewhere than the model expects.

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from demarcate.classifiers.base import Classifier
 from demarcate.data.frames import named_columns
 from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups
+from demarcate.data.importance_weights import importance_weights, unlabelled_sample
 from demarcate.data.inputs import Inputs
 from demarcate.data.subjects import find_subjects
 from demarcate.data.training_set import TrainingSet
@@ -49,6 +50,22 @@ def held_out_error(
     on_progress : callable
         Called after each step with the clone's number from 1, the number of clones and `Progress`.
     """
+    holdout, probabilities, importances = held_out_probabilities(
+        clf, X, y, groups, seed, on_progress
+    )
+    return holdout.error(probabilities, importances)
+
+
+def held_out_probabilities(
+    clf: Classifier,
+    X: pd.DataFrame,
+    y: pd.Series,
+    groups: pd.Series | None,
+    seed: int,
+    on_progress: Callable[[int, int, Progress], None] = lambda fit, fits, progress: None,
+    every_row: bool = False,
+) -> tuple[Holdout, np.ndarray, np.ndarray | None]:
+    """Return the folds, the tested rows' probabilities, and any `importance_weights` of theirs."""
     data, rng = TrainingSet.of(Inputs.of(X)[1], y, groups=groups), np.random.default_rng(seed)
     if (
         groups is None
@@ -57,9 +74,10 @@ def held_out_error(
     ):
         data, groups = replace(data, groups=found.groups), pd.Series(found.groups)
     holdout = Holdout.k_fold(data, _FOLDS, rng)
-    if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data):
+    if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data) and not every_row:
         holdout = holdout.first_fold()
-    probabilities = []
+    probabilities, unlabelled = [], []
+    others = np.array_split(unlabelled_sample(data), holdout.count)
     for fold in range(holdout.count):
         train = np.sort(holdout.training(fold).thinned(_MOST_TRAINING_ROWS, rng).order)
         copy, own_groups = clone(clf), None if groups is None else groups.iloc[train]
@@ -68,10 +86,13 @@ def held_out_error(
             warnings.simplefilter("ignore", DemarcateWarning)  # They are about the fold's rows.
             for progress in steps:
                 on_progress(fold + 1, holdout.count, progress)
-            own = copy.predict_proba(X.iloc[holdout.testing(fold).order])
+            tested = holdout.testing(fold).order
+            own = copy.predict_proba(X.iloc[np.append(tested, others[fold])])
         # A sketch may have added classes that y lacks. Such an answer is a mistake like any other.
         classes = data.classes.extended(copy.classes_)
-        probabilities.append(own @ np.eye(len(classes))[classes.positions(copy.classes_)])
-    return replace(holdout, data=replace(holdout.data, classes=classes)).error(
-        np.vstack(probabilities)
-    )
+        own = own @ np.eye(len(classes))[classes.positions(copy.classes_)]
+        probabilities.append(own[: len(tested)])
+        unlabelled.append(own[len(tested) :])
+    held_out, unseen = np.vstack(probabilities), np.vstack(unlabelled)
+    importances = importance_weights(held_out, unseen) if len(unseen) else None
+    return replace(holdout, data=replace(holdout.data, classes=classes)), held_out, importances

@@ -19,6 +19,7 @@ from typer.core import TyperCommand
 
 from demarcate.cli import (
     adapt,
+    ask,
     compare,
     count,
     describe,
@@ -62,6 +63,7 @@ app = typer.Typer(
 )
 for _command in (
     describe.describe,
+    ask.ask,
     fit.fit,
     compare.compare,
     evaluate.evaluate,

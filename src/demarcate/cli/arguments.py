@@ -43,7 +43,9 @@ Label = Annotated[
 LabelFile = Annotated[
     list[str] | None,
     _reading_option(
-        "--label-file", "FILE", "A file with a label for each row. Repeat it for each data file."
+        "--label-file",
+        "FILE",
+        "A label for each row, or a filled-in file from ask. Can be repeated.",
     ),
 ]
 NoLabel = Annotated[bool, _reading_option("--no-label", None, "The rows have no labels.")]

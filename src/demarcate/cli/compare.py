@@ -92,7 +92,8 @@ def compare(
         terminal.show(clf.report_.to_summary())
         terminal.say(result=True)
         terminal.fact("Baseline error", percent(baseline), result=True)
-        terminal.fact("Held out by", clf.held_out_.method(data.group), result=True)
+        for heading, value in clf.held_out_.facts(data.group):
+            terminal.fact(heading, str(value), result=True)
     if note := sample_note(clf):
         terminal.note(note)
     plots.save_figure(plots.gallery_figure(_panels(clf, clf.report_), data.X, data.y), path)

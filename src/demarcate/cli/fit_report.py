@@ -42,7 +42,7 @@ class FitReport:
             facts.append(("Training error", self.training.mistakes_text()))
         if self.held_out:
             facts += self.held_out.assessment.error_facts("Held-out error")
-            facts.append(("Held out by", self.held_out.method(self.data.group)))
+            facts += self.held_out.facts(self.data.group)
         return Summary("Fit", facts)
 
     def notes(self) -> Iterator[str]:
@@ -59,7 +59,8 @@ class FitReport:
             )
         scores, search = self.held_out.assessment, self.model.search.report
         has_warned = search and not search.beats_chance
-        if scores.error >= scores.baseline and not has_warned:
+        error = (self.held_out.among_unlabelled or [scores.error])[0]
+        if error >= scores.baseline and not has_warned:
             yield (
                 "The held-out error is no lower than the baseline. Unless you favoured rare "
                 "classes on purpose, check the label and the features, or try another --model."
@@ -70,7 +71,10 @@ class FitReport:
         held_out = None
         if self.held_out:
             method = self.held_out.method(self.data.group)
-            held_out = self.held_out.assessment.to_dict() | {"method": method}
+            held_out = self.held_out.assessment.to_dict() | {
+                "method": method,
+                "among_unlabelled": self.held_out.among_unlabelled,
+            }
         return self.data.describe() | {
             "left_out_rows": self.data.left_out_rows,
             "left_out_columns": self.data.left_out_columns,

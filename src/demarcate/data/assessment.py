@@ -12,7 +12,7 @@ from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.display import Displayed, Summary, Table, counted, percent, with_interval
 from demarcate.errors import DemarcateError
 
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 def judged_labels(classes: Iterable[Any], y: Any, rows: int) -> tuple[Classes, np.ndarray]:
@@ -25,7 +25,7 @@ def judged_labels(classes: Iterable[Any], y: Any, rows: int) -> tuple[Classes, n
 
 def wilson_interval(fraction: float, trials: float) -> tuple[float, float]:
     """Return the 95% score interval of a fraction seen in independent trials (Wilson, 1927)."""
-    weight = _Z_95**2 / trials
+    weight = Z_95**2 / trials
     half_width = math.sqrt(weight * fraction * (1 - fraction) + weight**2 / 4)
     low, high = ((fraction + weight / 2 + sign * half_width) / (1 + weight) for sign in (-1, 1))
     return (low if fraction > 0 else 0.0), (high if fraction < 1 else 1.0)
@@ -237,7 +237,7 @@ def _design_effect(wrong: np.ndarray, groups: np.ndarray) -> float:
     scatter = ((np.bincount(groups, wrong) - error * sizes) ** 2).sum() * count / (count - 1)
     effect = max(1.0, scatter / (len(wrong) * error * (1 - error)))
     # Student's t, because that variance is itself estimated from the groups.
-    return float(min(effect * (scipy.special.stdtrit(count - 1, 0.975) / _Z_95) ** 2, largest))
+    return float(min(effect * (scipy.special.stdtrit(count - 1, 0.975) / Z_95) ** 2, largest))
 
 
 def _fraction(part: Any, whole: Any) -> np.ndarray:

@@ -96,7 +96,7 @@ class Classes(tuple[Any, ...]):
         labels = np.array(self)
         if labels.dtype.kind == "f" and all(isinstance(x, int | np.integer) for x in self):
             # NumPy falls back on floats, which round, for whole numbers of 2**63 and more.
-            return np.array(self.tolist(), np.uint64 if min(self) >= 0 else object)
+            return np.array(self.tolist(), np.uint64 if min(self, default=0) >= 0 else object)
         return labels
 
 

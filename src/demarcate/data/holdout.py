@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from demarcate.data.assessment import Assessment
+from demarcate.data.assessment import Assessment, wilson_interval
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.copies import first_copies
 from demarcate.data.near_copies import first_near_copies
 from demarcate.data.stretches import in_time_order, stretches
 from demarcate.data.training_set import TrainingSet
-from demarcate.display import Displayed, Summary
+from demarcate.display import Displayed, Summary, percent, with_interval
 from demarcate.errors import DemarcateError
 
 _MANY_GROUPS = 100
@@ -34,12 +34,26 @@ class HeldOutError(Displayed):
         cannot know them, so their rows count as mistakes.
     grouping : {"rows", "copies", "stretches", "groups"}
         What was held out together.
+    among_unlabelled : (error, low, high) or None
+        If most rows have no label, the estimate for those, with its 95% interval. It allows for
+        labelled rows that were chosen near the boundary, whose own error is far higher.
     """
 
     assessment: Assessment
     fits: int
     stranded: list[Any]
     grouping: str
+    among_unlabelled: tuple[float, float, float] | None = None
+
+    def facts(self, group_name: object = None) -> list[tuple[str, object]]:
+        """Return how the rows were held out, after any estimate for the unlabelled rows."""
+        facts: list[tuple[str, object]] = [("Held out by", self.method(group_name))]
+        if self.among_unlabelled:
+            error, *interval = self.among_unlabelled
+            facts.insert(
+                0, ("On unlabelled rows", with_interval(f"about {percent(error)} wrong", interval))
+            )
+        return facts
 
     def method(self, group_name: object = None) -> str:
         """Name the split, and the rows that it kept together."""
@@ -55,7 +69,7 @@ class HeldOutError(Displayed):
     def to_summary(self) -> Summary:
         """Return the assessment's summary, with how its rows were held out."""
         summary = self.assessment.to_summary()
-        return summary._replace(facts=[*summary.facts, ("Held out by", self.method())])
+        return summary._replace(facts=[*summary.facts, *self.facts()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +193,19 @@ class Holdout:
         leaked = (self.truth[:, None] == np.arange(len(self.stranded))) & self.stranded
         return np.where(leaked, -1, probabilities).argmax(axis=1)
 
-    def error(self, probabilities: np.ndarray) -> HeldOutError:
+    def weighted_error(
+        self, probabilities: np.ndarray, importances: np.ndarray | None = None
+    ) -> tuple[float, float, float]:
+        """Return the error under the weights and any `importance_weights`, with its interval."""
+        weights = self.data.weights_of(self.rows) * (1 if importances is None else importances)
+        error = float(np.average(self.answers(probabilities) != self.truth, weights=weights))
+        rows = weights.sum() ** 2 / (weights**2).sum()
+        effect = self.error(probabilities).assessment.design_effect
+        return error, *wilson_interval(error, rows / effect)
+
+    def error(
+        self, probabilities: np.ndarray, importances: np.ndarray | None = None
+    ) -> HeldOutError:
         """Score the probabilities, shape (rows, classes), that the tested rows were given."""
         classes, groups = self.data.classes, self.data.groups
         groups = None if groups is None else groups[self.rows]
@@ -190,7 +216,8 @@ class Holdout:
             effect = assessment.design_effect * (1 + self.count / (self.count - 1))
             assessment = replace(assessment, design_effect=min(effect, len(self.rows)))
         stranded = [assessment.labels[position] for position in np.flatnonzero(self.stranded)]
-        return HeldOutError(assessment, self.count, stranded, self.data.grouping or "rows")
+        among = None if importances is None else self.weighted_error(probabilities, importances)
+        return HeldOutError(assessment, self.count, stranded, self.data.grouping or "rows", among)
 
 
 def with_groups(data: TrainingSet) -> TrainingSet:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from demarcate.display import Displayed, Summary, Table, percent, percent_range
+from demarcate.display import Displayed, Summary, Table, percent, percent_range, with_interval
 
 #: The flag of a class or a population whose count depends much on the adapting.
 CHANGED_MUCH = "changed much"
@@ -25,12 +25,22 @@ class CountTable(Displayed, pd.DataFrame):
         """Return a table for each file, or one if the counts are not of files."""
         counts = pd.DataFrame(self).reset_index(drop=self.index.name is None)
         if "file" not in counts:
-            return Summary("Counts", tables=[_table("", counts)])
+            return Summary("Counts", _check_facts(counts), [_table("", counts)])
         tables = []
         for name, own in counts.groupby("file", sort=False):
             flag = own["flag"].iloc[0].removesuffix(CHANGED_MUCH).rstrip(", ")
             tables.append(_table(f"{name} ({flag})" if flag else str(name), own))
-        return Summary("Counts", tables=tables)
+        return Summary("Counts", _check_facts(counts), tables)
+
+
+def _check_facts(counts: pd.DataFrame) -> list[tuple[str, object]]:
+    if "checked" not in counts:
+        return []
+    error, *interval = counts[["error", "error_low", "error_high"]].iloc[0]
+    return [
+        ("Checked labels", f"{counts['checked'].sum():,}"),
+        ("Error on this batch", with_interval(percent(error), interval)),
+    ]
 
 
 def _table(title: str, counts: pd.DataFrame) -> Table:

@@ -23,6 +23,7 @@ from demarcate.data.priors import class_priors
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.display import Summary
 from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.checking import checked_counts
 from demarcate.drift.training_summary import TrainingSummary
 from demarcate.errors import DRIFT_NOTE, DemarcateError, DemarcateWarning, DriftWarning
 from demarcate.kernels.threads import ThreadPool
@@ -338,8 +339,10 @@ class FittedModel:
         """Refuse a name that is not one of the columns."""
         adapting.locked_columns(self, names_of(lock))
 
-    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+    def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as they are answered, and their true share."""
+        if checked is not None:
+            return checked_counts(self.classes, self.answer(X), checked)
         rows = self.select_and_report(X)
         if warn:
             self._warn_of_drift(rows)

@@ -82,7 +82,7 @@ class Predictor(Protocol):
 
     # Batches.
 
-    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+    def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return the rows and the share of each class or population, with its interval."""
 
     def rows_by_class(self, X: Any) -> np.ndarray:

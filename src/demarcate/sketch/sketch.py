@@ -320,12 +320,17 @@ class Sketch(Displayed):
         self.check_thresholds(min_confidence, min_typicality)
         return assess_sketch(self, tables, y)
 
-    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+    def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return the rows of each named shape and, if some shapes have no name, of each label.
 
         The columns are "rows", "share" of all rows with its 95% interval from "low" to "high",
         "parent", and "share_of_parent". Shapes define their populations, so nothing is corrected.
+        With `checked` labels, the table is that of a classifier's `count`, by label.
         """
+        if checked is not None:
+            from demarcate.drift.checking import checked_counts  # It loads Numba.
+
+            return checked_counts(self.labels, self.answer(X), checked)
         return population_counts(self, X)
 
     def rows_by_class(self, X: Any) -> np.ndarray:

@@ -34,6 +34,15 @@ class Dataset:
     usable_columns: list[str] = field(default_factory=list)
     #: The sheet of a workbook that was read, and then its others.
     sheets: list[str] = field(default_factory=list)
+    #: The position among all `rows` of each row of X, if some were left out.
+    kept: np.ndarray | None = None
+    #: The "label", "guess" and "why" of what was filled in after `ask`, by position in all `rows`.
+    answers: pd.DataFrame | None = None
+
+    @property
+    def positions(self) -> np.ndarray:
+        """The position among all `rows` of each row of X."""
+        return np.arange(self.rows) if self.kept is None else self.kept
 
     @property
     def features(self) -> list[str]:
@@ -75,7 +84,8 @@ def read_labels(column: Column, classify: Classify, notes: list[str]) -> pd.Seri
     counts = dict(zip(texts.categories, np.bincount(texts.codes).tolist(), strict=True))
     labels = classify(counts)
     if gaps := {x: counts[x] for x, label in zip(counts, labels, strict=True) if label is None}:
-        notes.append(f"Rows without a label: {sum(gaps.values()):,}, written as {listed(gaps)}.")
+        spelling = f", written as {listed(gaps)}" if any(gaps) else ""
+        notes.append(f"Rows without a label: {sum(gaps.values()):,}{spelling}.")
     notes += lookalike_note([label for label in dict.fromkeys(labels) if label is not None])
     classes = pd.Index(sorted({*labels} - {None}, key=lambda x: (isinstance(x, str), x)), object)
     codes = classes.get_indexer(pd.Index(labels, object))[texts.codes]
@@ -111,15 +121,16 @@ def assemble(
         X = X[kept].reset_index(drop=True)
     if gaps := np.sum(kept & ~present.all(axis=1)):
         notes.append(f"Rows with gaps, which are used all the same: {gaps:,}.")
+    positions = None if kept.all() else np.flatnonzero(kept)
     if labels is None:
-        return Dataset(X, None, None, columns.rows, {}, {}, notes), kept
+        return Dataset(X, None, None, columns.rows, {}, {}, notes, kept=positions), kept
     counts, left = labels.value_counts(sort=False).to_dict(), labels[kept].value_counts(sort=False)
     if lost := listed(map(str, left.index[left == 0])):
         notes.append(f"Classes that have no feature in any row, and so are left out: {lost}.")
     is_whole = all(type(label) is int for label in counts) and not labels.hasnans
     classes = np.array([*counts], int) if is_whole else np.array([*counts, None], object)
     y = pd.Series(classes[labels.cat.codes.to_numpy()[kept]], name=labels.name, dtype=classes.dtype)
-    return Dataset(X, y, None, columns.rows, counts, {}, notes), kept
+    return Dataset(X, y, None, columns.rows, counts, {}, notes, kept=positions), kept
 
 
 def _frame(

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from demarcate.data.cells import GAPS
 from demarcate.data.classes import label_key
@@ -17,10 +18,11 @@ from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.classes import NAME_THE_LABEL, find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble, read_labels
+from demarcate.tables.label_forms import answers_in, current_labels, is_form
 from demarcate.tables.matching import match_features, model_label, searched_names
 from demarcate.tables.roles import find_features, find_label, subjects_among
 from demarcate.tables.sources import Source, open_table, source_name
-from demarcate.tables.table import ReadOptions, TextOptions
+from demarcate.tables.table import RawTable, ReadOptions, TextOptions, distinct
 
 _LABEL, _NO_LABEL = Option("label"), Option("no_label", True)
 
@@ -52,6 +54,7 @@ def read_dataset(
         As a label or a group, "file" means the file that each row came from.
     label_file : source or list of sources
         A table with the labels, in a row for each row of the data. `label` is then its column.
+        Or files that `demarcate ask` wrote, in which some labels have been filled in.
     no_label : bool
         Look for no label: `y` is None.
     require_label : bool
@@ -83,12 +86,13 @@ def read_dataset(
     grouping = grouping or (None if group is None else columns.get(group, "group"))
     chosen, left_out = columns.features(features), dict[str, str]()
     free = [column for column in columns.all if column not in [*chosen, grouping]]
-    target = _filed_label(columns, label_file, label, options) if label_file else None
+    filed = _filed_labels(columns, label_file, label, options)
+    target, free = filed.column, [column for column in free if column is not filed.replaced]
     if not isinstance(by_file, bool):
         by_file = not {*map(label_key, by_file)}.isdisjoint(map(label_key, _file_labels(columns)))
     if not target and not no_label:
         target = _label(columns, label, free, require_label, _NO_LABEL, by_file)
-    if target is not None and target in [*chosen, grouping]:
+    if target is not None and (filed.replaced or target) in [*chosen, grouping]:
         raise DemarcateError(f"{quoted(target.name)} is the label, so it can have no other role.")
     numeric = [c for c in chosen or free if c is not target and c.kind is Kind.NUMBERS]
     feature_gaps = set().union(*(column.gap_spellings for column in numeric))
@@ -121,7 +125,12 @@ def read_dataset(
         columns.notes.append(subjects.note)
     usable = [column.name for column in others if column.name in left_out and column.is_usable]
     return replace(
-        data, groups=groups, left_out_columns=left_out, usable_columns=usable, sheets=columns.sheets
+        data,
+        answers=filed.answers,
+        groups=groups,
+        left_out_columns=left_out,
+        usable_columns=usable,
+        sheets=columns.sheets,
     )
 
 
@@ -132,6 +141,7 @@ def read_for_model(
     features: Sequence[ColumnRef] | None = None,
     *,
     label_file: Source | Sequence[Source] | None = None,
+    no_label: bool = False,
     require_label: bool = True,
     **options: Unpack[TextOptions],
 ) -> Dataset:
@@ -143,16 +153,15 @@ def read_for_model(
     model = as_predictor(model)
     wanted = [*map(str, features or model.columns())]
     columns = _read(sources, ReadOptions(wanted, **options), None, model.compensates)
-    if label_file:
-        target: Column | None = _filed_label(columns, label_file, label, options)
-    else:
-        target = None if label is None else _label(columns, label, [], required=True)
-    chosen = match_features(columns, model, features, target)
-    free = [column for column in columns.all if column not in chosen.values()]
-    target = target or model_label(columns, model, free)
-    by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes))
-    given = "file" if by_file and model.label_name == "file" else None
-    target = target or _label(columns, given, free, require_label)
+    filed = _filed_labels(columns, label_file, label, options)
+    target = filed.column or (None if label is None else _label(columns, label, [], required=True))
+    chosen = match_features(columns, model, features, filed.replaced or target)
+    if not no_label:
+        free = [column for column in columns.all if column not in chosen.values()]
+        target = target or model_label(columns, model, free)
+        by_file = set(map(label_key, _file_labels(columns))) <= set(map(label_key, model.classes))
+        given = "file" if by_file and model.label_name == "file" else None
+        target = target or _label(columns, given, free, require_label)
 
     def classify(counts: dict[str, int]) -> list[Any]:
         classes, known = model_classes(list(counts), model.classes), set(map(str, model.classes))
@@ -172,35 +181,79 @@ def read_for_model(
 
     labels = read_labels(target, classify, columns.notes) if target else None
     matched = {name: chosen.get(name) for name in model.columns(searched_names(columns, features))}
-    return assemble(columns, matched, labels, model.categories)[0]
+    return replace(assemble(columns, matched, labels, model.categories)[0], answers=filed.answers)
 
 
 def _read(
     sources: Any, options: ReadOptions, group: ColumnRef | None = None, compensate: bool = True
 ) -> Columns:
     """Return the joined columns of one or several sources."""
-    is_upload = isinstance(sources, tuple) and len(sources) == 2 and isinstance(sources[1], bytes)
-    sources = [sources] if is_upload or not isinstance(sources, list | tuple) else sources
-    columns = None
+    sources, columns = _listed_sources(sources), None
     for source in sources:
-        prefix = f"{source_name(source)}: " if len(sources) > 1 else ""
         with open_table(source, options) as table:
             columns = columns or Columns(table, compensate)
             if group is not None and not _means_file(group, columns):
                 columns.get(group, "group").keep_text = True
-            columns.add(table, table.blocks, source_name(source), prefix)
-        columns.notes += [Problem(note).after(prefix) for note in table.all_notes()]
+            _add(columns, table, source, len(sources) > 1)
     if columns is None:
         raise DemarcateError("Give at least one data file.")
     return columns
 
 
-def _filed_label(
+def _listed_sources(sources: Any) -> Sequence[Source]:
+    is_upload = isinstance(sources, tuple) and len(sources) == 2 and isinstance(sources[1], bytes)
+    return [sources] if is_upload or not isinstance(sources, list | tuple) else sources
+
+
+def _add(columns: Columns, table: RawTable, source: Source, is_one_of_many: bool) -> None:
+    prefix = f"{source_name(source)}: " if is_one_of_many else ""
+    columns.add(table, table.blocks, source_name(source), prefix)
+    columns.notes += [Problem(note).after(prefix) for note in table.all_notes()]
+
+
+class _FiledLabels(NamedTuple):
+    """What `label_file` gives: all labels, the data's column that they replace, and the forms'."""
+
+    column: Column | None = None
+    replaced: Column | None = None
+    answers: pd.DataFrame | None = None
+
+
+def _filed_labels(
     columns: Columns, sources: Any, given: ColumnRef | None, options: TextOptions
-) -> Column:
-    """Return the label column of other files, which have a row for each row of `columns`."""
+) -> _FiledLabels:
+    """Read files with a label for each row, and forms, whose labels go on top of any others."""
+    if not sources:
+        return _FiledLabels()
     counts = [columns.rows, *(rows for _, rows in columns.files)]
-    labels = _read(sources, ReadOptions((), True, counts, encoding=options.get("encoding")))
+    reading = ReadOptions((), True, counts, encoding=options.get("encoding"))
+    sources, labels, forms = _listed_sources(sources), None, list[Columns]()
+    for source in sources:
+        with open_table(source, reading) as table:
+            if is_form(table.names):
+                forms.append(own := Columns(table))
+            else:
+                own = labels = labels or Columns(table)
+            _add(own, table, source, len(sources) > 1)
+    filed = _label_of_each_row(columns, labels, given) if labels else None
+    if not forms:
+        return _FiledLabels(filed)
+    replaced = None
+    if not filed:
+        replaced = current_labels(forms, columns) if given is None else columns.get(given, "label")
+    before = filed or replaced
+    texts = np.asarray(before.texts(), object) if before else np.full(columns.rows, "", object)
+    answers = answers_in(forms, columns, list(pd.unique(texts)))
+    latest = answers[~answers.index.duplicated(keep="last")]
+    texts[latest.index] = latest["label"]
+    column = Column(before.name if before else distinct([*columns.names, "label"])[-1])
+    column.keep_text = True
+    column.add(pa.array(texts, pa.string()), np.arange(columns.rows), ".", "row")
+    return _FiledLabels(column, replaced, answers)
+
+
+def _label_of_each_row(columns: Columns, labels: Columns, given: ColumnRef | None) -> Column:
+    """Return the label column of other files, which have a row for each row of `columns`."""
     pairs = [((labels.files[0][0], labels.rows), ("the data", columns.rows))]
     if len(labels.files) == len(columns.files):
         pairs = list(zip(labels.files, columns.files, strict=True))

@@ -10,11 +10,13 @@ from scipy.optimize import nnls
 
 from demarcate.classifiers.search.calibration import best_inverse_temperature
 from demarcate.classifiers.search.trials import Trial
+from demarcate.data.importance_weights import importance_weights, unlabelled_sample
 from demarcate.models.member import Member, softmax_rows
+from demarcate.starts import Clusters
 
-# The prior on the weights is worth this many rows. Whenever rows share a source, cross-validation
-# overrates the models that follow the training rows most closely.
-_PRIOR_ROWS = 8.0
+# The prior on the weights is worth this many rows, but at most this fraction of them. Whenever rows
+# share a source, cross-validation overrates the models that follow the training rows most closely.
+_PRIOR_ROWS, _PRIOR_FRACTION = 8.0, 0.1
 _LEAST_WEIGHT = 0.02
 _MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
 _LEAST_WEIGHT_OF_A_REPEAT = 0.1
@@ -47,7 +49,10 @@ class Blend:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal weights for the starts from a sketch, or else for the ReLU networks."""
+        """Equal weights for the starts from a sketch, or else for the ReLU networks.
+
+        The clusters of unlabelled rows get as much again, since their mistakes are unlike those.
+        """
         candidates = [trial.candidate for trial in self.trials]
         drawn = np.array([candidate.is_drawn for candidate in candidates])
         settings = [vars(candidate.classifier) for candidate in candidates]
@@ -57,7 +62,8 @@ class Blend:
         # With one row a class nothing is held out, and weight decay makes a network constant.
         relu &= self.trials[0].holdout.weights.any()
         favoured = next(group for group in (drawn, relu, np.ones(len(candidates))) if group.any())
-        return favoured / favoured.sum()
+        prior = favoured / favoured.sum() + [isinstance(s["init"], Clusters) for s in settings]
+        return prior / prior.sum()
 
     def _weights_without(self, part: int | None) -> np.ndarray:
         """Return the weights that the held-out rows call for, leaving out one part of them."""
@@ -77,7 +83,8 @@ class Blend:
         """Return the best weights of a few trials. The smallest is dropped until few are left."""
         count = len(products)
         away = np.eye(count) - self._prior[:, None]
-        form = products + _PRIOR_ROWS * away.T @ away + 1e-6 * np.eye(count)
+        strength = min(_PRIOR_ROWS, _PRIOR_FRACTION * len(self.trials[0].scores))
+        form = products + strength * away.T @ away + 1e-6 * np.eye(count)
         used, weights = np.arange(count), np.zeros(count)
         while True:
             # Scaled to sum to 1, this least-squares solution minimises the quadratic form.
@@ -161,3 +168,18 @@ class Blend:
                 parts == part
             ]
         return probabilities
+
+    @cached_property
+    def importances(self) -> np.ndarray | None:
+        """The held-out rows' `importance_weights`, if most rows have no label."""
+        holdout = self.trials[0].holdout
+        if not len(rows := unlabelled_sample(holdout.data)):
+            return None
+        probabilities = np.zeros((len(rows), len(holdout.data.classes)))
+        # Each fold's blend takes a part, since the held-out rows were scored by those.
+        for fold, part in enumerate(np.array_split(np.arange(len(rows)), holdout.count)):
+            for weight, trial in zip(self._weights_without(fold), self.trials, strict=True):
+                if weight and len(part):
+                    scores = trial.fold_scores(fold, holdout.data.X[rows[part]])
+                    probabilities[part] += weight * softmax_rows(self.inverse_temperature * scores)
+        return importance_weights(self.held_out_probabilities, probabilities)

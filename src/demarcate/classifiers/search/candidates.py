@@ -10,6 +10,7 @@ import numpy as np
 from demarcate.classifiers import MixtureClassifier, NetworkClassifier
 from demarcate.classifiers.unlabelled_weight import TEMPERED
 from demarcate.data.fitting.step_fitting import StepFitter
+from demarcate.data.importance_weights import unlabelled_sample
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import counted
 from demarcate.sketch import Sketch
@@ -76,7 +77,7 @@ class Candidate:
         if self.is_drawn:
             return "the sketch as drawn" if own.trainer == [] else f"{own.name} from the sketch"
         if isinstance(own.init, Clusters):
-            parts = ["clusters of all rows"]
+            parts: list[str | None] = ["clusters of all rows"]
         elif isinstance(own, NetworkClassifier):
             shape = f"{own.activation} {'-'.join(map(str, own.hidden))}" if own.hidden else "linear"
             basis = {"bins": "bins", "fourier": f"fourier {own.frequency:g}"}.get(own.basis)
@@ -262,7 +263,7 @@ def _mixture_chains(
 def unlabelled_chains(fitter: StepFitter) -> list[Chain]:
     """Return the mixtures that learn from unlabelled rows, if those are the majority."""
     data, width = fitter.data, fitter.fit(for_network=False).width
-    if len(data) < 2 * data.counts.sum():
+    if not len(unlabelled_sample(data)):
         return []
     arcsinh, is_narrow = bool(fitter.arcsinh[1].any()), width <= _MOST_COLUMNS_FOR_FINE_SHAPES
     clusters = MixtureClassifier(

@@ -106,7 +106,7 @@ class SearchFit:
         return SearchOutcome(
             report,
             self._search.chosen,
-            held_out=blend.trials[0].holdout.error(blend.held_out_probabilities),
+            held_out=blend.trials[0].holdout.error(blend.held_out_probabilities, blend.importances),
             candidates={trial.candidate.name: trial.ensemble for trial in trials},
         )
 
@@ -183,4 +183,6 @@ def _held_out(search: Search) -> HeldOut:
     data, rows = holdout.data, holdout.rows
     groups = None if data.groups is None else data.groups[rows]
     scored = Assessment.of(data.classes, holdout.truth, probabilities.argmax(axis=1), groups=groups)
-    return HeldOut(probabilities, holdout.truth, data.weights_of(rows), scored.design_effect)
+    importances = search.blend.importances
+    weights = data.weights_of(rows) * (1 if importances is None else importances)
+    return HeldOut(probabilities, holdout.truth, weights, scored.design_effect)

@@ -7,19 +7,22 @@ import numpy as np
 from demarcate.classifiers.search.blending import Blend
 from demarcate.classifiers.search.calibration import brier_of_guessing, log_loss
 from demarcate.classifiers.search.trials import Trial
-from demarcate.data.assessment import wilson_interval
 from demarcate.data.holdout import Holdout
 from demarcate.prediction.search_report import CandidateScore, SearchReport
 
 
 def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
     """Report on the trials of a search and on the blend that came of them."""
+    importances = blend.importances
     blend_weights = {trial.candidate: weight for weight, trial in blend.chosen}
-    candidates = [score_of(trial, blend_weights.get(trial.candidate, 0.0)) for trial in trials]
+    candidates = [
+        score_of(trial, blend_weights.get(trial.candidate, 0.0), importances) for trial in trials
+    ]
     holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
     chosen = _result(
         holdout,
         probabilities,
+        importances,
         name="best single model" if len(blend.chosen) == 1 else "blend",
         parameters=sum(member.model.size for _, member in blend.final_starts()),
         share=1.0,
@@ -27,15 +30,20 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
     )
     candidates.sort(key=lambda result: result.log_loss)
     return SearchReport(
-        candidates=candidates, chosen=chosen, beats_chance=_beats_chance(holdout, probabilities)
+        candidates=candidates,
+        chosen=chosen,
+        beats_chance=_beats_chance(holdout, probabilities, importances),
     )
 
 
-def score_of(trial: Trial, blend_weight: float = 0.0) -> CandidateScore:
+def score_of(
+    trial: Trial, blend_weight: float = 0.0, importances: np.ndarray | None = None
+) -> CandidateScore:
     """Return how a candidate did, given its weight in the blend."""
     return _result(
         trial.holdout,
         trial.probabilities,
+        importances,
         name=trial.candidate.name,
         parameters=trial.fold_models[0].model.size,
         share=blend_weight,
@@ -43,18 +51,19 @@ def score_of(trial: Trial, blend_weight: float = 0.0) -> CandidateScore:
     )
 
 
-def _result(holdout: Holdout, probabilities: np.ndarray, **fields: object) -> CandidateScore:
-    weights = holdout.data.weights_of(holdout.rows)
-    error = float(np.average(holdout.answers(probabilities) != holdout.truth, weights=weights))
-    design_effect = holdout.error(probabilities).assessment.design_effect
-    interval = wilson_interval(error, weights.sum() ** 2 / (weights**2).sum() / design_effect)
+def _result(
+    holdout: Holdout, probabilities: np.ndarray, importances: np.ndarray | None, **fields: object
+) -> CandidateScore:
+    error, *interval = holdout.weighted_error(probabilities, importances)
     loss = log_loss(holdout, probabilities) / max(holdout.weights.sum(), 1e-300)
     return CandidateScore.model_validate(
         {"error": error, "interval": interval, "log_loss": loss, **fields}
     )
 
 
-def _beats_chance(holdout: Holdout, probabilities: np.ndarray) -> bool:
+def _beats_chance(
+    holdout: Holdout, probabilities: np.ndarray, importances: np.ndarray | None
+) -> bool:
     """Tell whether the Brier score beats that of the class frequencies by two standard errors."""
     if not holdout.weights.any():
         return False
@@ -62,4 +71,5 @@ def _beats_chance(holdout: Holdout, probabilities: np.ndarray) -> bool:
     improvements = brier_of_guessing(holdout) - holdout.weights * (
         (probabilities - truth) ** 2
     ).sum(axis=1)
+    improvements *= 1 if importances is None else importances
     return bool(improvements.mean() > 2 * improvements.std() / np.sqrt(len(improvements)))

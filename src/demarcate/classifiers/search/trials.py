@@ -52,6 +52,11 @@ class Trial:
         """The folds' models, with equal weights."""
         return tuple(replace(x, blend_weight=1 / len(self.fold_models)) for x in self.fold_models)
 
+    def fold_scores(self, fold: int, X: np.ndarray) -> np.ndarray:
+        """Return the calibrated scores that one fold's model gives some other rows."""
+        member = self.fold_models[fold]
+        return member.inverse_temperature * member.scores(X)[:, : self.scores.shape[1]]
+
     @cached_property
     def probabilities(self) -> np.ndarray:
         return softmax_rows(self.scores.copy(order="K"))
