@@ -1,6 +1,7 @@
-"""Data to try things on: the built-in samples, and a simulated cytometer."""
+"""Data to try things on: the built-in samples, a simulated catalogue and a simulated cytometer."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from demarcate.data.samples import (
@@ -19,6 +20,7 @@ __all__ = [
     "HARD2D_U",
     "HARD2D_V",
     "SAMPLES",
+    "catalogue",
     "hard2d",
     "hard2d_labels",
     "sample",
@@ -39,6 +41,21 @@ _BLOOD_CELLS = {
 _BLOOD_SPILLOVER = np.array(
     [[1, 0.25, 0, 0.04], [0.02, 1, 0.01, 0.2], [0, 0, 1, 0.03], [0, 0.01, 0.12, 1]]
 )
+
+
+def catalogue(rows: int = 5000, seed: int = 0) -> tuple[pd.DataFrame, NDArray[np.str_]]:
+    """Simulate the colours u-g and g-r of stars (80%), quasars (16%) and white dwarfs (4%)."""
+    generator = np.random.default_rng(seed)
+    kinds = generator.choice(3, rows, p=[0.8, 0.16, 0.04])
+    # Stars lie along a bent line from hot to cool, and white dwarfs along a short one.
+    coolness, age = generator.beta(1.6, 2.4, rows), generator.uniform(size=rows)
+    stars = [0.75 + 1.9 * np.sin(coolness * np.pi / 2) ** 1.5, 0.15 + 1.3 * coolness]
+    quasars = [generator.gamma(2.5, 0.14, rows) - 0.05, generator.normal(0.2, 0.12, rows)]
+    dwarfs = [0.1 + 0.4 * np.sqrt(age), -0.45 + 0.45 * age]
+    colours = np.array([stars, quasars, dwarfs])[kinds, :, np.arange(rows)]
+    colours += generator.normal(0, [0.08, 0.05], (rows, 2))
+    names = np.array(["star", "quasar", "white dwarf"])
+    return pd.DataFrame(colours.round(3), columns=["u-g", "g-r"]), names[kinds]
 
 
 def write_blood_fcs(

@@ -46,7 +46,9 @@ def to_learn(request: Request, predictor: Predictor | None) -> Questions:
     chances = _chances(answers, Z, len(predictor.classes))
     first, second = two_largest(chances)
     doubts = (1 - first + second) ** 2
-    chosen = _spread_out(Z, doubts + _LEAST_WEIGHT, labelled, request.n, rng)
+    # After a drift, being sure says little, since even the adapted model may have classes swapped.
+    weights = doubts + (1 if has_drifted else _LEAST_WEIGHT)
+    chosen = _spread_out(Z, weights, labelled, request.n, rng)
     names = [*map(str, Classes(predictor.classes).tolist()), "no class"]
     reasons = []
     for row in chosen:

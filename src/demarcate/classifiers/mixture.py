@@ -47,10 +47,6 @@ class MixtureTraining(Training):
             return data
         if weight == "auto" and self.settings.trains:
             weight = automatic_weight(type(self), self.settings, data, inputs)
-            if not weight:
-                self.notes.append(
-                    "The unlabelled rows were left out, since held-out labels show no gain."
-                )
         if not weight and not data.counts.any():
             raise DemarcateError("No row has a label, so unlabelled_weight must be above 0.")
         return data if isinstance(weight, str) else data.with_unlabelled_mass(weight)
@@ -146,6 +142,13 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
     def background_share_(self) -> float:
         """The fraction of the rows that the hidden background took; 0 if there is none."""
         return ReadableMixture(self.fitted_model()).background_fraction
+
+    @property
+    def unlabelled_weight_(self) -> float:
+        """The number of labelled rows that the unlabelled ones were worth in the fit."""
+        if (weight := self.fitted_model().history.unlabelled_weight) is None:
+            raise AttributeError("A model that was loaded from a file does not know that weight.")
+        return weight
 
     def log_densities(self, X: Any) -> np.ndarray:
         """Return ln p(x | class) in the data's units, shape (rows, classes)."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from demarcate import starts
+from demarcate.data.classes import UNLABELLED
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs
@@ -81,7 +82,7 @@ class Training:
     plan : RefinementPlan or None
         What becomes of the shapes, if the start is a sketch.
     notes : list of str
-        Warnings for the user.
+        The start's warnings.
     """
 
     model_class: ClassVar[type[Model]]
@@ -99,8 +100,8 @@ class Training:
         locks: Locks | None = None,
     ) -> None:
         self.settings, self.seed, self.previous = settings, seed, previous
-        self.notes: list[str] = []
         data = self._weighted(data, inputs)
+        self._unlabelled_weight = float(data.weights_of(data.of_class(UNLABELLED)).sum())
         self.inputs = (
             inputs if inputs.steps else StepFitter(inputs, data).fit(**step_settings(settings))
         )
@@ -118,7 +119,8 @@ class Training:
         else:
             start = self._given_start()
         encoded = replace(data, X=self.inputs.encoding(data.X)).filled()
-        self._request = StartRequest(encoded, self.inputs.after_encoding(), settings, self.notes)
+        self._request = StartRequest(encoded, self.inputs.after_encoding(), settings)
+        self.notes = self._request.notes
         rows = self._pack(data, locks)
         validation_rows = None if validation is None else self._pack(validation, locks)
         self._best, *self._others = (
@@ -157,6 +159,7 @@ class Training:
             run.initial_loss,
             run.state.get("optima"),
             pull=problem.pull,
+            unlabelled_weight=self._unlabelled_weight,
         )
 
     def checkpoint(self) -> Checkpoint:

@@ -36,6 +36,9 @@ class FitReport:
                 ("Uses", f"the drawn axes, and {others}" if others else "the drawn axes only")
             )
             facts.append(("Shapes", plan.in_words()))
+        is_partial = self.data.y is not None and self.data.y.hasnans
+        if is_partial and self.model.history.unlabelled_weight == 0:
+            facts.append(("Unlabelled rows", "left out"))
         if len(self._importances) > 2:
             facts.append(("Most important", self._most_important() or "none stands out"))
         if self.training:
@@ -51,6 +54,11 @@ class FitReport:
             yield "Without labels the error cannot be measured. Check the model on a plot."
         if not self.held_out:
             return
+        if self.held_out.among_unlabelled:
+            yield (
+                "If the labelled rows were chosen near the boundary, these errors are upper "
+                "bounds. To measure the error, use ask --purpose check."
+            )
         if stranded := ", ".join(map(str, self.held_out.stranded)):
             units = "rows" if self.data.groups is None else "groups"
             yield (

@@ -19,8 +19,8 @@ class TrainingHistory:
     ----------
     log : list
         An entry for each step. A run that goes on appends to it, so only the first `steps` count.
-    l2, pull : float or None
-        The strengths of the regularisation, where they apply.
+    l2, pull, unlabelled_weight : float or None
+        The strengths of the regularisation and of the unlabelled rows, where they apply.
     """
 
     log: Sequence[Step] = ()
@@ -30,6 +30,7 @@ class TrainingHistory:
     optima: OptimaRecord | None = None
     l2: float | None = None
     pull: float | None = None
+    unlabelled_weight: float | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return an array for each quantity that was reported, with an entry for each step."""

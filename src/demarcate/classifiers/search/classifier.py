@@ -97,12 +97,11 @@ class SearchFit:
         assert blend
         report = report_of(trials, blend)
         if not report.beats_chance:
-            warnings.warn(
-                "No candidate did clearly better than chance on held-out rows. Check the label "
-                "and the features, add rows, or draw a sketch.",
-                DemarcateWarning,
-                stacklevel=2,
-            )
+            advice = "Check the label and the features, add rows, or draw a sketch."
+            if blend.importances is not None:
+                advice = "That is usual with few labels. Label more rows: ask says which."
+            note = f"No candidate did clearly better than chance on held-out rows. {advice}"
+            warnings.warn(note, DemarcateWarning, stacklevel=2)
         return SearchOutcome(
             report,
             self._search.chosen,

@@ -109,7 +109,9 @@ class Search:
         # The first fold's training rows decide which candidates are worth trying.
         fitter = folds.fitters[0]
         yield from self._start(folds, probe_chains(fitter))
-        view = ColumnView.likeliest(fitter, self.best.candidate.classifier.relevance)
+        # Leaving columns out has to earn its place. Rows that were chosen near the boundary fill
+        # a thin slab, in which fewer columns seem to be enough.
+        view = ColumnView.likeliest(fitter, self.trials[-1].clearly_beats(self.trials[0]))
         underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
         chains = main_chains(fitter, self.effort, view, underfits)
         chains += unlabelled_chains(fitter)

@@ -78,6 +78,11 @@ class Trial:
         """The Brier score: the summed squared error of the probabilities."""
         return float(self.row_errors.sum())
 
+    def clearly_beats(self, other: "Trial") -> bool:
+        """Tell whether its Brier score is lower than another's by over a standard error."""
+        gains = other.row_errors - self.row_errors
+        return bool(gains.sum() > np.sqrt(len(gains)) * gains.std())
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
