@@ -129,6 +129,8 @@ def cases_in(unit, offset):
     yield "one_column", network((3,), "silu").fit(X1, y1), X1
     yield "full", mixture({0: 1, 1: 3, 2: 2}).fit(X3, y3), X3
     yield "diagonal", mixture(2, "diagonal", shared=1).fit(X2, np.array(["no", "yes"])[y2]), X2
+    yield "tied", mixture(1, "tied").fit(X3, y3), X3
+    yield "tied_pairs", mixture(2, "tied").fit(X2, y2), X2
     yield "unscaled", mixture(1, scale=False).fit(X1, y1), X1
     yield "background", with_background(X2, y2), X2
     yield "blend", blend(X3, y3), X3

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from demarcate import DemarcateError, NetworkClassifier
+from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier
 from demarcate.errors import DemarcateWarning
 from demarcate.export import export_c, to_c
 
@@ -54,7 +54,7 @@ def unusual_rows(case):
     return np.vstack([case.far_rows, case.odd_rows])
 
 
-def answers_of(folder, cases, command, precision="double"):
+def answers_of(folder, cases, command, precision="double", gaps=True):
     """Run every case in one program that includes each header twice.
 
     Returns the class and the probabilities of its rows, its far and odd rows, its rows with
@@ -62,7 +62,7 @@ def answers_of(folder, cases, command, precision="double"):
     """
     includes, calls, tables = "", "", {}
     for name, case in cases.items():
-        export_c(case.classifier, folder / f"{name}.h", precision=precision)
+        export_c(case.classifier, folder / f"{name}.h", precision=precision, gaps=gaps)
         includes += f'#include "{name}.h"\n' * 2
         calls += f"SERVE({name}, {name.upper()}, {precision})\n"
         bad = case.rows[:2].copy()
@@ -110,6 +110,28 @@ def test_rows_with_gaps_give_pythons_answers(cases, answers):
 def test_a_row_with_infinity_gets_no_answer(answers):
     for name, (*_, bad) in answers.items():
         assert (bad[:, 0] == -1).all() and not bad[:, 1:].any(), name
+
+
+@needs_compilers
+def test_without_gap_handling_a_row_gets_pythons_answer_or_none(cases, tmp_path):
+    chosen = {name: case for name, case in cases.items() if re.search("_plain|mixed_|lock", name)}
+    answers = answers_of(tmp_path, chosen, LANGUAGES["c"], gaps=False)
+    for name, case in chosen.items():
+        rows, given = np.vstack([case.rows, case.rows_with_gaps]), np.vstack(answers[name][::2])
+        answered, inputs = given[:, 0] >= 0, case.classifier.inputs_
+        is_complete = ~np.isnan(inputs.cleaned(inputs.select(rows))[:, inputs.used]).any(axis=1)
+        assert answered[is_complete].all() and not answered[-1], name
+        expected = case.classifier.predict_proba(rows)
+        assert np.abs(given[:, 1:] - expected)[answered].max() < 1e-7, name
+
+
+def test_tied_gaussians_are_counted_and_exported_as_a_linear_rule(tmp_path):
+    X = np.random.default_rng(0).normal(size=(300, 40))
+    tied = MixtureClassifier(1, "tied").fit(X, np.arange(300) % 3)
+    assert tied.n_parameters_ == 3 * 41 and "123 parameters" in tied.summary()
+    with_gaps, without = (export_c(tied, tmp_path / "m.h", gaps=x).flash_bytes for x in (1, 0))
+    one_covariance = 8 * 40 * 41 / 2
+    assert without < one_covariance < with_gaps < 2 * one_covariance
 
 
 @needs_compilers

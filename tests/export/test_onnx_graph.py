@@ -57,6 +57,17 @@ def test_float64_input_is_exact_but_for_rounding(cases):
             assert np.abs(run(session, rows)[1] - expected).max() < tolerance, name
 
 
+def test_without_gap_handling_a_row_gets_pythons_answer_or_none(cases):
+    for name in ["relu_plain", "full_plain", "tied_pairs_plain", "mixed_blend", "locked_network"]:
+        case, model = cases[name], to_onnx(cases[name].classifier, "float64", gaps=False)
+        assert not {"If", "Scan", "Loop"} & {node.op_type for node in model.graph.node}
+        rows = np.vstack([case.rows, case.rows_with_gaps])
+        probabilities = run(session_of(model), rows)[1]
+        answered = ~np.isnan(probabilities[:, 0])
+        assert answered.sum() > len(case.rows) / 2 and not answered[-1], name
+        assert np.abs(probabilities - case.classifier.predict_proba(rows))[answered].max() < 1e-7
+
+
 @pytest.mark.parametrize("count", [1, 2, 7, 100])
 def test_rows_with_gaps_may_fill_any_number_of_blocks(cases, monkeypatch, count):
     monkeypatch.setattr("demarcate.export.onnx_gaps._BLOCK_VALUES", 300)

@@ -347,8 +347,8 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
 
     @property
     def n_parameters_(self) -> int:
-        """The number of parameters, in all models of a blend."""
-        return self.fitted_model().size
+        """The number of parameters, in all models of a blend. Tied Gaussians are a linear rule."""
+        return self.fitted_model().n_parameters
 
     @property
     def sketch_(self) -> Sketch | None:

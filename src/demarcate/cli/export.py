@@ -37,6 +37,10 @@ def export(
             metavar="float32|float64", help="ONNX: by default float32, if that is exact enough."
         ),
     ] = None,
+    gaps: Annotated[
+        bool,
+        Option("--gaps/--no-gaps", help="Without, it is smaller and answers no row with a gap."),
+    ] = True,
 ) -> None:
     """Write a model as ONNX or as one C header."""
     from demarcate.export import export_c, export_onnx
@@ -51,8 +55,10 @@ def export(
         raise DemarcateError("--input-type is for --format onnx. Leave it out.")
     check_outputs([output], [model])
     if format is Format.onnx:
-        terminal.fact("Input type", export_onnx(read_model(model), output, input_type or "auto"))
+        terminal.fact(
+            "Input type", export_onnx(read_model(model), output, input_type or "auto", gaps)
+        )
     else:
-        size = export_c(read_model(model), output, name, precision or "double")
+        size = export_c(read_model(model), output, name, precision or "double", gaps)
         terminal.fact("Size", f"{size.flash_bytes:,} bytes of flash, {size.ram_bytes:,} of RAM")
     terminal.fact("Saved", str(output))

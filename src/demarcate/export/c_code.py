@@ -26,7 +26,7 @@ HEADER = Code(
  * Flash: about $flash bytes. RAM: about $ram bytes, all stack. (At -Os or -O2, without libm.)
  * $accuracy
  *
- *     $real x[${NAME}_FEATURES] = {...};  // in the data's units and the order below; NAN is a gap
+ *     $real x[${NAME}_FEATURES] = {...};  // in the data's units and the order below; $gaps
  *     $real probabilities[${NAME}_CLASSES];
  *     int best = ${name}_predict(x, probabilities);
  *     if (best >= 0) puts(${name}_label(best));
@@ -88,7 +88,7 @@ static inline void ${name}_apply(const int *step, int inputs, const $real *in, $
 }
 
 /* Returns the position of the likeliest class, and writes each class's probability unless
- * probabilities is NULL. Returns -1 and writes nothing if x holds infinity, or if the scores
+ * probabilities is NULL. Returns -1 and writes nothing if x holds $refused, or if the scores
  * overflow. */
 static inline int ${name}_predict(const $real *x, $real *probabilities)
 {

@@ -1,7 +1,6 @@
 """A classifier as one C99 header that allocates nothing and needs only libm."""
 
 import re
-import warnings
 import zlib
 from importlib.metadata import version
 from itertools import accumulate, chain
@@ -12,24 +11,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.errors import DemarcateError
 from demarcate.export.c_code import HEADER, OPTIONAL, Code
 from demarcate.export.c_literals import PRECISIONS, Precision, braced, lines, string, utf8
 from demarcate.export.c_tables import CTables
 from demarcate.export.pipeline import Pipeline
-from demarcate.export.rounding import CLIP_AT, TOLERANCE, rounding_error
+from demarcate.export.rounding import CLIP_AT, float_accuracy
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.predictor import as_predictor
 from demarcate.sketch.locks import LOCK_MARGIN
 from demarcate.storage import C_HEADER, PathLike, write_text
 
-# Past this change on typical rows, the float model is no longer the model that was fitted.
-_LARGEST_FLOAT_ERROR = 0.01
-
 _POINTER_BYTES, _INT_BYTES = 8, 4
 # The stack in use apart from arrays, rounded up from gcc for x86-64. A step that needs a scratch
 # array has many more variables too.
-_FRAME_BYTES, _FRAME_BYTES_WITH_SCRATCH = 224, 384
+_FRAME_BYTES, _FRAME_BYTES_WITH_SCRATCH = 224, 416
 _AXES_FRAME_BYTES = 192
 
 
@@ -41,20 +37,24 @@ class Footprint(NamedTuple):
 
 
 def export_c(
-    classifier: Any, path: PathLike, name: str | None = None, precision: str = "double"
+    classifier: Any,
+    path: PathLike,
+    name: str | None = None,
+    precision: str = "double",
+    gaps: bool = True,
 ) -> Footprint:
     """Write the header of `to_c` to `path`, and return the memory that it needs.
 
     By default `name` is the file's stem made into an identifier: "my-model.h" gives my_model.
     """
     name = _identifier(Path(path).stem) if name is None else name
-    text, footprint = _header(as_predictor(classifier), name, precision)
+    text, footprint = _header(as_predictor(classifier), name, precision, gaps)
     C_HEADER.check_replaceable(path)
     write_text(path, text)
     return footprint
 
 
-def to_c(classifier: Any, name: str = "model", precision: str = "double") -> str:
+def to_c(classifier: Any, name: str = "model", precision: str = "double", gaps: bool = True) -> str:
     """Return a fitted classifier as the text of a header for C99 and C++.
 
     Parameters
@@ -65,8 +65,11 @@ def to_c(classifier: Any, name: str = "model", precision: str = "double") -> str
         The type of the input, the tables and the arithmetic. "float" halves the tables. It is
         first tried on simulated rows: a change of over 1e-4 in any probability gives a warning,
         and one of over 0.01 on typical rows gives an error.
+    gaps : bool
+        False leaves out the code and tables for gaps, and a row that needs them gets no answer.
+        Tied Gaussians are then written as their linear rule.
     """
-    return _header(as_predictor(classifier), name, precision)[0]
+    return _header(as_predictor(classifier), name, precision, gaps)[0]
 
 
 def _identifier(stem: str) -> str:
@@ -74,7 +77,7 @@ def _identifier(stem: str) -> str:
     return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
 
 
-def _header(fitted: FittedModel, name: str, precision: str) -> tuple[str, Footprint]:
+def _header(fitted: FittedModel, name: str, precision: str, gaps: bool) -> tuple[str, Footprint]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise DemarcateError(
             f"{name!r} cannot be a name in C. Start with a letter, and use letters, digits and _."
@@ -84,7 +87,7 @@ def _header(fitted: FittedModel, name: str, precision: str) -> tuple[str, Footpr
             f"Unknown precision {precision!r}. Choose from: {', '.join(PRECISIONS)}."
         )
     real = PRECISIONS[precision]
-    pipeline = Pipeline.of(fitted)
+    pipeline = Pipeline.of(fitted, gaps)
     ensemble = fitted.ensemble
     tables = CTables(pipeline)
     code = _code(fitted, pipeline, tables, real)
@@ -96,10 +99,12 @@ def _header(fitted: FittedModel, name: str, precision: str) -> tuple[str, Footpr
         "name": name,
         "NAME": name.upper(),
         "version": version("demarcate"),
-        "description": f"{kind}, {fitted.size:,} parameters.",
+        "description": f"{kind}, {fitted.n_parameters:,} parameters.",
         "flash": footprint.flash_bytes,
         "ram": footprint.ram_bytes,
-        "accuracy": _float_accuracy(fitted) if precision == "float" else "Computes in double.",
+        "accuracy": float_accuracy(fitted, gaps) if precision == "float" else "Computes in double.",
+        "gaps": "NAN is a gap" if gaps else "no gaps",
+        "refused": "infinity" if gaps else "infinity or a gap",
         "real": real.name,
         "f": real.suffix,
         "largest": real.largest,
@@ -232,20 +237,3 @@ def _footprint(
     return Footprint(
         flash, arrays + (_FRAME_BYTES_WITH_SCRATCH if tables.scratch else _FRAME_BYTES)
     )
-
-
-def _float_accuracy(fitted: FittedModel) -> str:
-    """Return a sentence on how much float changes the answers. Warn or refuse if that is much."""
-    typical, worst = rounding_error(fitted, np.float32)
-    if typical > _LARGEST_FLOAT_ERROR:
-        raise DemarcateError(
-            f"In float, ordinary rows' probabilities would be off by up to {typical:.1g}. "
-            "Export it as double, or fit it on columns with their offsets removed."
-        )
-    finding = (
-        f"In a trial, float moved probabilities by up to {worst:.1g} on a boundary "
-        f"and {typical:.1g} elsewhere."
-    )
-    if worst > TOLERANCE:
-        warnings.warn(f"{finding} Export it as double to avoid that.", DemarcateWarning, 4)
-    return finding

@@ -224,22 +224,22 @@ for (int k = 0; k < outputs; k++) {
 _FULL_DISTANCES = Code(
     """/* How far each Gaussian's log-density is below its peak: |W (in - mean)|^2, with W lower
  * triangular. Gaps are the unknowns of a least-squares problem, whose residual and QR factor
- * give the exact marginal density. Givens rotations build that factor one row of W at a time. */
+ * give the exact marginal density. Givens rotations build that factor one row of W at a time.
+ * The means come first. The integer is the distance between two Ws, or 0 if they are tied. */
 $real row[$scratch] = {0}, *const factor = row + inputs + 1;
 int gaps = 0;
 for (int i = 0; i < inputs; i++) gaps += isnan(in[i]) != 0;
 for (int k = 0; k < outputs; k++) {
-    const $real *mean = number;
+    const $real *mean = number + k * inputs, *entry = number + outputs * inputs + k * *integer;
     $real sum = 0, *upper;
     int a;
-    number += inputs;
     for (a = 0; a < gaps * (gaps + 3) / 2; a++) factor[a] = 0;
     for (int i = 0; i < inputs; i++) {
         $real whitened = 0;
         a = 0;
-        for (int j = 0; j <= i; j++, number++) {
-            if (isnan(in[j])) row[a++] = *number;
-            else whitened += *number * (in[j] - mean[j]);
+        for (int j = 0; j <= i; j++, entry++) {
+            if (isnan(in[j])) row[a++] = *entry;
+            else whitened += *entry * (in[j] - mean[j]);
         }
         while (a < gaps) row[a++] = 0;
         row[gaps] = whitened;
@@ -261,13 +261,46 @@ for (int k = 0; k < outputs; k++) {
     1100,
 )
 
+_COMPLETE_DIAGONAL_DISTANCES = Code(
+    """/* How far each diagonal Gaussian's log-density is below its peak. Each column has a mean
+ * and a factor. */
+for (int k = 0; k < outputs; k++) {
+    out[k] = 0;
+    for (int i = 0; i < inputs; i++, number += 2) {
+        const $real whitened = (in[i] - number[0]) * number[1];
+        out[k] += whitened * whitened;
+    }
+}""",
+    160,
+)
+
+_COMPLETE_FULL_DISTANCES = Code(
+    """/* How far each Gaussian's log-density is below its peak: |W (in - mean)|^2, with W lower
+ * triangular. The means come first. The integer is the distance between two Ws. */
+for (int k = 0; k < outputs; k++) {
+    const $real *mean = number + k * inputs, *entry = number + outputs * inputs + k * *integer;
+    out[k] = 0;
+    for (int i = 0; i < inputs; i++) {
+        $real whitened = 0;
+        for (int j = 0; j <= i; j++) whitened += *entry++ * (in[j] - mean[j]);
+        out[k] += whitened * whitened;
+    }
+}""",
+    280,
+)
+
 
 def _distances(step: Distances) -> CStep:
     if step.is_diagonal:
-        return CStep(_DIAGONAL_DISTANCES, numbers=np.dstack([step.means, step.diagonals]))
+        code = _DIAGONAL_DISTANCES if step.handles_gaps else _COMPLETE_DIAGONAL_DISTANCES
+        return CStep(code, numbers=np.dstack([step.means, step.diagonals]))
     width = step.means.shape[1]
-    numbers = np.hstack([step.means, step.whiteners[:, np.tri(width, dtype=bool)]])
-    return CStep(_FULL_DISTANCES, numbers=numbers, scratch=width + 1 + width * (width + 3) // 2)
+    triangles = step.whiteners[:, np.tri(width, dtype=bool)]
+    stride = 0 if step.is_tied else triangles.shape[1]
+    numbers = np.append(step.means, triangles if stride else triangles[0])
+    if not step.handles_gaps:
+        return CStep(_COMPLETE_FULL_DISTANCES, [stride], numbers)
+    return CStep(_FULL_DISTANCES, [stride], numbers, width + 1 + width * (width + 3) // 2)
 
 
 _CLASS_SCORES = Code(

@@ -62,10 +62,18 @@ class Distances(Step):
     means : ndarray of shape (Gaussians, features)
     whiteners : ndarray of shape (Gaussians, features, features)
         The lower triangular matrices W, for which WᵀW is half the inverse covariance.
+    handles_gaps : bool
+        If not, a row with a gap gets NaN.
     """
 
     means: np.ndarray
     whiteners: np.ndarray
+    handles_gaps: bool = True
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether all Gaussians have the same W, which an export then holds only once."""
+        return bool((self.whiteners == self.whiteners[0]).all())
 
     @property
     def diagonals(self) -> np.ndarray:
@@ -80,7 +88,8 @@ class Distances(Step):
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return the distances, shape (rows, Gaussians)."""
         distances = np.empty((len(X), len(self.means)), X.dtype)
-        patterns, pattern_of_row = np.unique(np.isnan(X), axis=0, return_inverse=True)
+        is_gap = np.isnan(X) & self.handles_gaps
+        patterns, pattern_of_row = np.unique(is_gap, axis=0, return_inverse=True)
         for number, gaps in enumerate(patterns):
             rows = pattern_of_row.ravel() == number
             for k, (mean, whitener) in enumerate(zip(self.means, self.whiteners, strict=True)):

@@ -23,17 +23,19 @@ if TYPE_CHECKING:
 _INPUT_TYPES = ("auto", "float32", "float64")
 
 
-def export_onnx(classifier: Any, path: PathLike, input_type: str = "auto") -> str:
+def export_onnx(
+    classifier: Any, path: PathLike, input_type: str = "auto", gaps: bool = True
+) -> str:
     """Write the model of `to_onnx` to `path`. Return its input's type, "float32" or "float64"."""
-    input_type = _input_type(as_predictor(classifier), input_type)
-    content = to_onnx(classifier, input_type).SerializeToString()
+    input_type = _input_type(as_predictor(classifier), input_type, gaps)
+    content = to_onnx(classifier, input_type, gaps).SerializeToString()
     ONNX.check_replaceable(path)
     with atomic_write(path) as file:
         file.write(content)
     return input_type
 
 
-def to_onnx(classifier: Any, input_type: str = "auto") -> "ModelProto":
+def to_onnx(classifier: Any, input_type: str = "auto", gaps: bool = True) -> "ModelProto":
     """Return a fitted classifier as an ONNX model.
 
     Its input "X" has shape (rows, features) and is in the data's units, with NaN for a gap and
@@ -45,11 +47,14 @@ def to_onnx(classifier: Any, input_type: str = "auto") -> "ModelProto":
     input_type : {"auto", "float32", "float64"}
         "auto" is float32, as most callers expect, unless rounding rows to float32 could move a
         probability by 1e-4. Then it is float64. The arithmetic is always in float64.
+    gaps : bool
+        False leaves out the branches for gaps, and a row that needs them gets no answer. Tied
+        Gaussians are then written as their linear rule.
     """
     fitted = as_predictor(classifier)
-    real, graph = np.dtype(_input_type(fitted, input_type)), Graph()
+    real, graph = np.dtype(_input_type(fitted, input_type, gaps)), Graph()
     labels, features = _label_array(fitted.classes), fitted.columns()
-    total = _probabilities(graph, graph.cast("X", np.float64), Pipeline.of(fitted))
+    total = _probabilities(graph, graph.cast("X", np.float64), Pipeline.of(fitted, gaps))
     graph.add("Gather", labels, graph.add("ArgMax", total, axis=1, keepdims=0), output="label")
     graph.cast(total, real, output="probabilities")
 
@@ -66,7 +71,7 @@ def to_onnx(classifier: Any, input_type: str = "auto") -> "ModelProto":
     return model
 
 
-def _input_type(fitted: FittedModel, asked: str) -> str:
+def _input_type(fitted: FittedModel, asked: str, gaps: bool) -> str:
     if asked not in _INPUT_TYPES:
         raise DemarcateError(
             f"Unknown input type {asked!r}. Choose from: {', '.join(_INPUT_TYPES)}."
@@ -74,7 +79,9 @@ def _input_type(fitted: FittedModel, asked: str) -> str:
     if asked != "auto":
         return asked
     # Half the tolerance, since the trial rows may miss the worst.
-    return "float32" if rounding_error(fitted, np.float64).worst < TOLERANCE / 2 else "float64"
+    return (
+        "float32" if rounding_error(fitted, np.float64, gaps).worst < TOLERANCE / 2 else "float64"
+    )
 
 
 def _label_array(classes: np.ndarray) -> np.ndarray:
@@ -108,6 +115,10 @@ def _probabilities(graph: Graph, table: str, pipeline: Pipeline) -> str:
     if pipeline.class_factors is not None:
         total = graph.add("Mul", total, pipeline.class_factors)
         total = graph.add("Div", total, graph.add("ReduceSum", total, [1]))
+    if len(refused := pipeline.refused_gaps):
+        # Zero times NaN is NaN. The scores need not be, since a runtime's Relu may turn it into 0.
+        values = graph.add("Gather", rows, refused, axis=1)
+        total = graph.add("Add", total, graph.add("MatMul", values, np.zeros((len(refused), 1))))
     ignored = ~pipeline.axes.needed if pipeline.axes else pipeline.left_out
     largest = np.where(ignored, np.inf, np.finfo(np.float64).max)
     infinite = graph.add("Greater", graph.add("Abs", table), largest)

@@ -122,7 +122,7 @@ def _distances(graph: Graph, rows: str, step: Distances) -> str:
     def whitened(values: str) -> str:
         if step.is_diagonal:
             return graph.add("Mul", values, step.diagonals[:, None])
-        return graph.add("MatMul", values, step.whiteners.swapaxes(1, 2))
+        return graph.add("MatMul", values, _transposed_whiteners(graph, step))
 
     def squared_lengths(vectors: str) -> str:
         return graph.add("Transpose", graph.add("ReduceSumSquare", vectors, axes=[2], keepdims=0))
@@ -137,10 +137,16 @@ def _distances(graph: Graph, rows: str, step: Distances) -> str:
             vectors, log_volumes = _project_out_gaps(graph, vectors, gaps, step)
         return graph.add("Add", squared_lengths(vectors), log_volumes)
 
+    distances = squared_lengths(whitened(offsets(rows)))
+    if not step.handles_gaps:
+        return distances
     size = step.means.size * (1 if step.is_diagonal else step.means.shape[1] + 1)
-    return redo_rows_with_gaps(
-        graph, rows, squared_lengths(whitened(offsets(rows))), marginal, size
-    )
+    return redo_rows_with_gaps(graph, rows, distances, marginal, size)
+
+
+def _transposed_whiteners(graph: Graph, step: Distances) -> Any:
+    transposed = step.whiteners.swapaxes(1, 2)
+    return graph.add("Expand", transposed[:1], transposed.shape) if step.is_tied else transposed
 
 
 def _project_out_gaps(graph: Graph, whitened: str, gaps: str, step: Distances) -> tuple[str, str]:
@@ -154,7 +160,7 @@ def _project_out_gaps(graph: Graph, whitened: str, gaps: str, step: Distances) -
     )
     is_gap, columns = graph.add_pair("TopK", gaps, most)
     # Shape (Gaussians, rows, most, features). A row with fewer gaps is padded with zero vectors.
-    directions = graph.add("Gather", step.whiteners.swapaxes(1, 2), columns, axis=1)
+    directions = graph.add("Gather", _transposed_whiteners(graph, step), columns, axis=1)
     directions = graph.add("Mul", directions, graph.add("Unsqueeze", is_gap, [2]))
     stack = graph.add("Concat", directions, graph.add("Unsqueeze", whitened, [2]), axis=2)
 

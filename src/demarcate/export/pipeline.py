@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from demarcate.data.fitting.outliers import NO_LIMITS
-from demarcate.data.steps import Arcsinh, Bins, Scaling, Step
+from demarcate.data.steps import Arcsinh, Bins, Imputation, Scaling, Step
 from demarcate.export.axes import AxisArrays
 from demarcate.export.locks import compiled
 from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
@@ -39,6 +39,8 @@ class Pipeline:
         The steps that lead from a row, with `limits` not applied, to the scores of the locks.
     left_out : ndarray of bool, shape (features,)
         The columns whose values are ignored.
+    refused_gaps : ndarray of int
+        The columns in which a gap leaves a row without an answer, as its scores are NaN.
     limits : ndarray of shape (2, features) or None
         A value beyond them is a gap. A column that is left out has a low limit above its high one.
     shrinkage : (gap_shrinkage, class_shares) or None
@@ -51,13 +53,14 @@ class Pipeline:
     ensemble: list[MemberSteps]
     locks: list[Step] | None
     left_out: np.ndarray
+    refused_gaps: np.ndarray
     limits: np.ndarray | None
     shrinkage: tuple[np.ndarray, np.ndarray] | None
     class_factors: np.ndarray | None
 
     @classmethod
-    def of(cls, fitted: FittedModel) -> Self:
-        """Return the pipeline of a fitted classifier."""
+    def of(cls, fitted: FittedModel, gaps: bool = True) -> Self:
+        """Return the pipeline of a fitted classifier. Without `gaps`, a gap makes scores NaN."""
         inputs, effects, classes = fitted.inputs, fitted.effects, len(fitted.classes)
         left_out = np.array([inputs.categories.get(j) == () for j in range(len(inputs.features))])
         unlimited = np.array(NO_LIMITS)[:, None]
@@ -65,37 +68,44 @@ class Pipeline:
             left_out, [[1], [0]], unlimited if inputs.limits is None else inputs.limits
         )
         shrinkage = None
-        if effects and effects.gap_shrinkage.any():
+        if gaps and effects and effects.gap_shrinkage.any():
             shrinkage = effects.gap_shrinkage, effects.class_shares
         ensemble = [
             MemberSteps(
-                _steps(member, classes),
+                _steps(member, classes, gaps),
                 float(member.inverse_temperature),
                 float(member.blend_weight),
             )
             for member in fitted.ensemble
         ]
+        encodings = [] if gaps else [member.inputs.encoding for member in fitted.ensemble]
+        refused_gaps = {j for each in encodings for j in each.sources[each.passes_gaps].tolist()}
         return cls(
             axes=AxisArrays.of(inputs),
             ensemble=ensemble,
             locks=_steps(compiled(fitted.locks, inputs), classes) if fitted.locks else None,
             left_out=left_out,
+            refused_gaps=np.array(sorted(refused_gaps), int),
             limits=None if (limits == unlimited).all() else limits,
             shrinkage=shrinkage,
             class_factors=fitted.prior_ratios,
         )
 
 
-def _steps(member: Member, classes: int) -> list[Step]:
+def _steps(member: Member, classes: int, gaps: bool = True) -> list[Step]:
     steps: list[Step] = []
     for step in member.inputs.steps:
         if isinstance(step, Arcsinh):
             steps += [Scaling(step.center, step.scale), Elementwise("arcsinh")]
+        elif isinstance(step, Imputation):
+            steps += [step] if gaps else []
         elif not isinstance(step, Bins) or len(step.sources):
             steps.append(step)
     if isinstance(member.model, Network):
         return [*steps, *_network_steps(member.model, member.parameters, classes)]
-    return [*steps, *_mixture_steps(member.model, member.parameters, classes)]
+    if not gaps and member.is_tied(classes) and isinstance(scaling := steps[-1], Scaling):
+        return [*steps[:-1], *_linear_steps(member.model, member.parameters, classes, scaling)]
+    return [*steps, *_mixture_steps(member.model, member.parameters, classes, gaps)]
 
 
 def _network_steps(network: Network, parameters: np.ndarray, classes: int) -> Iterator[Step]:
@@ -108,10 +118,25 @@ def _network_steps(network: Network, parameters: np.ndarray, classes: int) -> It
     yield Dense(np.pad(weights, ((0, 0), padding)), np.pad(biases, padding))
 
 
-def _mixture_steps(mixture: Mixture, parameters: np.ndarray, classes: int) -> Iterator[Step]:
+def _linear_steps(
+    mixture: Mixture, parameters: np.ndarray, classes: int, scaling: Scaling
+) -> list[Step]:
+    """Return the linear rule of tied Gaussians, for complete rows before their `scaling`."""
+    weights, biases = mixture.linear_terms(parameters, classes)
+    weights = weights / scaling.scale[:, None]
+    biases = biases - scaling.center @ weights
+    if len(biases) == classes:
+        return [Dense(weights, biases)]
+    bounds, terms = mixture.bounds[: classes + 1], np.arange(len(biases))
+    return [Dense(-weights, np.zeros_like(biases)), ClassScores(bounds, terms, biases)]
+
+
+def _mixture_steps(
+    mixture: Mixture, parameters: np.ndarray, classes: int, gaps: bool
+) -> Iterator[Step]:
     # The background's terms follow those of the classes, and play no part in the probabilities.
     bounds = mixture.bounds[: classes + 1]
     used, gaussians = np.unique(mixture.gaussians[: bounds[-1]], return_inverse=True)
     means, whiteners = mixture.views(parameters).means, mixture.whiteners(parameters)
-    yield Distances(means[used], whiteners[used] / np.sqrt(2))
+    yield Distances(means[used], whiteners[used] / np.sqrt(2), gaps)
     yield ClassScores(bounds, gaussians, mixture.terms(parameters)[0][: bounds[-1], 0])

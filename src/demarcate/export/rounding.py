@@ -1,5 +1,6 @@
 """How much single precision changes a classifier's probabilities, estimated by trying it."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from demarcate.data.inputs import Inputs
 from demarcate.data.steps import FARTHEST, Scaling, Step
+from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.export.pipeline import Pipeline
 from demarcate.export.trial_rows import steepest_rows, typical_pairs
 from demarcate.models.member import softmax_rows
@@ -17,6 +19,8 @@ from demarcate.sketch.locks import ruled_out
 TOLERANCE = 1e-4
 #: Where scaled values are clipped in each precision, so that squared distances stay finite.
 CLIP_AT = {np.float64: FARTHEST, np.float32: 1e9}
+# Past this change on typical rows, the float model is no longer the model that was fitted.
+_LARGEST_FLOAT_ERROR = 0.01
 
 
 class RoundingError(NamedTuple):
@@ -26,16 +30,16 @@ class RoundingError(NamedTuple):
     worst: float
 
 
-def rounding_error(fitted: FittedModel, arithmetic: Any) -> RoundingError:
+def rounding_error(fitted: FittedModel, arithmetic: Any, gaps: bool = True) -> RoundingError:
     """Estimate the effect of rounding rows to float32 and computing in the type `arithmetic`.
 
     Each member is tried on rows of its own, and their largest errors are blended as they are.
     """
-    pipeline, classes = Pipeline.of(fitted), len(fitted.classes)
+    pipeline, classes = Pipeline.of(fitted, gaps), len(fitted.classes)
     # Averaging and the shrinkage for gaps enlarge no error, but their own results are rounded.
     total = np.full(2, float(np.finfo(np.float32).eps))
     for member, exported in zip(fitted.ensemble, pipeline.ensemble, strict=True):
-        pairs = typical_pairs(member, exported.steps, fitted.inputs)
+        pairs = typical_pairs(member, fitted.inputs, gaps)
         rows = np.vstack([*pairs, steepest_rows(member, pairs, classes)])
         excluded = fitted.locks.excluded(rows) if fitted.locks else None
         exact = member.probabilities(rows, classes, excluded)
@@ -52,6 +56,23 @@ def rounding_error(fitted: FittedModel, arithmetic: Any) -> RoundingError:
     typical, worst = total.tolist()
     # Rounding can always carry a row across the edge of a lock, even if no trial row comes near.
     return RoundingError(typical, 1.0 if pipeline.locks else worst)
+
+
+def float_accuracy(fitted: FittedModel, gaps: bool) -> str:
+    """Return a sentence on how much float changes the answers. Warn or refuse if that is much."""
+    typical, worst = rounding_error(fitted, np.float32, gaps)
+    if typical > _LARGEST_FLOAT_ERROR:
+        raise DemarcateError(
+            f"In float, ordinary rows' probabilities would be off by up to {typical:.1g}. "
+            "Export it as double, or fit it on columns with their offsets removed."
+        )
+    finding = (
+        f"In a trial, float moved probabilities by up to {worst:.1g} on a boundary "
+        f"and {typical:.1g} elsewhere."
+    )
+    if worst > TOLERANCE:
+        warnings.warn(f"{finding} Export it as double to avoid that.", DemarcateWarning, 4)
+    return finding
 
 
 def _rounded(rows: np.ndarray, inputs: Inputs, arithmetic: Any) -> np.ndarray:

@@ -28,6 +28,16 @@ class Member:
     inverse_temperature: float = 1.0
     blend_weight: float = 1.0
 
+    def is_tied(self, classes: int) -> bool:
+        """Tell whether it is a mixture with one covariance, which gives it linear boundaries."""
+        return isinstance(self.model, Mixture) and self.model.is_tied(self.parameters, classes)
+
+    def n_parameters(self, classes: int) -> int:
+        """Return how many numbers its rule has. A tied Gaussian has only weights and a bias."""
+        if isinstance(self.model, Mixture) and self.is_tied(classes):
+            return int(self.model.bounds[classes]) * (self.model.features + 1)
+        return self.model.size
+
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""
         return self.model.scores(self.parameters, PackedRows.pack(X, transform=self.inputs))

@@ -120,6 +120,24 @@ class Mixture:
         covariance = "tied" if tied else "full" if self.full else "diagonal"
         return f"mixture of {len(self.component_mask)} {covariance} Gaussians"
 
+    def is_tied(self, parameters: np.ndarray, classes: int) -> bool:
+        """Tell whether the Gaussians of the first `classes` classes share one covariance."""
+        views, used = self.views(parameters), self.gaussians[: self.bounds[classes]]
+        covariances = np.hstack([views.log_variances[used], views.shears[used]])
+        return bool((covariances == covariances[0]).all())
+
+    def linear_terms(self, parameters: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights (features, terms) and biases (terms,) of a mixture that `is_tied`.
+
+        They give each term's log-density at a complete row, but for the part xᵀΣ⁻¹x / 2, which is
+        the same for all terms and so changes no probability.
+        """
+        used = self.gaussians[: self.bounds[classes]]
+        whitener = self.whiteners(parameters)[used[0]]
+        whitened = self.views(parameters).means[used] @ whitener.T
+        peaks = self.terms(parameters)[0][: len(used), 0]
+        return (whitened @ whitener).T, peaks - (whitened**2).sum(axis=1) / 2
+
     def tie(self, parameters: np.ndarray, chosen: np.ndarray) -> None:
         """Give the `chosen` Gaussians their weighted mean covariance, in place."""
         mass = (self.weights(parameters) @ self.priors(parameters))[chosen]

@@ -30,7 +30,7 @@ def in_words(model: "FittedModel") -> str:
         kind = shape.describe(tied=getattr(model.settings, "covariance", None) == "tied")
     else:
         kind = shape.describe()
-    words = f"{kind}, {model.size:,} parameters"
+    words = f"{kind}, {model.n_parameters:,} parameters"
     axes = projection.describe(model.inputs.used) if projection else ""
     return f"{words}, on {axes}" if axes else words
 

@@ -143,8 +143,13 @@ class FittedModel:
 
     @property
     def size(self) -> int:
-        """The number of parameters in all members."""
+        """The number of values in the members' parameter vectors."""
         return sum(member.model.size for member in self.ensemble)
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of parameters in all members, with tied Gaussians as the linear rule."""
+        return sum(member.n_parameters(len(self.classes)) for member in self.ensemble)
 
     @cached_property
     def locks(self) -> Locks | LockNetwork | None:
