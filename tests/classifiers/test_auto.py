@@ -215,3 +215,19 @@ def test_two_spirals_of_widely_spaced_points():
 
 def test_where_a_line_is_as_good_the_model_is_small():
     assert AutoClassifier(random_state=0).fit(*two_gaussians(3000, 0)).n_parameters_ <= 500
+
+
+@pytest.mark.parametrize("most", [12, 60, 400])
+def test_max_parameters_is_kept_and_used(most):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (600, 2))
+    y = X[:, 1] > 0.6 * np.sin(3 * X[:, 0])
+    model = AutoClassifier("quick", max_parameters=most, random_state=0).fit(X, y)
+    assert model.n_parameters_ == model.report_.chosen.parameters <= most
+    assert model.score(X, y) > (0.8 if most < 20 else 0.96)
+
+
+def test_too_low_a_limit_names_the_least():
+    X = np.random.default_rng(0).normal(size=(200, 6))
+    with pytest.raises(DemarcateError, match=r"has 7 parameters.*max_parameters"):
+        AutoClassifier("quick", max_parameters=5, random_state=0).fit(X, X.sum(axis=1) > 0)

@@ -292,6 +292,13 @@ class AutoSettings(CommonSettings):
     )
     _: KW_ONLY
     single: bool = setting(False, "Choose one small model instead of a blend of several.")
+    max_parameters: int | None = setting(
+        None,
+        "The most parameters that the model may have, for a small device or a short table.",
+        int,
+        low=2,
+        optional=True,
+    )
     sketch: Any = setting(
         None,
         "A Sketch, which adds a network and a mixture that start from it. With next to "

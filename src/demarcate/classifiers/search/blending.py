@@ -31,11 +31,12 @@ _TOLERATED_EXCESS = 0.02
 class Blend:
     """The weighted mean of a few trials, all on the same folds, with the lowest Brier score.
 
-    If single trials are as good, it is the smallest of those instead.
+    If single trials are as good, or the blend has over `max_parameters`, it is one of those.
     """
 
     trials: Sequence[Trial]
     single: bool
+    max_parameters: float = np.inf
 
     @cached_property
     def _products(self) -> np.ndarray:
@@ -69,15 +70,14 @@ class Blend:
         """Return the weights that the held-out rows call for, leaving out one part of them."""
         products = self._products.sum(axis=0) - (0 if part is None else self._products[part])
         errors = np.diag(products)
-        if self.single:
+        sizes, weights = np.array([trial.size for trial in self.trials]), self._stacked(products)
+        if self.single or sizes[weights > 0].sum() > self.max_parameters:
             good = errors <= (1 + _TOLERATED_EXCESS) * errors.min()
         else:
-            weights = self._stacked(products)
             good = self._as_good_as(weights, self.trials[0].holdout.parts != part)
             if not good.any():
                 return weights
-        sizes = [trial.fold_models[0].model.size for trial in self.trials]
-        return np.eye(len(errors))[np.lexsort((errors, np.array(sizes), ~good))[0]]
+        return np.eye(len(errors))[np.lexsort((errors, sizes, ~good))[0]]
 
     def _stacked(self, products: np.ndarray) -> np.ndarray:
         """Return the best weights of a few trials. The smallest is dropped until few are left."""
@@ -141,11 +141,13 @@ class Blend:
         """
         weights, trials = zip(*self.chosen, strict=True)
         counts, folds = np.ones(len(trials), int), self.trials[0].holdout.count
+        sizes = np.array([trial.size for trial in trials])
         is_random = np.array(
             [bool(getattr(t.candidate.classifier, "hidden", None)) for t in trials]
         )
         for _ in range(_MOST_MEMBERS - len(trials) if len(trials) > 1 else 0):
-            each = np.array(weights) / (counts + 1) * (is_random & (counts < folds))
+            fits = counts @ sizes + sizes <= self.max_parameters
+            each = np.array(weights) / (counts + 1) * (is_random & fits & (counts < folds))
             counts[each.argmax()] += each.max() > _LEAST_WEIGHT_OF_A_REPEAT
         starts = []
         for number, at in enumerate(np.repeat(range(len(trials)), counts)):

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from demarcate.classifiers import MixtureClassifier, NetworkClassifier
+from demarcate.classifiers.training import step_settings
 from demarcate.classifiers.unlabelled_weight import TEMPERED
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.importance_weights import unlabelled_sample
 from demarcate.data.training_set import TrainingSet
 from demarcate.display import counted
+from demarcate.models.network import Network
 from demarcate.sketch import Sketch
 from demarcate.starts import Clusters
 from demarcate.trainers import EM, LBFGS
@@ -116,6 +118,18 @@ class Candidate:
             counts = np.minimum(most, classifier.components).tolist()
             settings["components"] = dict(zip(data.classes.tolist(), counts, strict=True))
         return replace(classifier, trainer=replace(classifier.trainer, steps=steps), **settings)
+
+    def narrowed(self, fitter: StepFitter, most: float) -> Self:
+        """Return a network with hidden layers narrow enough for `most` parameters, if any are."""
+        own = self.classifier
+        if np.isinf(most) or self.is_drawn or not getattr(own, "hidden", None):
+            return self
+        inputs, classes = fitter.fit(**step_settings(own)).width, len(fitter.data.classes)
+        for first in range(own.hidden[0], 0, -1):
+            hidden = tuple(min(width, first) for width in own.hidden)
+            if Network.for_classes(inputs, hidden, classes, own.activation).size <= most:
+                break
+        return replace(self, classifier=replace(own, hidden=hidden))
 
     def with_less_decay(self) -> Self | None:
         """Return the network that continues this one toward a sharper boundary, if there is one."""

@@ -13,7 +13,7 @@ from demarcate.classifiers.preparation import Examples, Prepared, measured, prep
 from demarcate.classifiers.search.calibration import log_loss
 from demarcate.classifiers.search.candidates import EFFORTS
 from demarcate.classifiers.search.report import report_of, score_of
-from demarcate.classifiers.search.search import Search
+from demarcate.classifiers.search.search import Search, check_size
 from demarcate.classifiers.trainable import SingleFit
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
@@ -69,6 +69,7 @@ class SearchFit:
             seed,
             settings.n_jobs,
             unnamed=None if sketch == settings.sketch else settings.sketch,
+            max_parameters=settings.max_parameters or np.inf,
         )
         self._tried: list[CandidateScore] = []
         self._final: FittedModel | None = None
@@ -134,6 +135,7 @@ class AutoClassifier(AutoSettings, Classifier):
         )
         blank = replace(blank, search=SearchOutcome(chosen=chosen))
         training = MixtureTraining(chosen, data, blank.inputs, seed)
+        check_size(training.member().n_parameters(len(data.classes)), self.max_parameters or np.inf)
         return SingleFit(prepared._replace(blank=blank), training)
 
     @property

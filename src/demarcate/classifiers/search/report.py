@@ -24,7 +24,9 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
         probabilities,
         importances,
         name="best single model" if len(blend.chosen) == 1 else "blend",
-        parameters=sum(member.model.size for _, member in blend.final_starts()),
+        parameters=sum(
+            member.n_parameters(probabilities.shape[1]) for _, member in blend.final_starts()
+        ),
         share=1.0,
         seconds=sum(trial.seconds for trial in {*trials, *blend.trials}),
     )
@@ -45,7 +47,7 @@ def score_of(
         trial.probabilities,
         importances,
         name=trial.candidate.name,
-        parameters=trial.fold_models[0].model.size,
+        parameters=trial.size,
         share=blend_weight,
         seconds=trial.seconds,
     )

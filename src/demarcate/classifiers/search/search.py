@@ -22,7 +22,9 @@ from demarcate.classifiers.search.trials import CrossValidation, Job, Trial
 from demarcate.data.holdout import Holdout, has_many_groups, with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
 from demarcate.models.member import Member
+from demarcate.problems import Option, Phrase
 from demarcate.sketch import Sketch
 from demarcate.sketch.locks import Locks
 from demarcate.trainers.jobs import Cancellation, local_threads, started
@@ -70,6 +72,7 @@ class Search:
     seed: int
     n_jobs: int | None
     unnamed: Sketch | None = None
+    max_parameters: float = np.inf
     trials: list[Trial] = field(default_factory=list)
     blend: Blend | None = None
     ensemble: tuple[Member, ...] = ()
@@ -92,7 +95,7 @@ class Search:
             # One or two held-out groups would say little, however many rows they have.
             rows = self.data.sample(most, rng) if large else self.data
             yield from self._cross_validate(Holdout.k_fold(rows, self.effort.folds, rng))
-            self.blend = Blend(self.trials, self.single)
+            self.blend = self._blend_of(self.trials, self.single)
         else:
             count = int(np.clip(labelled // _FINAL_TEST_ROWS, 5, 127))
             final = Holdout.k_fold(self.data, count, rng).first_fold()
@@ -140,6 +143,8 @@ class Search:
     ) -> Generator[None, None, None]:
         """Cross-validate those of some chains that have not been tried yet."""
         tried = {trial.candidate.name for trial in self.trials}
+        fitter, most = folds.fitters[0], self.max_parameters
+        chains = [tuple(each.narrowed(fitter, most) for each in chain) for chain in chains]
         new = [(chain, None) for chain in chains if chain[0].name not in tried]
         if new:
             yield from self._round(folds, new)
@@ -162,7 +167,7 @@ class Search:
     @property
     def best(self) -> Trial:
         """The trial whose held-out probabilities have the lowest Brier score so far."""
-        return min(self.trials, key=lambda trial: trial.brier)
+        return min(self._small_enough(self.trials), key=lambda trial: trial.brier)
 
     def _continued(self, latest: Sequence[Trial]) -> list[tuple[Chain, Trial | None]]:
         """Return the networks that less decay has just brought among the best, with still less."""
@@ -175,7 +180,7 @@ class Search:
             bases = "linear", following.classifier.basis
             best = min(
                 t.brier
-                for t in self.trials
+                for t in (trial, *self._small_enough(self.trials))
                 if vars(t.candidate.classifier).get("basis", "linear") in bases
             )
             improved = trial.brier < previous.brier if previous else trial.brier == best
@@ -187,7 +192,9 @@ class Search:
         self, final: Holdout, rng: np.random.Generator
     ) -> Generator[None, None, None]:
         """Train the leading candidates on many more rows, and judge them on untouched ones."""
-        leading = sorted(Blend(self.trials, False).chosen, key=lambda pair: -pair[0])[:_FINALISTS]
+        leading = sorted(self._blend_of(self.trials, False).chosen, key=lambda pair: -pair[0])[
+            :_FINALISTS
+        ]
         # The largest network is the likeliest to gain from the rows that the search did not see.
         largest = max(
             self.trials, key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ())
@@ -200,7 +207,15 @@ class Search:
         for trial in self._trials(self._folds(holdout), chains):
             trials.append(trial)
             yield
-        self.blend = Blend(trials, self.single)
+        self.blend = self._blend_of(trials, self.single)
+
+    def _blend_of(self, trials: Sequence[Trial], single: bool) -> Blend:
+        check_size(min(trial.size for trial in trials), self.max_parameters)
+        return Blend(self._small_enough(trials), single, self.max_parameters)
+
+    def _small_enough(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Return the trials within `max_parameters`, or all until there is one."""
+        return [trial for trial in trials if trial.size <= self.max_parameters] or list(trials)
 
     def _train_on_every_row(self, blend: Blend) -> Generator[None, None, None]:
         factor = self.effort.step_factor * min(max(_FULL_STEPS_ROWS / len(self.data), 0.1), 1)
@@ -231,6 +246,15 @@ class Search:
                 self.chosen = settings if len(starts) == 1 else None
                 yield
         self.ensemble = tuple(ensemble)
+
+
+def check_size(smallest: int, max_parameters: float) -> None:
+    """Refuse a limit that not even the smallest model keeps."""
+    if smallest > max_parameters:
+        raise DemarcateError(
+            f"The smallest model of these rows has {smallest:,} parameters.",
+            Phrase("Raise {}, or use fewer columns.", Option("max_parameters")),
+        )
 
 
 def _fit_last(job: Job, stop: Cancellation) -> tuple[Member, Any] | None:

@@ -52,6 +52,11 @@ class Trial:
         """The folds' models, with equal weights."""
         return tuple(replace(x, blend_weight=1 / len(self.fold_models)) for x in self.fold_models)
 
+    @cached_property
+    def size(self) -> int:
+        """The number of parameters of the largest of the folds' models."""
+        return max(member.n_parameters(self.scores.shape[1]) for member in self.fold_models)
+
     def fold_scores(self, fold: int, X: np.ndarray) -> np.ndarray:
         """Return the calibrated scores that one fold's model gives some other rows."""
         member = self.fold_models[fold]
