@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, checking, following, terminal
+from demarcate.cli import arguments, checking, following, reports, terminal
 from demarcate.cli.outputs import check_outputs, free_name
 from demarcate.display import counted
 from demarcate.errors import DemarcateError, quoted
@@ -70,7 +70,7 @@ def ask(
         "label_file": label_file,
         "features": arguments.comma_list(features),
     }
-    reading |= {"no_label": no_label, "require_label": purpose is Purpose.REVIEW}
+    reading |= {"no_label": no_label and not label_file, "require_label": purpose is Purpose.REVIEW}
     rows, predictor = following.rereadable(source), model and following.open_predictor(model)
     if not predictor:
         data = read_dataset(rows, group=group, **reading)
@@ -79,6 +79,7 @@ def ask(
     else:
         reading["no_label"] |= purpose is Purpose.CHECK
         data = read_for_model(rows, predictor, **reading)
+    reports.print_columns(data)
     terminal.note(*data.notes)
     y = data.y
     if purpose is Purpose.CHECK and predictor:

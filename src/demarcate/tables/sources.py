@@ -33,6 +33,8 @@ Source = PathLike | tuple[str, bytes]
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
 _ENCODING_ADVICE = Phrase("Name its encoding with {}, or save it as UTF-8 CSV.", Option("encoding"))
 _ONE_CELL = re.compile(r'\ufeff?("[^"]*"|[^,;\t\n]*)(\n|\Z)')
+# A file from `ask` is a table even if it has been given a title.
+_FORM_HEADER = re.compile(r"(?im)^\W*row\b.*\b(guess|why)\b.*\blabel\b")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "It is an old or encrypted Excel file. Save it as .xlsx or CSV.",
     b"MATLAB 7.3": "It is a MATLAB 7.3 file. Save it again with save(..., '-v7').",
@@ -148,7 +150,7 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         table = toolkits.arff_table(list(map(tidy, stream)))
     elif toolkits.is_libsvm(sample):
         table = toolkits.libsvm_table(list(map(tidy, stream)), options.features)
-    elif options.label_rows and _ONE_CELL.match(sample):
+    elif options.label_rows and _ONE_CELL.match(sample) and not _FORM_HEADER.search(sample):
         table = _list_table(stream, options.label_rows)
     else:
         separator = find_separator(sample, options.decimal)
