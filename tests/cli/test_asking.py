@@ -60,7 +60,7 @@ def test_a_spreadsheet_may_sort_round_and_rewrite(run, truth, name):
     run("ask rows.csv --no-label")
     form, expected = fill("todo.csv", truth), labels_of("todo.csv")
     form = form.sort_values("u").assign(
-        id=form.id.astype(float).map("{:.5E}".format),
+        id=form.id.astype(float).map("{:.5E}".format).astype(float),
         day=pd.to_datetime(form.day).dt.strftime("%d.%m.%y"),
         u=form.u.astype(float).round(3),
         v=form.v.astype(float),
