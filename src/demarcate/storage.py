@@ -55,7 +55,7 @@ class FileKind(NamedTuple):
 
 
 MODEL = FileKind("a model", rb'"demarcate-model"', (".json",))
-SKETCH = FileKind("a sketch", rb'"shapes"\s*:|Gating-ML', (".json", ".xml"))
+SKETCH = FileKind("a sketch", rb'"shapes"\s*:|Gating-ML', (".json", ".xml", ".wsp"))
 C_HEADER = FileKind("a C header", rb"\A/\* A classifier exported", (".h", ".hpp", ".c"))
 ONNX = FileKind("an ONNX model", rb"\A\x08.{,9}demarcate", (".onnx",))
 _KINDS = MODEL, SKETCH, C_HEADER, ONNX  # A model may hold a sketch, so it comes first.

@@ -103,7 +103,8 @@ class Axis:
     ratio : (a, b, c)
         With `over`, the axis is a · (column − b) / (over − c).
     clip : (low, high)
-        Positions beyond these are moved to them. Either may be None.
+        Positions beyond these are moved to them. Either may be None. On a log scale, a low end
+        also takes the negative values, which otherwise have no position.
 
     Examples
     --------
@@ -141,12 +142,19 @@ class Axis:
         """Whether the axis is just the column of its name."""
         return self == Axis(self.name)
 
+    @property
+    def has_floor(self) -> bool:
+        """Whether it is a log axis on whose low end all smaller values lie."""
+        return self.scale.kind == "log" and self.clip[0] is not None
+
     def positions(self, column: np.ndarray, over: np.ndarray | None = None) -> np.ndarray:
         """Return the positions on the axis, given the values of `columns` after compensation."""
         if over is not None:
             a, b, c = self.ratio
             with np.errstate(all="ignore"):
                 column = a * (column - b) / (over - c)
+        if self.has_floor:
+            column = np.maximum(column, 0)
         if self.scale != _IDENTITY:
             column = self.scale.forward(column)
         return column if self.clip == (None, None) else np.clip(column, *self.clip)

@@ -23,6 +23,7 @@ from demarcate.errors import DemarcateWarning, listed
 
 # The usual cofactor in flow cytometry, and the range of the instruments for which it is usual.
 _COFACTOR, _RANGE = 150, 2**18
+_MASS_COFACTOR = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,9 @@ class Projection:
         own = Compensation.from_dict(attrs["compensation"]) if "compensation" in attrs else None
         fluorescence = {*attrs.get("fluorescence", ())}
         mixed = {*own.detectors} if own else fluorescence
-        if cofactor == "auto":
+        if cofactor == "auto" and attrs.get("mass"):
+            cofactor = _MASS_COFACTOR
+        elif cofactor == "auto":
             cofactor = float(f"{_COFACTOR * attrs.get('range', _RANGE) / _RANGE:.2g}")
         scale = Scale.arcsinh(float(cofactor)) if cofactor else Scale()
         axes: dict[int, list[Axis]] = {at: [] for at in range(len(columns))}

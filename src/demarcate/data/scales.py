@@ -1,4 +1,4 @@
-"""The scales of an axis: linear, log, arcsinh, logicle and hyperlog, as in Gating-ML 2.0."""
+"""The scales of an axis: linear, log, arcsinh, logicle and hyperlog, and FlowJo's biex."""
 
 import math
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ PARAMETERS: dict[str, dict[str, float]] = {
     "arcsinh": {"T": math.sinh(1), "M": 1 / math.log(10), "A": 0.0},
     "logicle": {"T": 262144.0, "W": 0.5, "M": 4.5, "A": 0.0},
     "hyperlog": {"T": 262144.0, "W": 0.5, "M": 4.5, "A": 0.0},
+    "biex": {"T": 262144.0, "W": 0.5, "M": 4.418539922, "A": 0.0},
 }
 #: Steps of Halley's method. A fixed number, so that a value does not depend on the other rows.
 HALLEY_STEPS = 5
@@ -25,6 +26,7 @@ _MOST_DECADES = 20
 _BLOCK = 8192
 _LARGEST = 1e100
 _LN10 = math.log(10)
+_FLOWJO_CHANNELS = 4096
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,14 @@ class Scale:
     arcsinh  (asinh(x sinh(M ln 10) / T) + A ln 10) / ((M + A) ln 10)
     logicle  linear around 0 and logarithmic far from it (Moore and Parks, 2012)
     hyperlog likewise, as the inverse of an exponential plus a line (Bagwell, 2005)
+    biex     FlowJo's logicle, with the width basis −10^(2 W) and its 0 on one of 4,096 channels
     ======== ==========================================================================
 
     Parameters
     ----------
     kind : str
-        Without parameters, "linear" is x, "log" is log10(x) and "arcsinh" is asinh(x). The other
-        two default to T=262144, W=0.5, M=4.5 and A=0.
+        Without parameters, "linear" is x, "log" is log10(x) and "arcsinh" is asinh(x). The others
+        default to T=262144, W=0.5, M=4.5 and A=0, and "biex" to FlowJo's M=4.4185.
     T : float
         The top of the scale: the value at position 1.
     W : float
@@ -118,7 +121,9 @@ class Scale:
 
     @cached_property
     def curve(self) -> "Biexponential":
-        """The coefficients of an arcsinh, logicle or hyperlog scale."""
+        """The coefficients of an arcsinh, logicle, hyperlog or biex scale."""
+        if self.kind == "biex":
+            return self._flowjo_curve()
         decades, width = self.M + self.A, (self.W or 0.0) * _LN10
         if self.kind == "hyperlog":
             decay, slope = 0.0, math.exp(width) / width
@@ -142,6 +147,17 @@ class Scale:
             raise DemarcateError('A scale needs a "kind", and may have T, W, M and A.')
         return cls(**entry)
 
+    def _flowjo_curve(self) -> "Biexponential":
+        """Return the curve of which FlowJo keeps a table, with an entry for each channel."""
+        below = self.A + self.W
+        zero = min(int(_FLOWJO_CHANNELS * below / (self.A + self.M)) / _FLOWJO_CHANNELS, 0.5)
+        decades = below / zero if zero else self.M - self.W
+        decay = _logicle_decay(self.W * _LN10)
+        # The table divides its range by its number of entries, which is one more.
+        rate = decades * _LN10 * _FLOWJO_CHANNELS / (_FLOWJO_CHANNELS + 1)
+        slope = math.exp((1 + decay) * zero * rate / _FLOWJO_CHANNELS) / decay
+        return Biexponential(zero, rate, self.T * math.exp(zero * rate) / 10**decades, slope, decay)
+
     def _check_ranges(self) -> None:
         if self.T < 1 / _LARGEST:
             raise self._fault("needs T > 0")
@@ -154,7 +170,10 @@ class Scale:
         width = self.W or 0.0
         if not (1e-6 if self.kind == "hyperlog" else 0) <= width <= self.M / 2:
             raise self._fault(f"needs 0 {'<' if self.kind == 'hyperlog' else '≤'} W ≤ M / 2")
-        if self.kind != "log" and not -width <= self.A <= self.M - 2 * width + 1e-12:
+        if self.kind == "biex":
+            if not 0 <= self.A <= self.M:
+                raise self._fault("needs 0 ≤ A ≤ M")
+        elif self.kind != "log" and not -width <= self.A <= self.M - 2 * width + 1e-12:
             raise self._fault("needs 0 ≤ A ≤ M" if self.W is None else "needs −W ≤ A ≤ M − 2 W")
 
     def _fault(self, problem: str) -> DemarcateError:
@@ -163,7 +182,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Biexponential:
-    """The form that arcsinh, logicle and hyperlog share, mirrored about the position of 0.
+    """The form that arcsinh, logicle, hyperlog and biex share, mirrored about the position of 0.
 
     At t = rate · |position − zero|, the value's size is unit · height(t), where
     height(t) = eᵗ − 1 + slope · (1 − exp(−decay · t)) / decay, or eᵗ − 1 + slope · t without decay.

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from demarcate.data.axes import Axis
 from demarcate.data.inputs import Inputs
-from demarcate.data.scales import HALLEY_STEPS, Scale
+from demarcate.data.scales import HALLEY_STEPS
 from demarcate.export.model_steps import Elementwise
 from demarcate.export.onnx_builder import Graph
 from demarcate.export.onnx_steps import translate
@@ -52,7 +53,7 @@ class AxisArrays:
             factor, numerator_offset, denominator_offset = axis.ratio
             if axis.over is None:
                 denominator_offset = -1  # The denominator is then 1.
-            kind, unit, *curve = _coefficients(axis.scale)
+            kind, unit, *curve = _coefficients(axis)
             low, high = axis.clip
             ends = [-_LARGEST if low is None else low, _LARGEST if high is None else high]
             kinds.append(kind)
@@ -75,8 +76,13 @@ class AxisArrays:
         return integers, weights
 
 
-def _coefficients(scale: Scale) -> tuple[float, ...]:
-    """Return a scale's kind, unit, zero, rate, slope and decay."""
+def _coefficients(axis: Axis) -> tuple[float, ...]:
+    """Return the kind, unit, zero, rate, slope and decay of an axis's scale."""
+    scale = axis.scale
+    if axis.has_floor:
+        # Above the floor this arcsinh equals the logarithm, and it takes negative values too.
+        unit, rate = 1e-7 * float(scale.inverse(axis.clip[0] or 0)), scale.M * np.log(10)
+        return ARCSINH, unit, float(scale.forward(unit / 2)), rate, 1, 1
     if scale.kind == "linear":
         return LINEAR, 1, scale.A / (scale.T + scale.A), scale.T + scale.A, 1, 1
     if scale.kind == "log":

@@ -39,7 +39,8 @@ class CommonSettings:
     cofactor: float | str = setting(
         "auto",
         "Put the fluorescence channels of FCS data on the scale asinh(x / cofactor), or with 0 "
-        'leave them linear. "auto" is 150 if their range is 262,144, and else in proportion.',
+        'leave them linear. "auto" is 150 if their range is 262,144, and else in proportion; '
+        "for mass cytometry it is 5.",
         float,
         choices=("auto",),
         defines_start=True,

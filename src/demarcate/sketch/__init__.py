@@ -3,6 +3,7 @@
 from demarcate.data.axes import Axis, Compensation
 from demarcate.data.scales import Scale
 from demarcate.sketch.combinations import And, Combination, Not, Or
+from demarcate.sketch.samples import Sample
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.sketch.sketch import Sketch
 from demarcate.sketch.solids import Box, Ellipsoid
@@ -20,6 +21,7 @@ __all__ = [
     "Not",
     "Or",
     "Polygon",
+    "Sample",
     "Scale",
     "Shape",
     "Sketch",

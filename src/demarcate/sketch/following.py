@@ -1,6 +1,7 @@
 """Moving a sketch's shapes from the rows that they were drawn on to a new sample."""
 
 from collections.abc import Collection
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -42,7 +43,7 @@ class Drawn:
     """
 
     def __init__(self, sketch: "Sketch", X: Any) -> None:
-        self.sketch = sketch
+        self.sketch = sketch = replace(sketch, samples=())
         positions = self._positions(X)
         if len(positions) < FEWEST_ROWS:
             raise DemarcateError(
@@ -63,6 +64,12 @@ class Drawn:
             j: AxisLandmarks.of(self.reference, column, self.scales[j], rows)
             for column, j in enumerate(self.reference.columns.tolist())
         }
+
+    def on_axes_of(self, gates: "Sketch") -> "Drawn":
+        """Return it for the same shapes on a sample's own axes, which have that sample's matrix."""
+        other = copy(self)
+        other.sketch = gates
+        return other
 
     def moved_to(self, X: Any, lock: Collection[str] = ()) -> "Sketch":
         """Return the sketch for the rows X. The shapes and the axes named in `lock` stay."""

@@ -29,6 +29,7 @@ from demarcate.sketch import checks, placing, sketch_file
 from demarcate.sketch.checks import locked_parts
 from demarcate.sketch.counting import population_counts, population_rows
 from demarcate.sketch.nesting import evaluation_order
+from demarcate.sketch.samples import Sample, checked_samples, sample_gates
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
 from demarcate.sketch.summary import sketch_summary
 from demarcate.storage import PathLike, read_bytes, validated
@@ -55,6 +56,8 @@ class Sketch(Displayed):
         sketch `is_unnested`, the label of the nearest shape, with distances measured in `units`.
     axes : iterable of Axis
         Functions of the columns that shapes can name as features. Any other feature is a column.
+    samples : iterable of Sample
+        Files that have gates of their own, as in a FlowJo workspace. See `for_sample`.
 
     Attributes
     ----------
@@ -72,6 +75,7 @@ class Sketch(Displayed):
     shapes: tuple[Shape, ...]
     otherwise: Label | None
     axes: tuple[Axis, ...]
+    samples: tuple[Sample, ...]
     adaptation: "Adaptation | None" = field(compare=False)
     reference: "Drawn | None" = field(compare=False)
 
@@ -83,6 +87,7 @@ class Sketch(Displayed):
         otherwise: Label | None = None,
         axes: Iterable[Axis] = (),
         *,
+        samples: Iterable[Sample] = (),
         adaptation: "Adaptation | None" = None,
         reference: "Drawn | None" = None,
     ) -> None:
@@ -92,6 +97,7 @@ class Sketch(Displayed):
             shapes=tuple(kept),
             otherwise=background.otherwise,
             axes=checks.checked_axes(axes),
+            samples=checked_samples(samples),
             adaptation=adaptation,
             reference=reference,
             _order=evaluation_order(kept),
@@ -207,8 +213,17 @@ class Sketch(Displayed):
             raise DemarcateError(
                 f"No shape is called {quoted(unknown[0])}. The names are: {listed(self.named, 40)}."
             )
-        shapes = (replace(shape, label=labels.get(shape.name or "")) for shape in self.shapes)
-        return Sketch(shapes, otherwise, self.axes)
+
+        def labelled(gates: Sketch) -> Sketch:
+            shapes = (replace(shape, label=labels.get(shape.name or "")) for shape in gates.shapes)
+            samples = (replace(x, gates=labelled(x.gates)) for x in gates.samples)
+            return Sketch(shapes, otherwise, gates.axes, samples=samples)
+
+        return labelled(self)
+
+    def for_sample(self, file: PathLike) -> "Sketch":
+        """Return the gates of a file: its own if it is among `samples`, or else the common ones."""
+        return sample_gates(self, file)
 
     def without_axes(self) -> "Sketch":
         """Return the sketch for a table that is on the axes already, such as `positions` gives."""
@@ -324,7 +339,9 @@ class Sketch(Displayed):
         """Return the rows of each named shape and, if some shapes have no name, of each label.
 
         The columns are "rows", "share" of all rows with its 95% interval from "low" to "high",
-        "parent", and "share_of_parent". Shapes define their populations, so nothing is corrected.
+        "parent", "share_of_parent" with "low_of_parent" and "high_of_parent", and "rows_off_axis",
+        the parent's rows that have no position on the shape's axes. Shapes define their
+        populations, so nothing is corrected.
         """
         return population_counts(self, X)
 
@@ -389,14 +406,14 @@ class Sketch(Displayed):
         return sketch_file.from_content(cls, document)
 
     def save(self, path: PathLike) -> None:
-        """Write a sketch file: Gating-ML 2.0 if the name ends in .xml, and else JSON."""
+        """Write a sketch file: by its name Gating-ML (.xml), a FlowJo workspace (.wsp) or JSON."""
         sketch_file.save(self, path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Sketch":
-        """Read a sketch file, JSON or Gating-ML 2.0, whatever its name.
+        """Read a sketch file, JSON, Gating-ML 2.0 or a FlowJo workspace, whatever its name.
 
-        Gating-ML from another program has no labels. Each gate that no other gate builds on then
+        A file from another program has no labels. Each gate that no other gate builds on then
         gets its name as its label, and `otherwise` is "ungated". `with_labels` changes that.
         """
         return cls.from_bytes(read_bytes(path, "sketch"), path)

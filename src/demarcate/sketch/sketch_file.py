@@ -11,14 +11,15 @@ from demarcate.data.axes import FILE, Axis, Compensation
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_FEATURES, check_limit
 from demarcate.sketch.combinations import And, Not, Or
-from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape, entry_keys, title
+from demarcate.sketch.samples import Sample
+from demarcate.sketch.shapes import Ellipse, Label, Line, Name, Polygon, Shape, entry_keys, title
 from demarcate.sketch.solids import Box, Ellipsoid
 from demarcate.storage import SKETCH, PathLike, parse_json, to_json, validated, write_text
 
 if TYPE_CHECKING:
     from demarcate.sketch.sketch import Sketch
 
-VERSION = 2
+VERSION = 3
 _KINDS: dict[str, type[Shape]] = {
     shape.kind: shape for shape in (Polygon, Ellipse, Line, Box, Ellipsoid, And, Or, Not)
 }
@@ -30,28 +31,40 @@ class _File(BaseModel, extra="forbid"):
     compensations: dict[str, Any] = {}
     axes: list[Any] = []
     shapes: list[Any]
+    samples: list[Any] = []
+
+
+class _SampleEntry(BaseModel, extra="forbid"):
+    name: Name
+    path: str = ""
+    groups: tuple[Name, ...] = ()
+    keywords: dict[str, str] = {}
+    gates: dict[str, Any]
 
 
 def save(sketch: "Sketch", path: PathLike) -> None:
-    """Write Gating-ML if the name ends in .xml, and else JSON."""
-    from demarcate.sketch import gating_ml  # Every model needs this module, and few need XML.
+    """Write Gating-ML if the name ends in .xml, a FlowJo workspace for .wsp, and else JSON."""
+    from demarcate.sketch import flowjo, gating_ml  # Every model needs this module, and few XML.
 
     SKETCH.check_replaceable(path)
-    if Path(path).suffix.lower() == ".xml":
-        write_text(path, gating_ml.write(sketch.shapes, sketch.otherwise, sketch.axes))
+    if (suffix := Path(path).suffix.lower()) == ".xml":
+        write_text(path, gating_ml.write(sketch))
+    elif suffix == ".wsp":
+        write_text(path, flowjo.write(sketch, Path(path).stem))
     else:
         write_text(path, to_json(content(sketch), indent=1))
 
 
 def from_bytes(sketch_class: type["Sketch"], raw: bytes, name: PathLike) -> "Sketch":
-    """Build a sketch from a file of JSON or Gating-ML, which messages call `name`."""
-    from demarcate.sketch import gating_ml
+    """Build a sketch from a file of JSON or XML, which messages call `name`."""
+    from demarcate.sketch import flowjo, gating_ml
 
     is_xml = gating_ml.is_xml(raw)
     document = None if is_xml else parse_json(raw, name, "sketch")
     try:
         if is_xml:
-            return sketch_class(*gating_ml.read(raw))
+            root = gating_ml.parse(raw)
+            return flowjo.read(root) if root.tag == "Workspace" else gating_ml.read(root)
         return from_content(sketch_class, document)
     except DemarcateError as error:
         raise DemarcateError(error.problem.after(f"{name}: ")) from error
@@ -65,12 +78,15 @@ def content(sketch: "Sketch") -> dict[str, Any]:
         **background,
         **axes_to_dict(sketch.axes),
         "shapes": [shape.to_dict() for shape in sketch.shapes],
+        **samples_to_dict(sketch.samples),
     }
 
 
 def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
     """Undo `content`. A sketch that a file of its stated version cannot hold is refused."""
-    sketch = sketch_class(*read(document))
+    sketch = sketch_class(*read(document), samples=samples_from_dict(sketch_class, document))
+    if _oldest_version(sketch) == 3 > document["version"]:
+        raise DemarcateError('Samples and biex scales need "version" to be 3. Set it so.')
     if _oldest_version(sketch) > document["version"]:
         raise DemarcateError(
             "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
@@ -80,6 +96,8 @@ def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
 
 
 def _oldest_version(sketch: "Sketch") -> int:
+    if sketch.samples or any(axis.scale.kind == "biex" for axis in sketch.axes):
+        return 3
     is_newer = any(shape.name or getattr(shape, "even_odd", False) for shape in sketch.shapes)
     return 2 if is_newer or sketch.axes or not sketch.is_unnested else 1
 
@@ -119,6 +137,23 @@ def shape_from_dict(entry: object, number: int) -> Shape:
     except DemarcateError as error:
         problem = str(error).removeprefix(f"{called}: ")
         raise DemarcateError(f"shape {number} ({called}): {problem}") from error
+
+
+def samples_to_dict(samples: Iterable[Sample]) -> dict[str, Any]:
+    """Return a file's "samples", if there are any."""
+    entries = [vars(x) | {"groups": list(x.groups), "gates": content(x.gates)} for x in samples]
+    stated = [{key: value for key, value in entry.items() if value} for entry in entries]
+    return {"samples": stated} if stated else {}
+
+
+def samples_from_dict(sketch_class: type["Sketch"], document: dict[str, Any]) -> Iterator[Sample]:
+    """Undo `samples_to_dict`, for a document that `read` has accepted."""
+    for number, entry in enumerate(document.get("samples", ()), 1):
+        sample = validated(_SampleEntry, entry, f"sample {number}")
+        try:
+            yield Sample(**vars(sample) | {"gates": from_content(sketch_class, sample.gates)})
+        except DemarcateError as error:
+            raise DemarcateError(f"sample {quoted(sample.name)}: {error}") from error
 
 
 def axes_to_dict(axes: Iterable[Axis]) -> dict[str, Any]:

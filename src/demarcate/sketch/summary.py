@@ -21,5 +21,11 @@ def sketch_summary(sketch: "Sketch") -> Summary:
     if sketch.axes:
         rows = [[x.name, formula(x, x.column, x.over, bool(x.compensation))] for x in sketch.axes]
         tables.append(Table("Axes", ["name", "position"], rows, text_columns=2))
+    if sketch.samples:
+        rows = [
+            [x.name, joined(x.groups), "common" if x.gates.shapes == sketch.shapes else "its own"]
+            for x in sketch.samples
+        ]
+        tables.append(Table("Samples", ["name", "groups", "gates"], rows, text_columns=3))
     facts = [] if sketch.otherwise is None else [("Otherwise", sketch.otherwise)]
     return Summary("Sketch", facts, tables)

@@ -1,4 +1,4 @@
-"""Reading the formats that store typed arrays: Parquet, NumPy, MATLAB and FCS."""
+"""Reading the formats that store typed arrays: Parquet, NumPy and MATLAB."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.tables.fcs.reading import read_fcs
 from demarcate.tables.table import RawTable, check_unpacked, check_width, numbered, row_slices
 
 
@@ -64,15 +63,6 @@ def matlab_table(path: Path) -> RawTable:
                 key = f"{name}.{key}" if key in variables else key
                 variables[key] = array.toarray() if sparse.issparse(array) else array
     return _variables_table(variables)
-
-
-def fcs_table(path: Path, version: str) -> RawTable:
-    """Open a cytometer's file."""
-    names, events, channels, notes = read_fcs(path, version)
-    parts = ([*map(pa.array, events[rows].T)] for rows in row_slices(*events.shape))
-    table = RawTable(names, numbered(parts), channels=channels)
-    table.notes += notes
-    return table
 
 
 def _variables_table(variables: dict[str, object]) -> RawTable:

@@ -23,7 +23,8 @@ from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
 from demarcate.tables.excel import excel_table
-from demarcate.tables.fcs.reading import FCS_MAGIC
+from demarcate.tables.fcs.keywords import FCS_MAGIC
+from demarcate.tables.fcs.reading import fcs_table
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
 
@@ -120,8 +121,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
     for start, message in _REFUSED.items():
         if re.match(start, magic):
             raise DemarcateError(message)
-    if found := FCS_MAGIC.match(magic):
-        return arrays.fcs_table(path, found[1].decode())
+    if FCS_MAGIC.match(magic):
+        return fcs_table(path, options.sheet)
     if magic.startswith(b"\x93NUMPY"):
         return arrays.npy_table(path)
     if magic.startswith(b"PAR1\x15"):

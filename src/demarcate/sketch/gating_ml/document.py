@@ -30,9 +30,11 @@ class _BoundedTree(ContentHandler):
     def startElement(self, name: str, attrs: Any) -> None:
         prefix, _, local = name.rpartition(":")
         declared = attrs.get(f"xmlns:{prefix}" if prefix else "xmlns")
-        if not self.elements and (declared, local) != (NAMESPACES["gating"], "Gating-ML"):
+        is_known = local == "Workspace" or (declared, local) == (NAMESPACES["gating"], "Gating-ML")
+        if not self.elements and not is_known:
             raise DemarcateError(
-                "It is XML, but not Gating-ML 2.0. Export the gates in that format."
+                "It is XML, but not Gating-ML 2.0 or a workspace of FlowJo 10. Export the gates "
+                "as one of those."
             )
         self.elements += 1
         self.depth += 1
@@ -50,7 +52,7 @@ class _BoundedTree(ContentHandler):
 
 
 def parse(content: bytes) -> Element:
-    """Return the root of a Gating-ML document. Nothing outside it is ever read."""
+    """Return the root of Gating-ML or of a workspace. Nothing outside it is ever read."""
     if len(content) > MAX_XML_BYTES:
         raise _too_large(f"{MAX_XML_BYTES // 2**20} MiB")
     if content.count(b"=") > 2 * MAX_XML_ELEMENTS:
@@ -65,8 +67,8 @@ def parse(content: bytes) -> Element:
         raise
     except DefusedXmlException:
         raise DemarcateError(
-            "It has a DOCTYPE, which could define entities or refer to other files. Gating-ML "
-            "needs none: remove it."
+            "It has a DOCTYPE, which could define entities or refer to other files. A file "
+            "of gates needs none: remove it."
         ) from None
     except (SAXException, LookupError, ValueError) as error:
         raise DemarcateError(

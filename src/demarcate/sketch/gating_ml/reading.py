@@ -2,9 +2,10 @@
 
 import json
 import math
+import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -17,18 +18,19 @@ from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch import sketch_file
 from demarcate.sketch.combinations import And, Not, Or
-from demarcate.sketch.gating_ml import standard
+from demarcate.sketch.gating_ml import cytobank, standard
 from demarcate.sketch.gating_ml.dimensions import Dimensions
 from demarcate.sketch.gating_ml.document import (
     child,
     children,
     flag,
     number,
-    parse,
     text,
     values,
 )
+from demarcate.sketch.samples import Sample
 from demarcate.sketch.shapes import Label, Name, Shape
+from demarcate.sketch.sketch import Sketch
 from demarcate.sketch.solids import Box, Ellipsoid
 from demarcate.storage import validated
 
@@ -47,25 +49,51 @@ class _GateNotes(BaseModel):
     shape: Any = None
 
 
-def read(content: bytes) -> tuple[list[Shape], Label | None, list[Axis]]:
-    """Return the shapes, `otherwise` and the axes of a Gating-ML file.
-
-    In a file from another program, each gate that no other gate builds on is labelled with its
-    name, and all other events are `UNGATED`.
-    """
-    root = parse(content)
+def read(root: Element) -> Sketch:
+    """Return the sketch in a Gating-ML document."""
     if unknown := [element.tag for element in root if element.tag not in _GATES + _OTHERS]:
         raise DemarcateError(f"The element {quoted(unknown[0])} is not Gating-ML 2.0. Remove it.")
-    otherwise: Label | None = UNGATED
-    axes: list[Axis] = []
     if (own := _originals(root)) is not None:
-        _, otherwise, axes = sketch_file.read(own | {"version": sketch_file.VERSION, "shapes": []})
-    reader = _Reader(root, Dimensions(root, axes))
-    shapes = list(reader.shapes())
-    if own is None:
-        used = {name for shape in shapes for name in shape.references}
-        shapes = [x if x.name in used else replace(x, label=x.name) for x in shapes]
-    return shapes, otherwise, reader.dimensions.axes
+        document = own | {"version": sketch_file.VERSION, "shapes": []}
+        _, otherwise, axes = sketch_file.read(document)
+        reader = _Reader(root, Dimensions(root, axes))
+        samples = sketch_file.samples_from_dict(Sketch, document)
+        return Sketch(list(reader.shapes()), otherwise, reader.dimensions.axes, samples=samples)
+
+    def gates(document: Element) -> Sketch:
+        reader = _Reader(document, Dimensions(document, ()))
+        return labelled_by_name(list(reader.shapes()), reader.dimensions.axes)
+
+    if not cytobank.is_export(root):
+        return gates(root)
+    export = cytobank.Export(root)
+    tailored = (Sample(file, gates(export.document(file))) for file in export.files)
+    common = gates(export.document())
+    return Sketch(common.shapes, UNGATED, common.axes, samples=tailored)
+
+
+def labelled_by_name(shapes: list[Shape], axes: Iterable[Axis]) -> Sketch:
+    """Return another program's gates, with its name as the label of each that none builds on."""
+    used = {name for shape in shapes for name in shape.references}
+    return Sketch(
+        (x if x.name in used else replace(x, label=x.name) for x in shapes), UNGATED, axes
+    )
+
+
+def inside_or_outside(shape: Shape, gate: Element) -> list[Shape]:
+    """Return the shape, and a `Not` in its place if FlowJo selects the events outside it."""
+    if flag(gate, "eventsInside", default=True):
+        return [shape]
+    inside = f"{shape.name} (inside)"
+    outside = Not(shape.label, of=(inside,), name=shape.name, within=shape.within)
+    return [replace(shape, name=inside, label=None), outside]
+
+
+def box(dimensions: list[Element], features: tuple[str, ...], **common: Any) -> Box:
+    """Return the shape of a rectangle gate, given its dimensions."""
+    low = tuple(_end(x.get("min"), -math.inf) for x in dimensions)
+    high = tuple(_end(x.get("max"), math.inf) for x in dimensions)
+    return Box(features=features, low=low, high=high, **common)
 
 
 class _Reader:
@@ -110,19 +138,11 @@ class _Reader:
                 shape = original
             else:
                 self._count(original)
-        if flag(gate, "eventsInside", default=True):
-            yield shape
-        else:  # FlowJo's way to select the events outside a gate.
-            inside = f"{name} (inside)"
-            yield replace(shape, name=inside, label=None)
-            yield Not(notes.label, of=(inside,), name=name, within=within)
+        yield from inside_or_outside(shape, gate)
 
     def _shape(self, gate: Element, features: tuple[str, ...], common: dict[str, Any]) -> Shape:
         if gate.tag == "RectangleGate":
-            dimensions = children(gate, "dimension")
-            low = tuple(_end(x.get("min"), -math.inf) for x in dimensions)
-            high = tuple(_end(x.get("max"), math.inf) for x in dimensions)
-            return Box(features=features, low=low, high=high, **common)
+            return box(children(gate, "dimension"), features, **common)
         if gate.tag == "PolygonGate":
             points = [values(vertex, "coordinate") for vertex in children(gate, "vertex")]
             return standard.polygon(features, points, **common)
@@ -143,7 +163,7 @@ class _Reader:
             side.append(self._referred(text(reference, "ref")))
         return _OPERATORS[operator.tag](of=plain, negated=negated, **common)
 
-    def _quadrants(self, gate: Element) -> Iterator[Box]:
+    def _quadrants(self, gate: Element) -> Iterator[Shape]:
         dividers = {}
         for element in children(gate, "divider"):
             divider = text(element, "id")
@@ -164,7 +184,8 @@ class _Reader:
                 raise DemarcateError("<Quadrant> needs a <position>.")
             features, low, high = zip(*sides, strict=True)
             name = self.names[text(quadrant, "id")]
-            yield Box(None, features, low, high, name=name, within=self._parent(gate))
+            shape = Box(None, features, low, high, name=name, within=self._parent(gate))
+            yield from inside_or_outside(shape, gate)
 
     def _parent(self, gate: Element) -> str | None:
         return self._referred(parent) if (parent := gate.get("parent_id")) else None
@@ -190,6 +211,13 @@ def _names(populations: list[Element]) -> dict[str, str | None]:
             names[gate_id] = _notes(population).name or (gate_id if gate_id in referred else None)
         else:
             names[gate_id] = _shown_name(population).strip() or gate_id
+    # FlowJo exports no names, and its ids mean nothing to a reader.
+    nameless = [x for x in populations if "eventsInside" in x.attrib and not _shown_name(x)]
+    for number, gate in enumerate(nameless, 1):
+        if re.fullmatch(r"ID\d+", gate_id := text(gate, "id")):
+            channels = (text(x, "name") for x in gate.iter("fcs-dimension"))
+            plain = (name.removeprefix(standard.COMPENSATED) for name in channels)
+            names[gate_id] = f"gate {number} ({', '.join(plain)})"
     uses = Counter(names.values())
     for gate_id, name in names.items():
         if name and uses[name] > 1:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from demarcate.data.axes import Axis, Compensation
+from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError
 from demarcate.sketch.combinations import And, Combination, Not
 from demarcate.sketch.shapes import Ellipse, Line, Polygon, Shape
@@ -76,7 +77,9 @@ def standard_shape(shape: Shape) -> Shape:
 
 
 def standard_axis(axis: Axis) -> Axis:
-    """Return the axis with its matrix's outputs named unlike its detectors, as Gating-ML asks."""
+    """Return the axis on one of Gating-ML's scales, with outputs named unlike the detectors."""
+    if axis.scale.kind == "biex":
+        axis = replace(axis, scale=_nearest_logicle(axis.scale))
     matrix = axis.compensation
     if not isinstance(matrix, Compensation) or not {*matrix.outputs} & {*matrix.detectors}:
         return axis
@@ -87,6 +90,13 @@ def standard_axis(axis: Axis) -> Axis:
         over=renamed.get(axis.over or "", axis.over),
         compensation=replace(matrix, outputs=tuple(renamed.values())),
     )
+
+
+def _nearest_logicle(biex: Scale) -> Scale:
+    """Return the logicle with the same 0, top and width. Positions differ by less than 0.0002."""
+    decades = biex.curve.rate / math.log(10)
+    below = decades * biex.curve.zero - biex.W
+    return Scale("logicle", T=float(biex.inverse(1)), W=biex.W, M=decades - below, A=below)
 
 
 def _half_plane(line: Line, common: dict[str, Any]) -> Shape:

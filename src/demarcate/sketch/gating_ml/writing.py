@@ -2,36 +2,43 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 from demarcate.data.axes import FILE, Axis, Compensation
-from demarcate.errors import DemarcateError, quoted
+from demarcate.errors import DemarcateError
 from demarcate.sketch.combinations import Combination
 from demarcate.sketch.gating_ml import standard
-from demarcate.sketch.shapes import Label, Polygon, Shape
-from demarcate.sketch.sketch_file import axes_to_dict
+from demarcate.sketch.gating_ml.elements import (
+    add,
+    add_channels,
+    add_values,
+    attributes,
+    new_root,
+    to_text,
+)
+from demarcate.sketch.shapes import Polygon, Shape
+from demarcate.sketch.sketch import Sketch
+from demarcate.sketch.sketch_file import axes_to_dict, samples_to_dict
 from demarcate.sketch.solids import Box, Ellipsoid
 
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _GATES = {"box": "RectangleGate", "polygon": "PolygonGate", "ellipsoid": "EllipsoidGate"}
 
 
-def write(shapes: Sequence[Shape], otherwise: Label | None, axes: Sequence[Axis]) -> str:
-    """Return the text of a Gating-ML file."""
-    writer = _Writer(shapes, axes)
-    _add_originals(writer.root, {"otherwise": otherwise, **axes_to_dict(axes)})
-    for number, shape in enumerate(shapes, 1):
+def write(sketch: Sketch) -> str:
+    """Return the text of a Gating-ML file. Other programs see only the common gates."""
+    writer = _Writer(sketch.shapes, sketch.axes)
+    originals = axes_to_dict(sketch.axes) | samples_to_dict(sketch.samples)
+    _add_originals(writer.root, {"otherwise": sketch.otherwise, **originals})
+    for number, shape in enumerate(sketch.shapes, 1):
         writer.add_gate(shape, number)
-    indent(writer.root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(writer.root, "unicode")}\n'
+    return to_text(writer.root)
 
 
 class _Writer:
     def __init__(self, shapes: Sequence[Shape], axes: Sequence[Axis]) -> None:
-        declared = {f"xmlns:{prefix}": uri for prefix, uri in standard.NAMESPACES.items()}
-        self.root = Element("gating:Gating-ML", declared)
+        self.root = new_root("gating:Gating-ML")
         self.axes = {axis.name: standard.standard_axis(axis) for axis in axes}
         # FlowKit calls the set of all events "root".
         self.taken = {"root", "FCS", "uncompensated"}
@@ -42,7 +49,7 @@ class _Writer:
         shape = standard.standard_shape(original)
         dimensions = [self._dimension(self.axes.get(x) or Axis(x)) for x in shape.features]
         unnamed = f"{original.kind if shape.label is None else shape.label}_{number}"
-        gate = _add(
+        gate = add(
             self.root,
             "gating:" + _GATES.get(shape.kind, "BooleanGate"),
             id=self.gate_ids[shape.name] if shape.name else self._new_id(unnamed),
@@ -53,33 +60,33 @@ class _Writer:
         gate.extend(dimensions)
         if isinstance(shape, Box):
             for dimension, low, high in zip(dimensions, shape.low, shape.high, strict=True):
-                dimension.attrib |= _attributes("gating", {"min": low, "max": high})
+                dimension.attrib |= attributes("gating", {"min": low, "max": high})
         elif isinstance(shape, Polygon):
             for point in shape.points:
-                _add_values(_add(gate, "gating:vertex"), "gating:coordinate", point)
+                add_values(add(gate, "gating:vertex"), "gating:coordinate", point)
         elif isinstance(shape, Ellipsoid):
-            _add_values(_add(gate, "gating:mean"), "gating:coordinate", shape.center)
-            matrix = _add(gate, "gating:covarianceMatrix")
+            add_values(add(gate, "gating:mean"), "gating:coordinate", shape.center)
+            matrix = add(gate, "gating:covarianceMatrix")
             for row in shape.covariance:
-                _add_values(_add(matrix, "gating:row"), "gating:entry", row)
-            _add_values(gate, "gating:distanceSquare", [shape.distance_square])
+                add_values(add(matrix, "gating:row"), "gating:entry", row)
+            add_values(gate, "gating:distanceSquare", [shape.distance_square])
         elif isinstance(shape, Combination):
-            operator = _add(gate, f"gating:{shape.kind}")
+            operator = add(gate, f"gating:{shape.kind}")
             for names, negated in (shape.of, None), (shape.negated, "true"):
                 for name in names:
                     reference = {"ref": self.gate_ids[name], "use-as-complement": negated}
-                    _add(operator, "gating:gateReference", **reference)
+                    add(operator, "gating:gateReference", **reference)
 
     def _dimension(self, axis: Axis) -> Element:
         references = {
             "compensation-ref": self._matrix(axis.compensation),
             "transformation-ref": self._scale(axis),
         }
-        dimension = Element("gating:dimension", _attributes("gating", references))
+        dimension = Element("gating:dimension", attributes("gating", references))
         if axis.over is None:
-            _add_channels(dimension, axis.columns)
+            add_channels(dimension, axis.columns)
         else:
-            _add(dimension, "data-type:new-dimension", **{"transformation-ref": self._ratio(axis)})
+            add(dimension, "data-type:new-dimension", **{"transformation-ref": self._ratio(axis)})
         return dimension
 
     def _scale(self, axis: Axis) -> str | None:
@@ -87,15 +94,15 @@ class _Writer:
         if key == (Axis.scale, Axis.clip):
             return None
         if (holder := self._define(key, "transformation", scale.kind)) is not None:
-            holder.attrib |= _attributes("transforms", {"boundMin": low, "boundMax": high})
-            _add(holder, "transforms:" + standard.TRANSFORMS[scale.kind], **scale.parameters)
+            holder.attrib |= attributes("transforms", {"boundMin": low, "boundMax": high})
+            add(holder, "transforms:" + standard.TRANSFORMS[scale.kind], **scale.parameters)
         return self.shared_ids[key]
 
     def _ratio(self, axis: Axis) -> str:
         key = axis.columns, axis.ratio
         if (holder := self._define(key, "transformation", "ratio")) is not None:
             parameters = dict(zip("ABC", axis.ratio, strict=True))
-            _add_channels(_add(holder, "transforms:fratio", **parameters), axis.columns)
+            add_channels(add(holder, "transforms:fratio", **parameters), axis.columns)
         return self.shared_ids[key]
 
     def _matrix(self, matrix: Compensation | str | None) -> str:
@@ -106,12 +113,12 @@ class _Writer:
                 "Gating-ML has no matrix with one output. Save the sketch as JSON."
             )
         if (holder := self._define(matrix, "spectrumMatrix", "matrix")) is not None:
-            _add_channels(_add(holder, "transforms:fluorochromes"), matrix.outputs)
-            _add_channels(_add(holder, "transforms:detectors"), matrix.detectors)
+            add_channels(add(holder, "transforms:fluorochromes"), matrix.outputs)
+            add_channels(add(holder, "transforms:detectors"), matrix.detectors)
             for row in matrix.matrix:
-                spectrum = _add(holder, "transforms:spectrum")
+                spectrum = add(holder, "transforms:spectrum")
                 for value in row:
-                    _add(spectrum, "transforms:coefficient", value=value)
+                    add(spectrum, "transforms:coefficient", value=value)
         return self.shared_ids[matrix]
 
     def _define(self, key: Hashable, element: str, name: str) -> Element | None:
@@ -119,7 +126,7 @@ class _Writer:
         if key in self.shared_ids:
             return None
         self.shared_ids[key] = self._new_id(name)
-        return _add(self.root, f"transforms:{element}", id=self.shared_ids[key])
+        return add(self.root, f"transforms:{element}", id=self.shared_ids[key])
 
     def _new_id(self, name: str) -> str:
         """Return an unused XML id that is as close to a name as the rules for ids allow."""
@@ -133,27 +140,6 @@ class _Writer:
         return found
 
 
-def _attributes(prefix: str, values: Mapping[str, Any]) -> dict[str, str]:
-    return {f"{prefix}:{key}": str(value) for key, value in values.items() if value is not None}
-
-
-def _add(parent: Element, tag: str, **attributes: Any) -> Element:
-    """Add a child whose attributes are in its own namespace."""
-    return SubElement(parent, tag, _attributes(tag.partition(":")[0], attributes))
-
-
-def _add_values(parent: Element, tag: str, values: Iterable[float]) -> None:
-    for value in values:
-        SubElement(parent, tag, _attributes("data-type", {"value": value}))
-
-
-def _add_channels(parent: Element, names: Iterable[str]) -> None:
-    for name in names:
-        if _NOT_IN_XML.search(name):
-            raise DemarcateError(f"XML cannot hold the control character in {quoted(name)}.")
-        _add(parent, "data-type:fcs-dimension", name=name)
-
-
 def _add_originals(parent: Element, content: dict[str, Any]) -> None:
-    holder = SubElement(_add(parent, "data-type:custom_info"), standard.OWN_ELEMENT)
+    holder = SubElement(add(parent, "data-type:custom_info"), standard.OWN_ELEMENT)
     holder.text = json.dumps(content)

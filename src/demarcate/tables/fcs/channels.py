@@ -1,8 +1,9 @@
 """What a cytometer's file says about its columns, and how that goes to a DataFrame and back."""
 
 import io
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ class Channels:
     markers: dict[str, str]  # of the channels that have one
     time: list[str]
     fluorescence: list[str]
-    top: float  # the highest value that a fluorescence channel can have
+    top: float | None  # the highest value that a typical fluorescence channel can have
     detectors: list[str]
     spillover: np.ndarray  # measured = true @ spillover
     is_converted: bool = False  # whether some rows were measured with another spillover
+    is_mass: bool = False  # whether it comes from a mass cytometer
+    keywords: Mapping[str, str] = field(default_factory=dict)
 
     def other_detectors(self, chosen: Iterable[str]) -> list[str]:
         """Return the further channels that it takes to compensate the `chosen` ones."""
@@ -34,8 +37,11 @@ class Channels:
         attrs: dict[str, Any] = {
             "markers": {names[x]: marker for x, marker in self.markers.items() if x in names},
             "fluorescence": [names[x] for x in self.fluorescence if x in names],
-            "range": self.top,
         }
+        if self.top:
+            attrs["range"] = self.top
+        if self.is_mass:
+            attrs["mass"] = True
         if self.detectors:
             detectors = [names.get(x, x) for x in self.detectors]
             attrs["compensation"] = {"detectors": detectors, "matrix": self.spillover.tolist()}
@@ -58,11 +64,12 @@ def write_fcs(
     path: PathLike, names: list[str], events: np.ndarray, attrs: Mapping[str, Any]
 ) -> None:
     """Write events as FCS 3.1, in single precision, with what the `attrs` of `Channels` say."""
-    keywords = {f"p{n}r": repr(attrs["range"]) for n in range(1, len(names) + 1)}
+    top = math.ceil(attrs.get("range", 2**18))
+    keywords = {f"p{n}r": str(top) for n in range(1, len(names) + 1)}
     if (found := attrs.get("compensation")) and {*found["detectors"]} <= {*names}:
         cells = [len(found["matrix"]), *found["detectors"], *np.ravel(found["matrix"])]
         keywords["spillover"] = ",".join(map(str, cells))
-    markers, content = [attrs["markers"].get(name, "") for name in names], io.BytesIO()
+    markers, content = [attrs.get("markers", {}).get(name, "") for name in names], io.BytesIO()
     import_extra("flowio", "cytometry").create_fcs(
         content, events.ravel(), names, markers, keywords
     )

@@ -1,139 +1,136 @@
-"""Reading flow and mass cytometry files, FCS 2.0 to 3.1. An event is a row, a channel a column."""
+"""Reading flow and mass cytometry files, FCS 2.0 to 3.2. An event is a row, a channel a column."""
 
-import io
 import re
-import warnings
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
-from typing import Any
+from statistics import median_low
 
 import numpy as np
+import pyarrow as pa
 
 from demarcate.data.columns import find_name, fold
-from demarcate.errors import DemarcateError, import_extra, listed
+from demarcate.errors import DemarcateError, listed
+from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.fcs.channels import Channels
+from demarcate.tables.fcs.events import Storage, read_events
+from demarcate.tables.fcs.keywords import DataSet, data_sets
+from demarcate.tables.table import RawTable, check_width, numbered, row_slices
 
-FCS_MAGIC = re.compile(rb"FCS(\d\.\d)( {4}|\Z)")
-
-_TIME = re.compile(r"(?i)time([\W_].*)?|hdr-t|t[lm]sw")
+_TIME = re.compile(r"(?i)time([\W_\d].*)?|hdr-t|t[lm]sw")
 _SCATTER_OR_WIDTH = re.compile(r"(?i)[a-z]?[fs]sc.*|[fs]s(\d*|[\W_].*)|.*(-w|width)")
-_DAMAGED = "It is a damaged or incomplete FCS file: {}. Copy or export it again."
+_MASS_CYTOMETER = re.compile(r"(?i)cytof|helios")
+_ISOTOPE = re.compile(r"[A-Z][a-z]?\d{2,3}\)?D[di]\b")
+_MOST_DATA_SETS = 2_000
 
 
-def read_fcs(path: Path, version: str) -> tuple[list[str], np.ndarray, Channels, list[str]]:
-    """Return the channels' names, the events, what else is known of the channels, and notes.
-
-    The events are those of the first data set, scaled and not compensated.
-    """
-    if version not in ("2.0", "3.0", "3.1"):
-        raise DemarcateError(f"It is FCS {version}. Export it as FCS 3.1 or CSV.")
-    file, events = _read(path)
-    names, markers = (
-        [" ".join(x.split()) for x in own] for own in (file.pnn_labels, file.pns_labels)
+def fcs_table(path: Path, chosen: str | None) -> RawTable:
+    """Open the first data set, or the `chosen` one. Its events are scaled and not compensated."""
+    with path.open("rb") as file:
+        every = list(islice(data_sets(file), _MOST_DATA_SETS))
+        numbers = [str(number) for number in range(1, len(every) + 1)]
+        if (wanted := str(chosen or 1).strip()) not in numbers:
+            advice = Phrase("Give {} a number from 1 to {}.", Option("sheet"), len(every))
+            raise DemarcateError(f"It has no data set {listed([wanted])}.", advice)
+        data, notes = every[numbers.index(wanted)], list[str]()
+        names = _names(data)
+        storages = [
+            Storage.of(data, number, _type(data, number, name) == "time", notes)
+            for number, name in enumerate(names, 1)
+        ]
+        events = read_events(file, data, storages)
+    if len(every) > 1 and not chosen:
+        advice = Phrase("Choose another with {}.", Option("sheet"))
+        notes.append(Problem(f"It holds {len(every):,} data sets. The first was read.", advice))
+    table = RawTable(
+        names,
+        numbered([*map(pa.array, events[rows].T)] for rows in row_slices(*events.shape)),
+        sheets=sorted(numbers, key=wanted.__ne__) if len(every) > 1 else (),
     )
-    notes = list[str]()
-    time = [name for name in names if _TIME.fullmatch(name)]
-    glows = [x not in time and not _SCATTER_OR_WIDTH.fullmatch(x) for x in names]
-    channels = Channels(
-        {x: m for x, m in zip(names, markers, strict=True) if fold(m) not in ("", fold(x))},
+    table.channels = _channels(data, table.names, storages, notes)
+    table.notes += notes
+    return table
+
+
+def _names(data: DataSet) -> list[str]:
+    """Return the channels' names. FCS 2.0 does not ask for them."""
+    if not (count := data.count("$PAR")):
+        raise data.fault("$PAR")
+    check_width(count)
+    get = data.keywords.get
+    return [get(f"$P{n}N") or get(f"$P{n}S") or f"P{n}" for n in range(1, count + 1)]
+
+
+def _type(data: DataSet, number: int, name: str) -> str:
+    """Return what FCS 3.2 says that a channel measures, or else its name, in lower case."""
+    return data.keywords.get(f"$P{number}TYPE", name).lower()
+
+
+def _channels(
+    data: DataSet, names: list[str], storages: list[Storage], notes: list[str]
+) -> Channels:
+    markers, time, glows = {}, [], []
+    for number, name in enumerate(names, 1):
+        marker, kind = data.keywords.get(f"$P{number}S", ""), _type(data, number, name)
+        if fold(marker) not in ("", fold(name)):
+            markers[name] = " ".join(marker.split())
+        if _TIME.fullmatch(kind):
+            time.append(name)
+        glows.append(not (name in time or _SCATTER_OR_WIDTH.fullmatch(name) or "scatter" in kind))
+    # The median, since a counter or a second clock may pass for fluorescence.
+    tops = [x.top for x in compress(storages, glows) if x.top and 0 < x.top < 1e30]
+    is_mass = _MASS_CYTOMETER.search(data.keywords.get("$CYT", "")) or any(
+        map(_ISOTOPE.search, names)
+    )
+    return Channels(
+        markers,
         time,
         list(compress(names, glows)),
-        max(compress((_top(x) for _, x in sorted(file.channels.items())), glows), default=1.0),
-        *_spillover(file.text, names, notes),
+        median_low(tops) if tops else None,
+        *_spillover(data.keywords, names, notes),
+        is_mass=bool(is_mass),
+        keywords=data.keywords,
     )
-    if file.text.get("nextdata", "0").strip("0 "):
-        notes.append("It holds further data sets. Only the first was read.")
-    return names, events, channels, notes
-
-
-def _read(path: Path) -> tuple[Any, np.ndarray]:
-    flowio = import_extra("flowio", "cytometry")
-    # Many instruments put the end of the data one byte too far, so the number of events is checked
-    # in place of that offset.
-    options = {"nextdata_offset": 0, "ignore_offset_error": True, "ignore_offset_discrepancy": True}
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            repaired = _without_empty_values(path)
-
-            def source() -> Any:
-                return io.BytesIO(repaired) if repaired else path
-
-            _check_form(flowio.FlowData(source(), only_text=True, **options).text)
-            file = flowio.FlowData(source(), **options)
-            start = file.header["data_start"]
-            is_placed = file.version == "2.0" or start in (0, int(file.text["begindata"]))
-            events = file.as_array(preprocess=True)
-    except NotImplementedError as error:
-        advice = "Export it as FCS 3.1 with floating-point values, or as CSV."
-        raise DemarcateError(f"Its events are stored in an unusual form. {advice}") from error
-    except KeyError as error:
-        keyword = str(error.args[0]).upper()
-        raise DemarcateError(_DAMAGED.format(f"it lacks the keyword ${keyword}")) from error
-    except Exception as error:  # flowio raises errors of every kind.
-        raise DemarcateError(_DAMAGED.format("its parts are not as its header says")) from error
-    if not is_placed or events.shape != (file.event_count, len(file.pnn_labels)):
-        raise DemarcateError(_DAMAGED.format("its events are not as its keywords say"))
-    return file, events
-
-
-def _without_empty_values(path: Path) -> bytes | None:
-    """Return a file's content with a space for each empty value, or None if it has none.
-
-    The standard forbids them, but instruments write them. flowio would join such a keyword to the
-    next, which is then lost, be it a gain or the spillover. The space takes the place of the
-    keyword's last letter, so that no offset changes.
-    """
-    with path.open("rb") as file:
-        header = file.read(26)
-        start, end = int(header[10:18]), int(header[18:26])
-        file.seek(start)
-        delimiter, text = file.read(1), file.read(max(min(end, path.stat().st_size) - start, 0))
-    single = re.escape(delimiter)
-    parts = re.split(b"(?<=[^%b])%b(?!%b)" % (single, single, single), text)
-    empty = re.compile(b"[^%b]%b%b" % (single, single, single))
-    parts[::2] = [empty.sub(lambda _: delimiter + b" " + delimiter, key) for key in parts[::2]]
-    if (repaired := delimiter.join(parts)) == text:
-        return None
-    content = path.read_bytes()
-    return content[: start + 1] + repaired + content[start + 1 + len(text) :]
-
-
-def _top(channel: dict[str, Any]) -> float:
-    """Return the top of a channel's range after scaling."""
-    (decades, first), gain = channel["pne"], channel["png"] or 1
-    top = (first * 10 ** min(decades, 20) if decades > 0 else channel["pnr"]) / gain
-    return top if 0 < top < 1e30 else 1.0
-
-
-def _check_form(keywords: dict[str, str]) -> None:
-    """Refuse the forms of data that flowio would misread."""
-    kind = keywords["mode"].upper() + keywords["datatype"].upper()
-    bits = {int(x) for key, x in keywords.items() if kind == "LI" and re.fullmatch(r"p\d+b", key)}
-    is_ordered = keywords["byteord"] in ("1,2,3,4", "4,3,2,1", "1,2", "2,1")
-    if kind not in ("LI", "LF", "LD") or not bits <= {8, 16, 32} or not is_ordered:
-        raise NotImplementedError
 
 
 def _spillover(
     keywords: dict[str, str], names: list[str], notes: list[str]
 ) -> tuple[list[str], np.ndarray]:
-    """Return the detectors and their spillover matrix. Both are empty if the file has none."""
-    text = keywords.get("spillover") or keywords.get("spill") or ""
+    """Return the detectors and their spillover matrix. Both are empty without a usable one."""
+    for keyword in "$SPILLOVER", "SPILL", "$SPILL", "SPILLOVER":
+        if keywords.get(keyword, "0").strip("0, "):
+            try:
+                return _matrix(keywords[keyword], names)
+            except ValueError as error:
+                notes.append(f"Its spillover matrix ({keyword}) is not used, as it {error}.")
+    if "$COMP" in keywords:
+        notes.append(
+            "Its $COMP matrix is not used, as that may have been applied to the events already."
+        )
+    return [], np.eye(0)
+
+
+def _matrix(text: str, names: list[str]) -> tuple[list[str], np.ndarray]:
+    """Read a number, that many detectors, and their matrix. A ValueError says what is wrong."""
     count, *cells = [cell.strip() for cell in text.strip(", ").split(",")]
+    size = int(count) if count.isdecimal() else len(cells)
+    given, numbers = cells[:size], cells[size:]
+    if len(numbers) == 2 * size**2:  # It was saved with decimal commas.
+        numbers = [*map("{}.{}".format, numbers[::2], numbers[1::2])]
+    if len(numbers) != size**2 or not size:
+        raise ValueError("lacks a number for each pair of detectors")
     try:
-        size = int(count or 0)
-        matrix = np.array(cells[size:], float).reshape(size, size)
-        np.linalg.inv(np.asarray_chkfinite(matrix))
-    except ValueError as error:
-        raise DemarcateError(_DAMAGED.format("its spillover matrix is not valid")) from error
+        matrix = np.array(numbers, float).reshape(size, size)
+        is_regular = np.linalg.matrix_rank(np.asarray_chkfinite(matrix)) == size
+    except ValueError:
+        is_regular = False
+    if not is_regular:
+        raise ValueError("cannot be inverted")
     by_number = {str(number): name for number, name in enumerate(names, 1)}
-    given = [x if x in names else by_number.get(x, x) for x in cells[:size]]
+    given = [x if x in names else by_number.get(x, x) for x in given]
     found = [find_name(name, names) for name in given]
+    # Programs that export compensated channels rename them, and keep the old keyword.
     if absent := [name for name, at in zip(given, found, strict=True) if at is None]:
-        # Programs that export compensated channels rename them, and keep the old keyword.
-        notes.append(f"Its spillover matrix is not used, as it lacks {listed(absent, 3)}.")
-        return [], np.eye(0)
+        raise ValueError(f"is for channels that the file lacks: {listed(absent, 3)}")
     if len(set(found)) < size:
-        raise DemarcateError(_DAMAGED.format("its spillover matrix names a channel twice"))
+        raise ValueError("names a channel twice")
     return [names[at] for at in found if at is not None], matrix
