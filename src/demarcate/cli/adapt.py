@@ -7,6 +7,7 @@ from typer import Option
 
 from demarcate.cli import arguments, following, terminal
 from demarcate.cli.outputs import check_outputs, default_output
+from demarcate.errors import DemarcateError
 
 
 def adapt(
@@ -35,7 +36,7 @@ def adapt(
     """Move a model or a sketch to a batch that has drifted. A model uses any labels in it."""
     from demarcate.prediction.predictor import Predictor
     from demarcate.tables import read_for_model
-    from demarcate.tables.folders import read_rows, with_reference_file
+    from demarcate.tables.following import OWN_GATES, has_own_gates, read_rows, with_reference_file
 
     output = output or default_output(Path(f"{model.stem}-adapted{model.suffix}"))
     check_outputs([output, plot], [model, source, reference, *(label_file or ())])
@@ -52,6 +53,8 @@ def adapt(
     reading["features"] = arguments.comma_list(features)
     before = with_reference_file(following.open_predictor(model), reference, **reading)
     before.check_reference()
+    if has_own_gates(before := following.for_files(before, [source])):
+        raise DemarcateError(f"{source}: {OWN_GATES}")
     fitted, notes = following.model_for(before, label=label, label_file=label_file), list[str]()
     after: Predictor
     if fitted and not no_label:
@@ -68,7 +71,7 @@ def adapt(
         after = before.adapt(X, lock=lock or (), keep_priors=keep_priors)
     after.save(output)
     if plot:
-        plots.save_figure(plots.adaptation_figure(before, after, X), plot)
+        plots.save_figure(plots.adaptation_figure(before, after, X, title=Path(source).name), plot)
     assert after.adaptation
     if json:
         terminal.print_json(after.adaptation.to_dict() | {"output": str(output)})

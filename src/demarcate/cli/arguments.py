@@ -14,7 +14,7 @@ DATA_HELP = "A data file, - for standard input, or a sample: spirals, hard2d, ir
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file that fit wrote.")]
 ModelOrSketch = Annotated[
-    Path, Argument(metavar="MODEL", help="A model file, or a sketch: JSON or Gating-ML.")
+    Path, Argument(metavar="MODEL", help="A model file, or a sketch: JSON, Gating-ML or FlowJo.")
 ]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 DataFiles = Annotated[
@@ -74,7 +74,8 @@ Encoding = Annotated[
     str | None, _reading_option("--encoding", "NAME", "The encoding of a text file, such as gbk.")
 ]
 Sheet = Annotated[
-    str | None, _reading_option("--sheet", "NAME", "The sheet of a workbook, by name or position.")
+    str | None,
+    _reading_option("--sheet", "NAME", "The sheet of a workbook, or an FCS file's data set."),
 ]
 MinConfidence = Annotated[
     list[str] | None,

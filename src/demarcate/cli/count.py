@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -10,19 +10,47 @@ from demarcate.cli import arguments, following, terminal
 from demarcate.cli.model_options import Scheduler
 from demarcate.cli.outputs import check_outputs
 from demarcate.cli.progress import progress_bar
-from demarcate.display import counted
-from demarcate.errors import DemarcateError, listed
+from demarcate.cli.study import StudyOutputs
+from demarcate.display import counted, joined
+from demarcate.errors import DemarcateError
 from demarcate.problems import Problem
 
 if TYPE_CHECKING:
     from demarcate.tables.folders import Counts
 
-_FLAGS = {
-    "drifted": "These do not look like the training rows, so their counts may be wrong",
-    "changed much": "In these, adapting changed some count by much, so check it in a plot",
-    "moved far": "These moved far, so check them in a plot",
-    "fits badly": "These fit badly, so check them in a plot",
-}
+
+def _study_option(flag: str, metavar: str | None, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=help, rich_help_panel="A study", show_default=False)
+
+
+Medians = Annotated[
+    bool, _study_option("--medians", None, "Add each channel's compensated median.")
+]
+Samples = Annotated[
+    str | None, _study_option("--samples", "SHEET", "Add a table's columns, by file name.")
+]
+Wide = Annotated[bool, _study_option("--wide", None, "Give one row for each file.")]
+Markers = Annotated[
+    str | None, _study_option("--markers", "FILE", "A table of each channel's marker.")
+]
+Matrix = Annotated[
+    str | None, _study_option("--matrix", "FILE", "A spillover matrix for all files, as a table.")
+]
+Report = Annotated[
+    Path | None,
+    _study_option("--report", "FILE.html", "Write the table, flags and gates as a page."),
+]
+SketchOut = Annotated[
+    Path | None,
+    _study_option("--sketch-out", "FILE", "Save each file's gates: .wsp for FlowJo, or .json."),
+]
+Population = Annotated[
+    list[str] | None,
+    _study_option("--population", "NAME", "A population for --fcs-out. Can be repeated."),
+]
+FcsOut = Annotated[
+    Path | None, _study_option("--fcs-out", "FOLDER", "Save each file's --population as FCS.")
+]
 
 
 def count(
@@ -36,6 +64,15 @@ def count(
     control: arguments.Control = None,
     lock: arguments.Lock = None,
     keep_priors: arguments.KeepPriors = False,
+    medians: Medians = False,
+    samples: Samples = None,
+    wide: Wide = False,
+    markers: Markers = None,
+    matrix: Matrix = None,
+    report: Report = None,
+    sketch_out: SketchOut = None,
+    population: Population = None,
+    fcs_out: FcsOut = None,
     json: arguments.Json = False,
     jobs: Annotated[
         int, Option(metavar="N", help="How many files at once; -1 for all cores.")
@@ -57,11 +94,12 @@ def count(
         raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")
     files, piped = [*map(str, data_files(sources))], output == Path("-")
     output = None if piped else output
-    if output:  # The table of an earlier run, in a folder that is counted, is no batch.
-        files = [x for x in files if x in sources or not _is_earlier_table(x, output)]
-    check_outputs([output], [model, reference, control, *files])
+    inputs = [model, reference, control, samples, markers, matrix]
+    files = [x for x in files if x in sources or _is_batch(x, output, [samples, markers, matrix])]
+    check_outputs([output, report, sketch_out], [*inputs, *files])
     output_format(output)
     predictor = following.open_predictor(model)
+    study = StudyOutputs(predictor, report, sketch_out, population or [], fcs_out)
     with on_cluster(scheduler), progress_bar() as show:
         counts = count_files(
             predictor,
@@ -71,6 +109,10 @@ def count(
             control=control,
             lock=lock or (),
             keep_priors=keep_priors,
+            medians=medians,
+            samples=samples,
+            markers=markers,
+            matrix=matrix,
             n_jobs=jobs,
             on_progress=lambda done, total: show("Counting", (done, total)),
             features=arguments.comma_list(features),
@@ -79,7 +121,9 @@ def count(
             encoding=encoding,
             sheet=sheet,
         )
-    table = counts.table
+    table = counts.wide() if wide else counts.table
+    # These tables are too wide for a terminal.
+    piped = piped or bool((wide or medians or samples) and not (output or json or report))
     if len(table) and (output or piped):
         with terminal.guarded_stdout():
             write_table([table], output)
@@ -90,6 +134,11 @@ def count(
     _print_notes(counts, adapt or bool(control))
     if len(table) and output:
         terminal.fact("Saved", f"{output} ({counted(table['file'].nunique(), 'file')})")
+    if counts.tubes:
+        given = {"Gates or model": model, "Reference": reference, "Control": control}
+        given |= {"Sample sheet": samples, "Markers": markers, "Matrix": matrix}
+        facts = {heading: Path(path).name for heading, path in given.items() if path}
+        study.save(counts, facts | ({"Locked": ", ".join(lock)} if lock else {}), [*inputs, *files])
     for name, reason in counts.failures.items():
         terminal.error(
             Problem(reason).after("Not counted: " if name in reason else f"Not counted: {name}: ")
@@ -98,25 +147,31 @@ def count(
         raise Exit(1)
 
 
-def _is_earlier_table(file: str, output: Path) -> bool:
+def _is_batch(file: str, output: Path | None, sheets: list[str | None]) -> bool:
+    """Tell whether a folder's file is to be counted: no sheet, and no table of an earlier run."""
     from demarcate.tables.sources import ReadOptions, open_table
 
-    if Path(file).resolve() != output.resolve():
-        return False
-    with open_table(file, ReadOptions()) as table:
-        return list(table.names[:3]) == ["file", "class", "rows"]
+    path = Path(file).resolve()
+    if output and path == output.resolve():
+        with open_table(file, ReadOptions()) as table:
+            return not (table.names[0] == "file" and "flag" in table.names)
+    return path not in [Path(sheet).resolve() for sheet in sheets if sheet]
 
 
 def _print_notes(counts: "Counts", adapt: bool) -> None:
-    """Print each note once, with the files that it is about."""
-    files, table = defaultdict(list), counts.table
+    """Print each note and each reason for a flag once, with the files that it is about."""
+    from demarcate.tables.study.tubes import DRIFTED
+
+    files, flagged = defaultdict(list), defaultdict(list)
     for name, notes in counts.notes.items():
         for note in notes:
             files[note].append(name)
     for note, names in files.items():
         is_general = len(names) == len(counts.notes)
-        terminal.note(note if is_general else Problem(note).after(f"{listed(names, 3)}: "))
-    for flag, meaning in _FLAGS.items() if len(table) else ():
-        if names := table["file"][table["flag"].str.contains(flag)].unique().tolist():
-            advice = " Add --adapt." if flag == "drifted" and not adapt else ""
-            terminal.note(f"{meaning}: {listed(names, 5)}.{advice}")
+        terminal.note(note if is_general else Problem(note).after(f"{joined(names, 3)}: "))
+    for tube in counts.tubes:
+        for flag, reason in tube.flags.items():
+            advice = " Add --adapt." if flag == DRIFTED and not adapt else ""
+            flagged[reason + advice].append(tube.name)
+    for reason, names in flagged.items():
+        terminal.note(f"{joined(names, 5)}: {reason}")

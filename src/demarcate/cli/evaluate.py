@@ -80,7 +80,7 @@ def evaluate(
     predictor = following.open_predictor(model)
     predictor.check_thresholds(confidence, min_typicality)
     followed = following.Following(adapt, reference, control, lock, keep_priors)
-    predictor = following.for_batch(predictor, files[0], followed, priors, reading)
+    predictor = following.for_batch(predictor, files, followed, priors, reading)
     fitted = following.model_for(predictor, plot=plot, curves=points, **targets)
     data = read_for_model(files, predictor, label, label_file=label_file, **reading)
     terminal.note(*data.notes)
@@ -147,7 +147,7 @@ def _as_measured(
     """
     if not data.X.attrs.get("converted"):
         return [data.X]
-    from demarcate.tables.folders import read_rows
+    from demarcate.tables.following import read_rows
 
     return [read_rows(file, predictor, [], **reading) for file in files]
 

@@ -1,10 +1,12 @@
 """What the commands share that apply a model or a sketch: opening it, and adapting it."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from demarcate.cli import arguments, terminal
+from demarcate.errors import DemarcateError
 from demarcate.problems import Option
 
 if TYPE_CHECKING:
@@ -12,15 +14,24 @@ if TYPE_CHECKING:
     from demarcate.prediction.predictor import Predictor
     from demarcate.tables import Source
 
-# More rows than this would change the shares by less than the model's own uncertainty.
-_MOST_ROWS = 200_000
-
 
 def open_predictor(path: Path) -> "Predictor":
     """Return the model or the sketch in a MODEL argument."""
     from demarcate.prediction.predictor import read_predictor
 
     return read_predictor(path)
+
+
+def for_files(predictor: "Predictor", sources: Sequence["Source"]) -> "Predictor":
+    """Return the gates of some files that are to be joined, which must be the same for all."""
+    from demarcate.tables.following import for_file
+
+    notes: list[str] = []
+    first, *others = (for_file(predictor, source, notes) for source in sources)
+    if any(other is not first and other != first for other in others):
+        raise DemarcateError("These files have different gates or matrices. Give one at a time.")
+    terminal.note(*dict.fromkeys(notes))
+    return first
 
 
 def model_for(predictor: "Predictor", **options: object) -> "FittedModel | None":
@@ -62,29 +73,23 @@ class Following(NamedTuple):
 
 def for_batch(
     predictor: "Predictor",
-    source: "Source",
+    sources: Sequence["Source"],
     options: Following,
     priors: list[str] | None,
     reading: dict[str, Any],
 ) -> "Predictor":
-    """Apply the options for following a batch, and then --priors."""
-    if not (any(options) or priors):
-        return predictor
-    from demarcate.prediction.following import refuse_without_adapting
-    from demarcate.tables.folders import read_rows, with_reference_file
+    """Take a file's own gates, and apply the options for following a batch, and then --priors."""
+    from demarcate.tables.following import Follower
 
     model_for(predictor, priors=priors)
-    predictor = with_reference_file(predictor, options.reference, **reading)
-    lock = options.lock or ()
-    if options.adapt or options.control:
-        predictor.check_reference()
-        rows = read_rows(options.control or source, predictor, [], _MOST_ROWS, **reading)
-        keep_priors = options.keep_priors or bool(options.control)
-        predictor = predictor.adapt(rows, lock=lock, keep_priors=keep_priors)
-        assert predictor.adaptation
+    adapt, reference, control, lock, keep_priors = options
+    follower = Follower(predictor, adapt, reference, control, lock or (), keep_priors, **reading)
+    notes: list[str] = []
+    drawn = for_files(follower.predictor, sources)
+    predictor = follower.adapted(drawn, sources[0], notes)
+    terminal.note(*notes)
+    if predictor is not drawn and predictor.adaptation:
         terminal.show(predictor.adaptation.to_summary(), result=False)
-    else:
-        refuse_without_adapting(lock, options.keep_priors)
     if priors and (model := model_for(predictor)):
         is_equal = priors == ["equal"]
         return model.with_priors(

@@ -8,7 +8,7 @@ from typer import Option
 
 from demarcate.cli import arguments, following, terminal
 from demarcate.cli.outputs import check_outputs, default_output
-from demarcate.display import counted
+from demarcate.display import counted, joined
 from demarcate.errors import DemarcateError, quoted
 from demarcate.settings.setting import split_list, split_pairs
 
@@ -42,7 +42,8 @@ def plot(
         Path | None, Option(metavar="FILE", help="Save a two-column model's regions as a sketch.")
     ] = None,
     title: Annotated[
-        str | None, Option(metavar="TEXT", help="The title. By default the error rate.")
+        str | None,
+        Option(metavar="TEXT", help="The title. By default the error rate, or the files."),
     ] = None,
     label: arguments.Label = None,
     label_file: arguments.LabelFile = None,
@@ -64,7 +65,7 @@ def plot(
     listed = arguments.comma_list(features)
     reading: dict[str, Any] = {"label": label, "label_file": label_file, "features": listed}
     reading |= {"decimal": decimal, "header": header, "encoding": encoding, "sheet": sheet}
-    predictor = following.open_predictor(model)
+    predictor = following.for_files(following.open_predictor(model), sources)
     for_models = {"hold": hold, "lines": lines, "ellipses": ellipses, "sketch": sketch}
     if not (fitted := following.model_for(predictor, **for_models, sketch_out=sketch_out)):
         figure = _sketch_figure(predictor, sources, arguments.comma_list(columns), title, reading)
@@ -140,6 +141,7 @@ def _sketch_figure(
             for batch in read_batches(source, sketch, notes=notes, **options):
                 yield batch.X[batch.usable]
 
+    title = title or joined((Path(source).name for source in sources), 4)
     panels = plots.gating_figure(sketch, frames(), shown or None, title=title)
     terminal.note(*notes)
     if reading["label"] or reading["label_file"]:

@@ -54,7 +54,7 @@ def predict(
         following.rereadable(source) if adapt else source,
     )
     options = following.Following(adapt, reference, control, lock, keep_priors)
-    predictor = following.for_batch(predictor, rows, options, priors, reading)
+    predictor = following.for_batch(predictor, [rows], options, priors, reading)
     with terminal.guarded_stdout():
         report = write_predictions(
             rows,

@@ -18,15 +18,20 @@ _MOST_SENTENCES = 6
 
 
 def adaptation_figure(
-    before: Any, after: Any, X: Any, features: Sequence[str] | None = None
+    before: Any,
+    after: Any,
+    X: Any,
+    features: Sequence[str] | None = None,
+    *,
+    title: str | None = None,
 ) -> Figure:
     """Return a batch in the regions of a model, and in those of the model adapted to it.
 
     Each row has the colour of the class that it is given. For a sketch, the figure is that of
-    `gating_figure`, with the old outlines in grey. `features` are the columns to show.
+    `gating_figure`, under `title`, with the old outlines in grey. `features` are those to show.
     """
     if isinstance(after, Sketch):
-        return gating_figure(after, X, features, before=before)
+        return gating_figure(after, X, features, title=title, before=before)
     from demarcate.classifiers.loading import classifier_of  # A sketch is spared scikit-learn.
 
     before, after = (classifier_of(as_predictor(each)) for each in (before, after))
@@ -36,8 +41,8 @@ def adaptation_figure(
     plane = slice_through(both[1], features or (adaptation and adaptation.turned) or None, None)
     box = both[1].limits(plane.shown)
     panels = zip(figure.subplots(1, 2), (before, after), both, ("Before", "After"), strict=True)
-    for ax, clf, points, title in panels:
-        draw_model(ax, clf, points, plane, box, title)
+    for ax, clf, points, heading in panels:
+        draw_model(ax, clf, points, plane, box, heading)
     sentences = adaptation.sentences() if adaptation else []
     if (more := len(sentences) - _MOST_SENTENCES) > 0:
         sentences[_MOST_SENTENCES:] = [f"and {more} more"]

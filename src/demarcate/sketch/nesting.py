@@ -54,6 +54,8 @@ class GatedRows:
     count : int
         The number of rows.
     masks : ndarray of bool, of shape (shapes, count)
+    off_axis : ndarray of int, of shape (shapes,)
+        How many of its parent's rows have no position on a shape's features.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class GatedRows:
     ) -> None:
         self.count = min(size, reader.rows - start)
         self.masks = np.zeros((len(shapes), self.count), dtype=bool)
+        self.off_axis = np.zeros(len(shapes), dtype=int)
         self._reader, self._start = reader, start
         self._positions: dict[str, tuple[Array, Mask]] = {}
         membership = {shape.name: self.masks[at] for at, shape in enumerate(shapes) if shape.name}
@@ -76,9 +79,11 @@ class GatedRows:
             if isinstance(shape, Combination):
                 self.masks[at][rows] = shape.combine(membership)[rows]
             else:
+                points = self.points(shape, rows)
+                self.off_axis[at] = np.count_nonzero(np.isnan(points.T).any(axis=0))
                 # Gaps and infinite positions make NaN, which fails every test for being inside.
                 with np.errstate(invalid="ignore", over="ignore"):
-                    self.masks[at][rows] = shape.contains(self.points(shape, rows))
+                    self.masks[at][rows] = shape.contains(points)
 
     def points(self, shape: Shape, rows: NDArray[np.intp]) -> Array:
         """Return the positions of some rows on a shape's features, of shape (rows, features)."""

@@ -19,7 +19,17 @@ _BLOCK_ROWS = 65_536
 
 def masks(sketch: "Sketch", X: Any, features: Sequence[str] | None) -> NDArray[np.bool_]:
     """Return which shapes hold each row, of shape (rows, shapes)."""
-    return np.hstack([block.masks for block in _blocks(sketch, X, features)]).T
+    return masks_and_off_axis(sketch, X, features)[0].T
+
+
+def masks_and_off_axis(
+    sketch: "Sketch", X: Any, features: Sequence[str] | None
+) -> tuple[NDArray[np.bool_], np.ndarray]:
+    """Return the `masks` of shape (shapes, rows), and how many rows each shape could not place."""
+    parts, off_axis = zip(
+        *((x.masks, x.off_axis) for x in _blocks(sketch, X, features)), strict=True
+    )
+    return np.hstack(parts), np.sum(off_axis, axis=0)
 
 
 def owners(sketch: "Sketch", X: Any, features: Sequence[str] | None) -> NDArray[np.intp]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from demarcate.data.axes import FILE, Compensation
@@ -52,11 +53,11 @@ def checked_samples(samples: Iterable[Sample]) -> tuple[Sample, ...]:
 
 def find_sample(samples: Iterable[Sample], file: PathLike) -> Sample | None:
     """Return the sample whose path ends most like a file's, or else the one of that name."""
-    parts = _parts(os.path.abspath(file))  # noqa: PTH100, as a link's own name counts
+    parts = path_parts(os.path.abspath(file))  # noqa: PTH100, as a link's own name counts
 
     def likeness(sample: Sample) -> tuple[int, bool]:
-        common = os.path.commonprefix([parts, _parts(sample.path)])
-        return len(common), _parts(sample.name)[0] == parts[0]
+        common = takewhile(bool, map(str.__eq__, parts, path_parts(sample.path)))
+        return sum(common), path_parts(sample.name)[0] == parts[0]
 
     ranked = [(likeness(sample), sample) for sample in samples]
     best = max((rank for rank, _ in ranked), default=(0, False))
@@ -90,11 +91,7 @@ def with_matrix(sketch: "Sketch", old: Compensation | str | None, new: Any = FIL
     return replace(sketch, axes=tuple(axes), samples=tuple(samples))
 
 
-def file_key(name: str) -> str:
-    """Return a file's name without what people and programs spell in several ways."""
-    return re.sub(r"(\.(fcs|lmd|csv|tsv|txt))?(\.gz)?\Z", "", name.strip().casefold(), count=1)
-
-
-def _parts(path: str) -> list[str]:
-    """Return a file's name and then its folders, from the innermost outward."""
-    return re.split(r"[/\\]", file_key(path))[::-1]
+def path_parts(path: str) -> list[str]:
+    """Return a file's name and then its folders outward, without case or the usual extensions."""
+    stem = re.sub(r"(\.(fcs|lmd|csv|tsv|txt))?(\.gz)?\Z", "", path.strip().casefold(), count=1)
+    return re.split(r"[/\\]", stem)[::-1]

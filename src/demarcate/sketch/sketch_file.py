@@ -151,9 +151,10 @@ def samples_from_dict(sketch_class: type["Sketch"], document: dict[str, Any]) ->
     for number, entry in enumerate(document.get("samples", ()), 1):
         sample = validated(_SampleEntry, entry, f"sample {number}")
         try:
-            yield Sample(**vars(sample) | {"gates": from_content(sketch_class, sample.gates)})
+            gates = from_content(sketch_class, sample.gates)
         except DemarcateError as error:
             raise DemarcateError(f"sample {quoted(sample.name)}: {error}") from error
+        yield Sample(sample.name, gates, sample.path, sample.groups, sample.keywords)
 
 
 def axes_to_dict(axes: Iterable[Axis]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from demarcate.prediction.predictor import as_predictor
 from demarcate.problems import Option, Phrase
 from demarcate.storage import PathLike, check_output
 from demarcate.tables.classes import model_categories
-from demarcate.tables.columns import Columns
+from demarcate.tables.columns import Columns, Kind
 from demarcate.tables.matching import (
     match_features,
     searched_names,
@@ -104,9 +104,13 @@ def read_batches(
     features: Sequence[ColumnRef] | None = None,
     *,
     notes: list[str] | None = None,
+    others: bool = False,
     **options: Unpack[TextOptions],
 ) -> Iterator[Batch]:
-    """Yield every row of a source, as `read_for_model` would read it, and append to `notes`."""
+    """Yield every row of a source, as `read_for_model` would read it, and append to `notes`.
+
+    With `others`, X has all further columns of numbers too, in the order of the file.
+    """
     model = as_predictor(model)
     notes, tally, categories = [] if notes is None else notes, Tally(), model.categories
     wanted = [*map(str, features or model.columns())]
@@ -117,9 +121,16 @@ def read_batches(
         positions = {columns.all.index(column): name for name, column in matched.items()}
         renamed = {} if table.named else positions
         names = distinct(renamed.get(at, name) for at, name in enumerate(table.names))
-        every, attrs = columns.with_detectors(
-            {x: matched.get(x) for x in model.columns(searched_names(columns, features))}
-        )
+        chosen = {x: matched.get(x) for x in model.columns(searched_names(columns, features))}
+        every, attrs = columns.with_detectors(chosen)
+        needed = list(every)
+        if others:
+            own = {column: name for name, column in chosen.items() if column}
+            free = (x for x in columns.all if x.kind is Kind.NUMBERS and x.name not in chosen)
+            own = {x: x.name for x in free} | own
+            every, attrs = columns.with_detectors(
+                {own[x]: x for x in columns.all if x in own} | chosen
+            )
         sources = {columns.all.index(column): name for name, column in every.items() if column}
         readers = {name: NumberReader() for name in sources.values()}
         for block in chain(first, table.blocks):
@@ -138,7 +149,7 @@ def read_batches(
                     such = f", such as {quoted(str(cells[odd.argmax()]))}"
                     tally.add(f"Cells of {quoted(name)} that are not {kind} are gaps", odd, such)
             frame, reasons = pd.DataFrame(X, block.numbers), np.full(len(block.numbers), "", object)
-            reasons[frame.isna().to_numpy().all(axis=1)] = "every feature is missing"
+            reasons[frame[needed].isna().to_numpy().all(axis=1)] = "every feature is missing"
             reasons[block.short] = "the row has too few cells"
             frame.attrs = attrs
             yield Batch(

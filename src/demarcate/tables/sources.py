@@ -77,7 +77,10 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
                 yield arrays.memory_table(columns, str(y.name), named=True)
             else:
                 options = options._replace(decimal=_DECIMALS[options.decimal])
-                yield _by_content(_plain_file(source, stack), name, options, stack)
+                table = _by_content(_plain_file(source, stack), name, options, stack)
+                if options.panel:
+                    table.channels = options.panel.applied(table.channels, table.names)
+                yield table
     except DemarcateError as error:
         raise DemarcateError(error.problem.after(f"{name}: ")) from error
     except UnicodeError as error:

@@ -13,7 +13,7 @@ from demarcate.data.cells import tidy
 from demarcate.display import counted
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.limits import MAX_COLUMNS, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, check_limit
-from demarcate.tables.fcs.channels import Channels
+from demarcate.tables.fcs.channels import Channels, Panel
 
 BLOCK_CELLS = 250_000
 
@@ -24,7 +24,8 @@ class TextOptions(TypedDict, total=False):
     decimal: str | None  #: "point" or "comma".
     header: bool | None  #: Whether the first row holds names.
     encoding: str | None  #: Such as "gbk". By default UTF-8, or else Windows-1252.
-    sheet: str | None  #: The sheet of a workbook, by name or by position from 1.
+    sheet: str | None  #: The sheet of a workbook, by name or position, or an FCS file's data set.
+    panel: Panel | None  #: Markers and a matrix in place of the file's own.
 
 
 class ReadOptions(NamedTuple):
@@ -37,6 +38,7 @@ class ReadOptions(NamedTuple):
     header: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
+    panel: Panel | None = None
 
 
 class Block(NamedTuple):

@@ -48,7 +48,7 @@ class FileChannels:
         """Return the matrix for our values given that for the stored ones, or the reverse."""
         rows, columns = ([self.unit(x) for x in own] for own in (matrix.outputs, matrix.detectors))
         ratios = np.divide.outer(rows, columns) ** (1 if to_stored else -1)
-        return replace(matrix, matrix=(matrix.matrix * ratios).tolist())
+        return replace(matrix, matrix=(ratios * matrix.matrix).tolist())
 
     def _number(self, keyword: str) -> float:
         """Return the positive number that a keyword begins with, or 0."""

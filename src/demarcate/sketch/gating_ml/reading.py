@@ -213,11 +213,11 @@ def _names(populations: list[Element]) -> dict[str, str | None]:
             names[gate_id] = _shown_name(population).strip() or gate_id
     # FlowJo exports no names, and its ids mean nothing to a reader.
     nameless = [x for x in populations if "eventsInside" in x.attrib and not _shown_name(x)]
-    for number, gate in enumerate(nameless, 1):
+    for place, gate in enumerate(nameless, 1):
         if re.fullmatch(r"ID\d+", gate_id := text(gate, "id")):
             channels = (text(x, "name") for x in gate.iter("fcs-dimension"))
             plain = (name.removeprefix(standard.COMPENSATED) for name in channels)
-            names[gate_id] = f"gate {number} ({', '.join(plain)})"
+            names[gate_id] = f"gate {place} ({', '.join(plain)})"
     uses = Counter(names.values())
     for gate_id, name in names.items():
         if name and uses[name] > 1:

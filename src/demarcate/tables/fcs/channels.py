@@ -2,14 +2,16 @@
 
 import io
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from demarcate.errors import import_extra
+from demarcate.data.axes import Compensation
+from demarcate.data.columns import Names, column_positions, find_name
+from demarcate.errors import DemarcateError, import_extra, listed
 from demarcate.storage import PathLike, atomic_write
 
 
@@ -58,6 +60,36 @@ class Channels:
         """Return a block's columns, with the detectors multiplied by a `conversion`."""
         values = np.column_stack([cells[name] for name in self.detectors]) @ conversion
         return [*(cells | dict(zip(self.detectors, map(pa.array, values.T), strict=True))).values()]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Markers and a spillover matrix that replace those of each file."""
+
+    markers: dict[str, str]
+    matrix: Compensation | None = None
+
+    def applied(self, own: Channels | None, names: Sequence[str]) -> Channels:
+        """Return the channels of a file with these `names`, which need not be a cytometer's."""
+        own = own or Channels({}, [], [], None, [], np.eye(0))
+        places = {find_name(channel, names): marker for channel, marker in self.markers.items()}
+        given = {at: marker for at, marker in places.items() if at is not None}
+        if self.markers and not given:
+            raise DemarcateError(
+                f"It has none of the channels of the given markers: {listed(self.markers, 4)}."
+            )
+        own = replace(
+            own,
+            markers=own.markers | {names[at]: marker for at, marker in given.items()},
+            keywords={**own.keywords, **{f"$P{at + 1}S": x for at, x in given.items()}},
+        )
+        if not self.matrix:
+            return own
+        advice = "Name the detectors of the matrix as the channels."
+        found = column_positions(self.matrix.detectors, Names(names, own.markers), advice)
+        return replace(
+            own, detectors=[names[at] for at in found], spillover=np.array(self.matrix.matrix)
+        )
 
 
 def write_fcs(

@@ -1,0 +1,1 @@
+"""What a folder of files needs beyond its counts: checks, medians, a sample sheet, and outputs."""

@@ -1,0 +1,115 @@
+"""The small tables that come with a study: its samples, its markers and its spillover matrix."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from demarcate.data.axes import Compensation
+from demarcate.data.cells import GAPS, tidy, to_texts
+from demarcate.data.columns import fold
+from demarcate.data.numbers import NumberReader
+from demarcate.errors import DemarcateError, listed, quoted
+from demarcate.sketch.samples import path_parts
+from demarcate.tables.fcs.channels import Panel
+from demarcate.tables.sources import Source, open_table, source_name
+from demarcate.tables.table import ReadOptions
+
+# Not 007, which is a name.
+_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?)?")
+
+
+def read_panel(markers: Source | None = None, matrix: Source | None = None) -> Panel | None:
+    """Return the markers and the matrix that replace those of each file, if either is given."""
+    if markers is None and matrix is None:
+        return None
+    return Panel(_markers(markers) if markers else {}, _matrix(matrix) if matrix else None)
+
+
+def read_sample_sheet(source: Source, files: Sequence[str]) -> pd.DataFrame:
+    """Return a sheet's row for each of the files that it has, under that file's name.
+
+    The column that names most of the files says which row is whose. It is left out.
+    """
+    sheet = _cells(source, header=True)
+    matches = {name: _rows_of(files, cells.tolist()) for name, cells in sheet.items()}
+    key = max(matches, key=lambda name: len(matches[name]))
+    if not matches[key]:
+        names = listed([PurePath(file).name for file in files], 3)
+        raise DemarcateError(f"{source_name(source)}: No column has the files' names: {names}.")
+    if twice := [file for file, rows in matches[key].items() if len(rows) > 1]:
+        raise DemarcateError(f"{source_name(source)}: Several rows are for {twice[0]}. Keep one.")
+    rows = sheet.iloc[[row for (row,) in matches[key].values()]].drop(columns=key)
+    numeric = [name for name, cells in rows.items() if all(map(_NUMBER.fullmatch, cells))]
+    return rows.assign(**{x: pd.to_numeric(rows[x]) for x in numeric}).set_axis(list(matches[key]))
+
+
+def _rows_of(files: Sequence[str], cells: list[str]) -> dict[str, list[int]]:
+    """Return the rows that name each file. Folders in a cell count only among rows of one name."""
+    by_name: dict[str, list[int]] = {}
+    for row, cell in enumerate(cells):
+        by_name.setdefault(path_parts(cell)[0], []).append(row)
+    found = {}
+    for file in files:
+        parts = path_parts(file)
+        if rows := by_name.get(parts[0]):
+            within = [x for x in rows if parts[: len(own := path_parts(cells[x]))] == own]
+            found[file] = within or rows
+    return found
+
+
+def _markers(source: Source) -> dict[str, str]:
+    """Return each channel's marker: from columns with those names, or else from the first two."""
+    cells = _cells(source, header=False)
+    header = [fold(cell) for cell in cells.iloc[0]]
+    if {"channel", "marker"} <= {*header}:
+        cells = cells.iloc[1:, [header.index("channel"), header.index("marker")]]
+    if len(cells.columns) < 2:
+        raise DemarcateError(f"{source_name(source)}: It needs the columns channel and marker.")
+    pairs = cells.iloc[:, :2].itertuples(index=False)
+    return {channel: marker for channel, marker in pairs if marker and marker not in GAPS}
+
+
+def _matrix(source: Source) -> Compensation:
+    """Return a matrix with a column for each detector, whose rows may have names too."""
+    with open_table(source, ReadOptions(header=True)) as table:
+        columns = [
+            pa.concat_arrays(x) for x in zip(*(x.columns for x in table.blocks), strict=True)
+        ]
+        # FlowJo writes "FITC-A :: CD4", and NumPy a hash before the header.
+        names = [name.partition(" :: ")[0].removeprefix("#").strip() for name in table.names]
+        size = len(columns[0]) if columns else 0
+        if len(columns) - size not in (0, 1) or not size:
+            raise DemarcateError(
+                "A spillover matrix needs the detectors' names above as many rows of numbers."
+            )
+        detectors = names[-size:]
+        matrix = np.column_stack(
+            [NumberReader().read(x, table.decimal)[0] for x in columns[-size:]]
+        )
+        rows = [tidy(x).partition(" :: ")[0] for x in to_texts(columns[0]).to_pylist()]
+        if sorted(rows) == sorted(detectors):
+            matrix = matrix[[rows.index(name) for name in detectors]]
+        if np.allclose(np.diag(matrix), 100):
+            matrix /= 100
+        if not np.allclose(np.diag(matrix), 1):
+            odd = detectors[int(np.isclose(np.diag(matrix), 1).argmin())]
+            raise DemarcateError(
+                f"A spillover matrix has 1 or 100 on its diagonal, but not here for {quoted(odd)}. "
+                "Give the matrix itself, and not its inverse."
+            )
+        return Compensation(tuple(detectors), matrix.tolist())
+
+
+def _cells(source: Source, header: bool) -> pd.DataFrame:
+    with open_table(source, ReadOptions(header=header)) as table:
+        blocks = ([to_texts(x).to_pylist() for x in block.columns] for block in table.blocks)
+        rows = [
+            [tidy(x or "").strip() for x in row] for own in blocks for row in zip(*own, strict=True)
+        ]
+        if not rows:
+            raise DemarcateError("It has no rows. Check that it is the right file.")
+        return pd.DataFrame(rows, columns=table.names, dtype=object)
