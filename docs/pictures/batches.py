@@ -24,8 +24,8 @@ def make(folder: Path) -> None:
         for day, (X, _) in names["days"].items():
             figure = plots.adaptation_figure(names["model"], names["model"].adapt(X), X)
             plots.save_figure(figure, folder / f"batches-{day}.png", dpi=80)
-        _run(folder.parent / "cytometry.md", 2)
-        gates = Sketch.load("gates.xml")
-        first, last = (read_dataset(f"samples/{x}.fcs", no_label=True).X for x in "ad")
-        figure = plots.adaptation_figure(gates, gates.adapt(last, first), last)
+        _run(folder.parent / "cytometry.md", 1)
+        gates = Sketch.load("study.wsp")
+        first, last = (read_dataset(f"tubes/{x}.fcs", no_label=True).X for x in "ad")
+        figure = plots.adaptation_figure(gates, gates.adapt(last, first), last, title="d.fcs")
         plots.save_figure(figure, folder / "cytometry.png", dpi=90)

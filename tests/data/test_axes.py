@@ -54,8 +54,27 @@ def test_the_search_converges_for_all_allowed_parameters(kind):
 def test_scales_invert_and_pass_gaps(kind):
     scale, x = Scale(kind), np.array([[0.01, 7], [np.nan, 1e7]])
     assert scale.inverse(scale.forward(x)) == pytest.approx(x, nan_ok=True)
-    assert scale.forward(scale.T) == pytest.approx(1)
+    assert scale.forward(scale.T) == pytest.approx(1, abs=1 / 4096 if kind == "biex" else 1e-6)
     assert scale.forward(np.inf) == np.inf
+
+
+def test_biex_has_the_values_of_flowjos_table():
+    # Entries of the tables that FlowKit 1.3.2 makes for these settings.
+    tables = {
+        (10, 0): [-132.287321, 491.158128, 261622.336],
+        (100, 0): [-1636.27746, 817.268967, 262868.461],
+        (1000, 1): [-107779.695, -3172.92976, 270850.788],
+        (1, 0): [0.0, 414.448027, 261493.826],
+    }
+    for (basis, negative), entries in tables.items():
+        scale = Scale("biex", W=np.log10(basis) / 2, A=negative)
+        assert scale.inverse(np.array([0, 1500, 4096]) / 4096) == pytest.approx(entries, rel=1e-7)
+
+
+def test_the_low_end_of_a_log_axis_takes_all_smaller_values():
+    X = pd.DataFrame({"a": [-5, 0, 0.1, 100, np.nan]})
+    found = axis_values([Axis("a", scale="log", clip=(0, None))], X)
+    np.testing.assert_array_equal(found[:, 0], [0, 0, 0, 2, np.nan])
 
 
 @pytest.mark.parametrize("column", ["A", "CD4", "cd4"])

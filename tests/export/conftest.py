@@ -234,9 +234,11 @@ def cases_on_axes():
         Axis("hyperlog", "b", scale="hyperlog", compensation="file", clip=(0, 0.6)),
         Axis("arcsinh", "c", scale=Scale("arcsinh", T=1e4, M=2, A=1)),
         Axis("log", "c", scale=Scale("log", T=1000, M=3), clip=(-1, None)),
+        Axis("biex", "b", scale=Scale("biex", W=1), compensation="file"),
+        Axis("open log", "a", scale="log"),
         Axis("ratio", "a", over="c", ratio=(2, 10, -1e5), scale=Scale("linear", T=3, A=1)),
     ]
-    sketch = Sketch([Box("high", [axis.name for axis in axes], [0.3, 0, -9, -9, -9])], "low", axes)
+    sketch = Sketch([Box("high", [axis.name for axis in axes], [0.3, 0, *[-9] * 5])], "low", axes)
     drawn = MixtureClassifier(
         init=sketch, trainer=EM(steps=5), other_columns="none", random_state=0
     )

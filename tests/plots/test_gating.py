@@ -28,16 +28,31 @@ SKETCH = Sketch(
 def test_each_panel_shows_its_parents_rows_and_its_shapes_shares(drawn, tmp_path):
     figure = plots.gating_figure(SKETCH, X)
     heavy = X[X.mass >= 100]
-    titles = ["All rows (1,000)", f"heavy ({len(heavy)})", f"heavy ({len(heavy)})"]
+    titles = ["All rows (1,000)", f"heavy ({len(heavy)})"]
     assert [ax.get_title() for ax in figure.axes] == titles
     bright = np.mean((heavy.glow >= Scale("logicle").inverse(0.5)) & (heavy.u >= 0))
     assert drawn(figure.axes[1], "share")[0].get_text() == f"$bright$ {bright:.1%}"
     assert len(drawn(figure.axes[1], "density")[0].get_offsets()) == len(heavy)
+    rest = SKETCH.members(X)["rest"].sum() / len(heavy)
+    assert drawn(figure.axes[1], "share")[-1].get_text().endswith(f") {rest:.1%}")
     plots.save_figure(figure, tmp_path / "gates.svg")
 
 
+@pytest.mark.filterwarnings("ignore:The data has no compensation")
+def test_a_cytometers_panels_say_events_and_which_axes_are_compensated():
+    events = X.copy()
+    events.attrs = {"fluorescence": ["glow", "u"], "markers": {"glow": "CD4"}}
+    axes = [Axis("Comp-glow", "glow", scale="biex", compensation="file")]
+    gates = Sketch([Box("a", ["Comp-glow", "mass"], [0.5, 0])], axes=axes)
+    assert plots.gating_figure(gates, events).axes[0].get_xlabel() == "CD4 (glow)"
+    events.attrs["compensation"] = {"detectors": ["glow", "u"], "matrix": [[1, 0.1], [0, 1]]}
+    (ax,) = plots.gating_figure(gates, events).axes
+    shown = ax.get_title(), ax.get_xlabel(), ax.get_ylabel()
+    assert shown == ("All events (1,000)", "CD4 (glow), compensated", "mass")
+
+
 def test_ticks_are_in_the_columns_own_units():
-    histogram, plane, _ = plots.gating_figure(SKETCH, iter([X[:500], X[500:]])).axes
+    histogram, plane = plots.gating_figure(SKETCH, iter([X[:500], X[500:]])).axes
     assert histogram.get_xticks().tolist() == [0, 1, 2, 3, 4]
     values = Scale("logicle").inverse(plane.get_xticks())
     assert values[-4:] == pytest.approx([0, 100, 1000, 10_000], abs=1e-6)

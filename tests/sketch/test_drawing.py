@@ -164,7 +164,7 @@ def test_a_bad_shape_is_named(shape, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3, "new": 1}, "version 3.*Upgrade"),
+        ({"version": 4, "new": 1}, "version 4.*Upgrade"),
         ({"shapes": []}, "no shapes"),
         ({"shapes": [{"kind": "star"}]}, "shape 1.*polygon, ellipse, line"),
         ({"otherwize": "a"}, "otherwize"),

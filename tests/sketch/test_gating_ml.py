@@ -116,7 +116,54 @@ def test_the_habits_of_flowjo_and_cytobank(load):
     assert members["2"].tolist() == (positive & (ROWS.B < 0)).tolist()
 
 
-@pytest.mark.parametrize("name", ["sketch.json", "sketch-2.json"])
+def test_flowjos_ids_give_way_to_the_channels(load):
+    body = rectangle("ID51", "Comp-A", more='eventsInside="1"')
+    body += rectangle("ID7", "B", more='eventsInside="1" g:parent_id="ID51"')
+    child = load(document(body)).shapes[1]
+    assert (child.name, child.within) == ("gate 2 (B)", "gate 1 (A)")
+
+
+def noted(**entries):
+    inside = "".join(f"<{key}>{value}</{key}>" for key, value in entries.items())
+    return f"<d:custom_info><cytobank>{inside}</cytobank></d:custom_info>"
+
+
+def population(name, *gates):
+    references = "".join(
+        f'<g:gateReference g:ref="{x.lstrip("-")}" g:use-as-complement="{x[0] == "-"}"/>'
+        for x in gates
+    )
+    inside = f"{noted(name=name)}<g:and>{references}</g:and>"
+    return f'<g:BooleanGate g:id="set_{name}">{inside}</g:BooleanGate>'
+
+
+def test_cytobanks_populations_are_a_tree_and_its_tailored_gates_belong_to_files(load, written):
+    def quadrants(id, cut, file=""):
+        return f"""<g:QuadrantGate g:id="{id}">{noted(gate_id=3, fcs_file_filename=file)}
+        <g:divider g:id="d">{channels("C")}<g:value>{cut}</g:value></g:divider>
+        <g:Quadrant g:id="{id}0"><g:position g:divider_ref="d" g:location="-99"/></g:Quadrant>
+        <g:Quadrant g:id="{id}1"><g:position g:divider_ref="d" g:location="99"/></g:Quadrant>
+        </g:QuadrantGate>"""
+
+    tailored = noted(name="T", gate_id=1, fcs_file_filename="d2.fcs")
+    body = rectangle("own", "A", 'g:min="5"', inside=tailored)
+    body += rectangle("a", "A", inside=noted(name="T", gate_id=1))
+    body += rectangle("b", "B", inside=noted(name="bright", gate_id=2))
+    body += quadrants("q", 0) + quadrants("r", 7, "d2.fcs")
+    body += population("helper", "b", "a") + population("T", "a", "a")
+    body += population("dim", "a", "-b") + population("deep", "a", "b", "q1", "-q0")
+    sketch = load(document(body))
+    for gates, a, c in (sketch.for_sample("d1.fcs"), 0, 0), (sketch.for_sample("x/D2.fcs"), 5, 7):
+        members, helper = gates.members(ROWS), (a <= ROWS.A) & (ROWS.B >= 0)
+        assert members["helper"].equals(helper)
+        assert members["dim"].equals((a <= ROWS.A) & ~helper)
+        assert members["deep"].equals(helper & (c <= ROWS.C))
+        assert [gates.named[x].within for x in ("T", "helper", "dim")] == [None, "T", "T"]
+        assert gates.labels == ["dim", "deep", "ungated"]
+    assert load(written(sketch)) == sketch
+
+
+@pytest.mark.parametrize("name", ["sketch.json", "sketch-2.json", "sketch-3.json"])
 def test_the_fixtures_come_back_unchanged(load, written, name):
     sketch = Sketch.load(FIXTURES / name)
     assert load(written(sketch)) == sketch
@@ -170,7 +217,7 @@ REFUSED = {
     '"include" is not': document(rectangle("a") + INCLUDE),
     "not valid XML": document(rectangle("a"))[:-9],
     "unknown encoding": '<?xml version="1.0" encoding="x"?><a/>',
-    "not Gating-ML 2.0": "<Workspace/>",
+    "not Gating-ML 2.0": "<Experiment/>",
     "no gates": document(""),
     "200 levels": document("<a>" * 5000),
     "600,000 attributes": document("=" * 600_000),

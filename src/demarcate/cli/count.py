@@ -135,10 +135,11 @@ def count(
     if len(table) and output:
         terminal.fact("Saved", f"{output} ({counted(table['file'].nunique(), 'file')})")
     if counts.tubes:
-        given = {"Gates or model": model, "Reference": reference, "Control": control}
+        given = {"Counted with": model, "Reference": reference, "Control": control}
         given |= {"Sample sheet": samples, "Markers": markers, "Matrix": matrix}
         facts = {heading: Path(path).name for heading, path in given.items() if path}
-        study.save(counts, facts | ({"Locked": ", ".join(lock)} if lock else {}), [*inputs, *files])
+        facts |= {"Adapted": "yes" if adapt or control else "no", "Locked": ", ".join(lock or ())}
+        study.save(counts, facts, [*inputs, *files])
     for name, reason in counts.failures.items():
         terminal.error(
             Problem(reason).after("Not counted: " if name in reason else f"Not counted: {name}: ")

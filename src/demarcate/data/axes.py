@@ -294,7 +294,8 @@ class AxisReader:
         sums = axis_weights(self.axes.values(), names, getattr(X, "attrs", {}))
         self._sums = dict(zip(self.axes, sums, strict=True))
         used = sorted({at for parts in sums for weights in parts for at in weights})
-        cells = X.iloc if framed else table
+        # Without the attrs, which pandas would copy for each column.
+        cells = pd.DataFrame(X, copy=False).iloc if framed else table
         self._columns = {at: _column(cells[:, at], names[at]) for at in used}
 
     def read(self, name: str, rows: Any = slice(None)) -> np.ndarray:

@@ -41,6 +41,8 @@ def _table(title: str, counts: pd.DataFrame) -> Table:
     columns["rows"] = map("{:,}".format, counts["rows"])
     if "rows_unadapted" in counts:
         columns["unadapted"] = map("{:,}".format, counts["rows_unadapted"])
+    if "rows_off_axis" in counts and counts["rows_off_axis"].any():
+        columns["off axis"] = map("{:,}".format, counts["rows_off_axis"])
     if is_nested:
         columns["of parent"] = map(percent, counts["share_of_parent"])
     columns["share"] = map(percent, counts["share"])

@@ -58,7 +58,7 @@ def draw_panel(
         _draw_density(ax, points, frame)
     style.frame(ax, [*(view.caption for view in views), noun][:2], frame, width=48, ticks=4)
     for label in ax.xaxis.label, ax.yaxis.label:
-        label.set_fontsize("small")
+        label.set_fontsize("small" if len(label.get_text()) <= 38 else "x-small")
     for view, axis, ends in zip(views, (ax.xaxis, ax.yaxis), limits, strict=False):
         set_scale_ticks(axis, view.scale, ends)
 
@@ -82,8 +82,8 @@ def draw_panel(
         ax.plot(*outline(shape, number).T, color=style.MUTED, lw=1, path_effects=_HALO)
     for number, (shape, fraction) in enumerate(shapes):
         if isinstance(shape, Not):  # It has no outline, and comes last.
-            text = f"{called(shape)} {percent(fraction)}: {style.shorten(_rule(shape), 24)}"
-            _write(ax, text, 0.5, 0.04, taken)
+            rule = "" if _rule(shape) == shape.name else f" ({style.shorten(_rule(shape), 20)})"
+            _write(ax, f"{called(shape)}{rule} {percent(fraction)}", 0, 0.96, taken)
             continue
         path = outline(shape, number)
         dashes = "solid" if len(shape.features) <= 2 else "dashed"

@@ -262,7 +262,8 @@ def content(model: "FittedModel") -> dict[str, Any]:
 
 
 def _plain_plan(plan: RefinementPlan) -> dict[str, Any]:
-    return {"sketch": plan.sketch.to_dict(), "reasons": plan.reasons, **plain_arrays(plan.spread)}
+    sketch = plan.sketch.without_samples()
+    return {"sketch": sketch.to_dict(), "reasons": plan.reasons, **plain_arrays(plan.spread)}
 
 
 def _plain_projection(inputs: Inputs) -> dict[str, Any] | None:

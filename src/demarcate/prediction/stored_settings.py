@@ -22,7 +22,7 @@ def stored_settings(owner: Any) -> dict[str, Any]:
 def to_stored(value: Any) -> Any:
     """Return a setting as JSON data. What is not a scalar or a list becomes {kind: content}."""
     if isinstance(value, Sketch):
-        return {"Sketch": value.to_dict()}
+        return {"Sketch": value.without_samples().to_dict()}
     if isinstance(value, CommonSettings):
         return {value.estimator: stored_settings(value)}
     if isinstance(value, Configurable):

@@ -8,6 +8,7 @@ from string import Template
 import pandas as pd
 
 from demarcate.display import counted
+from demarcate.drift.adaptation import Adaptation
 from demarcate.errors import DemarcateError
 from demarcate.plots.gating import Panel
 from demarcate.report import tables
@@ -61,7 +62,7 @@ def write_report(
     stated = {**(facts or {}), "Made with": f"demarcate {version('demarcate')}"}
     page = Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
         title=f"Counts of {counted(len(entries), 'file')}",
-        facts=together(tag("div", tag("dt", x), tag("dd", y)) for x, y in stated.items()),
+        facts=together(tag("div", tag("dt", x), tag("dd", y)) for x, y in stated.items() if y),
         links=together(links),
         body=together([*body, definitions]),
     )
@@ -145,12 +146,24 @@ def _by_gate(
         yield tag("article", heading, tag("div", *figures, kind="panels"))
 
 
+def _moves(adaptation: Adaptation) -> list[str]:
+    """Say how each axis has moved. The tables have the counts before and after."""
+    if not adaptation.moved:
+        return ["Adapting left the gates as drawn."]
+    if adaptation.turned:
+        return adaptation.sentences()
+    moved = adaptation.columns.query("gain != 1 or offset != 0")
+    return [
+        f"{name}: gain {gain:.3g}, offset {offset:.4g}" for name, gain, offset in moved.itertuples()
+    ]
+
+
 def _by_tube(
     entries: Sequence[Entry], pictures: list[dict[Panel, Picture]], counts: Counts
 ) -> Iterator[Html]:
     for entry, own in zip(entries, pictures, strict=True):
         adaptation = entry.tube.gates and entry.tube.gates.adaptation
-        moves = adaptation.sentences() if adaptation else []
+        moves = _moves(adaptation) if adaptation else []
         notes = dict.fromkeys([*moves, *counts.notes[entry.tube.name]])
         figures = (_figure(entry, own, panel, picture.title) for panel, picture in own.items())
         yield tag(

@@ -15,7 +15,7 @@ from demarcate.plots.gate_drawing import called
 from demarcate.plots.gating import GatedSample, Panel
 from demarcate.tables.study.tubes import Tube
 
-_INCHES, _DOTS_PER_INCH = 3.0, 140
+_INCHES, _DOTS_PER_INCH = 2.8, 150
 PIXELS = round(_INCHES * _DOTS_PER_INCH)
 
 
@@ -63,7 +63,7 @@ def draw_tubes(
 
 def _png(sample: GatedSample, panel: Panel, limits: np.ndarray) -> str:
     figure = Figure((_INCHES, _INCHES), _DOTS_PER_INCH)
-    sample.draw(figure.add_axes((0.19, 0.16, 0.78, 0.78)), panel, limits)
+    sample.draw(figure.add_axes((0.2, 0.16, 0.77, 0.77)), panel, limits)
     canvas, content = FigureCanvasAgg(figure), io.BytesIO()
     canvas.draw()
     # A palette makes the file a third as large.

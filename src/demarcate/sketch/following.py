@@ -43,7 +43,7 @@ class Drawn:
     """
 
     def __init__(self, sketch: "Sketch", X: Any) -> None:
-        self.sketch = sketch = replace(sketch, samples=())
+        self.sketch = sketch = sketch.without_samples()
         positions = self._positions(X)
         if len(positions) < FEWEST_ROWS:
             raise DemarcateError(

@@ -221,6 +221,10 @@ class Sketch(Displayed):
 
         return labelled(self)
 
+    def without_samples(self) -> "Sketch":
+        """Return the common gates alone, with nothing of a study's files."""
+        return replace(self, samples=())
+
     def for_sample(self, file: PathLike) -> "Sketch":
         """Return the gates of a file: its own if it is among `samples`, or else the common ones."""
         return sample_gates(self, file)

@@ -34,6 +34,7 @@ from demarcate.tables.table import ReadOptions, TextOptions, distinct
 from demarcate.tables.writers import output_format, write_table
 
 _ROWS_FOR_DRIFT = 1000
+_EVENTS_TO_MATCH = 100
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,9 @@ def read_batches(
     wanted = [*map(str, features or model.columns())]
     with open_table(source, ReadOptions(wanted, keep_empty_rows=True, **options)) as table:
         columns, first = Columns(table), list(islice(table.blocks, 1))
-        columns.add(table, first, source_name(source))
+        # A cytometer's channels are matched by name, so a few events show all that matters.
+        shown = [x.head(_EVENTS_TO_MATCH) for x in first] if table.channels else first
+        columns.add(table, shown, source_name(source))
         matched = match_features(columns, model, features, None)
         positions = {columns.all.index(column): name for name, column in matched.items()}
         renamed = {} if table.named else positions

@@ -48,6 +48,10 @@ class Block(NamedTuple):
     numbers: np.ndarray  # the line or row number of each row in its file
     short: np.ndarray  # a mask of the rows with too few cells, which may be in the wrong columns
 
+    def head(self, rows: int) -> "Block":
+        """Return the first rows."""
+        return Block([x[:rows] for x in self.columns], self.numbers[:rows], self.short[:rows])
+
 
 @dataclass
 class RawTable:

@@ -12,6 +12,8 @@ from demarcate.data.scales import Scale
 
 #: The group that every sample is in.
 ALL_SAMPLES = "All Samples"
+#: The annotation of the sample that only holds the scales of a sketch without samples.
+PLACEHOLDER = "Holds the scales of the gates. It has no file."
 
 
 class FileChannels:

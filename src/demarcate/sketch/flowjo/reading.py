@@ -13,7 +13,7 @@ import numpy as np
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch.combinations import And, Not, Or
-from demarcate.sketch.flowjo.channels import ALL_SAMPLES, FileChannels
+from demarcate.sketch.flowjo.channels import ALL_SAMPLES, PLACEHOLDER, FileChannels
 from demarcate.sketch.flowjo.dimensions import Parameter, Parameters
 from demarcate.sketch.gating_ml import standard
 from demarcate.sketch.gating_ml.document import child, children, text, values
@@ -70,7 +70,9 @@ def read(root: Element) -> Sketch:
     # Another file was acquired with a matrix of its own.
     for matrix in acquired.intersection(axis.compensation for axis in common.axes):
         common = with_matrix(common, matrix)
-    return replace(common, samples=samples)
+    nodes = root.iterfind("SampleList/Sample/SampleNode")
+    unreal = {node.get("name") for node in nodes if node.get("annotation") == PLACEHOLDER}
+    return replace(common, samples=tuple(x for x in samples if x.name not in unreal))
 
 
 def _populations(node: Element, above: Path = ()) -> Iterator[tuple[Path, Element]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from demarcate.errors import DemarcateError
 from demarcate.sketch.combinations import Combination, Not
-from demarcate.sketch.flowjo.channels import ALL_SAMPLES, FileChannels
+from demarcate.sketch.flowjo.channels import ALL_SAMPLES, PLACEHOLDER, FileChannels
 from demarcate.sketch.flowjo.display import USE_ANOTHER_FORMAT, Display
 from demarcate.sketch.gating_ml import standard
 from demarcate.sketch.gating_ml.elements import add, add_channels, add_values, new_root, to_text
@@ -57,6 +57,7 @@ def write(sketch: Sketch, title: str) -> str:
         node = add(
             element, "SampleNode", name=sample.name, owningGroup="", **_NODE, sampleID=number
         )
+        node.set("annotation", "" if sketch.samples else PLACEHOLDER)
         _Tree(sample.gates, display, node, owner, ids).add_all()
         for group in ALL_SAMPLES, *sample.groups:
             members[group].append(number)

@@ -60,6 +60,10 @@ def with_scale(scene: Scene, axis: Axis, kind: str, chosen: float | None) -> Axi
         scale = Scale(kind, T=top, W=chosen)  # type: ignore[arg-type]
     else:
         scale = Scale(kind)
+    if kind == "log" and "fluorescence" in X.attrs:
+        # As cytometrists expect, events below the axis lie on its edge, where gates hold them.
+        floor = min(math.floor(math.log10(np.quantile(sizes, 0.01))), 0)
+        linear = replace(linear, clip=(floor, None))
     words = kind if width(scale) is None else f"{kind} {width(scale):g}"
     name = f"{_SCALE_IN_NAME.sub('', axis.name)} ({words})"
     return replace(linear, name=free_name(name, scene.axes, numbered=False), scale=scale)

@@ -71,7 +71,7 @@ async function openOne(app, file, asBatch) {
   return read(app, "add_batch", { ...details, id: newId(), reading }, content);
 }
 
-const isSketch = ({ name }) => /\.(json|xml)$/i.test(name);
+const isSketch = ({ name }) => /\.(json|xml|wsp)$/i.test(name);
 
 /** Of several data files, the first by name is the data and the others are batches. */
 async function openAll(app, files, asBatches) {

@@ -21,7 +21,7 @@ def medians(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     Values are compensated, by the gates' matrix or else by the table's, and are on no scale.
     """
     predictor = as_predictor(model)
-    names = [name for name, cells in X.items() if cells.dtype.kind in "fiu"]
+    names = [name for name, dtype in X.dtypes.items() if dtype.kind in "fiu"]
     matrix = applied_matrix(predictor, X)
     values = axis_values([Axis(name, compensation=matrix) for name in names], X).T
     masks = membership(predictor, X)
@@ -31,8 +31,10 @@ def medians(model: Any, X: pd.DataFrame) -> pd.DataFrame:
 
 
 def _median(values: np.ndarray) -> float:
-    present = values[~np.isnan(values)]
-    return float(np.median(present, overwrite_input=True)) if len(present) else np.nan
+    """Return the median of the values that are there. NumPy's own is several times slower."""
+    ordered = np.sort(values)  # Gaps come last.
+    count = int(np.searchsorted(ordered, np.nan))
+    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else np.nan
 
 
 def membership(predictor: Predictor, X: pd.DataFrame) -> dict[Any, np.ndarray]:

@@ -31,7 +31,7 @@ def wide_table(table: pd.DataFrame, tubes: Sequence[Tube]) -> pd.DataFrame:
     parts = [about.assign(flag=[", ".join(tube.flags) for tube in tubes])]
     for name in long["class"].unique():
         parts.append(figures[long["class"] == name].add_prefix(f"{name} | "))
-    return pd.concat(parts, axis=1).reset_index()
+    return pd.concat(parts, axis=1).copy().reset_index()  # The copy joins the many parts.
 
 
 def study_sketch(sketch: Sketch, tubes: Sequence[Tube]) -> Sketch:

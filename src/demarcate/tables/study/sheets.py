@@ -112,4 +112,9 @@ def _cells(source: Source, header: bool) -> pd.DataFrame:
         ]
         if not rows:
             raise DemarcateError("It has no rows. Check that it is the right file.")
-        return pd.DataFrame(rows, columns=table.names, dtype=object)
+        cells = pd.DataFrame(rows, columns=table.names, dtype=object)
+        return (
+            cells.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True)
+            if table.decimal == ","
+            else cells
+        )

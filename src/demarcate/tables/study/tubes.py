@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from demarcate.display import joined
@@ -24,8 +25,9 @@ DRIFTED = "drifted"
 _OF_FOLLOWING = {
     DRIFTED: "It does not look like the rows that the gates or the model were made on, so its "
     "counts may be wrong.",
-    "moved far": "Adapting moved far, so check it in a plot.",
-    "fits badly": "Even after adapting it fits badly, so check it in a plot.",
+    "moved far": "A population lies far from where it was, so check the move in a plot.",
+    "fits badly": "Even after adapting it differs from the reference, as where a population "
+    "has appeared or responded. Check it in a plot.",
 }
 
 
@@ -62,7 +64,9 @@ class Tube:
         """Return a tube with the flags that need no other, given its table of `flagged_counts`."""
         known = X.attrs.get("markers", {})
         markers = {name: known.get(name, "") for name in X.attrs.get("fluorescence", ())}
-        has_matrix = applied_matrix(predictor, X) is not None
+        # Instruments write the identity where compensation was not set up.
+        matrix = applied_matrix(predictor, X)
+        has_matrix = matrix is not None and np.count_nonzero(matrix.matrix) > len(matrix.outputs)
         return cls(source, len(X), markers, has_matrix, _own_flags(counts))
 
     @property
