@@ -34,7 +34,7 @@ def test_each_panel_shows_its_parents_rows_and_its_shapes_shares(drawn, tmp_path
     assert drawn(figure.axes[1], "share")[0].get_text() == f"$bright$ {bright:.1%}"
     assert len(drawn(figure.axes[1], "density")[0].get_offsets()) == len(heavy)
     rest = SKETCH.members(X)["rest"].sum() / len(heavy)
-    assert drawn(figure.axes[1], "share")[-1].get_text().endswith(f") {rest:.1%}")
+    assert drawn(figure.axes[1], "share")[-1].get_text().endswith(f", {rest:.1%}")
     plots.save_figure(figure, tmp_path / "gates.svg")
 
 

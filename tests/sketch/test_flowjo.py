@@ -214,6 +214,17 @@ def test_a_sketch_of_ours_holds_the_same_events_in_flowjo(saved):
         assert (found[list(sketch.named)] != sketch.members(X)).sum().max() <= 3
 
 
+@pytest.mark.parametrize("scale", [Scale("logicle", T=1e4), Scale.arcsinh(5), Scale()])
+def test_a_written_plot_ends_clear_of_the_gates(scale, saved):
+    corners = scale.forward([(-200, -200), (3e4, -200), (3e4, 3e4)])
+    axes = [Axis(name, scale=scale) for name in ("A", "B")]
+    sketch, rows = (
+        Sketch([Polygon(1, ("A", "B"), corners, name="p")], axes=axes),
+        X.assign(B=TRUE[:, 1]),
+    )
+    assert saved(sketch).members(rows).equals(sketch.members(rows))
+
+
 def test_gating_ml_takes_a_biex_as_the_nearest_logicle(tmp_path):
     gates = load(sample(above("T", "Comp-A", 500))).without_samples()
     gates.save(tmp_path / "gates.xml")

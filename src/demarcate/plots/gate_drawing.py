@@ -82,7 +82,7 @@ def draw_panel(
         ax.plot(*outline(shape, number).T, color=style.MUTED, lw=1, path_effects=_HALO)
     for number, (shape, fraction) in enumerate(shapes):
         if isinstance(shape, Not):  # It has no outline, and comes last.
-            rule = "" if _rule(shape) == shape.name else f" ({style.shorten(_rule(shape), 20)})"
+            rule = "" if _rule(shape) == shape.name else f": {style.shorten(_rule(shape), 20)},"
             _write(ax, f"{called(shape)}{rule} {percent(fraction)}", 0, 0.96, taken)
             continue
         path = outline(shape, number)

@@ -45,7 +45,6 @@ def write_report(
         "Files to check": _checks(entries, counts),
         "Files": [tables.sample_table(entries, noun)],
         "Counts": _counts(entries, counts.table),
-        "Medians": _medians(entries, counts.table),
     }
     definitions = Html()
     if entries[0].tube.gates:
@@ -53,6 +52,7 @@ def write_report(
         definitions = _definitions(entries, pictures)
         sections["Each gate in all files"] = [*_by_gate(entries, pictures, noun)]
         sections["Each file's gates"] = [*_by_tube(entries, pictures, counts)]
+    sections["Medians"] = _medians(entries, counts.table)
     sections = {heading: parts for heading, parts in sections.items() if parts}
     links = (tag("a", heading, href=f"#part{n}") for n, heading in enumerate(sections))
     body = (

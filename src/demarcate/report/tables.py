@@ -56,10 +56,11 @@ def count_tables(entries: Sequence[Entry]) -> Iterator[Html]:
 
 
 def median_tables(entries: Sequence[Entry], table: pd.DataFrame) -> Iterator[Html]:
-    """Yield each population's medians, on the channels with markers if some have one."""
+    """Yield each population's medians, on the channels with markers, or else with fluorescence."""
     channels = [x.removeprefix(MEDIAN) for x in table.loc[:, "flag":].columns[1:]]
     markers = {name: own for x in entries for name, own in x.tube.markers.items() if own}
-    shown = [name for name in channels if name in markers] or channels
+    glowing = {name for x in entries for name in x.tube.markers}
+    shown = [name for name in channels if name in (markers or glowing)] or channels
     for population in table["class"].unique():
         for names in _parts(shown, _MEDIANS_ACROSS):
             header = [together([markers[x], tag("small", x)]) if x in markers else x for x in names]

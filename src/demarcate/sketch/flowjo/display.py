@@ -111,9 +111,14 @@ class Display:
             width = float(f"{-(100**scale.W):.12g}")
             numbers = {"maxRange": scale.T, "neg": scale.A, "width": width, "pos": scale.M}
             return "biex", {"length": 256, **numbers}
+        edges = self._edges(name)
+        low, high = scale.inverse(edges).tolist()
         if scale.kind in ("logicle", "hyperlog"):
-            return "logicle", {"length": 256, **scale.parameters}
-        low, high = scale.inverse(self._edges(name)).tolist()
+            # More decades at either end leave the curve as it is.
+            above = scale.M + max(edges[1] - 1, 0) * (scale.M + scale.A)
+            below = min(scale.A - min(edges[0], 0) * (scale.M + scale.A), above - 2 * scale.W)
+            top = high if edges[1] > 1 else scale.T
+            return "logicle", {"length": 256, "T": top, "A": below, "W": scale.W, "M": above}
         if scale.kind == "linear":
             return "linear", {"minRange": low, "maxRange": high}
         if scale.kind == "log":
@@ -131,7 +136,10 @@ class Display:
         }
 
     def _edges(self, name: str) -> list[float]:
-        """Return the positions of a plot's edges: the axis's clip, or else clear of all gates."""
+        """Return the positions of a plot's edges: the axis's clip, or else clear of all gates.
+
+        A gate that reached an edge would hold all the events beyond it.
+        """
         side, reached = self.sides[name], []
         for other, ends in self._gates.bounds().items():
             if (twin := self.sides[other]).parameter == side.parameter:

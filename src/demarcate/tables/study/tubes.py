@@ -66,7 +66,7 @@ class Tube:
         markers = {name: known.get(name, "") for name in X.attrs.get("fluorescence", ())}
         # Instruments write the identity where compensation was not set up.
         matrix = applied_matrix(predictor, X)
-        has_matrix = matrix is not None and np.count_nonzero(matrix.matrix) > len(matrix.outputs)
+        has_matrix = bool(matrix and np.count_nonzero(matrix.matrix) > len(matrix.outputs))
         return cls(source, len(X), markers, has_matrix, _own_flags(counts))
 
     @property
