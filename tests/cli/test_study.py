@@ -159,6 +159,7 @@ def test_adapted_gates_go_back_to_flowjo_and_a_population_to_fcs(run):
 
 def test_a_control_moves_the_gates_and_each_tube_keeps_its_matrix(run):
     run("count gates.json tubes --sketch-out out.wsp")
+    assert Sketch.load("out.wsp").axes[0].compensation == "file"
     options = "--reference tubes/t1.fcs --control tubes/t10.fcs"
     plain, own = (run(f"count {x} tubes {options} --json").json for x in ("gates.json", "out.wsp"))
     assert [row["rows"] for row in own] == [row["rows"] for row in plain]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from demarcate.display import Summary, notebook_progress
@@ -150,9 +151,8 @@ def count_files(
     if not tables:
         return counts
     tubes.compare(counts.tubes)
-    return counts._replace(
-        table=_joined(tables, counts.tubes, _about(predictor, counts.tubes, sheet))
-    )
+    about = _about(predictor, counts.tubes, sheet)
+    return counts._replace(table=_joined(tables, counts.tubes, about))
 
 
 def data_files(sources: Iterable[Source]) -> Iterator[Source]:
@@ -231,5 +231,5 @@ def _joined(tables: list[pd.DataFrame], counted: list[Tube], about: pd.DataFrame
     names = [tube.name for tube in counted]
     table = pd.concat(tables, keys=names, names=["file", "class"]).reset_index()
     about = about.rename(columns={name: f"{name} (sheet)" for name in table})
-    beside = about.loc[table["file"]].reset_index(drop=True)
+    beside = about.iloc[np.repeat(range(len(about)), [*map(len, tables)])].reset_index(drop=True)
     return CountTable(pd.concat([table[["file"]], beside, table.drop(columns="file")], axis=1))

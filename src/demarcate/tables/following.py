@@ -43,11 +43,8 @@ def for_file(predictor: Predictor, source: Source, notes: list[str]) -> Predicto
     if not isinstance(predictor, Sketch):
         return predictor
     name = source_name(source)
-    is_tailored = any(x.gates.shapes != predictor.shapes for x in predictor.samples)
-    if is_tailored and not find_sample(predictor.samples, name):
-        notes.append(
-            "It is none of the samples with gates of their own, so it gets the common ones."
-        )
+    if predictor.samples and not find_sample(predictor.samples, name):
+        notes.append("It has no gates of its own among the samples, and gets the common ones.")
     return predictor.for_sample(name)
 
 

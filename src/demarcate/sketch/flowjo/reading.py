@@ -67,9 +67,10 @@ def read(root: Element) -> Sketch:
         raise DemarcateError("None of its samples has gates. Apply them to a sample in FlowJo.")
     uses = Counter(x.gates.shapes for x in samples)
     common = max((x.gates for x in samples), key=lambda gates: uses[gates.shapes])
-    # Another file was acquired with a matrix of its own.
-    for matrix in acquired.intersection(axis.compensation for axis in common.axes):
-        common = with_matrix(common, matrix)
+    # Another file has its own matrix, unless the study has one that was made for all its samples.
+    matrices = {axis.compensation for x in samples for axis in x.gates.axes if axis.compensation}
+    if len(matrices) > 1 or matrices & acquired:
+        common = with_matrix(common, None)
     nodes = root.iterfind("SampleList/Sample/SampleNode")
     unreal = {node.get("name") for node in nodes if node.get("annotation") == PLACEHOLDER}
     return replace(common, samples=tuple(x for x in samples if x.name not in unreal))

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 import pandas as pd
 
-from demarcate.data.axes import FILE, Compensation
+from demarcate.data.axes import FILE, Compensation, is_stored
 from demarcate.data.columns import find_name
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.sketch import Sample, Sketch
@@ -48,6 +48,8 @@ def study_sketch(sketch: Sketch, tubes: Sequence[Tube]) -> Sketch:
         if channels and channels.detectors:
             own = Compensation(tuple(channels.detectors), channels.spillover.tolist())
             gates = with_matrix(gates, FILE, own)
+        elif not any(is_stored(axis, table.names) for axis in gates.axes):
+            gates = with_matrix(gates, FILE, None)
         known = find_sample(sketch.samples, tube.name)
         replaced.add(id(known))
         sample = known or Sample(name, gates)
