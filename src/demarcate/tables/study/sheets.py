@@ -43,8 +43,15 @@ def read_sample_sheet(source: Source, files: Sequence[str]) -> pd.DataFrame:
     if twice := [file for file, rows in matches[key].items() if len(rows) > 1]:
         raise DemarcateError(f"{source_name(source)}: Several rows are for {twice[0]}. Keep one.")
     rows = sheet.iloc[[row for (row,) in matches[key].values()]].drop(columns=key)
-    numeric = [name for name, cells in rows.items() if all(map(_NUMBER.fullmatch, cells))]
-    return rows.assign(**{x: pd.to_numeric(rows[x]) for x in numeric}).set_axis(list(matches[key]))
+    return rows.apply(_typed).set_axis(list(matches[key]))
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """Return a column as numbers if nothing is lost by that, as with mouse 1.1 and mouse 1.10."""
+    if not all(map(_NUMBER.fullmatch, cells)):
+        return cells
+    numbers = pd.to_numeric(cells)
+    return numbers if numbers.nunique(dropna=False) == cells.nunique() else cells
 
 
 def _rows_of(files: Sequence[str], cells: list[str]) -> dict[str, list[int]]:
@@ -93,6 +100,8 @@ def _matrix(source: Source) -> Compensation:
         rows = [tidy(x).partition(" :: ")[0] for x in to_texts(columns[0]).to_pylist()]
         if sorted(rows) == sorted(detectors):
             matrix = matrix[[rows.index(name) for name in detectors]]
+        if not np.isfinite(matrix).all():
+            raise DemarcateError("A spillover matrix needs a number in every cell. Fill them in.")
         if np.allclose(np.diag(matrix), 100):
             matrix /= 100
         if not np.allclose(np.diag(matrix), 1):
