@@ -54,7 +54,7 @@ def table_of(outcome):
 @pytest.fixture(autouse=True)
 def study(run):
     Path("tubes").mkdir()
-    for seed, gain in (1, 1), (2, 1), (10, 0.3):
+    for seed, gain in (1, 1), (2, 1), (10, [0.3, 0.25, 0.3, 0.4]):
         write_blood_fcs(f"tubes/t{seed}.fcs", 1001, seed, gain)
     gates().save("gates.json")
     Path("tubes/sheet.csv").write_text("donor;File;share\n007;T10;0,5\n008;t1.fcs;2\n9;t7.fcs;1\n")
@@ -193,6 +193,7 @@ def test_the_report_stands_alone_with_flagged_tubes_first_and_text_as_text(run):
         ("--population B --fcs-out out", 'no population "B"'),
         ("--matrix tubes/sheet.csv", "spillover matrix"),
         ("--markers tubes/sheet.csv", "none of the channels"),
+        ("--sheet tubes/sheet.csv", "--samples"),
         ("--samples twice.csv", "Several rows"),
         ("--samples others.csv", "No column has the files' names"),
     ],

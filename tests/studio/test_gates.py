@@ -138,13 +138,25 @@ def test_another_scale_moves_the_picture_and_changes_no_shape_or_model(api):
     assert sketch.predict([[1.9], [2.1]], ["mass"]).tolist() == ["False", "True"]
 
 
+def test_a_workspace_opens_on_its_biex_axes(api, files, tmp_path):
+    gates = Sketch(
+        [Box("T", ["CD3"], [0.5])], axes=[Axis("CD3", scale="biex", compensation="file")]
+    )
+    gates.save(tmp_path / "a.wsp")
+    api.upload(files[0].read_bytes(), "first.fcs")
+    (shape,) = api.act("open_sketch", (tmp_path / "a.wsp").read_bytes(), file="a.wsp")["shapes"]
+    assert api.act("show_shape", id=shape["id"])["shown"][0]["scale"] == "biex"
+    assert api.frame()["counts"][shape["id"]] == gates.masks(events(files[0])).sum()
+
+
 def test_ranges_on_a_channels_log_axis_add_up_to_all_events(api, files):
     api.upload(files[0].read_bytes(), "first.fcs")
     api.set({}, shown=["PE-A", "APC-A"])
     name = api.act("show_scale", side=0, kind="log")["shown"][0]["name"]
     for ends in {"low": [2.5]}, {"high": [2.5]}:
         api.draw({"kind": "box", "features": [name], **ends})
-    assert sum(api.frame()["counts"].values()) == 2000
+    every, *sides = api.frame()["counts"].values()
+    assert sum(sides) == every == 2000
 
 
 def test_the_drawing_follows_a_batch_and_is_counted_as_by_the_library(api, gated, files, tmp_path):

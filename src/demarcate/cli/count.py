@@ -92,6 +92,10 @@ def count(
 
     if not jobs:
         raise DemarcateError("--jobs must be 1 or more, or -1 for all cores.")
+    if sheet and Path(sheet).is_file():
+        raise DemarcateError(
+            "--sheet chooses a part of each file. Give a sample sheet to --samples."
+        )
     files, piped = [*map(str, data_files(sources))], output == Path("-")
     output = None if piped else output
     inputs = [model, reference, control, samples, markers, matrix]

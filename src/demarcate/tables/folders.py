@@ -220,7 +220,12 @@ def _about(predictor: Predictor, counted: list[Tube], sheet: pd.DataFrame | None
     if isinstance(predictor, Sketch) and any(sample.groups for sample in predictor.samples):
         found = (find_sample(predictor.samples, name) for name in about.index)
         about["groups"] = [", ".join(sample.groups if sample else ()) for sample in found]
-    return about if sheet is None else about.join(sheet, rsuffix=" (sheet)")
+    return about if sheet is None else about.join(_apart_from(about, sheet))
+
+
+def _apart_from(table: pd.DataFrame, sheet: pd.DataFrame) -> pd.DataFrame:
+    """Return a sheet with other names for the columns that the table has too."""
+    return sheet.rename(columns={name: f"{name} (sheet)" for name in table})
 
 
 def _joined(tables: list[pd.DataFrame], counted: list[Tube], about: pd.DataFrame) -> pd.DataFrame:
@@ -230,6 +235,6 @@ def _joined(tables: list[pd.DataFrame], counted: list[Tube], about: pd.DataFrame
         table["flag"] = [", ".join(filter(None, [*checks, own])) for own in table["flag"]]
     names = [tube.name for tube in counted]
     table = pd.concat(tables, keys=names, names=["file", "class"]).reset_index()
-    about = about.rename(columns={name: f"{name} (sheet)" for name in table})
+    about = _apart_from(table, about)
     beside = about.iloc[np.repeat(range(len(about)), [*map(len, tables)])].reset_index(drop=True)
     return CountTable(pd.concat([table[["file"]], beside, table.drop(columns="file")], axis=1))
