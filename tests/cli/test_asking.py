@@ -154,3 +154,32 @@ def test_labels_settle_a_drift(run, truth):
     fill("todo.csv", truth)
     run("adapt model.json batch.csv --label-file todo.csv -o moved.json")
     assert load("moved.json").score(batch, truth) > 0.97
+    counts = run("count model.json batch.csv --adapt --label-file todo.csv --json").json
+    assert counts[0]["rows"] == pytest.approx(np.sum(truth == "high"), abs=5)
+    assert "Add --adapt" in run("count model.json batch.csv --label-file todo.csv", code=1).err
+    assert "not drawn at random" in run("count model.json batch.csv --checked todo.csv", code=1).err
+
+
+def test_a_checked_count(run, truth):
+    table = pd.read_csv("rows.csv")
+    MixtureClassifier(1).fit(table[["u", "v"]] + 2, truth).save("model.json")
+    MixtureClassifier(1).fit(table[["u", "v"]] - 3, truth).save("other.json")
+    ask = "ask rows.csv --model model.json --purpose check -n 40"
+    run(f"{ask} -o first.csv")
+    first = fill("first.csv", truth, 30)
+    run(f"{ask} --label-file first.csv -o second.csv")
+    assert not set(fill("second.csv", truth).row) & set(first.row[:30])
+    checked = np.full(300, None)
+    for row, label in labels_of("first.csv", "second.csv").items():
+        checked[row] = label
+    expected = load("model.json").count(table.drop(3), checked=np.delete(checked, 3))
+    for flag in ("--checked", "--label-file"):
+        line = f"count model.json rows.csv {flag} first.csv {flag} second.csv"
+        found = pd.DataFrame(run(f"{line} --json").json)
+        assert found[expected.columns].to_numpy() == pytest.approx(expected.to_numpy())
+    assert found.checked.sum() == 70
+    assert "Error on this batch" in run(line).out
+    assert "another model" in run("count other.json rows.csv --checked first.csv", code=1).err
+    assert "one data file" in run(f"{line} --medians", code=1).err
+    pd.DataFrame({"label": checked}).to_csv("plain.csv", index=False)
+    assert run("count model.json rows.csv --checked plain.csv --json").json[0]["checked"] > 20

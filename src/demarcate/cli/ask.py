@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, checking, following, reports, terminal
+from demarcate.cli import arguments, following, reports, terminal
 from demarcate.cli.outputs import check_outputs, free_name
 from demarcate.display import counted
 from demarcate.errors import DemarcateError, quoted
@@ -50,9 +50,12 @@ def ask(
     sheet: arguments.Sheet = None,
 ) -> None:
     """Write the rows that are most worth labelling to a small file, for you to fill in."""
+    import numpy as np
+
     from demarcate.asking import questions
     from demarcate.tables import read_dataset, read_for_model
     from demarcate.tables.label_forms import write_form
+    from demarcate.tables.labelled_counts import check_guesses, drawn_to_check
     from demarcate.tables.writers import output_format
 
     output = output or free_name(Path("todo.csv"))
@@ -82,8 +85,9 @@ def ask(
     reports.print_columns(data)
     terminal.note(*data.notes)
     y = data.y
-    if purpose is Purpose.CHECK and predictor:
-        y = checking.checked_labels(data, predictor) if data.answers is not None else None
+    if purpose is Purpose.CHECK and predictor and y is not None:
+        check_guesses(data, predictor)
+        y = y.astype(object).where(np.isin(data.positions, drawn_to_check(data).index), None)
     found = questions(
         data.X, y, n, model=predictor, purpose=purpose, groups=data.groups, random_state=seed
     )

@@ -64,6 +64,13 @@ def count(
     control: arguments.Control = None,
     lock: arguments.Lock = None,
     keep_priors: arguments.KeepPriors = False,
+    checked: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FILE", help="Labels of random rows, for intervals that hold under any drift."
+        ),
+    ] = None,
+    label_file: arguments.LabelFile = None,
     medians: Medians = False,
     samples: Samples = None,
     wide: Wide = False,
@@ -87,6 +94,8 @@ def count(
     """Count each class in each file, with its true share and a 95% interval."""
     from demarcate.tables import write_table
     from demarcate.tables.folders import count_files, data_files
+    from demarcate.tables.following import for_file, with_reference_file
+    from demarcate.tables.labelled_counts import count_with_labels
     from demarcate.tables.writers import output_format
     from demarcate.trainers.jobs import on_cluster
 
@@ -98,33 +107,54 @@ def count(
         )
     files, piped = [*map(str, data_files(sources))], output == Path("-")
     output = None if piped else output
-    inputs = [model, reference, control, samples, markers, matrix]
+    inputs = [
+        model,
+        reference,
+        control,
+        samples,
+        markers,
+        matrix,
+        *(checked or ()),
+        *(label_file or ()),
+    ]
     files = [x for x in files if x in sources or _is_batch(x, output, [samples, markers, matrix])]
     check_outputs([output, report, sketch_out], [*inputs, *files])
     output_format(output)
     predictor = following.open_predictor(model)
     study = StudyOutputs(predictor, report, sketch_out, population or [], fcs_out)
-    with on_cluster(scheduler), progress_bar() as show:
-        counts = count_files(
-            predictor,
-            [following.rereadable(file) for file in files],
-            adapt=adapt,
-            reference=reference,
-            control=control,
-            lock=lock or (),
-            keep_priors=keep_priors,
-            medians=medians,
-            samples=samples,
-            markers=markers,
-            matrix=matrix,
-            n_jobs=jobs,
-            on_progress=lambda done, total: show("Counting", (done, total)),
-            features=arguments.comma_list(features),
-            decimal=decimal,
-            header=header,
-            encoding=encoding,
-            sheet=sheet,
-        )
+    batches = [following.rereadable(file) for file in files]
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
+    reading["features"] = arguments.comma_list(features)
+    options = reading | {"adapt": adapt, "lock": lock or (), "keep_priors": keep_priors}
+    if checked or label_file:
+        of_studies = control, medians, samples, wide, markers, matrix, report, sketch_out, fcs_out
+        if len(files) > 1 or any(of_studies):
+            raise DemarcateError(
+                "With labels, count one data file at a time, without --control or the options "
+                "of a study."
+            )
+        own = for_file(with_reference_file(predictor, reference, **reading), batches[0], [])
+        counts = count_with_labels(own, batches[0], checked or (), label_file or (), **options)
+    else:
+        with on_cluster(scheduler), progress_bar() as show:
+            counts = count_files(
+                predictor,
+                batches,
+                reference=reference,
+                control=control,
+                medians=medians,
+                samples=samples,
+                markers=markers,
+                matrix=matrix,
+                n_jobs=jobs,
+                on_progress=lambda done, total: show("Counting", (done, total)),
+                **options,
+            )
     table = counts.wide() if wide else counts.table
     # These tables are too wide for a terminal.
     piped = piped or bool((wide or medians or samples) and not (output or json or report))
@@ -134,7 +164,7 @@ def count(
     if json and not piped:
         terminal.print_json(table.to_dict("records"))
     elif len(table) and not (output or piped):
-        terminal.show(counts.to_summary()._replace(facts=()))
+        terminal.show(counts._replace(failures={}).to_summary())
     _print_notes(counts, adapt or bool(control))
     if len(table) and output:
         terminal.fact("Saved", f"{output} ({counted(table['file'].nunique(), 'file')})")

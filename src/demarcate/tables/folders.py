@@ -73,7 +73,7 @@ class Counts(NamedTuple):
         """Return a table for each file, and the files that were not counted."""
         failed = [("Not counted", f"{name}: {reason}") for name, reason in self.failures.items()]
         counted = CountTable(self.table).to_summary() if len(self.table) else Summary("Counts")
-        return counted._replace(facts=failed)
+        return counted._replace(facts=[*counted.facts, *failed])
 
     def _repr_html_(self) -> str:
         return self.to_summary().html()
