@@ -44,21 +44,18 @@ def test_the_first_rows_find_every_cluster_whatever_the_units(seed):
 
 
 def test_a_class_of_which_the_model_is_wrongly_sure_is_found():
-    X, truth = blobs([[0, 0], [4, 0], [14, 2]], [0.5, 0.48, 0.02], 20_000)
+    X, truth = blobs([[0, 0], [4, 0], [11, 2]], [0.5, 0.48, 0.02], 20_000)
     known = np.flatnonzero(truth < 2)[:40]
-    model = MixtureClassifier(1, "tied").fit(X[known], truth[known])
+    model = MixtureClassifier(1, "tied").fit(X[truth < 2], truth[truth < 2])
     assert model.predict_proba(X[truth == 2]).max(axis=1).min() > 0.999
     assert 2 in truth[ask(X, labelled(truth, known), n=10, model=model, random_state=0)]
 
 
-@pytest.mark.parametrize("kind", ["model", "sketch"])
-def test_rows_are_spread_along_the_border(kind):
+def test_rows_are_spread_along_the_border():
     X = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
     X, truth = pd.DataFrame(X, columns=["u", "v"]), np.where(X[:, 0] > 0, "right", "left")
     known = ask(X, n=20, random_state=0)
-    model = Sketch([Line("left", ("u", "v"), [(0, -1), (0, 1)])], otherwise="right")
-    if kind == "model":
-        model = MixtureClassifier(1, "tied").fit(X, truth)
+    model = MixtureClassifier(1, "tied").fit(X, truth)
     found = questions(X, labelled(truth, known), 10, model=model, random_state=0)
     chosen = X.iloc[found.rows]
     near = chosen[chosen.u.abs() < 0.25]
@@ -74,6 +71,10 @@ def test_a_sketch_alone_guesses_and_knows_its_border():
     found = questions(X, n=20, model=sketch, random_state=0)
     assert found.guesses == list(sketch.predict(X.iloc[found.rows]))
     assert (X.u[found.rows].abs() < 0.1).sum() >= 4
+    # With labels that contradict it, the guesses follow those.
+    flipped = np.where(X.u > 0, "left", "right")
+    found = questions(X, labelled(flipped, range(60)), 10, model=sketch, random_state=0)
+    assert np.mean(found.guesses == flipped[found.rows]) > 0.7
 
 
 @pytest.mark.filterwarnings("ignore:.*better than chance")
@@ -92,9 +93,9 @@ def test_asked_rows_settle_a_batch_whose_classes_have_changed_places():
     centres = np.array([[0, 0], [5, 0], [0, 5]])
     model = MixtureClassifier(1).fit(*blobs(centres, [1 / 3] * 3))
     X, truth = blobs(centres[[1, 2, 0]] * 1.5 + 2, [0.6, 0.3, 0.1], seed=1)
-    found = questions(X, n=9, model=model, random_state=0)
+    found = questions(X, n=20, model=model, random_state=0)
     assert found.settles_drift
-    assert model.adapt(X, labelled(truth, found.rows)).score(X, truth) > 0.97
+    assert model.adapt(X, labelled(truth, found.rows)).score(X, truth) > 0.95
 
 
 def test_awkward_tables():

@@ -1,6 +1,7 @@
 """Starts, stages, stopping, and what can be read from a fitted model."""
 
 import multiprocessing
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -167,3 +168,13 @@ def test_threads_and_forks_give_one_result():
         results.append(queue.get(timeout=120))
     for result in results:
         np.testing.assert_array_equal(result, expected)
+
+
+def test_a_summary_that_is_made_later_is_of_the_rows_of_the_fit():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y, secret = X[:, 0] > 0, X[17].tobytes()
+    expected = NetworkClassifier((), random_state=0).fit(X, y).to_json()
+    first, second = (NetworkClassifier((), random_state=0).fit(X, y) for _ in range(2))
+    X += 5
+    assert first.to_json() == expected
+    assert secret not in pickle.dumps(second.model_)

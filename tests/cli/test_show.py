@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from demarcate import MixtureClassifier, NetworkClassifier, Sketch
+from demarcate.prediction.deferred import Deferred
 from demarcate.sketch import Ellipse
 
 pytestmark = pytest.mark.filterwarnings("ignore::demarcate.errors.DemarcateWarning")
@@ -64,7 +65,7 @@ def test_gaussians_stand_under_the_encoded_columns_with_a_gain_that_is_not_one(s
 
 def test_a_model_without_importances_or_readable_weights_shows_the_rest(show, table):
     clf = NetworkClassifier((2,), basis="bins", random_state=0).fit(*table)
-    clf.model_ = replace(clf.model_, effects=None)
+    clf.model_ = replace(clf.model_, deferred_effects=Deferred(None))
     document, shown = show(clf, "--json").json, show(clf)
     assert document["importances"] is None and "weights" not in document
     assert '"blue", "red"' in shown.out and "--all" not in shown.err

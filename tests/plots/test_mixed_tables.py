@@ -9,6 +9,7 @@ from matplotlib.contour import ContourSet
 
 from demarcate import MixtureClassifier, NetworkClassifier, plots
 from demarcate.errors import DemarcateError
+from demarcate.prediction.deferred import Deferred
 from demarcate.sketch import Ellipse, Sketch
 
 pytestmark = pytest.mark.filterwarnings("ignore::demarcate.errors.DemarcateWarning")
@@ -154,7 +155,7 @@ def test_a_fit_figure_has_importances_if_they_exist_for_more_than_two_columns(fi
     X, y = table
     clf = fit("mixture", X, y)
     assert has_bars(clf, X) and not has_bars(fit("mixture", X[UV], y), X)
-    clf.model_ = replace(clf.model_, effects=None)
+    clf.model_ = replace(clf.model_, deferred_effects=Deferred(None))
     assert not has_bars(clf, X)
     with pytest.raises(DemarcateError, match="no importances"):
         plots.plot_importances(clf)

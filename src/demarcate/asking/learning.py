@@ -72,9 +72,12 @@ def _columns(X: Any, predictor: Predictor | None) -> tuple[Inputs, np.ndarray]:
 
 
 def _scaled(inputs: Inputs, table: np.ndarray) -> np.ndarray:
-    """Return rows as a network would get them, so that their distances mean something."""
+    """Return rows as a network would get them, both with and without an arcsinh.
+
+    Without it a long tail would get all the labels, and with it alone the largest cluster.
+    """
     fitter = StepFitter(inputs, TrainingSet.of(table, None))
-    return fitter.fit(for_network=True, arcsinh=True)(table)
+    return np.hstack([fitter.fit(for_network=True, arcsinh=x)(table) for x in (False, True)])
 
 
 def _informed(request: Request, predictor: Predictor | None, has_drifted: bool) -> Predictor | None:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ from demarcate.data.frames import as_table, named_columns
 from demarcate.data.inputs import Inputs
 from demarcate.data.subjects import find_subjects
 from demarcate.data.training_set import TrainingSet
+from demarcate.drift.sizes import TALLIED_ROWS
 from demarcate.drift.training_summary import HeldOut
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
 from demarcate.models.mixture import Mixture
+from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.importance import ColumnEffects
-from demarcate.prediction.summarising import summarised
+from demarcate.prediction.summarising import summarise
 from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
 from demarcate.sketch.labelling import with_labels_for_fit
@@ -113,8 +116,15 @@ def prepare(
 def measured(model: FittedModel, data: TrainingSet, held_out: HeldOut | None = None) -> FittedModel:
     """End a fit: return the model with its columns' effects, and a summary of the rows."""
     fills_gaps = not all(isinstance(member.model, Mixture) for member in model.ensemble)
-    effects = ColumnEffects.measure(model.probabilities, data, fills_gaps)
-    return summarised(replace(model, effects=effects), data, held_out)
+    # A small table is copied, since its owner may change it. A large one is not kept at all.
+    is_small = len(data.X) <= TALLIED_ROWS
+    data = replace(data, X=data.X.copy()) if is_small else data
+    effects = Deferred[Any](partial(ColumnEffects.measure, model.probabilities, data, fills_gaps))
+    model = replace(model, deferred_effects=effects)
+    summary = Deferred[Any](partial(summarise, model, data, held_out))
+    if not is_small:
+        summary.get()
+    return replace(model, deferred_summary=summary)
 
 
 def _check_drawn_columns(sketch: Sketch, inputs: Inputs) -> None:

@@ -12,6 +12,7 @@ from demarcate.classifiers.preparation import Examples, Prepared, measured, prep
 from demarcate.classifiers.training import Checkpoint, Training
 from demarcate.data.inputs import finite_array
 from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.history import TrainingHistory
 from demarcate.prediction.readable import Readable
@@ -181,7 +182,7 @@ class TrainableClassifier(TrainingSettings, Classifier):
             raise DemarcateError(f"This model has {model.size} parameters.")
         member = replace(model.ensemble[0], parameters=parameters)
         # The summary and the adaptation describe the other parameters' answers.
-        changes: dict[str, Any] = {"training_summary": None, "adaptation": None}
+        changes: dict[str, Any] = {"deferred_summary": Deferred(None), "adaptation": None}
         return self.with_model(
             replace(model, ensemble=(member,), history=TrainingHistory(), **changes)
         )

@@ -30,6 +30,7 @@ from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.prediction import adapting, counting, description, model_file, summarising
+from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.history import TrainingHistory
 from demarcate.prediction.importance import ColumnEffects
 from demarcate.prediction.lock_network import LockNetwork
@@ -41,6 +42,7 @@ from demarcate.sketch.plan import RefinementPlan
 
 # What the automatic choice hands on to the classifier that it has chosen.
 _PASSED_ON = ("class_weight", "n_jobs", "compensate", "cofactor", "other_columns")
+_UNKNOWN: Deferred[Any] = Deferred(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +67,9 @@ class FittedModel:
         What the fit did with the shapes of its sketch.
     lock_network : LockNetwork or None
         In place of a plan, if the model comes from a file of version 2.
-    effects : ColumnEffects or None
-        How the answers depend on each column. It is measured when a fit ends.
-    training_summary : TrainingSummary or None
-        A summary of the training rows, for `adapt`, `count` and `typicality`. It holds no row.
+    deferred_effects, deferred_summary : Deferred
+        `effects` and `training_summary`. They can cost more than a small fit, and many fits, such
+        as those of a grid search, never need them.
     adaptation : Adaptation or None
         What moved, if `adapt` made this model.
     prior_ratios : ndarray of shape (classes,) or None
@@ -86,14 +87,24 @@ class FittedModel:
     ensemble: tuple[Member, ...] = ()
     plan: RefinementPlan | None = None
     lock_network: LockNetwork | None = None
-    effects: ColumnEffects | None = None
-    training_summary: TrainingSummary | None = None
+    deferred_effects: Deferred[ColumnEffects | None] = _UNKNOWN
+    deferred_summary: Deferred[TrainingSummary | None] = _UNKNOWN
     adaptation: Adaptation | None = None
     prior_ratios: np.ndarray | None = None
     search: SearchOutcome = field(default_factory=SearchOutcome)
     history: TrainingHistory = field(default_factory=TrainingHistory)
 
     classes_are_names = False
+
+    @property
+    def effects(self) -> ColumnEffects | None:
+        """How the answers depend on each column, if the fit has ended."""
+        return self.deferred_effects.get()
+
+    @property
+    def training_summary(self) -> TrainingSummary | None:
+        """What `adapt`, `count` and `typicality` know of the training rows. It holds no row."""
+        return self.deferred_summary.get()
 
     # Columns.
 
@@ -170,7 +181,7 @@ class FittedModel:
             for member in self.ensemble
         )
         probabilities = sum(others, first)
-        if self.effects is None:
+        if not np.isnan(rows).any() or self.effects is None:
             return probabilities
         shrunk = self.effects.shrunk(probabilities, rows)
         if excluded is None:

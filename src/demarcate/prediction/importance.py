@@ -67,7 +67,5 @@ class ColumnEffects:
 
     def shrunk(self, probabilities: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Return the probabilities of the rows X, made less certain for their gaps."""
-        if not (gaps := np.isnan(X)).any():
-            return probabilities
-        kept = np.where(gaps, 1 - self.gap_shrinkage, 1).prod(axis=1, keepdims=True)
+        kept = np.where(np.isnan(X), 1 - self.gap_shrinkage, 1).prod(axis=1, keepdims=True)
         return kept * probabilities + (1 - kept) * self.class_shares

@@ -17,6 +17,7 @@ from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
+from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.drift_file import AdaptationEntry, SummaryEntry
 from demarcate.prediction.file_entries import Entry, Matrix, Positive, Share, plain_arrays, shaped
 from demarcate.prediction.importance import ColumnEffects
@@ -193,9 +194,10 @@ class ModelFile(Entry):
             "label_name": self.label,
             "ensemble": tuple(entry.build(inputs, count) for entry in self.members),
             "plan": self.plan and self.plan.build(inputs, classes),
-            "effects": self.effects and self.effects.build(features, count),
-            "training_summary": self.training_summary
-            and self.training_summary.build(features, count),
+            "deferred_effects": Deferred(self.effects and self.effects.build(features, count)),
+            "deferred_summary": Deferred(
+                self.training_summary and self.training_summary.build(features, count)
+            ),
         }
         if self.locks:
             network = self.locks.build(inputs, count)

@@ -16,6 +16,7 @@ from demarcate.drift.divergence import NOTABLE
 from demarcate.drift.matching import with_new_prevalences
 from demarcate.drift.sizes import TRIAL_ROWS
 from demarcate.drift.training_summary import HeldOut, TrainingSummary
+from demarcate.prediction.deferred import Deferred
 
 if TYPE_CHECKING:
     from demarcate.prediction.fitted_model import FittedModel
@@ -26,8 +27,10 @@ Fitted = TypeVar("Fitted", bound="FittedModel")
 _FEWEST_ROWS_TO_NOTICE = 50
 
 
-def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None) -> Fitted:
-    """Return the model with a summary of these training rows."""
+def summarise(
+    model: "FittedModel", data: TrainingSet, held_out: HeldOut | None = None
+) -> TrainingSummary:
+    """Return a summary of a model's training rows."""
     columns = np.unique(np.concatenate([x.inputs.encoding.sources for x in model.ensemble]))
     if model.plan:
         columns = np.union1d(
@@ -40,7 +43,7 @@ def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None
     if model.effects:
         columns = columns[np.argsort(-model.effects.importances[columns], kind="stable")]
     fitted = 0 if model.settings.keeps_start else model.size
-    summary = TrainingSummary.of(
+    return TrainingSummary.of(
         lambda X: model.in_blocks(X, model.trained_probabilities),
         data,
         columns,
@@ -49,7 +52,6 @@ def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None
         fitted,
         held_out,
     )
-    return replace(model, training_summary=summary)
 
 
 def with_reference(model: Fitted, rows: np.ndarray, y: Any) -> Fitted:
@@ -60,17 +62,18 @@ def with_reference(model: Fitted, rows: np.ndarray, y: Any) -> Fitted:
     labels = classes.encode(y, len(rows))[1]
     labels[labels >= len(classes)] = UNLABELLED
     order = np.argsort(labels, kind="stable")
-    model = summarised(model, TrainingSet(model.inputs.cleaned(rows), labels, None, classes, order))
+    summary = summarise(
+        model, TrainingSet(model.inputs.cleaned(rows), labels, None, classes, order)
+    )
     # What the model's probabilities assume was settled by its fit, and not by these rows.
-    summary = summary_of(model)
     priors = before.priors if before else weighted_priors(model, summary.prevalences)
-    return replace(model, training_summary=replace(summary, priors=priors))
+    return replace(model, deferred_summary=Deferred(replace(summary, priors=priors)))
 
 
 def has_drifted(model: "FittedModel", rows: np.ndarray) -> bool:
     """Tell whether a batch as a whole lies elsewhere than the model expects."""
-    summary = model.training_summary
-    if summary is None or min(len(rows), summary.reference.rows) < _FEWEST_ROWS_TO_NOTICE:
+    summary = model.training_summary if len(rows) >= _FEWEST_ROWS_TO_NOTICE else None
+    if summary is None or summary.reference.rows < _FEWEST_ROWS_TO_NOTICE:
         return False
     rows = sampled(rows, 2 * TRIAL_ROWS)
     # The model takes a wild value for a gap. Only a column that is mostly wild has drifted.

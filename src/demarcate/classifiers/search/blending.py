@@ -52,7 +52,7 @@ class Blend:
     def _prior(self) -> np.ndarray:
         """Equal weights for the starts from a sketch, or else for the ReLU networks.
 
-        The clusters of unlabelled rows get as much again, since their mistakes are unlike those.
+        Beside the networks, the clusters of unlabelled rows get as much: their mistakes differ.
         """
         candidates = [trial.candidate for trial in self.trials]
         drawn = np.array([candidate.is_drawn for candidate in candidates])
@@ -63,7 +63,8 @@ class Blend:
         # With one row a class nothing is held out, and weight decay makes a network constant.
         relu &= self.trials[0].holdout.weights.any()
         favoured = next(group for group in (drawn, relu, np.ones(len(candidates))) if group.any())
-        prior = favoured / favoured.sum() + [isinstance(s["init"], Clusters) for s in settings]
+        clusters = np.array([isinstance(s["init"], Clusters) for s in settings]) & ~drawn.any()
+        prior = favoured / favoured.sum() + clusters
         return prior / prior.sum()
 
     def _weights_without(self, part: int | None) -> np.ndarray:
