@@ -35,8 +35,8 @@ class Fit(Protocol):
     #: Whether it continues from the classifier's model, and so keeps its steps if it fails.
     is_warm: bool
 
-    def steps(self) -> Steps:
-        """Train, yielding after each step."""
+    def steps(self, every_step: bool) -> Steps:
+        """Train, yielding after `every_step`, or else as often as suits the speed."""
 
     def model(self) -> FittedModel | None:
         """Return the model as it stands, if there is one yet."""
@@ -95,7 +95,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             Rows that share a value, such as a speaker or a sample, are held out together.
         """
         with (
-            self._fitting(Examples(X, y, sample_weight, groups)) as (_, steps),
+            self._fitting(Examples(X, y, sample_weight, groups), False) as (_, steps),
             notebook_progress(f"Fitting {type(self).__name__}") as show,
         ):
             for progress in steps:
@@ -108,7 +108,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         Between steps the classifier predicts with what it has so far. Closing the generator
         early leaves it with the best model so far.
         """
-        with self._fitting(Examples(X, y, sample_weight, groups)) as (fit, steps):
+        with self._fitting(Examples(X, y, sample_weight, groups), True) as (fit, steps):
             for progress in steps:
                 self.model_ = fit.model() or self.model_
                 yield progress
@@ -118,12 +118,12 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     @contextmanager
-    def _fitting(self, examples: Examples) -> Iterator[tuple[Fit, Steps]]:
+    def _fitting(self, examples: Examples, every_step: bool) -> Iterator[tuple[Fit, Steps]]:
         """Yield a fit and its steps. However the block ends, hold the model that is due then."""
         check_settings(self)
         before, fit = getattr(self, "model_", None), self._begin_fit(examples)
         try:
-            with closing(fit.steps()) as steps:
+            with closing(fit.steps(every_step)) as steps:
                 yield fit, steps
         except BaseException as error:
             is_interrupted = not isinstance(error, Exception)

@@ -1,7 +1,6 @@
 """What the network and the mixture classifier share: the fit of one model, and its history."""
 
 import warnings
-from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -17,7 +16,7 @@ from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.history import TrainingHistory
 from demarcate.prediction.readable import Readable
 from demarcate.settings.classifiers import TrainingSettings, settings_of
-from demarcate.settings.configurable import check_settings, declared_settings
+from demarcate.settings.configurable import declared_settings
 from demarcate.sketch import Sketch
 from demarcate.sketch.plan import RefinementPlan
 from demarcate.starts.drawn.planning import checked_plan
@@ -35,18 +34,13 @@ class SingleFit:
     is_warm: bool = False
     _final: FittedModel | None = None
 
-    def steps(self) -> Steps:
-        """Train and measure the model, yielding after each step of its training."""
-        yield from self.training_steps()
-        self._final = measured(self.model(), self.prepared.data)
-
-    def training_steps(self) -> Steps:
-        """Do the first half of `steps`."""
+    def steps(self, every_step: bool) -> Steps:
+        """Train the model, yielding as its training does."""
         for note in self.training.notes:
             warnings.warn(note, DemarcateWarning, stacklevel=2)
-        yield from self.training.steps()
+        yield from self.training.steps(every_step)
         self.training.check_result()
-        self._final = self._checked_against_drawing(self.model())
+        self._final = measured(self._checked_against_drawing(self.model()), self.prepared.data)
 
     def model(self) -> FittedModel:
         """Return the model as it stands."""
@@ -119,11 +113,9 @@ class TrainableClassifier(TrainingSettings, Classifier):
         return model
 
     def preview(self, X: Any, y: Any) -> Self:
-        """Fit without measuring the importances, for a model that is shown for only a moment."""
-        check_settings(self)
-        fit = self._begin_fit(Examples(X, y))
-        deque(fit.training_steps(), maxlen=0)
-        self._end_fit(fit)
+        """Fit a model that is shown for only a moment, and so is never measured."""
+        model, unknown = self.fit(X, y).model_, Deferred[Any](None)
+        self.model_ = replace(model, deferred_effects=unknown, deferred_summary=unknown)
         return self
 
     @property

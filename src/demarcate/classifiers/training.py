@@ -128,8 +128,8 @@ class Training:
             for number, initial in enumerate(self._initial_models(start))
         )
 
-    def steps(self) -> Generator[Progress, None, None]:
-        """Train, yielding after each step of the first restart. The others run beside it."""
+    def steps(self, every_step: bool = False) -> Generator[Progress, None, None]:
+        """Train, yielding as the first restart's `Run` does. The others run beside it."""
         _, problem, run = self._best
         with ExitStack() as stack:
             finished: Iterator[Run] = iter(())
@@ -137,7 +137,9 @@ class Training:
                 jobs = [(other.problem, other.run, self._stages) for other in self._others]
                 finished = stack.enter_context(started(_finish, jobs, self.settings.n_jobs))
             threads = 1 if self._others else local_threads(self.settings.n_jobs)
-            yield from stack.enter_context(closing(run.steps(problem, self._stages, threads)))
+            yield from stack.enter_context(
+                closing(run.steps(problem, self._stages, threads, every_step))
+            )
             for other, other_run in zip(self._others, finished, strict=True):
                 if other_run.score < self._best.run.score:
                     self._best = other._replace(run=other_run)

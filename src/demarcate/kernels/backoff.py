@@ -40,17 +40,17 @@ class Backoff:
         self.shares, self._length = False, length
         self._sums, self._summing, self._alone = 0, 0.0, math.inf
 
-    def record(self, began: float, ended: float) -> None:
-        """Take note of a sum."""
+    def record(self, began: float, ended: float, sums: int = 1) -> None:
+        """Take note of a call that did some sums."""
         if self.shares:
-            self._credit = min(self._credit + self._alone - (ended - began), _MOST_CREDIT)
+            self._credit = min(self._credit + sums * self._alone - (ended - began), _MOST_CREDIT)
             if self._credit < 0:
                 self._pause(_PAUSE_PER_LOSS * (_FIRST_CREDIT - self._credit))
             return
         if not self._sums:
             self._began = began
-        self._sums, self._summing = self._sums + 1, self._summing + ended - began
-        self._alone = min(self._alone, ended - began)
+        self._sums, self._summing = self._sums + sums, self._summing + ended - began
+        self._alone = min(self._alone, (ended - began) / sums) if sums else self._alone
         if self._sums > 3 and ended - self._began > self._length:
             # Workers would mostly wait if there is much else to do between the sums.
             if 2 * self._summing < ended - self._began or not has_idle_core():

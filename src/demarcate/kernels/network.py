@@ -18,11 +18,13 @@ scratch : (strips per tile, stride, lanes)
 import numpy as np
 
 from demarcate.kernels.compilation import brief_kernel, inlined, kernel, routine
+from demarcate.kernels.descent import POINT, Descent
 from demarcate.kernels.elementary import activate, backpropagate
 from demarcate.kernels.lanes import Pointer, filled, scalars, total, vectors
 from demarcate.kernels.loss import strip_loss
 from demarcate.kernels.parallel_sum import WANTS_SUMS, chunk_start, enter, finish, gather
 from demarcate.kernels.products import combine, correlate
+from demarcate.kernels.updates import accept, propose, with_penalty
 
 WIDTH, SLOT, MATRIX, FIELDS = range(4)
 
@@ -108,8 +110,53 @@ def network_loss(
     activation: int,
     loss: int,
     slope: float,
+    descent: Descent,
 ) -> float:
-    """Sum the loss and its gradient over chunks of rows, as `kernels.parallel_sum` describes."""
+    """Sum the loss and its gradient over chunks of rows, as `kernels.parallel_sum` describes.
+
+    If `descent` wants steps, do so at each point that it proposes. `result` is then its gradient.
+    """
+    state, point = descent.state[0], scalars(descent.vectors) + POINT * len(weights)
+    # One kernel serves both uses, so that the sum is compiled once.
+    while not state.wanted or propose(descent):
+        if state.wanted:
+            _round_weights(point, weights)
+        value = _summed_loss(
+            shared,
+            first_chunk,
+            sums,
+            result,
+            scratch,
+            strips,
+            weights,
+            layout,
+            activation,
+            loss,
+            slope,
+        )
+        if not state.wanted:
+            return value
+        penalty = with_penalty(
+            scalars(result), state.per_row, point, descent.decay, descent.anchor, descent.free
+        )
+        accept(descent, value * state.per_row + penalty)
+    return 0.0
+
+
+@routine
+def _summed_loss(
+    shared: np.ndarray,
+    first_chunk: int,
+    sums: np.ndarray,
+    result: np.ndarray,
+    scratch: np.ndarray,
+    strips: np.ndarray,
+    weights: np.ndarray,
+    layout: np.ndarray,
+    activation: int,
+    loss: int,
+    slope: float,
+) -> float:
     counters, w, table = scalars(shared), scalars(weights), scalars(layout)
     layers, features, stride = len(layout) - 1, strips.shape[1] - 2, scratch.shape[1]
     slots, classes = score_slots(table, layers)
@@ -156,8 +203,13 @@ def _add_gradient(
         correlate(inputs, below[WIDTH] + 1, errors, here[WIDTH], strips, stride, target)
 
 
+@routine
+def _round_weights(parameters: Pointer, weights: np.ndarray) -> None:
+    for index in range(len(weights)):
+        weights[index] = 0.0 if abs(parameters[index]) < 1e-18 else parameters[index]
+
+
 @brief_kernel
 def round_weights(parameters: np.ndarray, weights: np.ndarray) -> None:
     """Copy to the training precision. Tiny weights become 0, as subnormal numbers are slow."""
-    for index in range(len(parameters)):
-        weights[index] = 0.0 if abs(parameters[index]) < 1e-18 else parameters[index]
+    _round_weights(scalars(parameters), weights)

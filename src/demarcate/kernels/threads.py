@@ -16,6 +16,7 @@ import numpy as np
 
 from demarcate.kernels import parallel_sum
 from demarcate.kernels.backoff import Backoff
+from demarcate.kernels.descent import Descent
 from demarcate.kernels.lanes import aligned_zeros
 
 Item = TypeVar("Item")
@@ -25,6 +26,8 @@ Output = TypeVar("Output")
 _WORK_FOR_CHUNKS = {2: 80_000, 4: 600_000, 8: 2_400_000, 16: 10_000_000}
 _LONGEST_CHUNK = 10_000_000
 _SHORT_CHUNK = 1_000_000
+# A call of many steps has about this much work, and less while the workers are being judged.
+_BURST, _SHORT_BURST = 50_000_000, 4_000_000
 _CHUNKS_PER_CALL = max(_WORK_FOR_CHUNKS)
 
 
@@ -157,22 +160,32 @@ class ParallelSum:
         is_short = self._unused_scratch and work < _SHORT_CHUNK * chunks
         self._backoff = Backoff() if is_short else None
         self._error: BaseException | None = None
+        #: How many sums a call should do, if the kernel can do several. None if one takes several.
+        self.burst = (
+            max((_SHORT_BURST if is_short else _BURST) // work, 1)
+            if chunks <= _CHUNKS_PER_CALL
+            else None
+        )
 
-    def run(self, result: np.ndarray) -> float:
-        """Put the sums in `result`, unless it is empty, and return the summed loss."""
+    def run(self, result: np.ndarray, descent: Descent | None = None) -> float:
+        """Put the sums in `result`, unless it is empty, and return the summed loss.
+
+        A `descent` replaces the last of the constants, for a kernel that takes steps by itself.
+        """
         counters, backoff, value, began = self._counters, self._backoff, 0.0, 0.0
+        arguments = self._arguments if descent is None else (*self._arguments[:-1], descent)
         for first_chunk in self._first_chunks:
             while self._unused_scratch and (backoff is None or backoff.shares):
                 counters[parallel_sum.STOP] = False
                 self._pool.start(self._work, self._unused_scratch.pop(), stop=self._stop_workers)
             began = began or perf_counter()
             value += self._kernel(
-                counters, first_chunk, self._sums, result, self._scratch, *self._arguments
+                counters, first_chunk, self._sums, result, self._scratch, *arguments
             )
             if self._error is not None:
                 raise self._error
         if backoff:
-            backoff.record(began, perf_counter())
+            backoff.record(began, perf_counter(), descent.get("evaluations") if descent else 1)
             if not backoff.shares:
                 self._stop_workers()
         return value

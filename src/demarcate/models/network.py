@@ -9,6 +9,7 @@ import numpy as np
 
 from demarcate.data.packed_rows import PackedRows, from_strips, row_blocks
 from demarcate.errors import DemarcateError
+from demarcate.kernels.descent import GRADIENT, IDLE, Descent
 from demarcate.kernels.elementary import ACTIVATIONS
 from demarcate.kernels.lanes import VECTOR_BYTES, aligned_zeros
 from demarcate.kernels.network import SLOT, WIDTH, network_loss, network_sums, round_weights
@@ -159,7 +160,7 @@ class NetworkObjective(Objective):
         self._sum = ParallelSum(
             network_loss,
             strips,
-            (self._weights, *self._setting),
+            (self._weights, *self._setting, IDLE),
             network.size,
             3 * network.size + 20 * network.slots,
             lambda most: network.workspace(strips, min(tile, most)),
@@ -172,6 +173,15 @@ class NetworkObjective(Objective):
         round_weights(parameters, self._weights)
         gradient = np.empty(len(parameters) if with_gradient else 0)
         return self._sum.run(gradient), gradient
+
+    def descend(self, descent: Descent, most: int) -> list[float]:
+        """Take the steps in one compiled call, unless the rows are too many for that."""
+        if self._sum.burst is None:
+            return super().descend(descent, most)
+        descent.want(min(self._sum.burst if self.allows_bursts else 1, most))
+        descent.state["per_row"] = 1 / self.rows.weight
+        self._sum.run(descent.vectors[GRADIENT], descent)
+        return descent.new_losses()
 
     def sweep_order(self) -> np.ndarray:
         """Return the free parameters unit by unit, so that a unit's sums stay in the cache."""

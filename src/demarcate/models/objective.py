@@ -8,8 +8,9 @@ import numpy as np
 
 from demarcate.data.packed_rows import PackedRows
 from demarcate.errors import DemarcateError
+from demarcate.kernels.descent import GRADIENT, POINT, Descent
 from demarcate.kernels.threads import ThreadPool
-from demarcate.kernels.updates import finish_gradient
+from demarcate.kernels.updates import advance, finish_gradient
 from demarcate.models.losses import Loss
 from demarcate.problems import Option, Phrase
 
@@ -39,6 +40,8 @@ class Objective(ABC):
     ----------
     free : ndarray of bool, shape (parameters,)
         False for frozen parameters, whose gradient is reported as zero.
+    allows_bursts : bool
+        Whether nobody needs to see the parameters after every single step.
     """
 
     rows: PackedRows
@@ -46,6 +49,7 @@ class Objective(ABC):
     penalty: Penalty
     free: np.ndarray
     pool: ThreadPool = field(default_factory=ThreadPool, kw_only=True)
+    allows_bursts: bool = field(default=False, kw_only=True)
 
     # How far annealing lets a parameter move from its start, in standard deviations of the data.
     reach: ClassVar[float] = 10.0
@@ -82,6 +86,18 @@ class Objective(ABC):
             gradient, per_row, parameters, penalty.decay, penalty.anchor, self.free
         )
         return total * per_row + extra, gradient
+
+    def descend(self, descent: Descent, most: int) -> list[float]:
+        """Take one step or a burst of at `most` so many, and return the objective after each.
+
+        The list is empty if the descent has found no step to take.
+        """
+        descent.want(1)
+        is_proposed = advance(descent, False, 0.0)
+        while is_proposed:
+            value, descent.vectors[GRADIENT] = self.value_and_gradient(descent.vectors[POINT])
+            is_proposed = advance(descent, True, value)
+        return descent.new_losses()
 
     def sweep_order(self) -> np.ndarray:
         """Return the positions of the free parameters, in the order that is fastest to sweep."""

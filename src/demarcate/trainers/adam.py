@@ -1,13 +1,9 @@
 """Adam."""
 
-import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from demarcate.kernels.updates import adam_update
+from demarcate.kernels.descent import ADAM
 from demarcate.settings.setting import POSITIVE, setting
-from demarcate.trainers.base import State
 from demarcate.trainers.first_order import FirstOrderTrainer
 
 
@@ -39,14 +35,6 @@ class Adam(FirstOrderTrainer):
     epsilon: float = setting(1e-8, "Added to the root, to avoid dividing by 0", low=POSITIVE)
     bias_correction: bool = setting(True, "Correct the averages for their start at 0")
 
-    def _update(
-        self, parameters: np.ndarray, gradient: np.ndarray, rate: float, state: State
-    ) -> None:
-        if "averages" not in state:
-            state["averages"] = np.zeros(len(parameters)), np.zeros(len(parameters))
-        beta1, beta2, epsilon = float(self.beta1), float(self.beta2), float(self.epsilon)
-        if self.bias_correction:
-            step = state["taken"] + 1
-            root = math.sqrt(1 - beta2**step)
-            rate, epsilon = rate * root / (1 - beta1**step), epsilon * root
-        adam_update(parameters, gradient, *state["averages"], beta1, beta2, rate, epsilon)
+    def _rule(self) -> dict[str, float]:
+        rates = {"beta1": self.beta1, "beta2": self.beta2, "epsilon": self.epsilon}
+        return {"method": ADAM, "corrects_bias": self.bias_correction, **rates}

@@ -13,8 +13,8 @@ from demarcate.settings.configurable import Configurable, check_settings
 from demarcate.settings.setting import POSITIVE, setting
 
 # A trainer yields the loss, with any details worth plotting: first at the start, then after each
-# step. It returns the reason why it stopped.
-Steps = Generator[tuple[float, dict[str, float]], None, str]
+# step, or a list of them after a burst of steps. It returns the reason why it stopped.
+Steps = Generator[tuple[Any, dict[str, float]], None, str]
 # What a trainer needs in order to continue from where it stopped.
 State = dict[str, Any]
 

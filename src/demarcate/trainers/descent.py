@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from demarcate.trainers.base import State
+from demarcate.kernels.descent import GRADIENT_DESCENT
 from demarcate.trainers.first_order import FirstOrderTrainer
 
 
@@ -22,7 +20,5 @@ class GradientDescent(FirstOrderTrainer):
 
     name = "gradient-descent"
 
-    def _update(
-        self, parameters: np.ndarray, gradient: np.ndarray, rate: float, state: State
-    ) -> None:
-        parameters -= rate * gradient
+    def _rule(self) -> dict[str, float]:
+        return {"method": GRADIENT_DESCENT}

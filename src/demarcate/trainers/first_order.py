@@ -7,6 +7,7 @@ from itertools import count, repeat
 
 import numpy as np
 
+from demarcate.kernels.descent import GRADIENT, SCHEDULES, Descent
 from demarcate.models.objective import Objective
 from demarcate.settings.setting import POSITIVE, setting
 from demarcate.trainers.base import GradientTrainer, State, Steps
@@ -31,9 +32,7 @@ class FirstOrderTrainer(GradientTrainer):
     """
 
     learning_rate: float = setting(0.1, "Size of a step", low=POSITIVE)
-    schedule: str = setting(
-        "constant", "Learning rate schedule", choices=("constant", "halving", "inverse", "cosine")
-    )
+    schedule: str = setting("constant", "Learning rate schedule", choices=SCHEDULES)
     period: int = setting(1000, "Steps until the rate has halved", low=1)
     batch_size: int | None = setting(None, "Rows in each step; all if empty", int, low=1)
     tol: float = setting(0.0, "Stop when the loss falls by less than this")
@@ -45,13 +44,20 @@ class FirstOrderTrainer(GradientTrainer):
         batches = self._batches(objective, per_epoch, state) if per_epoch > 1 else repeat(objective)
         value, gradient = next(batches).value_and_gradient(parameters)
         yield value, {}
-        lowest, lowest_at, epoch_total = math.inf, 0, 0.0
-        for step in range(1, self.steps + 1):
-            self._update(parameters, gradient, self._rate(state["taken"], step), state)
-            state["taken"] += 1
-            value, gradient = next(batches).value_and_gradient(parameters)
-            yield value, {}
-            epoch_total += value
+        averages = state.setdefault("averages", np.zeros((2, 1, len(parameters))))
+        fields = {"rate": self.learning_rate, "schedule": SCHEDULES.index(self.schedule)}
+        fields |= {"period": self.period, "steps": self.steps, "taken": state["taken"]}
+        descent = Descent.of(
+            objective, parameters, averages, np.empty((2, 0)), **fields, **self._rule()
+        )
+        descent.vectors[GRADIENT] = gradient
+        step, lowest, lowest_at, epoch_total = 0, math.inf, 0, 0.0
+        while step < self.steps:
+            most = 1 if self.tol or per_epoch > 1 else self.steps - step
+            losses = next(batches).descend(descent, most)
+            step, state["taken"] = step + len(losses), state["taken"] + len(losses)
+            yield losses, {}
+            epoch_total += losses[-1]
             if self.tol and step % per_epoch == 0:
                 if epoch_total / per_epoch < lowest - self.tol:
                     lowest, lowest_at = epoch_total / per_epoch, step
@@ -60,19 +66,9 @@ class FirstOrderTrainer(GradientTrainer):
                 epoch_total = 0.0
         return "steps"
 
-    def _update(
-        self, parameters: np.ndarray, gradient: np.ndarray, rate: float, state: State
-    ) -> None:
+    def _rule(self) -> dict[str, float]:
+        """Return the fields of a `Descent` that say how a gradient becomes a step."""
         raise NotImplementedError
-
-    def _rate(self, taken: int, step: int) -> float:
-        if self.schedule == "halving":
-            return self.learning_rate * 0.5 ** (taken // self.period)
-        if self.schedule == "inverse":
-            return self.learning_rate / (1 + taken / self.period)
-        if self.schedule == "cosine":
-            return self.learning_rate * (1 + math.cos(math.pi * (step - 1) / self.steps)) / 2
-        return float(self.learning_rate)
 
     @staticmethod
     def _batches(objective: Objective, per_epoch: int, state: State) -> Iterator[Objective]:

@@ -1,20 +1,14 @@
 """Limited-memory BFGS."""
 
-import math
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
-from demarcate.kernels.updates import inner, lbfgs_direction, remember_step, step_along
+from demarcate.kernels import descent as kernels
+from demarcate.kernels.descent import LAST_GRADIENT, Descent
 from demarcate.models.objective import Objective
 from demarcate.settings.setting import setting
 from demarcate.trainers.base import GradientTrainer, State, Steps
-
-_TOLERANCE_STEPS = 10
-_MOST_TRIALS = 25
-_ARMIJO = 1e-4
-_CURVATURE = 0.9
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,68 +41,21 @@ class LBFGS(GradientTrainer):
 
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding the loss after each step."""
-        shape = self.memory, len(parameters)
-        if "rings" not in state or state["rings"][0].shape != shape:
-            state.update(rings=(np.zeros(shape), np.zeros(shape), np.zeros(self.memory)), stored=0)
-        rings, coefficients, direction = (
-            state["rings"],
-            np.empty(self.memory),
-            np.empty(len(parameters)),
-        )
+        shape = 2, self.memory, len(parameters)
+        if "history" not in state or state["history"][0].shape != shape:
+            state.update(history=(np.zeros(shape), np.zeros(shape[:2])), stored=0)
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
-        recent = deque([value], _TOLERANCE_STEPS + 1)
-        for _ in range(self.steps):
-            found = None
-            if state["stored"]:
-                slope = lbfgs_direction(
-                    gradient, objective.free, *rings, state["stored"], coefficients, direction
-                )
-                found = _line_search(objective, parameters, value, direction, slope)
-            if found is None:
-                state["stored"] = 0
-                length = math.sqrt(inner(gradient, gradient))
-                if length > 0:
-                    found = _line_search(objective, parameters, value, -gradient / length, -length)
-            if found is None:
-                return "converged"
-            point, value, new_gradient = found
-            step = parameters, point, gradient, new_gradient
-            state["stored"], gradient = (
-                remember_step(*step, *rings, state["stored"]),
-                new_gradient,
-            )
-            yield value, {}
-            recent.append(value)
-            if len(recent) == recent.maxlen and recent[0] - value < self.tol * abs(value):
-                return "converged"
-        return "steps"
-
-
-def _line_search(
-    objective: Objective, start: np.ndarray, value: float, direction: np.ndarray, slope: float
-) -> tuple[np.ndarray, float, np.ndarray] | None:
-    """Return a point that meets the weak Wolfe conditions, with the value and gradient there.
-
-    If there is none, return one that meets the Armijo condition alone, or else None.
-    """
-    short, long, length, found = 0.0, math.inf, 1.0, None
-    for _ in range(_MOST_TRIALS if slope < 0 else 0):
-        point = np.empty(len(start))
-        step_along(start, length, direction, point)
-        trial, gradient = objective.value_and_gradient(point)
-        trial_slope = inner(gradient, direction)
-        fall = value - trial
-        if fall > 0 and fall >= -_ARMIJO * length * slope and math.isfinite(trial_slope):
-            found = point, trial, gradient
-            if trial_slope >= _CURVATURE * slope or long < math.inf:
-                break
-            short, length = length, 3 * length
-        elif short:
-            break
-        else:
-            # The minimum of the parabola through both values and the first slope, within bounds.
-            bend = -fall - length * slope
-            fraction = -length * slope / (2 * bend) if bend > 0 else 0.1
-            long, length = length, length * min(max(fraction, 0.1), 0.5)
-    return found
+        fields = {
+            "method": kernels.LBFGS,
+            "tol": self.tol,
+            "value": value,
+            "stored": state["stored"],
+        }
+        descent = Descent.of(objective, parameters, *state["history"], **fields)
+        descent.vectors[LAST_GRADIENT] = gradient
+        while (left := self.steps - descent.get("step")) and not descent.get("is_over"):
+            losses, state["stored"] = objective.descend(descent, left), descent.get("stored")
+            if losses:
+                yield losses, {}
+        return "converged" if descent.get("is_over") else "steps"

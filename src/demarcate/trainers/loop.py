@@ -51,16 +51,19 @@ class Run:
     state: State = field(default_factory=dict)
 
     def steps(
-        self, problem: TrainingProblem, stages: Sequence[Stage], threads: int = 1
+        self,
+        problem: TrainingProblem,
+        stages: Sequence[Stage],
+        threads: int = 1,
+        every_step: bool = False,
     ) -> Generator[Progress, None, None]:
-        """Train, yielding after each step."""
+        """Train, yielding after `every_step`, or else at least every few milliseconds."""
         most = len(self.entries) + sum(stage.trainer.steps for stage in stages)
         with ThreadPool(threads) as pool:
             # Every objective is made first, so that a bad last stage is refused at once.
-            objectives = [problem.for_stage(stage, pool) for stage in stages]
+            objectives = [problem.for_stage(stage, pool, every_step) for stage in stages]
             for stage, (objective, validation) in zip(stages, objectives, strict=True):
                 for loss, details in self._stage(stage, objective, validation, problem.patience):
-                    self.entries.append((stage.number, loss, details))
                     yield Progress(len(self.entries), most, stage.number, loss, details)
 
     def _stage(
@@ -89,12 +92,15 @@ class Run:
         try:
             while validation is None or waited < patience:
                 try:
-                    loss, details = quietly(next, steps)
+                    found, details = quietly(next, steps)
                 except StopIteration as stop:
                     self.stop_reason = stop.value
                     break
+                *earlier, loss = found if isinstance(found, list) else [found]
+                self.entries += [(stage.number, each, details) for each in earlier]
                 if not math.isfinite(loss):
                     raise _diverged(stage, objective, "the loss is no longer finite")
+                self.entries.append((stage.number, loss, details))
                 self.score, waited = loss, waited + 1
                 if validation is not None:
                     self.score = details["validation_loss"] = validation.value(parameters)

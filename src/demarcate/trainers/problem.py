@@ -43,7 +43,9 @@ class TrainingProblem:
     validation: PackedRows | None = None
     patience: int = 0
 
-    def for_stage(self, stage: Stage, pool: ThreadPool) -> tuple[Objective, Objective | None]:
+    def for_stage(
+        self, stage: Stage, pool: ThreadPool, every_step: bool = True
+    ) -> tuple[Objective, Objective | None]:
         """Return a stage's objectives on the training rows and on the validation rows."""
 
         def usable(rows: PackedRows) -> PackedRows:
@@ -56,7 +58,14 @@ class TrainingProblem:
                 "Without labels, only a mixture can learn, by EM or the likelihood loss."
             )
         free = self.free & free_parameters(self.model, stage.trainer.frozen)
-        objective = self.objective(rows, stage.loss, self.penalty, free, pool=pool)
+        objective = self.objective(
+            rows,
+            stage.loss,
+            self.penalty,
+            free,
+            pool=pool,
+            allows_bursts=not every_step and self.validation is None,
+        )
         if self.validation is None or not (held_out := usable(self.validation)).count:
             return objective, None
         return objective, replace(objective, rows=held_out, penalty=Penalty.none(len(free)))

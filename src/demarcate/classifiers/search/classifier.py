@@ -74,7 +74,7 @@ class SearchFit:
         self._tried: list[CandidateScore] = []
         self._final: FittedModel | None = None
 
-    def steps(self) -> Steps:
+    def steps(self, every_step: bool) -> Steps:
         """Search, yielding after each candidate with the best log loss so far."""
         search = self._search
         with closing(search.run()) as steps:
