@@ -96,7 +96,7 @@ class MixtureTraining(Training):
         )
         problem = mixture_problem(mixture, rows, shrinkage, frozen, is_tied)
         # The background's broad Gaussian comes last. Left free, it would shrink onto some cluster.
-        return with_frozen(problem, [-1] if mixture.classes > len(request.data.classes) else [])
+        return with_frozen(problem, [-1] if mixture.classes > len(request.rows.classes) else [])
 
 
 @documented

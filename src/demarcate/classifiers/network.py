@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,7 @@ class NetworkTraining(Training):
             allowed = ~excluded[np.arange(len(data)), data.labels[data.order]]
             if allowed.any():
                 data = data.subset(allowed)
-        return data.pack(self.inputs, self.settings.dtype)
+        return data.pack(partial(self.inputs, dtype=self.settings.dtype), self.settings.dtype)
 
     def _problem(
         self, initial: InitialModel, rows: PackedRows, rng: np.random.Generator

@@ -118,8 +118,7 @@ class Training:
             locks = locks or Locks.of(self.plan, inputs.features, data.classes)
         else:
             start = self._given_start()
-        encoded = replace(data, X=self.inputs.encoding(data.X)).filled()
-        self._request = StartRequest(encoded, self.inputs.after_encoding(), settings)
+        self._request = StartRequest(data, self.inputs, settings)
         self.notes = self._request.notes
         rows = self._pack(data, locks)
         validation_rows = None if validation is None else self._pack(validation, locks)

@@ -31,7 +31,7 @@ def first_copies(data: TrainingSet) -> np.ndarray | None:
     """
     serial = np.array([is_serial_number(column) for column in data.X.T])
     X = data.X[:, ~serial] if serial.any() and not serial.all() else data.X
-    hashes = np.concatenate([_hashes(X[block]) for block in row_blocks(len(X))])
+    hashes = np.concatenate([row_hashes(X[block]) for block in row_blocks(len(X))])
     if np.diff(np.sort(hashes)).all():
         return None
     rng = np.random.default_rng(0)
@@ -70,14 +70,14 @@ class _Move(NamedTuple):
 
 def _moves_on(grid: np.ndarray) -> list[_Move]:
     """Move the first rows by each of the steps that are common between the grid's cells."""
-    cells = _hashes(grid)
+    cells = row_hashes(grid)
     _, distinct = np.unique(cells, return_index=True)
     low, high = grid.min(axis=0), grid.max(axis=0)
     moves = []
     for step in _common_steps(grid[distinct]):
         moved = grid[:_CHECKED_ROWS] + step
         stays_inside = ((low <= moved) & (moved <= high)).all(axis=1)
-        moves.append(_Move(stays_inside, np.isin(_hashes(moved), cells)))
+        moves.append(_Move(stays_inside, np.isin(row_hashes(moved), cells)))
     return moves
 
 
@@ -116,7 +116,7 @@ def _common_steps(cells: np.ndarray) -> np.ndarray:
     return steps[np.argsort(-counts, stable=True)[:_STEPS_TRIED]]
 
 
-def _hashes(X: np.ndarray) -> np.ndarray:
+def row_hashes(X: np.ndarray) -> np.ndarray:
     """Return a 64-bit hash of each row. All NaN count as equal, and so do 0 and −0."""
     bits = np.where(np.isnan(X), np.nan, X.astype(np.float64) + 0.0).view(np.uint64)
     salts = np.arange(X.shape[1], dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)

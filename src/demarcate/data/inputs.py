@@ -242,13 +242,13 @@ class Inputs:
         implausible = self.implausible(X)
         return np.where(implausible, np.nan, X) if implausible.any() else X
 
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        """Apply the steps to rows that `select` returned."""
+    def __call__(self, X: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+        """Apply the steps to rows that `select` returned. Bins and waves are of `dtype`."""
         for step in self.steps:
-            X = step(X)
+            X = step(X.astype(dtype, copy=False) if isinstance(step, Bins | Waves) else X)
         return X
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of values that the steps make of a row."""
         width = len(self.features)

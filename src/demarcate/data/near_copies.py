@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from demarcate.data.copies import row_hashes
 from demarcate.data.leaks import is_serial_number
 from demarcate.data.sampling import sample_rows, sampled
 
@@ -46,8 +47,7 @@ def first_near_copies(X: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
         """Return some rows' positions, and a number for their class and coarse values together."""
         with np.errstate(over="ignore"):
             positions = (X[rows][:, columns] - middle) / (high - low)
-        coarse = pd.DataFrame(X[rows][:, has_levels]).assign(label=labels[rows])
-        cells = pd.factorize(pd.util.hash_pandas_object(coarse, index=False))[0]
+        cells = pd.factorize(row_hashes(np.column_stack([X[rows][:, has_levels], labels[rows]])))[0]
         return np.nan_to_num(positions).clip(-_FARTHEST, _FARTHEST), cells
 
     radii = _clump_radii(*placed(_slab(X[:, columns[0]])))
@@ -79,7 +79,7 @@ def _slab(values: np.ndarray) -> np.ndarray:
 def _clump_radii(positions: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """Return, for a sample of rows, the distance to the farthest near copy, or 0 without any."""
     # Equal rows are no evidence: `copies.first_copies` has judged those.
-    distinct = ~pd.DataFrame(positions).duplicated().to_numpy()
+    distinct = np.sort(np.unique(row_hashes(positions), return_index=True)[1])
     positions, cells = positions[distinct], cells[distinct]
     checked, count = sample_rows(len(cells), _CHECKED_ROWS), min(_NEIGHBOURS, len(cells) // 4)
     distances = scipy.spatial.distance.cdist(positions[checked], positions)

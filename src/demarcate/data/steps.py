@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class Step:
         raise NotImplementedError
 
     def _check(self, fits: Any, sources: np.ndarray | None = None, width: int = 0) -> None:
-        if not fits or (sources is not None and not np.isin(sources, range(width)).all()):
+        if not fits or (sources is not None and not ((sources >= 0) & (sources < width)).all()):
             raise DemarcateError(f"its {self.kind} step does not fit the columns before it")
 
 
@@ -61,7 +62,7 @@ class Encoding(Step):
         """Tell whether it leaves rows of this width as they are."""
         return np.array_equal(self.sources, range(width)) and bool((self.codes == NUMBER).all())
 
-    @property
+    @cached_property
     def passes_gaps(self) -> np.ndarray:
         """A mask of the outputs that are NaN where their source is."""
         return (self.codes == NUMBER) | ~np.isin(self.sources, self.sources[self.codes == GAP])
@@ -70,10 +71,13 @@ class Encoding(Step):
         """Return the chosen columns and the indicators."""
         if self.keeps_all(X.shape[1]):
             return X
-        values = X[:, self.sources]
+        is_mark = self.codes != NUMBER
+        columns, codes = X.T[self.sources], self.codes[is_mark, None]
+        values = columns[is_mark]
         gaps = np.isnan(values)
-        marks = np.where(self.codes == GAP, gaps, values == self.codes)
-        return np.where((self.codes == NUMBER) | (gaps & self.passes_gaps), values, marks)
+        marks = np.where(codes == GAP, gaps, values == codes)
+        columns[is_mark] = np.where(gaps & self.passes_gaps[is_mark, None], values, marks)
+        return columns.T
 
     def names(self, features: Sequence[str], categories: Mapping[int, Sequence[str]]) -> list[str]:
         """Return a name for each output, such as "mass", "colour=red" or "mass is missing"."""
@@ -177,8 +181,11 @@ class Imputation(Step):
         """Return the rows without gaps."""
         if not (gaps := np.isnan(X)).any():
             return X
-        offsets = np.where(gaps, 0, X - self.means)
-        return np.where(gaps, self.means + (offsets[:, self.sources] * self.weights).sum(axis=2), X)
+        filled, (rows, columns) = X.copy(order="K"), np.nonzero(gaps)
+        sources = self.sources[columns]
+        offsets = np.nan_to_num(X[rows[:, None], sources] - self.means[sources])
+        filled[rows, columns] = self.means[columns] + (offsets * self.weights[columns]).sum(axis=1)
+        return filled
 
     def output_width(self, width: int) -> int:
         """Return `width`."""
@@ -206,15 +213,18 @@ class Bins(Step):
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return the rows with the ramps after their own columns."""
         # In place, since getting fresh memory for so many columns takes longer than filling it.
-        columns = np.empty((X.shape[1] + len(self.sources), len(X)))
+        columns = np.empty((X.shape[1] + len(self.sources), len(X)), X.dtype)
         own, ramps = np.split(columns, [X.shape[1]])
         own[:] = X.T
         own.take(self.sources, axis=0, out=ramps, mode="clip")  # Other modes go through a copy.
         with np.errstate(over="ignore"):
-            ramps -= self.center[:, None]
-            ramps /= self.scale[:, None]
+            center, scale, heights = np.array([self.center, self.scale, self.heights], X.dtype)[
+                ..., None
+            ]
+            ramps -= center
+            ramps /= np.maximum(scale, np.finfo(X.dtype).smallest_subnormal)
         np.clip(ramps, -1, 1, out=ramps)
-        ramps *= self.heights[:, None]
+        ramps *= heights
         return columns.T
 
     def output_width(self, width: int) -> int:
@@ -236,9 +246,15 @@ class Waves(Step):
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return the rows with the waves after their own columns."""
+        columns = np.empty((X.shape[1] + len(self.phases), len(X)), X.dtype)
+        own, waves = np.split(columns, [X.shape[1]])
+        own[:] = X.T
         # Not BLAS, whose results can depend on its number of threads.
-        angles = np.einsum("ri,iw->rw", X, self.frequencies) + self.phases
-        return np.hstack([X, self.amplitude * np.cos(angles)])
+        np.einsum("iw,ir->wr", self.frequencies.astype(X.dtype), own, out=waves)
+        waves += self.phases[:, None].astype(X.dtype)
+        np.cos(waves, out=waves)
+        waves *= self.amplitude
+        return columns.T
 
     def output_width(self, width: int) -> int:
         """Return `width` plus the number of waves."""

@@ -220,11 +220,15 @@ class Mixture:
 
     def class_scores(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the log of each class's summed densities, and each term's fraction of its sum."""
-        largest = np.maximum.reduceat(terms, self.bounds[:-1], axis=1)
-        # The bound avoids subnormal numbers, which are slow.
-        densities = np.exp(np.maximum(terms - largest[:, self.owners], -300))
-        sums = np.add.reduceat(densities, self.bounds[:-1], axis=1)
-        return largest + np.log(sums), densities / sums[:, self.owners]
+        # Term by term in memory, since NumPy is slow along a few columns.
+        densities, scores = np.array(terms.T, order="C"), np.empty((self.classes, len(terms)))
+        for own, score in zip(np.split(densities, self.bounds[1:-1]), scores, strict=True):
+            own -= own.max(axis=0, out=score)
+            # The bound avoids subnormal numbers, which are slow.
+            np.exp(np.maximum(own, -300, out=own), out=own)
+            own /= (sums := own.sum(axis=0))
+            score += np.log(sums)
+        return scores.T, densities.T
 
     def marginals(self, parameters: np.ndarray) -> Marginals:
         """Return the terms in the form that rows with gaps need."""

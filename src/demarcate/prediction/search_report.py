@@ -22,6 +22,8 @@ class CandidateScore(BaseModel):
         The model's size; for the blend, that of all its members.
     share : float
         Its weight in the blend.
+    dropped : bool
+        Whether it left the race early. Its figures are then from the first folds alone.
     seconds : float or None
         Training time over all folds. It is not saved, so that one seed gives one file.
     """
@@ -34,6 +36,7 @@ class CandidateScore(BaseModel):
     log_loss: float
     parameters: int
     share: float
+    dropped: bool = False
     seconds: float | None = Field(None, exclude=True)
 
 
@@ -43,7 +46,8 @@ class SearchReport(BaseModel, Displayed):
     Attributes
     ----------
     candidates : list of CandidateScore
-        All that were tried, by rising log loss. On large data they were judged on a sample.
+        All that were tried, by rising log loss, with the dropped ones last.
+        On large data they were judged on a sample.
     chosen : CandidateScore
         The final model, scored on rows that were not used to fit the blend's weights.
     beats_chance : bool
@@ -67,7 +71,7 @@ class SearchReport(BaseModel, Displayed):
                 f"{score.log_loss:.3f}",
                 f"{score.parameters:,}",
                 "-" if score.seconds is None else f"{score.seconds:.2f}",
-                f"{score.share:.0%}" if score.share else "",
+                f"{score.share:.0%}" if score.share else "dropped" if score.dropped else "",
             ]
             for score in (self.chosen, *self.candidates)
         ]

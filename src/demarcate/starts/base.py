@@ -1,7 +1,8 @@
 """What every start shares: what it is told about the fit, and what it returns."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,20 +24,30 @@ class StartRequest:
 
     Attributes
     ----------
-    data : TrainingSet
-        The rows as numbers: categories are encoded, and gaps are filled.
-    inputs : Inputs
-        The names of those columns, and the remaining steps.
+    rows : TrainingSet
+        The rows as the model takes them. A start will want `data`.
+    model_inputs : Inputs
+        Their columns and steps. A start will want `inputs`.
     settings : NetworkSettings or MixtureSettings
         The classifier's settings, already checked.
     notes : list of str
         Warnings for the user. A start can add to them.
     """
 
-    data: TrainingSet
-    inputs: Inputs
+    rows: TrainingSet
+    model_inputs: Inputs
     settings: Any
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def data(self) -> TrainingSet:
+        """The rows as numbers: categories are encoded, and gaps are filled."""
+        return replace(self.rows, X=self.model_inputs.encoding(self.rows.X)).filled()
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """The names of the columns of `data`, and the remaining steps."""
+        return self.model_inputs.after_encoding()
 
     def hidden(self, default: tuple[int, ...] = DEFAULT_HIDDEN) -> tuple[int, ...]:
         """Return the widths of a network's hidden layers."""
@@ -62,11 +73,11 @@ class StartRequest:
     @property
     def has_unlabelled(self) -> bool:
         """Whether some rows have no label."""
-        return len(self.data.of_class(UNLABELLED)) > 0
+        return len(self.rows.of_class(UNLABELLED)) > 0
 
     def components(self, default: int) -> np.ndarray | None:
         """Return the number of Gaussians that is asked for in each class, or None for "auto"."""
-        given, classes = self.settings.components, self.data.classes
+        given, classes = self.settings.components, self.rows.classes
         if isinstance(given, str):
             return None
         by_label = given if isinstance(given, Mapping) else dict.fromkeys(classes, given)
@@ -74,9 +85,9 @@ class StartRequest:
 
     def priors(self) -> np.ndarray:
         """Return a mixture's class priors, which sum to 1."""
-        given, classes = self.settings.priors, self.data.classes
+        given, classes = self.settings.priors, self.rows.classes
         if isinstance(given, str):
-            priors = self.data.class_mass if given == "empirical" else np.ones(len(classes))
+            priors = self.rows.class_mass if given == "empirical" else np.ones(len(classes))
         elif isinstance(given, Mapping):
             priors = classes.per_class(given, "priors", default=np.nan)
         else:

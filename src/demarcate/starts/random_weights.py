@@ -41,7 +41,7 @@ class RandomWeights(Start):
 
     def models(self, request: StartRequest, rng: np.random.Generator) -> Iterator[InitialModel]:
         """Yield networks of one shape, with new random weights each time."""
-        features, classes = request.inputs.width, len(request.data.classes)
+        features, classes = request.model_inputs.width, len(request.rows.classes)
         activation = request.settings.activation
         network = Network.for_classes(features, request.hidden(), classes, activation)
         while True:

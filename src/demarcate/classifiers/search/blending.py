@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky
@@ -19,6 +20,7 @@ from demarcate.starts import Clusters
 _PRIOR_ROWS, _PRIOR_FRACTION = 8.0, 0.1
 _LEAST_WEIGHT = 0.02
 _MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
+_MOST_CONTENDERS, _BEST_CONTENDERS, _SMALL_CONTENDERS = 8, 3, 2
 _LEAST_WEIGHT_OF_A_REPEAT = 0.1
 # One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse:
 # as a fraction, and for each row, where 0.006 amounts to some 0.3 points of error.
@@ -80,7 +82,7 @@ class Blend:
                 return weights
         return np.eye(len(errors))[np.lexsort((errors, sizes, ~good))[0]]
 
-    def _stacked(self, products: np.ndarray) -> np.ndarray:
+    def _stacked(self, products: np.ndarray, most: int = _MOST_CANDIDATES) -> np.ndarray:
         """Return the best weights of a few trials. The smallest is dropped until few are left."""
         count = len(products)
         away = np.eye(count) - self._prior[:, None]
@@ -92,7 +94,7 @@ class Blend:
             root = cholesky(form[np.ix_(used, used)])
             own = nnls(root, np.linalg.solve(root.T, np.ones(len(used))))[0]
             used, own = used[own > 0], own[own > 0] / own.sum()
-            if len(used) <= _MOST_CANDIDATES and own.min() >= _LEAST_WEIGHT:
+            if len(used) <= most and own.min() >= _LEAST_WEIGHT:
                 weights[used] = own
                 return weights
             used = np.delete(used, own.argmin())
@@ -102,16 +104,26 @@ class Blend:
 
         The rows must also be enough to have shown a difference that matters.
         """
-        pairs = zip(weights, self.trials, strict=True)
-        blended = (np.sum([s * trial.residuals for s, trial in pairs if s], axis=0) ** 2).sum(
-            axis=1
-        )
-        excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended[rows]
-        total, margin = excess.sum(axis=1), 2 * np.sqrt(excess.shape[1]) * excess.std(axis=1)
-        negligible = min(
-            _NEGLIGIBLE_FRACTION * blended[rows].sum(), _NEGLIGIBLE_EXCESS * excess.shape[1]
-        )
+        blended, total, margin = self._excess(weights, rows)
+        negligible = min(_NEGLIGIBLE_FRACTION * blended.sum(), _NEGLIGIBLE_EXCESS * len(blended))
         return (total <= margin) & (total.clip(0) + margin < negligible)
+
+    def _excess(self, weights: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a blend's error on some rows, each trial's sum above that, and two of its SEs."""
+        pairs = zip(weights, self.trials, strict=True)
+        residuals = np.sum([weight * trial.residuals for weight, trial in pairs if weight], axis=0)
+        blended = (residuals**2).sum(axis=1)[rows]
+        excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended
+        return blended, excess.sum(axis=1), 2 * np.sqrt(len(blended)) * excess.std(axis=1)
+
+    def contenders(self) -> list[Trial]:
+        """Return the trials that may yet matter: in a blend, as the best, or as a small one."""
+        weights = self._stacked(self._products.sum(axis=0), _MOST_CONTENDERS)
+        _, total, margin = self._excess(weights, slice(None))
+        by_size = np.argsort([trial.size for trial in self.trials], stable=True)
+        small = by_size[(total <= margin)[by_size]][:_SMALL_CONTENDERS]
+        best = np.argsort(total, stable=True)[:_BEST_CONTENDERS]
+        return [self.trials[at] for at in (*np.flatnonzero(weights), *best, *small)]
 
     @cached_property
     def weights(self) -> np.ndarray:

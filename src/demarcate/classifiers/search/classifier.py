@@ -89,12 +89,12 @@ class SearchFit:
         """Return the best model so far, if any candidate has been trained."""
         if self._final or not self._search.ensemble:
             return self._final
-        self._tried += map(score_of, self._search.trials[len(self._tried) :])
+        self._tried += map(score_of, self._search.tried[len(self._tried) :])
         outcome = SearchOutcome(tried=tuple(self._tried))
         return replace(self._blank, ensemble=self._search.ensemble, search=outcome)
 
     def _outcome(self) -> SearchOutcome:
-        trials, blend = self._search.trials, self._search.blend
+        trials, blend = self._search.tried, self._search.blend
         assert blend
         report = report_of(trials, blend)
         if not report.beats_chance:

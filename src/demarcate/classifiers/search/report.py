@@ -15,8 +15,16 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
     """Report on the trials of a search and on the blend that came of them."""
     importances = blend.importances
     blend_weights = {trial.candidate: weight for weight, trial in blend.chosen}
+    folds = max(trial.holdout.count for trial in trials)
+    # The weights are for the rows of every fold, and a trial that was dropped has the first ones.
     candidates = [
-        score_of(trial, blend_weights.get(trial.candidate, 0.0), importances) for trial in trials
+        score_of(
+            trial,
+            blend_weights.get(trial.candidate, 0.0),
+            None if importances is None else importances[: len(trial.scores)],
+            dropped=trial.holdout.count < folds,
+        )
+        for trial in trials
     ]
     holdout, probabilities = blend.trials[0].holdout, blend.held_out_probabilities
     chosen = _result(
@@ -30,7 +38,7 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
         share=1.0,
         seconds=sum(trial.seconds for trial in {*trials, *blend.trials}),
     )
-    candidates.sort(key=lambda result: result.log_loss)
+    candidates.sort(key=lambda result: (result.dropped, result.log_loss))
     return SearchReport(
         candidates=candidates,
         chosen=chosen,
@@ -39,7 +47,10 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
 
 
 def score_of(
-    trial: Trial, blend_weight: float = 0.0, importances: np.ndarray | None = None
+    trial: Trial,
+    blend_weight: float = 0.0,
+    importances: np.ndarray | None = None,
+    dropped: bool = False,
 ) -> CandidateScore:
     """Return how a candidate did, given its weight in the blend."""
     return _result(
@@ -50,6 +61,7 @@ def score_of(
         parameters=trial.size,
         share=blend_weight,
         seconds=trial.seconds,
+        dropped=dropped,
     )
 
 

@@ -18,7 +18,8 @@ from demarcate.classifiers.search.candidates import (
     sketch_chains,
     unlabelled_chains,
 )
-from demarcate.classifiers.search.trials import CrossValidation, Job, Trial
+from demarcate.classifiers.search.cross_validation import CrossValidation, Job
+from demarcate.classifiers.search.trials import Trial
 from demarcate.data.holdout import Holdout, has_many_groups, with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
@@ -51,8 +52,8 @@ class Search:
     ----------
     unnamed : Sketch, optional
         The sketch as it was given, if the labels have changed it into `sketch`.
-    trials : list of Trial
-        The candidates that have been cross-validated so far.
+    tried, trials : list of Trial
+        The candidates so far, and those of them that were not dropped before the last fold.
     blend : Blend or None
         The final choice, once it is made.
     ensemble : tuple of Member
@@ -73,6 +74,7 @@ class Search:
     n_jobs: int | None
     unnamed: Sketch | None = None
     max_parameters: float = np.inf
+    tried: list[Trial] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     blend: Blend | None = None
     ensemble: tuple[Member, ...] = ()
@@ -142,7 +144,7 @@ class Search:
         self, folds: CrossValidation, chains: Sequence[Chain]
     ) -> Generator[None, None, None]:
         """Cross-validate those of some chains that have not been tried yet."""
-        tried = {trial.candidate.name for trial in self.trials}
+        tried = {trial.candidate.name for trial in self.tried}
         fitter, most = folds.fitters[0], self.max_parameters
         chains = [tuple(each.narrowed(fitter, most) for each in chain) for chain in chains]
         new = [(chain, None) for chain in chains if chain[0].name not in tried]
@@ -153,8 +155,10 @@ class Search:
         self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
     ) -> Generator[None, None, None]:
         for trial in self._trials(folds, chains):
-            self.trials.append(trial)
-            self.ensemble = self.best.ensemble
+            self.tried.append(trial)
+            if trial.holdout is folds.holdout:
+                self.trials.append(trial)
+                self.ensemble = self.best.ensemble
             yield
 
     def _trials(
@@ -162,7 +166,14 @@ class Search:
     ) -> Generator[Trial, None, None]:
         self.planned += sum(len(chain) for chain, _ in chains)
         self._rounds += 1
-        return folds.run(chains, (self.seed, self._rounds))
+        return folds.run(chains, (self.seed, self._rounds), self._contenders)
+
+    def _contenders(self, running: list[Trial]) -> list[Trial]:
+        """Return the trials that may matter beside the finished ones, by the first folds."""
+        if not self.trials:
+            return running  # The first few are compared with one another.
+        rivals = [trial.on(running[0].holdout) for trial in self.trials]
+        return Blend(self._small_enough([*rivals, *running]), False).contenders()
 
     @property
     def best(self) -> Trial:
@@ -197,7 +208,8 @@ class Search:
         ]
         # The largest network is the likeliest to gain from the rows that the search did not see.
         largest = max(
-            self.trials, key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ())
+            self._small_enough(self.tried),
+            key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ()),
         )
         finalists = dict.fromkeys([*(trial for _, trial in leading), largest])
         training = final.training(0).sample(_FINAL_TRAINING_ROWS, rng, _LEAST_ROWS_OF_A_CLASS)

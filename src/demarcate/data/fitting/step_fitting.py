@@ -1,7 +1,7 @@
 """Fitting the steps of `Inputs` to training rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import scipy
@@ -171,6 +171,7 @@ def _bins(Z: np.ndarray, is_number: np.ndarray) -> Bins:
     return Bins(sources.astype(np.intp), center, scale, heights)
 
 
+@cache
 def _waves(width: int, frequency: float) -> Waves:
     """Choose Fourier features that approximate a Gaussian kernel (Rahimi and Recht, 2007)."""
     # A Halton sequence covers the normal distribution more evenly than random draws would.
