@@ -86,6 +86,7 @@ def test_a_matrix_may_number_its_detectors():
         ({"SPILL": "2,FL1-A,FL1-A,1,0,0,1"}, "twice"),
         ({"COMP": "2,1,-0.2,-0.1,1"}, "$COMP"),
         ({"P2G": "NA"}, "$P2G"),
+        ({"P2G": -2}, "$P2G"),
     ],
 )
 def test_an_unusable_keyword_is_noted_and_the_events_are_read(keywords, note):
@@ -140,6 +141,7 @@ def test_fcs_3_2_gives_each_channel_its_own_type():
     [
         {"FIL": "c:||data||", "SPILL": SPILL},
         {"FIL": "c:|", "SPILL": SPILL},
+        {"SPILL": "2,FL1-A,FL2-A,100,20,10,100"},
         {"SPILL": "2,2,3,1,000,0,200,0,100,1,000"},
     ],
 )
@@ -147,6 +149,20 @@ def test_the_matrix_survives_delimiters_and_decimal_commas(keywords):
     X = unlabelled(fcs(P2S="a||b", **keywords)).X
     assert X.attrs["compensation"]["matrix"] == [[1, 0.2], [0.1, 1]]
     assert X.attrs["markers"]["FL1-A"] == "a|b"
+
+
+@pytest.mark.parametrize("between", [{}, {"VENDOR": "x"}])
+def test_a_path_that_ends_in_the_delimiter_puts_no_keyword_out_of_step(between):
+    content = fcs(FIL="c:|", **between, SPILL=SPILL, P1G=4)
+    X = unlabelled(content.replace(b"$VENDOR", b"VENDOR1").replace(b"$SPILL|", b"SPILL| ")).X
+    assert X.attrs["compensation"]["matrix"] == [[1, 0.2], [0.1, 1]]
+    assert np.array_equal(X["FSC-A"], EVENTS[:, 0] / 4)
+
+
+def test_a_channel_that_rises_evenly_is_left_out_only_if_it_counts():
+    events = np.column_stack([EVENTS[:, 0], np.linspace(5, 900, 40), np.arange(40)])
+    data = unlabelled(fcs(events, dict.fromkeys(["a", "ramp", "event"])))
+    assert data.left_out_columns == {"event": "row numbers"}
 
 
 def test_the_supplemental_keywords_count_too():
@@ -162,6 +178,7 @@ def test_any_data_set_can_be_chosen():
     assert np.array_equal(unlabelled(content, sheet="2").X, EVENTS[:9, :3] + 1)
     with pytest.raises(DemarcateError, match="from 1 to 2"):
         unlabelled(content, sheet="3")
+    assert np.array_equal(unlabelled(content[: len(fcs()) + 100]).X, EVENTS[:, :3])
 
 
 @pytest.mark.parametrize(
@@ -230,6 +247,7 @@ def test_files_with_and_without_a_matrix_are_not_joined(step):
         ({"BEGINDATA": 1020, "ENDDATA": 1659}, r"damaged.*\$BEGINDATA"),
         ({"dtype": "<u2", "P2E": "4,1", "P2R": None}, r"lacks the keyword \$P2R"),
         ({"dtype": "<u2", "P2E": "log"}, r'\$P2E is "log"'),
+        ({"dtype": "<u2", "P2E": "4,-1"}, r'\$P2E is "4,-1"'),
         ({"dtype": "<u2", "P2B": 10}, r"unusual form: \$P2B"),
         ({"BYTEORD": "3,4,1,2"}, r"unusual form: \$BYTEORD"),
         ({"MODE": "U"}, r"unusual form: \$MODE"),

@@ -115,7 +115,10 @@ def counter_kind(column: Column, columns: Columns) -> str | None:
     runs = [run[np.isfinite(run)] for run in np.split(values, ends[:-1])]
     long = [run for run in runs if len(run) >= (3 if hinted else 10)]
     if sum(map(len, long)) > columns.rows / 2 and all(_steps_evenly(x, hinted) for x in long):
-        return "row numbers" if column.is_whole else "even steps"
+        if column.is_whole:
+            return "row numbers"
+        # A cytometer counts in whole numbers, and names its clocks.
+        return "even steps" if hinted or not columns.channels else None
     if is_counter and re.search("(?i)date|stamp", column.name) and np.nanmin(values) > 1e7:
         return "dates"  # seconds since 1970, or 20240501
     # Serial numbers are long, and files are mostly in their order.

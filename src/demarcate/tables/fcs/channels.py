@@ -92,6 +92,11 @@ class Panel:
         )
 
 
+def as_fractions(spillover: np.ndarray) -> np.ndarray:
+    """Return a spillover matrix that may be in percent."""
+    return spillover / 100 if np.allclose(np.diag(spillover), 100) else spillover
+
+
 def write_fcs(
     path: PathLike, names: list[str], events: np.ndarray, attrs: Mapping[str, Any]
 ) -> None:

@@ -48,8 +48,10 @@ class Storage:
         if not decades:  # A gain is for linear channels only.
             # BD's instruments repeat the time step as the gain of the time.
             keyword = "$TIMESTEP" if is_time else f"{own}G"
-            if (factor := data.number(keyword)) is None and keyword in data.keywords:
-                notes.append(f"Its {keyword} is not used, as it is not a number.")
+            if (factor := data.number(keyword)) is None or factor < 0:
+                factor = 1.0
+                if keyword in data.keywords:
+                    notes.append(f"Its {keyword} is not used, as it is not a positive number.")
             unit = (factor or 1.0) ** (1 if is_time else -1)
         elif kind != "I":  # Floats are linear, whatever $PnE says.
             decades, unit = 0.0, 1.0
@@ -118,11 +120,11 @@ def _extent(data: DataSet, width: int) -> tuple[int, int]:
 
 def _amplification(data: DataSet, keyword: str, is_needed: bool) -> tuple[float, float]:
     """Return the decades of a logarithmic amplifier and its lowest value. 0 there means 1."""
-    decades, *rest = map(to_number, data.keywords.get(keyword, "0").split(","))
-    if decades and 0 < decades <= _MOST_DECADES and len(rest) == 1 and rest[0] is not None:
-        return decades, rest[0] or 1.0
-    if decades != 0 and is_needed:
-        raise data.fault(keyword)
+    match [*map(to_number, data.keywords.get(keyword, "0").split(","))]:
+        case [float(decades), float(lowest)] if 0 < decades <= _MOST_DECADES and lowest >= 0:
+            return decades, lowest or 1.0
+        case [decades, *_] if decades != 0 and is_needed:
+            raise data.fault(keyword)
     return 0.0, 1.0
 
 

@@ -7,6 +7,7 @@ keyword after an empty value, and knows neither supplemental TEXT nor the layout
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -28,6 +29,8 @@ class DataSet:
     ----------
     start, size : int
         Where it begins in the file, and the number of bytes from there to the file's end.
+    text_end : int
+        The last byte of the TEXT segment.
     data : (int, int)
         The DATA segment according to the header, which has zeros if the numbers do not fit.
     keywords : dict
@@ -36,6 +39,7 @@ class DataSet:
 
     start: int
     size: int
+    text_end: int
     data: Segment
     keywords: dict[str, str]
 
@@ -61,15 +65,12 @@ class DataSet:
 
 
 def data_sets(file: BinaryIO) -> Iterator[DataSet]:
-    """Yield the first data set, and those that $NEXTDATA leads to."""
-    start, size = 0, file.seek(0, 2)
-    while True:
-        found = _data_set(file, start, size - start)
-        yield found
-        step = int(found.number("$NEXTDATA") or 0)
-        start += step
-        if step < _HEADER_BYTES or not FCS_MAGIC.match(_read(file, start, 10, size)):
-            return
+    """Yield the first data set, and those that $NEXTDATA leads to, as far as they are whole."""
+    size = file.seek(0, 2)
+    yield (found := _data_set(file, 0, size))
+    with suppress(DemarcateError):
+        while (step := int(found.number("$NEXTDATA") or 0)) > found.text_end:
+            yield (found := _data_set(file, found.start + step, found.size - step))
 
 
 def to_number(text: str) -> float | None:
@@ -99,7 +100,7 @@ def _data_set(file: BinaryIO, start: int, size: int) -> DataSet:
 
     if not (text := segment(*offsets[:2])) or offsets[1] >= size:
         raise damaged("its keywords are not where its header says")
-    found = DataSet(start, size, (offsets[2], offsets[3]), _pairs(text))
+    found = DataSet(start, size, offsets[1], (offsets[2], offsets[3]), _pairs(text))
     # Some instruments keep other things than keywords in the supplemental segment.
     if (further := segment(*found.segment("STEXT"))).startswith(text[:1]):
         found.keywords.update(_pairs(further) | found.keywords)
@@ -115,11 +116,14 @@ def _pairs(text: bytes) -> dict[str, str]:
     """Return the keywords of a TEXT segment, whose first byte is the delimiter.
 
     Within a value, two delimiters stand for one. Instruments also write empty values, and leave a
-    delimiter at the end of a path single, so a pair right after a keyword or before one is no such.
+    delimiter at the end of a path single, which would put all later pairs out of step. So a word
+    that looks like a keyword of the standard always begins a pair.
     """
     mark = re.escape(text[:1])
-    escaped = rb"%b%b(?!\$[A-Z][A-Z\d]+%b)" % (mark, mark, mark)
-    pair = rb"(?<=%b)([^%b]++)%b((?:[^%b]++|%b)*+)" % (mark, mark, mark, mark, escaped)
+    no_keyword = rb"(?!(?i:\$[A-Z][A-Z\d]+|SPILL(?:OVER)?)%b)" % mark
+    word = rb"[^%b]++" % mark
+    value = rb"%b(?:%b|%b%b)*+" % (no_keyword, word, 2 * mark, no_keyword)
+    pair = rb"(?<=%b)(%b)%b(%b)" % (mark, word, mark, value)
     found = (
         (_decoded(keyword).upper(), _decoded(value.replace(text[:1] * 2, text[:1])))
         for keyword, value in re.findall(pair, text)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from demarcate.data.columns import find_name, fold
 from demarcate.errors import DemarcateError, listed
 from demarcate.problems import Option, Phrase, Problem
-from demarcate.tables.fcs.channels import Channels
+from demarcate.tables.fcs.channels import Channels, as_fractions
 from demarcate.tables.fcs.events import Storage, read_events
 from demarcate.tables.fcs.keywords import DataSet, data_sets
 from demarcate.tables.table import RawTable, check_width, numbered, row_slices
@@ -133,4 +133,4 @@ def _matrix(text: str, names: list[str]) -> tuple[list[str], np.ndarray]:
         raise ValueError(f"is for channels that the file lacks: {listed(absent, 3)}")
     if len(set(found)) < size:
         raise ValueError("names a channel twice")
-    return [names[at] for at in found if at is not None], matrix
+    return [names[at] for at in found if at is not None], as_fractions(matrix)

@@ -14,7 +14,7 @@ from demarcate.data.columns import fold
 from demarcate.data.numbers import NumberReader
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.sketch.samples import path_parts
-from demarcate.tables.fcs.channels import Panel
+from demarcate.tables.fcs.channels import Panel, as_fractions
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions
 
@@ -102,8 +102,7 @@ def _matrix(source: Source) -> Compensation:
             matrix = matrix[[rows.index(name) for name in detectors]]
         if not np.isfinite(matrix).all():
             raise DemarcateError("A spillover matrix needs a number in every cell. Fill them in.")
-        if np.allclose(np.diag(matrix), 100):
-            matrix /= 100
+        matrix = as_fractions(matrix)
         if not np.allclose(np.diag(matrix), 1):
             odd = detectors[int(np.isclose(np.diag(matrix), 1).argmin())]
             raise DemarcateError(
