@@ -13,9 +13,11 @@ from scipy.stats import binomtest
 
 from demarcate import MixtureClassifier, Sketch, count_files
 from demarcate.datasets import write_blood_fcs
+from demarcate.errors import DemarcateError
 from demarcate.sketch import Axis, Box, Not, Sample, Scale
 from demarcate.tables import read_dataset
 from demarcate.tables.fcs.channels import write_fcs
+from demarcate.tables.study.sheets import read_sample_sheet
 
 SCALE = Scale("biex", W=1)
 DETECTORS = ["FITC-A", "PE-A", "APC-A", "PerCP-A"]
@@ -146,6 +148,44 @@ def test_a_files_own_gates_apply_in_every_command_and_are_not_adapted(run):
     assert "stay" in run("adapt own.json tubes/t2.fcs --reference tubes/t1.fcs", code=1).err
 
 
+def test_a_model_starts_from_the_files_own_gates(run):
+    def labelled(cut):
+        return gates(cut).with_labels({"T": "T"}, "other")
+
+    replace(labelled(1500), samples=[Sample("t2.fcs", labelled(5000))]).save("own.json")
+    labelled(5000).save("plain.json")
+    for name in "own", "plain":
+        run(f"fit tubes/t2.fcs --no-label --sketch {name}.json --model mixture -o {name}-fit.json")
+    own, plain = (run(f"predict {x}-fit.json tubes/t1.fcs").out for x in ("own", "plain"))
+    assert own == plain
+    assert "one at a time" in run("fit tubes/t1.fcs tubes/t2.fcs --sketch own.json", code=1).err
+
+
+def test_a_tube_of_another_day_does_not_get_the_gates_of_its_namesake():
+    Path("a.fcs").write_bytes(b"FCS3.1    " + b"%8d%8d%32d|$BTIM|09:15:00.25|" % (58, 76, 0))
+    monday, tuesday = (
+        Sample("a.fcs", gates(cut), keywords={"$BTIM": began})
+        for cut, began in [(10, "14:00:31"), (20, "09:15:00")]
+    )
+    assert replace(gates(), samples=[monday]).for_sample("a.fcs") == gates()
+    assert replace(gates(), samples=[monday, tuesday]).for_sample("a.fcs") == gates(20)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "doses"),
+    [
+        ("mouse,file,dose\n2,1.fcs,5\n1,2.fcs,7", {"a/1.fcs": 5, "a/2.fcs": 7, "b/1.fcs": 5}),
+        ("file,dose\na/1.fcs,5\n2.fcs,7", {"a/1.fcs": 5, "a/2.fcs": 7}),
+        ("file,dose\nC:\\x\\b\\1.fcs,5\nC:\\x\\a\\1.fcs,7", {"a/1.fcs": 7, "b/1.fcs": 5}),
+    ],
+)
+def test_a_row_of_the_sheet_goes_to_no_other_file(sheet, doses):
+    files = ["a/1.fcs", "a/2.fcs", "b/1.fcs"]
+    assert read_sample_sheet(("s.csv", sheet.encode()), files)["dose"].to_dict() == doses
+    with pytest.raises(DemarcateError, match='"mouse", "tube" could name'):
+        read_sample_sheet(("s.csv", b"mouse,tube\n2,1\n1,2"), files)
+
+
 def test_adapted_gates_go_back_to_flowjo_and_a_population_to_fcs(run):
     line = "count gates.json tubes --adapt --reference tubes/t1.fcs --medians --json"
     adapted = run(f"{line} --sketch-out out.wsp --population HELPER --fcs-out helpers").json
@@ -172,10 +212,10 @@ def test_the_report_stands_alone_with_flagged_tubes_first_and_text_as_text(run):
         "tubes/t1.fcs", "tubes/t2.fcs", markers={"FITC-A": "CD3", "PE-A": "CD4", "APC-A": HOSTILE}
     )
     Path("tubes/t10.fcs").write_bytes(b"FCS3.1    ")
-    Path("sheet.csv").write_text(f"file,{HOSTILE}\nt1.fcs,{HOSTILE}\n")
+    Path("sheet.csv").write_text(f"file,{HOSTILE},lot\nt1.fcs,{HOSTILE},v2.0\n")
     line = "count gates.json tubes --medians --samples sheet.csv --report r.html --json"
     rows, page = run(line, code=1).json, Path("r.html").read_text("utf-8")
-    assert HOSTILE not in page and HOSTILE in unescape(page)
+    assert HOSTILE not in page and HOSTILE in unescape(page) and "<td>v2.0<" in page
     assert page.index("Not counted") < page.index("Other markers") < page.index("t1.fcs")
     assert f"{rows[1]['share_of_parent']:.1%}" in page and f"{rows[1]['median_PE-A']:,.0f}" in page
     targets, ids = re.findall(r'href="([^"]*)"', page), re.findall(r' id="([^"]*)"', page)

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.path import Path
 
 from demarcate import MixtureClassifier
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, DemarcateWarning
 from demarcate.sketch import (
     And,
     Axis,
@@ -247,6 +247,18 @@ def test_what_flowjo_lacks_is_refused(shape, axes, saved):
         saved(Sketch([shape], axes=axes))
 
 
+def test_a_gate_that_cannot_be_read_costs_only_the_populations_that_need_it():
+    curly = above("q", "A", 1, kind="CurlyQuad", below=above("in q", "A", 1, inside=0))
+    tree = boolean("Not", "last", "T/not q") + above("island", "UMAP_1", 1)
+    tree += above("T", "Comp-A", 500, below=curly + boolean("Not", "not q", "T/q"))
+    derived = '<DerivedParameters><DerivedParameter name="UMAP_1"/></DerivedParameters>'
+    with pytest.warns(DemarcateWarning) as caught:
+        sketch = load(*[sample(tree).replace("<Keywords>", derived + "<Keywords>")] * 2)
+    assert sketch.count(X)["rows"].to_dict() == {"T": np.sum(TRUE[:, 0] >= 500)}
+    island, quadrant, others = (str(warning.message) for warning in caught)
+    assert '"island"' in island and "CurlyQuad" in quadrant and '"not q", "last"' in others
+
+
 REFUSED = {
     "None of its samples": workspace(sample("")),
     "DOCTYPE": '<!DOCTYPE a [<!ENTITY e "x">]>' + workspace(sample(above("&e;", "A", 1))),
@@ -266,6 +278,7 @@ def test_bad_workspaces_are_refused(message):
         Sketch.from_bytes(REFUSED[message].encode(), "study.wsp")
 
 
+@pytest.mark.filterwarnings("ignore:Not read")
 def test_a_damaged_workspace_is_refused_cleanly_or_still_works(saved):
     gate = "".join(map(dimension, BOTH)) + vertices(TRIANGLE)
     tree = population("p", gate, "PolygonGate", above("late", "Time", 20))

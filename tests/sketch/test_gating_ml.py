@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from demarcate.errors import DemarcateError
-from demarcate.limits import MAX_XML_BYTES, MAX_XML_ELEMENTS
+from demarcate.limits import MAX_XML_ATTRIBUTES, MAX_XML_BYTES, MAX_XML_ELEMENTS
 from demarcate.sketch import And, Axis, Box, Compensation, Ellipse, Line, Not, Or, Sketch
 from demarcate.sketch.gating_ml.standard import NAMESPACES
 
@@ -220,8 +220,8 @@ REFUSED = {
     "not Gating-ML 2.0": "<Experiment/>",
     "no gates": document(""),
     "200 levels": document("<a>" * 5000),
-    "600,000 attributes": document("=" * 600_000),
-    "300,000 elements": document("<a/>" * MAX_XML_ELEMENTS),
+    "4,000,000 attributes": document("=" * MAX_XML_ATTRIBUTES),
+    "1,500,000 elements": document("<a/>" * MAX_XML_ELEMENTS),
     "2,001 gates": document("".join(rectangle(f"g{n}") for n in range(2001))),
     "2,001 vertices": document(f'<g:PolygonGate g:id="p">{PLANE}{VERTEX * 2001}</g:PolygonGate>'),
     "Two gates have the id": document(rectangle("a") * 2),
@@ -242,7 +242,7 @@ def test_bad_files_are_refused(load, message):
 
 
 def test_a_huge_file_is_refused(load):
-    with pytest.raises(DemarcateError, match="32 MiB"):
+    with pytest.raises(DemarcateError, match="100 MiB"):
         load(document(" " * MAX_XML_BYTES))
 
 

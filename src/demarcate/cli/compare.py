@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from demarcate.cli import arguments, reports, terminal
+from demarcate.cli import arguments, following, reports, terminal
 from demarcate.cli import model_options as options
 from demarcate.cli.outputs import check_outputs, default_output
 from demarcate.cli.progress import progress_bar
@@ -50,14 +50,13 @@ def compare(
     from demarcate import plots
     from demarcate.classifiers.search.classifier import AutoClassifier
     from demarcate.plots.history import sample_note
-    from demarcate.sketch import Sketch
     from demarcate.tables import read_dataset
     from demarcate.trainers.jobs import on_cluster
 
     path = output or default_output(_DEFAULT_OUTPUT)
     check_outputs([path], [*sources, *(label_file or ()), sketch])
     plots.figure_format(path)
-    drawing = Sketch.load(sketch) if sketch else None
+    drawing = following.starting_sketch(sketch, sources)
     chosen = options.ModelOptions("auto", drawing, settings)
     columns = arguments.comma_list(features)
     data = read_dataset(

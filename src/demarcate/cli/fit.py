@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from demarcate.cli import arguments, reports, terminal
+from demarcate.cli import arguments, following, reports, terminal
 from demarcate.cli import model_options as options
 from demarcate.cli.outputs import check_outputs, default_output, free_name
 from demarcate.cli.progress import Show, progress_bar
@@ -69,7 +69,6 @@ def fit(
     from demarcate.classifiers.search import AutoClassifier
     from demarcate.cli.fit_report import FitReport
     from demarcate.kernels.precompile import precompiling_mixtures
-    from demarcate.sketch import Sketch
     from demarcate.storage import MODEL
     from demarcate.tables import read_dataset
     from demarcate.trainers.jobs import local_threads, on_cluster
@@ -85,7 +84,7 @@ def fit(
         from demarcate import plots
 
         plots.figure_format(plot)
-    drawing = Sketch.load(sketch) if sketch else None
+    drawing = following.starting_sketch(sketch, sources)
     settings |= {"dtype": "float64"} if float64 else {}
     chosen = options.ModelOptions(model, drawing, settings)
     chosen.set_trainers(trainer)

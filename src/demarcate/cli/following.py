@@ -12,6 +12,7 @@ from demarcate.problems import Option
 if TYPE_CHECKING:
     from demarcate.prediction.fitted_model import FittedModel
     from demarcate.prediction.predictor import Predictor
+    from demarcate.sketch import Sketch
     from demarcate.tables import Source
 
 
@@ -32,6 +33,19 @@ def for_files(predictor: "Predictor", sources: Sequence["Source"]) -> "Predictor
         raise DemarcateError("These files have different gates or matrices. Give one at a time.")
     terminal.note(*dict.fromkeys(notes))
     return first
+
+
+def starting_sketch(path: Path | None, sources: Sequence["Source"]) -> "Sketch | None":
+    """Return the gates of a --sketch for some files that are to be joined."""
+    from demarcate.sketch import Sketch
+    from demarcate.sketch.samples import with_matrix
+
+    if path is None:
+        return None
+    sketch = Sketch.load(path)
+    # A model serves other files too, so it takes no matrix that is one sample's alone.
+    general = with_matrix(sketch, None) if sketch.samples and sketch.compensates else sketch
+    return cast(Sketch, for_files(general, sources))
 
 
 def model_for(predictor: "Predictor", **options: object) -> "FittedModel | None":

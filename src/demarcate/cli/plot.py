@@ -56,7 +56,6 @@ def plot(
     """Draw a model's regions, the rows and the mistakes, or a sketch's gates."""
     from demarcate import plots
     from demarcate.data.columns import find_column
-    from demarcate.sketch import Sketch
     from demarcate.tables import read_for_model
 
     path = output or default_output(_DEFAULT_OUTPUT)
@@ -75,7 +74,7 @@ def plot(
     from demarcate.classifiers.loading import classifier_of
 
     clf = classifier_of(fitted)
-    drawing = Sketch.load(sketch) if sketch else None
+    drawing = following.starting_sketch(sketch, sources)
 
     def feature(column: str, option: str) -> str:
         return clf.inputs_.features[find_column(column, clf.inputs_.features, option)]

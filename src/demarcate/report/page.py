@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from string import Template
+from typing import Any
 
 import pandas as pd
 
@@ -74,8 +75,15 @@ def _entries(counts: Counts) -> Iterator[Entry]:
     for at, (tube, name) in enumerate(zip(counts.tubes, short_names(counts.tubes), strict=True)):
         own = by_file.get_group(tube.name)
         sheet = own.loc[:, :"class"].iloc[0, 1:-1]
-        about = {key: "" if pd.isna(x) else str(x).removesuffix(".0") for key, x in sheet.items()}
+        about = {key: _cell(x) for key, x in sheet.items()}
         yield Entry(tube, name, f"file{at}", own.set_index("class").to_dict("index"), about)
+
+
+def _cell(value: Any) -> str:
+    """Return a cell of the sample sheet, in which a gap may have made floats of whole numbers."""
+    if pd.isna(value):
+        return ""
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def _checks(entries: Sequence[Entry], counts: Counts) -> list[Html]:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from demarcate.data.axes import FILE, Compensation
+from demarcate.data.fcs_keywords import file_keywords
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_SAMPLE_VERTICES, check_limit
 from demarcate.storage import PathLike
@@ -52,14 +54,17 @@ def checked_samples(samples: Iterable[Sample]) -> tuple[Sample, ...]:
 
 
 def find_sample(samples: Iterable[Sample], file: PathLike) -> Sample | None:
-    """Return the sample whose path ends most like a file's, or else the one of that name."""
-    parts = path_parts(os.path.abspath(file))  # noqa: PTH100, as a link's own name counts
+    """Return the sample whose path ends most like a file's, or else the one of that name.
+
+    Cytometers give the same names every day, so one that was recorded at another time is not it.
+    """
+    parts, began = file_parts(file), _began(file_keywords(Path(file)))
 
     def likeness(sample: Sample) -> tuple[int, bool]:
-        common = takewhile(bool, map(str.__eq__, parts, path_parts(sample.path)))
-        return sum(common), path_parts(sample.name)[0] == parts[0]
+        return shared_parts(parts, sample.path), bool(shared_parts(parts, sample.name))
 
-    ranked = [(likeness(sample), sample) for sample in samples]
+    possible = (x for x in samples if not began or _began(x.keywords) in ("", began))
+    ranked = [(likeness(sample), sample) for sample in possible]
     best = max((rank for rank, _ in ranked), default=(0, False))
     found = [sample for rank, sample in ranked if rank == best and any(best)]
     if any(sample.gates != found[0].gates for sample in found):
@@ -89,6 +94,22 @@ def with_matrix(sketch: "Sketch", old: Compensation | str | None, new: Any = FIL
     )
     samples = (replace(x, gates=with_matrix(x.gates, old, new)) for x in sketch.samples)
     return replace(sketch, axes=tuple(axes), samples=tuple(samples))
+
+
+def _began(keywords: Mapping[str, str]) -> str:
+    """Return the time of day at which a recording began, to the second, if it is known."""
+    found = re.search(r"\d\d:\d\d:\d\d", keywords.get("$BTIM", ""))
+    return found[0] if found else ""
+
+
+def shared_parts(parts: list[str], path: str) -> int:
+    """Return how many of a file's `parts` a path has too, from the name outward."""
+    return sum(takewhile(bool, map(str.__eq__, parts, path_parts(path))))
+
+
+def file_parts(file: PathLike) -> list[str]:
+    """Return the `path_parts` of a file on this computer."""
+    return path_parts(os.path.abspath(file))  # noqa: PTH100, as a link's own name counts
 
 
 def path_parts(path: str) -> list[str]:

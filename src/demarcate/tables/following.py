@@ -44,7 +44,9 @@ def for_file(predictor: Predictor, source: Source, notes: list[str]) -> Predicto
         return predictor
     name = source_name(source)
     if predictor.samples and not find_sample(predictor.samples, name):
-        notes.append("It has no gates of its own among the samples, and gets the common ones.")
+        notes.append(
+            "No sample with gates has its name and time of recording, so it gets the common gates."
+        )
     return predictor.for_sample(name)
 
 

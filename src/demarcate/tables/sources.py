@@ -17,13 +17,13 @@ import pyarrow as pa
 
 from demarcate.data import samples
 from demarcate.data.cells import is_word, tidy
+from demarcate.data.fcs_keywords import FCS_MAGIC
 from demarcate.errors import DemarcateError
 from demarcate.problems import Option, Phrase, Problem
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
 from demarcate.tables.excel import excel_table
-from demarcate.tables.fcs.keywords import FCS_MAGIC
 from demarcate.tables.fcs.reading import fcs_table
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked

@@ -42,6 +42,7 @@ class Parameters:
             for transform in sample.findall("Transformations/*")
             for parameter in children(transform, "parameter")
         }
+        self._derived = {x.get("name") for x in sample.iter("DerivedParameter")}
         self._made: dict[str, Parameter] = {}
         self._outputs: dict[str, str] = {}
         self.matrix: Compensation | None = None
@@ -77,6 +78,10 @@ class Parameters:
         return [axis for axis in found if not axis.is_plain]
 
     def _parameter(self, name: str) -> Parameter:
+        if name in self._derived:
+            raise DemarcateError(
+                f"It is drawn on {quoted(name)}, which FlowJo derives and the file does not hold."
+            )
         column = self._channels.channel(name)
         compensation: Any = None
         if name in self._outputs:

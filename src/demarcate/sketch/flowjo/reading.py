@@ -1,6 +1,7 @@
 """Reading a workspace's samples, each with its tree of populations."""
 
 import math
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,7 +11,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from demarcate.errors import DemarcateError, quoted
+from demarcate.data.axes import Compensation
+from demarcate.errors import DemarcateError, DemarcateWarning, listed, quoted
 from demarcate.limits import MAX_SKETCH_VERTICES, check_limit
 from demarcate.sketch.combinations import And, Not, Or
 from demarcate.sketch.flowjo.channels import ALL_SAMPLES, PLACEHOLDER, FileChannels
@@ -35,45 +37,81 @@ def read(root: Element) -> Sketch:
     """Return the gates that most samples have, with each sample that has any gates.
 
     A sample's tree holds the gates of its groups too, so the groups' own trees are not needed.
+    A population that cannot be read is left out with a warning, and so are those that need it.
     """
-    trees = {
-        x: dict(_populations(child(x, "SampleNode"))) for x in root.findall("SampleList/Sample")
-    }
-    names = _shortest_names(path for tree in trees.values() for path in tree)
-    groups = defaultdict(list)
-    for group in root.findall("Groups/GroupNode"):
-        for member in group.findall("Group/SampleRefs/SampleRef"):
-            if (name := text(group, "name")) != ALL_SAMPLES:
-                groups[member.get("sampleID")].append(name)
-    acquired = set()
-
-    def sample(element: Element) -> Sample:
-        node, source = child(element, "SampleNode"), element.find("DataSet")
-        name = text(node, "name")
-        pairs = element.findall("Keywords/Keyword")
-        keywords = {x.get("name", ""): x.get("value", "") for x in pairs}
-        try:
-            parameters = Parameters(element, FileChannels(keywords))
-            shapes = list(_shapes(trees[element], names, parameters))
-            gates = labelled_by_name(shapes, parameters.axes(shapes))
-        except DemarcateError as error:
-            raise DemarcateError(f"sample {quoted(name)}: {error}") from error
-        if parameters.has_acquired_matrix:
-            acquired.add(parameters.matrix)
-        path = "" if source is None else unquote(source.get("uri", "")).removeprefix("file:")
-        return Sample(name, gates, path, tuple(groups[node.get("sampleID")]), keywords)
-
-    if not (samples := checked_samples(sample(x) for x, tree in trees.items() if tree)):
+    reader = _Reader(root)
+    if not (samples := checked_samples(map(reader.sample, reader.trees))):
         raise DemarcateError("None of its samples has gates. Apply them to a sample in FlowJo.")
+    for reason, names in reader.left_out.items():
+        warnings.warn(f"Not read: {listed(names, 8)}. {reason}", DemarcateWarning, stacklevel=2)
     uses = Counter(x.gates.shapes for x in samples)
     common = max((x.gates for x in samples), key=lambda gates: uses[gates.shapes])
     # Another file has its own matrix, unless the study has one that was made for all its samples.
     matrices = {axis.compensation for x in samples for axis in x.gates.axes if axis.compensation}
-    if len(matrices) > 1 or matrices & acquired:
+    if len(matrices) > 1 or matrices & reader.acquired:
         common = with_matrix(common, None)
     nodes = root.iterfind("SampleList/Sample/SampleNode")
     unreal = {node.get("name") for node in nodes if node.get("annotation") == PLACEHOLDER}
     return replace(common, samples=tuple(x for x in samples if x.name not in unreal))
+
+
+class _Reader:
+    """Reads the samples that have gates.
+
+    Attributes
+    ----------
+    acquired : set
+        The matrices that came with the files.
+    left_out : dict
+        For each reason, the names of the populations that could not be read.
+    """
+
+    def __init__(self, root: Element) -> None:
+        every = root.findall("SampleList/Sample")
+        trees = ((x, dict(_populations(child(x, "SampleNode")))) for x in every)
+        self.trees = {element: tree for element, tree in trees if tree}
+        self.acquired: set[Compensation | None] = set()
+        self.left_out: dict[str, dict[str, None]] = defaultdict(dict)
+        self._names = _shortest_names(path for tree in self.trees.values() for path in tree)
+        self._groups = defaultdict(list)
+        for group in root.findall("Groups/GroupNode"):
+            for member in group.findall("Group/SampleRefs/SampleRef"):
+                if (name := text(group, "name")) != ALL_SAMPLES:
+                    self._groups[member.get("sampleID")].append(name)
+
+    def sample(self, element: Element) -> Sample:
+        node, source = child(element, "SampleNode"), element.find("DataSet")
+        name, pairs = text(node, "name"), element.findall("Keywords/Keyword")
+        keywords = {x.get("name", ""): x.get("value", "") for x in pairs}
+        try:
+            parameters = Parameters(element, FileChannels(keywords))
+            shapes = self._shapes(self.trees[element], parameters)
+            gates = labelled_by_name(shapes, parameters.axes(shapes))
+        except DemarcateError as error:
+            raise DemarcateError(f"sample {quoted(name)}: {error}") from error
+        if parameters.has_acquired_matrix:
+            self.acquired.add(parameters.matrix)
+        path = "" if source is None else unquote(source.get("uri", "")).removeprefix("file:")
+        return Sample(name, gates, path, tuple(self._groups[node.get("sampleID")]), keywords)
+
+    def _shapes(self, tree: dict[Path, Element], parameters: Parameters) -> list[Shape]:
+        vertices = sum(len(node.findall("Gate/*/vertex")) or 1 for node in tree.values())
+        check_limit(vertices, MAX_SKETCH_VERTICES, "vertices", "Use fewer or simpler gates.")
+        by_path = {"/".join(path): self._names[path] for path in tree}
+        shapes, reasons = list[Shape](), dict[str, str]()
+        for path, node in tree.items():
+            name, within = self._names[path], self._names.get(path[:-1])
+            try:
+                shapes += _population(node, by_path, parameters, name=name, within=within)
+            except DemarcateError as error:
+                reasons[name] = str(error)
+        reasons |= dict.fromkeys(_needing(shapes, reasons), "It needs one that is not read.")
+        if not (kept := [shape for shape in shapes if shape.name not in reasons]):
+            name, reason = next(iter(reasons.items()))
+            raise DemarcateError(f"population {quoted(name)}: {reason}")
+        for name, reason in reasons.items():
+            self.left_out[reason][name] = None
+        return kept
 
 
 def _populations(node: Element, above: Path = ()) -> Iterator[tuple[Path, Element]]:
@@ -95,25 +133,29 @@ def _shortest_names(paths: Iterable[Path]) -> dict[Path, str]:
     return names
 
 
-def _shapes(
-    tree: dict[Path, Element], names: dict[Path, str], parameters: Parameters
-) -> Iterator[Shape]:
-    vertices = sum(len(node.findall("Gate/*/vertex")) or 1 for node in tree.values())
-    check_limit(vertices, MAX_SKETCH_VERTICES, "vertices", "Use fewer or simpler gates.")
-    by_path = {"/".join(path): names[path] for path in tree}
-    for path, node in tree.items():
-        common = {"label": None, "name": names[path], "within": names.get(path[:-1])}
-        try:
-            if node.tag in _BOOLEANS:
-                wanted = [text(x, "name") for x in node.findall("Dependents/Dependent")]
-                if unknown := [x for x in wanted if x not in by_path]:
-                    raise DemarcateError(f"It needs {quoted(unknown[0])}, which the sample lacks.")
-                yield _BOOLEANS[node.tag](of=[by_path[x] for x in wanted], **common)
-            else:
-                gate = _gate(node)
-                yield from inside_or_outside(_shape(gate, parameters, common), gate)
-        except DemarcateError as error:
-            raise DemarcateError(f"population {quoted(names[path])}: {error}") from error
+def _needing(shapes: list[Shape], names: Iterable[str]) -> list[str]:
+    """Return the names of the shapes that build on those of some names, at any remove."""
+    users = defaultdict(list)
+    for shape in shapes:
+        for name in shape.references:
+            users[name].append(shape.name)
+    found = [user for name in names for user in users.pop(name, ())]
+    for name in found:
+        found += users.pop(name, ())
+    return found
+
+
+def _population(
+    node: Element, by_path: dict[str, str], parameters: Parameters, **common: Any
+) -> list[Shape]:
+    common["label"] = None
+    if node.tag not in _BOOLEANS:
+        gate = _gate(node)
+        return inside_or_outside(_shape(gate, parameters, common), gate)
+    wanted = [text(x, "name") for x in node.findall("Dependents/Dependent")]
+    if unknown := [x for x in wanted if x not in by_path]:
+        raise DemarcateError(f"It needs {quoted(unknown[0])}, which the sample lacks.")
+    return [_BOOLEANS[node.tag](of=[by_path[x] for x in wanted], **common)]
 
 
 def _gate(node: Element) -> Element:

@@ -1,6 +1,7 @@
 """Parsing XML safely, and finding things in it. Names are compared without their namespaces."""
 
 import codecs
+from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.sax import ContentHandler, SAXException
@@ -9,7 +10,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.expatreader import create_parser
 
 from demarcate.errors import DemarcateError, quoted
-from demarcate.limits import MAX_XML_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
+from demarcate.limits import MAX_XML_ATTRIBUTES, MAX_XML_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
 from demarcate.sketch.gating_ml.standard import NAMESPACES
 
 
@@ -25,23 +26,16 @@ class _BoundedTree(ContentHandler):
     def __init__(self) -> None:
         super().__init__()
         self.builder = TreeBuilder()
-        self.elements = self.depth = 0
+        self.depth = 0
 
     def startElement(self, name: str, attrs: Any) -> None:
-        prefix, _, local = name.rpartition(":")
-        declared = attrs.get(f"xmlns:{prefix}" if prefix else "xmlns")
-        is_known = local == "Workspace" or (declared, local) == (NAMESPACES["gating"], "Gating-ML")
-        if not self.elements and not is_known:
-            raise DemarcateError(
-                "It is XML, but not Gating-ML 2.0 or a workspace of FlowJo 10. Export the gates "
-                "as one of those."
-            )
-        self.elements += 1
+        if not self.depth:
+            _check_root(name, attrs)
         self.depth += 1
-        if self.elements > MAX_XML_ELEMENTS or self.depth > MAX_XML_DEPTH:
-            raise _too_large(f"{MAX_XML_ELEMENTS:,} elements, or of {MAX_XML_DEPTH} levels")
+        if self.depth > MAX_XML_DEPTH:
+            raise _too_large(f"{MAX_XML_DEPTH} levels")
         own = {_local(key): value for key, value in attrs.items() if not key.startswith("xmlns")}
-        self.builder.start(local, own)
+        self.builder.start(_local(name), own)
 
     def endElement(self, name: str) -> None:
         self.depth -= 1
@@ -51,12 +45,24 @@ class _BoundedTree(ContentHandler):
         self.builder.data(content)
 
 
+def _check_root(name: str, attrs: Any) -> None:
+    prefix, _, local = name.rpartition(":")
+    declared = attrs.get(f"xmlns:{prefix}" if prefix else "xmlns")
+    if local != "Workspace" and (declared, local) != (NAMESPACES["gating"], "Gating-ML"):
+        raise DemarcateError(
+            "It is XML, but not Gating-ML 2.0 or a workspace of FlowJo 10. Export the gates as "
+            "one of those."
+        )
+
+
 def parse(content: bytes) -> Element:
     """Return the root of Gating-ML or of a workspace. Nothing outside it is ever read."""
     if len(content) > MAX_XML_BYTES:
         raise _too_large(f"{MAX_XML_BYTES // 2**20} MiB")
-    if content.count(b"=") > 2 * MAX_XML_ELEMENTS:
-        raise _too_large(f"{2 * MAX_XML_ELEMENTS:,} attributes")
+    if content.count(b"<") - content.count(b"</") > MAX_XML_ELEMENTS:
+        raise _too_large(f"{MAX_XML_ELEMENTS:,} elements")
+    if content.count(b"=") > MAX_XML_ATTRIBUTES:
+        raise _too_large(f"{MAX_XML_ATTRIBUTES:,} attributes")
     parser, tree = create_parser(forbid_dtd=True), _BoundedTree()
     parser.setContentHandler(tree)
     try:
@@ -119,9 +125,10 @@ def values(element: Element, name: str) -> list[float]:
     return [number(text(entry, "value")) for entry in children(element, name)]
 
 
+@lru_cache(1000)  # A large file then holds each name once.
 def _local(name: str) -> str:
     return name.rpartition(":")[2]
 
 
 def _too_large(limit: str) -> DemarcateError:
-    return DemarcateError(f"It is past the limit of {limit}. Check that it is the right file.")
+    return DemarcateError(f"It is past the limit of {limit}. Save a part of the samples or gates.")

@@ -6,9 +6,9 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
+from demarcate.data.fcs_keywords import DataSet, damaged, to_number
 from demarcate.errors import DemarcateError, quoted
 from demarcate.limits import MAX_CELLS, check_limit
-from demarcate.tables.fcs.keywords import DataSet, damaged, to_number
 
 _FLOAT_BYTES = {"F": 4, "D": 8}
 _MOST_DECADES = 20

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from demarcate.data.columns import find_name, fold
+from demarcate.data.fcs_keywords import DataSet, data_sets
 from demarcate.errors import DemarcateError, listed
 from demarcate.problems import Option, Phrase, Problem
 from demarcate.tables.fcs.channels import Channels, as_fractions
 from demarcate.tables.fcs.events import Storage, read_events
-from demarcate.tables.fcs.keywords import DataSet, data_sets
 from demarcate.tables.table import RawTable, check_width, numbered, row_slices
 
 _TIME = re.compile(r"(?i)time([\W_\d].*)?|hdr-t|t[lm]sw")

@@ -1,6 +1,7 @@
 """The small tables that come with a study: its samples, its markers and its spillover matrix."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -13,7 +14,7 @@ from demarcate.data.cells import GAPS, tidy, to_texts
 from demarcate.data.columns import fold
 from demarcate.data.numbers import NumberReader
 from demarcate.errors import DemarcateError, listed, quoted
-from demarcate.sketch.samples import path_parts
+from demarcate.sketch.samples import file_parts, path_parts, shared_parts
 from demarcate.tables.fcs.channels import Panel, as_fractions
 from demarcate.tables.sources import Source, open_table, source_name
 from demarcate.tables.table import ReadOptions
@@ -34,14 +35,23 @@ def read_sample_sheet(source: Source, files: Sequence[str]) -> pd.DataFrame:
 
     The column that names most of the files says which row is whose. It is left out.
     """
-    sheet = _cells(source, header=True)
+    sheet, called = _cells(source, header=True), source_name(source)
     matches = {name: _rows_of(files, cells.tolist()) for name, cells in sheet.items()}
-    key = max(matches, key=lambda name: len(matches[name]))
+    whole_names = {PurePath(file).name for file in files}
+    # Beside files such as 1.fcs, any column of small numbers seems to name them, so a whole name
+    # counts twice.
+    ranks = {x: len(matches[x]) + len(whole_names & {*sheet[x]}) for x in sheet}
+    key, *rivals = [name for name in sheet if ranks[name] == max(ranks.values())]
     if not matches[key]:
         names = listed([PurePath(file).name for file in files], 3)
-        raise DemarcateError(f"{source_name(source)}: No column has the files' names: {names}.")
+        raise DemarcateError(f"{called}: No column has the files' names: {names}.")
+    if others := [name for name in rivals if matches[name] != matches[key]]:
+        raise DemarcateError(
+            f"{called}: Each of {listed([key, *others])} could name the files. In the right "
+            "column, write the names in full, with their extension."
+        )
     if twice := [file for file, rows in matches[key].items() if len(rows) > 1]:
-        raise DemarcateError(f"{source_name(source)}: Several rows are for {twice[0]}. Keep one.")
+        raise DemarcateError(f"{called}: Several rows are for {twice[0]}. Keep one.")
     rows = sheet.iloc[[row for (row,) in matches[key].values()]].drop(columns=key)
     return rows.apply(_typed).set_axis(list(matches[key]))
 
@@ -55,17 +65,18 @@ def _typed(cells: pd.Series) -> pd.Series:
 
 
 def _rows_of(files: Sequence[str], cells: list[str]) -> dict[str, list[int]]:
-    """Return the rows that name each file. Folders in a cell count only among rows of one name."""
-    by_name: dict[str, list[int]] = {}
+    """Return the rows that name each file. Among files of one name, a cell's folders decide."""
+    by_name: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for file, parts in zip(files, map(file_parts, files), strict=True):
+        by_name[parts[0]][file] = parts
+    offers: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, cell in enumerate(cells):
-        by_name.setdefault(path_parts(cell)[0], []).append(row)
-    found = {}
-    for file in files:
-        parts = path_parts(file)
-        if rows := by_name.get(parts[0]):
-            within = [x for x in rows if parts[: len(own := path_parts(cells[x]))] == own]
-            found[file] = within or rows
-    return found
+        namesakes = by_name[path_parts(cell)[0]]
+        likeness = {file: shared_parts(parts, cell) for file, parts in namesakes.items()}
+        best = max(likeness.values(), default=0)
+        for file in (x for x in likeness if likeness[x] == best):
+            offers[file][best].append(row)
+    return {file: rows[max(rows)] for file, rows in offers.items()}
 
 
 def _markers(source: Source) -> dict[str, str]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 from demarcate.errors import DemarcateError, quoted
@@ -71,6 +72,15 @@ def data_sets(file: BinaryIO) -> Iterator[DataSet]:
     with suppress(DemarcateError):
         while (step := int(found.number("$NEXTDATA") or 0)) > found.text_end:
             yield (found := _data_set(file, found.start + step, found.size - step))
+
+
+def file_keywords(path: Path) -> dict[str, str]:
+    """Return the keywords of a file's first data set, or none if it is no readable FCS file."""
+    with suppress(OSError, ValueError, DemarcateError):
+        if path.is_file():  # A pipe can be read only once.
+            with path.open("rb") as file:
+                return next(data_sets(file)).keywords
+    return {}
 
 
 def to_number(text: str) -> float | None:
