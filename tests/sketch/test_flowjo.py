@@ -152,11 +152,12 @@ def test_repeated_names_booleans_and_outsides(saved):
         assert gates.members(X)[list(expected)].equals(pd.DataFrame(expected))
 
 
-def test_flowjos_values_have_its_time_step_and_no_gain(saved):
+@pytest.mark.parametrize("gain", ["2.5", "2,5"])
+def test_flowjos_values_have_its_time_step_and_no_gain(gain, saved):
     tree = above("late", "Time", 20) + above("T", "Comp-A", 500)
-    sketch = load(sample(tree, keywords={"$P1G": 4}))
+    sketch = load(sample(tree, keywords={"$P1G": gain}))
     for gates in sketch, saved(sketch):
-        members = gates.members(X.assign(A=X.A / 4))
+        members = gates.members(X.assign(A=X.A / 2.5))
         assert members["late"].equals(X.Time >= 10)
         assert members["T"].tolist() == (TRUE[:, 0] >= 500).tolist()
 

@@ -130,7 +130,8 @@ def count(
         "sheet": sheet,
     }
     reading["features"] = arguments.comma_list(features)
-    options = reading | {"adapt": adapt, "lock": lock or (), "keep_priors": keep_priors}
+    options: dict[str, Any] = {"adapt": adapt, "lock": lock or (), "keep_priors": keep_priors}
+    options |= reading
     if checked or label_file:
         of_studies = control, medians, samples, wide, markers, matrix, report, sketch_out, fcs_out
         if len(files) > 1 or any(of_studies):

@@ -8,6 +8,7 @@ import numpy as np
 
 from demarcate.data.axes import Compensation
 from demarcate.data.columns import Names, find_name
+from demarcate.data.fcs_keywords import to_number
 from demarcate.data.scales import Scale
 
 #: The group that every sample is in.
@@ -37,12 +38,12 @@ class FileChannels:
         if is_time(channel):
             return self._number("$TIMESTEP") or 1.0
         own = self._prefixes.get(channel, "")
-        return 1.0 if self._number(f"{own}E") else 1 / (self._number(f"{own}G") or 1.0)
+        return 1.0 if self._decades(own) else 1 / (self._number(f"{own}G") or 1.0)
 
     def top(self, channel: str) -> float:
         """Return our value at the top of a channel's range."""
         own = self._prefixes.get(channel, "")
-        if decades := min(self._number(f"{own}E"), 20):
+        if decades := min(self._decades(own), 20):
             return 10**decades
         return (self._number(f"{own}R") or 2**18) * self.unit(channel)
 
@@ -53,9 +54,12 @@ class FileChannels:
         return replace(matrix, matrix=(ratios * matrix.matrix).tolist())
 
     def _number(self, keyword: str) -> float:
-        """Return the positive number that a keyword begins with, or 0."""
-        found = re.match(r"\d*\.?\d+([eE][-+]?\d\d?\b)?", self._keywords.get(keyword, ""))
-        return float(found[0]) if found else 0.0
+        """Return a keyword's number if that is positive, or 0."""
+        return max(to_number(self._keywords.get(keyword, "")) or 0.0, 0.0)
+
+    def _decades(self, prefix: str) -> float:
+        """Return the decades of a channel's amplifier, which are 0 if it is linear."""
+        return to_number(self._keywords.get(f"{prefix}E", "").partition(",")[0]) or 0.0
 
 
 def spelt(name: str) -> str:

@@ -138,7 +138,7 @@ def _needing(shapes: list[Shape], names: Iterable[str]) -> list[str]:
     users = defaultdict(list)
     for shape in shapes:
         for name in shape.references:
-            users[name].append(shape.name)
+            users[name].append(str(shape.name))
     found = [user for name in names for user in users.pop(name, ())]
     for name in found:
         found += users.pop(name, ())
