@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 from demarcate import MixtureClassifier, Sketch, count_files
 from demarcate.datasets import write_blood_fcs
 from demarcate.errors import DemarcateError
-from demarcate.sketch import Axis, Box, Not, Sample, Scale
+from demarcate.sketch import Axis, Box, Compensation, Not, Sample, Scale
 from demarcate.tables import read_dataset
 from demarcate.tables.fcs.channels import write_fcs
 from demarcate.tables.study.sheets import read_sample_sheet
@@ -78,6 +78,16 @@ def test_the_table_has_the_sheet_intervals_and_numpys_medians(run):
     wide = table_of(run("count gates.json tubes --medians --samples tubes/sheet.csv --wide"))
     assert list(wide)[:5] == ["file", "donor", "share (sheet)", "flag", "T | rows"]
     assert wide["helper | median_PE-A"].tolist() == table["median_PE-A"][1::3].tolist()
+
+
+def test_the_medians_after_spectral_unmixing_are_those_of_the_dyes():
+    spectra = np.array([[1, 0.4, 0.1, 0], [0, 0.2, 1, 0.5]])
+    axes = [Axis("green", compensation=Compensation(DETECTORS, spectra, ["green", "red"]))]
+    sketch = Sketch([Box(None, ["green"], [-1e9], name="all")], axes=axes)
+    row = count_files(sketch, "tubes/t1.fcs", medians=True).table.iloc[0]
+    dyes, *_ = np.linalg.lstsq(spectra.T, events("tubes/t1.fcs")[DETECTORS].T, rcond=None)
+    assert row[["median_green", "median_red"]].tolist() == pytest.approx(np.median(dyes, axis=1))
+    assert "median_FSC-A" in row and "median_PE-A" not in row
 
 
 def test_a_model_has_medians_and_a_report_and_an_empty_population_has_none(run):

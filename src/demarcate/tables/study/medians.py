@@ -21,13 +21,23 @@ def medians(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     Values are compensated, by the gates' matrix or else by the table's, and are on no scale.
     """
     predictor = as_predictor(model)
-    names = [name for name, dtype in X.dtypes.items() if dtype.kind in "fiu"]
     matrix = applied_matrix(predictor, X)
+    names = _measured(X, matrix)
     values = axis_values([Axis(name, compensation=matrix) for name in names], X).T
     masks = membership(predictor, X)
     rows = [[_median(own[at]) for own in values] for at in map(np.flatnonzero, masks.values())]
     index = pd.Index(list(masks), object, name="class")
     return pd.DataFrame(rows, index, [f"{MEDIAN}{name}" for name in names])
+
+
+def _measured(X: pd.DataFrame, matrix: Compensation | None) -> list[str]:
+    """Return the columns of numbers. Spectral unmixing puts its outputs in place of detectors."""
+    names = [name for name, dtype in X.dtypes.items() if dtype.kind in "fiu"]
+    if matrix is None or len(matrix.outputs) == len(matrix.detectors):
+        return names
+    every = feature_names(X)
+    mixed = {every[at] for x in matrix.detectors if (at := find_name(x, every)) is not None}
+    return [x for x in names if x not in {*mixed, *matrix.outputs}] + list(matrix.outputs)
 
 
 def _median(values: np.ndarray) -> float:
