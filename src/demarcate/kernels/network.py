@@ -80,18 +80,25 @@ def network_sums(
     layout: np.ndarray,
     activation: int,
     strips: np.ndarray,
+    ramps: np.ndarray,
     scratch: np.ndarray,
     first_slot: int,
     result: np.ndarray,
 ) -> None:
-    """Copy the sums of the slots from `first_slot` on to `result` (strips, slots, lanes)."""
+    """Copy the sums of the slots from `first_slot` on to `result` (strips, slots, lanes).
+
+    Each row of `ramps` adds an input after those of `strips`: its source, center, scale and height.
+    """
     table, layers, wanted = scalars(layout), len(layout) - 1, result.shape[1]
-    outputs = vectors(scratch)
+    outputs, features = vectors(scratch), strips.shape[1] - 2
     sums = outputs + score_slots(table, layers)[0]
     for strip in range(len(strips)):
         row = vectors(strips) + strip * strips.shape[1]
-        for feature in range(table[WIDTH]):
+        for feature in range(features):
             outputs[feature] = row[feature]
+        for n in range(len(ramps)):
+            position = (row[int(ramps[n, 0])] - ramps[n, 1]) / ramps[n, 2]
+            outputs[features + n] = min(max(position, -1), 1) * ramps[n, 3]
         forward(scalars(weights), table, 1, layers, activation, outputs, sums)
         for slot in range(wanted):
             vectors(result)[strip * wanted + slot] = sums[first_slot + slot]

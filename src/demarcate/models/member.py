@@ -1,12 +1,14 @@
 """A trained model with its inputs: all that is needed to score rows in the data's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy
 
 from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import PackedRows
+from demarcate.data.steps import Bins
 from demarcate.errors import DemarcateError
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
@@ -40,7 +42,24 @@ class Member:
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""
-        return self.model.scores(self.parameters, PackedRows.pack(X, transform=self.inputs))
+        inputs, bins = self._packing
+        rows = PackedRows.pack(X, transform=inputs)
+        if isinstance(self.model, Network):
+            return self.model.scores(self.parameters, rows, bins)
+        return self.model.scores(self.parameters, rows)
+
+    @property
+    def packed_width(self) -> int:
+        """The number of values that `scores` holds in memory for each row."""
+        return self._packing[0].width
+
+    @cached_property
+    def _packing(self) -> tuple[Inputs, Bins | None]:
+        """The steps before the kernel, and any bins, which it makes far faster by itself."""
+        steps = self.inputs.steps
+        if isinstance(self.model, Network) and steps and isinstance(steps[-1], Bins):
+            return replace(self.inputs, steps=steps[:-1]), steps[-1]
+        return self.inputs, None
 
     def probabilities(
         self, X: np.ndarray, classes: int, excluded: np.ndarray | None = None

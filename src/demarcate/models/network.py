@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from demarcate.data.packed_rows import PackedRows, from_strips, row_blocks
+from demarcate.data.steps import Bins
 from demarcate.errors import DemarcateError
 from demarcate.kernels.descent import GRADIENT, IDLE, Descent
 from demarcate.kernels.elementary import ACTIVATIONS
@@ -106,23 +107,32 @@ class Network:
         kind = f"{self.activation} network" if len(self.sizes) > 2 else "linear model"
         return f"{'-'.join(map(str, self.sizes))} {kind}"
 
-    def scores(self, parameters: np.ndarray, rows: PackedRows) -> np.ndarray:
-        """Return the class logits, shape (rows, classes)."""
-        return self._sums(parameters, rows, self.slots - self.classes)
+    def scores(
+        self, parameters: np.ndarray, rows: PackedRows, bins: Bins | None = None
+    ) -> np.ndarray:
+        """Return the class logits, shape (rows, classes), after adding any `bins` to the rows."""
+        return self._sums(parameters, rows, self.slots - self.classes, bins)
 
     def hidden_sums(self, parameters: np.ndarray, rows: PackedRows) -> list[np.ndarray]:
         """Return what enters each hidden layer's activation, each of shape (rows, units)."""
         sums = self._sums(parameters, rows, 0)
         return [sums[:, slot : slot + width] for width, slot, _ in self.layout[1:-1]]
 
-    def _sums(self, parameters: np.ndarray, rows: PackedRows, first_slot: int) -> np.ndarray:
+    def _sums(
+        self, parameters: np.ndarray, rows: PackedRows, first_slot: int, bins: Bins | None = None
+    ) -> np.ndarray:
         strips = rows.strips
         result = aligned_zeros(
             (len(strips), self.slots - first_slot, strips.shape[2]), strips.dtype
         )
         weights, work = parameters.astype(strips.dtype), self.workspace(strips, 1)
         activation = ACTIVATIONS.index(self.activation)
-        network_sums(weights, self.layout, activation, strips, work, first_slot, result)
+        ramps = (
+            np.column_stack([bins.sources, bins.center, bins.scale, bins.heights])
+            if bins
+            else np.empty((0, 4))
+        )
+        network_sums(weights, self.layout, activation, strips, ramps, work, first_slot, result)
         return from_strips(result, rows.count)
 
     def workspace(self, strips: np.ndarray, count: int) -> np.ndarray:

@@ -209,7 +209,7 @@ class FittedModel:
 
     def in_blocks(self, rows: np.ndarray, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
         """Return ``compute(rows)``, in blocks that are shared among threads."""
-        width = max(member.inputs.width for member in self.ensemble)
+        width = max(member.packed_width for member in self.ensemble)
         # A block has about a million inputs, and takes only a moment so that Ctrl-C gets through.
         # With shorter ones, threads would mostly wait for the GIL.
         length = min(2**20 // width, 2**30 // self.size, 32_768)

@@ -20,7 +20,7 @@ from demarcate.starts import Clusters
 _PRIOR_ROWS, _PRIOR_FRACTION = 8.0, 0.1
 _LEAST_WEIGHT = 0.02
 _MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
-_MOST_CONTENDERS, _BEST_CONTENDERS, _SMALL_CONTENDERS = 8, 3, 2
+_MOST_CONTENDERS, _BEST_CONTENDERS, _SMALL_CONTENDERS = 6, 2, 2
 _LEAST_WEIGHT_OF_A_REPEAT = 0.1
 # One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse:
 # as a fraction, and for each row, where 0.006 amounts to some 0.3 points of error.
