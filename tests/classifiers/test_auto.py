@@ -231,3 +231,19 @@ def test_too_low_a_limit_names_the_least():
     X = np.random.default_rng(0).normal(size=(200, 6))
     with pytest.raises(DemarcateError, match=r"has 7 parameters.*max_parameters"):
         AutoClassifier("quick", max_parameters=5, random_state=0).fit(X, X.sum(axis=1) > 0)
+
+
+def test_a_race_drops_candidates_and_changes_none_of_the_others():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    y = np.hypot(*X.T) + rng.normal(0, 0.15, 600) > 1.2
+    raced, whole = (
+        AutoClassifier("quick", race=x, random_state=0).fit(X, y) for x in (True, False)
+    )
+    losses = {score.name: score.log_loss for score in whole.report_.candidates}
+    finished = {x.name: x.log_loss for x in raced.report_.candidates if not x.dropped}
+    assert not any(score.dropped for score in whole.report_.candidates)
+    assert "linear, decay 5" in {x.name for x in raced.report_.candidates if x.dropped}
+    assert min(losses, key=losses.get) in finished
+    assert finished.items() <= losses.items()
+    assert raced.report_.chosen.log_loss == pytest.approx(whole.report_.chosen.log_loss, rel=0.05)

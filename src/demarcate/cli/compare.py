@@ -22,7 +22,7 @@ _DEFAULT_OUTPUT = Path("compare.png")
 _PANELS = 12
 
 
-@options.with_settings("auto", omit="single")
+@options.with_settings("auto", omit=("single", "race"))
 def compare(
     sources: arguments.DataFiles,
     output: Annotated[
@@ -57,7 +57,7 @@ def compare(
     check_outputs([path], [*sources, *(label_file or ()), sketch])
     plots.figure_format(path)
     drawing = following.starting_sketch(sketch, sources)
-    chosen = options.ModelOptions("auto", drawing, settings)
+    chosen = options.ModelOptions("auto", drawing, settings | {"race": False})
     columns = arguments.comma_list(features)
     data = read_dataset(
         sources,

@@ -56,13 +56,13 @@ BiasMean = Annotated[
 Float64 = Annotated[bool, _option(_NETWORK, "--float64", None, "Short for --dtype float64.")]
 
 
-def with_settings(*models: str, omit: str = "") -> Callable[[Any], Any]:
+def with_settings(*models: str, omit: tuple[str, ...] = ()) -> Callable[[Any], Any]:
     """Give a command that takes ``**settings`` an option for each setting of some models."""
 
     def decorate(command: Any) -> Any:
         *parameters, _ = inspect.signature(command).parameters.values()
         for name, declared in _SETTINGS.items():
-            if declared.option is not None and name != omit and {*_owners(name)} & {*models}:
+            if declared.option is not None and name not in omit and {*_owners(name)} & {*models}:
                 kind = inspect.Parameter.KEYWORD_ONLY
                 annotation = command.__annotations__[name] = _annotation(declared)
                 parameters.append(

@@ -9,7 +9,7 @@ import scipy
 
 from demarcate.data.classes import UNLABELLED
 from demarcate.drift.divergence import DECISIVE, Divergence
-from demarcate.drift.reference import Reference, Sample
+from demarcate.drift.reference import Reference, ScaledRows
 from demarcate.drift.sizes import PRIOR_ROWS, TOLERANCE, TRIAL_STEPS
 from demarcate.drift.student import Expectation, StudentMixture
 
@@ -39,7 +39,7 @@ class Alignment:
     """
 
     reference: Reference
-    sample: Sample
+    sample: ScaledRows
     effective_rows: float
     gains: np.ndarray
     offsets: np.ndarray
@@ -50,7 +50,7 @@ class Alignment:
     turn: float = 0.0
 
     @classmethod
-    def unmoved(cls, reference: Reference, sample: Sample, effective_rows: float) -> Self:
+    def unmoved(cls, reference: Reference, sample: ScaledRows, effective_rows: float) -> Self:
         """Return the training conditions, in which no column is free."""
         width = len(reference.columns)
         identity = np.ones(width), np.zeros(width), np.zeros(width, bool)

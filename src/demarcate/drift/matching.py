@@ -9,7 +9,7 @@ from demarcate.data.classes import UNLABELLED
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.confusion import likeliest_prevalences
 from demarcate.drift.divergence import DECISIVE, NOTABLE
-from demarcate.drift.reference import Reference, Sample, column_means
+from demarcate.drift.reference import Reference, ScaledRows, column_means
 from demarcate.drift.sizes import FITTED_ROWS, STEPS, TRIAL_ROWS, TRIAL_STEPS
 
 # This part of a batch's divergence counts as noise. The classes' own shifts can take the rest.
@@ -19,7 +19,7 @@ _OVERDISPERSION, _OVERDISPERSION_BESIDE_LABELS = 0.1, 0.5
 _LIKE_UNITS = 4.0
 
 
-def with_new_prevalences(reference: Reference, sample: Sample) -> Alignment:
+def with_new_prevalences(reference: Reference, sample: ScaledRows) -> Alignment:
     """Fit the prevalences alone."""
     start = Alignment.unmoved(reference, sample, _independent_rows(reference, sample))
     # The densities stay as they are, so each step only weighs the responsibilities anew.
@@ -51,7 +51,7 @@ def likeliest_drift(unmoved: Alignment, may_turn: bool) -> tuple[Alignment, Alig
     return best, _rival(trials)
 
 
-def _independent_rows(reference: Reference, sample: Sample) -> float:
+def _independent_rows(reference: Reference, sample: ScaledRows) -> float:
     """Return what a sample is worth if the reference, itself a sample, has no other flaw."""
     return 1 / (1 / min(len(sample.Z), FITTED_ROWS) + 1 / reference.rows)
 
@@ -86,7 +86,7 @@ def _ranked(starts: list[Alignment]) -> list[Alignment]:
     return sorted((x.fitted(TRIAL_STEPS) for x in starts), key=lambda x: -x.log_posterior)
 
 
-def _on_all_rows(trial: Alignment, sample: Sample) -> Alignment:
+def _on_all_rows(trial: Alignment, sample: ScaledRows) -> Alignment:
     """Fit a trial to the whole sample, with the weight that its divergence leaves that."""
     for steps in TRIAL_STEPS, STEPS:
         trial = replace(trial, sample=sample)

@@ -24,7 +24,7 @@ LEAST_ROWS_OF_A_CLASS = 100
 _MOST_PARAMETERS = 500_000
 
 
-class Sample(NamedTuple):
+class ScaledRows(NamedTuple):
     """Rows of a batch, prepared for comparison with a `Reference`.
 
     Attributes
@@ -44,14 +44,14 @@ class Sample(NamedTuple):
         """Return all that is known about each row's class, apart from its measurements."""
         return label_priors(self.labels, prevalences) + self.level_logs
 
-    def thinned(self, most: int) -> "Sample":
+    def thinned(self, most: int) -> "ScaledRows":
         """Return at most `most` random rows, and as many again of the labelled ones."""
         labelled = sampled(np.flatnonzero(self.labels != UNLABELLED), most)
         return self.subset(np.union1d(sample_rows(len(self.Z), most), labelled))
 
-    def subset(self, rows: np.ndarray) -> "Sample":
+    def subset(self, rows: np.ndarray) -> "ScaledRows":
         """Return some rows, given by position or by a mask."""
-        return Sample(self.Z[rows], self.level_logs[:, rows], self.labels[rows])
+        return ScaledRows(self.Z[rows], self.level_logs[:, rows], self.labels[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +121,11 @@ class Reference:
         with np.errstate(over="ignore"):
             return self.scaling(X[:, self.columns]).clip(-FARTHEST, FARTHEST)
 
-    def sample(self, X: np.ndarray, labels: np.ndarray | None = None) -> Sample:
+    def sample(self, X: np.ndarray, labels: np.ndarray | None = None) -> ScaledRows:
         """Prepare a model's rows."""
         labels = np.full(len(X), UNLABELLED) if labels is None else labels
         logs = _level_logs(self.histograms, self.columns, X, len(self.prevalences))
-        return Sample(self.standard(X), logs, labels)
+        return ScaledRows(self.standard(X), logs, labels)
 
     def stuck_columns(self, X: np.ndarray) -> np.ndarray:
         """Return the measurements that keep one value in a batch, unlike in training."""

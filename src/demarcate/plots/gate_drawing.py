@@ -23,7 +23,7 @@ _HALO = [withStroke(linewidth=2.6, foreground="white")]
 
 
 @dataclass(frozen=True)
-class View:
+class GateView:
     """How one feature is shown. `display` is applied on top of the axis's own scale."""
 
     name: str
@@ -35,7 +35,7 @@ class View:
 
 def draw_panel(
     ax: Axes,
-    views: list[View],
+    views: list[GateView],
     held: np.ndarray,
     shapes: list[tuple[Shape, float]],
     earlier: list[Shape],
@@ -93,7 +93,7 @@ def draw_panel(
         _write_fraction(ax, (path - frame[:, 0]) / np.ptp(frame, axis=1), shape, fraction, taken)
 
 
-def view_limits(view: View, held: np.ndarray, shapes: list[Shape]) -> Array:
+def view_limits(view: GateView, held: np.ndarray, shapes: list[Shape]) -> Array:
     """Return a range that holds nearly all rows, and the shapes unless they reach far beyond."""
     values = view.display.forward(view.values[held])
     values = values[np.isfinite(values)]

@@ -14,7 +14,7 @@ from demarcate.data.scales import Scale
 from demarcate.errors import DemarcateError, listed
 from demarcate.limits import MAX_PANELS, check_limit
 from demarcate.plots import style
-from demarcate.plots.gate_drawing import View, draw_bars, draw_panel, view_limits
+from demarcate.plots.gate_drawing import GateView, draw_bars, draw_panel, view_limits
 from demarcate.plots.points import Array
 from demarcate.problems import Option, Phrase
 from demarcate.sketch import Not, Sketch
@@ -23,7 +23,7 @@ from demarcate.sketch.gating_ml.standard import COMPENSATED
 _INCHES = 3.3
 
 
-class Panel(NamedTuple):
+class GatePanel(NamedTuple):
     """The name of a parent, or None for all rows, and the axes. A panel of bars has none."""
 
     parent: str | None
@@ -77,17 +77,17 @@ class GatedSample:
         """The scales that were chosen for fluorescence channels that have none."""
         return {name: x.display for name, x in self.views.items() if x.display != Scale()}
 
-    def title(self, panel: Panel) -> str:
+    def title(self, panel: GatePanel) -> str:
         """Return the name of a panel's parent, and the number of its rows."""
         name = style.shorten(panel.parent or f"All {self.noun}", 24)
         return f"{name} ({np.count_nonzero(self._held(panel)):,})"
 
-    def limits(self, panel: Panel) -> Array:
+    def limits(self, panel: GatePanel) -> Array:
         """Return the range of each of a panel's axes that shows its rows and its shapes."""
         shapes, held = [self._sketch.shapes[at] for at in self.panels[panel]], self._held(panel)
         return np.reshape([view_limits(self.views[x], held, shapes) for x in panel.shown], (-1, 2))
 
-    def draw(self, ax: Axes, panel: Panel, limits: Array | None = None) -> None:
+    def draw(self, ax: Axes, panel: GatePanel, limits: Array | None = None) -> None:
         """Draw a panel without its title, on its own `limits` unless others are given."""
         held, positions = self._held(panel), self.panels[panel]
         count = np.count_nonzero(held) or math.nan
@@ -100,7 +100,7 @@ class GatedSample:
         limits = self.limits(panel) if limits is None else limits
         draw_panel(ax, views, held, shapes, earlier, limits, self.noun)
 
-    def _held(self, panel: Panel) -> np.ndarray:
+    def _held(self, panel: GatePanel) -> np.ndarray:
         parent = self._sketch.parents[self.panels[panel][0]]
         return np.ones(len(self._masks), bool) if parent is None else self._masks[:, parent]
 
@@ -149,12 +149,12 @@ def gating_figure(
     return figure
 
 
-def _panels(sketch: Sketch, features: Sequence[str] | None) -> dict[Panel, list[int]]:
+def _panels(sketch: Sketch, features: Sequence[str] | None) -> dict[GatePanel, list[int]]:
     chosen = {sketch.features[at] for at in column_positions(features or (), sketch.features)}
     paths: dict[int | None, tuple[int, ...]] = {None: ()}
     for at in sketch.order:
         paths[at] = (*paths[sketch.parents[at]], at)
-    panels: dict[Panel, list[int]] = {}
+    panels: dict[GatePanel, list[int]] = {}
 
     def rank(at: int) -> tuple[Any, ...]:
         return paths[sketch.parents[at]], isinstance(sketch.shapes[at], Not), at
@@ -172,13 +172,13 @@ def _panels(sketch: Sketch, features: Sequence[str] | None) -> dict[Panel, list[
         for pair in pairs or [()]:
             if not chosen or (pair and chosen.issuperset(pair)):
                 shown = pair[::-1] if (parent, pair[::-1]) in panels else pair
-                panels.setdefault(Panel(parent, shown), []).append(at)
+                panels.setdefault(GatePanel(parent, shown), []).append(at)
     if not panels:
         raise DemarcateError(f"No panel lies on {listed(features or ())} alone. Choose other axes.")
     return panels
 
 
-def _view(axis: Axis, values: Array, X: Any, display: Scale | None) -> View:
+def _view(axis: Axis, values: Array, X: Any, display: Scale | None) -> GateView:
     names, attrs = feature_names(X), getattr(X, "attrs", {})
     at = find_name(axis.column, names) if axis.over is None else None
     column = None if at is None else names[at]
@@ -189,9 +189,9 @@ def _view(axis: Axis, values: Array, X: Any, display: Scale | None) -> View:
         caption = f"{style.shorten(caption, 34)}, compensated"
     # FlowJo's Gating-ML has a channel's own units, in which the dim populations would be a dot.
     if axis.scale != Scale() or column not in attrs.get("fluorescence", ()):
-        return View(axis.name, caption, values, axis.scale, Scale())
+        return GateView(axis.name, caption, values, axis.scale, Scale())
     display = display or _display(values)
-    return View(axis.name, caption, values, display, display)
+    return GateView(axis.name, caption, values, display, display)
 
 
 def _is_compensated(axis: Axis, column: str | None, attrs: Mapping[str, Any]) -> bool:

@@ -11,11 +11,11 @@ import pandas as pd
 from demarcate.display import counted
 from demarcate.drift.adaptation import Adaptation
 from demarcate.errors import DemarcateError
-from demarcate.plots.gating import Panel
+from demarcate.plots.gating import GatePanel
 from demarcate.report import tables
 from demarcate.report.markup import Html, tag, together
 from demarcate.report.pictures import PIXELS, Picture, draw_tubes
-from demarcate.report.tables import Entry
+from demarcate.report.tables import TableEntry
 from demarcate.storage import PathLike, write_text
 from demarcate.tables.folders import Counts
 from demarcate.tables.study.tubes import short_names
@@ -70,13 +70,13 @@ def write_report(
     write_text(path, page)
 
 
-def _entries(counts: Counts) -> Iterator[Entry]:
+def _entries(counts: Counts) -> Iterator[TableEntry]:
     by_file = pd.DataFrame(counts.table).groupby("file")
     for at, (tube, name) in enumerate(zip(counts.tubes, short_names(counts.tubes), strict=True)):
         own = by_file.get_group(tube.name)
         sheet = own.loc[:, :"class"].iloc[0, 1:-1]
         about = {key: _cell(x) for key, x in sheet.items()}
-        yield Entry(tube, name, f"file{at}", own.set_index("class").to_dict("index"), about)
+        yield TableEntry(tube, name, f"file{at}", own.set_index("class").to_dict("index"), about)
 
 
 def _cell(value: Any) -> str:
@@ -86,7 +86,7 @@ def _cell(value: Any) -> str:
     return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
-def _checks(entries: Sequence[Entry], counts: Counts) -> list[Html]:
+def _checks(entries: Sequence[TableEntry], counts: Counts) -> list[Html]:
     items = [
         tag("li", tag("b", name, kind="flagged"), tag("p", tag("b", "Not counted. "), reason))
         for name, reason in counts.failures.items()
@@ -95,12 +95,12 @@ def _checks(entries: Sequence[Entry], counts: Counts) -> list[Html]:
     return [tag("ul", *items, kind="checks") if items else tag("p", "No file is flagged.")]
 
 
-def _reasons(entry: Entry) -> Iterator[Html]:
+def _reasons(entry: TableEntry) -> Iterator[Html]:
     for flag, reason in entry.tube.flags.items():
         yield tag("p", tag("b", f"{flag.capitalize()}. "), reason)
 
 
-def _counts(entries: Sequence[Entry], table: pd.DataFrame) -> list[Html]:
+def _counts(entries: Sequence[TableEntry], table: pd.DataFrame) -> list[Html]:
     if entries[0].tube.gates:
         lead = "Each population as a share of its parent, with Wilson's 95% interval and its count."
     else:
@@ -110,7 +110,7 @@ def _counts(entries: Sequence[Entry], table: pd.DataFrame) -> list[Html]:
     return [tag("p", lead), *tables.count_tables(entries)]
 
 
-def _medians(entries: Sequence[Entry], table: pd.DataFrame) -> list[Html]:
+def _medians(entries: Sequence[TableEntry], table: pd.DataFrame) -> list[Html]:
     if not (found := [*tables.median_tables(entries, table)]):
         return []
     if any(entry.tube.has_matrix for entry in entries):
@@ -118,7 +118,7 @@ def _medians(entries: Sequence[Entry], table: pd.DataFrame) -> list[Html]:
     return [tag("p", "Medians of the values as they are in the files."), *found]
 
 
-def _definitions(entries: Sequence[Entry], pictures: list[dict[Panel, Picture]]) -> Html:
+def _definitions(entries: Sequence[TableEntry], pictures: list[dict[GatePanel, Picture]]) -> Html:
     """Return each picture once, for both places that show it."""
     images = (
         tag("image", id=f"{entry.anchor}-{n}", href=picture.url, width=PIXELS, height=PIXELS)
@@ -128,7 +128,9 @@ def _definitions(entries: Sequence[Entry], pictures: list[dict[Panel, Picture]])
     return tag("svg", tag("defs", *images), kind="definitions")
 
 
-def _figure(entry: Entry, own: dict[Panel, Picture], panel: Panel, *caption: object) -> Html:
+def _figure(
+    entry: TableEntry, own: dict[GatePanel, Picture], panel: GatePanel, *caption: object
+) -> Html:
     use = tag("use", href=f"#{entry.anchor}-{list(own).index(panel)}")
     label = tag("title", f"{own[panel].gates} in {entry.name}")
     picture = tag("svg", label, use, viewBox=f"0 0 {PIXELS} {PIXELS}", role="img")
@@ -136,7 +138,7 @@ def _figure(entry: Entry, own: dict[Panel, Picture], panel: Panel, *caption: obj
 
 
 def _by_gate(
-    entries: Sequence[Entry], pictures: list[dict[Panel, Picture]], noun: str
+    entries: Sequence[TableEntry], pictures: list[dict[GatePanel, Picture]], noun: str
 ) -> Iterator[Html]:
     lead = f"Percentages are of each panel's {noun}. Outliers are drawn at the edge."
     if any(entry.tube.gates and entry.tube.gates.adaptation for entry in entries):
@@ -167,7 +169,7 @@ def _moves(adaptation: Adaptation) -> list[str]:
 
 
 def _by_tube(
-    entries: Sequence[Entry], pictures: list[dict[Panel, Picture]], counts: Counts
+    entries: Sequence[TableEntry], pictures: list[dict[GatePanel, Picture]], counts: Counts
 ) -> Iterator[Html]:
     for entry, own in zip(entries, pictures, strict=True):
         adaptation = entry.tube.gates and entry.tube.gates.adaptation

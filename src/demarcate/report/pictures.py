@@ -12,7 +12,7 @@ from PIL import Image
 
 from demarcate.data.scales import Scale
 from demarcate.plots.gate_drawing import called
-from demarcate.plots.gating import GatedSample, Panel
+from demarcate.plots.gating import GatedSample, GatePanel
 from demarcate.tables.study.tubes import Tube
 
 _INCHES, _DOTS_PER_INCH = 2.8, 150
@@ -29,7 +29,7 @@ class Picture(NamedTuple):
 
 def draw_tubes(
     tubes: Sequence[Tube], on_progress: Callable[[int, int], None]
-) -> list[dict[Panel, Picture]]:
+) -> list[dict[GatePanel, Picture]]:
     """Return each tube's pictures. One tube's events are in memory at a time."""
     displays: dict[str, Scale] = {}
 
@@ -40,7 +40,7 @@ def draw_tubes(
         displays.update(sample.displays)
         return sample
 
-    def axes_of(sample: GatedSample, panel: Panel) -> tuple[object, ...]:
+    def axes_of(sample: GatedSample, panel: GatePanel) -> tuple[object, ...]:
         return panel, *(sample.views[name].scale for name in panel.shown)
 
     limits: dict[object, np.ndarray] = {}
@@ -49,7 +49,7 @@ def draw_tubes(
             own = sample.limits(panel)
             both = np.hstack([own, limits.get(axes_of(sample, panel), own)])
             limits[axes_of(sample, panel)] = np.column_stack([both.min(axis=1), both.max(axis=1)])
-    pictures: list[dict[Panel, Picture]] = []
+    pictures: list[dict[GatePanel, Picture]] = []
     for tube, sample in zip(tubes, map(gated, tubes), strict=True):
         assert tube.gates
         pictures.append({})
@@ -61,7 +61,7 @@ def draw_tubes(
     return pictures
 
 
-def _png(sample: GatedSample, panel: Panel, limits: np.ndarray) -> str:
+def _png(sample: GatedSample, panel: GatePanel, limits: np.ndarray) -> str:
     figure = Figure((_INCHES, _INCHES), _DOTS_PER_INCH)
     sample.draw(figure.add_axes((0.2, 0.16, 0.77, 0.77)), panel, limits)
     canvas, content = FigureCanvasAgg(figure), io.BytesIO()

@@ -15,7 +15,7 @@ from demarcate.tables.study.tubes import Tube
 _COUNTS_ACROSS, _MEDIANS_ACROSS = 5, 8
 
 
-class Entry(NamedTuple):
+class TableEntry(NamedTuple):
     """A tube in the report: its short name, its anchor, and its rows of the table by class."""
 
     tube: Tube
@@ -37,14 +37,14 @@ class Entry(NamedTuple):
         return ", ".join(f"{name} {value}" for name, value in self.about.items() if value)
 
 
-def sample_table(entries: Sequence[Entry], noun: str) -> Html:
+def sample_table(entries: Sequence[TableEntry], noun: str) -> Html:
     """Return each tube's size, its row of the sample sheet and its flags."""
     header = [*entries[0].about, noun, "flags"]
     rows = [[*x.about.values(), f"{x.tube.rows:,}", ", ".join(x.tube.flags)] for x in entries]
     return _table(entries, header, rows, "samples")
 
 
-def count_tables(entries: Sequence[Entry]) -> Iterator[Html]:
+def count_tables(entries: Sequence[TableEntry]) -> Iterator[Html]:
     """Yield each population's share of its parent, with the interval and the count."""
     parents = {name: row.get("parent") for x in entries for name, row in x.rows.items()}
     for names in _parts(list(parents), _COUNTS_ACROSS):
@@ -55,7 +55,7 @@ def count_tables(entries: Sequence[Entry]) -> Iterator[Html]:
         yield _table(entries, header, [[_count(x.rows.get(n)) for n in names] for x in entries])
 
 
-def median_tables(entries: Sequence[Entry], table: pd.DataFrame) -> Iterator[Html]:
+def median_tables(entries: Sequence[TableEntry], table: pd.DataFrame) -> Iterator[Html]:
     """Yield each population's medians, on the channels with markers, or else with fluorescence."""
     channels = [x.removeprefix(MEDIAN) for x in table.loc[:, "flag":].columns[1:]]
     markers = {name: own for x in entries for name, own in x.tube.markers.items() if own}
@@ -70,7 +70,7 @@ def median_tables(entries: Sequence[Entry], table: pd.DataFrame) -> Iterator[Htm
 
 
 def _table(
-    entries: Sequence[Entry],
+    entries: Sequence[TableEntry],
     header: Sequence[object],
     rows: Sequence[Sequence[object]],
     kind: str = "",

@@ -293,6 +293,9 @@ class AutoSettings(CommonSettings):
     )
     _: KW_ONLY
     single: bool = setting(False, "Choose one small model instead of a blend of several.")
+    race: bool = setting(
+        True, "Drop the candidates that the first folds rule out, which about halves the time."
+    )
     max_parameters: int | None = setting(
         None,
         "The most parameters that the model may have, for a small device or a short table.",

@@ -70,6 +70,7 @@ class SearchFit:
             settings.n_jobs,
             unnamed=None if sketch == settings.sketch else settings.sketch,
             max_parameters=settings.max_parameters or np.inf,
+            race=settings.race,
         )
         self._tried: list[CandidateScore] = []
         self._final: FittedModel | None = None

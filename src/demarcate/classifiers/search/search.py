@@ -74,6 +74,7 @@ class Search:
     n_jobs: int | None
     unnamed: Sketch | None = None
     max_parameters: float = np.inf
+    race: bool = True
     tried: list[Trial] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     blend: Blend | None = None
@@ -170,8 +171,8 @@ class Search:
 
     def _contenders(self, running: list[Trial]) -> list[Trial]:
         """Return the trials that may matter beside the finished ones, by the first folds."""
-        if not self.trials:
-            return running  # The first few are compared with one another.
+        if not (self.race and self.trials):
+            return running  # The very first are compared with one another.
         rivals = [trial.on(running[0].holdout) for trial in self.trials]
         return Blend(self._small_enough([*rivals, *running]), False).contenders()
 
@@ -222,7 +223,7 @@ class Search:
         self.blend = self._blend_of(trials, self.single)
 
     def _blend_of(self, trials: Sequence[Trial], single: bool) -> Blend:
-        check_size(min(trial.size for trial in trials), self.max_parameters)
+        check_size(min(trial.size for trial in self.tried), self.max_parameters)
         return Blend(self._small_enough(trials), single, self.max_parameters)
 
     def _small_enough(self, trials: Sequence[Trial]) -> list[Trial]:

@@ -14,7 +14,7 @@ from demarcate.data.sampling import sampled
 from demarcate.sketch import Ellipse, Line
 from demarcate.sketch.shapes import Shape
 from demarcate.starts.drawn.bound_sketch import OUTSIDE, BoundSketch
-from demarcate.starts.drawn.plane_clusters import Clusters, density_clusters, gaussian_clusters
+from demarcate.starts.drawn.plane_clusters import PlaneClusters, density_clusters, gaussian_clusters
 
 _MOST_ROWS = 20_000
 # A cluster's core is where the density is above this fraction of its peak: 1.9σ for a Gaussian.
@@ -74,7 +74,9 @@ def find_cuts(drawing: BoundSketch) -> Cuts:
     return Cuts(cutting, rows[~is_unsettled])
 
 
-def _cut(drawing: BoundSketch, position: int, top: np.ndarray, clusters: Clusters) -> list[int]:
+def _cut(
+    drawing: BoundSketch, position: int, top: np.ndarray, clusters: PlaneClusters
+) -> list[int]:
     """Return the clusters that a shape lies on if its border cuts through them, or else none."""
     shapes, shape = drawing.shapes, drawing.shapes[position]
     core = clusters.heights > (_ELLIPSE_CORE if isinstance(shape, Ellipse) else _CORE)

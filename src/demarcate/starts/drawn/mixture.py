@@ -85,8 +85,10 @@ class DrawnMixture(Start):
         held, reasons = plan.held[drawing.places], np.array(plan.reasons)[drawing.places]
         keeps_shapes = bool((held & ~drawing.locked).any())
         if keeps_shapes:
-            data = replace(settled, X=request.data.X)
-            request, drawing = replace(request, data=data), replace(drawing, data=data)
+            request = replace(
+                request, rows=replace(settled, X=request.data.X), model_inputs=request.inputs
+            )
+            drawing = replace(drawing, data=request.data)
         is_ellipse = np.array([isinstance(shape, Ellipse) for shape in drawing.shapes])
         is_judged = np.isin(reasons, [Reason.UNCONTESTED, Reason.CUTS_CLUSTER]).any()
         marks_mode = is_ellipse | (is_judged & (held | (reasons == Reason.CUTS_CLUSTER)))

@@ -27,7 +27,7 @@ _PROMINENCE = 0.55
 _PLATEAU = 0.5
 
 
-class Clusters(NamedTuple):
+class PlaneClusters(NamedTuple):
     """The clusters of some points.
 
     Attributes
@@ -44,7 +44,7 @@ class Clusters(NamedTuple):
 
 def gaussian_clusters(
     points: np.ndarray, groups: list[np.ndarray], rng: np.random.Generator
-) -> Clusters | None:
+) -> PlaneClusters | None:
     """Return a cluster for each group if the points are that many distinct Gaussians, else None.
 
     Parameters
@@ -70,19 +70,19 @@ def gaussian_clusters(
         return None
     labels = gaussians.log_densities(points).argmax(axis=1)
     distances = gaussians.distances(points, gaussians.means)[np.arange(len(points)), labels]
-    return Clusters(labels, np.exp(-distances / 2))
+    return PlaneClusters(labels, np.exp(-distances / 2))
 
 
 def _log_likelihood(gaussians: MixtureParts, points: np.ndarray) -> float:
     return float(logsumexp(gaussians.log_densities(points), axis=1).mean() - np.log(2 * np.pi))
 
 
-def density_clusters(points: np.ndarray) -> Clusters:
+def density_clusters(points: np.ndarray) -> PlaneClusters:
     """Return the clusters of points, shape (points, 2), whose columns have comparable scales."""
     labels, heights = np.full(len(points), NO_CLUSTER), np.zeros(len(points))
     count = int(np.clip(len(points) ** 0.5, *_NEIGHBOURS))
     if len(points) <= count:
-        return Clusters(labels, heights)
+        return PlaneClusters(labels, heights)
     distances, neighbours = KDTree(points).query(points, count + 1)
     links = neighbours[:, : _LINKS + 1]
     log_density = -2 * np.log(np.maximum(distances[:, -1], 1e-9))[links].mean(axis=1)
@@ -95,7 +95,7 @@ def density_clusters(points: np.ndarray) -> Clusters:
         if own.sum() >= count and low < _PLATEAU * high and foot < density[peak]:
             labels[own] = number
             heights[own] = np.maximum(density[own] - foot, 0) / (density[peak] - foot)
-    return Clusters(labels, heights)
+    return PlaneClusters(labels, heights)
 
 
 def _peaks(log_density: np.ndarray, links: np.ndarray) -> np.ndarray:
