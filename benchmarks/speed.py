@@ -18,6 +18,7 @@ SINGLE, DOUBLE = ("float32",), ("float64",)
 BOTH = SINGLE + DOUBLE
 TITLES = {
     "adam": "2-32-64-32-1 ReLU, 400 rows, 1,000 Adam steps",
+    "one-step": "the same, one step",
     "descent": "2-24-1 tanh, 5,000 rows, 1,000 descent steps",
     "em-diagonal": "EM, diagonal, 200,000 rows, 20 steps",
     "em-full": "EM, full, 200,000 rows, 20 steps",
@@ -39,6 +40,7 @@ def table():
             found[name, "JAX"] = partial(c.jax_training, work), SINGLE, 1
         if find_spec("torch"):
             found[name, "PyTorch"] = partial(c.torch_training, work), SINGLE, 1
+    found["one-step", "demarcate"] = partial(c.our_training, c.ADAM, steps=1), SINGLE, 1
     found["adam", "scikit-learn"] = partial(c.sklearn_training, c.ADAM), BOTH, 1
     for covariance in ("diagonal", "full"):
         found[f"em-{covariance}", "demarcate"] = partial(c.our_em, covariance), SINGLE, 1
@@ -150,6 +152,11 @@ def main():
     with pool((True,)) as one, pool((False,)) as every:
         times = measure(arguments.works, arguments.rounds, {"one core": one, "all cores": every})
         ratios = report(times)
+        if {"adam", "one-step"} <= {*arguments.works}:
+            step, steps = (
+                times[x, "demarcate", *SINGLE, "all cores"] for x in ("one-step", "adam")
+            )
+            print(f"First row: a fit of one step takes {step * 1000:.1f} ms, or {step / steps:.0%}")
         if {"adam", "matmul"} <= {*arguments.works}:
             report_rate(times)
         for work in sorted({"adam", "descent"} & {*arguments.works}):

@@ -14,7 +14,7 @@ from demarcate.data.leaks import is_serial_number
 from demarcate.data.sampling import sample_rows, sampled
 
 _FEWEST_ROWS = 50
-_CHECKED_ROWS, _SEARCHED_ROWS, _BLOCK_ROWS = 300, 20_000, 20_000
+_FIRST_CHECKED_ROWS, _CHECKED_ROWS, _SEARCHED_ROWS, _BLOCK_ROWS = 80, 300, 20_000, 20_000
 _SAMPLED_ROWS, _NEIGHBOURS = 2000, 50
 _FARTHEST = 1e6
 # So many columns tell copies from other rows, and a k-d tree is slow in more.
@@ -50,7 +50,11 @@ def first_near_copies(X: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
         cells = pd.factorize(row_hashes(np.column_stack([X[rows][:, has_levels], labels[rows]])))[0]
         return np.nan_to_num(positions).clip(-_FARTHEST, _FARTHEST), cells
 
-    radii = _clump_radii(*placed(_slab(X[:, columns[0]])))
+    searched = placed(_slab(X[:, columns[0]]))
+    # A few rows nearly always settle it, as in a sequential test.
+    if np.mean(_clump_radii(*searched, _FIRST_CHECKED_ROWS) > 0) < _LEAST_COPIED_FRACTION / 3:
+        return None
+    radii = _clump_radii(*searched, _CHECKED_ROWS)
     # Chance has more room among few rows.
     if np.mean(radii > 0) < _LEAST_COPIED_FRACTION + 1.5 / np.sqrt(len(radii)):
         return None
@@ -76,12 +80,12 @@ def _slab(values: np.ndarray) -> np.ndarray:
     return np.sort(np.argpartition(distances, _SEARCHED_ROWS)[:_SEARCHED_ROWS])
 
 
-def _clump_radii(positions: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def _clump_radii(positions: np.ndarray, cells: np.ndarray, most: int) -> np.ndarray:
     """Return, for a sample of rows, the distance to the farthest near copy, or 0 without any."""
     # Equal rows are no evidence: `copies.first_copies` has judged those.
     distinct = np.sort(np.unique(row_hashes(positions), return_index=True)[1])
     positions, cells = positions[distinct], cells[distinct]
-    checked, count = sample_rows(len(cells), _CHECKED_ROWS), min(_NEIGHBOURS, len(cells) // 4)
+    checked, count = sample_rows(len(cells), most), min(_NEIGHBOURS, len(cells) // 4)
     distances = scipy.spatial.distance.cdist(positions[checked], positions)
     distances[np.arange(len(checked)), checked] = np.inf
     # A copy has its original's class and coarse values.

@@ -159,5 +159,9 @@ def _rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
 
 def _ranks(X: np.ndarray) -> np.ndarray:
     """Return each column as ranks between 0 and 1, with gaps in the middle."""
-    ranks = scipy.stats.rankdata(X, axis=0, nan_policy="omit")
-    return np.nan_to_num(ranks / np.maximum((~np.isnan(X)).sum(axis=0), 1), nan=0.5)
+    ranks = np.full(X.shape, 0.5)
+    for own, values in zip(ranks.T, X.T, strict=True):
+        is_present = ~np.isnan(values)
+        _, places, counts = np.unique(values[is_present], return_inverse=True, return_counts=True)
+        own[is_present] = (counts.cumsum() - (counts - 1) / 2)[places] / max(len(places), 1)
+    return ranks
