@@ -86,9 +86,11 @@ class Descent(NamedTuple):
 
 
 #: For a call that wants no step.
-IDLE = Descent(
-    np.zeros(1, _STATE),
-    *(np.empty((0,) * axes) for axes in (1, 2, 3, 2, 1, 1)),
-    np.empty(0, bool),
-    np.empty(0),
+IDLE = Descent._make(
+    [
+        np.zeros(1, _STATE),
+        *(np.empty((0,) * axes) for axes in (1, 2, 3, 2, 1, 1)),
+        np.empty(0, bool),
+        np.empty(0),
+    ]
 )

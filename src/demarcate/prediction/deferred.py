@@ -20,7 +20,7 @@ class Deferred(Generic[Value]):
         held = self._held
         if callable(held):
             held = self._held = held()
-        return held  # type: ignore[no-any-return]
+        return held
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.get(),)
