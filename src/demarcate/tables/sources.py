@@ -26,6 +26,7 @@ from demarcate.tables.excel import excel_table
 from demarcate.tables.fcs.reading import FCS_MAGIC
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
+from demarcate.tables.words import with_meanings
 
 #: A path, "-" for standard input, the name of a built-in sample, or (name, content).
 Source = PathLike | tuple[str, bytes]
@@ -76,7 +77,8 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
                 yield arrays.memory_table(columns, str(y.name), named=True)
             else:
                 options = options._replace(decimal=_DECIMALS[options.decimal])
-                yield _by_content(_plain_file(source, stack), name, options, stack)
+                table = _by_content(_plain_file(source, stack), name, options, stack)
+                yield with_meanings(table, options.words or ())
     except DemarcateError as error:
         raise DemarcateError(error.problem.after(f"{name}: ")) from error
     except UnicodeError as error:

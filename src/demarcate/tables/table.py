@@ -25,6 +25,8 @@ class TextOptions(TypedDict, total=False):
     header: bool | None  #: Whether the first row holds names.
     encoding: str | None  #: Such as "gbk". By default UTF-8, or else Windows-1252.
     sheet: str | None  #: The sheet of a workbook, by name or by position from 1.
+    #: Triples of a column, a word in it, and the number that this stands for, or None for a gap.
+    words: Sequence[tuple[str, str, float | None]] | None
 
 
 class ReadOptions(NamedTuple):
@@ -37,6 +39,7 @@ class ReadOptions(NamedTuple):
     header: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
+    words: Sequence[tuple[str, str, float | None]] | None = None
 
 
 class Block(NamedTuple):
