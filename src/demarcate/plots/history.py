@@ -1,4 +1,4 @@
-"""Plots of a fit: its loss curve, or the held-out errors of `AutoClassifier`'s candidates."""
+"""Plots of a fit: its loss curve, or the errors of `AutoClassifier`'s candidates."""
 
 from itertools import pairwise
 from typing import Any
@@ -29,7 +29,7 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
 
     The curve breaks between stages, since each may have a loss of its own. The scale is
     logarithmic when the loss is positive and spans more than a factor of 30. `AutoClassifier`
-    has no single curve, and shows the held-out errors of its best candidates instead.
+    has no single curve, and shows the cross-validated errors of its best candidates instead.
     """
     if not has_history(clf):
         raise DemarcateError(
@@ -37,7 +37,7 @@ def plot_history(clf: Any, *, title: str | None = None, ax: Axes | None = None) 
         )
     ax = style.axes_or_new(ax)
     if _is_auto(clf):
-        _draw_candidates(ax, clf.report_, title)
+        _draw_candidates(ax, clf.report_, clf.held_out_.fits, title)
         style.add_note(ax, sample_note(clf), width=50)
         return ax
     stages = np.asarray(clf.history_["stage"])
@@ -75,14 +75,16 @@ def sample_note(clf: Any) -> str:
     return "The candidates learned from a sample of the rows, and the final model from more."
 
 
-def _draw_candidates(ax: Axes, report: Any, title: str | None) -> None:
+def _draw_candidates(ax: Axes, report: Any, fits: int, title: str | None) -> None:
     results = [report.chosen, *report.candidates[:_CANDIDATES_SHOWN]]
     colors = [_ACCENT, *[style.INK] * (len(results) - 1)]
     places = np.arange(len(results))
     low, high = 100 * np.transpose([result.interval for result in results])
     ax.hlines(places, low, high, colors=colors, linewidth=1)
     ax.scatter([100 * result.error for result in results], places, s=16, c=colors)
-    style.frame(ax, ["held-out error (%), with its 95% interval", ""])
+    # Not "held-out", which elsewhere means rows that the whole search never saw.
+    measured = "cross-validated" if fits > 1 else "validation"
+    style.frame(ax, [f"{measured} error (%), 95% interval", ""])
     ax.set_yticks(places, [result.name for result in results], fontsize="x-small")
     ax.invert_yaxis()
     usual = f"The leading {len(results) - 1} of {len(report.candidates)} candidates"
