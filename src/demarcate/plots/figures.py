@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from demarcate.errors import DemarcateError
 from demarcate.plots import style
 from demarcate.plots.data import density_note, draw_histograms, draw_rows, plot_data, row_entries
+from demarcate.plots.fonts import add_missing_fonts
 from demarcate.plots.history import has_history, plot_history
 from demarcate.plots.importances import plot_importances
 from demarcate.plots.points import read_points
@@ -38,6 +39,7 @@ def save_figure(figure: Figure | Axes, path: PathLike, dpi: float = 150) -> None
     """Save a figure, or the figure of some axes, atomically as PNG, SVG or PDF."""
     kind = figure_format(path)
     whole = figure if isinstance(figure, Figure) else figure.figure.figure
+    add_missing_fonts(whole)
     with atomic_write(path) as file:
         whole.savefig(file, format=kind, dpi=dpi)
 
