@@ -90,7 +90,7 @@ class Api:
         return self.ask("frame", box=self.state["doc"]["home"], **body)["frame"]
 
     def points(self):
-        return np.frombuffer(self.ask("points", key=self.state["doc"]["points"])).reshape(-1, 4)
+        return np.frombuffer(self.ask("points", key=self.state["points_key"])).reshape(-1, 4)
 
     def step(self):
         self.act("step")

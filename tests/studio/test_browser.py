@@ -135,7 +135,7 @@ def test_the_arrows_go_through_the_samples_and_undo_brings_the_drawing_back(page
     page.draw_polygon(TRIANGLE)
     page.get_by_label("Data", exact=True).press("ArrowDown")
     expect(page.get_by_label("Data", exact=True)).to_have_value("hard2d")
-    expect(page.locator("#notice")).to_contain_text("Undo brings both back")
+    expect(page.locator("#set-aside")).to_contain_text("1 shape")
     page.keyboard.press("Control+z")
     expect(page.locator(".shape")).to_have_count(1)
 
@@ -151,7 +151,7 @@ def test_a_second_tab_follows_by_itself_and_downloads_what_it_shows(
     page.get_by_label("Speed").select_option(label="10 steps/s")
     page.press_button("Train")
     expect(other.locator("#step-count")).to_have_text(re.compile("Step [1-9]"))
-    rows = pd.read_csv(other.download("predictions.csv", tmp_path)).query("held_out")
+    rows = pd.read_csv(other.download("held-out.csv", tmp_path))
     assert 100 * np.mean(rows.prediction != rows.label) == pytest.approx(error(other))
     expect(page.locator("#run-state")).to_contain_text("paused")
 

@@ -141,7 +141,8 @@ def test_another_scale_moves_the_picture_and_changes_no_shape_or_model(api):
 def test_the_drawing_follows_a_batch_and_is_counted_as_by_the_library(api, gated, files, tmp_path):
     api.act("add_batch", files[1].read_bytes(), id="b", file="second.fcs")
     batch = api.act("adapt_drawing", id="b")["batches"][0]
-    assert batch["moved"] and batch["notes"]
+    assert api.ask("review", key=batch["review_key"])["moves"]
+    api.act("show_batch", id="b")
     expected = count_files(GATES, [files[1]], adapt=True, reference=files[0], n_jobs=1).table
     table = api.table("shape-counts.csv")
     assert list(table) == list(expected) and table.file.unique().tolist() == [
@@ -172,6 +173,7 @@ def test_the_model_follows_a_batch_and_one_that_it_cannot_follow_is_left_as_it_i
         "needs the columns"
         in api.attempt("add_batch", "a,b\n1,2\n", id="x", file="x.csv")["refusal"]
     )
+    api.act("show_batch", id="moved")
     before = api.frame()["batch"]
     assert before["error"] > 0.1 and before["classes"][0]["flag"] == "drifted"
     for id in "few", "moved":
@@ -196,7 +198,7 @@ def test_a_batch_without_a_header_is_matched_by_position(api):
     api.upload(clouds(0).to_csv(header=False))  # The first column numbers the rows.
     rows = clouds(1)
     api.act("add_batch", rows.drop(columns="label").to_csv(header=False), id="b", file="b.csv")
-    api.set(shown=["x1", "x2"])
+    api.set(shown=["x1", "x2"], batch="b")
     np.testing.assert_allclose(api.points()[:, :2], rows[["i", "q"]])
 
 
@@ -221,9 +223,9 @@ def test_gating_two_samples_in_the_browser(page, files, tmp_path):
     expect(page.locator("#batches")).to_contain_text("How the drawing moved")
 
     table = pd.read_csv(page.download("shape-counts.csv", tmp_path)).query("file == 'second.fcs'")
-    for name, rows in zip(table["class"], table.rows, strict=True):
+    for name, before, rows in table[["class", "rows_unadapted", "rows"]].to_numpy():
         entry = page.locator("#shape-list .entry", has_text=name)
-        expect(entry).to_contain_text(re.compile(rf"{re.escape(name)}{rows:,}\d"))
+        expect(entry).to_contain_text(re.compile(rf"{re.escape(name)}{before:,}{rows:,}\d"))
     assert table.rows.iloc[0] == table.rows.iloc[1:].sum() and "CD4+ CD8−" in {*table["class"]}
     sketch = Sketch.load(page.download("gates.xml", tmp_path))
     assert sketch.named["lymphocytes"].low[1] is None
@@ -243,7 +245,7 @@ def test_a_batch_that_has_drifted_has_a_warning_until_the_model_is_adapted(page,
     expect(page.locator("#batches")).to_contain_text("have drifted")
     page.press_button("Adapt model")
     expect(page.locator("#batches")).to_contain_text("changed much")
-    assert "Before adapting" in counts.locator(".entry").last.get_attribute("title")
+    expect(counts).to_contain_text("beforeafter")
 
 
 def test_the_automatic_choice_in_the_browser(page):

@@ -65,15 +65,14 @@ def test_each_file_has_its_own_work_and_a_changed_file_loses_only_the_run(api, m
     assert api.frame()["run"]["step"] == 0 and "has changed" in api.state["greeting"]
     assert api.open(mixed.drop(columns="x1"), state_folder, str(one))["shapes"] == []
     assert "does not fit" in api.state["greeting"]
-    api.open(mixed, state_folder, str(one))
-    assert api.act("undo")["shapes"]
+    assert api.open(mixed, state_folder, str(one))["shapes"] and api.frame()["run"]["step"] == 1
 
 
 def test_a_run_that_could_not_start_is_not_taken_for_a_change_of_the_data(api, state_folder):
     api.start(folder=state_folder)
     api.set({"values": {"hidden": "100,100", "restarts": "10"}}, shapes=[LINE | {"label": "1"}])
     assert api.step()["run"]["problem"]
-    assert api.start(folder=state_folder)["greeting"] == "Your earlier work is back."
+    assert api.start(folder=state_folder)["greeting"].endswith("No model is trained.")
 
 
 def test_two_studios_at_once_do_not_overwrite_each_other(api, state_folder):
@@ -82,12 +81,15 @@ def test_two_studios_at_once_do_not_overwrite_each_other(api, state_folder):
     other = Workspace(folder=state_folder)
     other.answer("act", {"page": "", "number": 0, "action": {"name": "remove_layer"}})
     other.close()
+    state = api.start(folder=state_folder)  # The work that was changed last comes first.
+    assert state["has_other_work"] and len(state["doc"]["classifier"]["layers"]) == 1
+    assert [len(api.act("resume_other")["classifier"]["layers"]) for _ in range(3)] == [3, 1, 3]
     assert len(api.start(folder=state_folder)["doc"]["classifier"]["layers"]) == 3
 
 
 @pytest.mark.parametrize("damage", ["file", "document"])
 def test_work_that_cannot_be_read_is_set_aside(api, state_folder, damage):
-    archive = Archive(state_folder, "samples")
+    (archive,) = Archive.free(state_folder, "samples")
     archive.write({"index-": b'{"version": 99}'})
     archive.close()
     if damage == "file":
@@ -118,5 +120,5 @@ def test_work_of_version_1_opens_whole(api, state_folder):
     history = api.workspace.history
     assert (len(history.past), len(history.future)) == (expected["undo"], expected["redo"])
     assert api.workspace.run.snapshot.step == expected["step"]
-    assert api.table("predictions.csv")["p_b"].tolist() == pytest.approx(expected["p_b"])
+    assert api.classifier.predict_proba(api.scene.split.X)[:, 1] == pytest.approx(expected["p_b"])
     assert api.table("shape-counts.csv")["rows"].tolist() == expected["shape_counts"]

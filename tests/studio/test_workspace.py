@@ -128,7 +128,7 @@ def test_a_refused_change_keeps_the_document_and_the_run(api):
         "no longer there": api.attempt("move_shapes", shapes=[TRIANGLE | {"id": "a"}]),
         "Steps must be": typed("steps", "-1", of="first"),
         "Weight decay must be": typed("l2", "plenty"),
-        "Seed: ": typed("seed", "0.5"),
+        "Seed must be a whole number.": typed("seed", "0.5"),
         "no setting 'n_jobs'": typed("n_jobs", "2"),
         "cannot train this model": typed("loss", "error_rate", of="first"),
         "on that loss": api.attempt("choose_trainer", id="first", trainer="em"),
@@ -155,8 +155,8 @@ def test_one_undo_brings_back_what_a_lesson_replaced_with_its_run(api):
     api.step()
     mine, model = api.scene.document, api.download("model.json")
     for run in 0, 1:
-        api.act("start_lesson", lesson=2, run=run)
-        api.act("pin", lesson_title="A run")
+        api.act("start_lesson", lesson=2, run=run, group="lesson")
+        api.act("pin", lesson_title="A run", group="lesson")
     api.act("undo")
     assert (api.scene.document, api.download("model.json")) == (mine, model)
     assert api.act("redo")["source"]["name"] == "hard2d"
@@ -169,9 +169,9 @@ def test_undo_brings_back_a_run_that_then_ends_as_if_it_had_never_been_away(api)
     assert api.act("undo") and api.frame()["run"]["step"] == 20
     assert api.act("redo") and api.frame()["run"]["step"] == 0
     api.step(), api.step()
-    api.act("show_axis", side=0, axis="x2")
+    api.act("pin")
     api.step()
-    api.act("undo")  # of the view alone
+    api.act("undo")  # of the pin alone
     api.act("add_layer")
     api.act("undo")
     assert api.step()["run"]["step"] == 4
@@ -328,10 +328,8 @@ def test_classes_are_renamed_joined_and_removed(api):
     doc = api.act("rename_class", label=first, to="small")
     assert (doc["classes"], doc["shapes"][0]["label"]) == (["small", second, third], "small")
     assert api.act("rename_class", label=third, to=second)["classes"] == ["small", second]
-    assert api.table("predictions.csv").species.value_counts().to_dict() == {
-        second: 100,
-        "small": 51,
-    }
+    rows = pd.concat([api.table("training.csv"), api.table("held-out.csv")])
+    assert rows.species.value_counts().to_dict() == {second: 100, "small": 51}
     doc = api.act("rename_class", label="small", to=None)
     assert (doc["classes"], doc["shapes"][0]["label"], doc["table"]["rows"]) == (
         [second],
@@ -402,8 +400,7 @@ def test_candidates_arrive_one_by_one_and_the_columns_are_ranked(api, mixed):
 def test_downloads_describe_the_run(api):
     api.act("open_sample", sample="iris")
     frame = api.train(5)
-    rows = api.table("predictions.csv")
-    unseen = rows[rows.held_out]
+    rows, unseen = api.table("predictions.csv"), api.table("held-out.csv")
     assert len(rows) == 150
     assert np.mean(unseen.prediction != unseen.species) == pytest.approx(
         frame["scores"]["held_out"]

@@ -1,7 +1,7 @@
 """The files that a user can download. A request picks one by name, and never gives a path."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,7 @@ from demarcate.plots.internals import has_ellipses
 from demarcate.sketch import Sketch
 from demarcate.studio import repeat
 from demarcate.studio.editing import batches, drawing
+from demarcate.studio.editing.files import read_like
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.view import View
@@ -83,16 +84,35 @@ class _InClassOrder:
 
 
 def _predictions(shown: Shown, path: Path) -> None:
-    scene, split = shown.scene, shown.scene.split
+    """Write what `demarcate predict` would for the file on the plot, or else for the rows."""
+    scene, files, source = shown.scene, shown.scene.files, shown.scene.document.source
     if scene.batch:
-        source = scene.batch.source
-        options: Any = source.reading.model_dump(include={"decimal", "header", "encoding", "sheet"})
-        file = source.name, scene.files.contents[source.key]
-        write_predictions(file, shown.classifier, path, **options)
+        source = read_like(source, scene.batch.source)
+    if not files.has_file(source):
+        _write_answers(shown, scene.table.with_painted[0], scene.split.y, path)
         return
-    held_out = pd.Series(np.isin(split.X.index, split.held_out), name="held_out")
-    rows = pd.concat([split.X, split.y, held_out], axis=1).to_csv(index=False)
-    write_predictions(("rows.csv", rows.encode()), shown.classifier, path, header=True)
+    classifier, own = shown.classifier, list(scene.table.X.columns)
+    names = dict(zip(own, scene.table.file_columns(files.columns(source)), strict=False))
+    is_by_place = len(names) == len(own) and list(names.values()) != own
+    features = [names[x] for x in classifier.fitted_model().columns()] if is_by_place else None
+    write_predictions(files.file(source), classifier, path, features, **files.text_options(source))
+
+
+def _held_out(shown: Shown, path: Path) -> None:
+    split, shown = shown.scene.split, replace(shown, scene=shown.scene.but(batch=None))
+    if not len(split.held_out):
+        raise DemarcateError("No row is held out. Choose a share under Hold out.")
+    _write_answers(shown, split.X.take(split.held_out), split.y.take(split.held_out), path)
+
+
+def _write_answers(shown: Shown, X: pd.DataFrame, y: pd.Series, path: Path) -> None:
+    model = shown.classifier.fitted_model()
+    answers, labels = model.answer(X), Classes(model.classes).tolist()
+    assert answers.probabilities is not None
+    new = pd.DataFrame(answers.probabilities, X.index, [f"p_{label}" for label in labels])
+    new.insert(0, "prediction", np.array([*labels, None], object)[answers.index])
+    rows = pd.concat([X, y], axis=1).rename(columns={x: f"{x} (input)" for x in [*new, "reason"]})
+    write_table([pd.concat([rows, new.assign(reason=answers.reasons)], axis=1)], path)
 
 
 def _figure(shown: Shown, path: Path) -> None:
@@ -168,6 +188,7 @@ _WRITERS: dict[str, Callable[[Shown, Path], None]] = {
     "shape-counts.csv": _shape_counts,
     "class-counts.csv": _class_counts,
     "predictions.csv": _predictions,
+    "held-out.csv": _held_out,
     "figure.png": _figure,
     "figure.svg": _figure,
     "training.csv": _training_csv,

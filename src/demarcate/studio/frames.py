@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from demarcate.classifiers.loading import classifier_of
+from demarcate.data.classes import UNLABELLED
 from demarcate.data.scales import Scale
 from demarcate.plots import class_colors
 from demarcate.plots.points import Array
@@ -14,6 +16,8 @@ from demarcate.prediction.predictor import Predictor
 from demarcate.sketch import Sketch
 from demarcate.studio import pictures
 from demarcate.studio.editing import batches, drawing, scales
+from demarcate.studio.editing.document import BatchEntry
+from demarcate.studio.editing.files import digest
 from demarcate.studio.editing.run import LiveRun, Snapshot, assess
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.view import View
@@ -29,16 +33,20 @@ def describe(scene: Scene) -> dict[str, Any]:
     home, undrawn = view.extent
     choice, sketch = document.classifier, scene.sketch
     drops_leaks = choice.values.get("drop_leaks") != "false"
+    unwanted = [x for x in document.left_out if x in table.features and x not in scene.features]
+    left_out = [*dict.fromkeys([*unwanted, *table.usable, *(table.leaks if drops_leaks else ())])]
     return document.model_dump(include={"source", "all_columns", "held_out", "drawn"}) | {
         "table": {
             "rows": len(scene.split.X),
             "painted": len(scene.split.X) - len(table.X),
             "features": len(table.features),
+            "many_columns": len(scene.but(all_columns=True).features),
             "grouping": table.grouped.grouping,
             "label": table.rows.label_name,
             "columns": table.columns,
             "notes": table.notes,
-            "left_out": [*table.usable, *(table.leaks if drops_leaks else ())],
+            "used": [name for name in scene.features if name not in left_out],
+            "left_out": left_out,
             "sheets": table.sheets,
             "is_fcs": "fluorescence" in table.X.attrs,
         },
@@ -53,7 +61,8 @@ def describe(scene: Scene) -> dict[str, Any]:
         ],
         "home": home.tolist(),
         "undrawn": undrawn,
-        "points": view.key,
+        "rows_key": view.key,
+        "unlabelled": bool((view.codes == UNLABELLED).any()),
         "shapes": [
             entry | {"parent": ids.get(entry.get("within"))}
             for entry in scene.shapes_for(scene.batch)
@@ -66,13 +75,44 @@ def describe(scene: Scene) -> dict[str, Any]:
         "classifier": choice.model_dump()
         | {"values": choice.texts(bool(scene.start)), "layers": choice.layers},
         "batches": [
-            {"id": x.id, "name": x.name, "adapted": x.adapted, "moved": bool(x.moved or x.notes)}
-            | {"labelled": len(x.labels), "notes": x.notes, "flags": x.flags}
+            x.model_dump(include={"id", "name", "adapted", "follows"})
+            | {"labelled": len(x.labels), "review_key": review_key(scene, x)}
+            | {
+                "corrected": [
+                    entry["name"] for entry in document.shapes if entry["id"] in x.corrections
+                ]
+            }
             for x in document.batches
         ],
         "batch": document.batch,
         "pins": [{"id": pin.id, "of_lesson": pin.of_lesson} for pin in document.pins],
     }
+
+
+def review_key(scene: Scene, batch: BatchEntry) -> str:
+    """Return a key that is equal for batches with the same `review`."""
+    d = scene.document
+    drawn = (
+        [d.shapes, scene.otherwise, d.axes, [*batch.corrections]] if batch.has_own_shapes else []
+    )
+    return digest(to_json([d.source, batch.source, batch.follows, drawn]))
+
+
+def review(scene: Scene, batch: BatchEntry) -> dict[str, Any]:
+    """Describe a batch: what to check in it, and how the drawing has moved to it."""
+    return {
+        "flags": batches.drawing_flags(scene, batch),
+        "warnings": batches.mismatches(scene, batch),
+        "moves": scene.move_to(batch).sentences(),
+        "sheets": batches.dataset(scene, batch.source).sheets,
+    }
+
+
+def shape_counts(scene: Scene) -> dict[str, Any]:
+    """Count the rows in each shape, and in a batch with shapes of its own also before adapting."""
+    view, batch = View(scene), scene.batch
+    before = view.counts(None) if batch and batch.has_own_shapes else None
+    return {"counts": view.counts(batch), "unadapted": before}
 
 
 def frame(

@@ -89,9 +89,9 @@ class Studio(AnyWidget):
         scene = self._workspace.scene
         if sketch is None:
             while scene.document.shapes:
-                scene = edits.remove_shape(scene, scene.document.shapes[0]["id"])
+                scene = edits.shapes.remove_shape(scene, scene.document.shapes[0]["id"])
         elif isinstance(sketch, Sketch):
-            scene = edits.with_sketch(scene, sketch)
+            scene = edits.shapes.with_sketch(scene, sketch)
         else:
             raise DemarcateError("sketch must be a Sketch or None. Read a file with Sketch.load.")
         self._workspace.edit(scene)

@@ -6,7 +6,6 @@ any thread, and tells its pages when `Workspace.version` has changed.
 
 import json
 import secrets
-import sqlite3
 import time
 from pathlib import Path
 from threading import RLock
@@ -20,31 +19,26 @@ from demarcate.errors import DemarcateError
 from demarcate.limits import check_limit
 from demarcate.studio import downloads, frames, pins, repeat
 from demarcate.studio.catalog import catalog
-from demarcate.studio.editing import edits
-from demarcate.studio.editing.archive import Archive
+from demarcate.studio.editing import edits, inventory
 from demarcate.studio.editing.document import Document, Pair, Pin
-from demarcate.studio.editing.edits import EDITS, checking, find
+from demarcate.studio.editing.edits import EDITS, Name, checking, find
 from demarcate.studio.editing.files import Files, Given
 from demarcate.studio.editing.history import History, Moment
+from demarcate.studio.editing.renaming import renamed_run
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.view import View
-from demarcate.studio.editing.wording import collected_notes, for_page, reading_choices, title
+from demarcate.studio.editing.wording import collected_notes, refusal
+from demarcate.studio.saving import SavedWork
 
 Answer = dict[str, Any] | bytes
 
 _MAX_PINS = 12
 _PLOT_POINTS = 300_000
-_SAVE_SECONDS = 2
-_REQUESTS = ("catalog", "act", "frame", "points", "cards", "repeat", "download")
+_REQUESTS = ("catalog", "act", "frame", "points", "cards", "review", "words", "repeat", "download")
 _COMMANDS = {"undo", "redo", "play", "pause", "step", "reset", "set_speed", "pin", "open_pin"}
-_COMMANDS |= {"adapt_model", "dismiss", "forget"}
-_PREVIEWS = ("add_shapes", "move_shapes")
-# Consecutive actions of one kind are undone together.
-_KINDS = dict.fromkeys(
-    ["show_axis", "show_scale", "show_shape", "show_inside", "show_batch"], "view"
-)
-_KINDS |= {"start_lesson": "lesson", "add_batch": "add", "adapt_drawing": "adapt"}
+_COMMANDS |= {"open_given", "rename_class", "adapt_model", "dismiss", "resume_other", "forget"}
+_OTHER_DATA = "made on the file as it was before it changed. Restore the file and start again."
 
 
 class _Seen(NamedTuple):
@@ -84,13 +78,14 @@ class Workspace:
         self.files, self.history, self.version = Files(given), History(), 0
         self._lock, self._answered = RLock(), dict[str, tuple[int, dict[str, Any]]]()
         self._playing, self._speed, self._steps_due, self._paced_at = False, 0.0, 0.0, 0.0
-        self._kind: str | None = None
-        self._is_untouched, self._greeting, self._unsaved, self._saved_at = True, "", "", 0.0
-        self._archive: Archive | None = None
+        # The group of the action under way, and that of the last step of undo.
+        self._group: str | None = None
+        self._undo_group: str | None = None
+        self._is_untouched, self._greeting, self._set_aside = True, "", ""
+        self._saved = SavedWork(folder, self.files)
         with collected_notes():
-            self._show(edits.fresh(self.files, self.files.first_source), None)
-            if folder:
-                self._resume(folder)
+            self._start_anew()
+            self._resume()
 
     def answer(self, request: str, body: dict[str, Any], content: bytes | None = None) -> Answer:
         """Answer one of the page's requests, which may bring a file's content.
@@ -104,7 +99,7 @@ class Workspace:
                 extra = {} if content is None else {"content": content}
                 return getattr(self, f"_{request}")(**body | extra)
             except (DemarcateError, ValidationError) as error:
-                return _refusal(error)
+                return refusal(error)
 
     def shown(self, version: int | None = None) -> downloads.Shown:
         """Return what the pages show. Refuse if that is no longer `version`."""
@@ -116,9 +111,7 @@ class Workspace:
         with self._lock:
             self.run.abandon()
             self._save()
-            if self._archive:
-                self._archive.close()
-            self._archive = None
+            self._saved.close()
 
     # Requests.
 
@@ -128,15 +121,21 @@ class Workspace:
 
     @checking
     def _act(self, page: str, number: int, action: dict[str, Any], content: Any = None) -> Answer:
-        """Apply a page's action, and return the new state. One sent twice is applied once."""
+        """Apply a page's action, and return the new state. One sent twice is applied once.
+
+        Consecutive actions with the same "group" are undone together.
+        """
         with self._lock:
             last, outcome = self._answered.get(page, (-1, {}))
             if number > last:
                 arguments = action | ({} if content is None else {"content": content})
+                self._group = arguments.pop("group", None)
                 try:
                     outcome = self._apply(str(arguments.pop("name", "")), arguments) or {}
                 except (DemarcateError, ValidationError) as error:
-                    outcome = _refusal(error)
+                    outcome = refusal(error)
+                finally:
+                    self._group = None
                 self._answered[page] = number, outcome
                 self._is_untouched, self.version = False, self.version + 1
                 self._save()
@@ -163,24 +162,41 @@ class Workspace:
         if not (np.diff(box) > 0).all():
             raise DemarcateError("The plot has no size.")
         scene, run, snapshot = seen.scene, seen.run, None
-        if draft and draft.get("name") in _PREVIEWS:
+        if draft:
             try:
-                arguments = dict(draft)
-                scene = EDITS[arguments.pop("name")](scene, **arguments).checked()
+                scene = edits.shapes.previewed(scene, **{"name": ""} | draft).checked()
             except (DemarcateError, ValidationError) as error:
                 # A shape in mid-drag may cross itself for a moment.
-                return seen.state | {"invalid": _refusal(error)["refusal"]}
+                return seen.state | {"invalid": refusal(error)["refusal"]}
             if scene.recipe != run.scene.recipe:
                 snapshot = (run := LiveRun(scene, draft=True)).start
         still = not (draft or seen.state["playing"])
         picture = frames.frame(scene, run, snapshot or seen.snapshot, np.array(box), still)
-        return seen.state | {"frame": picture | ({} if draft else {"counts": View(scene).counts})}
+        return seen.state | {"frame": picture | ({} if draft else frames.shape_counts(scene))}
 
     @checking
     def _points(self, key: str) -> Answer:
-        if (view := View(self.scene)).key != key:
+        if (seen := self._seen()).state["points_key"] != key:
             raise DemarcateError("The plot has changed meanwhile.")
-        return view.points(_PLOT_POINTS).tobytes()
+        model = None
+        if seen.reached and key != seen.state["doc"]["rows_key"]:
+            model = downloads.Shown(seen.scene, seen.run, seen.reached).classifier.fitted_model()
+        return View(seen.scene).points(_PLOT_POINTS, model).tobytes()
+
+    @checking
+    def _review(self, key: str) -> Answer:
+        """Say what to check in a batch. That may take adapting, so the page asks for each apart."""
+        scene = self.scene
+        for batch in scene.document.batches:
+            if frames.review_key(scene, batch) == key:
+                return frames.review(scene, batch)
+        raise DemarcateError("That batch has changed meanwhile.")
+
+    @checking
+    def _words(self) -> Answer:
+        scene = self.scene
+        words = self.files.words(scene.document.source)
+        return {"words": [pair for pair in words if pair[0] != scene.table.rows.label_name]}
 
     @checking
     def _cards(self) -> Answer:
@@ -212,10 +228,22 @@ class Workspace:
                 "can_undo": bool(self.history.past),
                 "can_redo": bool(self.history.future),
                 "greeting": self._greeting,
-                "saved_in": str(self._archive.path.parent) if self._archive else "",
-                "unsaved": self._unsaved,
+                "set_aside": self._set_aside,
+                "points_key": self._points_key(),
+                "saved_in": self._saved.place,
+                "has_other_work": self._saved.has_other,
+                "unsaved": self._saved.failure,
             }
             return _Seen(self.version, self.scene, self.run, self.run.reached, state)
+
+    def _points_key(self) -> str:
+        """Rows without a class take that of the model, whenever it stands still."""
+        key, reached, batch = self._description["rows_key"], self.run.reached, self.scene.batch
+        if self._playing or not (
+            reached and reached.classifier and self._description["unlabelled"]
+        ):
+            return key
+        return f"{key} {reached.recipe} {reached.step} {batch and batch.adapted}"
 
     # Actions.
 
@@ -225,55 +253,83 @@ class Workspace:
         if name not in EDITS:
             raise DemarcateError("There is no such action.")
         with collected_notes() as notes:
-            self.edit(EDITS[name](self.scene, **arguments), _KINDS.get(name))
+            self.edit(EDITS[name](self.scene, **arguments))
         return {"notes": list(dict.fromkeys(notes))} if name == "open_sketch" else None
 
-    def edit(self, scene: Scene, kind: str | None = None, run: Snapshot | None = None) -> None:
-        """Make a scene the present one, in a way that can be undone.
+    def edit(self, scene: Scene, run: Snapshot | None = None, is_replaced: bool = False) -> None:
+        """Make a scene the present one. Unless only the view differs, that can be undone.
 
-        Its run goes on if it trains alike, unless a `run` to resume is given.
+        Its run is the one given, or else the last one that trained alike. If the whole document
+        `is_replaced`, then whatever differs in it counts as work that was set aside.
         """
         with self._lock:
-            before = self._present
+            before, old = self._present, self.scene
             if scene.document == before.document and run is None:
                 return
-            self._show(scene, run, keeps_run=run is None)
-            if kind is None or kind != self._kind:
-                self.history.record(before)
-            self._kind, self._greeting = kind, ""
+            if scene.document.fingerprint != self.files.fingerprint:
+                scene = scene.but(fingerprint=self.files.fingerprint)
+            is_alike = run is None and scene.checked().recipe == old.recipe
+            if not (
+                is_alike or run or scene.document.of_lesson
+            ):  # A lesson is there to be watched.
+                run = self.history.run_for(scene.recipe)
+            self._show(scene, run, keeps_run=is_alike)
+            if not (is_alike and scene.document.work == before.document.work):
+                self._record(before, is_replaced)
+
+    def _record(self, before: Moment, is_replaced: bool = False) -> None:
+        """Let undo go back to a moment, and name the work that it would bring back."""
+        if self._group is None or self._group != self._undo_group:
+            self.history.record(before)
+        self._undo_group, self._greeting = self._group, ""
+        self._set_aside = inventory.losses(self.history.past[-1], self._present, is_replaced)
 
     def _show(self, scene: Scene, run: Snapshot | None, keeps_run: bool = False) -> None:
         # Whatever can refuse the scene comes first.
         description = frames.describe(scene.checked()) | {"revision": self.version + 1}
         if not (keeps_run and scene.recipe == self.run.scene.recipe):
-            if hasattr(self, "run"):
-                self.run.abandon()
-            self.run, self._steps_due = LiveRun(scene, run), 0
+            self._begin_run(scene, run)
         self.scene, self._description = scene, description
         self._playing &= not scene.batch
         self.version += 1
 
+    def _begin_run(self, scene: Scene, resumed: Snapshot | None) -> None:
+        if hasattr(self, "run"):
+            self.run.abandon()
+        self.run, self._steps_due = LiveRun(scene, resumed), 0
+
     @property
     def _present(self) -> Moment:
+        # A run on rows that have changed since stays with its moment, in case they change back.
+        document, run = self.scene.document, self.run.reached or self.run.resumed
         known = vars(self).get("_moment")
-        if (
-            not known
-            or known.document is not self.scene.document
-            or known.run is not self.run.reached
-        ):
-            self._moment = known = Moment(self.scene.document, self.run.reached)
+        if not known or known.document is not document or known.run is not run:
+            self._moment = known = Moment(document, run)
         return known
+
+    def _fits(self, document: Document) -> bool:
+        """Tell whether a document can be shown, which it may not if the given file has changed."""
+        try:
+            frames.describe(Scene(document, self.files).checked())
+        except DemarcateError:
+            return False
+        return True
 
     def _travel(self, source: list[Moment], other: list[Moment]) -> None:
         if not source:
             return
-        before, document, run = self._present, source[-1].document, source[-1].snapshot
-        # Undoing a change of view takes no training back, but undoing a reset brings it back.
+        at = next(
+            (at for at in reversed(range(len(source))) if self._fits(source[at].document)), -1
+        )
+        if at < 0:
+            raise DemarcateError(f"That work was {_OTHER_DATA}")
+        before, document, run = self._present, source[at].document, source[at].snapshot
+        # Undoing a pin takes no training back, but undoing a reset brings it back.
         is_behind = not run or bool(self.run.reached and self.run.reached.step >= run.step)
         self._show(Scene(document, self.files), run, is_behind and document != before.document)
-        source.pop()
-        other.append(before)
-        self._kind, self._playing = None, False
+        other += [before, *source[:at:-1]]
+        del source[at:]
+        self._undo_group, self._playing, self._greeting, self._set_aside = None, False, "", ""
 
     @checking
     def _undo(self) -> None:
@@ -287,7 +343,7 @@ class Workspace:
     def _play(self) -> None:
         if self.run.reached and self.run.reached.finished:
             self._reset()
-        self.edit(self.scene.but(batch=None), "view")
+        self.edit(edits.shapes.with_classes_to_train(self.scene.but(batch=None)))
         self._playing, self._paced_at = True, time.monotonic()
 
     @checking
@@ -301,15 +357,16 @@ class Workspace:
     def _step(self) -> None:
         if self._playing:
             self._pause()
-        self.edit(self.scene.but(batch=None), "view")
+        self.edit(edits.shapes.with_classes_to_train(self.scene.but(batch=None)))
         self._steps_due += 1
 
     @checking
     def _reset(self) -> None:
-        if self.run.reached:
-            self.history.record(self._present)
-        self._show(self.scene, None)
-        self._kind, self._playing = None, False
+        before, was_trained = self._present, bool(self.run.reached)
+        self._begin_run(self.scene, None)
+        self._playing = False
+        if was_trained:
+            self._record(before)
 
     @checking
     def _set_speed(self, speed: Annotated[float, Field(ge=0, le=1e7)]) -> None:
@@ -331,14 +388,38 @@ class Workspace:
             card=self.files.add(encoded(pins.card(scene, self.run, snapshot, lesson_title))),
             run=self.files.add(snapshot.content),
         )
-        self.edit(self.scene.but(pins=[*document.pins, pin]), "lesson" if lesson_title else None)
+        self.edit(self.scene.but(pins=[*document.pins, pin]))
 
     @checking
     def _open_pin(self, id: str) -> None:
         pin = find(self.scene.document.pins, id, "pinned run")
         scene = Scene(pin.document.but(pins=self.scene.document.pins), self.files)
-        self.edit(scene, None, Snapshot.read(self.files.contents[pin.run]))
+        run = Snapshot.read(self.files.contents[pin.run])
+        if not self._fits(scene.document) or (run.step and run.recipe != scene.recipe):
+            raise DemarcateError(f"That run was {_OTHER_DATA}")
+        self.edit(scene, run, is_replaced=True)
         self._playing = False
+
+    @checking
+    def _open_given(self) -> None:
+        """Go back to the data that the studio was started with, and to the work on it."""
+        if self.scene.document.source.kind == "given":
+            return
+        if left := self.history.last_on_given(self.files.fingerprint):
+            self._take_up(left)
+        else:
+            self.edit(edits.data.open_given(self.scene))
+
+    def _take_up(self, moment: Moment) -> None:
+        scene = Scene(moment.document.but(pins=self.scene.document.pins), self.files)
+        self.edit(scene, moment.snapshot, is_replaced=True)
+        self._playing = False
+
+    @checking
+    def _rename_class(self, label: str, to: Name | None) -> None:
+        self._pause()
+        scene = edits.classes.rename_class(self.scene, label, to).checked()
+        self.edit(scene, renamed_run(self.run.reached, self.scene, scene))
 
     @checking
     def _adapt_model(self, id: str) -> None:
@@ -346,16 +427,23 @@ class Workspace:
         batch, snapshot = find(self.scene.document.batches, id, "batch"), self.run.reached
         if not (snapshot and snapshot.predictor):
             raise DemarcateError("There is no trained model to adapt. Press Train first.")
-        self.edit(edits.with_batch(self.scene, batch, adapted=True), "adapt")
+        self.edit(edits.batches.with_batch(self.scene, batch, adapted=True))
 
     @checking
     def _dismiss(self) -> None:
-        self._greeting = ""
+        self._greeting = self._set_aside = ""
+
+    @checking
+    def _resume_other(self) -> None:
+        """Leave this work as it is saved, and take up that of another studio on the same data."""
+        self._save()
+        if self._saved.failure:
+            raise DemarcateError(self._saved.failure)
+        self._resume()
 
     @checking
     def _forget(self) -> None:
-        self._show(edits.fresh(self.files, self.files.first_source), None)
-        self.history, self._playing, self._kind, self._greeting = History(), False, None, ""
+        self._start_anew()
 
     # Training.
 
@@ -390,7 +478,7 @@ class Workspace:
                 if run.snapshot.finished:
                     self._playing, self._steps_due = False, 0
                 self.version += 1
-                if not self._playing or time.monotonic() > self._saved_at + _SAVE_SECONDS:
+                if not self._playing or self._saved.is_due:
                     self._save()
                 if self._playing and self._steps_due >= 1:  # It trains on while this is pictured.
                     run.advance(int(self._steps_due))
@@ -398,68 +486,51 @@ class Workspace:
     # Saving.
 
     def _save(self) -> None:
-        if not self._archive:
-            return
-        # A glance at the first sample is no work to come back to.
-        is_work = (
-            self.history.past or self.history.future or (self.files.given and self.run.reached)
-        )
-        try:
-            if is_work:
-                self._archive.write(self.history.saved(self._present, self.files.contents))
-            else:
-                self._archive.erase()
-            self._unsaved = ""
-        except (OSError, sqlite3.Error) as error:
-            self._unsaved = f"Your work cannot be saved ({error}). Use Take away before you stop."
-        self._saved_at = time.monotonic()
+        self._saved.save(self.history, self._present)
 
-    def _resume(self, folder: Path) -> None:
-        given = self.files.given
-        name = given.identity if given else "samples"
-        try:
-            self._archive = archive = Archive(folder, name)
-            try:
-                if contents := archive.read():
-                    history, present = History.read(contents)
-                    self._restore(history, present.document, present.snapshot, contents)
-            except (ValueError, LookupError, TypeError, sqlite3.DatabaseError):
-                archive.start_again()
-            if archive.set_aside:
-                self._greeting = f"The saved work could not be read. It is in {archive.set_aside}."
-        except (OSError, sqlite3.Error) as error:
-            self._archive = None
-            self._unsaved = f"Your work cannot be saved ({error}). Use Take away before you stop."
+    def _start_anew(self) -> None:
+        first = self.files.first_source
+        self._show(edits.data.fresh(self.files, first, fingerprint=self.files.fingerprint), None)
+        self.history, self._playing, self._undo_group = History(), False, None
+        self._greeting = self._set_aside = ""
 
-    def _restore(
-        self, history: History, document: Document, run: Snapshot | None, contents: dict[str, bytes]
-    ) -> None:
-        first, self.history, self.files.contents = self.scene, history, contents
-        self._is_untouched, greeting = False, "Your earlier work is back."
-        try:
-            self._show(Scene(document, self.files), run)
-        except DemarcateError:
-            history.record(Moment(document, run))
-            greeting = (
-                "Your earlier work does not fit the data as it is now, so this is a new start."
-            )
+    def _resume(self) -> None:
+        if work := self._saved.resume():
+            self._start_anew()
+            self._is_untouched, (self.history, last) = False, work
+            self._greeting, self._set_aside = self._restore(last), ""
+        if self._saved.set_aside:
+            self._greeting = f"The saved work could not be read. It is in {self._saved.set_aside}."
+
+    def _restore(self, last: Moment) -> str:
+        """Show the last work on the data as it is now, and return words for what is back."""
+        document, fingerprint = last.document, self.files.fingerprint
+        if fits := self._fits(document):
+            self._show(Scene(document, self.files), last.snapshot)
         else:
-            if run and run.step and not self.run.reached:
-                greeting += " The data has changed since, so the model needs training again."
-            if self.files.given and document.source.kind != "given":
-                self.edit(first.but(pins=document.pins))
-                greeting = f"You last worked on {document.source.name}. Undo goes back to that."
-        self._greeting = greeting
+            self.history.record(last)
+            kept = {"pins": document.pins, "classifier": document.classifier}
+            self._show(self.scene.but(**kept), None)
+        remarks = []
+        if self.files.given and document.source.kind != "given":
+            self._open_given()
+            remarks.append(f"You last worked on {document.source.name}. Undo goes back to that.")
+        elif document.fingerprint != fingerprint:
+            if left := self.history.last_on_given(fingerprint):
+                self._take_up(left)
+                remarks.append("The file is as it was then. Undo goes to what you did meanwhile.")
+            elif not fits:
+                return (
+                    "Your earlier work does not fit the data as it is now, so this is a new start. "
+                    "It comes back once the file has its old columns again."
+                )
+            else:
+                if self.run.resumed and not self.run.reached:
+                    remarks.append("The data has changed since, so the model needs training again.")
+                self.edit(self.scene.but(fingerprint=fingerprint))
+        return " ".join([inventory.greeting(self.scene.document, self.run.reached), *remarks])
 
 
 def encoded(answer: Any) -> bytes:
     """Return an answer as JSON, with null for a number that is not finite."""
     return to_json(answer, inf_nan_mode="null")
-
-
-def _refusal(error: DemarcateError | ValidationError) -> dict[str, Any]:
-    if isinstance(error, DemarcateError):
-        return {"refusal": for_page(error.problem), "choices": reading_choices(error.problem)}
-    first = error.errors()[0]
-    name = [part for part in ("request", *first["loc"]) if isinstance(part, str)][-1]
-    return {"refusal": f"{title(name)}: {first['msg'][:1].lower()}{first['msg'][1:]}."}

@@ -2,9 +2,11 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
+from typing import Self
 
 from demarcate.errors import import_extra
 
@@ -17,6 +19,7 @@ _SETUP = """
     PRAGMA secure_delete = ON;
     BEGIN EXCLUSIVE;
     CREATE TABLE IF NOT EXISTS contents (key TEXT PRIMARY KEY, content BLOB);
+    CREATE TABLE IF NOT EXISTS use (id INTEGER PRIMARY KEY, nanoseconds INTEGER);
     COMMIT;
 """
 
@@ -28,9 +31,9 @@ def state_folder() -> Path:
 
 
 class Archive:
-    """The file of some `name` in a folder. If another studio is using that, it is the next one.
+    """A file of saved work, which no other studio can use while it is open.
 
-    Raises OSError or sqlite3.Error if the folder cannot be used.
+    Raises OSError or sqlite3.Error if the file cannot be used.
 
     Attributes
     ----------
@@ -38,21 +41,48 @@ class Archive:
         Where a file that could not be read has been moved.
     """
 
-    def __init__(self, folder: Path, name: str) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.set_aside: Path | None = None
+        try:
+            self._connect()
+        except sqlite3.DatabaseError as error:
+            self._file.close()
+            if not error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+                raise
+            self.start_again()
+
+    @classmethod
+    def free(cls, folder: Path, name: str) -> list[Self]:
+        """Open the files of some `name` that no studio is using, the last used first, or a new one.
+
+        There are several if several studios have worked on the same data at once.
+        """
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found: list[Self] = []
         for number in count(1):
-            self.path = folder / f"studio-{name}-{number}.sqlite"
-            try:
-                self._connect()
+            path = folder / f"studio-{name}-{number}.sqlite"
+            if found and not path.exists():
                 break
+            try:
+                found.append(cls(path))
             except sqlite3.DatabaseError as error:
-                self._file.close()
-                if error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-                    self.start_again()
-                    break
                 if error.sqlite_errorname != "SQLITE_BUSY":
                     raise
+        return sorted(found, key=lambda x: (x.has_work, x._used()), reverse=True)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether it has any contents."""
+        return bool(self._file.execute("SELECT key FROM contents LIMIT 1").fetchall())
+
+    def _used(self) -> int:
+        return self._file.execute("SELECT coalesce(max(nanoseconds), 0) FROM use").fetchall()[0][0]
+
+    def mark_used(self) -> None:
+        """Make this the file that the next launch resumes."""
+        with self._file as file:
+            file.execute("REPLACE INTO use VALUES (1, ?)", [time.time_ns()])
 
     def _connect(self) -> None:
         # Opening and closing a file that exists would drop this process's locks on it.
@@ -78,6 +108,8 @@ class Archive:
             file.executemany("DELETE FROM contents WHERE key = ?", zip(known - contents.keys()))
             new = [(key, content) for key, content in contents.items() if key not in known]
             file.executemany("INSERT INTO contents VALUES (?, ?)", new)
+        if new:
+            self.mark_used()
 
     def erase(self) -> None:
         """Remove all contents, from the log of past writes too."""

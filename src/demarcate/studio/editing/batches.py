@@ -6,37 +6,45 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.classes import UNLABELLED
-from demarcate.data.columns import column_positions, default_features
+from demarcate.data.columns import find_name
 from demarcate.errors import DemarcateError
 from demarcate.plots.points import Codes
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.following import flagged_counts
-from demarcate.studio.editing import drawing
 from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
-from demarcate.studio.editing.wording import for_page
 from demarcate.tables import Dataset
 
 
 def dataset(scene: Scene, source: Source) -> Dataset:
-    """Read a batch: the training data's columns, and its label if the batch has that too."""
-    table, files = scene.files.table(scene.document.source), scene.files
-    advice = f"{source.name} needs the columns of the training data."
+    """Return a batch as it is read beside the scene's training data."""
+    return scene.files.batch(scene.document.source, source)
 
-    def read() -> Dataset:
-        present, wanted = files.columns(source), list(table.X.columns)
-        if wanted == default_features(len(wanted)) and wanted[0] not in present:
-            # Without names, the columns are those in the same places as the training data's.
-            wanted = [x for x in table.columns if x not in [table.rows.label_name, *table.unused]]
-        column_positions(wanted, present, advice)
-        label = table.rows.label_name if table.rows.label_name in present else ""
-        data = files.read(source.but(reading=source.reading.but(label=label)), features=wanted)
-        if len(data.X.columns) != len(table.X.columns) and not data.X.attrs:
-            raise DemarcateError(advice)
-        return data
 
-    return files.cached("batch", (table, source), read)
+def mismatches(scene: Scene, batch: BatchEntry) -> dict[str, str]:
+    """Return a flag and a warning for each way in which a batch was measured otherwise."""
+    own, usual, found = dataset(scene, batch.source).X.attrs, scene.table.X.attrs, {}
+    detectors = [{*x.get("compensation", {}).get("detectors", ())} for x in (own, usual)]
+    if detectors[0] != detectors[1]:
+        found["other compensation" if detectors[0] else "no matrix"] = (
+            "This file and the training data do not have a spillover matrix for the same channels, "
+            "so they are not compensated alike."
+        )
+    markers = own.get("markers", {})
+    if others := [
+        f"{channel} is {markers[channel]} here, and not {marker}"
+        for channel, marker in usual.get("markers", {}).items()
+        if find_name(marker, [markers.get(channel, marker)]) is None
+    ]:
+        found["other markers"] = f"The markers differ: {'; '.join(others)}."
+    return found
+
+
+def drawing_flags(scene: Scene, batch: BatchEntry) -> list[str]:
+    """Return the reasons to check the counts of a batch's shapes."""
+    corrected = ["corrected"] if batch.corrections else []
+    return [*mismatches(scene, batch), *scene.move_to(batch).flags, *corrected]
 
 
 def rows(scene: Scene, batch: BatchEntry) -> tuple[pd.DataFrame, Codes]:
@@ -75,20 +83,6 @@ def applied(
     return scene.files.cached("adapted", (snapshot, batch.source, *batch.labels.items()), adapted)
 
 
-def with_drawing_adapted(scene: Scene, batch: BatchEntry) -> BatchEntry:
-    """Return the batch with the shapes moved to where its rows lie."""
-    if not (sketch := scene.sketch_for(None)):
-        raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
-    key = scene.data_key, sketch
-    drawn = scene.files.cached("drawn", key, lambda: sketch.with_reference(scene.table.X))
-    moved = drawn.adapt(dataset(scene, batch.source).X)
-    assert moved.adaptation
-    triples = zip(scene.document.shapes, sketch.shapes, moved.shapes, strict=True)
-    places = {x["id"]: drawing.geometry(new.to_dict()) for x, old, new in triples if new != old}
-    notes = [for_page(sentence) for sentence in moved.adaptation.sentences()]
-    return batch.but(moved=places, notes=notes, flags=moved.adaptation.flags)
-
-
 def counts(
     scene: Scene, count: Callable[[BatchEntry | None, pd.DataFrame], pd.DataFrame]
 ) -> pd.DataFrame:
@@ -109,7 +103,8 @@ def count_classes(
 ) -> pd.DataFrame:
     """Count a batch's classes with a snapshot's model, adapted if the batch says so."""
     unadapted = applied(scene, run, snapshot, None) if batch and batch.adapted else None
-    return flagged_counts(applied(scene, run, snapshot, batch), X, unadapted)
+    flags = list(mismatches(scene, batch)) if batch else []
+    return flagged_counts(applied(scene, run, snapshot, batch), X, unadapted, flags)
 
 
 def count_shapes(scene: Scene, batch: BatchEntry | None, X: pd.DataFrame) -> pd.DataFrame:
@@ -118,4 +113,5 @@ def count_shapes(scene: Scene, batch: BatchEntry | None, X: pd.DataFrame) -> pd.
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
     if not batch:
         return flagged_counts(sketch, X)
-    return flagged_counts(sketch, X, scene.sketch_for(None) if batch.moved else None, batch.flags)
+    unadapted = scene.sketch_for(None) if batch.has_own_shapes else None
+    return flagged_counts(sketch, X, unadapted, drawing_flags(scene, batch))

@@ -16,6 +16,7 @@ class Reading(Strict):
     """How to read a file, where the user has said so. A label of "" means none.
 
     `keep` names columns that would be left out, had the user not drawn on them or asked for them.
+    `words` gives a column, a word in it, and the number that this stands for, or None for a gap.
     """
 
     label: str | None = None
@@ -25,11 +26,13 @@ class Reading(Strict):
     sheet: str | None = None
     na_label: Literal["class", "gap"] | None = None
     keep: tuple[str, ...] | None = None
+    words: tuple[tuple[str, str, float | None], ...] | None = None
 
     @model_serializer(mode="wrap")
-    def _without_unset_sheet(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Saved runs are found by a digest of this, and older ones have no such key in theirs."""
-        return {key: x for key, x in dump(self).items() if key != "sheet" or x is not None}
+    def _without_unset_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Saved runs are found by a digest of this, and older ones have no such keys in theirs."""
+        later = "sheet", "words"
+        return {key: x for key, x in dump(self).items() if key not in later or x is not None}
 
 
 class Source(Strict):
@@ -52,28 +55,30 @@ class Stroke(Strict):
 class BatchEntry(Strict):
     """Another file with the same columns, to which the model or the drawing is applied.
 
+    It holds only what the user has decided. Where the shapes lie in it, `Scene` derives.
+
     Attributes
     ----------
-    adapted : bool
-        Whether the model is adapted to it.
+    adapted, follows : bool
+        Whether the model is adapted to it, and whether the drawing is.
     labels : dict
-        The classes that the user has painted on some rows, by row number, to guide that.
-    moved : dict
-        By a shape's id, the numbers of that shape that are this batch's own.
-    notes : list of str
-        What moved when the drawing was adapted.
-    flags : list of str
-        What the table of counts says about the drawing, such as that it was corrected.
+        The classes that the user has painted on some rows, by row number, to guide the model.
+    corrections : dict
+        By a shape's id, where the user has put that shape in this batch.
     """
 
     id: str
     name: str
     source: Source
     adapted: bool = False
+    follows: bool = False
     labels: dict[int, str] = {}
-    moved: dict[str, dict[str, Any]] = {}
-    notes: list[str] = []
-    flags: list[str] = []
+    corrections: dict[str, dict[str, Any]] = {}
+
+    @property
+    def has_own_shapes(self) -> bool:
+        """Whether its shapes may lie elsewhere than they were drawn."""
+        return self.follows or bool(self.corrections)
 
 
 class Pin(Strict):
@@ -91,12 +96,16 @@ class Document(Strict):
 
     Attributes
     ----------
+    fingerprint : str
+        That of the data given at launch, as it was when the document was last changed.
     classes : list of str
         The classes in the order of their colours. The file's other labels follow them.
     renamed : dict
         The class that a label of the file now stands for, or None if it was removed.
     all_columns : bool
         Whether the model learns from every column, or only from those shown or drawn on.
+    left_out : list of str
+        The columns that the user does not want it to learn from.
     held_out : float
         The fraction of each class that is held out from training.
     axes : dict
@@ -112,10 +121,12 @@ class Document(Strict):
     """
 
     source: Source
+    fingerprint: str = ""
     classes: list[str] = []
     renamed: dict[str, str | None] = {}
     strokes: tuple[Stroke, ...] = ()
     all_columns: bool = True
+    left_out: list[str] = []
     held_out: float = Field(default=0.25, ge=0, le=0.99)
     axes: dict[str, Any] = {}
     shapes: list[ShapeEntry] = []
@@ -128,6 +139,11 @@ class Document(Strict):
     batch: str | None = None
     pins: list[Pin] = []
     of_lesson: bool = False
+
+    @property
+    def work(self) -> dict[str, Any]:
+        """The fields that do not merely say what the plot shows."""
+        return {name: x for name, x in self if name not in ("shown", "axes", "within", "batch")}
 
     def file_keys(self) -> Iterator[str]:
         """Yield the keys of the `Files` that it refers to."""

@@ -42,6 +42,11 @@ def references(entry: ShapeEntry) -> set[str]:
     return {name for name in names if name}
 
 
+def locked(entries: list[ShapeEntry]) -> list[str]:
+    """Return the names of the locked shapes."""
+    return [entry["name"] for entry in entries if entry.get("locked")]
+
+
 def read_axes(entries: dict[str, Any]) -> list[Axis]:
     """Return the axes that a document defines."""
     return sketch_file.axes_from_dict(entries.get("axes", []), entries.get("compensations", {}))

@@ -12,14 +12,17 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from demarcate import tables
+from demarcate.data.columns import column_positions
 from demarcate.datasets import SAMPLES, sample
 from demarcate.errors import DemarcateError
+from demarcate.problems import Option, Phrase
 from demarcate.studio.editing.document import Reading, Source
 from demarcate.studio.editing.table import StudioTable
 from demarcate.studio.editing.wording import reading_choices
 from demarcate.tables import Dataset, read_dataset
 from demarcate.tables.sources import open_table
 from demarcate.tables.table import ReadOptions, TextOptions
+from demarcate.tables.words import words_among_numbers
 
 Result = TypeVar("Result")
 _CACHED = 4  # results of each kind
@@ -28,6 +31,12 @@ _CACHED = 4  # results of each kind
 def digest(content: bytes) -> str:
     """Return a key that differs for different content."""
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def read_like(training: Source, batch: Source) -> Source:
+    """Return a batch's source, with its words meaning what they do in the training data."""
+    words = (*(batch.reading.words or ()), *(training.reading.words or ()))
+    return batch.but(reading=batch.reading.but(words=words or None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +88,11 @@ class Files:
             return Source(kind="sample", name="spirals")
         return Source(kind="given", name=PurePath(self.given.path or "data").name)
 
+    @property
+    def fingerprint(self) -> str:
+        """That of the given data, if there is any."""
+        return self.given.fingerprint if self.given else ""
+
     def add(self, content: bytes) -> str:
         """Keep some content, and return its key."""
         self.contents[key := digest(content)] = content
@@ -88,14 +102,16 @@ class Files:
         """Let go of all other contents."""
         self.contents = {key: self.contents[key] for key in keys}
 
-    def cached(self, kind: str, key: Hashable, make: Callable[[], Result]) -> Result:
-        """Return what `make` gave for this key, if that was one of the last few of its kind."""
+    def cached(
+        self, kind: str, key: Hashable, make: Callable[[], Result], most: int = _CACHED
+    ) -> Result:
+        """Return what `make` gave for this key, if that was among the `most` last of its kind."""
         results = self._results[kind]
         found = results.get(key, self)
         result: Any = make() if found is self else found
         with self._lock:
             result = results[key] = results.pop(key, result)
-            if len(results) > _CACHED:
+            if len(results) > most:
                 del results[next(iter(results))]
         return result
 
@@ -103,23 +119,71 @@ class Files:
         """Return a source's table."""
         return self.cached("table", source, lambda: self._table(source))
 
+    def batch(self, training: Source, source: Source) -> Dataset:
+        """Read a batch: the training data's columns, and its label if the batch has that too."""
+        table, advice = (
+            self.table(training),
+            f"{source.name} needs the columns of the training data.",
+        )
+
+        def read() -> Dataset:
+            present = self.columns(source)
+            column_positions(wanted := table.file_columns(present), present, advice)
+            label = table.rows.label_name if table.rows.label_name in present else ""
+            alike = read_like(training, source)
+            data = self.read(alike.but(reading=alike.reading.but(label=label)), features=wanted)
+            if len(data.X.columns) != len(table.X.columns) and not data.X.attrs:
+                raise DemarcateError(advice)
+            return data
+
+        return self.cached("batch", (table, source), read)
+
     def read(self, source: Source, **options: Any) -> Dataset:
         """Read a source. If it is unclear which column is the label, leave that to the user."""
-        file, options = self._file(source), self._options(source) | options
+        file, options = self.file(source), self._options(source) | options
         try:
             return read_dataset(file, **options)
         except DemarcateError as error:
-            if options.get("label") or reading_choices(error.problem) != ["label"]:
+            # The library's remedy for a column that it cannot read is to choose others.
+            if Option("features") in error.problem.options and (words := self.words(source)):
+                choice = Phrase("Or give {} a value.", Option("words", words))
+                raise DemarcateError(error.problem, choice) from error
+            is_settled = options.get("label") or options.get("no_label")
+            if is_settled or reading_choices(error.problem) != ["label"]:
                 raise
-        options["no_label"] = True
-        return read_dataset(file, **options)
+        return self.read(source, **options | {"no_label": True})
 
     def columns(self, source: Source) -> list[str]:
         """Return the names of all of a source's columns."""
-        given = self._options(source)
-        options: Any = {name: given.get(name) for name in TextOptions.__annotations__}
-        with open_table(self._file(source), ReadOptions(**options)) as table:
+        with open_table(self.file(source), ReadOptions(**self.text_options(source))) as table:
             return table.names
+
+    def words(self, source: Source) -> list[tuple[str, str]]:
+        """Return the words among a source's numbers, each after its column's name."""
+        options = ReadOptions(**self.text_options(source))._replace(words=None)
+        with open_table(self.file(source), options) as table:
+            return words_among_numbers(table)
+
+    def text_options(self, source: Source) -> dict[str, Any]:
+        """Return the options with which a source's cells are read."""
+        options = self._options(source)
+        return {name: options.get(name) for name in TextOptions.__annotations__}
+
+    def has_file(self, source: Source) -> bool:
+        """Tell whether a source has a `file`, unlike the blank sheet and rows from memory."""
+        is_readable = self.given is not None and self.given.is_readable
+        return is_readable if source.kind == "given" else source.kind != "blank"
+
+    def file(self, source: Source) -> tables.Source:
+        """Return a source as the library's readers take it."""
+        if not self.has_file(source):
+            raise DemarcateError("These rows cannot be read again. Open their file here first.")
+        if source.kind == "upload":
+            return source.name, self.contents[source.key]
+        if source.kind == "sample":  # as content, because a file may have the same name
+            return source.name, pd.concat(sample(source.name), axis=1).to_csv(index=False).encode()
+        assert self.given
+        return str(self.given.path)
 
     def _table(self, source: Source) -> StudioTable:
         if source.kind == "blank":
@@ -131,15 +195,6 @@ class Files:
                 columns = self.columns(source) if self.given.is_readable else []
                 return StudioTable.of(dataset, source.name, columns, keep)
         return StudioTable.of(self.read(source), source.name, self.columns(source), keep)
-
-    def _file(self, source: Source) -> tables.Source:
-        if source.kind == "upload":
-            return source.name, self.contents[source.key]
-        if source.kind == "sample":  # as content, because a file may have the same name
-            return source.name, pd.concat(sample(source.name), axis=1).to_csv(index=False).encode()
-        if source.kind == "given" and self.given and self.given.is_readable:
-            return str(self.given.path)
-        raise DemarcateError("These rows cannot be read again. Open their file here first.")
 
     def _options(self, source: Source) -> dict[str, Any]:
         # Whether to use a column that restates the label is a setting of the model.

@@ -1,9 +1,10 @@
 """The documents that undo and redo go through, each with its run, and how they are saved."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from demarcate.errors import DemarcateError
 from demarcate.studio.editing.document import Document
@@ -12,6 +13,7 @@ from demarcate.studio.editing.run import Snapshot
 from demarcate.studio.editing.settings import Strict
 
 _UNDO_STEPS, _SAVED_STEPS = 200, 30
+_KEPT_VERSIONS = 3  # of the given data, each of which keeps its last moment however old that is
 _INDEX = "index-"
 
 
@@ -30,6 +32,13 @@ class Moment:
         return None
 
     @cached_property
+    def recipe(self) -> str | None:
+        """That of the run, if there is one."""
+        if isinstance(self.run, bytes):
+            return json.loads(self.run.partition(b"\n")[0])["recipe"]
+        return self.run.recipe if self.run else None
+
+    @cached_property
     def contents(self) -> list[tuple[str, bytes]]:
         """The key and the content of the document, and then those of the run if there is one."""
         run = self.run.content if isinstance(self.run, Snapshot) else self.run
@@ -38,7 +47,7 @@ class Moment:
 
 
 class _Index(Strict):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     moments: list[list[str]]
     present: int
 
@@ -52,11 +61,19 @@ class History:
 
     def record(self, moment: Moment) -> None:
         """Let undo go back to a moment that an edit is ending."""
-        self.past, self.future = [*self.past, moment][-_UNDO_STEPS:], []
+        self.past, self.future = _trimmed([*self.past, moment], _UNDO_STEPS), []
+
+    def last_on_given(self, fingerprint: str) -> Moment | None:
+        """Return where the work on the given data was left, when that had a certain fingerprint."""
+        return _last_on_given(self.past).get(fingerprint)
+
+    def run_for(self, recipe: str) -> Snapshot | None:
+        """Return how far the last run with a recipe had come."""
+        return next((x.snapshot for x in reversed(self.past) if x.recipe == recipe), None)
 
     def saved(self, present: Moment, files: dict[str, bytes]) -> dict[str, bytes]:
         """Return the contents that `read` needs: the nearest moments, and their `files`."""
-        past = self.past[-_SAVED_STEPS:]
+        past = _trimmed(self.past, _SAVED_STEPS)
         moments = [*past, present, *self.future[-_SAVED_STEPS:]]
         keys = []
         contents = {}
@@ -72,10 +89,31 @@ class History:
         """Return a saved history and its present moment. Raise ValueError or LookupError."""
         (content,) = (content for key, content in contents.items() if key.startswith(_INDEX))
         index = _Index.model_validate_json(content)
-        moments = [
-            Moment(Document.model_validate_json(contents[key]), *(contents[x] for x in run))
-            for key, *run in index.moments
-        ]
+        moments = []
+        for key, *run in index.moments:
+            document = json.loads(contents[key])
+            document = _from_version_1(document) if index.version == 1 else document
+            moments.append(Moment(Document(**document), *(contents[x] for x in run)))
         if {key for moment in moments for key in moment.document.file_keys()} - contents.keys():
             raise LookupError("A file is missing.")
         return cls(moments[: index.present], moments[index.present + 1 :]), moments[index.present]
+
+
+def _last_on_given(moments: list[Moment]) -> dict[str, Moment]:
+    return {x.document.fingerprint: x for x in moments if x.document.source.kind == "given"}
+
+
+def _trimmed(moments: list[Moment], most: int) -> list[Moment]:
+    """Return the last moments, after any earlier ones that `last_on_given` may be asked for."""
+    left = list(_last_on_given(moments).values())
+    return [x for x in moments[:-most] if x in left][-_KEPT_VERSIONS:] + moments[-most:]
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 did not say who had moved a batch's shapes. As corrections, they all stay put."""
+    for batch in document["batches"]:
+        batch.update(corrections=batch.pop("moved"), follows=bool(batch.pop("notes")))
+        del batch["flags"]
+    for pin in document["pins"]:
+        _from_version_1(pin["document"])
+    return document

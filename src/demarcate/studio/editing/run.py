@@ -30,6 +30,7 @@ from demarcate.trainers.loop import Progress
 
 _FRAME_SECONDS = 0.02
 _CURVE_POINTS = 400
+_OTHER_RESTART = "Another restart did better than the one you watched. This is its model and loss."
 _DIVERGED = "Training diverged: the model's numbers are no longer finite. Lower the learning rate."
 
 
@@ -51,6 +52,8 @@ class Snapshot:
         The library's warnings.
     candidates : list of dict
         Those that the automatic choice has tried.
+    is_renamed : bool
+        Whether a class was renamed after training, so that training anew may end otherwise.
     """
 
     recipe: str
@@ -66,6 +69,7 @@ class Snapshot:
     notes: list[str] = field(default_factory=list)
     curves: list[dict[str, Any]] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
+    is_renamed: bool = False
 
     @property
     def predictor(self) -> Predictor | None:
@@ -91,13 +95,17 @@ class Snapshot:
         return cls(classifier=classifier, **json.loads(status))
 
 
+def answers(model: Predictor, classes: Classes, X: Any) -> np.ndarray:
+    """Return the position among some `classes` of a model's answer for each row."""
+    return np.append(classes.positions(model.classes), UNLABELLED)[model.predict_index(X)]
+
+
 def assess(model: Predictor, classes: Classes, X: Any, codes: np.ndarray) -> Assessment:
     """Compare a model's answers for those rows that have a class with that class."""
-    answers, rows = np.empty(0, int), np.flatnonzero(codes >= 0)
+    given, rows = np.empty(0, int), np.flatnonzero(codes >= 0)
     if len(rows):
-        winners = model.predict_index(X if len(rows) == len(X) else X.take(rows))
-        answers = np.append(classes.positions(model.classes), UNLABELLED)[winners]
-    return Assessment.of(classes, codes[rows], answers)
+        given = answers(model, classes, X if len(rows) == len(X) else X.take(rows))
+    return Assessment.of(classes, codes[rows], given)
 
 
 class LiveRun:
@@ -112,7 +120,7 @@ class LiveRun:
     """
 
     def __init__(self, scene: Scene, resumed: Snapshot | None = None, draft: bool = False) -> None:
-        self.scene, self._draft = scene, draft
+        self.scene, self.resumed, self._draft = scene, resumed, draft
         #: The latest snapshot, unless that is only the start.
         self.reached = (
             resumed if resumed and resumed.step and resumed.recipe == scene.recipe else None
@@ -223,7 +231,7 @@ class LiveRun:
         if not len(scene.split.X):
             return replace(start, problem="Paint points of two or more classes, then press Train.")
         if not sketch and not (scene.split.codes >= 0).any():
-            advice = "Choose the label's column, or add classes and draw or paint them."
+            advice = "Choose the label's column, or draw a shape around each group of rows."
             return replace(start, problem=f"No row has a class. {advice}", is_idle=True)
         if sketch and len(scene.classes) < 2:
             return replace(start, problem="A boundary needs two classes. Add another.")
@@ -245,7 +253,7 @@ class LiveRun:
             try:
                 after, reported = self._after(before, steps)
                 after = replace(after, notes=list(dict.fromkeys(before.notes + notes)))
-                return self._recorded(after, reported)
+                return _of_best_restart(self._recorded(after, reported))
             except (DemarcateError, np.linalg.LinAlgError) as error:
                 problem = (
                     for_page(error.problem) if isinstance(error, DemarcateError) else _DIVERGED
@@ -278,7 +286,7 @@ class LiveRun:
             raise DivergedError(_DIVERGED)
         tried = [score.model_dump() for score in getattr(model, "tried_", ())]
         after = replace(before, classifier=model, sketch=None, finished=finished, candidates=tried)
-        after = replace(after, stop_reason=getattr(model, "stop_reason_", None))
+        after = replace(after, stop_reason=getattr(model, "stop_reason_", None), is_renamed=False)
         step, most, stage, loss, details = progress
         return replace(after, step=step, steps=most, stage=stage), {"loss": loss, **details}
 
@@ -298,3 +306,21 @@ class LiveRun:
         recorded = replace(snapshot, curves=[*curves, point])
         self._scores[recorded] = self._scores[snapshot]
         return recorded
+
+
+def _of_best_restart(snapshot: Snapshot) -> Snapshot:
+    """The curves have followed the first restart. If another has won, return that one's course."""
+    if not (snapshot.finished and getattr(snapshot.classifier, "restarts", 1) > 1):
+        return snapshot
+    assert snapshot.classifier
+    log, last = snapshot.classifier.fitted_model().history.log, snapshot.curves[-1]
+    if not log or log[-1][1] == last.get("loss"):
+        return snapshot
+    curves: list[dict[str, Any]] = []
+    for step in np.unique(np.linspace(1, len(log), _CURVE_POINTS, dtype=int)).tolist():
+        stage, loss, details = log[step - 1]
+        reported = {name: x for name, x in {"loss": loss, **details}.items() if np.isfinite(x)}
+        curves.append({"step": step, "stage": stage, "training": None, "held_out": None} | reported)
+    curves[-1] |= {part: last[part] for part in ("training", "held_out")}
+    notes = [*snapshot.notes, _OTHER_RESTART]
+    return replace(snapshot, step=len(log), stage=curves[-1]["stage"], curves=curves, notes=notes)

@@ -16,6 +16,7 @@ from demarcate.sketch.gating_ml.reading import UNGATED
 from demarcate.studio.editing import drawing
 from demarcate.studio.editing.document import BatchEntry, Document, ShapeEntry
 from demarcate.studio.editing.files import Files, digest
+from demarcate.studio.editing.moves import Move, move
 from demarcate.studio.editing.split import RowSplit, split_rows
 from demarcate.studio.editing.table import StudioTable
 
@@ -36,6 +37,8 @@ class Scene:
             self.quantity(self.axes[name])  # Refuses an axis whose columns are missing.
         if sketch:
             sketch.without_axes().check(self.axes, self.classes)
+        if not self.features:
+            raise DemarcateError("That would leave the model no column to learn from.")
         self.document.classifier.arguments(None)
         return self
 
@@ -87,16 +90,29 @@ class Scene:
         """The batch that the plot shows, if it does not show the training data."""
         return next((x for x in self.document.batches if x.id == self.document.batch), None)
 
+    def move_to(self, batch: BatchEntry) -> Move:
+        """Return how the shapes that the user has not corrected move to a batch."""
+        if not (batch.follows and (sketch := self.sketch_for(None))):
+            return Move()
+        source, shapes = self.document.source, self.document.shapes
+        corrected = {entry["name"] for entry in shapes if entry["id"] in batch.corrections}
+        return move(self.files, sketch, source, source, batch.source).without(corrected)
+
     def shapes_for(self, batch: BatchEntry | None) -> list[ShapeEntry]:
-        """Return the shapes where they lie in a batch, or as they were drawn."""
-        moved = batch.moved if batch else {}
-        return [drawing.placed(entry, moved.get(entry["id"])) for entry in self.document.shapes]
+        """Return the shapes as they were drawn, or for a batch as moved and then corrected."""
+        if not batch:
+            return self.document.shapes
+        moved = {name: shape.to_dict() for name, shape in self.move_to(batch).shapes.items()}
+        return [
+            drawing.placed(entry, batch.corrections.get(entry["id"]) or moved.get(entry["name"]))
+            for entry in self.document.shapes
+        ]
 
     def sketch_for(self, batch: BatchEntry | None) -> Sketch | None:
         """Return the sketch of a batch, or that which was drawn, with a name for every shape."""
         if not (drawn := self._drawn):
             return None
-        if batch and batch.moved:
+        if batch and batch.has_own_shapes:
             drawn = drawing.to_sketch(self.shapes_for(batch), self.axes)
         return Sketch(drawn.shapes, self.otherwise, drawn.axes)
 
@@ -114,8 +130,8 @@ class Scene:
             return None
         free = [label for label in self.table.classes if label not in drawn]
         has_labels = (self.table.with_painted[1] >= 0).any()
-        # Gates on rows without labels leave rows over, and those need a class to be trained as.
-        is_open = not self._drawn.is_unnested and not has_labels
+        # On rows without labels, gates and a lone class leave rows over, which need a class too.
+        is_open = not has_labels and (not self._drawn.is_unnested or len(drawn + free) == 1)
         return UNGATED if is_open or UNGATED in free else next(iter(free), None)
 
     @cached_property
@@ -137,11 +153,10 @@ class Scene:
     @cached_property
     def features(self) -> tuple[str, ...]:
         """The columns that the model learns from, in the table's order."""
-        if self.document.all_columns:
-            return tuple(self.table.features)
-        wanted = self._columns_of(
-            [*self.document.shown, *(self.start.features if self.start else ())]
-        )
+        d = self.document
+        offered = self.table.features if d.all_columns else self._columns_of(d.shown)
+        wanted = {*offered} - {*d.left_out}
+        wanted |= self._columns_of(self.start.features if self.start else ())
         return tuple(name for name in self.table.features if name in wanted)
 
     def _columns_of(self, names: Iterable[str]) -> set[str]:
@@ -161,8 +176,8 @@ class Scene:
     @cached_property
     def data_key(self) -> str:
         """A key that is equal for scenes with the same rows and classes."""
-        d, given = self.document, self.files.given
-        rows = given.fingerprint if given and d.source.kind == "given" else ""
+        d = self.document
+        rows = self.files.fingerprint if d.source.kind == "given" else ""
         return digest(to_json([d.source, rows, self.table.classes, d.renamed, d.strokes]))
 
     @cached_property
@@ -170,4 +185,5 @@ class Scene:
         """A key that is equal for scenes that train alike, as when only the view differs."""
         d, start = self.document, self.start and self.start.to_dict()
         fit = self.data_key, self.classes, self.features
-        return digest(to_json([*fit, d.held_out, d.classifier, start]))
+        choice = d.classifier.model_dump(exclude={"other_stages"})
+        return digest(to_json([*fit, d.held_out, choice, start]))

@@ -44,6 +44,10 @@ def offered(kind: type) -> dict[str, Setting]:
     return {name: s for name, s in declared if s.option is not None and name not in _NOT_OFFERED}
 
 
+def _model_settings() -> dict[str, Setting]:
+    return {name: s for kind in MODELS.values() for name, s in offered(kind).items()}
+
+
 @cache
 def usable_losses(trainer: str, model: str) -> list[str]:
     """Return the losses that a trainer can lower for a model, the default one first."""
@@ -113,8 +117,8 @@ DEFAULT_STAGES = {"network": [Choice(name="lbfgs")], "mixture": [Choice(name="em
 class ClassifierChoice(Strict):
     """A model, its start and its training stages.
 
-    `values` (the typed text of each setting) and `starts` cover all models, so that switching
-    to another model and back loses nothing.
+    `values` (the typed text of each setting) and `starts` cover all models, and `other_stages` are
+    those of the models not chosen, so that switching to another model and back loses nothing.
     """
 
     model: Literal["network", "mixture", "auto"] = "network"
@@ -122,6 +126,23 @@ class ClassifierChoice(Strict):
     starts: dict[str, Choice] = DEFAULT_STARTS
     seed: int = Field(default=0, ge=0, lt=2**31)
     stages: list[Choice] = Field(default=DEFAULT_STAGES["network"], max_length=5)
+    other_stages: dict[str, list[Choice]] = {}
+
+    @property
+    def all_stages(self) -> dict[str, list[Choice]]:
+        """The stages of each model."""
+        return DEFAULT_STAGES | self.other_stages | {self.model: self.stages}
+
+    def with_class_renamed(self, old: str, new: str | None) -> Self:
+        """Return the choice with a class renamed, or removed, in settings such as "a=5,b=1"."""
+        values = dict(self.values)
+        for name, text in self.values.items():
+            setting = _model_settings()[name]
+            if isinstance(given := setting.parse(text), dict) and old in given:
+                renamed = {new if label == old else label: x for label, x in given.items()}
+                renamed.pop(None, None)
+                values[name] = setting.text(renamed) if renamed else ""
+        return self.but(values={name: text for name, text in values.items() if text})
 
     @property
     def layers(self) -> list[str]:
@@ -143,8 +164,7 @@ class ClassifierChoice(Strict):
     def arguments(self, sketch: Sketch | None, is_labelled: bool = True) -> dict[str, Any]:
         """Return the classifier's arguments that are not defaults. Refuse bad or huge values."""
         own = offered(MODELS[self.model])
-        known = {name: s for kind in MODELS.values() for name, s in offered(kind).items()}
-        values = _parse(HIDDEN | self.values, known | own, self.model)
+        values = _parse(HIDDEN | self.values, _model_settings() | own, self.model)
         _check_sizes(values)
         names = [name for name in own if name in self.texts(sketch is not None)]
         chosen = {name: values[name] for name in names if values[name] != own[name].default}
@@ -155,10 +175,11 @@ class ClassifierChoice(Strict):
         elif (start := self.starts.get(self.model)) != DEFAULT_STARTS.get(self.model) and start:
             chosen["init"] = start.build(starts.available())
         if self.model != "auto":
-            chosen["trainer"] = [self._trainer(stage) for stage in self.stages]
+            chosen["trainer"] = [self.trainer(stage) for stage in self.stages]
         return chosen | {"random_state": self.seed}
 
-    def _trainer(self, stage: Choice) -> trainers.Trainer:
+    def trainer(self, stage: Choice) -> trainers.Trainer:
+        """Return a stage's trainer, or refuse one that cannot train this model."""
         trainer = stage.build(trainers.available())
         usable = usable_losses(stage.name, self.model)
         if not usable or (trainer.loss and trainer.loss not in usable):

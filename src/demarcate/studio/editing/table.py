@@ -10,6 +10,7 @@ import pandas as pd
 
 from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.columns import default_features
 from demarcate.data.frames import named_columns
 from demarcate.data.holdout import with_groups
 from demarcate.data.leaks import why_leaking
@@ -21,6 +22,7 @@ from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.plots.points import Codes, Points, read_points
 from demarcate.plots.ranking import best_features
 from demarcate.plots.slices import Held
+from demarcate.problems import Option, Phrase
 from demarcate.studio.editing.document import Stroke
 from demarcate.studio.editing.wording import for_page
 from demarcate.tables import Dataset
@@ -84,10 +86,12 @@ class StudioTable:
         """
         rows = read_points(dataset.X, dataset.y)
         if len(rows.numeric) < 2:
+            choice = Phrase("Or choose another {}.", Option("sheet", dataset.sheets))
             raise DemarcateError(
                 f"The studio needs two columns of numbers, and {name} has "
                 f"{'only one' if rows.numeric else 'none'} besides its label. "
-                "Use demarcate fit and demarcate plot."
+                "Use demarcate fit and demarcate plot.",
+                *([choice] if dataset.sheets[1:] else []),
             )
         rows = replace(rows, classes=Classes(map(str, rows.classes)))
         order = np.argsort(rows.codes, stable=True)
@@ -128,6 +132,14 @@ class StudioTable:
     def features(self) -> list[str]:
         """The names of the columns that a model can learn from."""
         return self.rows.features
+
+    def file_columns(self, present: Sequence[str]) -> list[str]:
+        """Return what the columns of `X` are called in a file that has those `present`."""
+        own = list(self.X.columns)
+        if own != default_features(len(own)) or own[0] in present:
+            return own
+        # Without names, they are the columns in the same places as in the training data.
+        return [x for x in self.columns if x not in [self.rows.label_name, *self.unused]]
 
     @property
     def classes(self) -> Classes:

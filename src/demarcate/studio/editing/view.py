@@ -10,18 +10,22 @@ import pandas as pd
 from pydantic_core import to_json
 
 from demarcate.data.axes import Axis, axis_values
+from demarcate.data.classes import UNLABELLED
 from demarcate.data.fitting.outliers import plausible_range
 from demarcate.data.sampling import sampled
 from demarcate.data.scales import Scale
 from demarcate.plots.data import undrawn_note
 from demarcate.plots.points import Array, Categories, Codes, Points, padded_range
 from demarcate.plots.slices import Slice
+from demarcate.prediction.predictor import Predictor
 from demarcate.studio.editing import batches, drawing
+from demarcate.studio.editing.document import BatchEntry
 from demarcate.studio.editing.files import digest
+from demarcate.studio.editing.run import answers
 from demarcate.studio.editing.scene import Scene
 
 _EMPTY_RANGE = (-1.1, 1.1)
-_HELD_OUT, _PAINTED = 1, 2
+_HELD_OUT, _PAINTED, _ANSWERED = 1, 2, 4
 _ROWS_FOR_A_MEDIAN = 20_000
 
 
@@ -84,23 +88,26 @@ class View:
     def _rows_key(self) -> tuple[Any, ...]:
         return self.scene.data_key, self.scene.batch and self.scene.batch.source
 
-    @cached_property
-    def _membership(self) -> dict[str, tuple[Any, int]]:
-        """By each shape's id, a mask of the rows that it holds, and their number."""
+    def _membership(self, batch: BatchEntry | None) -> dict[str, tuple[Any, int]]:
+        """By id, the mask and the count of the rows in each shape, as that lies in some batch."""
         ids = [entry["id"] for entry in self.scene.document.shapes]
-        if not (sketch := self.scene.sketch_for(self.scene.batch)):
+        if not (sketch := self.scene.sketch_for(batch)):
             return {}
 
         def membership() -> dict[str, tuple[Any, int]]:
             masks = zip(ids, sketch.masks(self.X).T, strict=True)
-            return {id: (mask, int(np.count_nonzero(mask))) for id, mask in masks}
+            return {id: (mask, int(np.count_nonzero(mask[: self._read]))) for id, mask in masks}
 
         return self.scene.files.cached("membership", (self._rows_key, sketch, *ids), membership)
 
     @property
-    def counts(self) -> dict[str, int]:
-        """The number of rows in each shape by its id, and under "" the number of all."""
-        return {"": len(self.X)} | {id: count for id, (_, count) in self._membership.items()}
+    def _read(self) -> int:
+        """The number of rows that come from the file. Painted ones follow them."""
+        return len(self.X if self.scene.batch else self.scene.table.X)
+
+    def counts(self, batch: BatchEntry | None) -> dict[str, int]:
+        """Count the file's rows under "", and by id those in each shape as it lies in a batch."""
+        return {"": self._read} | {id: rows for id, (_, rows) in self._membership(batch).items()}
 
     @cached_property
     def _inside_key(self) -> str:
@@ -115,7 +122,9 @@ class View:
         if (within := self.scene.document.within) is None:
             return np.arange(len(self.X))
         return self.scene.files.cached(
-            "inside", self._inside_key, lambda: np.flatnonzero(self._membership[within][0])
+            "inside",
+            self._inside_key,
+            lambda: np.flatnonzero(self._membership(self.scene.batch)[within][0]),
         )
 
     @cached_property
@@ -131,11 +140,11 @@ class View:
         key = self._rows_key, *self.axes
         return self.scene.files.cached("places", key, lambda: axis_values(self.axes, self.X))
 
-    def points(self, most: int) -> Array:
+    def points(self, most: int, model: Predictor | None = None) -> Array:
         """Return up to `most` rows, as (rows, 4): x, y, class position, and marks.
 
-        The marks are 1 for a held-out row plus 2 for a painted one. Painted rows come last, and
-        rows with a gap are left out.
+        The marks are 1 for a held-out row plus 2 for a painted one. A row without a class gets
+        that of the `model`, and the mark 4. Painted rows come last, and none has a gap.
         """
         scene, marks = self.scene, np.zeros(len(self.X))
         if scene.batch:
@@ -143,10 +152,14 @@ class View:
         else:
             marks[scene.split.held_out] = _HELD_OUT
             marks[len(scene.table.X) :] += _PAINTED
-        rows = np.column_stack([self.places, self.codes, marks])[self.inside]
-        rows = rows[~np.isnan(rows).any(axis=1)]
-        is_painted = rows[:, 3] >= _PAINTED
-        return np.vstack([sampled(rows[~is_painted], most), sampled(rows[is_painted], most)])
+        rows = self.inside[~np.isnan(self.places[self.inside]).any(axis=1)]
+        is_painted = marks[rows] >= _PAINTED
+        rows = np.append(sampled(rows[~is_painted], most), sampled(rows[is_painted], most))
+        points = np.column_stack([self.places[rows], self.codes[rows], marks[rows]])
+        if model and (lacking := self.codes[rows] == UNLABELLED).any():
+            points[lacking, 2] = answers(model, scene.classes, self.X.take(rows[lacking]))
+            points[lacking, 3] += _ANSWERED
+        return points
 
     @property
     def extent(self) -> tuple[Array, str]:
@@ -156,7 +169,7 @@ class View:
     def _extent(self) -> tuple[Array, str]:
         scene = self.scene
         read = self.inside if len(self.inside) else np.arange(len(self.X))
-        read = read if scene.batch else read[read < len(scene.table.X)]
+        read = read[read < self._read]
         places, codes = self.places[read], self.codes[read]
         plausible = np.transpose([plausible_range(column, codes) for column in places.T])
         points = Points(places, [*scene.document.shown], codes, scene.classes, None, {}, plausible)

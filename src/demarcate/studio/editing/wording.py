@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from demarcate.errors import DemarcateWarning, DriftWarning, problem_of
+from pydantic import ValidationError
+
+from demarcate.errors import DemarcateError, DemarcateWarning, DriftWarning, problem_of
 from demarcate.problems import Option, Problem
 from demarcate.studio.editing.settings import MODELS, offered
 
@@ -34,7 +36,24 @@ CAPTIONS = {
 }
 
 #: The options of a file, for which the page shows a choice in place of a sentence.
-_READING_OPTIONS = ("label", "header", "decimal", "encoding", "na_label")
+_READING_OPTIONS = ("label", "header", "decimal", "encoding", "na_label", "sheet", "words")
+
+#: What a value must be, by pydantic's name for the check that it has failed.
+_DEMANDS = {
+    "int_parsing": "be a whole number",
+    "int_from_float": "be a whole number",
+    "int_parsing_size": "be smaller",
+    "float_parsing": "be a number, such as 0.5",
+    "finite_number": "be a number, such as 0.5",
+    "greater_than_equal": "be {ge:,} or more",
+    "less_than": "be less than {lt:,}",
+    "less_than_equal": "be {le:,} or less",
+    "string_too_short": "not be empty",
+    "string_too_long": "have {max_length} characters at most",
+    "too_long": "be {max_length} at most",
+}
+#: The page's word for an argument of an action.
+_ARGUMENTS = {"to": "A name", "label": "A name", "width": "The width", "words": "A word's value"}
 
 
 def title(name: str) -> str:
@@ -57,6 +76,21 @@ def reading_choices(problem: Problem) -> list[str]:
     """Return the fields of `Reading` that a problem asks the user to set."""
     names = dict.fromkeys(option.name for option in problem.options)
     return [name for name in names if name in _READING_OPTIONS]
+
+
+def refusal(error: DemarcateError | ValidationError) -> dict[str, Any]:
+    """Return the answer to a request that is refused, with any choices that would settle it."""
+    if isinstance(error, DemarcateError):
+        values = {x.name: x.value for x in error.problem.options}
+        choices = reading_choices(error.problem)
+        options = {name: values[name] for name in choices if isinstance(values[name], list)}
+        return {"refusal": for_page(error.problem), "choices": choices, "options": options}
+    first = error.errors()[0]
+    name = [part for part in ("request", *first["loc"]) if isinstance(part, str)][-1]
+    subject = _ARGUMENTS.get(name) or title(name)
+    if demand := _DEMANDS.get(first["type"]):
+        return {"refusal": f"{subject} must {demand.format(**first.get('ctx', {}))}."}
+    return {"refusal": f"{subject} is missing or not valid. Reload the page and try again."}
 
 
 class _Collector:

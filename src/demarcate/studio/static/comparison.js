@@ -70,10 +70,14 @@ async function drawCards(app) {
   );
   part("cards").style.setProperty("--columns", ids.length > 4 ? 3 : ids.length);
   if (!part("comparison").open) part("comparison").showModal();
-  const top = Math.max(...ids.map((id) => highestError(known[id].curves)));
-  for (const [i, id] of ids.entries()) {
-    paintCard(part("cards").children[i], known[id], store.state.dark, top);
-  }
+  store.set({ cards: ids.map((id) => known[id]) });
+}
+
+function paintCards({ store, part }) {
+  const { cards, dark } = store.state;
+  if (!part("comparison").open) return;
+  const top = Math.max(...cards.map((it) => highestError(it.curves)));
+  for (const [i, it] of cards.entries()) paintCard(part("cards").children[i], it, dark, top);
 }
 
 export function mountComparison(app) {
@@ -81,6 +85,8 @@ export function mountComparison(app) {
   part("pin").addEventListener("click", () => session.act("pin"));
   part("compare").addEventListener("click", () => store.set({ comparing: {} }));
   part("comparison").addEventListener("close", () => store.set({ comparing: null }));
+  store.watch(["cards", "dark"], () => paintCards(app));
+  new ResizeObserver(() => paintCards(app)).observe(part("cards"));
   store.watch(["doc", "comparing"], ({ doc }) => {
     part("compare").disabled = !doc.pins.length;
     part("pin-count").textContent = doc.pins.length || "";

@@ -6,12 +6,17 @@ import { tintOf } from "./theme.js";
 
 const MOST_CLASSES = 30;
 const MOST_WITH_NUMBERS = 6;
+const LETTERS_ACROSS = 24;
 
 function matrix(confusion, frame, dark) {
   const roomy = frame.classes.length <= MOST_WITH_NUMBERS;
+  // A column whose name would not fit is known by its colour, and by the order of the rows.
+  const fits = frame.classes.every(
+    ({ length }) => length + 2 <= LETTERS_ACROSS / frame.classes.length,
+  );
   const tints = frame.classes.map((label) => tintOf(label, frame, dark));
   const header = (scope) => (label, i) =>
-    html("th", { scope, title: label, tint: tints[i] }, (roomy || scope === "row") && label);
+    html("th", { scope, title: label, tint: tints[i] }, (fits || scope === "row") && label);
   const row = (label, truth) => {
     const total = confusion[truth].reduce((sum, rows) => sum + rows) || 1;
     const cell = (rows, guess) => {
@@ -24,7 +29,12 @@ function matrix(confusion, frame, dark) {
     return html("tr", {}, header("row")(label, truth), confusion[truth].map(cell));
   };
   const top = html("tr", {}, html("td", { class: "corner" }), frame.classes.map(header("col")));
-  return html("table", { class: roomy ? "" : "tight" }, top, frame.classes.map(row));
+  return html(
+    "table",
+    { class: `${roomy ? "" : "tight"} ${fits ? "" : "dotted"}` },
+    top,
+    frame.classes.map(row),
+  );
 }
 
 export function mountConfusion({ store, part }) {

@@ -40,7 +40,11 @@ export function textbox(name, value, onchange, attributes = {}) {
     name,
     oninput: typing(true),
     onblur: typing(false),
-    onchange: (event) => onchange(typing(false)(event).value.trim()),
+    // Later, because a field that a render removes reports its change in the midst of that render.
+    onchange: (event) => {
+      const text = typing(false)(event).value.trim();
+      queueMicrotask(() => onchange(text));
+    },
     ...attributes,
   });
   return Object.assign(input, { value: value ?? "" });

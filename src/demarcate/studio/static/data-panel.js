@@ -3,7 +3,8 @@ import { button, choice, field, fold, group, note, segments, textbox } from "./c
 import { html, render } from "./dom.js";
 import { count, title } from "./format.js";
 import { icon } from "./icons.js";
-import { changeData, read, readingField } from "./opening.js";
+import { read, readingField, wordFields } from "./opening.js";
+import { question } from "./page.js";
 import { isFile } from "./toolbar.js";
 
 const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
@@ -17,7 +18,7 @@ function sourceRow(app, { catalog, doc }) {
   const { kind, name } = doc.source;
   const send = (sample) =>
     sample === "given" ? app.session.act("open_given") : app.session.act("open_sample", { sample });
-  const open = (sample) => sample !== "upload" && changeData(app, () => send(sample));
+  const open = (sample) => sample !== "upload" && send(sample);
   const own = [doc.given && ["given", doc.given], kind === "upload" && ["upload", name]];
   const options = [...own.filter(Boolean), ...catalog.samples, catalog.blank];
   return html(
@@ -53,24 +54,41 @@ function axisFields({ session }, { doc, catalog }, side) {
 function leftOut({ session }, columns) {
   const use = (column, i) =>
     button(`use-column-${i}`, `Use ${column}`, () => session.act("use_column", { column }), {
-      title: "Use this column as a feature, if it is a real cause of the class",
+      title: "Learn from this column. It should be known before the class is.",
     });
   return html("div", { class: "row wrapping" }, columns.map(use));
+}
+
+async function askAboutWords(app) {
+  const { words: pairs } = (await app.session.ask("words")) ?? {};
+  if (!pairs) return;
+  if (!pairs.length) return app.session.say("No column of numbers has words in it.");
+  const reading = { words: app.store.state.doc.source.reading.words };
+  const text = "Give each word the number that it stands for. An empty field means a gap.";
+  const buttons = [["read", "Read again"]];
+  if (await question(app, "Words among numbers", text, wordFields(pairs, reading), buttons)) {
+    read(app, "read_again", { reading });
+  }
 }
 
 function fields(app, state) {
   const { doc } = state;
   const { table, source } = doc;
   const set = (option) => (value) => app.session.act("set_option", { option, value });
-  const reread = (name) => (value) =>
-    changeData(app, () => read(app, "read_again", { reading: { [name]: value } }));
+  const reread = (name) => (value) => read(app, "read_again", { reading: { [name]: value } });
   const known = [...new Set([table.label, ...table.columns].filter(Boolean))];
   const labels = table.columns.length || !table.label ? [...known, ["", "None"]] : known;
   const shares = HELD_OUT.map((share) => [share, share ? `${100 * share}% of rows` : "Nothing"]);
   const columns = [
-    [true, `All ${table.features}`],
+    [
+      true,
+      table.many_columns < table.features
+        ? `All but ${table.features - table.many_columns}`
+        : `All ${table.features}`,
+    ],
     [false, `These ${doc.few_columns}`],
   ];
+  const leaveOut = (column) => column && app.session.act("leave_out", { column });
   const options = ["header", "decimal", "encoding", "na_label"];
   return [
     sourceRow(app, state),
@@ -83,15 +101,17 @@ function fields(app, state) {
     table.features > 2 &&
       group("Columns", segments("columns", columns, doc.all_columns, set("all_columns"))),
     table.features > 2 &&
+      field("Leave out", choice("leave-out", [["", "Choose…"], ...table.used], "", leaveOut)),
+    table.left_out.length > 0 && group("Left out", leftOut(app, table.left_out)),
+    table.features > 2 &&
       doc.all_columns &&
       doc.classes.length > 0 &&
       note("The regions are a slice, with the other columns at their typical values."),
     field("Hold out", choice("held-out", shares, doc.held_out, set("held_out"))),
     doc.held_out > 0 && HELD_TOGETHER[table.grouping] && note(HELD_TOGETHER[table.grouping]),
     !doc.classes.length &&
-      note("No label is set. Choose its column, or add classes and draw them."),
+      note("No label is set. Choose its column, or draw a shape around each group and train."),
     table.notes.map(note),
-    table.left_out.length > 0 && group("Left out", leftOut(app, table.left_out)),
     isFile(doc) &&
       !table.is_fcs &&
       table.columns.length > 0 &&
@@ -99,6 +119,7 @@ function fields(app, state) {
         "reading",
         "How the file is read",
         options.map((name) => readingField(name, source.reading[name], reread(name))),
+        button("words", "Words among numbers…", () => askAboutWords(app)),
       ),
     isFile(doc) &&
       button("add-batches", [icon("plus"), "Add batches"], () => app.part("batch-files").click(), {

@@ -14,6 +14,12 @@ function files({ doc, frame }) {
     ["model.json", "Model", "For demarcate predict, export and load", model],
     ["sketch.json", "Sketch", "The drawing, to start other fits from", drawn],
     ["predictions.csv", "Predictions", "Every row, with its probabilities", model],
+    [
+      "held-out.csv",
+      "Held-out rows",
+      "With their predictions",
+      model && frame.scores.held_out !== null,
+    ],
     ["figure.png", "Figure", "The regions over the rows", model],
     ["figure.svg", "Vector figure", "The same, for print", model],
     ["gates.xml", "Gating-ML", "The drawing, for other programs", gates],
@@ -80,7 +86,10 @@ async function fill(app, state) {
   if (version !== app.store.state.version) return;
   const input = (name) =>
     downloadButton(session, version, name, [icon("download"), name], { name: `input-${name}` });
-  const advice = "Each of these trains the same model to its last step. Run it in a folder with";
+  const what = state.frame.run.is_renamed
+    ? "anew with the renamed classes, and so may end slightly otherwise"
+    : "the same model to its last step";
+  const advice = `Each of these trains ${what}. Run it in a folder with`;
   renderIf(
     part("repeat"),
     repeat.python && [

@@ -88,6 +88,19 @@ export class Drawing {
     return this.visible.find((it) => it.id === id);
   }
 
+  /** The locked shape that keeps a shown one where it is: itself, or a quadrant at its corner. */
+  lockOn(shape) {
+    return [shape, ...this.#otherQuadrants(shape)].find(({ locked }) => locked);
+  }
+
+  #otherQuadrants(shape) {
+    const corner = quadrantCorner(shape);
+    if (!corner) return [];
+    return this.visible.filter(
+      (it) => it.id !== shape.id && `${quadrantCorner(it)}` === `${corner}`,
+    );
+  }
+
   /** Preview new shapes of the chosen class, given in pixels. They replace those of this `stem`. */
   previewNew(stem, geometries) {
     const { label, doc } = this.#store.state;
@@ -100,12 +113,10 @@ export class Drawing {
     const { draft, doc } = this.#store.state;
     const before = this.shown(shape.id);
     if (!before) return;
-    const [from, to] = [before, shape].map(quadrantCorner);
-    const follows = (it) => from && it.id !== shape.id && `${quadrantCorner(it)}` === `${from}`;
-    const others = this.visible.filter((it) => follows(it) && !it.locked);
+    const others = this.#otherQuadrants(before);
     const isNew = draft?.name === "add_shapes" && draft.shapes.some(({ id }) => id === shape.id);
     const action = isNew ? draft : { name: "move_shapes", batch: doc.batch };
-    this.#preview(action, [...others.map((it) => withHandle(it, 0, to)), shape]);
+    this.#preview(action, [...others.map((it) => withHandle(it, 0, quadrantCorner(shape))), shape]);
   }
 
   #preview(action, shapes) {
@@ -121,7 +132,7 @@ export class Drawing {
     const { draft, doc } = this.#store.state;
     if (!draft) return;
     const { name, ...details } = draft;
-    const answered = this.#session.act(name, details);
+    const answered = this.#session.act(name, { ...details, batch: doc.batch });
     this.#store.set({ draft: null });
     const { refusal } = await answered;
     const now = this.#store.state;
@@ -190,16 +201,11 @@ export class Drawing {
     this.commit();
   }
 
-  async remove() {
+  remove() {
     const { selected: id, draft } = this.#store.state;
-    const before = this.shapes.length;
     if (!this.selected) return;
     this.cancel();
-    if (draft?.name === "add_shapes") return;
-    await this.#session.act("remove_shape", { id });
-    if (this.shapes.length < before - 1) {
-      this.#session.say("The shapes that depended on it went with it. Undo brings them back.");
-    }
+    if (draft?.name !== "add_shapes") this.#session.act("remove_shape", { id });
   }
 
   /** Paint with the chosen class at `pixels`. */

@@ -1,7 +1,7 @@
 /** The studio's shortcuts, and drawing on the plot without a pointer. */
 import { zoomView } from "./plot.js";
 import { newId } from "./session.js";
-import { handles, minus, moved, plus, spanning, withHandle } from "./shapes.js";
+import { handles, minus, moved, plus, spanning, withCornerAfter, withHandle } from "./shapes.js";
 import { chooseTool, TOOLS } from "./toolbar.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -10,7 +10,7 @@ const BUTTONS = { " ": "play", s: "step", r: "reset", f: "fit", "?": "show-keys"
 
 function nudge({ store, drawing }, { shape: id = store.state.selected, handle }, offset) {
   const shape = drawing.shown(id);
-  if (!shape || shape.locked) {
+  if (!shape || drawing.lockOn(shape)) {
     store.set({ viewport: store.state.viewport.panned(offset.map((pixels) => -4 * pixels)) });
   } else if (handle) {
     drawing.previewMove(withHandle(shape, Number(handle), plus(handles(shape)[handle], offset)));
@@ -37,6 +37,20 @@ function erase({ store, drawing }, { shape, handle }) {
   else drawing.remove();
 }
 
+function addCorner({ drawing, part }, { shape: id, handle }) {
+  if (!handle || drawing.shown(id).kind !== "polygon") return;
+  drawing.previewMove(withCornerAfter(drawing.shown(id), Number(handle)));
+  drawing.commit();
+  part("shapes")
+    .querySelector(`[data-handle="${Number(handle) + 1}"]`)
+    .focus();
+}
+
+function drawWith(app, tool) {
+  chooseTool(app, tool);
+  app.part("overlay").focus();
+}
+
 function shortcut(app, event) {
   const { store, drawing, part } = app;
   const key = event.key.toLowerCase();
@@ -46,10 +60,11 @@ function shortcut(app, event) {
   }
   const tool = TOOLS.find((it) => it.key === key);
   const label = /^[1-9]$/.test(key) && store.state.doc.classes[key - 1];
-  if (tool) return () => chooseTool(app, tool.name);
+  if (tool) return () => drawWith(app, tool.name);
   if (label) return () => store.set({ label });
   if (key === " " && event.target.matches("button, summary")) return null;
   const actions = {
+    a: () => addCorner(app, event.target.dataset),
     k: () => drawing.toggleLock(),
     delete: () => erase(app, event.target.dataset),
     backspace: () => erase(app, event.target.dataset),

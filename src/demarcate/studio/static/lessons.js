@@ -1,6 +1,7 @@
 /** Plays a lesson: each of its runs in turn, pinned as it ends, and then the comparison. */
 import { button, iconButton } from "./controls.js";
 import { html, renderIf } from "./dom.js";
+import { newId } from "./session.js";
 
 const PAUSE_MS = 1200;
 
@@ -9,12 +10,13 @@ const pause = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
 /** Any edit ends the lesson: this page's by clearing `lesson`, and another's by its revision. */
 async function play({ store, session, drawing }, number) {
   const outline = store.state.catalog.lessons[number];
+  const group = newId();
   drawing.cancel();
   store.set({ tool: "move" });
   for (const [run, { title }] of outline.runs.entries()) {
-    const lesson = { number, run };
+    const lesson = { number, run, group };
     const act = async (name, details) => {
-      const answered = session.act(name, details);
+      const answered = session.act(name, { ...details, group });
       store.set({ lesson });
       if ((await answered).refusal) store.set({ lesson: null });
       return store.state.doc.revision;
@@ -30,8 +32,10 @@ async function play({ store, session, drawing }, number) {
     if (left()) return;
     await act("play");
     const isDone = ({ settled, frame }) => left() || (settled && frame.run.finished);
-    await store.until(["frame", "settled", "lesson", "doc"], isDone);
-    await pause();
+    do {
+      await store.until(["frame", "settled", "lesson", "doc"], isDone);
+      await pause();
+    } while (!isDone(store.state)); // The run may have been reset meanwhile.
     if (left()) return;
     await act("pin", { lesson_title: title });
     if (store.state.lesson !== lesson) return;

@@ -38,9 +38,10 @@ function startChooser({ store, session }, { doc, catalog }) {
   const elsewhere = (value) => session.act("set_option", { option: "otherwise", value });
   const backgrounds = [["", doc.is_unnested ? "Nearest shape" : "No class"], ...doc.classes];
   const outside = choice("otherwise", backgrounds, doc.otherwise ?? "", elsewhere);
-  const lack = doc.shapes.length
+  const naming = doc.classes.length
     ? "No shape has a class yet. Select one, and choose its class under the plot."
-    : "Nothing is drawn yet. Outline a class on the plot.";
+    : "Train makes a class of each shape.";
+  const lack = doc.shapes.length ? naming : "Nothing is drawn yet. Outline a class on the plot.";
   return [
     group("Start", segments("start", [...options, ["drawing", "Drawing"]], chosen, choose)),
     doc.starts_drawn && field("Elsewhere", outside, "The class outside every shape"),

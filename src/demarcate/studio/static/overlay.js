@@ -6,6 +6,7 @@ import { distance, halfway, handles, midpoints, minus, quadrantCorner } from "./
 import { tintOf } from "./theme.js";
 
 const FAR_PIXELS = 10_000;
+const RULER = new OffscreenCanvas(1, 1).getContext("2d");
 
 const clamped = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -68,7 +69,27 @@ function caption(shape, { viewport, counts, draft }) {
   const isKnown = counts?.[shape.id] >= 0 && counts[shape.parent ?? ""] && !draft;
   const share = isKnown ? percent(counts[shape.id] / counts[shape.parent ?? ""]) : "";
   const y = top < 24 || quadrantCorner(shape) ? top + 16 : top - 7;
-  return svg("text", { x: (left + right) / 2, y, class: "middle" }, `${shape.name} ${share}`);
+  return { text: `${shape.name} ${share}`, x: (left + right) / 2, y };
+}
+
+/** Each shape's caption as an element. It stays on the plot, and a later one makes way. */
+function captions(shapes, state, style) {
+  const size = 0.72 * (Number.parseFloat(style.fontSize) / 0.8125);
+  RULER.font = `600 ${size}px ${style.fontFamily}`;
+  const { width, height } = state.viewport;
+  const placed = [];
+  return shapes.map((shape) => {
+    const own = caption(shape, state);
+    if (!own) return null;
+    const reach = RULER.measureText(own.text).width / 2 + 3;
+    const [x, line] = [clamped(own.x, reach, width - reach), 1.25 * size];
+    const hits = (y) => (it) => Math.abs(it.x - x) < it.reach + reach && Math.abs(it.y - y) < line;
+    let y = Math.min(own.y, height - 4);
+    const step = y < height / 2 ? line : -line;
+    while (placed.some(hits(y))) y += step;
+    placed.push({ x, y, reach });
+    return svg("text", { x, y, class: "middle" }, own.text);
+  });
 }
 
 function drawShapes({ drawing, part }, state) {
@@ -82,7 +103,8 @@ function drawShapes({ drawing, part }, state) {
       const movable = !shape.locked && !quadrantCorner(shape);
       return outline(shape, { class: movable ? "reach movable" : "reach", "data-shape": shape.id });
     });
-  const drawn = shapes.map((shape) => {
+  const names = doc.is_unnested ? [] : captions(shapes, state, getComputedStyle(part("shapes")));
+  const drawn = shapes.map((shape, i) => {
     const chosen = shape.id === selected;
     const faint = !chosen && doc.is_unnested && !doc.batch && (frame?.run.step > 0 || !doc.drawn);
     const kind = title(shape.kind);
@@ -100,8 +122,8 @@ function drawShapes({ drawing, part }, state) {
         "aria-label": shape.label ? `${kind} of class ${shape.label}` : `${kind} without a class`,
       }),
       outline(shape, { class: "outline" }),
-      !doc.is_unnested && caption(shape, state),
-      chosen && !shape.locked && handleDots(shape, corners.length > 0),
+      names[i],
+      chosen && !drawing.lockOn(shape) && handleDots(shape, corners.length > 0),
     );
   });
   const tint = tintOf(label, doc, dark);

@@ -1,4 +1,4 @@
-/** What lies outside the panels: dialogs, the notice, the greeting, and the server's absence. */
+/** What lies outside the panels: dialogs, the notices, the greeting, and the server's absence. */
 import { button, iconButton } from "./controls.js";
 import { html, render, renderIf } from "./dom.js";
 import { several } from "./format.js";
@@ -40,17 +40,20 @@ export function leavingButtons(app) {
       leave("forget");
     }
   };
+  const other = { title: "Another studio has worked on this data. This work stays saved." };
   return [
+    app.store.state.has_other_work &&
+      button("other-work", "Other work", () => leave("resume_other"), other),
     button("afresh", "Start afresh", () => leave("start_afresh"), { title: "Undo brings it back" }),
     button("forget", "Forget…", forget, { title: "Delete the saved work" }),
   ];
 }
 
-function absence({ pending, saved_in }) {
+function absence({ pending, saved_in, unsaved }) {
   const unsent = pending.length
     ? `${several(pending.length, "change")} may not have reached it. `
     : "";
-  const saved = saved_in ? "Your work until then is saved. " : "";
+  const saved = saved_in && !unsaved ? "Your work until then is saved. " : "";
   return (
     `The studio's server is not answering. ${saved}${unsent}If it has stopped, run the same ` +
     "demarcate studio command again and open the address that it prints."
@@ -71,6 +74,18 @@ export function mountPage(app, absenceText) {
     render(box.querySelector("p"), notice?.text);
     box.togglePopover(Boolean(notice));
   });
+  store.watch(["set_aside"], ({ set_aside }) => {
+    const undo = button("bring-back", "Undo", () => {
+      app.drawing.cancel();
+      session.act("undo");
+    });
+    const close = iconButton("dismiss", "close", "Go on without", () => session.act("dismiss"));
+    renderIf(
+      part("set-aside"),
+      set_aside && [html("p", {}, `Set aside: ${set_aside}.`), undo, close],
+    );
+  });
+  part("to-plot").addEventListener("click", () => part("overlay").focus());
   store.watch(["greeting", "unsaved"], ({ greeting, unsaved }) => {
     const close = iconButton("dismiss", "close", "Go on with it", () => session.act("dismiss"));
     const words = html("p", { class: unsaved && "warning" }, unsaved || greeting);

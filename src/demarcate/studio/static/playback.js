@@ -44,7 +44,8 @@ export function mountPlayback(app) {
   const { store, session, drawing, part } = app;
   const train = (action) => {
     const run = store.state.frame?.run;
-    if (run?.is_idle && store.state.settled) return session.say(run.problem);
+    const { settled, doc } = store.state;
+    if (run?.is_idle && settled && !doc.shapes.length) return session.say(run.problem);
     drawing.cancel();
     session.act(action);
   };

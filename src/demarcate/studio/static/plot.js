@@ -28,13 +28,13 @@ export function gaussianOutlines(gaussians, viewport, { classes }) {
 function followData(app) {
   const { store, part } = app;
   let [plane, home] = [];
-  store.watch(["doc"], ({ doc, viewport, fitted, frame, version, points }) => {
+  store.watch(["doc"], ({ doc, viewport, fitted, frame, version, points, points_key }) => {
     const before = [plane, home];
     [plane, home] = [[doc.source, doc.shown], doc.home].map((it) => JSON.stringify(it));
     if (plane !== before[0]) {
       store.set({
         frame: frame?.version === version ? frame : null,
-        points: points?.key === doc.points ? points : null,
+        points: points?.key === points_key ? points : null,
       });
     }
     if (plane !== before[0] || (home !== before[1] && viewport === fitted)) fitView(app);

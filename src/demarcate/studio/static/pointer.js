@@ -3,12 +3,12 @@ import { zoomView } from "./plot.js";
 import { newId } from "./session.js";
 import {
   distance,
-  midpoints,
   minus,
   moved,
   plus,
   quadrantCorner,
   spanning,
+  withCornerAfter,
   withHandle,
 } from "./shapes.js";
 
@@ -59,9 +59,8 @@ function grabShape({ store, drawing }, { shape: id, handle, edge }, start) {
   if (handle) return reshape(drawing, (point) => withHandle(shape, Number(handle), point));
   if (shape.locked || quadrantCorner(shape)) return pan(store, start);
   if (!edge) return reshape(drawing, (point) => moved(shape, minus(point, start)));
-  const added = Number(edge) + 1;
-  const split = { ...shape, points: shape.points.toSpliced(added, 0, midpoints(shape)[edge]) };
-  return reshape(drawing, (point) => withHandle(split, added, point));
+  const split = withCornerAfter(shape, Number(edge));
+  return reshape(drawing, (point) => withHandle(split, Number(edge) + 1, point));
 }
 
 function begin(app, event, start) {
@@ -95,16 +94,14 @@ export function mountPointer(app) {
   let grabbed = []; // what the last two presses took hold of
   overlay.addEventListener("pointerdown", (event) => {
     if (event.button === 2) return;
+    overlay.focus({ focusVisible: false }); // First, so that a name which is being typed is sent.
     overlay.setPointerCapture(event.pointerId);
     pressed = place(event);
     grabbed = [store.state.corners.length ? {} : { ...event.target.dataset }, grabbed[0]];
     gesture = begin(app, event, pressed);
   });
   // The browser would give the focus to a shape, and the arrows would then move only its handle.
-  overlay.addEventListener("mousedown", (event) => {
-    event.preventDefault();
-    overlay.focus({ focusVisible: false });
-  });
+  overlay.addEventListener("mousedown", (event) => event.preventDefault());
   overlay.addEventListener("pointermove", (event) => {
     const point = place(event);
     if (pressed && distance(point, pressed) < CLICK_PIXELS) return;

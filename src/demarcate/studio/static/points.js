@@ -8,6 +8,7 @@ const CELL_PIXELS = 2;
 const STRIDE = 4;
 const HELD_OUT = 1;
 const PAINTED = 2;
+const ANSWERED = 4; // The class is the model's, as the row has none.
 
 function eachVisible(points, { view, scale, width, height }, visit) {
   for (let i = 0; i < points.length; i += STRIDE) {
@@ -30,17 +31,19 @@ function paintDots(context, points, viewport, { paper, ink, classes }, visible) 
   const room = Math.sqrt((viewport.width * viewport.height) / visible);
   const radius = Math.min(Math.max(0.7 + room / 10, 1.4), 5.5);
   const [colors, blank] = [classes.map((rgb) => css(rgb)), css(paper)];
+  const pale = classes.map((rgb) => css(mix(rgb, paper, 0.3)));
   const roomy = radius > 2.6;
   eachVisible(points, viewport, (x, y, code, marks) => {
     const [held, painted] = [marks & HELD_OUT, marks & PAINTED];
-    context.fillStyle = held ? blank : colors.at(code);
-    context.strokeStyle = held ? colors.at(code) : painted ? css(ink) : blank;
+    const color = (marks & ANSWERED ? pale : colors).at(code);
+    context.fillStyle = held ? blank : color;
+    context.strokeStyle = held ? color : painted ? css(ink) : blank;
     context.lineWidth = held ? radius / 2.4 : 0.8;
     context.beginPath();
     if (painted) diamond(context, x, y, Math.max(1.4 * radius, 4));
     else context.arc(x, y, held ? radius * 0.8 : radius, 0, 2 * Math.PI);
     context.fill();
-    if (marks || roomy) context.stroke();
+    if (held || painted || roomy) context.stroke();
   });
 }
 

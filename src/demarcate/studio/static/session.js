@@ -1,7 +1,7 @@
 /** Sends the page's actions to the server in order, and puts the state that returns in the store. */
 
 /** Actions that change no work, so that they end no lesson and leave a notice standing. */
-const PLAYBACK = ["play", "pause", "step", "reset", "set_speed"];
+const PLAYBACK = ["play", "pause", "step", "reset", "set_speed", "dismiss"];
 
 export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
@@ -42,18 +42,29 @@ export class Session {
     this.say(answer.refusal);
   }
 
-  /** Send an action after those before it, and resolve to the answer. It may have a `refusal`. */
+  /**
+   * Send an action after those before it, and resolve to the answer. It may have a `refusal`.
+   * Actions with the same `group` among their details are undone together.
+   */
   act(name, details = {}, content = undefined) {
-    const action = { name, ...details };
-    const body = { page: this.#page, number: this.#sent++, action };
     const isEdit = !PLAYBACK.includes(name);
+    const action = {
+      name,
+      group: isEdit ? undefined : this.#store.state.lesson?.group,
+      ...details,
+    };
+    const body = { page: this.#page, number: this.#sent++, action };
     const pending = [...this.#store.state.pending, action];
     this.#store.set({ pending, ...(isEdit && { notice: null, lesson: null }) });
     const answered = this.#queue.then(async () => {
-      const { refusal, choices, notes, ...state } = await this.request("act", body, content);
+      const { refusal, choices, options, notes, ...state } = await this.request(
+        "act",
+        body,
+        content,
+      );
       this.adopt(state, { pending: this.#store.state.pending.filter((it) => it !== action) });
       if (refusal || notes?.length) this.say(refusal ?? notes.join(" "));
-      return { refusal, choices };
+      return { refusal, choices, options };
     });
     this.#queue = answered.catch(reportError);
     return answered;

@@ -1,11 +1,11 @@
 /** The tree of all shapes, wherever they are drawn, with the rows that each holds. */
-import { button, heading, iconButton } from "./controls.js";
+import { button, heading, iconButton, note } from "./controls.js";
 import { html, renderIf } from "./dom.js";
 import { count, percent } from "./format.js";
 import { tintOf } from "./theme.js";
 
 function branches(app, state, parent, depth) {
-  const { doc, counts, selected, dark } = state;
+  const { doc, counts, unadapted, selected, dark } = state;
   const { store, session, drawing } = app;
   const entry = ({ id, name, kind, label, features }) => {
     const show = async () => {
@@ -25,6 +25,7 @@ function branches(app, state, parent, depth) {
         amount: depth,
         "aria-pressed": String(id === selected),
       }),
+      unadapted && html("span", { class: "before" }, id in unadapted && count(unadapted[id])),
       html("span", {}, rows === undefined ? "" : count(rows)),
       html("span", {}, percent(rows >= 0 && among ? rows / among : null)),
       insideButton(app, doc, id, `Show only the rows in ${name}, and draw within it`),
@@ -48,7 +49,8 @@ function insideButton({ session }, doc, id, help) {
 
 export function mountShapeList(app) {
   app.store.watch(["doc", "counts", "selected", "dark"], (state) => {
-    const { doc, counts } = state;
+    const { doc, counts, unadapted } = state;
+    const titles = ["", "before", "after", ""].map((text) => html("span", {}, text));
     const all = html(
       "div",
       { class: "entry muted" },
@@ -61,7 +63,15 @@ export function mountShapeList(app) {
       app.part("shape-list"),
       doc.shapes.length > 0 && [
         heading("Shapes", "rows, and share of the parent's"),
-        html("div", { class: "entries" }, all, branches(app, state, null, 0)),
+        html(
+          "div",
+          { class: "entries" },
+          unadapted &&
+            html("div", { class: "entry muted titles" }, titles, html("span", { class: "spacer" })),
+          all,
+          branches(app, state, null, 0),
+        ),
+        doc.table.painted > 0 && !doc.batch && note("Painted rows are not counted."),
       ],
     );
   });

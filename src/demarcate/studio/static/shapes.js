@@ -139,6 +139,11 @@ export function midpoints({ points }) {
   return points.map((point, i) => halfway(point, points[(i + 1) % points.length]));
 }
 
+/** The polygon with a new corner halfway from one of its corners to the next. */
+export function withCornerAfter(shape, corner) {
+  return { ...shape, points: shape.points.toSpliced(corner + 1, 0, midpoints(shape)[corner]) };
+}
+
 /** The new shapes that a tool makes when it is dragged from `from` to `to`. */
 export function spanning(kind, from, to, { width, height }) {
   if (kind === "line") return [{ kind, points: [from, to] }];

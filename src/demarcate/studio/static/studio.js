@@ -36,6 +36,8 @@ const firstState = () => ({
   catalog: null, // the samples, models, starts, trainers and lessons
   frame: null, // the run's regions, errors and curves
   counts: null, // the rows in each shape
+  unadapted: null, // the same before adapting, in a batch whose shapes are its own
+  reviews: {}, // what to check in a batch, by its review_key
   points: null, // the rows on the plot
   // The way to the server.
   pending: [], // actions that it has not yet answered
@@ -56,6 +58,7 @@ const firstState = () => ({
   unsent: [], // points painted but not yet sent, in pixels
   lesson: null, // the lesson and the run that this page is playing
   comparing: null, // while the pinned runs are shown: {}, or a lesson whose runs they are
+  cards: [], // of the runs that are compared
   notice: null,
   dark: false,
 });

@@ -21,13 +21,14 @@ export function chooseTool({ store, drawing }, tool) {
   store.set({ tool });
 }
 
-function hint({ tool, doc, dense, invalid, draft, corners, frame }, selected) {
+function hint({ tool, doc, dense, invalid, draft, corners, frame }, drawing) {
   if (invalid && draft && !corners.length) {
     return [html("span", { class: "invalid", title: invalid }, invalid)];
   }
   const marks = [
     doc.held_out > 0 && doc.classes.length && !doc.batch && !dense && "Hollow points are held out.",
     (doc.table.painted || doc.batch) && tool === "paint" && "Diamonds are painted.",
+    doc.unlabelled && frame?.run.step > 0 && "Pale points have the model's class.",
     dense && "Shown as a density. Zoom in for points.",
   ];
   let advice = TOOLS.find((it) => it.name === tool).hint;
@@ -36,7 +37,13 @@ function hint({ tool, doc, dense, invalid, draft, corners, frame }, selected) {
   if (tool === "move" && frame?.slice) advice = frame.slice;
   if (tool === "move" && frame?.rescaled?.length)
     advice = "Dotted shapes are on another scale. Click a name under Shapes to edit one.";
+  if (tool !== "move" && tool !== "paint" && doc.batch) {
+    advice = "What you draw stays put here, and is adapted to the training data.";
+  }
+  const selected = drawing.shown(drawing.selected?.id);
   if (selected?.kind === "polygon" && !draft) advice = "Double-click a corner to remove it.";
+  const lock = selected && drawing.lockOn(selected);
+  if (lock) advice = `Unlock ${lock.name} to move this.`;
   return [
     html("span", { title: advice }, advice),
     html("span", {}, marks.filter(Boolean).join(" ")),
@@ -63,7 +70,7 @@ export function mountToolbar(app) {
     part("overlay").dataset.tool = tool;
   });
   store.watch(["tool", "doc", "dense", "invalid", "draft", "frame", "selected"], (state) =>
-    render(part("hint"), hint(state, drawing.selected)),
+    render(part("hint"), hint(state, drawing)),
   );
   store.watch(["can_undo", "can_redo", "draft", "pending"], (state) => {
     part("undo").disabled = !(state.can_undo || state.draft || state.pending.length);
