@@ -192,7 +192,7 @@ def browser():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Install chromium, or name its program in DEMARCATE_CHROMIUM.")
     # The first fit on a machine compiles the kernels.
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=int(os.environ.get("T", 60_000)))
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as it:
         yield it
 
@@ -244,6 +244,15 @@ class Tab:
 
     def press_button(self, name):
         self.get_by_role("button", name=name, exact=True).click()
+
+    def open_rows(self, file, rows):
+        self.set_input_files("#file", file)
+        expect(self.locator("#rows")).to_have_text(f"{rows:,} rows")
+        return self.settled()
+
+    def step_to(self, step):
+        self.get_by_title("One step").click()
+        expect(self.locator("#step-count")).to_have_text(f"Step {step}")
 
     def at(self, x, y):
         box = self.locator("#plot").bounding_box()

@@ -11,8 +11,13 @@ import pytest
 from playwright.sync_api import expect
 
 from demarcate import Sketch, load
+from demarcate.datasets import sample
+
+from .rows import as_file
 
 SEED, ACTIONS = 0, 9
+BATCH = sample("spirals")[0] + 0.3
+BATCH_BUTTONS = ["next", "adapt-drawing", "restore"]
 # Requests and answers are each held back, so that they overtake one another.
 DELAYS = """
   let state = %d;
@@ -34,6 +39,7 @@ SHOWN = """() => {
     rows: texts("#rows")[0],
     classes: texts("#classes .chip"),
     shapes: texts("#shape-list .chip"),
+    counts: all("#shape-list .chip + span").map((it) => Number(it.firstChild.data)),
     locked: all(".shape").map((it) => it.matches(".locked")),
     layers: texts(".layers input"),
     activation: texts("[name=activation]")[0],
@@ -74,6 +80,10 @@ def act(tab, rng, kind):
         tab.keyboard.press("Enter")
     elif kind == "activation":
         tab.locator("[name=activation]").select_option(rng.choice(["relu", "tanh", "silu"]))
+    elif kind == "add batch":
+        tab.set_input_files("#batch-files", as_file(BATCH, "batch.csv"))
+    elif kind in BATCH_BUTTONS:  # The other tab may have taken the button away.
+        tab.locator(f'#batches [name="{kind}"]').evaluate_all("all => all[0]?.click()")
     elif kind == "pin":
         tab.locator("#pin").click()
     elif kind != "draw":
@@ -96,6 +106,7 @@ def agreed(tabs, folder):
         "rows": f"{doc['table']['rows']} rows",
         "classes": doc["classes"],
         "shapes": [shape["name"] for shape in doc["shapes"]],
+        "counts": [frame["counts"][shape["id"]] for shape in doc["shapes"]],
         "locked": [shape.get("locked", False) for shape in doc["shapes"]],
         "layers": doc["classifier"]["layers"],
         "activation": doc["classifier"]["values"].get("activation", "tanh"),
@@ -103,7 +114,9 @@ def agreed(tabs, folder):
         "step": f"Step {frame['run']['step']}",
         "error": f"{frame['scores']['held_out']:.1%}",
     }
-    names = ["model.json", "predictions.csv", *["sketch.json"] * bool(doc["shapes"])]
+    names = ["model.json", "predictions.csv", "held-out.csv"]
+    if doc["shapes"]:
+        names += ["sketch.json", "shape-counts.csv"] if doc["batches"] else ["sketch.json"]
     for tab in tabs:
         expect(tab.locator("body")).to_have_attribute("data-version", str(state["version"]))
         assert tab.evaluate(SHOWN) == expected
@@ -115,16 +128,22 @@ def agreed(tabs, folder):
         tab.keyboard.press("Escape")
 
     model, rows = load(folder / "model.json"), pd.read_csv(folder / "predictions.csv")
-    assert (model.activation, len(rows)) == (expected["activation"], doc["table"]["rows"])
+    assert (model.activation, len(rows)) == (expected["activation"], 400)
     assert list(map(str, model.hidden)) == expected["layers"]
     np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows.p_1, atol=1e-9)
-    answers = rows.prediction
+    unseen = pd.read_csv(folder / "held-out.csv")
+    answers = unseen.prediction
     if doc["shapes"]:
         sketch = Sketch.load(folder / "sketch.json")
         assert [shape.locked for shape in sketch.shapes] == expected["locked"]
-        answers = answers if frame["run"]["step"] else sketch.predict(rows).astype(int)
-    wrong = (answers != rows.label)[rows.held_out]
-    assert wrong.mean() == pytest.approx(frame["scores"]["held_out"])
+        assert sketch.masks(rows).sum(axis=0).tolist() == expected["counts"]
+        answers = answers if frame["run"]["step"] else sketch.predict(unseen).astype(int)
+    if "shape-counts.csv" in names:
+        shown = "batch.csv" if doc["batch"] else "spirals"
+        table = pd.read_csv(folder / "shape-counts.csv")
+        assert table.rows[table.file == shown].tolist() == expected["counts"]
+    if frame["run"]["step"] or not doc["batch"]:  # Else the sketch that was taken is the batch's.
+        assert np.mean(answers != unseen.label) == pytest.approx(frame["scores"]["held_out"])
     return expected | {"version": None}
 
 
@@ -146,7 +165,11 @@ def test_the_pages_the_document_and_the_downloads_agree(
         # Without undo, the outcome is known whatever the order: no action is lost or doubled.
         assert (shown["rows"], shown["pins"]) == ("402 rows", 1)
         assert sorted(shown["locked"]) == [False, False, True]
-        shown = play(tabs, rng.choices(edits + 2 * others, k=ACTIONS), last=["step", "step"])
+        act(tabs[0], rng, "add batch")
+        for tab in tabs:
+            expect(tab.locator("#batches")).to_be_visible()
+        kinds = [*BATCH_BUTTONS, *rng.choices(edits + 2 * others, k=ACTIONS)]
+        shown = play(tabs, kinds, last=["step", "step", "adapt-drawing", "next"])
     for tab in tabs:
         expect(tab.locator("#away")).to_contain_text("Your work until then is saved")
         tab.close()
@@ -155,7 +178,7 @@ def test_the_pages_the_document_and_the_downloads_agree(
     tabs = [new_tab(url, DELAYS % (SEED + number)) for number in (3, 4)]
     expect(tabs[0].locator("#greeting")).to_contain_text("Your earlier work is back")
     assert agreed(tabs, tmp_path) == shown
-    play(tabs, [*others, *rng.choices(edits + others, k=ACTIONS - len(others))])
+    play(tabs, [*others, *BATCH_BUTTONS, *rng.choices(edits + others, k=ACTIONS - len(others))])
     tabs[0].press_button("Take away")
     tabs[0].locator("#saving [name=forget]").click()
     tabs[0].press_button("Forget it")

@@ -13,6 +13,8 @@ from demarcate.datasets import write_blood_fcs
 from demarcate.sketch import Axis, Box, Ellipsoid, Not, Polygon, Scale
 from demarcate.tables import read_dataset
 
+from .rows import clouds
+
 LOGICLE = Scale("logicle", W=1)
 CUT = float(LOGICLE.forward(1500))
 OUTLINE = [(45e3, 5e3), (125e3, 12e3), (125e3, 42e3), (70e3, 45e3), (48e3, 25e3)]
@@ -53,13 +55,6 @@ def events(path):
 def saved(api, name, folder):
     (folder / name).write_bytes(api.download(name))
     return folder / name
-
-
-def clouds(seed, shift=0.0):
-    rng = np.random.default_rng(seed)
-    labels = rng.choice(3, 900, p=[0.5, 0.3, 0.2])
-    X = rng.normal(np.array([[0, 0], [6, -1], [1, -7]])[labels]) + shift
-    return pd.DataFrame(X, columns=["i", "q"]).assign(label=labels)
 
 
 def test_gates_are_counted_shown_and_given_back_as_the_library_has_them(
@@ -225,7 +220,8 @@ def test_gating_two_samples_in_the_browser(page, files, tmp_path):
     table = pd.read_csv(page.download("shape-counts.csv", tmp_path)).query("file == 'second.fcs'")
     for name, before, rows in table[["class", "rows_unadapted", "rows"]].to_numpy():
         entry = page.locator("#shape-list .entry", has_text=name)
-        expect(entry).to_contain_text(re.compile(rf"{re.escape(name)}{before:,}{rows:,}\d"))
+        was = "" if before == rows else f"was {before:,}"
+        expect(entry).to_contain_text(re.compile(rf"{re.escape(name)}{rows:,}{was}\d"))
     assert table.rows.iloc[0] == table.rows.iloc[1:].sum() and "CD4+ CD8−" in {*table["class"]}
     sketch = Sketch.load(page.download("gates.xml", tmp_path))
     assert sketch.named["lymphocytes"].low[1] is None

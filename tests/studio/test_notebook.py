@@ -165,6 +165,8 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
         for source, rows in ("iris", "150 rows"), ("data", "400 rows"):
             studio.get_by_label("Data", exact=True).select_option(label=source)
             expect(studio.locator("#rows")).to_have_text(rows)
+        expect(studio.locator("#shapes [data-shape]").first).to_be_attached()
+        expect(studio.locator("#step-count")).to_have_text(step)
 
         command(page, "docmanager:save")
         saved = (tmp_path / "work.ipynb").read_text()

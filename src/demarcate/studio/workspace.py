@@ -528,6 +528,7 @@ class Workspace:
                 if self.run.resumed and not self.run.reached:
                     remarks.append("The data has changed since, so the model needs training again.")
                 self.edit(self.scene.but(fingerprint=fingerprint))
+                self._begin_run(self.scene, self.run.reached)  # Any other stays with its moment.
         return " ".join([inventory.greeting(self.scene.document, self.run.reached), *remarks])
 
 

@@ -3,7 +3,8 @@
 import hashlib
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -21,7 +22,7 @@ from demarcate.studio.editing.table import StudioTable
 from demarcate.studio.editing.wording import reading_choices
 from demarcate.tables import Dataset, read_dataset
 from demarcate.tables.sources import open_table
-from demarcate.tables.table import ReadOptions, TextOptions
+from demarcate.tables.table import RawTable, ReadOptions, TextOptions
 from demarcate.tables.words import words_among_numbers
 
 Result = TypeVar("Result")
@@ -117,7 +118,8 @@ class Files:
 
     def table(self, source: Source) -> StudioTable:
         """Return a source's table."""
-        return self.cached("table", source, lambda: self._table(source))
+        with self._offering_sheets(source):
+            return self.cached("table", source, lambda: self._table(source))
 
     def batch(self, training: Source, source: Source) -> Dataset:
         """Read a batch: the training data's columns, and its label if the batch has that too."""
@@ -136,7 +138,22 @@ class Files:
                 raise DemarcateError(advice)
             return data
 
-        return self.cached("batch", (table, source), read)
+        with self._offering_sheets(source):
+            return self.cached("batch", (table, source), read)
+
+    @contextmanager
+    def _offering_sheets(self, source: Source) -> Iterator[None]:
+        """Add to a refusal that another sheet can be chosen, if the source has several."""
+        try:
+            yield
+        except DemarcateError as error:
+            sheets: list[str] = []
+            with suppress(DemarcateError), self._open(source) as table:
+                sheets = list(table.sheets)
+            if len(sheets) < 2:
+                raise
+            choice = Phrase("Or choose another {}.", Option("sheet", sheets))
+            raise DemarcateError(error.problem, choice) from error
 
     def read(self, source: Source, **options: Any) -> Dataset:
         """Read a source. If it is unclear which column is the label, leave that to the user."""
@@ -155,14 +172,18 @@ class Files:
 
     def columns(self, source: Source) -> list[str]:
         """Return the names of all of a source's columns."""
-        with open_table(self.file(source), ReadOptions(**self.text_options(source))) as table:
+        with self._open(source) as table:
             return table.names
 
     def words(self, source: Source) -> list[tuple[str, str]]:
         """Return the words among a source's numbers, each after its column's name."""
-        options = ReadOptions(**self.text_options(source))._replace(words=None)
-        with open_table(self.file(source), options) as table:
+        with self._open(source) as table:
             return words_among_numbers(table)
+
+    def _open(self, source: Source) -> AbstractContextManager[RawTable]:
+        """Open a source, with its words as they are written."""
+        options = ReadOptions(**self.text_options(source))._replace(words=None)
+        return open_table(self.file(source), options)
 
     def text_options(self, source: Source) -> dict[str, Any]:
         """Return the options with which a source's cells are read."""

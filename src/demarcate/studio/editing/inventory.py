@@ -40,7 +40,7 @@ def losses(before: Moment, after: Moment, is_replaced: bool = False) -> str:
 
 def _keeps_run(before: Moment, after: Moment) -> bool:
     old, new = before.snapshot, after.snapshot
-    if not (old and old.classifier):
+    if not (old and old.step and old.classifier):
         return True
     if new and (new.curves == old.curves or (new.recipe == old.recipe and new.step >= old.step)):
         return True

@@ -22,7 +22,6 @@ from demarcate.limits import MAX_CLASSES, check_limit
 from demarcate.plots.points import Codes, Points, read_points
 from demarcate.plots.ranking import best_features
 from demarcate.plots.slices import Held
-from demarcate.problems import Option, Phrase
 from demarcate.studio.editing.document import Stroke
 from demarcate.studio.editing.wording import for_page
 from demarcate.tables import Dataset
@@ -86,12 +85,10 @@ class StudioTable:
         """
         rows = read_points(dataset.X, dataset.y)
         if len(rows.numeric) < 2:
-            choice = Phrase("Or choose another {}.", Option("sheet", dataset.sheets))
             raise DemarcateError(
                 f"The studio needs two columns of numbers, and {name} has "
                 f"{'only one' if rows.numeric else 'none'} besides its label. "
-                "Use demarcate fit and demarcate plot.",
-                *([choice] if dataset.sheets[1:] else []),
+                "Use demarcate fit and demarcate plot."
             )
         rows = replace(rows, classes=Classes(map(str, rows.classes)))
         order = np.argsort(rows.codes, stable=True)

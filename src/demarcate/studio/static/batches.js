@@ -1,7 +1,7 @@
 /** Stepping through the batches, adapting the model or the drawing to them, and their counts. */
 import { button, choice, field, fold, heading, iconButton, note } from "./controls.js";
 import { html, renderIf } from "./dom.js";
-import { count, percent, several } from "./format.js";
+import { count, percent, several, title } from "./format.js";
 import { newId } from "./session.js";
 import { tintOf } from "./theme.js";
 
@@ -38,9 +38,11 @@ async function adaptEach(session, action, batches) {
 }
 
 function buttons({ session }, { doc, frame }, batch) {
-  const adapt = (what, isPossible) => {
-    const send = () => adaptEach(session, `adapt_${what}`, batch ? [batch] : doc.batches);
-    return isPossible && button(`adapt-${what}`, `Adapt ${what}${batch ? "" : " to all"}`, send);
+  const adapt = (what, isDone) => {
+    const left = (batch ? [batch] : doc.batches).filter((it) => !isDone(it));
+    const text = left.length ? `Adapt ${what}${batch ? "" : " to all"}` : `${title(what)} adapted`;
+    const send = () => adaptEach(session, `adapt_${what}`, left);
+    return button(`adapt-${what}`, text, send, { disabled: !left.length });
   };
   const restore = () => session.act("restore_batch", { id: batch.id });
   const isTrained = frame?.run.step > 0 && frame.has_model;
@@ -48,8 +50,8 @@ function buttons({ session }, { doc, frame }, batch) {
   return html(
     "div",
     { class: "row" },
-    adapt("model", isTrained),
-    adapt("drawing", doc.shapes.length > 0),
+    isTrained && adapt("model", (it) => it.adapted),
+    doc.shapes.length > 0 && adapt("drawing", (it) => it.follows),
     (batch?.adapted || batch?.follows || batch?.corrected.length > 0 || batch?.labelled > 0) &&
       iconButton("restore", "reset", "Apply the model and the drawing as they are", restore),
   );
@@ -67,9 +69,14 @@ function classCounts(frame, dark) {
   const one = ({ class: code, rows, rows_unadapted: before, share, low, high }) => {
     const label = frame.classes[code];
     const name = html("span", { class: "dot", tint: tintOf(label, frame, dark) }, label ?? "other");
-    const title = `95% interval: ${percent(low)} to ${percent(high)}`;
+    const interval = `95% interval: ${percent(low)} to ${percent(high)}`;
     const sizes = isAdapted ? [before, rows] : [rows];
-    return row({ class: "entry", title }, name, ...sizes.map((it) => count(it)), percent(share));
+    return row(
+      { class: "entry", title: interval },
+      name,
+      ...sizes.map((it) => count(it)),
+      percent(share),
+    );
   };
   const titles = isAdapted ? ["before", "after"] : ["rows"];
   const help = "The share is corrected for the overlap of the classes";

@@ -66,8 +66,8 @@ async function askAboutWords(app) {
   const reading = { words: app.store.state.doc.source.reading.words };
   const text = "Give each word the number that it stands for. An empty field means a gap.";
   const buttons = [["read", "Read again"]];
-  if (await question(app, "Words among numbers", text, wordFields(pairs, reading), buttons)) {
-    read(app, "read_again", { reading });
+  while (await question(app, "Words among numbers", text, wordFields(pairs, reading), buttons)) {
+    if (await read(app, "read_again", { reading })) return;
   }
 }
 

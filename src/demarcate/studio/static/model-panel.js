@@ -40,7 +40,7 @@ function startChooser({ store, session }, { doc, catalog }) {
   const outside = choice("otherwise", backgrounds, doc.otherwise ?? "", elsewhere);
   const naming = doc.classes.length
     ? "No shape has a class yet. Select one, and choose its class under the plot."
-    : "Train makes a class of each shape.";
+    : "Train makes a class of each shape, and fits Gaussians to it.";
   const lack = doc.shapes.length ? naming : "Nothing is drawn yet. Outline a class on the plot.";
   return [
     group("Start", segments("start", [...options, ["drawing", "Drawing"]], chosen, choose)),

@@ -104,7 +104,7 @@ function drawShapes({ drawing, part }, state) {
       return outline(shape, { class: movable ? "reach movable" : "reach", "data-shape": shape.id });
     });
   const names = doc.is_unnested ? [] : captions(shapes, state, getComputedStyle(part("shapes")));
-  const drawn = shapes.map((shape, i) => {
+  const drawn = shapes.map((shape) => {
     const chosen = shape.id === selected;
     const faint = !chosen && doc.is_unnested && !doc.batch && (frame?.run.step > 0 || !doc.drawn);
     const kind = title(shape.kind);
@@ -122,13 +122,18 @@ function drawShapes({ drawing, part }, state) {
         "aria-label": shape.label ? `${kind} of class ${shape.label}` : `${kind} without a class`,
       }),
       outline(shape, { class: "outline" }),
-      names[i],
       chosen && !drawing.lockOn(shape) && handleDots(shape, corners.length > 0),
     );
   });
   const tint = tintOf(label, doc, dark);
   const dots = unsent.map(([cx, cy]) => svg("circle", { cx, cy, r: 4, class: "unsent", tint }));
-  render(part("shapes"), svg("g", {}, reaches), drawn, dots);
+  render(
+    part("shapes"),
+    svg("g", {}, reaches),
+    drawn,
+    svg("g", { class: "captions", name: "captions" }, names),
+    dots,
+  );
 }
 
 function selectionBar({ drawing, session }, { doc }, shape) {

@@ -33,6 +33,8 @@ export function mountScores({ store, part }) {
     part("errors").hidden = Boolean(
       frame?.batch || frame?.run.is_idle || (frame?.scores?.training === null && !frame.run.step),
     );
+    // Without labels there are no errors, but training still has a loss.
+    part("error-figures").hidden = frame?.scores?.training === null;
     drawErrors(part("error-chart"), frame?.run.curves ?? []);
     part("held-out-error").textContent = percent(frame?.scores?.held_out);
     part("training-error").textContent = percent(frame?.scores?.training);

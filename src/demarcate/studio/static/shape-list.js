@@ -14,7 +14,7 @@ function branches(app, state, parent, depth) {
       store.set({ selected: id });
     };
     const where = features ? ` on ${features.join(" and ")}` : "";
-    const [rows, among] = [counts?.[id], counts?.[parent ?? ""]];
+    const [rows, before, among] = [counts?.[id], unadapted?.[id], counts?.[parent ?? ""]];
     return html(
       "div",
       { class: parent === doc.within && drawing.shown(id) ? "entry" : "entry elsewhere" },
@@ -25,8 +25,14 @@ function branches(app, state, parent, depth) {
         amount: depth,
         "aria-pressed": String(id === selected),
       }),
-      unadapted && html("span", { class: "before" }, id in unadapted && count(unadapted[id])),
-      html("span", {}, rows === undefined ? "" : count(rows)),
+      html(
+        "span",
+        {},
+        rows === undefined ? "" : count(rows),
+        before !== undefined &&
+          before !== rows &&
+          html("small", { title: "Before adapting" }, `was ${count(before)}`),
+      ),
       html("span", {}, percent(rows >= 0 && among ? rows / among : null)),
       insideButton(app, doc, id, `Show only the rows in ${name}, and draw within it`),
     );
@@ -49,8 +55,7 @@ function insideButton({ session }, doc, id, help) {
 
 export function mountShapeList(app) {
   app.store.watch(["doc", "counts", "selected", "dark"], (state) => {
-    const { doc, counts, unadapted } = state;
-    const titles = ["", "before", "after", ""].map((text) => html("span", {}, text));
+    const { doc, counts } = state;
     const all = html(
       "div",
       { class: "entry muted" },
@@ -63,14 +68,7 @@ export function mountShapeList(app) {
       app.part("shape-list"),
       doc.shapes.length > 0 && [
         heading("Shapes", "rows, and share of the parent's"),
-        html(
-          "div",
-          { class: "entries" },
-          unadapted &&
-            html("div", { class: "entry muted titles" }, titles, html("span", { class: "spacer" })),
-          all,
-          branches(app, state, null, 0),
-        ),
+        html("div", { class: "entries" }, all, branches(app, state, null, 0)),
         doc.table.painted > 0 && !doc.batch && note("Painted rows are not counted."),
       ],
     );

@@ -25,8 +25,9 @@ function hint({ tool, doc, dense, invalid, draft, corners, frame }, drawing) {
   if (invalid && draft && !corners.length) {
     return [html("span", { class: "invalid", title: invalid }, invalid)];
   }
+  const hasHeldOut = Number.isFinite(frame?.scores?.held_out);
   const marks = [
-    doc.held_out > 0 && doc.classes.length && !doc.batch && !dense && "Hollow points are held out.",
+    hasHeldOut && !doc.batch && !dense && "Hollow points are held out.",
     (doc.table.painted || doc.batch) && tool === "paint" && "Diamonds are painted.",
     doc.unlabelled && frame?.run.step > 0 && "Pale points have the model's class.",
     dense && "Shown as a density. Zoom in for points.",

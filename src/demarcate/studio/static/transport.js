@@ -28,9 +28,10 @@ export function httpTransport(token) {
   return {
     request(name, body, content) {
       const text = JSON.stringify(body);
-      return content
-        ? send(`upload?body=${encodeURIComponent(text)}`, { method: "POST", body: content })
-        : send(name, { method: "POST", body: text });
+      if (!content) return send(name, { method: "POST", body: text });
+      // As a blob, because a large buffer goes whole to any open developer tools, and kills the tab.
+      const options = { method: "POST", body: new Blob([content]) };
+      return send(`upload?body=${encodeURIComponent(text)}`, options);
     },
     // Short polls, because a browser has few connections to a host for all of its tabs.
     async listen(hear) {

@@ -12,6 +12,7 @@ from demarcate.studio.editing.document import (
 )
 from demarcate.studio.editing.edits.base import EDITS, Name, edit, find, swapped
 from demarcate.studio.editing.edits.batches import with_batch
+from demarcate.studio.editing.edits.classifier import choose_model
 from demarcate.studio.editing.moves import move
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.settings import Strict
@@ -102,7 +103,10 @@ def set_shape(scene: Scene, id: str, key: Literal["label", "locked"], value: Any
 
 
 def with_classes_to_train(scene: Scene) -> Scene:
-    """If neither a row nor a shape has a class, make one of each shape that no other builds on."""
+    """If neither a row nor a shape has a class, make one of each shape that no other builds on.
+
+    The model is then a mixture, which unlike a network can learn without labels.
+    """
     shapes = scene.document.shapes
     if not shapes or any(x.get("label") for x in shapes) or (scene.split.codes >= 0).any():
         return scene
@@ -111,7 +115,7 @@ def with_classes_to_train(scene: Scene) -> Scene:
     classes = scene.table.classes.extended(leaves)
     labels = {name: classes[classes.position(name)] for name in leaves}
     entries = [entry | {"label": labels.get(entry["name"])} for entry in shapes]
-    return scene.but(classes=classes, shapes=entries, drawn=True)
+    return choose_model(scene.but(classes=classes, shapes=entries, drawn=True), "mixture")
 
 
 @edit
