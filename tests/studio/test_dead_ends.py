@@ -64,6 +64,13 @@ def test_a_sheet_can_be_chosen_if_the_first_cannot_be_shown_and_for_a_batch(api)
     assert api.frame()["counts"][""] == 40
 
 
+def test_a_batch_that_lacks_a_column_which_was_brought_back_says_so(api):
+    api.upload(ROWS.assign(dose=range(300)).to_csv(index=False))
+    api.act("add_batch", ROWS.to_csv(index=False), id="b", file="b.csv")
+    (batch,) = api.act("use_column", column="dose")["batches"]
+    assert "b.csv needs the columns" in api.ask("review", key=batch["review_key"])["problem"]
+
+
 def test_predictions_are_those_of_the_command(api, tmp_path, run_command):
     rows = ROWS.rename(columns={"i": "% fat"}).assign(id=range(300))
     lines = rows.to_csv(index=False).splitlines()
@@ -102,7 +109,8 @@ def test_the_loss_is_that_of_the_restart_that_has_won(api):
 def test_the_figure_of_a_search_does_not_call_its_errors_held_out(api):
     api.upload(ROWS[:60].to_csv(index=False))
     api.set({"model": "auto", "values": {"effort": "quick"}}), api.train()
-    assert plots.fit_figure(api.classifier, ROWS).axes[-1].get_xlabel().startswith("cross-validated")
+    panel = plots.fit_figure(api.classifier, ROWS).axes[-1]
+    assert panel.get_xlabel().startswith("cross-validated")
 
 
 @pytest.mark.parametrize("shapes", [1, 3])

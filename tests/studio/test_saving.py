@@ -112,6 +112,15 @@ def test_the_page_is_told_if_the_work_cannot_be_saved(api, state_folder, monkeyp
     assert "disk is full" in answer["unsaved"] and answer["can_undo"]
 
 
+def test_the_places_that_version_1_stored_for_a_batch_become_its_corrections(api, state_folder):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "studio-1", state_folder)
+    api.start(folder=state_folder)
+    (batch,) = api.scene.document.batches
+    assert (batch.follows, batch.adapted, list(batch.corrections)) == (True, True, ["s2"])
+    before = api.act("dismiss") and api.scene.document  # which saves it in the present version
+    assert api.start(folder=state_folder)["can_redo"] and api.scene.document == before
+
+
 def test_work_of_version_1_opens_whole(api, state_folder):
     fixture = Path(__file__).parents[1] / "fixtures" / "studio-1"
     expected = json.loads((fixture / "expected.json").read_text())

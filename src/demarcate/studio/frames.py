@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from demarcate.classifiers.loading import classifier_of
 from demarcate.data.classes import UNLABELLED
 from demarcate.data.scales import Scale
+from demarcate.errors import DemarcateError
 from demarcate.plots import class_colors
 from demarcate.plots.points import Array
 from demarcate.plots.ticks import scale_ticks
@@ -100,11 +101,15 @@ def review_key(scene: Scene, batch: BatchEntry) -> str:
 
 def review(scene: Scene, batch: BatchEntry) -> dict[str, Any]:
     """Describe a batch: what to check in it, and how the drawing has moved to it."""
+    try:
+        sheets = batches.dataset(scene, batch.source).sheets
+    except DemarcateError as error:  # The training data may have gained a column.
+        return {"problem": for_page(error.problem)}
     return {
         "flags": batches.drawing_flags(scene, batch),
         "warnings": batches.mismatches(scene, batch),
         "moves": scene.move_to(batch).sentences(),
-        "sheets": batches.dataset(scene, batch.source).sheets,
+        "sheets": sheets,
     }
 
 

@@ -66,7 +66,7 @@ class SavedWork:
     def _read(self, archive: Archive) -> tuple[History, Moment] | None:
         try:
             if contents := archive.read():
-                work = History.read(contents)
+                work = History.read(contents, self._files.fingerprint)
                 self._files.contents |= contents
                 return work
         except (ValueError, LookupError, TypeError, sqlite3.DatabaseError):

@@ -238,12 +238,10 @@ class Workspace:
 
     def _points_key(self) -> str:
         """Rows without a class take that of the model, whenever it stands still."""
-        key, reached, batch = self._description["rows_key"], self.run.reached, self.scene.batch
-        if self._playing or not (
-            reached and reached.classifier and self._description["unlabelled"]
-        ):
-            return key
-        return f"{key} {reached.recipe} {reached.step} {batch and batch.adapted}"
+        key, run, batch = str(self._description["rows_key"]), self.run.reached, self.scene.batch
+        if run and run.classifier and self._description["unlabelled"] and not self._playing:
+            return f"{key} {run.recipe} {run.step} {batch and batch.adapted}"
+        return key
 
     # Actions.
 
@@ -269,9 +267,8 @@ class Workspace:
             if scene.document.fingerprint != self.files.fingerprint:
                 scene = scene.but(fingerprint=self.files.fingerprint)
             is_alike = run is None and scene.checked().recipe == old.recipe
-            if not (
-                is_alike or run or scene.document.of_lesson
-            ):  # A lesson is there to be watched.
+            # A lesson's runs are there to be watched from their start.
+            if not (is_alike or run or scene.document.of_lesson):
                 run = self.history.run_for(scene.recipe)
             self._show(scene, run, keeps_run=is_alike)
             if not (is_alike and scene.document.work == before.document.work):
@@ -318,15 +315,14 @@ class Workspace:
     def _travel(self, source: list[Moment], other: list[Moment]) -> None:
         if not source:
             return
-        at = next(
-            (at for at in reversed(range(len(source))) if self._fits(source[at].document)), -1
-        )
-        if at < 0:
+        fitting = (at for at in reversed(range(len(source))) if self._fits(source[at].document))
+        if (at := next(fitting, None)) is None:
             raise DemarcateError(f"That work was {_OTHER_DATA}")
         before, document, run = self._present, source[at].document, source[at].snapshot
         # Undoing a pin takes no training back, but undoing a reset brings it back.
         is_behind = not run or bool(self.run.reached and self.run.reached.step >= run.step)
-        self._show(Scene(document, self.files), run, is_behind and document != before.document)
+        keeps_run = is_behind and document.work != before.document.work
+        self._show(Scene(document, self.files), run, keeps_run)
         other += [before, *source[:at:-1]]
         del source[at:]
         self._undo_group, self._playing, self._greeting, self._set_aside = None, False, "", ""
@@ -403,17 +399,18 @@ class Workspace:
     @checking
     def _open_given(self) -> None:
         """Go back to the data that the studio was started with, and to the work on it."""
-        if self.scene.document.source.kind == "given":
-            return
-        if left := self.history.last_on_given(self.files.fingerprint):
-            self._take_up(left)
-        else:
+        if self.scene.document.source.kind != "given" and not self._take_up_given():
             self.edit(edits.data.open_given(self.scene))
 
-    def _take_up(self, moment: Moment) -> None:
-        scene = Scene(moment.document.but(pins=self.scene.document.pins), self.files)
-        self.edit(scene, moment.snapshot, is_replaced=True)
+    def _take_up_given(self) -> bool:
+        """Go on with the last work on the given data as that is now. Tell whether there is any."""
+        left = self.history.last_on_given(self.files.fingerprint)
+        if not (left and self._fits(left.document)):
+            return False
+        scene = Scene(left.document.but(pins=self.scene.document.pins), self.files)
+        self.edit(scene, left.snapshot, is_replaced=True)
         self._playing = False
+        return True
 
     @checking
     def _rename_class(self, label: str, to: Name | None) -> None:
@@ -511,25 +508,23 @@ class Workspace:
             self.history.record(last)
             kept = {"pins": document.pins, "classifier": document.classifier}
             self._show(self.scene.but(**kept), None)
-        remarks = []
+        remark, has_changed = "", document.fingerprint != fingerprint
         if self.files.given and document.source.kind != "given":
             self._open_given()
-            remarks.append(f"You last worked on {document.source.name}. Undo goes back to that.")
-        elif document.fingerprint != fingerprint:
-            if left := self.history.last_on_given(fingerprint):
-                self._take_up(left)
-                remarks.append("The file is as it was then. Undo goes to what you did meanwhile.")
-            elif not fits:
-                return (
-                    "Your earlier work does not fit the data as it is now, so this is a new start. "
-                    "It comes back once the file has its old columns again."
-                )
-            else:
-                if self.run.resumed and not self.run.reached:
-                    remarks.append("The data has changed since, so the model needs training again.")
-                self.edit(self.scene.but(fingerprint=fingerprint))
-                self._begin_run(self.scene, self.run.reached)  # Any other stays with its moment.
-        return " ".join([inventory.greeting(self.scene.document, self.run.reached), *remarks])
+            remark = f" You last worked on {document.source.name}. Undo goes back to that."
+        elif has_changed and self._take_up_given():
+            remark = " The file is as it was then. Undo goes to what you did meanwhile."
+        elif not fits:
+            return (
+                "Your earlier work does not fit the data as it is now, so this is a new start. "
+                "It comes back once the file is as it was."
+            )
+        else:
+            if self.run.resumed and not self.run.reached:
+                remark = " The data has changed since."
+            self.edit(self.scene.but(fingerprint=fingerprint))
+            self._begin_run(self.scene, self.run.reached)  # Any other stays with its moment.
+        return inventory.greeting(self.scene.document, self.run.reached) + remark
 
 
 def encoded(answer: Any) -> bytes:

@@ -85,14 +85,18 @@ class History:
         return contents | {_INDEX + digest(index): index}
 
     @classmethod
-    def read(cls, contents: dict[str, bytes]) -> tuple[Self, Moment]:
-        """Return a saved history and its present moment. Raise ValueError or LookupError."""
+    def read(cls, contents: dict[str, bytes], fingerprint: str) -> tuple[Self, Moment]:
+        """Return a saved history and its present moment. Raise ValueError or LookupError.
+
+        Work of version 1 is taken to have the `fingerprint` that the given data has now.
+        """
         (content,) = (content for key, content in contents.items() if key.startswith(_INDEX))
         index = _Index.model_validate_json(content)
         moments = []
         for key, *run in index.moments:
             document = json.loads(contents[key])
-            document = _from_version_1(document) if index.version == 1 else document
+            if index.version == 1:
+                document = _from_version_1(document) | {"fingerprint": fingerprint}
             moments.append(Moment(Document(**document), *(contents[x] for x in run)))
         if {key for moment in moments for key in moment.document.file_keys()} - contents.keys():
             raise LookupError("A file is missing.")

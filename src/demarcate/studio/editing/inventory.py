@@ -68,7 +68,8 @@ def _settings(document: Document) -> Iterator[tuple[str, Hashable, Any]]:
         if (value := getattr(document, name)) != Document.model_fields[name].default:
             yield _SETTING, (caption,), value
     yield from ((_SETTING, (name, "Leave out"), None) for name in document.left_out)
-    yield from ((_SETTING, (*x[:2], "Words"), x) for x in document.source.reading.words or ())
+    reading = document.source.reading.model_dump(exclude={"label", "keep"}, exclude_none=True)
+    yield from ((_SETTING, (name, "How the file is read"), x) for name, x in reading.items())
     typed = {"model": choice.values | ({"seed": str(choice.seed)} if choice.seed else {})}
     typed |= {f"{model} start": start.values for model, start in choice.starts.items()}
     for model, stages in choice.all_stages.items():

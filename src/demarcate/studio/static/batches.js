@@ -94,10 +94,20 @@ function classCounts(frame, dark) {
 }
 
 /** Beside the training data: which batches need a look, and which its shapes do not reach. */
-function overview({ doc, reviews }) {
+function overview({ session }, { doc, reviews }) {
   const waiting = doc.batches.filter((it) => it.follows && !reviews[it.review_key]).length;
-  const one = ({ name, corrected, review_key }) => {
-    const flags = reviews[review_key]?.flags.filter((it) => it !== "corrected") ?? [];
+  const one = ({ id, name, corrected, review_key }) => {
+    const { problem } = reviews[review_key] ?? {};
+    if (problem) {
+      const remove = () => session.act("remove_batch", { id });
+      return html(
+        "div",
+        { class: "row" },
+        warn(problem),
+        iconButton(`remove-${id}`, "trash", `Remove ${name}`, remove),
+      );
+    }
+    const flags = reviews[review_key]?.flags?.filter((it) => it !== "corrected") ?? [];
     return [
       flags.length > 0 && warn(`Check ${name}: ${flags.join(", ")}.`),
       corrected.length > 0 && note(`${name} keeps its own ${corrected.join(", ")}.`),
@@ -112,7 +122,7 @@ function overview({ doc, reviews }) {
 function report({ session }, { frame, dark, doc, reviews }, batch) {
   const { id } = batch;
   const { classes, moves = [], error } = frame?.batch ?? {};
-  const review = reviews[batch.review_key] ?? { flags: [], warnings: {}, moves: [], sheets: [] };
+  const review = { flags: [], warnings: {}, moves: [], sheets: [], ...reviews[batch.review_key] };
   // These have a sentence of their own.
   const isDoubt = (flag) =>
     !["corrected", "drifted", ...Object.keys(review.warnings)].includes(flag);
@@ -164,7 +174,7 @@ export function mountBatches(app) {
           { class: "fields" },
           chooser(app, state),
           buttons(app, state, batch),
-          batch ? report(app, state, batch) : overview(state),
+          batch ? report(app, state, batch) : overview(app, state),
         ),
       ],
     );

@@ -41,7 +41,7 @@ function hint({ tool, doc, dense, invalid, draft, corners, frame }, drawing) {
   if (tool !== "move" && tool !== "paint" && doc.batch) {
     advice = "What you draw stays put here, and is adapted to the training data.";
   }
-  const selected = drawing.shown(drawing.selected?.id);
+  const selected = drawing.selected && drawing.shown(drawing.selected.id);
   if (selected?.kind === "polygon" && !draft) advice = "Double-click a corner to remove it.";
   const lock = selected && drawing.lockOn(selected);
   if (lock) advice = `Unlock ${lock.name} to move this.`;
