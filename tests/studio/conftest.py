@@ -192,7 +192,7 @@ def browser():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Install chromium, or name its program in DEMARCATE_CHROMIUM.")
     # The first fit on a machine compiles the kernels.
-    expect.set_options(timeout=int(os.environ.get("T", 60_000)))
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as it:
         yield it
 

@@ -1,7 +1,6 @@
 """A batch's gates are the drawing, its move and the corrections, whatever is done in what order."""
 
 import json
-import os
 import random
 
 import numpy as np
@@ -68,7 +67,7 @@ def random_action(api, rng):
 
 
 def test_after_any_actions_the_page_and_the_table_count_as_the_library_does(study):
-    api, rng = study, random.Random(int(os.environ.get("SEED", 0)))
+    api, rng = study, random.Random(0)
     api.draw(box(CENTRES[0]))
     api.act("adapt_drawing", id="b")
     for _ in range(14):

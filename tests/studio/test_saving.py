@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from demarcate.studio.editing.archive import Archive
+from demarcate.studio.editing.document import Document
 from demarcate.studio.workspace import Workspace
 
 LINE = {"kind": "line", "label": "yes", "features": ["x1", "x2"], "points": [[0, 0], [0, 1]]}
@@ -72,7 +73,7 @@ def test_a_run_that_could_not_start_is_not_taken_for_a_change_of_the_data(api, s
     api.start(folder=state_folder)
     api.set({"values": {"hidden": "100,100", "restarts": "10"}}, shapes=[LINE | {"label": "1"}])
     assert api.step()["run"]["problem"]
-    assert api.start(folder=state_folder)["greeting"].endswith("No model is trained.")
+    assert api.start(folder=state_folder)["greeting"].endswith("Restarts. No model is trained.")
 
 
 def test_two_studios_at_once_do_not_overwrite_each_other(api, state_folder):
@@ -131,3 +132,16 @@ def test_work_of_version_1_opens_whole(api, state_folder):
     assert api.workspace.run.snapshot.step == expected["step"]
     assert api.classifier.predict_proba(api.scene.split.X)[:, 1] == pytest.approx(expected["p_b"])
     assert api.table("shape-counts.csv")["rows"].tolist() == expected["shape_counts"]
+
+
+def test_work_of_version_2_opens_whole(api, state_folder):
+    fixture = Path(__file__).parents[1] / "fixtures" / "studio-2"
+    expected = json.loads((fixture / "expected.json").read_text())
+    shutil.copytree(fixture, state_folder)
+    api.start(folder=state_folder)
+    history = api.workspace.history
+    assert (len(history.past), len(history.future)) == (expected["undo"], expected["redo"])
+    assert api.scene.document == Document(**expected["document"])
+    assert api.workspace.run.snapshot.step == expected["step"]
+    probabilities = api.classifier.predict_proba(api.scene.split.X[:10])
+    assert probabilities[:, 0] == pytest.approx(expected["p"])

@@ -520,7 +520,7 @@ class Workspace:
                 "It comes back once the file is as it was."
             )
         else:
-            if self.run.resumed and not self.run.reached:
+            if last.recipe not in (None, self.scene.recipe):
                 remark = " The data has changed since."
             self.edit(self.scene.but(fingerprint=fingerprint))
             self._begin_run(self.scene, self.run.reached)  # Any other stays with its moment.
