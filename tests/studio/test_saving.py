@@ -12,6 +12,7 @@ from demarcate.studio.editing.archive import Archive
 from demarcate.studio.editing.document import Document
 from demarcate.studio.workspace import Workspace
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 LINE = {"kind": "line", "label": "yes", "features": ["x1", "x2"], "points": [[0, 0], [0, 1]]}
 ADAM = {"stages": [{"name": "adam", "values": {"steps": "10"}}]}
 
@@ -113,35 +114,28 @@ def test_the_page_is_told_if_the_work_cannot_be_saved(api, state_folder, monkeyp
     assert "disk is full" in answer["unsaved"] and answer["can_undo"]
 
 
-def test_the_places_that_version_1_stored_for_a_batch_become_its_corrections(api, state_folder):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "studio-1", state_folder)
-    api.start(folder=state_folder)
-    (batch,) = api.scene.document.batches
-    assert (batch.follows, batch.adapted, list(batch.corrections)) == (True, True, ["s2"])
-    before = api.act("dismiss") and api.scene.document  # which saves it in the present version
-    assert api.start(folder=state_folder)["can_redo"] and api.scene.document == before
+def resume_fixture(api, state_folder, version):
+    """Open saved work, check its steps of undo and of training, and return what else to expect."""
+    shutil.copytree(FIXTURES / f"studio-{version}", state_folder)
+    expected = json.loads((state_folder / "expected.json").read_text())
+    for _ in range(2):  # The second time, it has been saved in the present version.
+        api.start(folder=state_folder)
+        history = api.workspace.history
+        assert (len(history.past), len(history.future)) == (expected["undo"], expected["redo"])
+        assert api.workspace.run.snapshot.step == expected["step"]
+    return expected
 
 
 def test_work_of_version_1_opens_whole(api, state_folder):
-    fixture = Path(__file__).parents[1] / "fixtures" / "studio-1"
-    expected = json.loads((fixture / "expected.json").read_text())
-    shutil.copytree(fixture, state_folder)
-    api.start(folder=state_folder)
-    history = api.workspace.history
-    assert (len(history.past), len(history.future)) == (expected["undo"], expected["redo"])
-    assert api.workspace.run.snapshot.step == expected["step"]
+    expected = resume_fixture(api, state_folder, 1)
     assert api.classifier.predict_proba(api.scene.split.X)[:, 1] == pytest.approx(expected["p_b"])
     assert api.table("shape-counts.csv")["rows"].tolist() == expected["shape_counts"]
+    (batch,) = api.scene.document.batches
+    assert (batch.follows, batch.adapted, list(batch.corrections)) == (True, True, ["s2"])
 
 
 def test_work_of_version_2_opens_whole(api, state_folder):
-    fixture = Path(__file__).parents[1] / "fixtures" / "studio-2"
-    expected = json.loads((fixture / "expected.json").read_text())
-    shutil.copytree(fixture, state_folder)
-    api.start(folder=state_folder)
-    history = api.workspace.history
-    assert (len(history.past), len(history.future)) == (expected["undo"], expected["redo"])
+    expected = resume_fixture(api, state_folder, 2)
     assert api.scene.document == Document(**expected["document"])
-    assert api.workspace.run.snapshot.step == expected["step"]
     probabilities = api.classifier.predict_proba(api.scene.split.X[:10])
     assert probabilities[:, 0] == pytest.approx(expected["p"])

@@ -123,10 +123,8 @@ class Files:
 
     def batch(self, training: Source, source: Source) -> Dataset:
         """Read a batch: the training data's columns, and its label if the batch has that too."""
-        table, advice = (
-            self.table(training),
-            f"{source.name} needs the columns of the training data.",
-        )
+        table = self.table(training)
+        advice = f"{source.name} needs the columns of the training data."
 
         def read() -> Dataset:
             present = self.columns(source)

@@ -1,18 +1,15 @@
 """What all edits share: their registry, and finding things by id."""
 
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import ConfigDict, StringConstraints, validate_call
 
 from demarcate.errors import DemarcateError
-from demarcate.studio.editing.document import (
-    Reading,
-)
+from demarcate.studio.editing.document import Reading
 from demarcate.studio.editing.scene import Scene
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Side = Literal[0, 1]
 Item = TypeVar("Item")
 Edit = TypeVar("Edit", bound=Callable[..., Scene])
 
@@ -38,4 +35,5 @@ def find(items: Iterable[Item], id: str | None, what: str) -> Item:
 
 
 def swapped(items: Iterable[Item], old: Item, *new: Item) -> list[Item]:
+    """Return the items with others in the place of one."""
     return [x for item in items for x in (new if item is old else [item])]

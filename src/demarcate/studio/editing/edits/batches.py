@@ -4,11 +4,7 @@ from typing import Any
 
 from demarcate.errors import DemarcateError
 from demarcate.studio.editing import drawing
-from demarcate.studio.editing.document import (
-    BatchEntry,
-    Reading,
-    Source,
-)
+from demarcate.studio.editing.document import BatchEntry, Reading, Source
 from demarcate.studio.editing.edits.base import AS_IT_IS, Name, edit, find, swapped
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.view import View

@@ -7,10 +7,7 @@ from pydantic import Field
 from scipy.spatial import KDTree
 
 from demarcate.errors import DemarcateError
-from demarcate.studio.editing.document import (
-    Pair,
-    Stroke,
-)
+from demarcate.studio.editing.document import Pair, Stroke
 from demarcate.studio.editing.edits.base import Name, edit, find
 from demarcate.studio.editing.edits.batches import with_batch
 from demarcate.studio.editing.scene import Scene

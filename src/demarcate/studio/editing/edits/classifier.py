@@ -17,7 +17,7 @@ def with_choice(scene: Scene, **changes: Any) -> Scene:
     return scene.but(classifier=scene.document.classifier.but(**changes))
 
 
-def typed(values: dict[str, str], setting: str, text: str) -> dict[str, str]:
+def with_text(values: dict[str, str], setting: str, text: str) -> dict[str, str]:
     """Return the typed settings with one changed. No text means the default."""
     return {name: x for name, x in (values | {setting: text}).items() if x}
 
@@ -48,12 +48,12 @@ def set_value(scene: Scene, setting: str, text: str, of: str = "model") -> Scene
     if of == "model" and setting == "seed":
         return with_choice(scene, seed=text or 0)
     if of == "model":
-        return with_choice(scene, values=typed(choice.values, setting, text))
+        return with_choice(scene, values=with_text(choice.values, setting, text))
     if of == "start" and (start := choice.starts.get(choice.model)):
-        start = start.but(values=typed(start.values, setting, text))
+        start = start.but(values=with_text(start.values, setting, text))
         return with_choice(scene, starts=choice.starts | {choice.model: start})
     stage = find(choice.stages, of, "stage")
-    changed = stage.but(values=typed(stage.values, setting, text))
+    changed = stage.but(values=with_text(stage.values, setting, text))
     return with_choice(scene, stages=swapped(choice.stages, stage, changed))
 
 

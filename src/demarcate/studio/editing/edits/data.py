@@ -4,13 +4,9 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from demarcate.errors import DemarcateError, quoted
-from demarcate.studio.editing.document import (
-    Document,
-    Reading,
-    Source,
-)
+from demarcate.studio.editing.document import Document, Reading, Source
 from demarcate.studio.editing.edits.base import AS_IT_IS, edit
-from demarcate.studio.editing.edits.classifier import typed, with_choice
+from demarcate.studio.editing.edits.classifier import with_choice, with_text
 from demarcate.studio.editing.edits.shapes import with_sketch
 from demarcate.studio.editing.files import Files
 from demarcate.studio.editing.lessons import LESSONS
@@ -93,7 +89,7 @@ def use_column(scene: Scene, column: str) -> Scene:
     reading = source.reading.but(keep=[*(source.reading.keep or ()), column])
     scene = scene.but(source=source.but(reading=reading))
     if is_leak or column in scene.table.leaks:
-        values = typed(scene.document.classifier.values, "drop_leaks", "false")
+        values = with_text(scene.document.classifier.values, "drop_leaks", "false")
         scene = with_choice(scene, values=values)
     return scene
 

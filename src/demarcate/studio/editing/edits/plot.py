@@ -1,9 +1,13 @@
 """Edits of what the plot shows. Undo passes over them."""
 
+from typing import Literal
+
 from demarcate.sketch import sketch_file
 from demarcate.studio.editing import scales
-from demarcate.studio.editing.edits.base import Side, edit, find
+from demarcate.studio.editing.edits.base import edit, find
 from demarcate.studio.editing.scene import Scene
+
+Side = Literal[0, 1]
 
 
 @edit

@@ -6,10 +6,7 @@ from typing import Any, Literal
 from demarcate.errors import DemarcateError, quoted
 from demarcate.sketch import Sketch, sketch_file
 from demarcate.studio.editing import drawing, scales
-from demarcate.studio.editing.document import (
-    BatchEntry,
-    ShapeEntry,
-)
+from demarcate.studio.editing.document import BatchEntry, ShapeEntry
 from demarcate.studio.editing.edits.base import EDITS, Name, edit, find, swapped
 from demarcate.studio.editing.edits.batches import with_batch
 from demarcate.studio.editing.edits.classifier import choose_model
