@@ -129,6 +129,8 @@ def cases_in(unit, offset):
     yield "one_column", network((3,), "silu").fit(X1, y1), X1
     yield "full", mixture({0: 1, 1: 3, 2: 2}).fit(X3, y3), X3
     yield "diagonal", mixture(2, "diagonal", shared=1).fit(X2, np.array(["no", "yes"])[y2]), X2
+    yield "tied", mixture(1, "tied").fit(X3, y3), X3
+    yield "tied_pairs", mixture(2, "tied").fit(X2, y2), X2
     yield "unscaled", mixture(1, scale=False).fit(X1, y1), X1
     yield "background", with_background(X2, y2), X2
     yield "blend", blend(X3, y3), X3
@@ -234,9 +236,11 @@ def cases_on_axes():
         Axis("hyperlog", "b", scale="hyperlog", compensation="file", clip=(0, 0.6)),
         Axis("arcsinh", "c", scale=Scale("arcsinh", T=1e4, M=2, A=1)),
         Axis("log", "c", scale=Scale("log", T=1000, M=3), clip=(-1, None)),
+        Axis("biex", "b", scale=Scale("biex", W=1), compensation="file"),
+        Axis("open log", "a", scale="log"),
         Axis("ratio", "a", over="c", ratio=(2, 10, -1e5), scale=Scale("linear", T=3, A=1)),
     ]
-    sketch = Sketch([Box("high", [axis.name for axis in axes], [0.3, 0, -9, -9, -9])], "low", axes)
+    sketch = Sketch([Box("high", [axis.name for axis in axes], [0.3, 0, *[-9] * 5])], "low", axes)
     drawn = MixtureClassifier(
         init=sketch, trainer=EM(steps=5), other_columns="none", random_state=0
     )

@@ -35,8 +35,8 @@ class Fit(Protocol):
     #: Whether it continues from the classifier's model, and so keeps its steps if it fails.
     is_warm: bool
 
-    def steps(self) -> Steps:
-        """Train, yielding after each step."""
+    def steps(self, every_step: bool) -> Steps:
+        """Train, yielding after `every_step`, or else as often as suits the speed."""
 
     def model(self) -> FittedModel | None:
         """Return the model as it stands, if there is one yet."""
@@ -95,7 +95,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             Rows that share a value, such as a speaker or a sample, are held out together.
         """
         with (
-            self._fitting(Examples(X, y, sample_weight, groups)) as (_, steps),
+            self._fitting(Examples(X, y, sample_weight, groups), False) as (_, steps),
             notebook_progress(f"Fitting {type(self).__name__}") as show,
         ):
             for progress in steps:
@@ -108,7 +108,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         Between steps the classifier predicts with what it has so far. Closing the generator
         early leaves it with the best model so far.
         """
-        with self._fitting(Examples(X, y, sample_weight, groups)) as (fit, steps):
+        with self._fitting(Examples(X, y, sample_weight, groups), True) as (fit, steps):
             for progress in steps:
                 self.model_ = fit.model() or self.model_
                 yield progress
@@ -118,12 +118,12 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     @contextmanager
-    def _fitting(self, examples: Examples) -> Iterator[tuple[Fit, Steps]]:
+    def _fitting(self, examples: Examples, every_step: bool) -> Iterator[tuple[Fit, Steps]]:
         """Yield a fit and its steps. However the block ends, hold the model that is due then."""
         check_settings(self)
         before, fit = getattr(self, "model_", None), self._begin_fit(examples)
         try:
-            with closing(fit.steps()) as steps:
+            with closing(fit.steps(every_step)) as steps:
                 yield fit, steps
         except BaseException as error:
             is_interrupted = not isinstance(error, Exception)
@@ -263,7 +263,7 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
             )
         return self.with_model(model.adapt(X, y, lock=lock, keep_priors=keep_priors))
 
-    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+    def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as `predict` labels them, and their true share.
 
         Where classes overlap, counting labels overstates the rare ones. The column "share" is
@@ -271,8 +271,12 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         the number of rows in the batch and in training. It spans the explanations that fit the
         batch (new shares, rows chosen by a column, drift), and allows for rows that lack their
         values. A batch that has `drifted` gets a warning, unless `warn` is off.
+
+        `checked` labels the rows that `ask` chose for this model with purpose="check", or any
+        random rows, and is None elsewhere. The intervals then hold whatever has drifted, and
+        "error", "error_low" and "error_high" give the share of rows that do not get their class.
         """
-        return self.fitted_model().count(X, warn=warn)
+        return self.fitted_model().count(X, checked=checked, warn=warn)
 
     def drifted(self, X: Any) -> bool:
         """Tell whether a batch as a whole lies elsewhere than the model expects.
@@ -347,8 +351,8 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
 
     @property
     def n_parameters_(self) -> int:
-        """The number of parameters, in all models of a blend."""
-        return self.fitted_model().size
+        """The number of parameters, in all models of a blend. Tied Gaussians are a linear rule."""
+        return self.fitted_model().n_parameters
 
     @property
     def sketch_(self) -> Sketch | None:

@@ -8,9 +8,13 @@ from scipy.special import logsumexp
 
 from demarcate.classifiers.trainable import TrainableClassifier
 from demarcate.classifiers.training import Checkpoint, Training
+from demarcate.classifiers.unlabelled_weight import automatic_weight
+from demarcate.data.classes import UNLABELLED
+from demarcate.data.inputs import Inputs
 from demarcate.data.packed_rows import PackedRows
 from demarcate.data.steps import NUMBER
 from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
 from demarcate.models.mixture import Mixture
 from demarcate.models.mixture_objective import Shrinkage
 from demarcate.prediction.readable import ReadableMixture
@@ -36,6 +40,16 @@ class MixtureTraining(Training):
     default_start = KMeans()
     drawn_start = DrawnMixture
     default_trainer = EM()
+
+    def _weighted(self, data: TrainingSet, inputs: Inputs) -> TrainingSet:
+        weight = self.settings.unlabelled_weight
+        if not len(data.of_class(UNLABELLED)):
+            return data
+        if weight == "auto" and self.settings.trains:
+            weight = automatic_weight(type(self), self.settings, data, inputs)
+        if not weight and not data.counts.any():
+            raise DemarcateError("No row has a label, so unlabelled_weight must be above 0.")
+        return data if isinstance(weight, str) else data.with_unlabelled_mass(weight)
 
     def _pack(self, data: TrainingSet, locks: Locks | None) -> PackedRows:
         return data.pack(self.inputs)
@@ -82,7 +96,7 @@ class MixtureTraining(Training):
         )
         problem = mixture_problem(mixture, rows, shrinkage, frozen, is_tied)
         # The background's broad Gaussian comes last. Left free, it would shrink onto some cluster.
-        return with_frozen(problem, [-1] if mixture.classes > len(request.data.classes) else [])
+        return with_frozen(problem, [-1] if mixture.classes > len(request.rows.classes) else [])
 
 
 @documented
@@ -128,6 +142,13 @@ class MixtureClassifier(MixtureSettings, TrainableClassifier):
     def background_share_(self) -> float:
         """The fraction of the rows that the hidden background took; 0 if there is none."""
         return ReadableMixture(self.fitted_model()).background_fraction
+
+    @property
+    def unlabelled_weight_(self) -> float:
+        """The number of labelled rows that the unlabelled ones were worth in the fit."""
+        if (weight := self.fitted_model().history.unlabelled_weight) is None:
+            raise AttributeError("A model that was loaded from a file does not know that weight.")
+        return weight
 
     def log_densities(self, X: Any) -> np.ndarray:
         """Return ln p(x | class) in the data's units, shape (rows, classes)."""

@@ -17,13 +17,14 @@ import pyarrow as pa
 
 from demarcate.data import samples
 from demarcate.data.cells import is_word, tidy
+from demarcate.data.fcs_keywords import FCS_MAGIC
 from demarcate.errors import DemarcateError
 from demarcate.problems import Option, Phrase, Problem
 from demarcate.storage import PathLike
 from demarcate.tables import arrays, text, toolkits
 from demarcate.tables.body import grid_table
 from demarcate.tables.excel import excel_table
-from demarcate.tables.fcs.reading import FCS_MAGIC
+from demarcate.tables.fcs.reading import fcs_table
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
 from demarcate.tables.words import with_meanings
@@ -34,6 +35,8 @@ Source = PathLike | tuple[str, bytes]
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
 _ENCODING_ADVICE = Phrase("Name its encoding with {}, or save it as UTF-8 CSV.", Option("encoding"))
 _ONE_CELL = re.compile(r'\ufeff?("[^"]*"|[^,;\t\n]*)(\n|\Z)')
+# A file from `ask` is a table even if it has been given a title.
+_FORM_HEADER = re.compile(r"(?im)^\W*row\b.*\b(guess|why)\b.*\blabel\b")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "It is an old or encrypted Excel file. Save it as .xlsx or CSV.",
     b"MATLAB 7.3": "It is a MATLAB 7.3 file. Save it again with save(..., '-v7').",
@@ -78,6 +81,8 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
             else:
                 options = options._replace(decimal=_DECIMALS[options.decimal])
                 table = _by_content(_plain_file(source, stack), name, options, stack)
+                if options.panel:
+                    table.channels = options.panel.applied(table.channels, table.names)
                 yield with_meanings(table, options.words or ())
     except DemarcateError as error:
         raise DemarcateError(error.problem.after(f"{name}: ")) from error
@@ -122,8 +127,8 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
     for start, message in _REFUSED.items():
         if re.match(start, magic):
             raise DemarcateError(message)
-    if found := FCS_MAGIC.match(magic):
-        return arrays.fcs_table(path, found[1].decode())
+    if FCS_MAGIC.match(magic):
+        return fcs_table(path, options.sheet)
     if magic.startswith(b"\x93NUMPY"):
         return arrays.npy_table(path)
     if magic.startswith(b"PAR1\x15"):
@@ -150,7 +155,7 @@ def _by_content(path: Path, name: str, options: ReadOptions, stack: ExitStack) -
         table = toolkits.arff_table(list(map(tidy, stream)))
     elif toolkits.is_libsvm(sample):
         table = toolkits.libsvm_table(list(map(tidy, stream)), options.features)
-    elif options.label_rows and _ONE_CELL.match(sample):
+    elif options.label_rows and _ONE_CELL.match(sample) and not _FORM_HEADER.search(sample):
         table = _list_table(stream, options.label_rows)
     else:
         separator = find_separator(sample, options.decimal)
