@@ -23,6 +23,7 @@ def spirals(page: Page) -> None:
     page.keyboard.press("Enter")
     page.get_by_label("Steps", exact=True).blur()
     expect(page.locator("#run-state")).to_have_text("finished")
+    page.locator("#set-aside [name=dismiss]").click()
 
 
 def gates(page: Page) -> None:

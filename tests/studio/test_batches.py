@@ -133,16 +133,19 @@ def test_a_batch_that_was_measured_otherwise_is_flagged_wherever_it_is_counted(a
     X = read_dataset(path, no_label=True).X
     api.upload(path.read_bytes(), "a.fcs")
     api.draw({"kind": "box", "features": ["PE-A"], "low": [8]})
-    changes = {
-        "": {},
-        "no matrix": {"compensation": None},
-        "other markers": {"markers": X.attrs["markers"] | {"PE-A": "CD25"}},
-    }
-    for at, (flag, change) in enumerate(changes.items()):
+    matrix = X.attrs["compensation"]
+    changes = [
+        ("", {}),
+        ("no matrix", {"compensation": None}),
+        ("no matrix", {"compensation": matrix | {"matrix": np.eye(len(matrix["detectors"]))}}),
+        ("other markers", {"markers": X.attrs["markers"] | {"PE-A": "CD25"}}),
+    ]
+    for at, (flag, change) in enumerate(changes):
         write_fcs(path, list(X), X.to_numpy(), X.attrs | change)
         api.act("add_batch", path.read_bytes(), id=str(at), file=f"{at}.fcs")
         assert "".join(review(api, at)["warnings"]) == flag
-    assert api.table("shape-counts.csv").flag.fillna("").tolist() == ["", *changes]
+    flags = api.table("shape-counts.csv").flag.fillna("").tolist()
+    assert flags[1:] == [flag for flag, _ in changes]
 
 
 def test_in_the_browser_an_edit_reaches_the_batch_and_locked_quadrants_stay_whole(page, tmp_path):

@@ -46,7 +46,7 @@ def work(api, launch):
 
 def test_every_loss_is_named_and_one_undo_brings_it_back(work):
     losses = [
-        ("open_sample", {"sample": "iris"}, "the trained model, 1 shape, 3 classes, 1 painted row"),
+        ("open_sample", {"sample": "iris"}, "the previous model, 1 shape, 3 classes, 1 painted row"),
         ("open_sketch", {"content": SKETCH, "file": "a.json"}, "1 shape and 1 correction"),
         ("read_again", {"reading": {"label": "site"}}, "1 shape"),
         ("start_lesson", {"lesson": 0, "run": 0}, "Hold out, Columns, Layers, Class weight"),
@@ -56,8 +56,8 @@ def test_every_loss_is_named_and_one_undo_brings_it_back(work):
         ("remove_batch", {"id": "b"}, "1 batch and 1 correction"),
         ("restore_batch", {"id": "b"}, "1 correction"),
         ("rename_class", {"label": "0", "to": None}, "1 painted row"),
-        ("add_layer", {}, "the trained model"),
-        ("reset", {}, "the trained model"),
+        ("add_layer", {}, "the previous model"),
+        ("reset", {}, "the previous model"),
     ]
     before = work.scene.document, work.workspace.run.snapshot.curves
     for name, details, words in losses:
@@ -140,7 +140,7 @@ def test_in_the_browser_a_loss_offers_undo_and_reset_ends_no_lesson(page):
     expect(page.locator("#step-count")).to_have_text("Step 0")
     expect(page.settled().locator("#lesson")).to_be_visible()
     notice = page.locator("#set-aside")
-    expect(notice).to_contain_text("Set aside: the trained model and 1 shape.")
+    expect(notice).to_contain_text("Set aside: the previous model and 1 shape.")
     notice.get_by_role("button", name="Undo").click()
     expect(page.locator(".shape")).to_have_count(1)
     expect(page.locator("#step-count")).to_have_text("Step 1")

@@ -1,6 +1,7 @@
 """Further files with the same columns: their rows, and the model or the drawing adapted to them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.tables import Dataset
+from demarcate.tables.study.tubes import NO_MATRIX, OTHER_MARKERS
 
 
 def dataset(scene: Scene, source: Source) -> Dataset:
@@ -25,9 +27,8 @@ def dataset(scene: Scene, source: Source) -> Dataset:
 def mismatches(scene: Scene, batch: BatchEntry) -> dict[str, str]:
     """Return a flag and a warning for each way in which a batch was measured otherwise."""
     own, usual, found = dataset(scene, batch.source).X.attrs, scene.table.X.attrs, {}
-    detectors = [{*x.get("compensation", {}).get("detectors", ())} for x in (own, usual)]
-    if detectors[0] != detectors[1]:
-        found["other compensation" if detectors[0] else "no matrix"] = (
+    if _compensated(own) != _compensated(usual):
+        found["other compensation" if _compensated(own) else NO_MATRIX] = (
             "This file and the training data do not have a spillover matrix for the same channels, "
             "so they are not compensated alike."
         )
@@ -37,8 +38,15 @@ def mismatches(scene: Scene, batch: BatchEntry) -> dict[str, str]:
         for channel, marker in usual.get("markers", {}).items()
         if find_name(marker, [markers.get(channel, marker)]) is None
     ]:
-        found["other markers"] = f"The markers differ: {'; '.join(others)}."
+        found[OTHER_MARKERS] = f"The markers differ: {'; '.join(others)}."
     return found
+
+
+def _compensated(attrs: Mapping[Any, Any]) -> set[str]:
+    """Return the channels that a file's matrix covers. Instruments write the identity for none."""
+    found = attrs.get("compensation") or {"detectors": [], "matrix": []}
+    has_spillover = np.count_nonzero(found["matrix"]) > len(found["matrix"])
+    return set(found["detectors"]) if has_spillover else set()
 
 
 def drawing_flags(scene: Scene, batch: BatchEntry) -> list[str]:

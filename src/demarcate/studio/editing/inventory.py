@@ -35,7 +35,7 @@ def losses(before: Moment, after: Moment, is_replaced: bool = False) -> str:
         for kind, key, value in _belongings(before.document)
         if (kind, key) not in kept or (is_replaced and kept[kind, key] != value)
     ]
-    return _in_words(lost, *([] if _keeps_run(before, after) else ["the trained model"]))
+    return _in_words(lost, *([] if _keeps_run(before, after) else ["the previous model"]))
 
 
 def _keeps_run(before: Moment, after: Moment) -> bool:
