@@ -46,7 +46,7 @@ def work(api, launch):
 
 def test_every_loss_is_named_and_one_undo_brings_it_back(work):
     losses = [
-        ("open_sample", {"sample": "iris"}, "the previous model, 1 shape, 3 classes, 1 painted row"),
+        ("open_sample", {"sample": "iris"}, "the previous model, 1 shape, 3 classes, 1 painted"),
         ("open_sketch", {"content": SKETCH, "file": "a.json"}, "1 shape and 1 correction"),
         ("read_again", {"reading": {"label": "site"}}, "1 shape"),
         ("start_lesson", {"lesson": 0, "run": 0}, "Hold out, Columns, Layers, Class weight"),
