@@ -1,11 +1,11 @@
 /** The tree of all shapes, wherever they are drawn, with the rows that each holds. */
-import { button, heading, iconButton } from "./controls.js";
+import { button, heading, iconButton, note } from "./controls.js";
 import { html, renderIf } from "./dom.js";
 import { count, percent } from "./format.js";
 import { tintOf } from "./theme.js";
 
 function branches(app, state, parent, depth) {
-  const { doc, counts, selected, dark } = state;
+  const { doc, counts, unadapted, selected, dark } = state;
   const { store, session, drawing } = app;
   const entry = ({ id, name, kind, label, features }) => {
     const show = async () => {
@@ -14,7 +14,7 @@ function branches(app, state, parent, depth) {
       store.set({ selected: id });
     };
     const where = features ? ` on ${features.join(" and ")}` : "";
-    const [rows, among] = [counts?.[id], counts?.[parent ?? ""]];
+    const [rows, before, among] = [counts?.[id], unadapted?.[id], counts?.[parent ?? ""]];
     return html(
       "div",
       { class: parent === doc.within && drawing.shown(id) ? "entry" : "entry elsewhere" },
@@ -25,7 +25,14 @@ function branches(app, state, parent, depth) {
         amount: depth,
         "aria-pressed": String(id === selected),
       }),
-      html("span", {}, rows === undefined ? "" : count(rows)),
+      html(
+        "span",
+        {},
+        rows === undefined ? "" : count(rows),
+        before !== undefined &&
+          before !== rows &&
+          html("small", { title: "Before adapting" }, `was ${count(before)}`),
+      ),
       html("span", {}, percent(rows >= 0 && among ? rows / among : null)),
       insideButton(app, doc, id, `Show only the rows in ${name}, and draw within it`),
     );
@@ -62,6 +69,7 @@ export function mountShapeList(app) {
       doc.shapes.length > 0 && [
         heading("Shapes", "rows, and share of the parent's"),
         html("div", { class: "entries" }, all, branches(app, state, null, 0)),
+        doc.table.painted > 0 && !doc.batch && note("Painted rows are not counted."),
       ],
     );
   });
