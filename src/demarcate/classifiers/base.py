@@ -299,6 +299,44 @@ class Classifier(CommonSettings, ClassifierMixin, BaseEstimator):
         """
         return self.with_model(self.fitted_model().with_reference(X, y))
 
+    # Cuts.
+
+    def simplify(
+        self,
+        X: Any,
+        y: Any = None,
+        cuts: int | None = None,
+        *,
+        target: Any = None,
+        purity: float | None = None,
+        completeness: float | None = None,
+        groups: Any = None,
+        random_state: int = 0,
+    ) -> Sketch:
+        """Return a sketch of a few cuts, each in one or two columns, that imitates the model.
+
+        Its `rules` are for people and programs, and its `report_` has the held-out error.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, features)
+            Rows like those that the cuts are for. The training rows will do.
+        y : array of shape (rows,), optional
+            Their labels, by which the cuts are judged.
+        cuts : int, optional
+            The most cuts. By default the fewest that lose little.
+        target : label, optional
+            Gate only this class, by nested cuts that a row must all pass.
+        purity, completeness : float, optional
+            What the target's gates must reach on these rows. The other is made as high as it can
+            be. Without either, the two are balanced.
+        groups : array of shape (rows,), optional
+            As for `fit`.
+        """
+        aim: dict[str, Any] = {"target": target, "purity": purity, "completeness": completeness}
+        model = self.fitted_model()
+        return model.simplify(X, y, cuts, **aim, groups=groups, random_state=random_state)
+
     # What was fitted.
 
     @property

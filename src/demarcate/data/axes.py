@@ -13,7 +13,7 @@ from typing import Any, Final, Literal, Self
 import numpy as np
 import pandas as pd
 
-from demarcate.data.categories import as_numbers
+from demarcate.data.categories import as_codes, as_numbers
 from demarcate.data.columns import Names, feature_names, find_name, with_markers
 from demarcate.data.frames import as_table
 from demarcate.data.scales import Scale
@@ -104,6 +104,9 @@ class Axis:
         With `over`, the axis is a · (column − b) / (over − c).
     clip : (low, high)
         Positions beyond these are moved to them. Either may be None.
+    categories : list of str, optional
+        For a column of text: a row's position is that of its category in this list, from 0. Any
+        other text is a gap.
 
     Examples
     --------
@@ -120,6 +123,7 @@ class Axis:
     over: str | None = None
     ratio: tuple[float, float, float] = (1.0, 0.0, 0.0)
     clip: tuple[float | None, float | None] = (None, None)
+    categories: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.column == "":
@@ -188,7 +192,12 @@ class Axis:
         ends = _numbers(self.clip)
         if ends.shape != (2,) or np.isinf(ends).any() or ends[0] > ends[1]:
             raise DemarcateError('Its "clip" must be a low and a high end, each a number or None.')
+        categories = _names(self.categories, "categories", "Its")
+        is_computed = self.over or compensation or scale != Scale() or not np.isnan(ends).all()
+        if categories and is_computed:
+            raise DemarcateError("With categories, it takes no scale, ratio, compensation or clip.")
         return {
+            "categories": categories,
             "scale": scale,
             "compensation": compensation,
             "ratio": tuple(ratio.tolist()),
@@ -285,12 +294,19 @@ class AxisReader:
         self.axes = {axis.name: axis for axis in axes}
         sums = axis_weights(self.axes.values(), names, getattr(X, "attrs", {}))
         self._sums = dict(zip(self.axes, sums, strict=True))
-        used = sorted({at for parts in sums for weights in parts for at in weights})
         cells = X.iloc if framed else table
+        self._codes = {
+            name: as_codes(pd.Series(cells[:, min(self._sums.pop(name)[0])]), axis.categories)
+            for name, axis in self.axes.items()
+            if axis.categories
+        }
+        used = sorted({at for parts in self._sums.values() for weights in parts for at in weights})
         self._columns = {at: _column(cells[:, at], names[at]) for at in used}
 
     def read(self, name: str, rows: Any = slice(None)) -> np.ndarray:
         """Return positions on one axis: NaN for a gap, infinite for log(0) or a division by 0."""
+        if name in self._codes:
+            return self._codes[name][rows]
         parts = []
         for weights in self._sums[name]:
             terms = (np.float64(w) * self._columns[at][rows] for at, w in weights.items())
@@ -372,10 +388,10 @@ def _column(cells: Any, name: str) -> np.ndarray:
     return values
 
 
-def _names(names: Any, what: str) -> tuple[str, ...]:
+def _names(names: Any, what: str, whose: str = "A compensation's") -> tuple[str, ...]:
     found = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (0,)
     if not all(isinstance(name, str) and name for name in found) or len(set(found)) < len(found):
-        raise DemarcateError(f"A compensation's {what} must be a list of different names.")
+        raise DemarcateError(f"{whose} {what} must be a list of different names.")
     return tuple(map(str, found))
 
 

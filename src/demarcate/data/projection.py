@@ -202,6 +202,8 @@ class Projection:
 
 def formula(axis: Axis, column: str, over: str | None, is_compensated: bool) -> str:
     """Return how an axis is computed from columns that are called `column` and `over`."""
+    if axis.categories:
+        return f"the place of {column} among {listed(axis.categories)}, from 0"
     if is_compensated:
         column, over = f"compensated {column}", f"compensated {over}"
     (a, b, c), scale = axis.ratio, axis.scale

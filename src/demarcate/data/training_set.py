@@ -70,7 +70,7 @@ class TrainingSet:
             weights = _relative(weights)
             order = order[weights[order] > 0]
             weights *= len(order) / weights.sum()
-        return cls(X, labels, weights, classes, order, _group_numbers(groups, len(X)))
+        return cls(X, labels, weights, classes, order, group_numbers(groups, len(X)))
 
     def __len__(self) -> int:
         return len(self.order)
@@ -258,7 +258,7 @@ def _relative(weights: np.ndarray) -> np.ndarray:
     return weights / weights.max()
 
 
-def _group_numbers(groups: Any, rows: int) -> np.ndarray | None:
+def group_numbers(groups: Any, rows: int) -> np.ndarray | None:
     if groups is None:
         return None
     values = np.asarray(groups)

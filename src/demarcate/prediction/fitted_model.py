@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,10 @@ from demarcate.problems import Option, Phrase
 from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch.locks import Locks
 from demarcate.sketch.plan import RefinementPlan
+
+if TYPE_CHECKING:
+    from demarcate.simplification import Simplifier
+    from demarcate.sketch import Sketch
 
 # What the automatic choice hands on to the classifier that it has chosen.
 _PASSED_ON = ("class_weight", "n_jobs", "compensate", "cofactor", "other_columns")
@@ -397,6 +401,32 @@ class FittedModel:
         present = trained if self.prior_ratios is None else trained * self.prior_ratios
         new = class_priors(Classes(self.classes), priors, present)
         return replace(self, prior_ratios=new / trained)
+
+    # Cuts.
+
+    def simplifier(
+        self, X: Any, y: Any = None, *, groups: Any = None, random_state: int = 0
+    ) -> "Simplifier":
+        """Return what `simplify` uses. Keep it to try several numbers of cuts on the same rows."""
+        from demarcate.prediction import simplifying  # Predicting is spared SciPy's trees.
+
+        return simplifying.simplifier(self, X, y, groups, random_state)
+
+    def simplify(
+        self,
+        X: Any,
+        y: Any = None,
+        cuts: int | None = None,
+        *,
+        target: Any = None,
+        purity: float | None = None,
+        completeness: float | None = None,
+        groups: Any = None,
+        random_state: int = 0,
+    ) -> "Sketch":
+        """Return a sketch of a few cuts that answers much as the model does."""
+        simplifier = self.simplifier(X, y, groups=groups, random_state=random_state)
+        return simplifier.sketch(cuts, target, purity, completeness)
 
     # Itself.
 

@@ -109,7 +109,7 @@ def _each_once(names: Iterable[object]) -> str:
 def locked_parts(sketch: "Sketch", lock: Collection[str]) -> tuple[set[int], set[str]]:
     """Return the positions of the shapes that stay, and the names of the axes that do."""
     shapes = {at for at, shape in enumerate(sketch.shapes) if shape.locked}
-    axes = set()
+    axes = {axis.name for axis in sketch.feature_axes if axis.categories}
     for name in lock:
         named = {at for at, x in enumerate(sketch.shapes) if name in (x.name, str(x.label))}
         on = {x.name for x in sketch.feature_axes if name in (x.name, *x.columns)}

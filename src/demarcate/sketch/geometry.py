@@ -86,13 +86,20 @@ def inside_ring(ring: Array, points: Array) -> NDArray[np.bool_]:
 
 def distance_to_ring(ring: Array, points: Array) -> Array:
     """Return each point's distance to the nearest edge of a ring."""
+    return nearest_edges(ring, points)[1]
+
+
+def nearest_edges(ring: Array, points: Array) -> tuple[NDArray[np.intp], Array]:
+    """Return the first corner of the edge that is nearest to each point, and the distance to it."""
     x, y = np.ascontiguousarray(points.T)
-    nearest = np.full(len(points), np.inf)
-    for (x0, y0), (dx, dy) in zip(ring, np.roll(ring, -1, axis=0) - ring, strict=True):
+    nearest, least = np.zeros(len(points), np.intp), np.full(len(points), np.inf)
+    for edge, (x0, y0, dx, dy) in enumerate(np.hstack([ring, np.roll(ring, -1, axis=0) - ring])):
         u, v = x - x0, y - y0
         along = np.clip((u * dx + v * dy) / (dx * dx + dy * dy or 1), 0, 1)
-        np.minimum(nearest, (u - along * dx) ** 2 + (v - along * dy) ** 2, out=nearest)
-    return np.sqrt(nearest)
+        squares = (u - along * dx) ** 2 + (v - along * dy) ** 2
+        nearest[squares < least] = edge
+        np.minimum(least, squares, out=least)
+    return nearest, np.sqrt(least)
 
 
 def distance_to_ellipse(semi_axes: Array, points: Array) -> Array:

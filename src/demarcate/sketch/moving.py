@@ -90,9 +90,4 @@ def mapped(shape: Shape, move: Callable[[Array], Array]) -> Shape:
     if isinstance(shape, Ellipsoid):
         covariance = (matrix @ shape.covariance @ matrix.T).tolist()
         return replace(shape, center=center, covariance=covariance)
-    directions, radii, turn = np.linalg.svd(matrix @ shape.semi_axes)
-    # The first radius stays the one that is nearest to the image of the old first radius.
-    first = int(np.abs(turn[:, 0]).argmax())
-    x, y = directions[:, first] * np.sign(turn[first, 0])
-    angle = float(np.degrees(np.arctan2(y, x))) + 0.0
-    return replace(shape, center=center, radii=radii[[first, 1 - first]].tolist(), angle=angle)
+    return shape.with_semi_axes(center, matrix @ shape.semi_axes)

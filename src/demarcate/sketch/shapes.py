@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cache, cached_property
 from operator import length_hint
 from typing import Annotated, Any, ClassVar
@@ -256,6 +256,15 @@ class Ellipse(Shape):
     def semi_axes(self) -> Array:
         """The 2 × 2 matrix A whose columns are the two radii as vectors: x = center + A u."""
         return self._rotation() * self.radii
+
+    def with_semi_axes(self, center: Any, semi_axes: Array) -> "Ellipse":
+        """Return the ellipse x = center + A u, for any invertible matrix A."""
+        directions, radii, turn = np.linalg.svd(semi_axes)
+        # The first radius is the one that is nearest to A's first column.
+        first = int(np.abs(turn[:, 0]).argmax())
+        x, y = directions[:, first] * np.sign(turn[first, 0])
+        angle = float(np.degrees(np.arctan2(y, x))) + 0.0
+        return replace(self, center=center, radii=radii[[first, 1 - first]].tolist(), angle=angle)
 
     def bounds(self) -> Array:
         return self.center + np.outer([-1, 1], np.hypot(*self.semi_axes.T))

@@ -60,6 +60,8 @@ class Sketch(Displayed):
     ----------
     adaptation_ : Adaptation or None
         What moved, if `adapt` made this sketch.
+    report_ : Simplification, Refinement or None
+        How well it does on held-out rows, if `simplify` or `refine` made it. It is not saved.
 
     Examples
     --------
@@ -74,6 +76,7 @@ class Sketch(Displayed):
     axes: tuple[Axis, ...]
     adaptation: "Adaptation | None" = field(compare=False)
     reference: "Drawn | None" = field(compare=False)
+    report: Displayed | None = field(compare=False)
 
     label_name = None
 
@@ -85,6 +88,7 @@ class Sketch(Displayed):
         *,
         adaptation: "Adaptation | None" = None,
         reference: "Drawn | None" = None,
+        report: Displayed | None = None,
     ) -> None:
         kept = checks.checked_shapes(shapes)
         background = validated(_Background, {"otherwise": otherwise}, "")
@@ -94,6 +98,7 @@ class Sketch(Displayed):
             axes=checks.checked_axes(axes),
             adaptation=adaptation,
             reference=reference,
+            report=report,
             _order=evaluation_order(kept),
         )
 
@@ -115,8 +120,17 @@ class Sketch(Displayed):
 
     @property
     def categories(self) -> dict[str, list[str]]:
-        """None, since no shape lies on a column of text."""
-        return {}
+        """The categories of each text column that an axis reads."""
+        found: dict[str, list[str]] = {}
+        for axis in (axis for axis in self.feature_axes if axis.categories):
+            found[axis.column] = list(
+                dict.fromkeys([*found.get(axis.column, ()), *axis.categories])
+            )
+        return found
+
+    @property
+    def report_(self) -> Any:
+        return self.report
 
     @property
     def adaptation_(self) -> "Adaptation | None":
@@ -378,6 +392,46 @@ class Sketch(Displayed):
         self.check_reference()
         assert self.reference
         return self.reference.moved_to(X, names_of(lock))
+
+    def refine(
+        self,
+        X: Any,
+        y: Any,
+        features: Sequence[str] | None = None,
+        *,
+        lock: Collection[str] = (),
+        groups: Any = None,
+        random_state: int = 0,
+    ) -> "Sketch":
+        """Return the same shapes, with numbers that fit the labelled rows better.
+
+        Names, nesting, kinds and the number of vertices are kept, and borders that shapes share
+        stay shared. Unless the result is clearly better on held-out rows, nothing moves. Its
+        `report_` has the errors.
+
+        Parameters
+        ----------
+        X, features
+            As for `predict`.
+        y : array of shape (rows,)
+            None marks a row without a label.
+        lock : str or list of str
+            Shapes and axes that stay, beside the shapes that are `locked`.
+        groups : array of shape (rows,), optional
+            Rows that share a value are held out together.
+        """
+        from demarcate.sketch.refining import refined  # It needs Numba, which sketches do not.
+
+        return refined(self, X, y, features, names_of(lock), groups, random_state)
+
+    def rules(self, language: str = "text") -> str:
+        """Return what `predict` does, as "text", "latex", "sql" or "python".
+
+        The SQL is one expression on a table's columns. The Python defines ``classify(row)``.
+        """
+        from demarcate.sketch.rules import written  # It imports this module.
+
+        return written(self, language)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of a sketch file, in the oldest version that can hold it."""

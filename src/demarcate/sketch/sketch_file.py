@@ -18,7 +18,7 @@ from demarcate.storage import SKETCH, PathLike, parse_json, to_json, validated, 
 if TYPE_CHECKING:
     from demarcate.sketch.sketch import Sketch
 
-VERSION = 2
+VERSION = 3
 _KINDS: dict[str, type[Shape]] = {
     shape.kind: shape for shape in (Polygon, Ellipse, Line, Box, Ellipsoid, And, Or, Not)
 }
@@ -38,6 +38,8 @@ def save(sketch: "Sketch", path: PathLike) -> None:
 
     SKETCH.check_replaceable(path)
     if Path(path).suffix.lower() == ".xml":
+        if sketch.categories:
+            raise DemarcateError("Gating-ML has no columns of text. Save the sketch as JSON.")
         write_text(path, gating_ml.write(sketch.shapes, sketch.otherwise, sketch.axes))
     else:
         write_text(path, to_json(content(sketch), indent=1))
@@ -71,6 +73,8 @@ def content(sketch: "Sketch") -> dict[str, Any]:
 def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
     """Undo `content`. A sketch that a file of its stated version cannot hold is refused."""
     sketch = sketch_class(*read(document))
+    if _oldest_version(sketch) == 3 > document["version"]:
+        raise DemarcateError('An axis with categories needs version 3. Set "version" to 3.')
     if _oldest_version(sketch) > document["version"]:
         raise DemarcateError(
             "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
@@ -80,6 +84,8 @@ def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
 
 
 def _oldest_version(sketch: "Sketch") -> int:
+    if any(axis.categories for axis in sketch.axes):
+        return 3
     is_newer = any(shape.name or getattr(shape, "even_odd", False) for shape in sketch.shapes)
     return 2 if is_newer or sketch.axes or not sketch.is_unnested else 1
 
