@@ -28,6 +28,13 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[object]]
     text_columns: int = 1
 
+    def without_empty_columns(self) -> "Table":
+        """Return the table with only the columns in which some row has more than a dash."""
+        columns = zip(self.header, *self.rows, strict=True)
+        kept = [j for j, (_, *cells) in enumerate(columns) if {*map(str, cells)} - {"", "-"}]
+        header, *rows = ([row[j] for j in kept] for row in (self.header, *self.rows))
+        return Table(self.title, header, rows, sum(j < self.text_columns for j in kept))
+
     def html(self) -> str:
         """Return the first rows and columns as HTML."""
         header, *rows = self._first_cells()

@@ -58,7 +58,14 @@ MODEL = FileKind("a model", rb'"demarcate-model"', (".json",))
 SKETCH = FileKind("a sketch", rb'"shapes"\s*:|Gating-ML', (".json", ".xml"))
 C_HEADER = FileKind("a C header", rb"\A/\* A classifier exported", (".h", ".hpp", ".c"))
 ONNX = FileKind("an ONNX model", rb"\A\x08.{,9}demarcate", (".onnx",))
-_KINDS = MODEL, SKETCH, C_HEADER, ONNX  # A model may hold a sketch, so it comes first.
+# No suffix counts, since a user's own script or paper has the same.
+RULES = FileKind(
+    "a sketch's rules",
+    rb"\A(CASE\n  WHEN |\(WITH\n  level_0 |import math\n\n\ndef classify|\\\[\n\\text\{class\})"
+    rb"|\A[^\n]* if [^\n]*\nelse ",
+    (),
+)
+_KINDS = MODEL, SKETCH, C_HEADER, ONNX, RULES  # A model may hold a sketch, so it comes first.
 
 
 @contextmanager

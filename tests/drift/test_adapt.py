@@ -11,7 +11,7 @@ from scipy.stats import multivariate_normal
 
 from demarcate import AutoClassifier, DemarcateError, MixtureClassifier, NetworkClassifier, load
 from demarcate.errors import DriftWarning
-from demarcate.prediction.boundary import linear_boundary
+from demarcate.prediction.boundary import linear_boundaries
 from demarcate.prediction.readable import readable
 from demarcate.sketch import Ellipse, Sketch
 
@@ -258,7 +258,7 @@ def test_parameters_are_given_in_the_batchs_units(blobs, turned):
     odds = new.to_numpy() @ network.weights_[0] + network.biases_[0]
     np.testing.assert_allclose(1 / (1 + np.exp(-odds[:, 0])), network.predict_proba(new)[:, 1])
     mixture = MixtureClassifier(1, "tied").fit(X, y).adapt(new)
-    angle, threshold, *_ = linear_boundary(readable(mixture.model_))
+    angle, threshold, *_ = linear_boundaries(readable(mixture.model_))[0, 1]
     above = new.to_numpy() @ [np.cos(np.radians(angle)), np.sin(np.radians(angle))] > threshold
     assert angle == pytest.approx(120, abs=4) and (above == (mixture.predict(new) == "b")).all()
     gaussian = multivariate_normal(mixture.means_[0], mixture.covariances_[0])

@@ -93,7 +93,7 @@ def onnx_axes(graph: Graph, raw: str, axes: AxisArrays) -> str:
     a, b, c, zero, rate, slope, decay, low, high = axes.numbers.T
     # A gap must reach only the axes that have a weight for its column.
     gaps = graph.is_nan(values)
-    reached = graph.add("MatMul", graph.cast(gaps, np.float64), 1.0 * ((over != 0) | (under != 0)))
+    reached = graph.add("MatMul", graph.cast(gaps, graph.real), 1.0 * ((over != 0) | (under != 0)))
     values = graph.add("Where", gaps, 0.0, values)
     top, bottom = (
         graph.add("Sub", graph.add("MatMul", values, w), x) for w, x in ((over, b), (under, c))

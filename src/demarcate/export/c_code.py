@@ -55,6 +55,28 @@ $labels
 };
 
 $category_functions
+$functions
+
+/* The label of a class, in UTF-8, or NULL if there is no such class. */
+static inline const char *${name}_label(int position)
+{
+    return position >= 0 && position < ${NAME}_CLASSES ? ${name}_labels[position] : NULL;
+}
+
+/* The name of x[position], in UTF-8, or NULL if there is no such feature. */
+static inline const char *${name}_feature(int position)
+{
+    return position >= 0 && position < ${NAME}_FEATURES ? ${name}_features[position] : NULL;
+}
+
+#endif
+""",
+    150,
+)
+
+#: What a model has in the place of the header's $functions.
+MODEL_FUNCTIONS = Code(
+    """\
 $axes_function
 $limit_table
 $shrinkage_table
@@ -132,22 +154,8 @@ static inline int ${name}_predict(const $real *x, $real *probabilities)
     }
     return best;
 }
-
-/* The label of a class, in UTF-8, or NULL if there is no such class. */
-static inline const char *${name}_label(int position)
-{
-    return position >= 0 && position < ${NAME}_CLASSES ? ${name}_labels[position] : NULL;
-}
-
-/* The name of x[position], in UTF-8, or NULL if there is no such feature. */
-static inline const char *${name}_feature(int position)
-{
-    return position >= 0 && position < ${NAME}_FEATURES ? ${name}_features[position] : NULL;
-}
-
-#endif
 """,
-    850,
+    700,
 )
 
 _DOUBLE_CHECK = """\

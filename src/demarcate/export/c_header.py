@@ -1,7 +1,8 @@
-"""A classifier as one C99 header that allocates nothing and needs only libm."""
+"""A classifier or a sketch as one C99 header that allocates nothing and needs only libm."""
 
 import re
 import zlib
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from itertools import accumulate, chain
 from pathlib import Path
@@ -11,14 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
-from demarcate.export.c_code import HEADER, OPTIONAL, Code
+from demarcate.export.c_code import HEADER, MODEL_FUNCTIONS, OPTIONAL, Code
 from demarcate.export.c_literals import PRECISIONS, Precision, braced, lines, string, utf8
+from demarcate.export.c_sketch import CRules
 from demarcate.export.c_tables import CTables
+from demarcate.export.model_steps import CLIP_AT
 from demarcate.export.pipeline import Pipeline
-from demarcate.export.rounding import CLIP_AT, float_accuracy
+from demarcate.export.rounding import float_accuracy
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.predictor import as_predictor
+from demarcate.sketch import Sketch
 from demarcate.sketch.locks import LOCK_MARGIN
 from demarcate.storage import C_HEADER, PathLike, write_text
 
@@ -34,6 +39,14 @@ class Footprint(NamedTuple):
 
     flash_bytes: int
     ram_bytes: int
+
+
+class _Body(NamedTuple):
+    """What differs between a model and a sketch. The footprint lacks that of the code."""
+
+    code: Code
+    fields: Mapping[str, object]
+    footprint: Footprint
 
 
 def export_c(
@@ -55,15 +68,15 @@ def export_c(
 
 
 def to_c(classifier: Any, name: str = "model", precision: str = "double", gaps: bool = True) -> str:
-    """Return a fitted classifier as the text of a header for C99 and C++.
+    """Return a fitted classifier or a sketch as the text of a header for C99 and C++.
 
     Parameters
     ----------
     name : str
         The prefix of everything that the header defines, as in ``name_predict(x, probabilities)``.
     precision : {"double", "float"}
-        The type of the input, the tables and the arithmetic. "float" halves the tables. It is
-        first tried on simulated rows: a change of over 1e-4 in any probability gives a warning,
+        The type of the input, the tables and the arithmetic. "float" halves the tables. A
+        model is first tried on simulated rows: a change of over 1e-4 in any probability gives a warning,
         and one of over 0.01 on typical rows gives an error.
     gaps : bool
         False leaves out the code and tables for gaps, and a row that needs them gets no answer.
@@ -77,7 +90,9 @@ def _identifier(stem: str) -> str:
     return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
 
 
-def _header(fitted: FittedModel, name: str, precision: str, gaps: bool) -> tuple[str, Footprint]:
+def _header(
+    predictor: FittedModel | Sketch, name: str, precision: str, gaps: bool
+) -> tuple[str, Footprint]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise DemarcateError(
             f"{name!r} cannot be a name in C. Start with a letter, and use letters, digits and _."
@@ -87,50 +102,76 @@ def _header(fitted: FittedModel, name: str, precision: str, gaps: bool) -> tuple
             f"Unknown precision {precision!r}. Choose from: {', '.join(PRECISIONS)}."
         )
     real = PRECISIONS[precision]
-    pipeline = Pipeline.of(fitted, gaps)
-    ensemble = fitted.ensemble
-    tables = CTables(pipeline)
-    code = _code(fitted, pipeline, tables, real)
-    footprint = _footprint(fitted, pipeline, tables, real, code)
-    kind = (
-        ensemble[0].model.describe() if len(ensemble) == 1 else f"blend of {len(ensemble)} models"
-    )
+    columns, labels = predictor.columns(), Classes(predictor.classes).tolist()
+    categories = [predictor.categories.get(name) for name in columns]
+    texts = [*columns, *labels, *chain(*filter(None, categories))]
+    if isinstance(predictor, Sketch):
+        body = _sketch_body(predictor, real)
+    else:
+        body = _model_body(predictor, real, gaps)
+    needs = {"double": precision == "double", "categories": any(categories)}
+    code = _filled(HEADER, {"functions": body.code, **_optional(needs)})
+    flash = code.flash_bytes + body.footprint.flash_bytes
+    flash += sum(len(utf8(text)) + 1 + _POINTER_BYTES for text in texts)
+    flash += _INT_BYTES * (len(columns) + 1) if any(categories) else 0
     fields = {
         "name": name,
         "NAME": name.upper(),
         "version": version("demarcate"),
-        "description": f"{kind}, {fitted.n_parameters:,} parameters.",
-        "flash": footprint.flash_bytes,
-        "ram": footprint.ram_bytes,
-        "accuracy": float_accuracy(fitted, gaps) if precision == "float" else "Computes in double.",
-        "gaps": "NAN is a gap" if gaps else "no gaps",
-        "refused": "infinity" if gaps else "infinity or a gap",
+        "flash": flash,
+        "ram": body.footprint.ram_bytes,
+        "accuracy": f"Computes in {precision}.",
+        "gaps": "NAN is a gap",
         "real": real.name,
         "f": real.suffix,
         "largest": real.largest,
-        "clip": real.literals(CLIP_AT[real.dtype])[0],
-        "lock_margin": real.literals(LOCK_MARGIN)[0],
-        "features": len(fitted.columns()),
-        "inputs": len(pipeline.left_out),
-        "classes": len(fitted.classes),
-        "member_count": len(tables.ensemble),
-        "work": tables.work,
-        "scratch": tables.scratch,
-        **_text_tables(fitted),
-        **_number_tables(pipeline, tables, real),
+        "features": len(columns),
+        "classes": len(labels),
+        **_text_tables(columns, labels, categories),
+        **body.fields,
     }
     # With a checksum in the include guard, two different models of one name fail to compile
     # together. Otherwise the second would be skipped silently.
     guard = f"{name.upper()}_{zlib.crc32(repr((code, fields)).encode()):08X}_H"
-    return Template(code.text).substitute(fields, guard=guard), footprint
+    text = Template(code.text).substitute(fields, guard=guard)
+    return text, Footprint(flash, body.footprint.ram_bytes)
 
 
-def _code(fitted: FittedModel, pipeline: Pipeline, tables: CTables, real: Precision) -> Code:
-    """Return the header's template, with only the code that this model needs."""
+def _sketch_body(sketch: Sketch, real: Precision) -> _Body:
+    rules = CRules(sketch, real)
+    stack = _FRAME_BYTES + np.dtype(real.dtype).itemsize * len(rules.program.steps)
+    return _Body(rules.functions(), {"description": f"{sketch.summary()}."}, Footprint(0, stack))
+
+
+def _model_body(fitted: FittedModel, real: Precision, gaps: bool) -> _Body:
+    pipeline, ensemble = Pipeline.of(fitted, gaps), fitted.ensemble
+    tables, first = CTables(pipeline), ensemble[0]
+    kind = (
+        f"blend of {len(ensemble)} models" if ensemble[1:] else first.describe(len(fitted.classes))
+    )
+    fields = {
+        "description": f"{kind}, {fitted.n_parameters:,} parameters.",
+        "refused": "infinity" if gaps else "infinity or a gap",
+        "clip": real.literals(CLIP_AT[real.dtype])[0],
+        "lock_margin": real.literals(LOCK_MARGIN)[0],
+        "inputs": len(pipeline.left_out),
+        "member_count": len(tables.ensemble),
+        "work": tables.work,
+        "scratch": tables.scratch,
+    }
+    if real.name == "float":
+        fields["accuracy"] = float_accuracy(fitted, gaps)
+    if not gaps:
+        fields["gaps"] = "no gaps"
+    fields |= _number_tables(pipeline, tables, real)
+    footprint = _footprint(len(fitted.classes), pipeline, tables, real)
+    return _Body(_model_code(pipeline, tables), fields, footprint)
+
+
+def _model_code(pipeline: Pipeline, tables: CTables) -> Code:
+    """Return the template of a model's tables and functions, with only what this one needs."""
     needs = {
         "axes": pipeline.axes is not None,
-        "double": real.name == "double",
-        "categories": any(fitted.inputs.table.categories.values()),
         "integers": bool(tables.integers.entries),
         "limits": pipeline.limits is not None,
         "left_out": pipeline.left_out.any(),
@@ -138,43 +179,51 @@ def _code(fitted: FittedModel, pipeline: Pipeline, tables: CTables, real: Precis
         "factors": pipeline.class_factors is not None,
         "locks": pipeline.locks is not None,
     }
-    pieces = {
-        placeholder: code if needs[need] else Code("")
-        for need, own in OPTIONAL.items()
-        for placeholder, code in own.items()
-    }
     cases = [
         f"case {number}: {{\n{indent(kind.text, '    ')}\n    break;\n}}"
         for number, kind in enumerate(tables.kinds)
     ]
-    pieces["cases"] = Code("\n".join(cases), sum(kind.flash_bytes for kind in tables.kinds))
-
-    def filled(line: re.Match[str]) -> str:
-        text = pieces[line[2]].text
-        return indent(text, line[1]) + "\n" if text else ""
-
-    text = re.sub(rf"(?m)^( *)\$({'|'.join(pieces)})\n", filled, HEADER.text)
-    text = Template(text).safe_substitute(
+    switch = Code("\n".join(cases), sum(kind.flash_bytes for kind in tables.kinds))
+    code = _filled(MODEL_FUNCTIONS, {"cases": switch, **_optional(needs)})
+    text = Template(code.text).safe_substitute(
         is_gap="${name}_is_gap(x, i)" if needs["limits"] else "isnan(x[i])",
         # A locked shape holds even beyond the limits, and shrinking would bring back the classes
         # that it rules out.
         unless_locks="member > 0 && " if needs["locks"] else "",
         unless_locked="!locked && " if needs["locks"] else "",
     )
-    return Code(text, HEADER.flash_bytes + sum(piece.flash_bytes for piece in pieces.values()))
+    return code._replace(text=text)
 
 
-def _text_tables(fitted: FittedModel) -> dict[str, str]:
+def _optional(needs: Mapping[str, Any]) -> dict[str, Code]:
+    """Return the pieces for the placeholders of some needs: empty for those that are not there."""
+    return {
+        placeholder: code if is_needed else Code("")
+        for need, is_needed in needs.items()
+        for placeholder, code in OPTIONAL[need].items()
+    }
+
+
+def _filled(template: Code, pieces: Mapping[str, Code]) -> Code:
+    def filled(line: re.Match[str]) -> str:
+        text = pieces[line[2]].text
+        return indent(text, line[1]) + "\n" if text else ""
+
+    text = re.sub(rf"(?m)^( *)\$({'|'.join(pieces)})\n", filled, template.text)
+    return Code(text, template.flash_bytes + sum(piece.flash_bytes for piece in pieces.values()))
+
+
+def _text_tables(
+    columns: list[str], labels: list[Any], categories: list[Sequence[str] | None]
+) -> dict[str, str]:
     """Return the tables of the user's text, which never goes into a comment or an identifier."""
-    features, categories = fitted.columns(), fitted.inputs.table.categories
-    notes = {j: ": a category's code" if own else ": ignored" for j, own in categories.items()}
-    by_feature = [categories.get(j, ()) for j in range(len(features))]
+    notes = ["" if x is None else ": a category's code" if x else ": ignored" for x in categories]
+    by_feature = [own or () for own in categories]
     return {
         "feature_names": "\n".join(
-            f"    {string(feature)}, /* x[{j}]{notes.get(j, '')} */"
-            for j, feature in enumerate(features)
+            f"    {string(column)}, /* x[{j}]{notes[j]} */" for j, column in enumerate(columns)
         ),
-        "labels": lines(map(string, fitted.classes.tolist())),
+        "labels": lines(map(string, labels)),
         "categories": "\n".join(
             f"    {string(category)}, /* x[{j}] = {code} */"
             for j, own in enumerate(by_feature)
@@ -213,27 +262,22 @@ def _number_tables(pipeline: Pipeline, tables: CTables, real: Precision) -> dict
     return found
 
 
-def _footprint(
-    fitted: FittedModel, pipeline: Pipeline, tables: CTables, real: Precision, code: Code
-) -> Footprint:
-    features, classes = fitted.columns(), fitted.classes.tolist()
-    categories = list(chain(*fitted.inputs.table.categories.values()))
+def _footprint(classes: int, pipeline: Pipeline, tables: CTables, real: Precision) -> Footprint:
+    """Return the size of a model's tables of numbers, and its stack."""
     # A member's count of steps is padded to the size of a number.
     numbers = len(tables.numbers.entries) + 3 * len(tables.ensemble)
     numbers += 0 if pipeline.limits is None else pipeline.limits.size
     numbers += sum(map(len, pipeline.shrinkage or ()))
-    numbers += 0 if pipeline.class_factors is None else len(classes)
+    numbers += 0 if pipeline.class_factors is None else classes
     integers = len(tables.integers.entries) + 4 * len(tables.steps)
-    integers += len(features) + 1 if categories else 0
-    strings = sum(len(utf8(text)) + 1 + _POINTER_BYTES for text in features + classes + categories)
     size = np.dtype(real.dtype).itemsize
-    arrays = size * (tables.work + tables.scratch + len(classes))
-    arrays += len(classes) if pipeline.locks else 0
+    arrays = size * (tables.work + tables.scratch + classes)
+    arrays += classes if pipeline.locks else 0
     if axes := pipeline.axes:
         integers += len(axes.terms()[0])
         numbers += len(axes.terms()[1]) + axes.numbers.size
         arrays += size * len(axes.kinds) + _AXES_FRAME_BYTES
-    flash = size * numbers + _INT_BYTES * integers + strings + code.flash_bytes
+    flash = size * numbers + _INT_BYTES * integers
     return Footprint(
         flash, arrays + (_FRAME_BYTES_WITH_SCRATCH if tables.scratch else _FRAME_BYTES)
     )

@@ -9,7 +9,10 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.special import expit
 
-from demarcate.data.steps import Step
+from demarcate.data.steps import FARTHEST, Step
+
+#: Where scaled values are clipped in each precision, so that squared distances stay finite.
+CLIP_AT = {np.float64: FARTHEST, np.float32: 1e9}
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 
 # Those of ONNX 1.8, from 2020.
 _OPSET, _IR_VERSION = 13, 7
+# Each logical operator as a test of how many operands are true.
+_COUNTS = {
+    "Not": ("Less", 0.5),
+    "Or": ("Greater", 0.5),
+    "And": ("Greater", 1.5),
+    "Xor": ("Equal", 1.0),
+}
 
 #: The NumPy type and the number of axes of a subgraph's input or output.
 Signature = Sequence[tuple[Any, int]]
@@ -34,9 +41,13 @@ class Graph:
 
     Attributes
     ----------
+    real : NumPy type
+        That of the arithmetic, and so of all constants that are not whole numbers.
     results : dict
         The names of values that callers want to find again, under keys of their choice.
     """
+
+    real: Any = np.float64
 
     def __init__(self) -> None:
         self.results: dict[Hashable, str] = {}
@@ -50,6 +61,13 @@ class Graph:
         output = output or self._new_name(operator)
         self._add_node(operator, operands, [output], attributes)
         return output
+
+    def shared(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        """Like `add`, but return the output of an equal node if this method has added one."""
+        key = operator, *map(fingerprint, operands), *attributes.items()
+        if key not in self.results:
+            self.results[key] = self.add(operator, *operands, **attributes)
+        return self.results[key]
 
     def add_pair(self, operator: str, *operands: Any, **attributes: Any) -> list[str]:
         """Like `add`, for a node with two outputs."""
@@ -65,9 +83,15 @@ class Graph:
         """Return a mask of the NaNs. Older onnxruntimes lack IsNaN for float64."""
         return self.add("Not", self.add("Equal", values, values))
 
+    def arcsinh(self, values: str) -> str:
+        """Return the inverse hyperbolic sine, which onnxruntime has in float32 only."""
+        root = self.add("Sqrt", self.add("Add", self.add("Mul", values, values), 1.0))
+        size = self.add("Log", self.add("Add", self.add("Abs", values), root))
+        return self.add("Mul", self.add("Sign", values), size)
+
     def any(self, mask: str) -> str:
         """Return whether each row of a mask has a true entry, shape (rows, 1)."""
-        return self.add("Greater", self.add("ReduceSum", self.cast(mask, np.float64), [1]), 0.0)
+        return self.add("Greater", self.add("ReduceSum", self.cast(mask, self.real), [1]), 0.0)
 
     def subgraph(
         self, build: Callable[..., Sequence[str]], inputs: Signature, outputs: Signature
@@ -112,7 +136,10 @@ class Graph:
 
     def _constant(self, values: Any) -> str:
         array = np.asarray(values)
-        array = array.astype({"f": np.float64, "i": np.int64}.get(array.dtype.kind, array.dtype))
+        if array.dtype.kind == "f":  # What is finite stays so in float32.
+            largest = np.finfo(self.real).max
+            array = np.where(np.isinf(array), array, array.astype(float).clip(-largest, largest))
+        array = array.astype({"f": self.real, "i": np.int64}.get(array.dtype.kind, array.dtype))
         if (key := fingerprint(array)) not in self._constants:
             name = self._new_name("constant")
             self._constants[key] = self._onnx.numpy_helper.from_array(array, name)
@@ -123,3 +150,25 @@ class Graph:
 
     def _type_code(self, dtype: Any) -> int:
         return self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+
+class PlainGraph(Graph):
+    """A graph in float32 for OpenCV, whose version 4 has no logical operators or constants."""
+
+    real = np.float32
+
+    def add(self, operator: str, *operands: Any, output: str = "", **attributes: Any) -> str:
+        """Add a node, or for logic some that count the true operands."""
+        if operator == "Where" and not isinstance(operands[0], str):
+            operands = self.add("Greater", 1.0 * operands[0], 0.5), *operands[1:]
+        if operator not in _COUNTS:
+            return super().add(operator, *operands, output=output, **attributes)
+        first, *second = (self.cast(operand, self.real) for operand in operands)
+        comparison, number = _COUNTS[operator]
+        return self.add(comparison, self.add("Add", first, *second) if second else first, number)
+
+    def arcsinh(self, values: str) -> str:
+        """Return the inverse hyperbolic sine. Near 0 a series avoids the formula's rounding."""
+        squares = self.add("Mul", values, values)
+        series = self.add("Mul", values, self.add("Add", self.add("Mul", squares, -1 / 6), 1.0))
+        return self.add("Where", self.add("Less", squares, 0.003), series, super().arcsinh(values))

@@ -1,16 +1,16 @@
-"""Each kind of step in ONNX. A function adds the nodes that transform `rows`, in float64.
+"""Each kind of step in ONNX. A function adds the nodes that transform `rows`.
 
 Some operators are spelt out, because onnxruntime has them in float32 only.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from demarcate.data.corrections import Affine, ClassShifts
 from demarcate.data.steps import (
-    FARTHEST,
     GAP,
     NUMBER,
     Bins,
@@ -20,12 +20,9 @@ from demarcate.data.steps import (
     Step,
     Waves,
 )
-from demarcate.export.model_steps import ClassScores, Dense, Distances, Elementwise
+from demarcate.export.model_steps import CLIP_AT, ClassScores, Dense, Distances, Elementwise
 from demarcate.export.onnx_builder import Graph, fingerprint
 from demarcate.export.onnx_gaps import redo_rows_with_gaps
-
-#: A score whose exponential is zero. Unlike −∞, it is safe in every runtime.
-LOG_ZERO = -1e300
 
 
 def translate(graph: Graph, rows: str, step: Step) -> str:
@@ -56,7 +53,7 @@ def _encoding(graph: Graph, rows: str, step: Encoding) -> str:
         return values
     # Nothing equals NaN, so a gap indicator is 0 for every value that is present.
     codes = np.where(step.codes > GAP, step.codes, np.nan)
-    marks = graph.cast(graph.add("Equal", values, codes), np.float64)
+    marks = graph.cast(graph.add("Equal", values, codes), graph.real)
     present = graph.add("Where", step.codes == NUMBER, values, marks)
     missing = np.where(step.passes_gaps, np.nan, step.codes == GAP)
     return graph.add("Where", graph.is_nan(values), missing, present)
@@ -65,9 +62,8 @@ def _encoding(graph: Graph, rows: str, step: Encoding) -> str:
 def _scaling(graph: Graph, rows: str, step: Scaling) -> str:
     scaled = graph.add("Div", graph.add("Sub", rows, step.center), step.scale)
     # ONNX does not say what Clip makes of NaN, and a gap has to stay one.
-    return graph.add(
-        "Where", graph.is_nan(rows), rows, graph.add("Clip", scaled, -FARTHEST, FARTHEST)
-    )
+    clipped = graph.add("Clip", scaled, -CLIP_AT[graph.real], CLIP_AT[graph.real])
+    return graph.add("Where", graph.is_nan(rows), rows, clipped)
 
 
 def _imputation(graph: Graph, rows: str, step: Imputation) -> str:
@@ -99,9 +95,7 @@ def _waves(graph: Graph, rows: str, step: Waves) -> str:
 
 def _elementwise(graph: Graph, rows: str, step: Elementwise) -> str:
     if step.function == "arcsinh":
-        root = graph.add("Sqrt", graph.add("Add", graph.add("Mul", rows, rows), 1.0))
-        size = graph.add("Log", graph.add("Add", graph.add("Abs", rows), root))
-        return graph.add("Mul", graph.add("Sign", rows), size)
+        return graph.arcsinh(rows)
     if step.function == "silu":
         # onnxruntime would fuse x · Sigmoid(x) into an operator that lacks float64.
         decay = graph.add("Exp", graph.add("Neg", rows))
@@ -114,7 +108,23 @@ def _dense(graph: Graph, rows: str, step: Dense) -> str:
     return graph.add("Add", graph.add("MatMul", rows, step.weights), step.biases)
 
 
+def _complete_distances(graph: Graph, rows: str, step: Distances) -> str:
+    """Take one Gaussian at a time, since OpenCV 4 cannot broadcast a batch to a third axis."""
+    distances = []
+    for mean, whitener in zip(step.means, step.whiteners, strict=True):
+        operator, factor = (
+            ("Mul", whitener.diagonal()) if step.is_diagonal else ("MatMul", whitener.T)
+        )
+        whitened = graph.add(operator, graph.add("Sub", rows, mean), factor)
+        # Not ReduceSumSquare, which in OpenCV 4 leaves a single column as it is.
+        distances.append(graph.add("ReduceSum", graph.add("Mul", whitened, whitened), [1]))
+    return graph.add("Concat", *distances, axis=1)
+
+
 def _distances(graph: Graph, rows: str, step: Distances) -> str:
+    if not step.handles_gaps:
+        return _complete_distances(graph, rows, step)
+
     def offsets(block: str) -> str:
         # Shape (Gaussians, rows, features). Whitening before subtracting would cancel digits.
         return graph.add("Sub", block, step.means[:, None])
@@ -138,8 +148,6 @@ def _distances(graph: Graph, rows: str, step: Distances) -> str:
         return graph.add("Add", squared_lengths(vectors), log_volumes)
 
     distances = squared_lengths(whitened(offsets(rows)))
-    if not step.handles_gaps:
-        return distances
     size = step.means.size * (1 if step.is_diagonal else step.means.shape[1] + 1)
     return redo_rows_with_gaps(graph, rows, distances, marginal, size)
 
@@ -183,13 +191,15 @@ def _project_out_gaps(graph: Graph, whitened: str, gaps: str, step: Distances) -
 
 
 def _class_scores(graph: Graph, distances: str, step: ClassScores) -> str:
-    # Padded to the same number of terms for every class.
-    counts = np.diff(step.bounds)
-    is_term = np.arange(counts.max()) < counts[:, None]
-    gaussians, peaks = np.zeros(is_term.shape, np.int64), np.full(is_term.shape, LOG_ZERO)
-    gaussians[is_term], peaks[is_term] = step.gaussians, step.peaks
-    terms = graph.add("Sub", peaks, graph.add("Gather", distances, gaussians, axis=1))
-    return graph.add("ReduceLogSumExp", terms, axes=[2], keepdims=0)
+    scores = []
+    for start, end in pairwise(step.bounds):
+        own = graph.add("Gather", distances, step.gaussians[start:end], axis=1)
+        terms = graph.add("Sub", step.peaks[None, start:end], own)
+        # OpenCV's ReduceLogSumExp does not take out the largest term, and so underflows.
+        top = graph.add("ReduceMax", terms, axes=[1])
+        rest = graph.add("ReduceLogSumExp", graph.add("Sub", terms, top), axes=[1])
+        scores.append(graph.add("Add", top, rest))
+    return graph.add("Concat", *scores, axis=1)
 
 
 _TRANSLATIONS: dict[type[Step], Callable[[Graph, str, Any], str]] = {

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demarcate.data.inputs import Inputs
-from demarcate.data.steps import FARTHEST, Scaling, Step
+from demarcate.data.steps import Scaling, Step
 from demarcate.errors import DemarcateError, DemarcateWarning
+from demarcate.export.model_steps import CLIP_AT
 from demarcate.export.pipeline import Pipeline
 from demarcate.export.trial_rows import steepest_rows, typical_pairs
 from demarcate.models.member import softmax_rows
@@ -17,8 +18,6 @@ from demarcate.sketch.locks import ruled_out
 
 #: An export stays this close to `predict_proba`.
 TOLERANCE = 1e-4
-#: Where scaled values are clipped in each precision, so that squared distances stay finite.
-CLIP_AT = {np.float64: FARTHEST, np.float32: 1e9}
 # Past this change on typical rows, the float model is no longer the model that was fitted.
 _LARGEST_FLOAT_ERROR = 0.01
 

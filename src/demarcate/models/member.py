@@ -38,6 +38,15 @@ class Member:
             return int(self.model.bounds[classes]) * (self.model.features + 1)
         return self.model.size
 
+    def describe(self, classes: int) -> str:
+        """Return its shape in a few words."""
+        if not isinstance(self.model, Mixture):
+            return self.model.describe()
+        is_tied, mask = self.is_tied(classes), self.model.component_mask
+        if is_tied and mask.shape == (classes, classes) and mask.sum() == classes:
+            return "one Gaussian a class (LDA)"
+        return self.model.describe(tied=is_tied)
+
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return the model's scores, (rows, scores). A mixture's background follows the classes."""
         return self.model.scores(self.parameters, PackedRows.pack(X, transform=self.inputs))

@@ -11,6 +11,7 @@ from demarcate.plots.curves import (
     plot_precision_recall,
     plot_roc,
 )
+from demarcate.plots.cuts import cuts_figure
 from demarcate.plots.data import plot_data
 from demarcate.plots.figures import (
     data_figure,
@@ -31,6 +32,7 @@ __all__ = [
     "adaptation_figure",
     "class_colors",
     "curves_figure",
+    "cuts_figure",
     "data_figure",
     "figure_format",
     "fit_figure",

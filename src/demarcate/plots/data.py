@@ -43,7 +43,7 @@ def plot_data(
     features : one or two column names, optional
         By default, the pair that best separates the classes.
     limits : array-like of shape (len(features), 2), optional
-        (low, high) for each column shown. By default, its plausible values with a margin.
+        (low, high) for each column shown. By default, its values but for a few outliers.
     title : str, optional
     legend : bool
     ax : Axes, optional
@@ -84,13 +84,17 @@ def density_note(points: Points) -> str:
 
 
 def undrawn_note(points: Points, shown: Sequence[str], limits: Array) -> str:
-    """Count the rows that have a gap in a shown column, or an implausible value off the plot."""
+    """Count the rows that have a gap in a shown column, or a far value off the plot."""
     values = points.columns(shown)
     gaps = np.isnan(values)
     outside = (values < limits[:, 0]) | (values > limits[:, 1])
-    far = outside & np.isnan(points.cleaned(shown)) & ~gaps.any(axis=1, keepdims=True)
+    outside &= ~gaps.any(axis=1, keepdims=True)
     rare = gaps[:, [name in points.categories for name in shown]].any()
-    kinds = {"a gap or a rare category" if rare else "a gap": gaps, "an implausible value": far}
+    kinds = {
+        "a gap or a rare category" if rare else "a gap": gaps,
+        "an implausible value": outside & np.isnan(points.cleaned(shown)),
+        "an outlier": outside & points.outliers(shown),
+    }
     parts = []
     for what, marked in kinds.items():
         if count := int(marked.any(axis=1).sum()):

@@ -103,9 +103,9 @@ def data_figure(
         ax.label_outer()
     figure.align_labels()
     note = undrawn = ""
-    if count := np.isnan(points.cleaned(shown)).any(axis=1).sum():
+    if count := np.isnan(points.usual(shown)).any(axis=1).sum():
         undrawn = (
-            f"Rows with a gap, a rare category or an implausible value: {count:,}. "
+            f"Rows with a gap, a rare category or a far value: {count:,}. "
             "They are drawn only in the panels of their other columns."
         )
     if features is None and len(shown) < len(points.features):

@@ -24,6 +24,8 @@ Codes = NDArray[np.intp]
 Categories = Mapping[str, Sequence[str]]
 
 _JITTER = 0.35
+# At each end, so few rows are left off a plot if they would stretch it by half or more.
+_STRAY_ROWS, _STRAY_FRACTION, _FEWEST_ROWS = 2, 0.002, 30
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,28 @@ class Points:
         inside = (values >= low) & (values <= high)
         return np.where(inside | ~inside.any(axis=0), values, np.nan)
 
+    def outliers(self, features: Sequence[str]) -> NDArray[np.bool_]:
+        """Mask the few plausible values that lie so far out that they would stretch a plot.
+
+        Most of a class never count as such, however few they are.
+        """
+        values = self.cleaned(features)
+        far, sizes = np.zeros(values.shape, bool), np.bincount(self.codes + 1, minlength=1)
+        for column, is_far, name in zip(values.T, far.T, features, strict=True):
+            present = column[~np.isnan(column)]
+            if name in self.categories or len(present) < _FEWEST_ROWS:
+                continue
+            few = max(_STRAY_ROWS, int(_STRAY_FRACTION * len(present)))
+            low, high = np.partition(present, [few, -1 - few])[[few, -1 - few]]
+            is_far[:] = (abs(column - (low + high) / 2) > high - low) & (high > low)
+            is_minority = 2 * np.bincount(self.codes + 1, is_far, len(sizes)) <= sizes
+            is_far &= is_minority[self.codes + 1]
+        return far
+
+    def usual(self, features: Sequence[str]) -> Array:
+        """Like `cleaned`, with gaps for the `outliers` too."""
+        return np.where(self.outliers(features), np.nan, self.cleaned(features))
+
     def places(self, features: Sequence[str]) -> Array:
         """Like `columns`, with random jitter on categories, whose rows would hide one another."""
         # Not the seed of a strip plot's heights, which would line the rows up.
@@ -126,14 +150,14 @@ class Points:
         return float(np.median(values))
 
     def limits(self, features: Sequence[str], given: ArrayLike | None = None) -> Array:
-        """Return (low, high) for each column: as `given`, or its plausible values and a margin."""
+        """Return (low, high) for each column: as `given`, or its `usual` values and a margin."""
         if given is not None:
             limits = np.atleast_2d(np.asarray(given, dtype=float))
             fits = limits.shape == (len(features), 2) and np.isfinite(limits).all()
             if not (fits and (limits[:, 0] < limits[:, 1]).all()):
                 raise DemarcateError("Give limits as one (low, high) pair for each column shown.")
             return limits
-        limits = padded_range(self.cleaned(features))
+        limits = padded_range(self.usual(features))
         for ends, name in zip(limits, features, strict=True):
             if name in self.categories:
                 ends[:] = -0.5, len(self.categories[name]) - 0.5

@@ -12,8 +12,8 @@ from demarcate.plots.points import Array, Codes, Points, padded_range
 
 _RANKED_ROWS = 5_000
 _PAIRED_COLUMNS = 30
-# A boundary shows better along numbers, so a text column has to be clearly more important.
-_CATEGORY_WEIGHT = 2 / 3
+# A boundary shows along numbers, so they come before text unless a model all but ignores them.
+_LEAST_IMPORTANCE = 0.02
 
 
 def shown_features(
@@ -55,8 +55,9 @@ def best_features(points: Points, count: int, among: list[str] | None = None) ->
     rows = sampled(np.flatnonzero(points.codes >= 0), _RANKED_ROWS)
     is_category = np.array([name in points.categories for name in names])
     if points.importances is not None:
-        scores = points.importances[positions] * np.where(is_category, _CATEGORY_WEIGHT, 1)
-        best = np.lexsort((is_category, -scores))[:count].tolist()
+        scores = points.importances[positions]
+        is_preferred = ~is_category & (scores >= _LEAST_IMPORTANCE)
+        best = np.lexsort((is_category, -scores, ~is_preferred))[:count].tolist()
     elif len(np.unique(points.codes[rows])) < 2:
         low, high = (end.reduce(points.values, initial=np.nan) for end in (np.fmin, np.fmax))
         best = np.argsort(~(high > low)[positions], stable=True)[:count].tolist()
@@ -78,7 +79,8 @@ def _separating(values: Array, is_category: np.ndarray, codes: Codes, count: int
     if count != 2:
         return ranked[:count]
     sizes = 1 + np.nan_to_num(cells).max(axis=1)
-    pairs = combinations(ranked[:_PAIRED_COLUMNS], 2)
+    numeric = [i for i in ranked if not is_category[i]]
+    pairs = combinations((numeric if len(numeric) > 1 else ranked)[:_PAIRED_COLUMNS], 2)
     return max(pairs, key=lambda p: _purity(cells[p[0]] * sizes[p[1]] + cells[p[1]], codes))
 
 

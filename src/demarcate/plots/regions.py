@@ -38,8 +38,9 @@ def plot_regions(
 ) -> Axes:
     """Plot where a fitted model predicts each class, paler where it is less sure.
 
-    Misclassified rows are circled and the error rate is in the title. Both are computed from all
-    columns, even if the plot shows only two, and the rate counts rows that cannot be drawn too.
+    Misclassified rows are circled and the error rate is in the title, as the training error if the
+    model was fitted to these rows. Both are computed from all columns,
+    even if the plot shows only two, and the rate counts rows that cannot be drawn too.
     With one column, the plot shows each class's probability.
 
     Parameters
@@ -125,7 +126,8 @@ def draw_model(
     if len(plane.shown) == 1:
         ax.set(ylabel="probability", yticks=[0, 0.25, 0.5, 0.75, 1])
     if title is None:
-        title = _error_title(points, wrong[labelled], sketch)
+        is_training = clf.fitted_model().was_trained_on(points.values[labelled])
+        title = _error_title(points, wrong[labelled], sketch, is_training)
     title = title.replace("{error}", _percent(wrong[labelled]))
     style.add_title(ax, title, width=round(56 * size**0.7))
     return entries
@@ -163,17 +165,20 @@ def _strip_heights(points: Points) -> Array:
     return -0.03 - 0.25 * (lanes + spread) / max(len(present), 1)
 
 
-def _error_title(points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None) -> str:
+def _error_title(
+    points: Points, wrong: NDArray[np.bool_], sketch: Sketch | None, is_training: bool
+) -> str:
     if not len(wrong):
         return ""
+    error = "Training error" if is_training else "Error"
     rows = f"{len(wrong):,} {'rows' if len(wrong) == len(points.codes) else 'labelled rows'}"
     if sketch is None:
-        return f"Error {_percent(wrong)} ({wrong.sum():,} of these {rows})"
+        return f"{error} {_percent(wrong)} ({wrong.sum():,} of these {rows})"
     labelled = points.codes >= 0
     codes = np.append(points.classes.positions(sketch.labels), -1)
     drawn = codes[sketch.predict_index(points.values[labelled], points.features)]
     before = _percent(drawn != points.codes[labelled])
-    return f"Error on {rows}: drawing {before}, model {_percent(wrong)}"
+    return f"{error} on {rows}: drawing {before}, model {_percent(wrong)}"
 
 
 def _percent(wrong: NDArray[np.bool_]) -> str:

@@ -40,7 +40,7 @@ def plot_sketch(
         raise DemarcateError("This sketch has axes, nesting or boxes. Plot it with gating_figure.")
     points = read_points(pd.DataFrame(columns=sketch.features) if X is None else X, y, None, sketch)
     shown = shown_features(points, sketch.shapes[0].features if features is None else features)
-    reach = np.vstack([points.cleaned(shown), *(path for _, path in _outlines(sketch, shown))])
+    reach = np.vstack([points.usual(shown), *(path for _, path in _outlines(sketch, shown))])
     box = padded_range(reach) if limits is None else points.limits(shown, limits)
 
     ax = style.axes_or_new(ax)

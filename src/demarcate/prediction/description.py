@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from demarcate.data.columns import with_markers
-from demarcate.display import Summary, Table, facts_under, joined, percent, with_interval
+from demarcate.display import Summary, Table, counted, facts_under, joined, percent, with_interval
 from demarcate.errors import listed
 from demarcate.models.mixture import Mixture
-from demarcate.prediction.boundary import linear_boundary
+from demarcate.prediction.boundary import linear_boundaries
+from demarcate.prediction.linear_rule import LinearRule, linear_rule
 from demarcate.prediction.readable import ReadableMixture, ReadableNetwork, readable
 
 if TYPE_CHECKING:
@@ -19,17 +20,25 @@ Facts = list[tuple[str, object]]
 
 # A larger model would scroll its own summary off the screen.
 _MOST_PARAMETERS, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_MOVES = 400, 30, 8, 8
+_MOST_NAMES, _MOST_PAIRED_CLASSES = 12, 5
 
 
 def in_words(model: "FittedModel") -> str:
     """Return the kind of model, its size and its axes."""
-    shape, projection = model.ensemble[0].model, model.inputs.projection
-    if model.search.report:
-        kind = model.search.report.choice()
-    elif isinstance(shape, Mixture):
-        kind = shape.describe(tied=getattr(model.settings, "covariance", None) == "tied")
-    else:
-        kind = shape.describe()
+    return _with_size(model, model.search.report.choice() if model.search.report else _kind(model))
+
+
+def _kind(model: "FittedModel") -> str:
+    """Return what a model is, whichever way it was found."""
+    if len(model.ensemble) == 1:
+        return model.ensemble[0].describe(len(model.classes))
+    mixtures = sum(isinstance(member.model, Mixture) for member in model.ensemble)
+    counts = {"network": len(model.ensemble) - mixtures, "Gaussian mixture": mixtures}
+    return "blend of " + " and ".join(counted(n, noun) for noun, n in counts.items() if n)
+
+
+def _with_size(model: "FittedModel", kind: str) -> str:
+    projection = model.inputs.projection
     words = f"{kind}, {model.n_parameters:,} parameters"
     axes = projection.describe(model.inputs.used) if projection else ""
     return f"{words}, on {axes}" if axes else words
@@ -47,31 +56,44 @@ def overview(model: "FittedModel") -> Summary:
     ]
     if model.adaptation:
         facts += facts_under("Adapted", model.adaptation.sentences()[:_MOST_MOVES])
-    if report := model.search.report:
-        # That error is of rows like the training rows, and so not of a batch that has moved.
-        is_moved = model.adaptation or model.prior_ratios is not None
-        heading = "Held-out error, in training" if is_moved else "Held-out error"
-        facts.append((heading, with_interval(percent(report.chosen.error), report.chosen.interval)))
-    return Summary(model.settings.estimator, facts)
+    return Summary(model.settings.estimator, facts + _error_facts(model))
+
+
+def _error_facts(model: "FittedModel") -> Facts:
+    if not (report := model.search.report):
+        return []
+    # That error is of rows like the training rows, and so not of a batch that has moved.
+    is_moved = model.adaptation or model.prior_ratios is not None
+    heading = "Held-out error, in training" if is_moved else "Held-out error"
+    return [(heading, with_interval(percent(report.chosen.error), report.chosen.interval))]
 
 
 def details(model: "FittedModel", everything: bool) -> Summary:
-    """Return the model's columns, and its Gaussians, weights or candidates."""
+    """Return the model's columns, and its rule, Gaussians or weights; or `everything` it has."""
     tables = [*_axis_tables(model), *_column_tables(model, everything)]
     is_abridged = not everything and _has_long_tables(model)
     if model.plan:
         tables.append(model.plan.table())
     if model.search.report:
-        tables.append(model.search.report.table())
-    view = readable(model)
-    if view and view.member.inputs.is_linear:
-        if not everything and model.size > _MOST_PARAMETERS:
+        tables += [model.search.report.table().without_empty_columns()] if everything else []
+        is_abridged |= not everything
+    view, facts = readable(model), _facts(model, everything) + _error_facts(model)
+    rule = view and linear_rule(view)
+    if view:
+        facts += _parameter_facts(view, everything)
+        tables += _boundary_tables(view, everything)
+    if rule:
+        facts.append(
+            ("Rule", "the highest score wins; it is the constant plus Σ coefficient × term")
+        )
+        tables.append(_rule_table(rule, model.classes, everything))
+    if view and view.member.inputs.is_linear and not (rule and isinstance(view, ReadableNetwork)):
+        if not everything and (rule or model.size > _MOST_PARAMETERS):
             is_abridged = True
         elif isinstance(view, ReadableMixture):
             tables += _gaussian_tables(view)
         else:
             tables += _layer_tables(view)
-    facts = _facts(model) + (_parameter_facts(view) if view else [])
     return Summary(model.settings.estimator, facts, tables, is_abridged)
 
 
@@ -105,8 +127,16 @@ def _parameters(view: ReadableNetwork | ReadableMixture) -> dict[str, Any]:
     for name in ("priors", "means", "covariances", "weights", "biases"):
         if hasattr(view, name):
             document[name] = [part.tolist() for part in getattr(view, name)]
-    if line := linear_boundary(view):
-        document["boundary"] = {"angle": line.angle, "threshold": line.threshold}
+    if rule := linear_rule(view):
+        numbers = {"weights": rule.weights.tolist(), "biases": rule.biases.tolist()}
+        document["linear_rule"] = {"terms": rule.terms, **numbers}
+    classes = view.fitted.classes.tolist()
+    for (first, second), line in linear_boundaries(view).items():
+        entry = {"angle": line.angle, "threshold": line.threshold}
+        pair = {"below": classes[first], "above": classes[second]}
+        document.setdefault("boundaries", []).append(pair | entry)
+        if len(classes) == 2:
+            document["boundary"] = entry
     return document
 
 
@@ -126,13 +156,14 @@ def _categories(model: "FittedModel") -> dict[str, list[str]]:
     return {name: own for name, own in model.categories.items() if own}
 
 
-def _facts(model: "FittedModel") -> Facts:
+def _facts(model: "FittedModel", everything: bool) -> Facts:
+    most = len(model.columns()) if everything else _MOST_NAMES
     facts: Facts = [
-        ("Model", in_words(model)),
-        ("Features", ", ".join(with_markers(model.columns()))),
+        ("Model", _with_size(model, _kind(model))),
+        ("Features", joined(with_markers(model.columns()), most)),
     ]
     if left_out := _left_out(model):
-        facts.append(("Left out", ", ".join(left_out)))
+        facts.append(("Left out", joined(left_out, most)))
     facts.append(("Label", model.label_name or "none"))
     facts.append(("Classes", ", ".join(map(str, model.classes))))
     if model.lock_network:
@@ -145,9 +176,9 @@ def _facts(model: "FittedModel") -> Facts:
     return facts
 
 
-def _parameter_facts(view: ReadableNetwork | ReadableMixture) -> Facts:
+def _parameter_facts(view: ReadableNetwork | ReadableMixture, everything: bool) -> Facts:
     facts: Facts = []
-    if line := linear_boundary(view):
+    if len(view.fitted.classes) == 2 and (line := linear_boundaries(view).get((0, 1))):
         (x, y), (below, above) = view.fitted.inputs.features, view.fitted.classes
         angle, threshold = (f"{number:.{line.digits}g}" for number in line[:2])
         rule = f'"{above}" if {x} * cos(angle) + {y} * sin(angle) > threshold, else "{below}"'
@@ -155,9 +186,34 @@ def _parameter_facts(view: ReadableNetwork | ReadableMixture) -> Facts:
     if isinstance(view, ReadableMixture):
         pairs = zip(view.fitted.classes, view.priors, strict=True)
         facts.append(("Priors", ", ".join(f"{label}: {percent(x)}" for label, x in pairs)))
-        if (factor := view.member.inverse_temperature) != 1:
+        if everything and (factor := view.member.inverse_temperature) != 1:
             facts.append(("Gain", f"{factor:.6g}, the factor on ln p(x, class) before the softmax"))
     return facts
+
+
+def _boundary_tables(view: ReadableNetwork | ReadableMixture, everything: bool) -> Iterator[Table]:
+    classes = view.fitted.classes
+    is_wanted = len(classes) > 2 and (everything or len(classes) <= _MOST_PAIRED_CLASSES)
+    if is_wanted and (lines := linear_boundaries(view)):
+        x, y = view.fitted.inputs.features
+        rows = [
+            [classes[second], classes[first], *(f"{number:.{line.digits}g}" for number in line[:2])]
+            for (first, second), line in lines.items()
+        ]
+        title = f"Lines: A is likelier than B if {x} * cos(angle) + {y} * sin(angle) > threshold"
+        yield Table(title, ["A", "B", "angle in degrees", "threshold"], rows, 2)
+
+
+def _rule_table(rule: LinearRule, classes: np.ndarray, everything: bool) -> Table:
+    """Return the coefficients, without those of the first class, which are all 0."""
+    title = f'Coefficients: the log odds against "{classes[0]}", which scores 0'
+    shown = np.arange(len(rule.terms))
+    if not everything and len(rule.terms) > _MOST_COLUMNS:
+        title += f"; the {_MOST_COLUMNS} strongest of {len(rule.terms)} terms"
+        shown = np.argsort(-np.ptp(rule.weights, axis=1) * rule.spreads)[:_MOST_COLUMNS]
+    names = [*np.array(rule.terms, object)[shown], "constant"]
+    numbers = np.vstack([rule.weights[shown], rule.biases])[:, 1:]
+    return _matrix_table(title, names, list(map(str, classes[1:])), numbers)
 
 
 def _axis_tables(model: "FittedModel") -> Iterator[Table]:
@@ -177,7 +233,7 @@ def _ranked_columns(model: "FittedModel") -> list[tuple[str, float]]:
 
 def _has_long_tables(model: "FittedModel") -> bool:
     most = max(map(len, model.categories.values()), default=0)
-    return len(_ranked_columns(model)) > _MOST_COLUMNS or most > _MOST_CATEGORIES
+    return len(model.columns()) > _MOST_NAMES or most > _MOST_CATEGORIES
 
 
 def _column_tables(model: "FittedModel", everything: bool) -> Iterator[Table]:

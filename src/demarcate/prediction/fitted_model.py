@@ -72,6 +72,8 @@ class FittedModel:
         How the answers depend on each column. It is measured when a fit ends.
     training_summary : TrainingSummary or None
         A summary of the training rows, for `adapt`, `count` and `typicality`. It holds no row.
+    training_checksum : int or None
+        By which `was_trained_on` knows the labelled training rows.
     adaptation : Adaptation or None
         What moved, if `adapt` made this model.
     prior_ratios : ndarray of shape (classes,) or None
@@ -95,6 +97,7 @@ class FittedModel:
     prior_ratios: np.ndarray | None = None
     search: SearchOutcome = field(default_factory=SearchOutcome)
     history: TrainingHistory = field(default_factory=TrainingHistory)
+    training_checksum: int | None = None
 
     classes_are_names = False
 
@@ -371,6 +374,10 @@ class FittedModel:
         if summarising.has_drifted(self, rows) and not summarising.is_grid(rows):
             warnings.warn(DRIFT_NOTE, DriftWarning, stacklevel=4)
 
+    def was_trained_on(self, rows: np.ndarray) -> bool:
+        """Tell whether these are the labelled rows of its fit, in any order."""
+        return self.training_checksum == summarising.checksum(self, rows, np.arange(len(rows)))
+
     def with_reference(self, X: Any, y: Any = None) -> Self:
         """Return the model with a new summary of its training rows, or of rows like them."""
         return summarising.with_reference(self, self.select(X), y)
@@ -447,7 +454,7 @@ class FittedModel:
         return description.overview(self)
 
     def details(self, everything: bool = False) -> Summary:
-        """Describe its columns, and its Gaussians, weights or candidates."""
+        """Describe its columns, and its rule, Gaussians or weights."""
         return description.details(self, everything)
 
     def to_dict(self) -> dict[str, Any]:

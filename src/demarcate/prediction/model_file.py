@@ -176,6 +176,7 @@ class ModelFile(Entry):
     locks: _LocksEntry | None = None
     effects: _EffectsEntry | None = None
     training_summary: SummaryEntry | None = None
+    training_checksum: int | None = None
     adaptation: AdaptationEntry | None = None
     class_factors: list[Positive] | None = None
 
@@ -191,6 +192,7 @@ class ModelFile(Entry):
             "inputs": inputs,
             "classes": classes.array(),
             "label_name": self.label,
+            "training_checksum": self.training_checksum,
             "ensemble": tuple(entry.build(inputs, count) for entry in self.members),
             "plan": self.plan and self.plan.build(inputs, classes),
             "effects": self.effects and self.effects.build(features, count),
@@ -256,6 +258,7 @@ def content(model: "FittedModel") -> dict[str, Any]:
         "locks": locks and _plain_member(locks.member) | {"follows_drift": locks.follows_drift},
         "effects": model.effects and plain_arrays(model.effects),
         "training_summary": summary and SummaryEntry.of(summary).model_dump(),
+        "training_checksum": model.training_checksum,
         "adaptation": model.adaptation and AdaptationEntry.of(model.adaptation).model_dump(),
         "class_factors": None if ratios is None else ratios.tolist(),
     }

@@ -79,13 +79,6 @@ class ReadableNetwork(Readable):
         }[self.network.activation]
         return [activate(sums) for sums in self.network.hidden_sums(self.member.parameters, packed)]
 
-    def log_odds(self) -> tuple[np.ndarray, float] | None:
-        """Return the weights and bias of the second of two classes' log odds, if it is linear."""
-        if len(self.biases) > 1:
-            return None
-        signs = np.array([-1, 1])[-len(self.biases[0]) :]
-        return self.weights[0] @ signs, self.biases[0] @ signs
-
     def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         *hidden, output = self.network.layers(self.member.parameters)
         weights, biases = (self.member.inverse_temperature * part for part in output)
@@ -153,16 +146,6 @@ class ReadableMixture(Readable):
         log_scale = ~np.isnan(inputs(rows)) @ np.log(inputs.scaling.scale / volumes)
         scores = self.member.scores(rows) - scipy.special.log_softmax(logits) - log_scale[:, None]
         return scores[:, : self._classes]
-
-    def log_odds(self) -> tuple[np.ndarray, float] | None:
-        """Return the weights and bias of the second of two classes' log odds, if it is linear."""
-        if len(self.means) != 2 or np.count_nonzero(self.weights) != 2:
-            return None
-        if not np.array_equal(*self.covariances):
-            return None
-        first, second = self.means[self.weights.argmax(axis=0)]
-        weights = np.linalg.solve(self.covariances[0], second - first)
-        return weights, np.diff(np.log(self.priors))[0] - weights @ (first + second) / 2
 
     @property
     def _classes(self) -> int:

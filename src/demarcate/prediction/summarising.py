@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.packed_rows import row_blocks
 from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
 from demarcate.drift.correction import corrected
@@ -24,6 +25,7 @@ Fitted = TypeVar("Fitted", bound="FittedModel")
 
 # Smaller batches are answered without the cost of a check.
 _FEWEST_ROWS_TO_NOTICE = 50
+_CHECKED_COLUMNS = 8
 
 
 def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None) -> Fitted:
@@ -49,7 +51,18 @@ def summarised(model: Fitted, data: TrainingSet, held_out: HeldOut | None = None
         fitted,
         held_out,
     )
-    return replace(model, training_summary=summary)
+    trained_on = checksum(model, data.X, data.labelled().order)
+    return replace(model, training_summary=summary, training_checksum=trained_on)
+
+
+def checksum(model: "FittedModel", X: np.ndarray, rows: np.ndarray) -> int:
+    """Return a number that tells some rows of X from others, but not their order or any value."""
+    total, columns = len(rows), model.inputs.used[:_CHECKED_COLUMNS]
+    for block in row_blocks(len(rows)):
+        values = model.inputs.cleaned(X[rows[block]])[:, columns]
+        with np.errstate(over="ignore"):
+            total += int(np.nan_to_num(values.astype(np.float32)).view(np.uint32).sum())
+    return total % 2**32
 
 
 def with_reference(model: Fitted, rows: np.ndarray, y: Any) -> Fitted:
@@ -60,7 +73,8 @@ def with_reference(model: Fitted, rows: np.ndarray, y: Any) -> Fitted:
     labels = classes.encode(y, len(rows))[1]
     labels[labels >= len(classes)] = UNLABELLED
     order = np.argsort(labels, kind="stable")
-    model = summarised(model, TrainingSet(model.inputs.cleaned(rows), labels, None, classes, order))
+    data = TrainingSet(model.inputs.cleaned(rows), labels, None, classes, order)
+    model = replace(summarised(model, data), training_checksum=model.training_checksum)
     # What the model's probabilities assume was settled by its fit, and not by these rows.
     summary = summary_of(model)
     priors = before.priors if before else weighted_priors(model, summary.prevalences)

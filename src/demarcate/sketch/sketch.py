@@ -30,7 +30,7 @@ from demarcate.sketch.checks import locked_parts
 from demarcate.sketch.counting import population_counts, population_rows
 from demarcate.sketch.nesting import evaluation_order
 from demarcate.sketch.shapes import Ellipse, Label, Line, Polygon, Shape
-from demarcate.sketch.summary import sketch_summary
+from demarcate.sketch.summary import sketch_details, sketch_summary
 from demarcate.storage import PathLike, read_bytes, validated
 
 if TYPE_CHECKING:
@@ -474,8 +474,8 @@ class Sketch(Displayed):
         return sketch_summary(self)
 
     def details(self, everything: bool = False) -> Summary:
-        """Return `to_summary`, which leaves nothing out."""
-        return self.to_summary()
+        """Return `to_summary` with the `rules`, unless those are very long."""
+        return sketch_details(self, everything)
 
 
 def refuse_for_sketch(option: Option) -> NoReturn:
