@@ -62,7 +62,7 @@ ONNX = FileKind("an ONNX model", rb"\A\x08.{,9}demarcate", (".onnx",))
 RULES = FileKind(
     "a sketch's rules",
     rb"\A(CASE\n  WHEN |\(WITH\n  level_0 |import math\n\n\ndef classify|\\\[\n\\text\{class\})"
-    rb"|\A[^\n]* if [^\n]*\nelse ",
+    rb"|\Aif .*\nA test on a missing value",
     (),
 )
 _KINDS = MODEL, SKETCH, C_HEADER, ONNX, RULES  # A model may hold a sketch, so it comes first.

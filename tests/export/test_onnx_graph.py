@@ -6,6 +6,7 @@ from copy import copy, deepcopy
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -66,6 +67,22 @@ def test_without_gap_handling_a_row_gets_pythons_answer_or_none(cases):
         answered = ~np.isnan(probabilities[:, 0])
         assert answered.sum() > len(case.rows) / 2 and not answered[-1], name
         assert np.abs(probabilities - case.classifier.predict_proba(rows))[answered].max() < 1e-7
+
+
+def test_the_plain_form_is_float32_and_runs_in_opencv(cases):
+    names = "blend_plain unscaled_plain tied_plain mixed_blend adapted_network every_axis"
+    for name in names.split():
+        classifier, rows = cases[name]
+        model = to_onnx(classifier, plain=True)
+        assert onnx.TensorProto.DOUBLE not in {x.data_type for x in model.graph.initializer}
+        given = np.vstack([rows, np.full(rows.shape[1], np.nan)]).astype(np.float32, order="C")
+        network = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))
+        network.setInput(given)
+        for found in network.forward(), *session_of(model).run(None, {"X": given}):
+            answered = ~np.isnan(found[:, 0])
+            assert answered.mean() > 0.6 and not answered[-1], name
+            error = np.abs(found[:-1] - classifier.predict_proba(rows))[answered[:-1]].max()
+            assert error < 1e-4, name
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 100])

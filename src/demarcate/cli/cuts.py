@@ -40,6 +40,8 @@ def read_with_groups(
     from demarcate.tables import read_dataset, read_for_model
 
     files = [following.rereadable(source) for source in sources]
+    if group and not (reading["label"] or reading["label_file"] or predictor.label_name):
+        reading["label"] = read_dataset(files, group=group, **reading).label
     data = read_for_model(files, predictor, **reading)
     terminal.note(*data.notes)
     if data.y is None:

@@ -76,8 +76,8 @@ def to_c(classifier: Any, name: str = "model", precision: str = "double", gaps: 
         The prefix of everything that the header defines, as in ``name_predict(x, probabilities)``.
     precision : {"double", "float"}
         The type of the input, the tables and the arithmetic. "float" halves the tables. A
-        model is first tried on simulated rows: a change of over 1e-4 in any probability gives a warning,
-        and one of over 0.01 on typical rows gives an error.
+        model is first tried on simulated rows: a change of over 1e-4 in any probability gives a
+        warning, and one of over 0.01 on typical rows gives an error.
     gaps : bool
         False leaves out the code and tables for gaps, and a row that needs them gets no answer.
         Tied Gaussians are then written as their linear rule.

@@ -42,7 +42,7 @@ def cuts_figure(sketch: Sketch, X: Any, y: Any = None, *, title: str | None = No
             _draw_turn(figure.add_subplot(rows, columns, place), shape, points, is_open)
         more = len(turns) - _MOST_PANELS
         notes = [
-            "The shaded side holds.",
+            "Each panel has the rows that are still open. The shaded side holds.",
             f"Not shown: {counted(more, 'shape')}." if more > 0 else "",
         ]
     if title:
@@ -100,5 +100,5 @@ def _draw_turn(ax: Axes, shape: Shape, points: Points, is_open: np.ndarray) -> N
         ax.fill(*path.T, **look)
         points.frame(ax, shown, box, width=30, ticks=5)
     rows = counted(len(own.codes), "row") + (f" in {shape.within}" if shape.within else "")
-    called = ": ".join(str(x) for x in (shape.name, shape.label) if x is not None)
-    style.add_title(ax, f"{called}\nof {rows}", 36)
+    gives = None if shape.label is None else f'gives "{shape.label}"'
+    style.add_title(ax, " ".join(filter(None, [shape.name, gives])) + f"\n{rows}", 36)

@@ -19,6 +19,11 @@ class Inequality(NamedTuple):
     other: int | None = None
     slope: float = 0.0
 
+    @property
+    def columns(self) -> list[int]:
+        """The one or two that it reads."""
+        return [self.column] if self.other is None else [self.column, self.other]
+
     def heights(self, columns: np.ndarray) -> np.ndarray:
         """Return the values that are compared with `offset`."""
         if self.other is None:
@@ -44,6 +49,11 @@ class Membership(NamedTuple):
     inside: tuple[int, ...]
     outside: tuple[int, ...]
 
+    @property
+    def columns(self) -> list[int]:
+        """The one that it reads."""
+        return [self.column]
+
     def holds(self, columns: np.ndarray) -> np.ndarray:
         """Return a mask of the rows that pass."""
         return np.isin(columns[self.column], self.inside)
@@ -58,7 +68,7 @@ Cut = Inequality | Membership
 
 def is_slanted(cut: Cut | None) -> bool:
     """Tell whether a cut needs a second column."""
-    return isinstance(cut, Inequality) and cut.other is not None
+    return cut is not None and len(cut.columns) > 1
 
 
 @dataclass(eq=False)

@@ -17,8 +17,8 @@ from demarcate.simplification.cuts import Cut, Inequality, Membership, Node
 from demarcate.sketch import Axis, Box, Label, Line, Shape, Sketch
 
 
-class Draughtsman:
-    """Draws a tree whose cuts refer to some `features` of a model's inputs, with these `columns`."""
+class TreeDrawing:
+    """Draws a tree whose cuts refer to some `features` of a model, which have these `columns`."""
 
     def __init__(
         self, inputs: Inputs, features: np.ndarray, columns: np.ndarray, labels: Sequence[Label]

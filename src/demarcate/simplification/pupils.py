@@ -15,7 +15,7 @@ from demarcate.simplification.teachers import Teacher
 from demarcate.simplification.trees import fit_tree, gains_by_size
 
 # Left to choose, it takes the fewest cuts that keep this fraction of what the most would gain.
-_KEPT_FRACTION = 0.98
+_KEPT_FRACTION = 0.99
 _MOST_GATES, _MOST_CUTS_A_CLASS = 6, 4
 
 
@@ -51,7 +51,7 @@ class Pupil:
         return tree.answers(rows.T[self.imitation.features])
 
     def gate_fitter(self, aim: Aim) -> GateFitter:
-        """Return the fitter that judges gates by the rows' labels, or where there is none the teacher."""
+        """Return the fitter that judges gates by the rows' labels, or else by the teacher."""
         membership = np.where(
             self._labels == UNLABELLED,
             self._probabilities[:, aim.target],

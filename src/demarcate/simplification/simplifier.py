@@ -16,12 +16,13 @@ from demarcate.kernels.threads import ThreadPool
 from demarcate.limits import MAX_CUTS, check_limit
 from demarcate.problems import Option, Phrase, Problem
 from demarcate.simplification.cuts import Node
-from demarcate.simplification.drawing import Draughtsman
+from demarcate.simplification.drawing import TreeDrawing
 from demarcate.simplification.gates import Aim
 from demarcate.simplification.pupils import Pupil
 from demarcate.simplification.report import Simplification
 from demarcate.simplification.teachers import Teacher
 from demarcate.sketch import Sketch
+from demarcate.sketch.labelling import rest_label
 
 _FOLDS = 3
 # The folds search less, which saves time and errs toward a higher held-out error.
@@ -77,7 +78,7 @@ class Simplifier:
             )
         labels = classes.tolist() if aim is None else _rest_and_target(classes, aim.target)
         data = self._pupil(None).imitation
-        sketch = Draughtsman(self._teacher.inputs, data.features, data.columns, labels).sketch(root)
+        sketch = TreeDrawing(self._teacher.inputs, data.features, data.columns, labels).sketch(root)
         if aim:
             self._warn_of_shortfall(root, aim)
         return replace(sketch, report=self._report(root, of_folds, aim))
@@ -98,7 +99,8 @@ class Simplifier:
         classes = self._teacher.classes
         if (position := classes.position(target)) == UNLABELLED:
             raise DemarcateError(
-                f"The model has no class {quoted(str(target))}. It has: {listed(map(str, classes))}."
+                f"The model has no class {quoted(str(target))}.",
+                f"It has: {listed(map(str, classes))}.",
             )
         return Aim(position, purity, completeness)
 
@@ -149,7 +151,7 @@ class Simplifier:
 def _rest_and_target(classes: Classes, target: int) -> list[Any]:
     """Return the labels of the rows that fail the gates, and of those that pass."""
     labels = classes.tolist()
-    return [labels[1 - target] if len(labels) == 2 else f"not {labels[target]}", labels[target]]
+    return [labels[1 - target] if len(labels) == 2 else rest_label(labels[target]), labels[target]]
 
 
 def _error(holdout: Holdout, answers: np.ndarray, aim: Aim | None) -> HeldOutError:

@@ -134,10 +134,7 @@ class Splitter:
         return scores
 
     def _placed(self, cut: Inequality, columns: np.ndarray) -> Split:
-        """Give a cut its best offset, and turn it so that the rows with gaps are best off failing.
-
-        If there are no such rows, it holds the lighter side, and gaps will join the majority.
-        """
+        """Give a cut its best offset, and turn it so that the rows with gaps are best off failing."""
         heights = cut.heights(columns)
         order, present = np.argsort(heights), np.count_nonzero(~np.isnan(heights))
         if not present:
@@ -150,12 +147,11 @@ class Splitter:
         scores = np.array([self._score(side) + self._score(total - side) for side in sides])
         scores[:, np.flatnonzero(heights[1:] == heights[:-1])] = -np.inf
         gaps_are_below, last = np.unravel_index(scores.argmax(), scores.shape)
-        is_above = gaps_are_below if len(sides) > 1 else 2 * below[:, last].sum() > total.sum()
         # A cut beyond the highest value tells only whether there is a gap.
         beyond = heights[-1] + (np.ptp(heights) or abs(heights[-1]) or 1)
         offset = (heights[last] + np.append(heights, beyond)[last + 1]) / 2
         gain = scores[gaps_are_below, last] - self._score(total)[0]
-        return Split(cut._replace(offset=float(offset), is_above=bool(is_above)), float(gain))
+        return Split(cut._replace(offset=float(offset), is_above=bool(gaps_are_below)), float(gain))
 
     def _score(self, counts: np.ndarray) -> np.ndarray:
         if self._by_purity:

@@ -65,10 +65,11 @@ class Tree:
                 self._refit(node)
 
     def tidy(self) -> None:
-        """Remove the cuts that do not earn their price, and round the others."""
+        """Remove the cuts that do not earn their price, and turn and round the others."""
         for node in reversed(list(self.root.nodes())):
             if node.cut:
                 self._prune(node)
+        self._orient(self.root, self._best_label(self._rows[self.root]), set())
         for node in self.root.nodes():
             if node.cut:
                 columns = self._data.columns.take(self._rows[node], axis=1)
@@ -109,6 +110,34 @@ class Tree:
                 self._masks[node] = self._masks[kept]
             self._route(node, rows)
 
+    def _orient(self, node: Node, label: int, present: set[int]) -> None:
+        """Where no row has a gap to learn from, turn the cuts so that a gap leads to `label`.
+
+        That is the best answer for the rows that have come so far. No gap can be in the columns
+        `present`, and a cut there keeps the label too, so that its two ends make a range.
+        """
+        if node.cut is None:
+            return
+        rows = self._rows[node]
+        if not np.isnan(self._data.columns[node.cut.columns].take(rows, axis=1)).any():
+
+            def suitability(child: Node) -> tuple[bool, int]:
+                leaves = [x for x in child.nodes() if x.cut is None and x.label == label]
+                return child in leaves, sum(len(self._rows[leaf]) for leaf in leaves)
+
+            if suitability(node.children[1]) > suitability(node.children[0]):
+                node.children = node.children[::-1]
+                self._set_cut(node, node.cut.opposite())
+        fails, holds = node.children
+        self._orient(fails, label, present)
+        present = present.union(node.cut.columns)
+        if holds.cut and not present.issuperset(holds.cut.columns):
+            label = self._best_label(self._rows[holds])
+        self._orient(holds, label, present)
+
+    def _best_label(self, rows: np.ndarray) -> int:
+        return int(self._data.gains.take(rows, axis=1).sum(axis=1).argmax())
+
     def _set_cut(self, node: Node, cut: Cut) -> None:
         node.cut, self._masks[node] = cut, cut.holds(self._data.columns)
         self._route(node, self._rows[node])
@@ -121,7 +150,7 @@ class Tree:
             self._route(node.children[0], rows[~holds])
             self._route(node.children[1], rows[holds])
         elif len(rows):
-            node.label = int(self._data.gains.take(rows, axis=1).sum(axis=1).argmax())
+            node.label = self._best_label(rows)
 
     def _gains(self, node: Node, rows: np.ndarray) -> np.ndarray:
         """Return what each row would gain if it were sent to a node."""

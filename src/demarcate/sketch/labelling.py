@@ -53,6 +53,11 @@ def held_out_labels(
     return np.append(classes.positions(named.labels), -1)[named.predict_index(X, features)]
 
 
+def rest_label(label: Label) -> str:
+    """Return the `otherwise` that stands for all classes but one."""
+    return f"not {label}"
+
+
 def assess_sketch(sketch: Sketch, tables: Sequence[Any], y: Any) -> Assessment:
     """Compare a sketch's answers to the rows of some tables with their labels.
 
@@ -64,6 +69,8 @@ def assess_sketch(sketch: Sketch, tables: Sequence[Any], y: Any) -> Assessment:
         )
     positions = np.vstack([sketch.positions(table) for table in tables])
     labels, truth = judged_labels(sketch.classes, y, len(positions))
+    if len(sketch.labels) == 2 and sketch.otherwise == rest_label(sketch.labels[0]):
+        labels, truth = sketch.classes, np.minimum(truth, 1)
     is_known = (truth != UNLABELLED) & (truth < len(sketch.classes))
     if sketch.classes_are_names and not is_known.any():
         return _named_and_assessed(sketch, positions, y)

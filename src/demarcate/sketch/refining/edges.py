@@ -17,6 +17,9 @@ from demarcate.sketch.solids import Box, Ellipsoid
 
 #: Rounding moves a border by at most about this fraction of its shape's size.
 RESOLUTION = 0.005
+_TURNS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+# Times an ellipse's numbers, it gives a polygon of the same area.
+_CIRCLE = np.column_stack([np.ones(32), 1.003 * np.cos(_TURNS), 1.003 * np.sin(_TURNS)])
 
 
 class Depths(NamedTuple):
@@ -76,6 +79,10 @@ def depths(shape: Shape, numbers: Array, points: Array) -> Depths:
         return _polygon_depths(numbers, points)
     if isinstance(shape, Line):
         return _line_depths(numbers, points)
+    if isinstance(shape, Ellipse):
+        # As a polygon, so that these are true distances, by which the nearest shape is found.
+        values, pull_back = _polygon_depths(_CIRCLE @ numbers, points)
+        return Depths(values, lambda slopes: _CIRCLE.T @ pull_back(slopes))
     return _ellipsoid_depths(numbers, points)
 
 

@@ -1,4 +1,4 @@
-"""Training a sketch's numbers, and keeping the drawing unless held-out rows speak for the result."""
+"""Training a sketch's numbers, and keeping the drawing unless held-out rows speak for them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from demarcate.data.assessment import Assessment
+from demarcate.data.assessment import Assessment, judged_labels
+from demarcate.data.classes import UNLABELLED
 from demarcate.data.holdout import HeldOutError, Holdout
 from demarcate.data.training_set import TrainingSet
 from demarcate.data.validation import cross_validation, labelled_rows
 from demarcate.display import Displayed, Summary, with_interval
 from demarcate.errors import DemarcateError, listed
 from demarcate.sketch.geometry import Array
+from demarcate.sketch.labelling import with_labels_for_fit
 from demarcate.sketch.painting import showing
 from demarcate.sketch.refining.coordinates import Coordinates
 from demarcate.sketch.refining.soft_sketch import SoftSketch
@@ -27,6 +29,7 @@ _STEPS, _FOLDS = 30, 5
 _MOST_ROWS, _LEAST_OF_A_CLASS = 10_000, 2000
 # A shape's unit is its extent, but at most the width of this central part of its parent's rows.
 _CENTRAL = 0.025, 0.975
+_NO_LABEL = "no label"
 _RETREATS = 0.7 ** np.arange(12)
 
 
@@ -84,15 +87,9 @@ def refined(
 ) -> Sketch:
     """Do what `Sketch.refine` does."""
     positions = sketch.positions(X, features).to_numpy()
-    data = labelled_rows(X, positions, sketch.classes, y, groups)
-    if not data.counts[: len(sketch.labels)].any():
-        raise DemarcateError(
-            f"No row has one of the sketch's labels, which are: {listed(map(str, sketch.labels))}."
-            if sketch.labels
-            else "No shape has a label to compare with the data's.",
-            "Give rows with labels, and label the shapes as the data does.",
-        )
-    trainer, data = _Trainer(sketch, data.X, lock, seed), data.labelled()
+    labelled = _with_classes(sketch, positions, y)
+    data = _with_background(labelled, labelled_rows(X, positions, labelled.classes, y, groups))
+    trainer, data = _Trainer(labelled, data.X, lock, seed), data.labelled()
     drawn = trainer.answers(trainer.sketch, data)
     report = Refinement(_assessed(data, drawn), None, has_moved=False)
     if holdout := cross_validation(data, _FOLDS, np.random.default_rng(seed)):
@@ -107,8 +104,33 @@ def refined(
         is_better = bool(gains.sum() > np.sqrt(np.count_nonzero(gains)))
         report = Refinement(_assessed(holdout.data, drawn), held_out, is_better)
         if is_better:
-            sketch = trainer.stages(data)[stage]
+            pairs = zip(trainer.stages(data)[stage].shapes, sketch.shapes, strict=True)
+            sketch = sketch.with_shapes(replace(new, label=old.label) for new, old in pairs)
     return replace(sketch, report=report)
+
+
+def _with_classes(sketch: Sketch, positions: Array, y: Any) -> Sketch:
+    """Return the sketch with labels that y has, and with one for the rows outside its gates."""
+    found, _ = judged_labels((), y, len(positions))
+    if (found.positions(sketch.labels) == UNLABELLED).all():
+        if sketch.classes_are_names:
+            return with_labels_for_fit(sketch, sketch.features, positions, y)
+        raise DemarcateError(
+            f"The sketch's labels are {listed(map(str, sketch.labels))}, but the data's are "
+            f"{listed(map(str, found))}. Label the shapes as the data does."
+        )
+    is_open = sketch.otherwise is None and not sketch.is_unnested
+    return Sketch(sketch.shapes, _NO_LABEL, sketch.axes) if is_open else sketch
+
+
+def _with_background(sketch: Sketch, data: TrainingSet) -> TrainingSet:
+    """Count the classes that a sketch lacks as its `otherwise`: their rows belong in no shape."""
+    if sketch.otherwise is None:
+        return data
+    background = sketch.classes.position(sketch.otherwise)
+    labels = np.where(data.labels < len(sketch.labels), data.labels, background)
+    order = np.argsort(labels, kind="stable")
+    return replace(data, labels=labels, classes=sketch.classes, order=order)
 
 
 class _Trainer:
@@ -123,9 +145,10 @@ class _Trainer:
         """Return the sketch after each stage of training, whose edges get ever sharper."""
         data = data.sample(_MOST_ROWS, np.random.default_rng(self._seed), _LEAST_OF_A_CLASS)
         positions, weights = data.X[data.order], data.weights_of(data.order)
-        soft = SoftSketch(self.sketch, self._units, positions, self._targets(data), weights)
+        targets, sketch = self._targets(data), self.sketch
         moves, found = np.zeros(self._coordinates.size), []
         for softness in _SOFTNESS:
+            soft = SoftSketch(sketch, self._units, positions, targets, weights)
             trained = minimised(partial(self._objective, soft, softness), moves, _STEPS)
             moves, sketch = self._last_valid(moves, trained)
             found.append(sketch)
@@ -177,7 +200,7 @@ def _cross_validated(trainer: _Trainer, holdout: Holdout) -> tuple[int, np.ndarr
 
 def _assessed(data: TrainingSet, answers: np.ndarray) -> Assessment:
     """Score answers to the rows in their `order`. Giving no label counts as a mistake."""
-    classes = data.classes.extended(["no label"]) if (answers < 0).any() else data.classes
+    classes = data.classes.extended([_NO_LABEL]) if (answers < 0).any() else data.classes
     groups = None if data.groups is None else data.groups[data.order]
     return Assessment.of(classes, data.labels[data.order], answers % len(classes), groups=groups)
 

@@ -21,6 +21,8 @@ class SoftSketch:
 
     Parameters
     ----------
+    sketch : Sketch
+        It has an `otherwise`, or else `is_unnested`.
     units : list of ndarray
         For each shape, the length along each of its features in which depths are measured.
     positions : ndarray of shape (rows, features)
@@ -31,6 +33,12 @@ class SoftSketch:
     def __init__(
         self, sketch: Sketch, units: list[Array], positions: Array, labels: Array, weights: Array
     ) -> None:
+        if sketch.otherwise is None:
+            # The nearest shape is found in the sketch's own units, so depths must be in proportion.
+            extents = sketch.units()
+            lengths = [[extents[name] for name in shape.features] for shape in sketch.shapes]
+            self._sizes = np.sqrt(np.prod(np.divide(units, lengths), axis=1, keepdims=True))
+            units = list(self._sizes * lengths)
         self._sketch, self._units, self._weights = sketch, units, weights
         features = sketch.features
         columns = [positions[:, [*map(features.index, x.features)]] for x in sketch.shapes]
@@ -122,19 +130,9 @@ class SoftSketch:
         sketch = self._sketch
         if sketch.otherwise is not None:
             return 1.0 * self._is_right[len(sketch.shapes)], {}
-        if not sketch.is_unnested:
-            return np.zeros(len(self._weights)), {}
-        # The nearest shape gives the label, by distances in the sketch's own units.
-        lengths = sketch.units()
-        factors = np.array(
-            [
-                np.sqrt(np.prod(unit / [lengths[name] for name in shape.features]))
-                for shape, unit in zip(sketch.shapes, self._units, strict=True)
-            ]
-        )[:, None]
-        nearness = factors * list(logits.values())
+        nearness = self._sizes * list(logits.values())
         chances = np.exp(nearness - nearness.max(axis=0))
         chances /= chances.sum(axis=0)
         is_right = np.array(list(self._is_right.values())) & ~np.array(self._has_gap)
         right = (chances * is_right).sum(axis=0)
-        return right, dict(enumerate(factors * chances * (is_right - right)))
+        return right, dict(enumerate(self._sizes * chances * (is_right - right)))

@@ -26,6 +26,7 @@ _SHORT_POSITION, _SHORT_CONDITION = 6, 150
 # SQLite refuses much longer chains of operators.
 _LONGEST_CHAIN = 100
 _NEWTON_STEPS = 12
+_MIRRORED = {">=": "<=", "<=": ">=", ">": "<", "==": "=="}
 
 
 class Program:
@@ -272,6 +273,8 @@ def _beside(
 ) -> Term:
     """Compare with 0 how far a point lies to the left of a line."""
     (x, y), (dx, dy) = point, map(_difference, end, start)
+    if end[0] < start[0]:  # Changing both signs rounds nothing, and is easier to read.
+        comparison, (dx, dy) = _MIRRORED[comparison], map(_difference, start, end)
     return Term(comparison, (y - start[1]) * dx, (x - start[0]) * dy)
 
 
@@ -283,7 +286,9 @@ def _quotient(top: Term, bottom: Term) -> Term:
 
 def _difference(a: float, b: float) -> Value:
     """Return a − b, or the subtraction itself if its result has a long tail of rounding errors."""
-    return a - b if len(repr(a - b)) <= len(f"{a!r}-{b!r}") else Term("-", a, b)
+    if len(repr(a - b)) <= len(f"{a!r}-{b!r}"):
+        return a - b
+    return Term("-", a, b) if b > 0 else Term("+", a, -b)
 
 
 def _transformed(matrix: np.ndarray, vector: list[Term]) -> list[Term]:

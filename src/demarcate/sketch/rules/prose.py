@@ -13,8 +13,6 @@ from demarcate.sketch.shapes import Ellipse, Line, Polygon, Shape
 from demarcate.sketch.sketch import Sketch
 from demarcate.sketch.solids import Box, Ellipsoid
 
-# A shape that others build on is called by its name once it takes more tests than this.
-_MOST_REPEATED_TESTS = 3
 _SLOPE_DIGITS = 6
 _FIRST_CASE = "The first line that holds gives the class."
 _GAPS = "A test on a missing value does not hold."
@@ -31,6 +29,8 @@ class Text:
     """One line for each labelled shape, from the top one down, and then what they refer to."""
 
     less, at_most, at_least, times, minus = "<", "≤", "≥", "×", "-"
+    #: A shape that others build on is called by its name once it takes more tests than this.
+    most_repeated_tests = 8
 
     def __init__(self, sketch: Sketch) -> None:
         self._sketch, self._axes = sketch, sketch.axes_by_name
@@ -44,7 +44,7 @@ class Text:
             if shape.name and shape.name in referred_to:
                 conditions[at] = self._named[shape.name] = self._shared(shape.name, conditions[at])
         self._cases = [
-            (self.quoted(shape.label), self._all(conditions[at].tests))
+            (self.quoted(shape.label), conditions[at].tests)
             for at, shape in reversed(list(enumerate(sketch.shapes)))
             if shape.label is not None
         ]
@@ -59,11 +59,31 @@ class Text:
 
     def written(self) -> str:
         """Return the rules."""
-        lines = [f"{label} if {condition}" for label, condition in self._cases]
-        lines = [lines[0], *(f"else {line}" for line in [*lines[1:], self._otherwise()])]
+        lines = list(self._branches([*self._cases, (self._otherwise(), [])]))
         if self._definitions:
             lines += ["where", *(f"  {definition}" for definition in self._definitions)]
         return "\n".join([*lines, _GAPS])
+
+    def _branches(self, cases: list[tuple[str, list[str]]]) -> Iterator[str]:
+        """Yield the lines for cases of which the last has no tests.
+
+        Neighbouring cases that begin with all the tests of the last of them are nested under it.
+        """
+        keyword = "if"
+        while tests := cases[0][1]:
+            last = 0
+            for at, (_, own) in enumerate(cases):
+                if own[:1] != tests[:1]:
+                    break
+                if all(earlier[: len(own)] == own for _, earlier in cases[:at]):
+                    last = at
+            label, shared = cases[last]
+            yield f"{keyword} {self._all(shared)}:" + ("" if last else f" {label}")
+            if last:
+                inner = [(each, own[len(shared) :]) for each, own in cases[: last + 1]]
+                yield from (f"    {line}" for line in self._branches(inner))
+            cases, keyword = cases[last + 1 :], "else if"
+        yield cases[0][0] if keyword == "if" else f"else: {cases[0][0]}"
 
     # The notation.
 
@@ -99,7 +119,7 @@ class Text:
         return any(name in x.features and not isinstance(x, Box) for x in self._sketch.shapes)
 
     def _shared(self, name: str, condition: _Condition) -> _Condition:
-        if condition.length <= _MOST_REPEATED_TESTS:
+        if condition.length <= self.most_repeated_tests:
             return condition
         called = self._spaced(self.words("in"), self.name(name))
         self._definitions.append(
@@ -118,7 +138,7 @@ class Text:
         elif isinstance(shape, Line):
             own = _Condition([self._beside(shape)], 1)
         else:
-            own = _Condition([self._inside(shape)], _MOST_REPEATED_TESTS + 1)
+            own = _Condition([self._inside(shape)], self.most_repeated_tests + 1)
         parent = self._named[shape.within] if shape.within else _Condition([], 0)
         return _Condition(parent.tests + own.tests, parent.length + own.length)
 
@@ -162,7 +182,7 @@ class Text:
         else:  # Far from the line's points, a rounded slope would move it.
             offset, x = y0, f"({x}{self._added(-x0)})" if x0 else x
         term = x if abs(slope) == 1 else f"{self.number(float(abs(slope)))} {self.times} {x}"
-        right = f"{self.minus * (slope < 0)}{term}{self._added(offset)}"
+        right = (self.minus + term if slope < 0 else term) + self._added(offset)
         sign = self.at_least if x1 > x0 else self.at_most
         return f"{y} {sign} {right if slope else self.number(float(offset))}"
 
@@ -194,14 +214,16 @@ class Latex(Text):
     """The same as a displayed formula, which needs the package amsmath."""
 
     at_most, at_least, times = r"\le", r"\ge", r"\cdot"
+    most_repeated_tests = 3
 
     def written(self) -> str:
         """Return the formula, and the sentences that go with it."""
-        rows = [rf"{label} & \text{{if }} {condition}" for label, condition in self._cases]
+        rows = [rf"{label} & \text{{if }} {self._all(tests)}" for label, tests in self._cases]
         rows.append(rf"{self._otherwise()} & \text{{otherwise}}")
         lines = [r"\[", r"\text{class} = \begin{cases}", " \\\\\n".join(f"  {x}" for x in rows)]
         lines += [r"\end{cases}", r"\]", *(f"Here ${x}$." for x in self._definitions)]
-        return "\n".join([*lines, *[_FIRST_CASE][: len(self._cases) - 1], _GAPS])
+        order = [_FIRST_CASE] if len(self._cases) > 1 else []
+        return "\n".join([*lines, *order, _GAPS])
 
     def words(self, text: str) -> str:
         return rf"\text{{{_escaped(text)}}}"
