@@ -30,7 +30,7 @@ def test_fit_chooses_automatically_and_says_what(run):
     model = load("model.json")
     assert isinstance(model, AutoClassifier)
     assert model.summary() in told
-    assert model.report_.candidates[-1].name in run("show model.json").out
+    assert model.report_.candidates[-1].name in run("show model.json --all").out
 
 
 @pytest.mark.parametrize("options", ["--model auto --trainer adam", "--single --hidden 3"])

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 from demarcate import MixtureClassifier, NetworkClassifier, Sketch
 from demarcate.sketch import Ellipse
@@ -47,7 +48,9 @@ def test_columns_come_with_importances_and_categories(show, table):
     assert f"importance mass {mass:.1%} colour {colour:.1%}" in text
     assert "Left out idle, id" in text and 'colour "blue", "red"' in text
     (first,), (second,) = clf.weights_[0]
-    assert f"bias mass colour=red small {clf.biases_[0][0]:.6g} {first:.6g} {second:.6g}" in text
+    assert (
+        f"small mass {first:.6g} colour=red {second:.6g} constant {clf.biases_[0][0]:.6g}" in text
+    )
 
 
 def test_gaussians_stand_under_the_encoded_columns_with_a_gain_that_is_not_one(show, table):
@@ -58,7 +61,7 @@ def test_gaussians_stand_under_the_encoded_columns_with_a_gain_that_is_not_one(s
     clf.model_ = replace(
         clf.model_, ensemble=[replace(clf.model_.ensemble[0], inverse_temperature=0.5)]
     )
-    assert re.search(r"Gain +0\.5,", show(clf).out)
+    assert re.search(r"Gain +0\.5,", show(clf, "--all").out)
     assert show(clf, "--json").json["gain"] == 0.5
 
 
@@ -96,6 +99,34 @@ def test_the_printed_rule_reproduces_predict(show, clf, units):
     for angle, threshold in printed, (document["angle"], document["threshold"]):
         above = X.I * np.cos(np.radians(angle)) + X.Q * np.sin(np.radians(angle)) > threshold
         np.testing.assert_array_equal(np.where(above, "ground", "excited"), clf.predict(X))
+
+
+@pytest.mark.parametrize(
+    "clf", [NetworkClassifier((), arcsinh=True), MixtureClassifier(1, "tied", arcsinh=True)]
+)
+def test_printed_coefficients_reproduce_the_probabilities_through_an_arcsinh(show, clf):
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    X = pd.DataFrame(np.exp(rng.normal(size=(300, 2)) + np.outer(y, [1, -1])), columns=["u", "v"])
+    clf = clf.fit(X, y).with_priors([0.2, 0.3, 0.5])
+    scores = np.zeros((300, 3))
+    for line in show(clf).out.splitlines()[-3:]:
+        term, *coefficients = line.rsplit(maxsplit=2)
+        values = eval(term.strip(), {"asinh": np.arcsinh, "constant": np.ones(300), **X})
+        scores[:, 1:] += np.outer(values, np.array(coefficients, float))
+    assert "asinh(" in show(clf, "--json").json["linear_rule"]["terms"][0]
+    np.testing.assert_allclose(softmax(scores, axis=1), clf.predict_proba(X), atol=1e-4)
+
+
+def test_three_states_get_a_line_for_each_pair(show):
+    y = np.arange(900) % 3
+    X = np.random.default_rng(0).normal(size=(900, 2)) + np.array([[0, 0], [3, 0], [1, 3]])[y]
+    clf = MixtureClassifier(1, "tied").fit(X, y)
+    text, probabilities = show(clf).out, clf.predict_proba(X)
+    assert "one Gaussian a class (LDA), 9 parameters" in text and "covariance" not in text
+    lines = text.split("threshold\n")[2].splitlines()[:3]
+    for above, below, angle, threshold in np.loadtxt(lines):
+        side = X @ [np.cos(np.radians(angle)), np.sin(np.radians(angle))] > threshold
+        assert (side == (probabilities[:, int(above)] > probabilities[:, int(below)])).all()
 
 
 @pytest.mark.parametrize("clf", [NetworkClassifier((2,), random_state=0), MixtureClassifier(1)])

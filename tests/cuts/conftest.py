@@ -70,7 +70,7 @@ def _random_shape(rng, kind, positions, **common):
 
 @pytest.fixture(scope="session")
 def random_sketches(table):
-    """Every kind of shape and axis. A third are unnested, and leave the rest to the nearest shape."""
+    """Every kind of shape and axis. In a third, the nearest shape labels the rest."""
     axes = [*map(Axis, COLUMNS), *AXES]
     positions = pd.DataFrame(axis_values(axes, table), columns=[axis.name for axis in axes])
     rng, sketches = np.random.default_rng(1), []

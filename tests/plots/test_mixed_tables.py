@@ -45,7 +45,7 @@ def test_rows_with_gaps_are_counted_in_a_note_and_in_the_error(ax, fit, kind, ta
     plots.plot_regions(clf, X, y, UV, ax=ax)
     wrong = clf.predict(X) != y
     assert (wrong & X.u.isna()).any()
-    assert ax.get_title() == f"Error {wrong.mean():.1%} ({wrong.sum()} of these 600 rows)"
+    assert ax.get_title() == f"Training error {wrong.mean():.1%} ({wrong.sum()} of these 600 rows)"
     assert len(markers(ax)) == 540
     np.testing.assert_array_equal(drawn(ax, "mistakes")[0].get_offsets(), X[UV][wrong].dropna())
     assert note(ax).startswith(
@@ -124,10 +124,11 @@ def test_ellipses_follow_the_encoded_columns(ax, fit, table, drawn):
     [
         ([0, 0.1, 0.5, 0.1, 0.3], ["idle", "v"]),
         ([0, 0.3, 0.0, 0.25, 0.45], UV),
-        ([0, 0.4, 0.0, 0.15, 0.45], ["grade", "v"]),
+        ([0, 0.4, 0.0, 0.15, 0.45], UV),
+        ([0, 0.54, 0.0, 0.01, 0.45], ["grade", "v"]),
     ],
 )
-def test_the_default_axes_are_the_most_important_columns(ax, fit, table, importances, axes):
+def test_the_default_axes_are_the_most_important_numbers(ax, fit, table, importances, axes):
     clf = fit("mixture", *table)
     clf.model_ = replace(
         clf.model_, effects=replace(clf.model_.effects, importances=np.array(importances))

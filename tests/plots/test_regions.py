@@ -60,7 +60,7 @@ def test_a_slice_states_its_medians_and_judges_with_all_columns(ax, fit, kind, i
     )
     wrong = clf.predict(X) != y
     np.testing.assert_array_equal(drawn(ax, "mistakes")[0].get_offsets(), X[PETALS][wrong])
-    assert ax.get_title() == f"Error {wrong.mean():.1%} ({wrong.sum()} of these 150 rows)"
+    assert ax.get_title() == f"Training error {wrong.mean():.1%} ({wrong.sum()} of these 150 rows)"
 
 
 def test_the_boundary_is_where_the_best_two_classes_tie_on_the_slice(ax, fit, kind, iris):
@@ -133,7 +133,7 @@ def test_many_rows_become_a_density_in_which_a_rare_class_keeps_its_markers(ax, 
 def test_a_drawing_is_outlined_and_judged_beside_the_model(ax, fit, iris, drawn):
     shape = Ellipse("setosa", PETALS[::-1], (0.25, 1.5), (0.6, 1))
     plot_regions(fit("mixture", *iris), *iris, sketch=Sketch([shape], "virginica"), ax=ax)
-    assert ax.get_title().startswith("Error on 150 rows: drawing 33.3%, model ")
+    assert ax.get_title().startswith("Training error on 150 rows: drawing 33.3%, model ")
     np.testing.assert_array_equal(drawn(ax, "drawing")[0].get_xydata(), shape.outline())
 
 
@@ -182,3 +182,19 @@ def test_a_single_choice_has_those_of_its_model(ax, fit, drawn, iris, kind, part
         plot_regions(clf, *iris, ax=ax, **{part: True})
     own, chosen = drawn(ax, part)
     np.testing.assert_array_equal(own.get_segments(), chosen.get_segments())
+
+
+def test_the_error_is_the_training_error_only_on_the_rows_of_the_fit(ax, tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 2
+    MixtureClassifier(1).fit(X, y).save(tmp_path / "model.json")
+    clf = load(tmp_path / "model.json")
+    assert plots.plot_regions(clf, X[::-1], y[::-1], ax=ax).get_title().startswith("Training error")
+    assert plots.plot_regions(clf, X + 0.01, y, ax=ax).get_title().startswith("Error")
+
+
+def test_two_outliers_do_not_stretch_a_plot_unless_they_are_a_class(ax):
+    X, y = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
+    X[:2, 0] = 11, 12
+    plots.plot_data(X, y, ax=ax)
+    assert ax.get_xlim()[1] < 4 and "2 rows with an outlier" in ax.texts[0].get_text()
+    assert plots.plot_data(X, np.append([2, 2], y[2:]), ax=ax).get_xlim()[1] > 12

@@ -214,7 +214,7 @@ def _filled(template: Code, pieces: Mapping[str, Code]) -> Code:
 
 
 def _text_tables(
-    columns: list[str], labels: list[Any], categories: list[Sequence[str] | None]
+    columns: list[str], labels: list[Any], categories: Sequence[Sequence[str] | None]
 ) -> dict[str, str]:
     """Return the tables of the user's text, which never goes into a comment or an identifier."""
     notes = ["" if x is None else ": a category's code" if x else ": ignored" for x in categories]

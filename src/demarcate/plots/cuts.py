@@ -62,7 +62,9 @@ def _draw_regions(ax: Axes, sketch: Sketch, points: Points) -> str:
     # A label that no row has, such as "not quasar", is white like no label at all.
     tints = np.vstack([style.tints(len(points.classes) or 1), np.zeros(3)])
     colors = 1 - _FILL * tints[np.append(points.classes.positions(sketch.labels), -1)]
-    ax.imshow(colors[index], extent=tuple(box.flat), origin="lower", aspect="auto", zorder=0)
+    ax.imshow(
+        colors[index], extent=(x[0], x[-1], y[0], y[-1]), origin="lower", aspect="auto", zorder=0
+    )
     for position in np.unique(index)[1:]:
         ax.contour(x, y, index == position, [0.5], colors=style.INK, linewidths=1.2, zorder=3.5)
     draw_rows(ax, points.places(shown), points.codes, box)

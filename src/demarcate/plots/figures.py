@@ -105,8 +105,8 @@ def data_figure(
     note = undrawn = ""
     if count := np.isnan(points.usual(shown)).any(axis=1).sum():
         undrawn = (
-            f"Rows with a gap, a rare category or a far value: {count:,}. "
-            "They are drawn only in the panels of their other columns."
+            "Rows with a gap, a rare category, an outlier or an implausible value: "
+            f"{count:,}. They are drawn only in the panels of their other columns."
         )
     if features is None and len(shown) < len(points.features):
         which = "best separate the classes" if len(points.classes) > 1 else "come first and vary"

@@ -149,7 +149,9 @@ class Points:
             return self.categories[name][int(np.bincount(values.astype(int)).argmax())]
         return float(np.median(values))
 
-    def limits(self, features: Sequence[str], given: ArrayLike | None = None) -> Array:
+    def limits(
+        self, features: Sequence[str], given: ArrayLike | None = None, with_outliers: bool = False
+    ) -> Array:
         """Return (low, high) for each column: as `given`, or its `usual` values and a margin."""
         if given is not None:
             limits = np.atleast_2d(np.asarray(given, dtype=float))
@@ -157,7 +159,7 @@ class Points:
             if not (fits and (limits[:, 0] < limits[:, 1]).all()):
                 raise DemarcateError("Give limits as one (low, high) pair for each column shown.")
             return limits
-        limits = padded_range(self.usual(features))
+        limits = padded_range(self.cleaned(features) if with_outliers else self.usual(features))
         for ends, name in zip(limits, features, strict=True):
             if name in self.categories:
                 ends[:] = -0.5, len(self.categories[name]) - 0.5

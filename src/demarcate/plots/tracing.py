@@ -65,7 +65,7 @@ def regions_to_sketch(clf: Any, X: Any = None, *, limits: ArrayLike | None = Non
     """
     points = read_points(X, None, clf)
     pair = _traced_pair(points)
-    box = points.limits(pair, limits)
+    box = points.limits(pair, limits, with_outliers=True)
     plane = slice_through(points, pair, None)
     rows = points.columns(pair)
     rows = rows[((rows > box[:, 0]) & (rows < box[:, 1])).all(axis=1)]

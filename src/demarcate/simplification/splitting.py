@@ -134,7 +134,7 @@ class Splitter:
         return scores
 
     def _placed(self, cut: Inequality, columns: np.ndarray) -> Split:
-        """Give a cut its best offset, and turn it so that the rows with gaps are best off failing."""
+        """Give a cut its best offset, and the side that leaves the rows with gaps best off."""
         heights = cut.heights(columns)
         order, present = np.argsort(heights), np.count_nonzero(~np.isnan(heights))
         if not present:

@@ -47,7 +47,7 @@ def with_numbers(shape: Shape, numbers: Array) -> Shape:
     """Undo `numbers_of`. This raises if the numbers make no such shape."""
     if np.array_equal(numbers, numbers_of(shape)):
         return shape
-    values: Any = np.where(np.isinf(numbers), None, numbers).tolist()
+    values: Any = [[None if np.isinf(x) else x for x in row] for row in numbers.tolist()]
     if isinstance(shape, Box):
         return replace(shape, low=values[0], high=values[1])
     if isinstance(shape, Polygon | Line):

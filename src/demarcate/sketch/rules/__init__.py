@@ -8,7 +8,12 @@ from demarcate.sketch.rules.code import Python, Sql
 from demarcate.sketch.rules.prose import Latex, Text
 from demarcate.sketch.sketch import Sketch
 
-_WRITERS = {"text": Text, "latex": Latex, "sql": Sql, "python": Python}
+_WRITERS: dict[str, type[Text | Sql | Python]] = {
+    "text": Text,
+    "latex": Latex,
+    "sql": Sql,
+    "python": Python,
+}
 
 
 def written(sketch: Sketch, language: str) -> str:
