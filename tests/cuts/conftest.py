@@ -26,6 +26,8 @@ LABELS = ["plain", 'it\'s "x" \\', "*/ ??/ $f %s {0}", "two\nlines"]
 MATRIX = Compensation(COLUMNS[:2], [[1, 0.2], [0.1, 1]])
 AXES = [
     Axis("log", "a", scale=Scale("log", T=3, M=2)),
+    Axis("floor", "step_1", scale="log", clip=(-0.2, None)),
+    Axis("biex", "a", scale=Scale("biex", T=50, M=3)),
     Axis("arcsinh", COLUMNS[1], scale=Scale.arcsinh(1.5), compensation=MATRIX),
     Axis("logicle", COLUMNS[2], scale=Scale("logicle", T=50, W=1, M=3), clip=(0.1, None)),
     Axis("hyperlog", "a", scale=Scale("hyperlog", T=50, W=1, M=3)),

@@ -138,7 +138,7 @@ def test_categories_are_kept_in_version_3(random_sketches, table, tmp_path):
     sketch.save(tmp_path / "s.json")
     assert sketch.to_dict()["version"] == 3 and Sketch.load(tmp_path / "s.json") == sketch
     assert ((sketch.predict(table) == "a") == table["class"].isin(["it's", '"); DROP'])).all()
-    with pytest.raises(DemarcateError, match="needs version 3"):
+    with pytest.raises(DemarcateError, match='need "version" to be 3'):
         Sketch.from_dict(sketch.to_dict() | {"version": 2})
     with pytest.raises(DemarcateError, match="no columns of text"):
         sketch.save(tmp_path / "s.xml")

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.contour import ContourSet
 
-from demarcate import AutoClassifier, MixtureClassifier
+from demarcate import AutoClassifier, MixtureClassifier, load, plots
 from demarcate.errors import DemarcateError
 from demarcate.plots import class_colors, plot_regions
 from demarcate.prediction.search_report import SearchOutcome

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from demarcate import starts
+from demarcate.data.classes import UNLABELLED
 from demarcate.data.fitting.step_fitting import StepFitter
 from demarcate.data.holdout import Holdout
 from demarcate.data.inputs import Inputs
@@ -99,6 +100,8 @@ class Training:
         locks: Locks | None = None,
     ) -> None:
         self.settings, self.seed, self.previous = settings, seed, previous
+        data = self._weighted(data, inputs)
+        self._unlabelled_weight = float(data.weights_of(data.of_class(UNLABELLED)).sum())
         self.inputs = (
             inputs if inputs.steps else StepFitter(inputs, data).fit(**step_settings(settings))
         )
@@ -115,8 +118,7 @@ class Training:
             locks = locks or Locks.of(self.plan, inputs.features, data.classes)
         else:
             start = self._given_start()
-        encoded = replace(data, X=self.inputs.encoding(data.X)).filled()
-        self._request = StartRequest(encoded, self.inputs.after_encoding(), settings)
+        self._request = StartRequest(data, self.inputs, settings)
         self.notes = self._request.notes
         rows = self._pack(data, locks)
         validation_rows = None if validation is None else self._pack(validation, locks)
@@ -125,8 +127,8 @@ class Training:
             for number, initial in enumerate(self._initial_models(start))
         )
 
-    def steps(self) -> Generator[Progress, None, None]:
-        """Train, yielding after each step of the first restart. The others run beside it."""
+    def steps(self, every_step: bool = False) -> Generator[Progress, None, None]:
+        """Train, yielding as the first restart's `Run` does. The others run beside it."""
         _, problem, run = self._best
         with ExitStack() as stack:
             finished: Iterator[Run] = iter(())
@@ -134,7 +136,9 @@ class Training:
                 jobs = [(other.problem, other.run, self._stages) for other in self._others]
                 finished = stack.enter_context(started(_finish, jobs, self.settings.n_jobs))
             threads = 1 if self._others else local_threads(self.settings.n_jobs)
-            yield from stack.enter_context(closing(run.steps(problem, self._stages, threads)))
+            yield from stack.enter_context(
+                closing(run.steps(problem, self._stages, threads, every_step))
+            )
             for other, other_run in zip(self._others, finished, strict=True):
                 if other_run.score < self._best.run.score:
                     self._best = other._replace(run=other_run)
@@ -156,6 +160,7 @@ class Training:
             run.initial_loss,
             run.state.get("optima"),
             pull=problem.pull,
+            unlabelled_weight=self._unlabelled_weight,
         )
 
     def checkpoint(self) -> Checkpoint:
@@ -166,6 +171,10 @@ class Training:
         """Warn or raise if the finished training has left a useless model."""
 
     # What a family of models decides.
+
+    def _weighted(self, data: TrainingSet, inputs: Inputs) -> TrainingSet:
+        """Return the rows with the weights that the settings give them."""
+        return data
 
     def _pack(self, data: TrainingSet, locks: Locks | None) -> PackedRows:
         """Return the rows that this kind of model can learn from, in its precision."""

@@ -36,13 +36,16 @@ class FitReport:
                 ("Uses", f"the drawn axes, and {others}" if others else "the drawn axes only")
             )
             facts.append(("Shapes", plan.in_words()))
+        is_partial = self.data.y is not None and self.data.y.hasnans
+        if is_partial and self.model.history.unlabelled_weight == 0:
+            facts.append(("Unlabelled rows", "left out"))
         if len(self._importances) > 2:
             facts.append(("Most important", self._most_important() or "none stands out"))
         if self.training:
             facts.append(("Training error", self.training.mistakes_text()))
         if self.held_out:
             facts += self.held_out.assessment.error_facts("Held-out error")
-            facts.append(("Held out by", self.held_out.method(self.data.group)))
+            facts += self.held_out.facts(self.data.group)
         return Summary("Fit", facts)
 
     def notes(self) -> Iterator[str]:
@@ -51,6 +54,11 @@ class FitReport:
             yield "Without labels the error cannot be measured. Check the model on a plot."
         if not self.held_out:
             return
+        if self.held_out.among_unlabelled:
+            yield (
+                "If the labelled rows were chosen near the boundary, these errors are upper "
+                "bounds. To measure the error, use ask --purpose check."
+            )
         if stranded := ", ".join(map(str, self.held_out.stranded)):
             units = "rows" if self.data.groups is None else "groups"
             yield (
@@ -59,7 +67,8 @@ class FitReport:
             )
         scores, search = self.held_out.assessment, self.model.search.report
         has_warned = search and not search.beats_chance
-        if scores.error >= scores.baseline and not has_warned:
+        error = (self.held_out.among_unlabelled or [scores.error])[0]
+        if error >= scores.baseline and not has_warned:
             yield (
                 "The held-out error is no lower than the baseline. Unless you favoured rare "
                 "classes on purpose, check the label and the features, or try another --model."
@@ -70,7 +79,10 @@ class FitReport:
         held_out = None
         if self.held_out:
             method = self.held_out.method(self.data.group)
-            held_out = self.held_out.assessment.to_dict() | {"method": method}
+            held_out = self.held_out.assessment.to_dict() | {
+                "method": method,
+                "among_unlabelled": self.held_out.among_unlabelled,
+            }
         return self.data.describe() | {
             "left_out_rows": self.data.left_out_rows,
             "left_out_columns": self.data.left_out_columns,

@@ -23,12 +23,14 @@ from demarcate.data.priors import class_priors
 from demarcate.data.thresholds import Thresholds, apply_thresholds, class_thresholds
 from demarcate.display import Summary
 from demarcate.drift.adaptation import Adaptation
+from demarcate.drift.checking import checked_counts
 from demarcate.drift.training_summary import TrainingSummary
 from demarcate.errors import DRIFT_NOTE, DemarcateError, DemarcateWarning, DriftWarning
 from demarcate.kernels.threads import ThreadPool
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.prediction import adapting, counting, description, model_file, summarising
+from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.history import TrainingHistory
 from demarcate.prediction.importance import ColumnEffects
 from demarcate.prediction.lock_network import LockNetwork
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 
 # What the automatic choice hands on to the classifier that it has chosen.
 _PASSED_ON = ("class_weight", "n_jobs", "compensate", "cofactor", "other_columns")
+_UNKNOWN: Deferred[Any] = Deferred(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +71,9 @@ class FittedModel:
         What the fit did with the shapes of its sketch.
     lock_network : LockNetwork or None
         In place of a plan, if the model comes from a file of version 2.
-    effects : ColumnEffects or None
-        How the answers depend on each column. It is measured when a fit ends.
-    training_summary : TrainingSummary or None
-        A summary of the training rows, for `adapt`, `count` and `typicality`. It holds no row.
+    deferred_effects, deferred_summary : Deferred
+        `effects` and `training_summary`. They can cost more than a small fit, and many fits, such
+        as those of a grid search, never need them.
     training_checksum : int or None
         By which `was_trained_on` knows the labelled training rows.
     adaptation : Adaptation or None
@@ -91,8 +93,8 @@ class FittedModel:
     ensemble: tuple[Member, ...] = ()
     plan: RefinementPlan | None = None
     lock_network: LockNetwork | None = None
-    effects: ColumnEffects | None = None
-    training_summary: TrainingSummary | None = None
+    deferred_effects: Deferred[ColumnEffects | None] = _UNKNOWN
+    deferred_summary: Deferred[TrainingSummary | None] = _UNKNOWN
     adaptation: Adaptation | None = None
     prior_ratios: np.ndarray | None = None
     search: SearchOutcome = field(default_factory=SearchOutcome)
@@ -100,6 +102,16 @@ class FittedModel:
     training_checksum: int | None = None
 
     classes_are_names = False
+
+    @property
+    def effects(self) -> ColumnEffects | None:
+        """How the answers depend on each column, if the fit has ended."""
+        return self.deferred_effects.get()
+
+    @property
+    def training_summary(self) -> TrainingSummary | None:
+        """What `adapt`, `count` and `typicality` know of the training rows. It holds no row."""
+        return self.deferred_summary.get()
 
     # Columns.
 
@@ -176,7 +188,7 @@ class FittedModel:
             for member in self.ensemble
         )
         probabilities = sum(others, first)
-        if self.effects is None:
+        if not np.isnan(rows).any() or self.effects is None:
             return probabilities
         shrunk = self.effects.shrunk(probabilities, rows)
         if excluded is None:
@@ -350,8 +362,10 @@ class FittedModel:
         """Refuse a name that is not one of the columns."""
         adapting.locked_columns(self, names_of(lock))
 
-    def count(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+    def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as they are answered, and their true share."""
+        if checked is not None:
+            return checked_counts(self.classes, self.answer(X), checked)
         rows = self.select_and_report(X)
         if warn:
             self._warn_of_drift(rows)
@@ -376,7 +390,8 @@ class FittedModel:
 
     def was_trained_on(self, rows: np.ndarray) -> bool:
         """Tell whether these are the labelled rows of its fit, in any order."""
-        return self.training_checksum == summarising.checksum(self, rows, np.arange(len(rows)))
+        checksum = summarising.checksum(self, self.inputs.cleaned(rows), np.arange(len(rows)))
+        return checksum == self.training_checksum
 
     def with_reference(self, X: Any, y: Any = None) -> Self:
         """Return the model with a new summary of its training rows, or of rows like them."""

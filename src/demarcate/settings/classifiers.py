@@ -39,7 +39,8 @@ class CommonSettings:
     cofactor: float | str = setting(
         "auto",
         "Put the fluorescence channels of FCS data on the scale asinh(x / cofactor), or with 0 "
-        'leave them linear. "auto" is 150 if their range is 262,144, and else in proportion.',
+        'leave them linear. "auto" is 150 if their range is 262,144, and else in proportion; '
+        "for mass cytometry it is 5.",
         float,
         choices=("auto",),
         defines_start=True,
@@ -263,6 +264,13 @@ class MixtureSettings(TrainingSettings):
         low=POSITIVE,
         defines_start=True,
     )
+    unlabelled_weight: float | str = setting(
+        "auto",
+        'The number of labelled rows that the unlabelled ones together are worth, or "all" for '
+        'one each. "auto" gives them less, or nothing, where held-out labels show that they harm.',
+        float,
+        choices=("auto", "all"),
+    )
     background: bool = setting(
         True,
         "Let unlabelled rows belong to no class. Outliers then do not widen the classes: they go "
@@ -285,6 +293,13 @@ class AutoSettings(CommonSettings):
     )
     _: KW_ONLY
     single: bool = setting(False, "Choose one small model instead of a blend of several.")
+    max_parameters: int | None = setting(
+        None,
+        "The most parameters that the model may have, for a small device or a short table.",
+        int,
+        low=2,
+        optional=True,
+    )
     sketch: Any = setting(
         None,
         "A Sketch, which adds a network and a mixture that start from it. With next to "

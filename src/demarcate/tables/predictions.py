@@ -23,7 +23,7 @@ from demarcate.prediction.predictor import as_predictor
 from demarcate.problems import Option, Phrase
 from demarcate.storage import PathLike, check_output
 from demarcate.tables.classes import model_categories
-from demarcate.tables.columns import Columns
+from demarcate.tables.columns import Columns, Kind
 from demarcate.tables.matching import (
     match_features,
     searched_names,
@@ -34,6 +34,7 @@ from demarcate.tables.table import ReadOptions, TextOptions, distinct
 from demarcate.tables.writers import output_format, write_table
 
 _ROWS_FOR_DRIFT = 1000
+_EVENTS_TO_MATCH = 100
 
 
 @dataclass(frozen=True)
@@ -104,22 +105,35 @@ def read_batches(
     features: Sequence[ColumnRef] | None = None,
     *,
     notes: list[str] | None = None,
+    others: bool = False,
     **options: Unpack[TextOptions],
 ) -> Iterator[Batch]:
-    """Yield every row of a source, as `read_for_model` would read it, and append to `notes`."""
+    """Yield every row of a source, as `read_for_model` would read it, and append to `notes`.
+
+    With `others`, X has all further columns of numbers too, in the order of the file.
+    """
     model = as_predictor(model)
     notes, tally, categories = [] if notes is None else notes, Tally(), model.categories
     wanted = [*map(str, features or model.columns())]
     with open_table(source, ReadOptions(wanted, keep_empty_rows=True, **options)) as table:
         columns, first = Columns(table), list(islice(table.blocks, 1))
-        columns.add(table, first, source_name(source))
+        # A cytometer's channels are matched by name, so a few events show all that matters.
+        shown = [x.head(_EVENTS_TO_MATCH) for x in first] if table.channels else first
+        columns.add(table, shown, source_name(source))
         matched = match_features(columns, model, features, None)
         positions = {columns.all.index(column): name for name, column in matched.items()}
         renamed = {} if table.named else positions
         names = distinct(renamed.get(at, name) for at, name in enumerate(table.names))
-        every, attrs = columns.with_detectors(
-            {x: matched.get(x) for x in model.columns(searched_names(columns, features))}
-        )
+        chosen = {x: matched.get(x) for x in model.columns(searched_names(columns, features))}
+        every, attrs = columns.with_detectors(chosen)
+        needed = list(every)
+        if others:
+            own = {column: name for name, column in chosen.items() if column}
+            free = (x for x in columns.all if x.kind is Kind.NUMBERS and x.name not in chosen)
+            own = {x: x.name for x in free} | own
+            every, attrs = columns.with_detectors(
+                {own[x]: x for x in columns.all if x in own} | chosen
+            )
         sources = {columns.all.index(column): name for name, column in every.items() if column}
         readers = {name: NumberReader() for name in sources.values()}
         for block in chain(first, table.blocks):
@@ -138,7 +152,7 @@ def read_batches(
                     such = f", such as {quoted(str(cells[odd.argmax()]))}"
                     tally.add(f"Cells of {quoted(name)} that are not {kind} are gaps", odd, such)
             frame, reasons = pd.DataFrame(X, block.numbers), np.full(len(block.numbers), "", object)
-            reasons[frame.isna().to_numpy().all(axis=1)] = "every feature is missing"
+            reasons[frame[needed].isna().to_numpy().all(axis=1)] = "every feature is missing"
             reasons[block.short] = "the row has too few cells"
             frame.attrs = attrs
             yield Batch(

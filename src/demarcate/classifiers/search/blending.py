@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky
@@ -10,13 +11,16 @@ from scipy.optimize import nnls
 
 from demarcate.classifiers.search.calibration import best_inverse_temperature
 from demarcate.classifiers.search.trials import Trial
+from demarcate.data.importance_weights import importance_weights, unlabelled_sample
 from demarcate.models.member import Member, softmax_rows
+from demarcate.starts import Clusters
 
-# The prior on the weights is worth this many rows. Whenever rows share a source, cross-validation
-# overrates the models that follow the training rows most closely.
-_PRIOR_ROWS = 8.0
+# The prior on the weights is worth this many rows, but at most this fraction of them. Whenever rows
+# share a source, cross-validation overrates the models that follow the training rows most closely.
+_PRIOR_ROWS, _PRIOR_FRACTION = 8.0, 0.1
 _LEAST_WEIGHT = 0.02
 _MOST_CANDIDATES, _MOST_MEMBERS = 5, 6
+_MOST_CONTENDERS, _BEST_CONTENDERS, _SMALL_CONTENDERS = 8, 3, 2
 _LEAST_WEIGHT_OF_A_REPEAT = 0.1
 # One model replaces the blend if its Brier score is, with 95% confidence, at most this much worse:
 # as a fraction, and for each row, where 0.006 amounts to some 0.3 points of error.
@@ -29,11 +33,12 @@ _TOLERATED_EXCESS = 0.02
 class Blend:
     """The weighted mean of a few trials, all on the same folds, with the lowest Brier score.
 
-    If single trials are as good, it is the smallest of those instead.
+    If single trials are as good, or the blend has over `max_parameters`, it is one of those.
     """
 
     trials: Sequence[Trial]
     single: bool
+    max_parameters: float = np.inf
 
     @cached_property
     def _products(self) -> np.ndarray:
@@ -47,7 +52,10 @@ class Blend:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        """Equal weights for the starts from a sketch, or else for the ReLU networks."""
+        """Equal weights for the starts from a sketch, or else for the ReLU networks.
+
+        Beside the networks, the clusters of unlabelled rows get as much: their mistakes differ.
+        """
         candidates = [trial.candidate for trial in self.trials]
         drawn = np.array([candidate.is_drawn for candidate in candidates])
         settings = [vars(candidate.classifier) for candidate in candidates]
@@ -57,34 +65,36 @@ class Blend:
         # With one row a class nothing is held out, and weight decay makes a network constant.
         relu &= self.trials[0].holdout.weights.any()
         favoured = next(group for group in (drawn, relu, np.ones(len(candidates))) if group.any())
-        return favoured / favoured.sum()
+        clusters = np.array([isinstance(s["init"], Clusters) for s in settings]) & ~drawn.any()
+        prior = favoured / favoured.sum() + clusters
+        return prior / prior.sum()
 
     def _weights_without(self, part: int | None) -> np.ndarray:
         """Return the weights that the held-out rows call for, leaving out one part of them."""
         products = self._products.sum(axis=0) - (0 if part is None else self._products[part])
         errors = np.diag(products)
-        if self.single:
+        sizes, weights = np.array([trial.size for trial in self.trials]), self._stacked(products)
+        if self.single or sizes[weights > 0].sum() > self.max_parameters:
             good = errors <= (1 + _TOLERATED_EXCESS) * errors.min()
         else:
-            weights = self._stacked(products)
             good = self._as_good_as(weights, self.trials[0].holdout.parts != part)
             if not good.any():
                 return weights
-        sizes = [trial.fold_models[0].model.size for trial in self.trials]
-        return np.eye(len(errors))[np.lexsort((errors, np.array(sizes), ~good))[0]]
+        return np.eye(len(errors))[np.lexsort((errors, sizes, ~good))[0]]
 
-    def _stacked(self, products: np.ndarray) -> np.ndarray:
+    def _stacked(self, products: np.ndarray, most: int = _MOST_CANDIDATES) -> np.ndarray:
         """Return the best weights of a few trials. The smallest is dropped until few are left."""
         count = len(products)
         away = np.eye(count) - self._prior[:, None]
-        form = products + _PRIOR_ROWS * away.T @ away + 1e-6 * np.eye(count)
+        strength = min(_PRIOR_ROWS, _PRIOR_FRACTION * len(self.trials[0].scores))
+        form = products + strength * away.T @ away + 1e-6 * np.eye(count)
         used, weights = np.arange(count), np.zeros(count)
         while True:
             # Scaled to sum to 1, this least-squares solution minimises the quadratic form.
             root = cholesky(form[np.ix_(used, used)])
             own = nnls(root, np.linalg.solve(root.T, np.ones(len(used))))[0]
             used, own = used[own > 0], own[own > 0] / own.sum()
-            if len(used) <= _MOST_CANDIDATES and own.min() >= _LEAST_WEIGHT:
+            if len(used) <= most and own.min() >= _LEAST_WEIGHT:
                 weights[used] = own
                 return weights
             used = np.delete(used, own.argmin())
@@ -94,16 +104,26 @@ class Blend:
 
         The rows must also be enough to have shown a difference that matters.
         """
-        pairs = zip(weights, self.trials, strict=True)
-        blended = (np.sum([s * trial.residuals for s, trial in pairs if s], axis=0) ** 2).sum(
-            axis=1
-        )
-        excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended[rows]
-        total, margin = excess.sum(axis=1), 2 * np.sqrt(excess.shape[1]) * excess.std(axis=1)
-        negligible = min(
-            _NEGLIGIBLE_FRACTION * blended[rows].sum(), _NEGLIGIBLE_EXCESS * excess.shape[1]
-        )
+        blended, total, margin = self._excess(weights, rows)
+        negligible = min(_NEGLIGIBLE_FRACTION * blended.sum(), _NEGLIGIBLE_EXCESS * len(blended))
         return (total <= margin) & (total.clip(0) + margin < negligible)
+
+    def _excess(self, weights: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a blend's error on some rows, each trial's sum above that, and two of its SEs."""
+        pairs = zip(weights, self.trials, strict=True)
+        residuals = np.sum([weight * trial.residuals for weight, trial in pairs if weight], axis=0)
+        blended = (residuals**2).sum(axis=1)[rows]
+        excess = np.array([trial.row_errors for trial in self.trials])[:, rows] - blended
+        return blended, excess.sum(axis=1), 2 * np.sqrt(len(blended)) * excess.std(axis=1)
+
+    def contenders(self) -> list[Trial]:
+        """Return the trials that may yet matter: in a blend, as the best, or as a small one."""
+        weights = self._stacked(self._products.sum(axis=0), _MOST_CONTENDERS)
+        _, total, margin = self._excess(weights, slice(None))
+        by_size = np.argsort([trial.size for trial in self.trials], stable=True)
+        small = by_size[(total <= margin)[by_size]][:_SMALL_CONTENDERS]
+        best = np.argsort(total, stable=True)[:_BEST_CONTENDERS]
+        return [self.trials[at] for at in (*np.flatnonzero(weights), *best, *small)]
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -134,11 +154,13 @@ class Blend:
         """
         weights, trials = zip(*self.chosen, strict=True)
         counts, folds = np.ones(len(trials), int), self.trials[0].holdout.count
+        sizes = np.array([trial.size for trial in trials])
         is_random = np.array(
             [bool(getattr(t.candidate.classifier, "hidden", None)) for t in trials]
         )
         for _ in range(_MOST_MEMBERS - len(trials) if len(trials) > 1 else 0):
-            each = np.array(weights) / (counts + 1) * (is_random & (counts < folds))
+            fits = counts @ sizes + sizes <= self.max_parameters
+            each = np.array(weights) / (counts + 1) * (is_random & fits & (counts < folds))
             counts[each.argmax()] += each.max() > _LEAST_WEIGHT_OF_A_REPEAT
         starts = []
         for number, at in enumerate(np.repeat(range(len(trials)), counts)):
@@ -161,3 +183,18 @@ class Blend:
                 parts == part
             ]
         return probabilities
+
+    @cached_property
+    def importances(self) -> np.ndarray | None:
+        """The held-out rows' `importance_weights`, if most rows have no label."""
+        holdout = self.trials[0].holdout
+        if not len(rows := unlabelled_sample(holdout.data)):
+            return None
+        probabilities = np.zeros((len(rows), len(holdout.data.classes)))
+        # Each fold's blend takes a part, since the held-out rows were scored by those.
+        for fold, part in enumerate(np.array_split(np.arange(len(rows)), holdout.count)):
+            for weight, trial in zip(self._weights_without(fold), self.trials, strict=True):
+                if weight and len(part):
+                    scores = trial.fold_scores(fold, holdout.data.X[rows[part]])
+                    probabilities[part] += weight * softmax_rows(self.inverse_temperature * scores)
+        return importance_weights(self.held_out_probabilities, probabilities)

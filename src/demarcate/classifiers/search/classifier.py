@@ -4,6 +4,8 @@ import warnings
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
+
 from demarcate.classifiers.base import Classifier, Fit, Steps
 from demarcate.classifiers.mixture import MixtureClassifier, MixtureTraining
 from demarcate.classifiers.network import NetworkClassifier
@@ -11,7 +13,7 @@ from demarcate.classifiers.preparation import Examples, Prepared, measured, prep
 from demarcate.classifiers.search.calibration import log_loss
 from demarcate.classifiers.search.candidates import EFFORTS
 from demarcate.classifiers.search.report import report_of, score_of
-from demarcate.classifiers.search.search import Search
+from demarcate.classifiers.search.search import Search, check_size
 from demarcate.classifiers.trainable import SingleFit
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
@@ -29,6 +31,7 @@ from demarcate.trainers.loop import Progress
 
 # With fewer labels than this for each class, cross-validation is less reliable than the sketch.
 _FEWEST_LABELS_BESIDE_A_SKETCH = 4
+_MOST_UNLABELLED = 3000
 
 
 def _lacks_labels(sketch: Sketch, data: TrainingSet) -> bool:
@@ -47,27 +50,31 @@ class SearchFit:
 
     def __init__(self, prepared: Prepared, settings: AutoSettings, seed: int) -> None:
         blank, data, sketch = prepared
-        self._data, locks = data if sketch else data.labelled(), None
+        self._data, locks = data, None
+        effort = EFFORTS[settings.effort]
+        if not sketch:
+            data = data.with_few_unlabelled(_MOST_UNLABELLED, np.random.default_rng(seed))
         if sketch:
             plan, _ = plan_refinement(sketch, blank.inputs.features, data, settings)
             locks = Locks.of(plan, blank.inputs.features, data.classes)
             blank = replace(blank, plan=plan)
         self._blank = blank
         self._search = Search(
-            self._data,
+            data,
             blank.inputs,
             sketch,
             locks,
-            EFFORTS[settings.effort],
+            effort,
             settings.single,
             seed,
             settings.n_jobs,
             unnamed=None if sketch == settings.sketch else settings.sketch,
+            max_parameters=settings.max_parameters or np.inf,
         )
         self._tried: list[CandidateScore] = []
         self._final: FittedModel | None = None
 
-    def steps(self) -> Steps:
+    def steps(self, every_step: bool) -> Steps:
         """Search, yielding after each candidate with the best log loss so far."""
         search = self._search
         with closing(search.run()) as steps:
@@ -82,25 +89,24 @@ class SearchFit:
         """Return the best model so far, if any candidate has been trained."""
         if self._final or not self._search.ensemble:
             return self._final
-        self._tried += map(score_of, self._search.trials[len(self._tried) :])
+        self._tried += map(score_of, self._search.tried[len(self._tried) :])
         outcome = SearchOutcome(tried=tuple(self._tried))
         return replace(self._blank, ensemble=self._search.ensemble, search=outcome)
 
     def _outcome(self) -> SearchOutcome:
-        trials, blend = self._search.trials, self._search.blend
+        trials, blend = self._search.tried, self._search.blend
         assert blend
         report = report_of(trials, blend)
         if not report.beats_chance:
-            warnings.warn(
-                "No candidate did clearly better than chance on held-out rows. Check the label "
-                "and the features, add rows, or draw a sketch.",
-                DemarcateWarning,
-                stacklevel=2,
-            )
+            advice = "Check the label and the features, add rows, or draw a sketch."
+            if blend.importances is not None:
+                advice = "That is usual with few labels. Label more rows: ask says which."
+            note = f"No candidate did clearly better than chance on held-out rows. {advice}"
+            warnings.warn(note, DemarcateWarning, stacklevel=2)
         return SearchOutcome(
             report,
             self._search.chosen,
-            held_out=blend.trials[0].holdout.error(blend.held_out_probabilities),
+            held_out=blend.trials[0].holdout.error(blend.held_out_probabilities, blend.importances),
             candidates={trial.candidate.name: trial.ensemble for trial in trials},
         )
 
@@ -124,9 +130,12 @@ class AutoClassifier(AutoSettings, Classifier):
         blank, data, sketch = prepared = prepare(settings, examples, self.sketch)
         if sketch is None or not _lacks_labels(sketch, data):
             return SearchFit(prepared, settings, seed)
-        chosen = MixtureSettings(init=sketch, n_jobs=self.n_jobs, random_state=seed)
+        chosen = MixtureSettings(
+            init=sketch, unlabelled_weight="all", n_jobs=self.n_jobs, random_state=seed
+        )
         blank = replace(blank, search=SearchOutcome(chosen=chosen))
         training = MixtureTraining(chosen, data, blank.inputs, seed)
+        check_size(training.member().n_parameters(len(data.classes)), self.max_parameters or np.inf)
         return SingleFit(prepared._replace(blank=blank), training)
 
     @property
@@ -175,4 +184,6 @@ def _held_out(search: Search) -> HeldOut:
     data, rows = holdout.data, holdout.rows
     groups = None if data.groups is None else data.groups[rows]
     scored = Assessment.of(data.classes, holdout.truth, probabilities.argmax(axis=1), groups=groups)
-    return HeldOut(probabilities, holdout.truth, data.weights_of(rows), scored.design_effect)
+    importances = search.blend.importances
+    weights = data.weights_of(rows) * (1 if importances is None else importances)
+    return HeldOut(probabilities, holdout.truth, weights, scored.design_effect)

@@ -16,12 +16,16 @@ from demarcate.classifiers.search.candidates import (
     main_chains,
     probe_chains,
     sketch_chains,
+    unlabelled_chains,
 )
-from demarcate.classifiers.search.trials import CrossValidation, Job, Trial
+from demarcate.classifiers.search.cross_validation import CrossValidation, Job
+from demarcate.classifiers.search.trials import Trial
 from demarcate.data.holdout import Holdout, has_many_groups, with_groups
 from demarcate.data.inputs import Inputs
 from demarcate.data.training_set import TrainingSet
+from demarcate.errors import DemarcateError
 from demarcate.models.member import Member
+from demarcate.problems import Option, Phrase
 from demarcate.sketch import Sketch
 from demarcate.sketch.locks import Locks
 from demarcate.trainers.jobs import Cancellation, local_threads, started
@@ -48,8 +52,8 @@ class Search:
     ----------
     unnamed : Sketch, optional
         The sketch as it was given, if the labels have changed it into `sketch`.
-    trials : list of Trial
-        The candidates that have been cross-validated so far.
+    tried, trials : list of Trial
+        The candidates so far, and those of them that were not dropped before the last fold.
     blend : Blend or None
         The final choice, once it is made.
     ensemble : tuple of Member
@@ -69,6 +73,8 @@ class Search:
     seed: int
     n_jobs: int | None
     unnamed: Sketch | None = None
+    max_parameters: float = np.inf
+    tried: list[Trial] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     blend: Blend | None = None
     ensemble: tuple[Member, ...] = ()
@@ -81,13 +87,17 @@ class Search:
         rng = np.random.default_rng(self.seed)
         most, self.data = int(_SAMPLING_PAYS * self.effort.rows), with_groups(self.data)
         labelled = len(self.data.labelled())
-        self.n_jobs = self.n_jobs if len(self.data) >= _FEWEST_ROWS_FOR_THREADS else 1
+        self.n_jobs = (
+            self.n_jobs
+            if (len(self.data) if self.sketch else labelled) >= _FEWEST_ROWS_FOR_THREADS
+            else 1
+        )
         large = labelled > most
         if not (large and has_many_groups(self.data)):
             # One or two held-out groups would say little, however many rows they have.
             rows = self.data.sample(most, rng) if large else self.data
             yield from self._cross_validate(Holdout.k_fold(rows, self.effort.folds, rng))
-            self.blend = Blend(self.trials, self.single)
+            self.blend = self._blend_of(self.trials, self.single)
         else:
             count = int(np.clip(labelled // _FINAL_TEST_ROWS, 5, 127))
             final = Holdout.k_fold(self.data, count, rng).first_fold()
@@ -104,9 +114,12 @@ class Search:
         # The first fold's training rows decide which candidates are worth trying.
         fitter = folds.fitters[0]
         yield from self._start(folds, probe_chains(fitter))
-        view = ColumnView.likeliest(fitter, self.best.candidate.classifier.relevance)
+        # Leaving columns out has to earn its place. Rows that were chosen near the boundary fill
+        # a thin slab, in which fewer columns seem to be enough.
+        view = ColumnView.likeliest(fitter, self.trials[-1].clearly_beats(self.trials[0]))
         underfits = self.best.brier > brier_of_guessing(holdout).sum() / 2
         chains = main_chains(fitter, self.effort, view, underfits)
+        chains += unlabelled_chains(fitter)
         chains += sketch_chains(self.sketch) if self.sketch else []
         yield from self._start(folds, chains)
         # The view rests on a smooth network and on single columns, which miss an intricate
@@ -131,7 +144,9 @@ class Search:
         self, folds: CrossValidation, chains: Sequence[Chain]
     ) -> Generator[None, None, None]:
         """Cross-validate those of some chains that have not been tried yet."""
-        tried = {trial.candidate.name for trial in self.trials}
+        tried = {trial.candidate.name for trial in self.tried}
+        fitter, most = folds.fitters[0], self.max_parameters
+        chains = [tuple(each.narrowed(fitter, most) for each in chain) for chain in chains]
         new = [(chain, None) for chain in chains if chain[0].name not in tried]
         if new:
             yield from self._round(folds, new)
@@ -140,8 +155,10 @@ class Search:
         self, folds: CrossValidation, chains: Sequence[tuple[Chain, Trial | None]]
     ) -> Generator[None, None, None]:
         for trial in self._trials(folds, chains):
-            self.trials.append(trial)
-            self.ensemble = self.best.ensemble
+            self.tried.append(trial)
+            if trial.holdout is folds.holdout:
+                self.trials.append(trial)
+                self.ensemble = self.best.ensemble
             yield
 
     def _trials(
@@ -149,12 +166,19 @@ class Search:
     ) -> Generator[Trial, None, None]:
         self.planned += sum(len(chain) for chain, _ in chains)
         self._rounds += 1
-        return folds.run(chains, (self.seed, self._rounds))
+        return folds.run(chains, (self.seed, self._rounds), self._contenders)
+
+    def _contenders(self, running: list[Trial]) -> list[Trial]:
+        """Return the trials that may matter beside the finished ones, by the first folds."""
+        if not self.trials:
+            return running  # The first few are compared with one another.
+        rivals = [trial.on(running[0].holdout) for trial in self.trials]
+        return Blend(self._small_enough([*rivals, *running]), False).contenders()
 
     @property
     def best(self) -> Trial:
         """The trial whose held-out probabilities have the lowest Brier score so far."""
-        return min(self.trials, key=lambda trial: trial.brier)
+        return min(self._small_enough(self.trials), key=lambda trial: trial.brier)
 
     def _continued(self, latest: Sequence[Trial]) -> list[tuple[Chain, Trial | None]]:
         """Return the networks that less decay has just brought among the best, with still less."""
@@ -167,7 +191,7 @@ class Search:
             bases = "linear", following.classifier.basis
             best = min(
                 t.brier
-                for t in self.trials
+                for t in (trial, *self._small_enough(self.trials))
                 if vars(t.candidate.classifier).get("basis", "linear") in bases
             )
             improved = trial.brier < previous.brier if previous else trial.brier == best
@@ -179,10 +203,13 @@ class Search:
         self, final: Holdout, rng: np.random.Generator
     ) -> Generator[None, None, None]:
         """Train the leading candidates on many more rows, and judge them on untouched ones."""
-        leading = sorted(Blend(self.trials, False).chosen, key=lambda pair: -pair[0])[:_FINALISTS]
+        leading = sorted(self._blend_of(self.trials, False).chosen, key=lambda pair: -pair[0])[
+            :_FINALISTS
+        ]
         # The largest network is the likeliest to gain from the rows that the search did not see.
         largest = max(
-            self.trials, key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ())
+            self._small_enough(self.tried),
+            key=lambda t: sum(getattr(t.candidate.classifier, "hidden", None) or ()),
         )
         finalists = dict.fromkeys([*(trial for _, trial in leading), largest])
         training = final.training(0).sample(_FINAL_TRAINING_ROWS, rng, _LEAST_ROWS_OF_A_CLASS)
@@ -192,7 +219,15 @@ class Search:
         for trial in self._trials(self._folds(holdout), chains):
             trials.append(trial)
             yield
-        self.blend = Blend(trials, self.single)
+        self.blend = self._blend_of(trials, self.single)
+
+    def _blend_of(self, trials: Sequence[Trial], single: bool) -> Blend:
+        check_size(min(trial.size for trial in trials), self.max_parameters)
+        return Blend(self._small_enough(trials), single, self.max_parameters)
+
+    def _small_enough(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Return the trials within `max_parameters`, or all until there is one."""
+        return [trial for trial in trials if trial.size <= self.max_parameters] or list(trials)
 
     def _train_on_every_row(self, blend: Blend) -> Generator[None, None, None]:
         factor = self.effort.step_factor * min(max(_FULL_STEPS_ROWS / len(self.data), 0.1), 1)
@@ -223,6 +258,15 @@ class Search:
                 self.chosen = settings if len(starts) == 1 else None
                 yield
         self.ensemble = tuple(ensemble)
+
+
+def check_size(smallest: int, max_parameters: float) -> None:
+    """Refuse a limit that not even the smallest model keeps."""
+    if smallest > max_parameters:
+        raise DemarcateError(
+            f"The smallest model of these rows has {smallest:,} parameters.",
+            Phrase("Raise {}, or use fewer columns.", Option("max_parameters")),
+        )
 
 
 def _fit_last(job: Job, stop: Cancellation) -> tuple[Member, Any] | None:

@@ -99,6 +99,8 @@ class Program:
             a, b, c = axis.ratio
             # Even a factor of 1 stays, or SQL would divide whole numbers without the remainder.
             value = _quotient(self._kept(Term("*", a, value - b)), self._kept(over[0] - c))
+        if axis.has_floor:
+            value = clipped(self._kept(value), 0, None)
         value = self._scaled(value, axis.scale)
         return value if axis.clip == (None, None) else clipped(self._kept(value), *axis.clip)
 
