@@ -58,7 +58,7 @@ def summarise(
 
 def checksum(model: "FittedModel", X: np.ndarray, rows: np.ndarray) -> int:
     """Return a number that tells some rows of X from others, but not their order or any value."""
-    total, columns = len(rows), model.inputs.used[:_CHECKED_COLUMNS]
+    total, columns = len(rows), np.array(model.inputs.used[:_CHECKED_COLUMNS], int)
     for block in row_blocks(len(rows)):
         values = X[np.ix_(rows[block], columns)]
         with np.errstate(over="ignore"):

@@ -65,16 +65,16 @@ class Tree:
                 self._refit(node)
 
     def tidy(self) -> None:
-        """Remove the cuts that do not earn their price, and turn and round the others."""
+        """Round the cuts, remove those that then do not earn their price, and turn the others."""
+        for node in self.root.nodes():
+            if node.cut and len(rows := self._rows[node]):
+                columns = self._data.columns.take(rows, axis=1)
+                cut = rounded(node.cut, columns, self._advantages(node), self._data.price)
+                self._set_cut(node, cut)
         for node in reversed(list(self.root.nodes())):
             if node.cut:
                 self._prune(node)
         self._orient(self.root, self._best_label(self._rows[self.root]), set())
-        for node in self.root.nodes():
-            if node.cut:
-                columns = self._data.columns.take(self._rows[node], axis=1)
-                cut = rounded(node.cut, columns, self._advantages(node), self._data.price)
-                self._set_cut(node, cut)
 
     def _proposal(self, leaf: Node, purity_weight: float) -> _Proposal:
         rows, known = self._rows[leaf], self._proposals.get(leaf)

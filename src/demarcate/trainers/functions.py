@@ -19,7 +19,7 @@ class _Smooth(Objective):
     """A function that holds its own rows and penalty, and so counts as a single row."""
 
     def __init__(self, function: Function, size: int) -> None:
-        one_row = PackedRows.pack(np.zeros((1, 1)))
+        one_row = PackedRows.pack(np.zeros((1, 1)), labels=np.zeros(1, int))
         super().__init__(one_row, Loss("likelihood"), Penalty.none(size), np.ones(size, bool))
         self._function = function
 
