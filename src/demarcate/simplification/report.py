@@ -53,7 +53,8 @@ class Simplification(Displayed):
         facts: list[tuple[str, object]] = [("Cuts", self.cuts)]
         facts.append(("Agreement", f"{percent(self.agreement)} of the rows get the model's answer"))
         if self.held_out is None:
-            return Summary("Simplified", [*facts, ("Held-out error", "unknown without labels")])
+            facts.append(("Held-out error", "unknown, for lack of labelled rows to hold out"))
+            return Summary("Simplified", facts)
         assessment = self.held_out.assessment
         for name, (fraction, interval) in self._of_target().items():
             facts.append((name.capitalize(), with_interval(percent(fraction), interval)))

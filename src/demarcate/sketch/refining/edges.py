@@ -54,7 +54,8 @@ def with_numbers(shape: Shape, numbers: Array) -> Shape:
         return replace(shape, points=values)
     semi_axes = numbers[1:].T
     if isinstance(shape, Ellipsoid):
-        covariance = (semi_axes @ semi_axes.T / shape.distance_square).tolist()
+        exact = semi_axes @ semi_axes.T / shape.distance_square
+        covariance: Any = [[float(f"{x:.12g}") for x in row] for row in exact]
         return replace(shape, center=values[0], covariance=covariance)
     assert isinstance(shape, Ellipse)
     return _rounded(shape.with_semi_axes(values[0], semi_axes))
