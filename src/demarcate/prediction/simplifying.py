@@ -6,7 +6,6 @@ import numpy as np
 
 from demarcate.data.classes import Classes
 from demarcate.simplification import Simplifier, Teacher
-from demarcate.trainers.jobs import local_threads
 
 if TYPE_CHECKING:
     from demarcate.prediction.fitted_model import FittedModel
@@ -14,8 +13,7 @@ if TYPE_CHECKING:
 
 def simplifier(model: "FittedModel", X: Any, y: Any, groups: Any, seed: int) -> Simplifier:
     """Return the simplifier of a model on a user's table."""
-    threads = local_threads(model.settings.n_jobs)
-    return Simplifier(_teacher(model), X, model.select_and_report(X), y, groups, seed, threads)
+    return Simplifier(_teacher(model), X, model.select_and_report(X), y, groups, seed)
 
 
 def _teacher(model: "FittedModel") -> Teacher:

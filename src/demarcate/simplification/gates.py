@@ -17,6 +17,8 @@ from demarcate.simplification.rounding import rounded
 
 # The bar's log odds rise from those of the class's prevalence, or lower, to the highest.
 _LOWER_BY, _HIGHEST_BAR, _BAR_STEP, _HALVINGS = 3.0, 6.0, 1.0, 4
+# Gates are judged after rounding, and the bar makes up for most of what that loses.
+_DIGIT_PRICE = 10
 
 
 class Aim(NamedTuple):
@@ -118,7 +120,7 @@ def _best_cut(data: Imitation, rows: np.ndarray, present: Cut | None) -> Cut | N
     options = [None, present]
     if split := data.best_split(rows, advantages):
         new = max(split.cut, split.cut.opposite(), key=worth)
-        options.append(rounded(new, columns, advantages, data.price))
+        options.append(rounded(new, columns, advantages, _DIGIT_PRICE * data.price))
     return max(options, key=worth)
 
 

@@ -17,7 +17,7 @@ _NEIGHBOURS, _NEIGHBOURHOOD_COLUMNS = 8, 8
 _LOCAL_FRACTION, _LOCAL_STEP = 0.7, 1.3
 _MOST_COLUMNS = 64
 _CATEGORY_SWAPS = 0.2
-# A cut and a second column must each earn this fraction of all that there is to gain.
+# A cut, a second column and a digit must each earn this fraction of all that there is to gain.
 _PRICE = 0.0003
 
 
@@ -72,7 +72,7 @@ class Imitation:
 
     @cached_property
     def price(self) -> float:
-        """What a cut or a second column must gain, and what rounding may lose."""
+        """What a cut, a second column or a digit must gain."""
         return _PRICE * (float(self.gains.max(axis=0).sum()) - self.baseline)
 
     def purest_split(self, rows: np.ndarray) -> Split | None:

@@ -16,7 +16,7 @@ from demarcate.simplification.trees import fit_tree, gains_by_size
 
 # Left to choose, it takes the fewest cuts that keep this fraction of what the most would gain.
 _KEPT_FRACTION = 0.99
-_MOST_GATES, _MOST_CUTS_A_CLASS = 6, 4
+_MOST_GATES = 6
 
 
 class Pupil:
@@ -41,7 +41,7 @@ class Pupil:
             fitter = self.gate_fitter(aim)
             gains = np.array([fitter.best(cuts).merit for cuts in range(1, _MOST_GATES + 1)])
         else:
-            most = min(_MOST_CUTS_A_CLASS * (len(self._teacher.classes) + 1), MAX_CUTS)
+            most = min(2 * len(self._teacher.classes) + 6, MAX_CUTS)
             gains = gains_by_size(self._with_costs, most)
         enough = gains.max() - (1 - _KEPT_FRACTION) * abs(gains.max())
         return 1 + int(np.argmax(gains >= enough))

@@ -12,24 +12,22 @@ _NEAR_FRACTION = 0.1
 
 
 def rounded(cut: Cut, columns: np.ndarray, advantages: np.ndarray, price: float) -> Cut:
-    """Return the nearby cut of the fewest significant digits that is not clearly worse.
+    """Return the nearby cut that gains most, if each significant digit costs `price`.
 
-    `advantages` are what the rows of `columns` gain if the cut holds them. A loss is clear if it
-    exceeds `price` by more than its standard error.
+    `advantages` are what the rows of `columns` gain if the cut holds them.
     """
     if not isinstance(cut, Inequality):
         return cut
-    holds, best, lowest = cut.holds(columns), cut, (2 * _MOST_DIGITS, np.inf)
+    exact = advantages @ cut.holds(columns)
+    best, highest = cut, -np.inf
     for slope_digits, turned in _with_round_slopes(cut, columns):
         for digits, offset in _roundings(turned.offset):
-            if slope_digits + digits > lowest[0]:
+            cost = price * (slope_digits + digits)
+            if exact - cost <= highest:
                 break
             candidate = turned._replace(offset=offset)
-            changed = np.flatnonzero(candidate.holds(columns) != holds)
-            losses = np.where(holds[changed], 1, -1) * advantages[changed]
-            rank = slope_digits + digits, float(losses.sum())
-            if rank < lowest and losses.sum() <= price + np.linalg.norm(losses):
-                best, lowest = candidate, rank
+            if (worth := advantages @ candidate.holds(columns) - cost) > highest:
+                best, highest = candidate, worth
     return best
 
 

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from demarcate.data.classes import UNLABELLED, Classes
-from demarcate.data.holdout import HeldOutError, Holdout
+from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups
 from demarcate.data.validation import cross_validation, labelled_rows
 from demarcate.display import percent
 from demarcate.errors import DemarcateError, DemarcateWarning, listed, quoted
-from demarcate.kernels.threads import ThreadPool
 from demarcate.limits import MAX_CUTS, check_limit
 from demarcate.problems import Option, Phrase, Problem
 from demarcate.simplification.cuts import Node
@@ -25,8 +24,11 @@ from demarcate.sketch import Sketch
 from demarcate.sketch.labelling import rest_label
 
 _FOLDS = 3
-# The folds search less, which saves time and errs toward a higher held-out error.
-_TRIES, _TRIES_OF_A_FOLD = 6, 2
+# From this many labelled rows on, one fold is enough to test a tree. Gates need all.
+_MANY_ROWS = 2000
+# Small trees depend most on luck, and get the most tries. Those of a fold get the fewest, which
+# saves time and errs toward a higher held-out error.
+_FEWEST_TRIES, _MOST_TRIES, _CUTS_OF_ALL_TRIES = 2, 6, 48
 
 
 class Simplifier:
@@ -43,9 +45,8 @@ class Simplifier:
         y: Any = None,
         groups: Any = None,
         seed: int = 0,
-        threads: int = 1,
     ) -> None:
-        self._teacher, self._seed, self._threads = teacher, seed, threads
+        self._teacher, self._seed = teacher, seed
         self._data = labelled_rows(X, np.asarray(rows, float), teacher.classes, y, groups)
         self._holdout = cross_validation(self._data, _FOLDS, np.random.default_rng(seed))
         self._pupils: dict[int | None, Pupil] = {}
@@ -64,13 +65,8 @@ class Simplifier:
         elif not isinstance(cuts, Integral) or cuts < 1:
             raise DemarcateError(Phrase("{} must be a whole number above 0.", Option("cuts")))
         check_limit(cuts, MAX_CUTS, "cuts", "Nobody could read so many. Use the model itself.")
-
-        def tree_without(fold: int | None) -> Node:
-            return self._pupil(fold).tree(cuts, aim, _TRIES if fold is None else _TRIES_OF_A_FOLD)
-
-        folds = range(self._holdout.count if self._holdout else 0)
-        with ThreadPool(self._threads) as pool:
-            root, *of_folds = pool.map(tree_without, [None, *folds])
+        tries = max(min(_CUTS_OF_ALL_TRIES // cuts, _MOST_TRIES), _FEWEST_TRIES)
+        root = self._pupil(None).tree(cuts, aim, tries)
         if root.cut is None:
             raise DemarcateError(
                 "No cut was found that does better on these rows than one answer for all.",
@@ -81,7 +77,7 @@ class Simplifier:
         sketch = TreeDrawing(self._teacher.inputs, data.features, data.columns, labels).sketch(root)
         if aim:
             self._warn_of_shortfall(root, aim)
-        return replace(sketch, report=self._report(root, of_folds, aim))
+        return replace(sketch, report=self._report(root, cuts, aim))
 
     def _aim(self, target: Any, purity: float | None, completeness: float | None) -> Aim | None:
         named = {"purity": purity, "completeness": completeness}
@@ -114,7 +110,7 @@ class Simplifier:
             self._pupils[fold] = Pupil(teacher, data, self._seed)
         return self._pupils[fold]
 
-    def _report(self, root: Node, of_folds: list[Node], aim: Aim | None) -> Simplification:
+    def _report(self, root: Node, cuts: int, aim: Aim | None) -> Simplification:
         def as_labels(classes: np.ndarray) -> np.ndarray:
             return classes if aim is None else classes == aim.target
 
@@ -124,10 +120,12 @@ class Simplifier:
         report = Simplification(root.size, float(np.mean(answers == of_model)), target)
         if holdout is None:
             return report
-        unseen = [
-            self._pupil(fold).answers(tree, whole.rows[holdout.testing(fold).order])
-            for fold, tree in enumerate(of_folds)
-        ]
+        if not aim and len(holdout.rows) >= _MANY_ROWS and has_many_groups(holdout.data):
+            holdout = holdout.first_fold()
+        unseen = []
+        for fold in range(holdout.count):
+            pupil, tested = self._pupil(fold), whole.rows[holdout.testing(fold).order]
+            unseen.append(pupil.answers(pupil.tree(cuts, aim, _FEWEST_TRIES), tested))
         # A poor model makes worse cuts than its stand-ins do, and that shows on any rows.
         errors = [_error(holdout, x, aim) for x in (np.concatenate(unseen), answers[holdout.rows])]
         report = replace(report, held_out=max(errors, key=lambda each: each.assessment.error))

@@ -167,6 +167,7 @@ class Tree:
 
 def gains_by_size(data: Imitation, most: int) -> np.ndarray:
     """Return the gain of trees of 1 to `most` cuts, or fewer if no more are of use."""
+    data = data.subset(np.arange(min(len(data), _ROWS_OF_A_TREE)))
     paths = [list(Tree(data).grow(most, weight)) or [0.0] for weight in _PURITY_WEIGHTS]
     return np.max([np.pad(path, (0, most - len(path)), "edge") for path in paths], axis=0)
 
