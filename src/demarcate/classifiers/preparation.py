@@ -21,7 +21,7 @@ from demarcate.models.mixture import Mixture
 from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.importance import ColumnEffects
-from demarcate.prediction.summarising import summarise
+from demarcate.prediction.summarising import checksum, summarise
 from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch import Sketch
 from demarcate.sketch.labelling import with_labels_for_fit
@@ -124,7 +124,8 @@ def measured(model: FittedModel, data: TrainingSet, held_out: HeldOut | None = N
     summary = Deferred[Any](partial(summarise, model, data, held_out))
     if not is_small:
         summary.get()
-    return replace(model, deferred_summary=summary)
+    trained_on = checksum(model, data.X, data.labelled().order)
+    return replace(model, deferred_summary=summary, training_checksum=trained_on)
 
 
 def _check_drawn_columns(sketch: Sketch, inputs: Inputs) -> None:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,10 @@ from demarcate.settings.classifiers import CommonSettings
 from demarcate.sketch.locks import Locks
 from demarcate.sketch.plan import RefinementPlan
 
+if TYPE_CHECKING:
+    from demarcate.simplification import Simplifier
+    from demarcate.sketch import Sketch
+
 # What the automatic choice hands on to the classifier that it has chosen.
 _PASSED_ON = ("class_weight", "n_jobs", "compensate", "cofactor", "other_columns")
 _UNKNOWN: Deferred[Any] = Deferred(None)
@@ -70,6 +74,8 @@ class FittedModel:
     deferred_effects, deferred_summary : Deferred
         `effects` and `training_summary`. They can cost more than a small fit, and many fits, such
         as those of a grid search, never need them.
+    training_checksum : int or None
+        By which `was_trained_on` knows the labelled training rows.
     adaptation : Adaptation or None
         What moved, if `adapt` made this model.
     prior_ratios : ndarray of shape (classes,) or None
@@ -93,6 +99,7 @@ class FittedModel:
     prior_ratios: np.ndarray | None = None
     search: SearchOutcome = field(default_factory=SearchOutcome)
     history: TrainingHistory = field(default_factory=TrainingHistory)
+    training_checksum: int | None = None
 
     classes_are_names = False
 
@@ -381,6 +388,11 @@ class FittedModel:
         if summarising.has_drifted(self, rows) and not summarising.is_grid(rows):
             warnings.warn(DRIFT_NOTE, DriftWarning, stacklevel=4)
 
+    def was_trained_on(self, rows: np.ndarray) -> bool:
+        """Tell whether these are the labelled rows of its fit, in any order."""
+        checksum = summarising.checksum(self, self.inputs.cleaned(rows), np.arange(len(rows)))
+        return checksum == self.training_checksum
+
     def with_reference(self, X: Any, y: Any = None) -> Self:
         """Return the model with a new summary of its training rows, or of rows like them."""
         return summarising.with_reference(self, self.select(X), y)
@@ -412,6 +424,32 @@ class FittedModel:
         new = class_priors(Classes(self.classes), priors, present)
         return replace(self, prior_ratios=new / trained)
 
+    # Cuts.
+
+    def simplifier(
+        self, X: Any, y: Any = None, *, groups: Any = None, random_state: int = 0
+    ) -> "Simplifier":
+        """Return what `simplify` uses. Keep it to try several numbers of cuts on the same rows."""
+        from demarcate.prediction import simplifying  # Predicting is spared SciPy's trees.
+
+        return simplifying.simplifier(self, X, y, groups, random_state)
+
+    def simplify(
+        self,
+        X: Any,
+        y: Any = None,
+        cuts: int | None = None,
+        *,
+        target: Any = None,
+        purity: float | None = None,
+        completeness: float | None = None,
+        groups: Any = None,
+        random_state: int = 0,
+    ) -> "Sketch":
+        """Return a sketch of a few cuts that answers much as the model does."""
+        simplifier = self.simplifier(X, y, groups=groups, random_state=random_state)
+        return simplifier.sketch(cuts, target, purity, completeness)
+
     # Itself.
 
     def plain(self) -> Self:
@@ -431,7 +469,7 @@ class FittedModel:
         return description.overview(self)
 
     def details(self, everything: bool = False) -> Summary:
-        """Describe its columns, and its Gaussians, weights or candidates."""
+        """Describe its columns, and its rule, Gaussians or weights."""
         return description.details(self, everything)
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.packed_rows import row_blocks
 from demarcate.data.sampling import sampled
 from demarcate.data.training_set import TrainingSet
 from demarcate.drift.correction import corrected
@@ -25,6 +26,7 @@ Fitted = TypeVar("Fitted", bound="FittedModel")
 
 # Smaller batches are answered without the cost of a check.
 _FEWEST_ROWS_TO_NOTICE = 50
+_CHECKED_COLUMNS = 8
 
 
 def summarise(
@@ -52,6 +54,16 @@ def summarise(
         fitted,
         held_out,
     )
+
+
+def checksum(model: "FittedModel", X: np.ndarray, rows: np.ndarray) -> int:
+    """Return a number that tells some rows of X from others, but not their order or any value."""
+    total, columns = len(rows), np.array(model.inputs.used[:_CHECKED_COLUMNS], int)
+    for block in row_blocks(len(rows)):
+        values = X[np.ix_(rows[block], columns)]
+        with np.errstate(over="ignore"):
+            total += int(np.nan_to_num(values.astype(np.float32)).view(np.uint32).sum())
+    return total % 2**32
 
 
 def with_reference(model: Fitted, rows: np.ndarray, y: Any) -> Fitted:

@@ -47,7 +47,9 @@ def save(sketch: "Sketch", path: PathLike) -> None:
     from demarcate.sketch import flowjo, gating_ml  # Every model needs this module, and few XML.
 
     SKETCH.check_replaceable(path)
-    if (suffix := Path(path).suffix.lower()) == ".xml":
+    if (suffix := Path(path).suffix.lower()) in (".xml", ".wsp") and sketch.categories:
+        raise DemarcateError("Files of gates have no columns of text. Save the sketch as JSON.")
+    if suffix == ".xml":
         write_text(path, gating_ml.write(sketch))
     elif suffix == ".wsp":
         write_text(path, flowjo.write(sketch, Path(path).stem))
@@ -86,7 +88,9 @@ def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
     """Undo `content`. A sketch that a file of its stated version cannot hold is refused."""
     sketch = sketch_class(*read(document), samples=samples_from_dict(sketch_class, document))
     if _oldest_version(sketch) == 3 > document["version"]:
-        raise DemarcateError('Samples and biex scales need "version" to be 3. Set it so.')
+        raise DemarcateError(
+            'Samples, categories and biex scales need "version" to be 3. Set it so.'
+        )
     if _oldest_version(sketch) > document["version"]:
         raise DemarcateError(
             "In version 1, every shape is a polygon, an ellipse or a line, with a label and "
@@ -96,7 +100,7 @@ def from_content(sketch_class: type["Sketch"], document: Any) -> "Sketch":
 
 
 def _oldest_version(sketch: "Sketch") -> int:
-    if sketch.samples or any(axis.scale.kind == "biex" for axis in sketch.axes):
+    if sketch.samples or any(axis.scale.kind == "biex" or axis.categories for axis in sketch.axes):
         return 3
     is_newer = any(shape.name or getattr(shape, "even_odd", False) for shape in sketch.shapes)
     return 2 if is_newer or sketch.axes or not sketch.is_unnested else 1
