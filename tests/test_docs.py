@@ -23,6 +23,7 @@ def text_of(page):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(text_of(p))], ids=lambda p: p.name
 )
+@pytest.mark.filterwarnings("ignore:.*usual with few labels")
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
