@@ -16,7 +16,6 @@ def make(folder: Path) -> None:
     benchmark = runpy.run_path(str(BENCHMARK))
     refining(benchmark["trapezoids"](), folder / "drawing-refined.png")
     without_labels(folder / "drawing-unlabelled.png")
-    benchmark["plot"](benchmark["measure"](), folder / "drawing-labels.png")
 
 
 def refining(sketch: Sketch, path: Path) -> None:

@@ -1,16 +1,17 @@
-"""The picture of tutorial.md."""
+"""The pictures of tutorial.md, as that page's examples save them."""
 
 from pathlib import Path
 
-from demarcate import AutoClassifier, plots
-from demarcate.datasets import sample
+from _examples import examples
+from PIL import Image
+
+# The examples save at 150 dots an inch, which is too large for a page.
+SHRINK = 0.55
 
 
 def make(folder: Path) -> None:
-    X, y = sample("wine")
-    X = X[["flavanoids", "color"]]
-    model = AutoClassifier(random_state=0).fit(X, y)
-    results = {result.name: result for result in model.report_.candidates}
-    names = ["1 tied Gaussian", "2 full Gaussians, arcsinh", "tanh 32-32, decay 0.03"]
-    panels = {f"{n}\nheld-out error {results[n].error:.1%}": model.candidates_[n] for n in names}
-    plots.save_figure(plots.gallery_figure(panels, X, y), folder / "tutorial-compare.png", dpi=85)
+    with examples("tutorial.md"):
+        for path in Path().glob("*.png"):
+            with Image.open(path) as picture:
+                size = (round(SHRINK * picture.width), round(SHRINK * picture.height))
+                picture.resize(size, Image.Resampling.LANCZOS).save(folder / f"tutorial-{path.name}")
