@@ -19,6 +19,8 @@ from demarcate.simplification.rounding import rounded
 _LOWER_BY, _HIGHEST_BAR, _BAR_STEP, _HALVINGS = 3.0, 6.0, 1.0, 4
 # Gates are judged after rounding, and the bar makes up for most of what that loses.
 _DIGIT_PRICE = 10
+# Of gates that are equal in the other measure, those that exceed the aim are better.
+_TIE_BREAK = 0.01
 
 
 class Aim(NamedTuple):
@@ -34,9 +36,9 @@ class Aim(NamedTuple):
         Without an aim, the score is the harmonic mean of the two.
         """
         if self.purity is not None:
-            return completeness if purity >= self.purity else purity - self.purity
+            return _merit(purity, self.purity, completeness)
         if self.completeness is not None:
-            return purity if completeness >= self.completeness else completeness - self.completeness
+            return _merit(completeness, self.completeness, purity)
         return 2 * purity * completeness / (purity + completeness or 1)
 
 
@@ -106,6 +108,10 @@ class GateFitter:
         # The cut that turns most rows away comes first, as it would on a sorter.
         kept = sorted(filter(None, chain), key=lambda cut: cut.holds(self.columns).sum())
         return Gates(tuple(kept), bar, self.aim.merit(*self.scores(_passing(kept, self.columns))))
+
+
+def _merit(reached: float, wanted: float, other: float) -> float:
+    return other + _TIE_BREAK * reached if reached >= wanted else reached - wanted
 
 
 def _best_cut(data: Imitation, rows: np.ndarray, present: Cut | None) -> Cut | None:
