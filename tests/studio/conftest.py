@@ -90,7 +90,7 @@ class Api:
         return self.ask("frame", box=self.state["doc"]["home"], **body)["frame"]
 
     def points(self):
-        return np.frombuffer(self.ask("points", key=self.state["doc"]["points"])).reshape(-1, 4)
+        return np.frombuffer(self.ask("points", key=self.state["points_key"])).reshape(-1, 4)
 
     def step(self):
         self.act("step")
@@ -244,6 +244,15 @@ class Tab:
 
     def press_button(self, name):
         self.get_by_role("button", name=name, exact=True).click()
+
+    def open_rows(self, file, rows):
+        self.set_input_files("#file", file)
+        expect(self.locator("#rows")).to_have_text(f"{rows:,} rows")
+        return self.settled()
+
+    def step_to(self, step):
+        self.get_by_title("One step").click()
+        expect(self.locator("#step-count")).to_have_text(f"Step {step}")
 
     def at(self, x, y):
         box = self.locator("#plot").bounding_box()

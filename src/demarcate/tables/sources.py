@@ -27,6 +27,7 @@ from demarcate.tables.excel import excel_table
 from demarcate.tables.fcs.reading import fcs_table
 from demarcate.tables.layout import find_separator
 from demarcate.tables.table import RawTable, ReadOptions, check_unpacked
+from demarcate.tables.words import with_meanings
 
 #: A path, "-" for standard input, the name of a built-in sample, or (name, content).
 Source = PathLike | tuple[str, bytes]
@@ -82,7 +83,7 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[RawTable]:
                 table = _by_content(_plain_file(source, stack), name, options, stack)
                 if options.panel:
                     table.channels = options.panel.applied(table.channels, table.names)
-                yield table
+                yield with_meanings(table, options.words or ())
     except DemarcateError as error:
         raise DemarcateError(error.problem.after(f"{name}: ")) from error
     except UnicodeError as error:

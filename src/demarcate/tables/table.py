@@ -26,6 +26,8 @@ class TextOptions(TypedDict, total=False):
     encoding: str | None  #: Such as "gbk". By default UTF-8, or else Windows-1252.
     sheet: str | None  #: The sheet of a workbook, by name or position, or an FCS file's data set.
     panel: Panel | None  #: Markers and a matrix in place of the file's own.
+    #: Triples of a column, a word in it, and the number that this stands for, or None for a gap.
+    words: Sequence[tuple[str, str, float | None]] | None
 
 
 class ReadOptions(NamedTuple):
@@ -38,6 +40,7 @@ class ReadOptions(NamedTuple):
     header: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
+    words: Sequence[tuple[str, str, float | None]] | None = None
     panel: Panel | None = None
 
 

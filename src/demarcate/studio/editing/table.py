@@ -10,6 +10,7 @@ import pandas as pd
 
 from demarcate.data.axes import Axis
 from demarcate.data.classes import UNLABELLED, Classes
+from demarcate.data.columns import default_features
 from demarcate.data.frames import named_columns
 from demarcate.data.holdout import with_groups
 from demarcate.data.leaks import why_leaking
@@ -128,6 +129,14 @@ class StudioTable:
     def features(self) -> list[str]:
         """The names of the columns that a model can learn from."""
         return self.rows.features
+
+    def file_columns(self, present: Sequence[str]) -> list[str]:
+        """Return what the columns of `X` are called in a file that has those `present`."""
+        own = list(self.X.columns)
+        if own != default_features(len(own)) or own[0] in present:
+            return own
+        # Without names, they are the columns in the same places as in the training data.
+        return [x for x in self.columns if x not in [self.rows.label_name, *self.unused]]
 
     @property
     def classes(self) -> Classes:
