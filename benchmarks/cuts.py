@@ -1,4 +1,4 @@
-"""How long `simplify` takes beside the default fit, and how near its reported error is to the truth.
+"""How long `simplify` takes beside the default fit, and how true its reported error is.
 
 python benchmarks/cuts.py
 """

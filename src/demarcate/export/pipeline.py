@@ -102,10 +102,16 @@ def _steps(member: Member, classes: int, gaps: bool = True) -> list[Step]:
         elif not isinstance(step, Bins) or len(step.sources):
             steps.append(step)
     if isinstance(member.model, Network):
-        return [*steps, *_network_steps(member.model, member.parameters, classes)]
-    if not gaps and member.is_tied(classes) and isinstance(scaling := steps[-1], Scaling):
-        return [*steps[:-1], *_linear_steps(member.model, member.parameters, classes, scaling)]
-    return [*steps, *_mixture_steps(member.model, member.parameters, classes, gaps)]
+        first, *others = _network_steps(member.model, member.parameters, classes)
+    elif not gaps and member.is_tied(classes):
+        first, *others = _linear_steps(member.model, member.parameters, classes)
+    else:
+        first, *others = _mixture_steps(member.model, member.parameters, classes, gaps)
+    if not gaps and isinstance(first, Dense) and isinstance(scaling := steps[-1], Scaling):
+        # With no gaps to fill in between, the scaling is part of the first layer.
+        weights = first.weights / scaling.scale[:, None]
+        return [*steps[:-1], Dense(weights, first.biases - scaling.center @ weights), *others]
+    return [*steps, first, *others]
 
 
 def _network_steps(network: Network, parameters: np.ndarray, classes: int) -> Iterator[Step]:
@@ -118,13 +124,9 @@ def _network_steps(network: Network, parameters: np.ndarray, classes: int) -> It
     yield Dense(np.pad(weights, ((0, 0), padding)), np.pad(biases, padding))
 
 
-def _linear_steps(
-    mixture: Mixture, parameters: np.ndarray, classes: int, scaling: Scaling
-) -> list[Step]:
-    """Return the linear rule of tied Gaussians, for complete rows before their `scaling`."""
+def _linear_steps(mixture: Mixture, parameters: np.ndarray, classes: int) -> list[Step]:
+    """Return the linear rule of tied Gaussians, for complete rows."""
     weights, biases = mixture.linear_terms(parameters, classes)
-    weights = weights / scaling.scale[:, None]
-    biases = biases - scaling.center @ weights
     if len(biases) == classes:
         return [Dense(weights, biases)]
     bounds, terms = mixture.bounds[: classes + 1], np.arange(len(biases))
