@@ -119,9 +119,9 @@ def test_a_poor_model_is_not_flattered_by_its_stand_ins():
 @pytest.mark.parametrize(("aim", "measure"), [("purity", "precision"), ("completeness", "recall")])
 def test_gates_reach_their_aim_and_report_what_new_rows_get(aim, measure):
     X, y = overlapping(1500)
-    sketch = MixtureClassifier(1).fit(X, y).simplify(X, y, cuts=2, target=1, **{aim: 0.7})
+    sketch = MixtureClassifier(1).fit(X, y).simplify(X, y, cuts=2, target=1, **{aim: 0.6})
     assert sketch.labels == [1, "not 1"]
-    assert 0.7 <= getattr(assess(sketch, X, y), measure)[0] < 0.76
+    assert 0.6 <= getattr(assess(sketch, X, y), measure)[0] < 0.66
     on_new_rows = assess(sketch, *overlapping(20_000, seed=1))
     assert sketch.report_.purity == pytest.approx(on_new_rows.precision[0], abs=0.1)
     assert sketch.report_.completeness == pytest.approx(on_new_rows.recall[0], abs=0.1)

@@ -131,9 +131,8 @@ def test_ellipses_follow_the_encoded_columns(ax, fit, table, drawn):
 )
 def test_the_default_axes_are_the_most_important_numbers(ax, fit, table, importances, axes):
     clf = fit("mixture", *table)
-    clf.model_ = replace(
-        clf.model_, effects=replace(clf.model_.effects, importances=np.array(importances))
-    )
+    effects = replace(clf.model_.effects, importances=np.array(importances))
+    clf.model_ = replace(clf.model_, deferred_effects=Deferred(effects))
     plots.plot_regions(clf, *table, ax=ax)
     assert [ax.get_xlabel(), ax.get_ylabel()] == axes
 
