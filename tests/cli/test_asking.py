@@ -116,9 +116,11 @@ def test_forms_find_their_own_among_several_files(run, truth):
 def test_no_work_is_lost_and_none_is_assumed(run, truth):
     run("ask rows.csv --no-label -o todo.csv")
     assert "No label has been typed" in run(f"{FIT} --label-file todo.csv", code=1).err
-    run("ask rows.csv --no-label -o todo.csv")
     form = fill("todo.csv", truth)
-    assert "holds labels" in run("ask rows.csv --no-label -o todo.csv", code=1).err
+    form.rename(columns={"label": "kind"}).to_csv("todo.csv", index=False)
+    assert "would be lost" in run("ask rows.csv --no-label -o todo.csv", code=1).err
+    assert pd.read_csv("todo.csv").kind.tolist() == form.label.tolist()
+    assert '"row", "why" and "label"' in run(f"{FIT} --label-file todo.csv", code=1).err
     form.assign(row=["", *form.row[1:]]).to_csv("todo.csv", index=False)
     assert "lacks its number" in run(f"{FIT} --label-file todo.csv", code=1).err
 

@@ -59,7 +59,10 @@ def ask(
     from demarcate.tables.writers import output_format
 
     output = output or free_name(Path("todo.csv"))
-    _check_unfilled(output)
+    if output.is_file():  # Labels may have been typed anywhere in it.
+        raise DemarcateError(
+            f"{output} exists, and any labels in it would be lost. Name another output."
+        )
     check_outputs([output], [model, source, *(label_file or ())])
     output_format(output)
     text: dict[str, Any] = {
@@ -108,16 +111,6 @@ def ask(
         terminal.suggest(["adapt", model, source, *forms])
     else:
         terminal.suggest(["fit", source, *forms], ["ask", source, *forms])
-
-
-def _check_unfilled(output: Path) -> None:
-    from demarcate.tables.label_forms import has_labels
-
-    if output.is_file() and has_labels(output):
-        raise DemarcateError(
-            f"{output} holds labels, which would be lost. "
-            "Give it with --label-file, and name another output."
-        )
 
 
 def _nothing_to_ask(data: "Dataset") -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, Unpack
 
 import numpy as np
@@ -72,16 +71,6 @@ def is_form(names: Sequence[str]) -> bool:
     """Tell a form by its columns from a file that has a label for each row."""
     found = set(map(fold, names))
     return {_ROW, _LABEL} <= found and not found.isdisjoint([_GUESS, _WHY])
-
-
-def has_labels(source: Source) -> bool:
-    """Tell whether a file is a form that somebody has begun to fill in."""
-    with suppress(DemarcateError), open_table(source, ReadOptions()) as table:
-        if is_form(table.names):
-            form = Columns(table)
-            form.add(table, table.blocks, "")
-            return any(_texts(form, _LABEL))
-    return False
 
 
 def current_labels(forms: Sequence[Columns], data: Columns) -> Column | None:

@@ -262,7 +262,8 @@ def _label_of_each_row(columns: Columns, labels: Columns, given: ColumnRef | Non
             raise DemarcateError(
                 f"There are {rows:,} rows in {name}, but {expected:,} in {other}.",
                 Phrase(
-                    "Give {} a header and a row for each row of the data, in the same order.",
+                    "Give {} a header and a row for each row of the data, in the same order. "
+                    'A file from ask must keep its columns "row", "why" and "label".',
                     Option("label_file"),
                 ),
             )
