@@ -92,7 +92,8 @@ def test_decimal_commas_and_names_like_the_forms_own(run):
         (lambda table: table.assign(v=table.v + 0.5), 'has another "v"'),
         (lambda table: table.assign(site=table.site[::-1].to_numpy()), 'has another "site"'),
         (lambda table: table[:20], "has 20 rows"),
-        (lambda table: table.add_prefix("other "), "none of the columns"),
+        (lambda table: table.add_prefix("other "), "lacks most of the columns"),
+        (lambda table: table.rename(columns={"u": "a", "v": "b"}), "lacks most of the columns"),
     ],
 )
 def test_labels_of_other_data_are_refused(run, truth, change, message):

@@ -129,11 +129,12 @@ def _difference(
     Only numbers and categories are compared, since a spreadsheet rewrites dates and codes.
     """
     copies = {x: find_name(_name_in_form(x.name), form.names) for x in data.all if x.is_usable}
-    if all(at is None for at in copies.values()):
-        return "it has none of the columns"
-    for column, at in copies.items():
-        if at is None:
-            continue
+    shared = {column: at for column, at in copies.items() if at is not None}
+    # Either side may have gained columns. But other data may well share a counter or a constant.
+    described = [x for x in form.all if x.is_usable and fold(x.name) not in _OWN_COLUMNS]
+    if 2 * len(shared) <= min(len(copies), len(described)):
+        return "it lacks most of the columns"
+    for column, at in shared.items():
         if column.kind in (Kind.NUMBERS, Kind.QUANTITIES):
             own, copy = column.values()[positions + start], form.all[at].values()[filled]
             spread = pd.Series(sampled(column.values(), 10_000)).quantile([0.1, 0.9]).diff().iloc[1]
