@@ -142,3 +142,8 @@ def test_a_review_finds_flipped_labels(overfitted):
     model = NetworkClassifier(l2=1e-5, random_state=0).fit(X, y) if overfitted else None
     rows = ask(X, y, n=15, model=model, purpose="review", random_state=0)
     assert len(set(rows) & set(flipped)) >= (8 if overfitted else 10)
+
+
+def test_a_class_that_nobody_found_has_an_interval_from_zero():
+    hits, labels, sizes = np.array([[0], [1]]), np.array([30, 4]), np.array([1600, 27])
+    assert stratified_interval(hits, labels, sizes, np.zeros((2, 1)))[1] == 0

@@ -181,7 +181,7 @@ def test_a_checked_count(run, truth):
         found = pd.DataFrame(run(f"{line} --json").json)
         assert found[expected.columns].to_numpy() == pytest.approx(expected.to_numpy())
     assert found.checked.sum() == 70
-    assert "Error on this batch" in run(line).out
+    assert "Error on this batch " in run(line).out
     assert "another model" in run("count other.json rows.csv --checked first.csv", code=1).err
     assert "one data file" in run(f"{line} --medians", code=1).err
     pd.DataFrame({"label": checked}).to_csv("plain.csv", index=False)

@@ -27,7 +27,7 @@ def say(text: str = "", style: str = "", *, lead: str = "", result: bool = False
 
 def fact(heading: str, text: str, *, result: bool = False) -> None:
     """Print a line of a report, with the heading in a column of fixed width."""
-    say(text, "bold", lead=heading.ljust(_HEADING_WIDTH), result=result)
+    say(text, "bold", lead=f"{heading} ".ljust(_HEADING_WIDTH), result=result)
 
 
 def note(*sentences: str) -> None:

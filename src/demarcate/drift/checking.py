@@ -94,7 +94,8 @@ def stratified_interval(
     low = _lowest_share(fractions, seen[:, None], variances)
     high = 1 - _lowest_share(1 - fractions, seen[:, None], variances)
     share = seen @ fractions + unseen @ presumed[~is_seen]
-    return share, np.minimum(low, share), np.maximum(high, share)
+    # Rounded, or the bisection's last trace would be shown as a share.
+    return share, np.minimum(low.round(9), share), np.maximum(high.round(9), share)
 
 
 def _lowest_share(fractions: np.ndarray, weights: np.ndarray, variances: np.ndarray) -> np.ndarray:
