@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, ask
+from demarcate.asking import questions
 from demarcate.data.assessment import wilson_interval
 from demarcate.drift.checking import checked_counts, rows_to_check, stratified_interval
 from demarcate.sketch import Line
@@ -147,3 +148,11 @@ def test_a_review_finds_flipped_labels(overfitted):
 def test_a_class_that_nobody_found_has_an_interval_from_zero():
     hits, labels, sizes = np.array([[0], [1]]), np.array([30, 4]), np.array([1600, 27])
     assert stratified_interval(hits, labels, sizes, np.zeros((2, 1)))[1] == 0
+
+
+def test_a_review_finds_and_names_a_mistyped_label():
+    X, y = blobs([[0, 0], [3, 0]], None, 200)
+    typed = np.array(["low", "high"])[y]
+    typed[5] = "hgih"
+    found = questions(X, typed, 1, model=MixtureClassifier(1).fit(X, typed), purpose="review")
+    assert (found.rows, found.reasons) == ([5], ["its label, hgih, is 0% likely"])

@@ -32,8 +32,15 @@ def to_review(request: Request, predictor: Predictor | None) -> Questions:
     groups = None if request.groups is None else pd.Series(np.asarray(request.groups))
     holdout, probabilities, _ = held_out_probabilities(clf, X, y, groups, seed, every_row=True)
     is_own = holdout.truth[:, None] == np.arange(probabilities.shape[1])
+    # A label that only one row has, as a typing mistake does, was in that row's own fit.
+    probabilities = np.where(is_own & (is_own.sum(axis=0) == 1), 0, probabilities)
+    probabilities /= probabilities.sum(axis=1, keepdims=True) + 1e-300
     own, rivals = probabilities[is_own], np.where(is_own, -1, probabilities)
     worst = np.argsort(own - rivals.max(axis=1), stable=True)[: request.n]
     guesses = guesses_of(holdout.data.classes, probabilities[worst].argmax(axis=1))
-    reasons = [f"its label is {chance:.0%} likely" for chance in own[worst]]
+    labels = guesses_of(holdout.data.classes, holdout.truth[worst])
+    reasons = [
+        f"its label, {label}, is {chance:.0%} likely"
+        for label, chance in zip(labels, own[worst], strict=True)
+    ]
     return Questions(holdout.rows[worst].astype(np.intp), guesses, reasons)
