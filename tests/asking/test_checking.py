@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, ask
+from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, ask, load
 from demarcate.asking import questions
 from demarcate.data.assessment import wilson_interval
 from demarcate.drift.checking import checked_counts, rows_to_check, stratified_interval
@@ -154,5 +154,25 @@ def test_a_review_finds_and_names_a_mistyped_label():
     X, y = blobs([[0, 0], [3, 0]], None, 200)
     typed = np.array(["low", "high"])[y]
     typed[5] = "hgih"
-    found = questions(X, typed, 1, model=MixtureClassifier(1).fit(X, typed), purpose="review")
+    found = questions(X, typed, 1, model=MixtureClassifier(1).fit(X, y), purpose="review")
     assert (found.rows, found.reasons) == ([5], ["its label, hgih, is 0% likely"])
+
+
+def test_the_labels_of_the_fit_do_not_flatter_a_check(tmp_path):
+    X, truth = blobs([[0, 0], [1, 0]], None, 2000)
+    X = np.hstack([X, np.random.default_rng(1).normal(size=(2000, 10))])
+    learnt = np.arange(100)
+    fitted = NetworkClassifier(l2=1e-4, random_state=0).fit(X, labelled(truth, learnt))
+    assert fitted.score(X[learnt], truth[learnt]) > 0.95
+    fitted.save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    rows = ask(X, n=100, model=model, purpose="check", random_state=0)
+    table = model.count(X, checked=labelled(truth, np.append(learnt, rows))).iloc[0]
+    assert table.error_low < 1 - model.score(X, truth) < table.error_high
+    alone = MixtureClassifier(1).fit(X[learnt], truth[learnt])
+    for each in (model, alone):
+        with pytest.raises(DemarcateError, match="fitted to these labels"):
+            each.count(X, checked=labelled(truth, learnt))
+    assert MixtureClassifier(1).fit(X, truth).count(X, checked=truth).high[0] == pytest.approx(
+        np.mean(truth == 0)
+    )

@@ -17,6 +17,7 @@ from demarcate.data.training_set import TrainingSet
 from demarcate.drift.sizes import TALLIED_ROWS
 from demarcate.drift.training_summary import HeldOut
 from demarcate.errors import DemarcateError, DemarcateWarning, listed
+from demarcate.limits import MAX_ASKED_ROWS
 from demarcate.models.mixture import Mixture
 from demarcate.prediction.deferred import Deferred
 from demarcate.prediction.fitted_model import FittedModel
@@ -124,8 +125,14 @@ def measured(model: FittedModel, data: TrainingSet, held_out: HeldOut | None = N
     summary = Deferred[Any](partial(summarise, model, data, held_out))
     if not is_small:
         summary.get()
-    trained_on = checksum(model, data.X, data.labelled().order)
-    return replace(model, deferred_summary=summary, training_checksum=trained_on)
+    labelled = data.labelled().order
+    are_few = len(labelled) <= min(MAX_ASKED_ROWS, len(data.X) - 1)
+    return replace(
+        model,
+        deferred_summary=summary,
+        training_checksum=checksum(model, data.X, labelled),
+        labelled_rows=tuple(sorted(labelled.tolist())) if are_few else (),
+    )
 
 
 def _check_drawn_columns(sketch: Sketch, inputs: Inputs) -> None:

@@ -105,6 +105,7 @@ def ask(
     forms = [word for name in [*(label_file or ()), output] for word in ("--label-file", name)]
     kept = {"--features": features, "--decimal": decimal, "--encoding": encoding, "--sheet": sheet}
     forms += [word for flag, value in kept.items() if value for word in (flag, value)]
+    forms += [] if header is None else ["--header" if header else "--no-header"]
     if purpose is Purpose.CHECK:
         terminal.suggest(["count", model, source, *forms])
     elif found.settles_drift:

@@ -49,14 +49,24 @@ def rows_to_check(
     return rng.permutation(np.concatenate(chosen))
 
 
-def checked_counts(classes: Any, answers: Answers, checked: Any) -> pd.DataFrame:
-    """Return the table of `count`, given the labels of the rows of `rows_to_check`."""
+def checked_counts(
+    classes: Any, answers: Answers, checked: Any, is_learnt: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Return the table of `count`, given the labels of the rows of `rows_to_check`.
+
+    `is_learnt` masks labelled rows that the model was fitted to. They stand only for themselves.
+    """
     labels, truth = Classes(classes).encode(checked, len(answers.index))
     if (truth == UNLABELLED).all():
         raise DemarcateError("No row has a checked label. Label the rows that ask chose to check.")
+    is_learnt = np.zeros(len(truth), bool) if is_learnt is None else is_learnt
     groups = _by_answer(answers)
-    _check_random(groups, truth != UNLABELLED)
-    strata = [part for rows in groups for part in _by_confidence(rows, truth)]
+    learnt = [rows[is_learnt[rows]] for rows in groups]
+    others = [rows[~is_learnt[rows]] for rows in groups]
+    if (truth == UNLABELLED).any():
+        _check_random(others, truth != UNLABELLED)
+    strata = [part for rows in others for part in _by_confidence(rows, truth)] + learnt
+    strata = [rows for rows in strata if len(rows)]
     sizes = np.array([len(rows) for rows in strata])
     tallies = np.array(
         [np.bincount(truth[rows] + 1, minlength=len(labels) + 1)[1:] for rows in strata]
@@ -134,6 +144,11 @@ def _check_random(groups: list[np.ndarray], is_checked: np.ndarray) -> None:
     """Refuse rows whose ranks of confidence are far from uniform (Kolmogorov's test)."""
     ranks = [(np.flatnonzero(is_checked[rows]) + 0.5) / len(rows) for rows in groups]
     found = np.sort(np.concatenate(ranks))
+    if not len(found):
+        raise DemarcateError(
+            "The model was fitted to these labels, so they cannot check it. "
+            "Label the rows that ask chooses to check."
+        )
     distance = np.abs(found - (np.arange(len(found)) + 0.5) / len(found)).max()
     if 2 * np.exp(-2 * len(found) * distance**2) < _FALSE_REFUSALS:
         raise DemarcateError(

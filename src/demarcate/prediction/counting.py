@@ -1,10 +1,11 @@
 """Counting a batch with a fitted model. The interval spans every explanation that fits."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.sampling import sampled
 from demarcate.drift.alignment import Alignment
 from demarcate.drift.confusion import ConfusionMatrix
@@ -30,6 +31,15 @@ def counts(model: "FittedModel", rows: np.ndarray) -> pd.DataFrame:
     share, low, high = estimate(model, rows)
     columns = {"rows": answered_rows(model, rows), "share": share, "low": low, "high": high}
     return CountTable(columns, index=pd.Index(model.classes, name="class"))
+
+
+def learnt_among_checked(model: "FittedModel", rows: np.ndarray, checked: Any) -> np.ndarray:
+    """Mask the labelled rows of the model's own fit, if `checked` has the labels of them all."""
+    given = np.flatnonzero(Classes(model.classes).encode(checked, len(rows))[1] != UNLABELLED)
+    is_learnt = np.zeros(len(rows), bool)
+    for learnt in (np.intersect1d(given, model.labelled_rows).astype(int), given):
+        is_learnt[learnt] |= model.was_trained_on(rows[learnt])
+    return is_learnt
 
 
 def answered_rows(model: "FittedModel", rows: np.ndarray) -> np.ndarray:

@@ -76,6 +76,8 @@ class FittedModel:
         as those of a grid search, never need them.
     training_checksum : int or None
         By which `was_trained_on` knows the labelled training rows.
+    labelled_rows : tuple of int
+        Their positions in the table of the fit, if they were a few among unlabelled ones.
     adaptation : Adaptation or None
         What moved, if `adapt` made this model.
     prior_ratios : ndarray of shape (classes,) or None
@@ -100,6 +102,7 @@ class FittedModel:
     search: SearchOutcome = field(default_factory=SearchOutcome)
     history: TrainingHistory = field(default_factory=TrainingHistory)
     training_checksum: int | None = None
+    labelled_rows: tuple[int, ...] = ()
 
     classes_are_names = False
 
@@ -365,7 +368,8 @@ class FittedModel:
     def count(self, X: Any, *, checked: Any = None, warn: bool = True) -> pd.DataFrame:
         """Return, by class, the rows of a batch as they are answered, and their true share."""
         if checked is not None:
-            return checked_counts(self.classes, self.answer(X), checked)
+            is_learnt = counting.learnt_among_checked(self, self.select(X), checked)
+            return checked_counts(self.classes, self.answer(X), checked, is_learnt)
         rows = self.select_and_report(X)
         if warn:
             self._warn_of_drift(rows)

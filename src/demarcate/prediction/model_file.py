@@ -13,7 +13,7 @@ from demarcate.data.inputs import STEPS, Inputs
 from demarcate.data.projection import Projection
 from demarcate.data.steps import Scaling, Step
 from demarcate.errors import DemarcateError
-from demarcate.limits import MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
+from demarcate.limits import MAX_ASKED_ROWS, MAX_CLASSES, MAX_FEATURES, MAX_LAYERS
 from demarcate.models.member import Member
 from demarcate.models.mixture import Mixture
 from demarcate.models.network import Network
@@ -178,6 +178,7 @@ class ModelFile(Entry):
     effects: _EffectsEntry | None = None
     training_summary: SummaryEntry | None = None
     training_checksum: int | None = None
+    labelled_rows: list[int] = Field(default=[], max_length=MAX_ASKED_ROWS)
     adaptation: AdaptationEntry | None = None
     class_factors: list[Positive] | None = None
 
@@ -194,6 +195,7 @@ class ModelFile(Entry):
             "classes": classes.array(),
             "label_name": self.label,
             "training_checksum": self.training_checksum,
+            "labelled_rows": tuple(self.labelled_rows),
             "ensemble": tuple(entry.build(inputs, count) for entry in self.members),
             "plan": self.plan and self.plan.build(inputs, classes),
             "deferred_effects": Deferred(self.effects and self.effects.build(features, count)),
@@ -261,6 +263,7 @@ def content(model: "FittedModel") -> dict[str, Any]:
         "effects": model.effects and plain_arrays(model.effects),
         "training_summary": summary and SummaryEntry.of(summary).model_dump(),
         "training_checksum": model.training_checksum,
+        "labelled_rows": list(model.labelled_rows),
         "adaptation": model.adaptation and AdaptationEntry.of(model.adaptation).model_dump(),
         "class_factors": None if ratios is None else ratios.tolist(),
     }
