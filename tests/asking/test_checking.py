@@ -166,9 +166,9 @@ def test_the_labels_of_the_fit_do_not_flatter_a_check(tmp_path):
     assert fitted.score(X[learnt], truth[learnt]) > 0.95
     fitted.save(tmp_path / "model.json")
     model = load(tmp_path / "model.json")
-    rows = ask(X, n=100, model=model, purpose="check", random_state=0)
-    table = model.count(X, checked=labelled(truth, np.append(learnt, rows))).iloc[0]
-    assert table.error_low < 1 - model.score(X, truth) < table.error_high
+    checks = (ask(X, n=100, model=model, purpose="check", random_state=x) for x in range(20))
+    errors = [model.count(X, checked=labelled(truth, [*learnt, *x])).error[0] for x in checks]
+    assert np.mean(errors) == pytest.approx(1 - model.score(X, truth), abs=0.03)
     alone = MixtureClassifier(1).fit(X[learnt], truth[learnt])
     for each in (model, alone):
         with pytest.raises(DemarcateError, match="fitted to these labels"):
