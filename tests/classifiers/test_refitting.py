@@ -34,6 +34,7 @@ def test_a_warm_start_recovers_from_divergence(single, blobs):
     single.set_params(warm_start=True, trainer=Adam(steps=100)).fit(*blobs)
     with pytest.raises(DivergedError):
         single.set_params(trainer__learning_rate=1e200).fit(*blobs)
+    assert np.isfinite(single.history_["loss"]).all()
     assert single.set_params(trainer__learning_rate=0.01).fit(*blobs).score(*blobs) > 0.85
 
 

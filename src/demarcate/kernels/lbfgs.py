@@ -50,7 +50,7 @@ def accept(descent: Descent, value: float) -> bool:
     best, fall = vectors + BEST_GRADIENT * size, state.value - value
     slope, length = _inner(gradient, direction, size), state.length
     state.trials += 1
-    if fall > 0 and fall >= -_ARMIJO * length * state.slope and math.isfinite(slope):
+    if fall > 0 and fall >= -_ARMIJO * length * state.slope and abs(slope) < math.inf:
         is_steep = slope < _CURVATURE * state.slope
         if is_steep and state.long == math.inf and state.trials < _MOST_TRIALS:
             _set_sum(best, gradient, 1.0, gradient, 0.0, size)

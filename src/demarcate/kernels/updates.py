@@ -37,7 +37,7 @@ def accept(descent: Descent, value: float) -> None:
         if not lbfgs.accept(descent, value):
             return
         value = state.value
-    elif not math.isfinite(value):
+    elif not abs(value) < math.inf:  # Under `reassoc`, LLVM takes `isfinite` to be always true.
         state.is_over = True
     size, parameters = len(descent.parameters), scalars(descent.parameters)
     point = scalars(descent.vectors) + POINT * size
