@@ -77,6 +77,13 @@ def test_a_sketch_alone_guesses_and_knows_its_border():
     assert np.mean(found.guesses == flipped[found.rows]) > 0.7
 
 
+def test_gates_without_labels_only_say_which_columns_matter():
+    X, y = blobs([[0, 0], [9, 0], [0, 9]], None, 300)
+    sketch = Sketch([Line(None, ("x1", "x2"), [(4, 0), (4, 1)], name="left")])
+    found = questions(X, n=5, model=sketch, random_state=0)
+    assert (set(y[found.rows]), set(found.guesses)) == ({0, 1, 2}, {None})
+
+
 @pytest.mark.filterwarnings("ignore:.*better than chance")
 def test_asked_rows_teach_more_than_random_ones():
     X, truth = catalogue(3000)

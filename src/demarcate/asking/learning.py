@@ -38,7 +38,8 @@ def to_learn(request: Request, predictor: Predictor | None) -> Questions:
         return Questions(pool, [], [])
     Z, labelled = np.split(_scaled(inputs, table[np.append(pool, known)]), [len(pool)])
     has_drifted = isinstance(predictor, FittedModel) and predictor.drifted(request.X)
-    if (predictor := _informed(request, predictor, has_drifted)) is None:
+    predictor = _informed(request, predictor, has_drifted)
+    if predictor is None or not len(predictor.classes):
         chosen = _spread_out(Z, np.ones(len(Z)), labelled, request.n, rng)
         return Questions(pool[chosen], [None] * len(chosen), [_UNEXPLORED] * len(chosen))
 
