@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, ask
+from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, ask, load
+from demarcate.asking import questions
 from demarcate.data.assessment import wilson_interval
 from demarcate.drift.checking import checked_counts, rows_to_check, stratified_interval
 from demarcate.sketch import Line
@@ -142,3 +143,36 @@ def test_a_review_finds_flipped_labels(overfitted):
     model = NetworkClassifier(l2=1e-5, random_state=0).fit(X, y) if overfitted else None
     rows = ask(X, y, n=15, model=model, purpose="review", random_state=0)
     assert len(set(rows) & set(flipped)) >= (8 if overfitted else 10)
+
+
+def test_a_class_that_nobody_found_has_an_interval_from_zero():
+    hits, labels, sizes = np.array([[0], [1]]), np.array([30, 4]), np.array([1600, 27])
+    assert stratified_interval(hits, labels, sizes, np.zeros((2, 1)))[1] == 0
+
+
+def test_a_review_finds_and_names_a_mistyped_label():
+    X, y = blobs([[0, 0], [3, 0]], None, 200)
+    typed = np.array(["low", "high"])[y]
+    typed[5] = "hgih"
+    found = questions(X, typed, 1, model=MixtureClassifier(1).fit(X, y), purpose="review")
+    assert (found.rows, found.reasons) == ([5], ["its label, hgih, is 0% likely"])
+
+
+def test_the_labels_of_the_fit_do_not_flatter_a_check(tmp_path):
+    X, truth = blobs([[0, 0], [1, 0]], None, 2000)
+    X = np.hstack([X, np.random.default_rng(1).normal(size=(2000, 10))])
+    learnt = np.arange(100)
+    fitted = NetworkClassifier(l2=1e-4, random_state=0).fit(X, labelled(truth, learnt))
+    assert fitted.score(X[learnt], truth[learnt]) > 0.95
+    fitted.save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    checks = (ask(X, n=100, model=model, purpose="check", random_state=x) for x in range(20))
+    errors = [model.count(X, checked=labelled(truth, [*learnt, *x])).error[0] for x in checks]
+    assert np.mean(errors) == pytest.approx(1 - model.score(X, truth), abs=0.03)
+    alone = MixtureClassifier(1).fit(X[learnt], truth[learnt])
+    for each in (model, alone):
+        with pytest.raises(DemarcateError, match="fitted to these labels"):
+            each.count(X, checked=labelled(truth, learnt))
+    assert MixtureClassifier(1).fit(X, truth).count(X, checked=truth).high[0] == pytest.approx(
+        np.mean(truth == 0)
+    )

@@ -92,7 +92,8 @@ def test_decimal_commas_and_names_like_the_forms_own(run):
         (lambda table: table.assign(v=table.v + 0.5), 'has another "v"'),
         (lambda table: table.assign(site=table.site[::-1].to_numpy()), 'has another "site"'),
         (lambda table: table[:20], "has 20 rows"),
-        (lambda table: table.add_prefix("other "), "none of the columns"),
+        (lambda table: table.add_prefix("other "), "lacks most of the columns"),
+        (lambda table: table.rename(columns={"u": "a", "v": "b"}), "lacks most of the columns"),
     ],
 )
 def test_labels_of_other_data_are_refused(run, truth, change, message):
@@ -116,9 +117,11 @@ def test_forms_find_their_own_among_several_files(run, truth):
 def test_no_work_is_lost_and_none_is_assumed(run, truth):
     run("ask rows.csv --no-label -o todo.csv")
     assert "No label has been typed" in run(f"{FIT} --label-file todo.csv", code=1).err
-    run("ask rows.csv --no-label -o todo.csv")
     form = fill("todo.csv", truth)
-    assert "holds labels" in run("ask rows.csv --no-label -o todo.csv", code=1).err
+    form.rename(columns={"label": "kind"}).to_csv("todo.csv", index=False)
+    assert "would be lost" in run("ask rows.csv --no-label -o todo.csv", code=1).err
+    assert pd.read_csv("todo.csv").kind.tolist() == form.label.tolist()
+    assert '"row", "why" and "label"' in run(f"{FIT} --label-file todo.csv", code=1).err
     form.assign(row=["", *form.row[1:]]).to_csv("todo.csv", index=False)
     assert "lacks its number" in run(f"{FIT} --label-file todo.csv", code=1).err
 
@@ -178,7 +181,7 @@ def test_a_checked_count(run, truth):
         found = pd.DataFrame(run(f"{line} --json").json)
         assert found[expected.columns].to_numpy() == pytest.approx(expected.to_numpy())
     assert found.checked.sum() == 70
-    assert "Error on this batch" in run(line).out
+    assert "Error on this batch " in run(line).out
     assert "another model" in run("count other.json rows.csv --checked first.csv", code=1).err
     assert "one data file" in run(f"{line} --medians", code=1).err
     pd.DataFrame({"label": checked}).to_csv("plain.csv", index=False)
