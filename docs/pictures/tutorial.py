@@ -14,4 +14,5 @@ def make(folder: Path) -> None:
         for path in Path().glob("*.png"):
             with Image.open(path) as picture:
                 size = (round(SHRINK * picture.width), round(SHRINK * picture.height))
-                picture.resize(size, Image.Resampling.LANCZOS).save(folder / f"tutorial-{path.name}")
+                smaller = picture.resize(size, Image.Resampling.LANCZOS)
+            smaller.save(folder / f"tutorial-{path.name}")
