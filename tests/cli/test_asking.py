@@ -116,6 +116,7 @@ def test_forms_find_their_own_among_several_files(run, truth):
 
 def test_no_work_is_lost_and_none_is_assumed(run, truth):
     run("ask rows.csv --no-label -o todo.csv")
+    run("ask rows.csv --no-label -n 12 -o todo.csv")
     assert "No label has been typed" in run(f"{FIT} --label-file todo.csv", code=1).err
     form = fill("todo.csv", truth)
     form.rename(columns={"label": "kind"}).to_csv("todo.csv", index=False)

@@ -120,7 +120,7 @@ class Training:
             start = self._given_start()
         self._request = StartRequest(data, self.inputs, settings)
         self.notes = self._request.notes
-        rows = self._pack(data, locks)
+        self.locks, rows = locks, self._pack(data, locks)
         validation_rows = None if validation is None else self._pack(validation, locks)
         self._best, *self._others = (
             self._restart(number, start, initial, rows, validation_rows)

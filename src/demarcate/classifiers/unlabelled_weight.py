@@ -56,5 +56,8 @@ def _errors(kind: type[Training], settings: Any, holdout: Holdout, inputs: Input
     for fold in range(holdout.count):
         training = kind(settings, holdout.training(fold), inputs, 0)
         deque(training.steps(), maxlen=0)
-        parts.append(training.member().probabilities(holdout.testing(fold).compacted().X, classes))
+        X, locks = holdout.testing(fold).compacted().X, training.locks
+        parts.append(
+            training.member().probabilities(X, classes, locks.excluded(X) if locks else None)
+        )
     return holdout.weights * ((np.vstack(parts) - np.eye(classes)[holdout.truth]) ** 2).sum(axis=1)

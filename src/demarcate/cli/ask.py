@@ -54,12 +54,12 @@ def ask(
 
     from demarcate.asking import questions
     from demarcate.tables import read_dataset, read_for_model
-    from demarcate.tables.label_forms import write_form
+    from demarcate.tables.label_forms import is_blank, write_form
     from demarcate.tables.labelled_counts import check_guesses, drawn_to_check
     from demarcate.tables.writers import output_format
 
     output = output or free_name(Path("todo.csv"))
-    if output.is_file():  # Labels may have been typed anywhere in it.
+    if output.is_file() and not is_blank(output):
         raise DemarcateError(
             f"{output} exists, and any labels in it would be lost. Name another output."
         )

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -71,6 +73,16 @@ def is_form(names: Sequence[str]) -> bool:
     """Tell a form by its columns from a file that has a label for each row."""
     found = set(map(fold, names))
     return {_ROW, _LABEL} <= found and not found.isdisjoint([_GUESS, _WHY])
+
+
+def is_blank(path: Path) -> bool:
+    """Tell whether a file is empty, or a form of one sheet with no label and no further column."""
+    with suppress(DemarcateError), open_table(path, ReadOptions()) as table:
+        if tuple(table.names[-3:]) == _OWN_COLUMNS[1:] and len(table.sheets) < 2:
+            form = Columns(table)
+            form.add(table, table.blocks, "")
+            return not any(_texts(form, _LABEL))
+    return not path.stat().st_size
 
 
 def current_labels(forms: Sequence[Columns], data: Columns) -> Column | None:

@@ -131,9 +131,7 @@ class AutoClassifier(AutoSettings, Classifier):
         blank, data, sketch = prepared = prepare(settings, examples, self.sketch)
         if sketch is None or not _lacks_labels(sketch, data):
             return SearchFit(prepared, settings, seed)
-        chosen = MixtureSettings(
-            init=sketch, unlabelled_weight="all", n_jobs=self.n_jobs, random_state=seed
-        )
+        chosen = MixtureSettings(init=sketch, n_jobs=self.n_jobs, random_state=seed)
         blank = replace(blank, search=SearchOutcome(chosen=chosen))
         training = MixtureTraining(chosen, data, blank.inputs, seed)
         check_size(training.member().n_parameters(len(data.classes)), self.max_parameters or np.inf)

@@ -57,8 +57,10 @@ def plan_refinement(
     if isinstance(settings, MixtureSettings) and settings.trainer is not None:
         decided.add(Reason.ASKED)
     if isinstance(settings, AutoSettings):
-        # Cross-validation cannot speak for a class that has next to no labelled rows.
-        has_labels = data.counts[drawing.owners] >= MANY_CONTRADICTIONS
+        # Cross-validation cannot speak for a gate whose class has next to no labelled rows. An
+        # outline is only a hint, and keeping it would make unlabelled rows a reason to do worse.
+        fewest = np.where(drawing.standalone, 1, MANY_CONTRADICTIONS)
+        has_labels = data.counts[drawing.owners] >= fewest
         decided.add(Reason.CROSS_VALIDATED, has_labels | (not sees_clusters))
     if not sees_clusters:
         decided.add(Reason.OUTLINE, drawing.standalone)
