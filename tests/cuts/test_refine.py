@@ -10,6 +10,7 @@ from demarcate.sketch import Axis, Box, Ellipse, Line, Polygon
 from demarcate.sketch.geometry import cross
 from demarcate.sketch.refining.coordinates import Coordinates
 from demarcate.sketch.refining.soft_sketch import SoftSketch
+from demarcate.sketch.samples import Sample
 
 XY = ("x1", "x2")
 TRUE_BOX = Sketch([Box("in", XY, (0.3, 0.2), (0.7, 0.6))], "out")
@@ -134,3 +135,27 @@ def test_labels_must_match():
         TRUE_BOX.refine(rows(4)[0], [1, 2, 1, 2])
     with pytest.raises(DemarcateError, match="No row has a label"):
         TRUE_BOX.refine(rows(4)[0], None)
+
+
+@pytest.mark.parametrize(
+    "neighbour",
+    [
+        Line("left", ("x", "y"), [(0.5, 0), (0.5, 1)]),
+        Polygon("left", ("x", "y"), [(-1, -1), (0.5, -1), (0.5, 2), (-1, 2)]),
+    ],
+)
+def test_an_edge_that_is_longer_than_the_side_of_a_box_stays_on_it(neighbour):
+    X = pd.DataFrame(np.random.default_rng(0).random((300, 2)), columns=["x", "y"])
+    y = np.where(X.x > 0.6 + 0.2 * X.y, "right", "left")
+    box = Box("right", ("x", "y"), [0.5, 0.05], [2, 0.95])
+    outline, box = Sketch([neighbour, box], "none").refine(X, y).shapes
+    assert box.low[0] > 0.6 and [x for x, _ in outline.points].count(box.low[0]) == 2
+
+
+def test_samples_follow_the_refined_gates_unless_they_have_their_own():
+    X = pd.DataFrame({"x": np.linspace(0, 1, 100)})
+    drawn, own = (Sketch([Box("high", ["x"], [low])], "low") for low in (0.4, 0.3))
+    study = Sketch(drawn.shapes, "low", samples=[Sample("a", drawn), Sample("b", own)])
+    refined = study.refine(X, np.where(X.x > 0.6, "high", "low"))
+    assert refined.shapes != drawn.shapes
+    assert [sample.gates.shapes for sample in refined.samples] == [refined.shapes, own.shapes]

@@ -1,7 +1,7 @@
 """All the numbers of a sketch as one flat vector, in which what the shapes share stays shared."""
 
-from collections.abc import Collection, Hashable, Iterator
-from itertools import pairwise
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import pairwise, permutations, product
 
 import numpy as np
 
@@ -15,13 +15,15 @@ from demarcate.sketch.solids import Box
 
 # A vertex lies on an edge if it is this near, in the shape's units.
 _ON_EDGE = 1e-9
+_ENDLESS = -np.inf, np.inf
 
 
 class Coordinates:
     """Maps a vector of moves, which is zero for the drawing, to each shape's numbers.
 
     Equal ends of boxes are one number, and so are equal vertices, and a vertex on a box's side and
-    that side. A vertex that lies on another shape's edge stays at its place along that edge.
+    that side. So is an edge that runs along such a side. A vertex that lies on another shape's edge
+    stays at its place along that edge.
 
     Parameters
     ----------
@@ -41,6 +43,7 @@ class Coordinates:
         shapes, axes = locked_parts(sketch, lock)
         self.locked = sketch.with_dependencies(np.isin(range(len(sketch.shapes)), list(shapes)))
         numbers = [numbers_of(shape) for shape in sketch.shapes]
+        self._on_boxes = set(_on_boxes(sketch.shapes))
         known: dict[Hashable, int] = {}
         self._places = [
             np.array([known.setdefault(key, len(known)) for key in self._keys(at, own)], int)
@@ -82,7 +85,8 @@ class Coordinates:
         values = np.where(has_moved, [round(*pair) + 0.0 for pair in exact], self._drawn)
         # Rounding has taken vertices off the edges that they lie on.
         moves[has_moved] = (values[has_moved] - self._drawn[has_moved]) / self._units[has_moved]
-        values -= self._correction @ (self._junctions @ (moves * has_moved)) * self._units
+        back = self._correction @ (self._junctions @ (moves * has_moved)) * self._units
+        values = np.where(back != 0, [float(f"{x:.15g}") for x in values - back], values)
         pairs = zip(self._sketch.shapes, self._places, strict=True)
         return self._sketch.with_shapes([with_numbers(shape, values[at]) for shape, at in pairs])
 
@@ -97,24 +101,13 @@ class Coordinates:
         for row, values in enumerate(numbers.tolist()):
             point = dict(zip(shape.features, values, strict=True))
             for name, value in point.items():
-                if isinstance(shape, Polygon | Line) and not self._is_on_a_box(point, name):
-                    yield name, frozenset(point.items())
+                vertex = name, frozenset(point.items())
+                if isinstance(shape, Polygon | Line) and vertex not in self._on_boxes:
+                    yield vertex
                 elif isinstance(shape, Polygon | Line | Box):
                     yield name, value
                 else:
                     yield name, at, row
-
-    def _is_on_a_box(self, point: dict[str, float], name: str) -> bool:
-        """Tell whether a point lies on a side of some box that is an end along one feature."""
-        for box in self._sketch.shapes:
-            if isinstance(box, Box) and name in box.features:
-                ends = dict(zip(box.features, box.ends.T.tolist(), strict=True))
-                shared = ends.keys() & point.keys()
-                if point[name] in ends[name] and all(
-                    ends[x][0] <= point[x] <= ends[x][1] for x in shared
-                ):
-                    return True
-        return False
 
     def _junction_rows(self, units: list[Array]) -> Iterator[Array]:
         """Yield linear functions of the numbers that are 0 while a vertex stays on an edge."""
@@ -142,3 +135,20 @@ class Coordinates:
         if {*features} != {*shape.features}:
             return np.empty((0, 2), int)
         return self._places[at][:, [features.index(name) for name in shape.features]]
+
+
+def _on_boxes(shapes: Sequence[Shape]) -> Iterator[tuple[str, frozenset]]:
+    """Yield each vertex that lies on a box's side, or whose edge does, with that side's feature."""
+    boxes = [
+        dict(zip(x.features, x.ends.T.tolist(), strict=True)) for x in shapes if isinstance(x, Box)
+    ]
+    for shape in (x for x in shapes if isinstance(x, Polygon | Line)):
+        points = [dict(zip(shape.features, point, strict=True)) for point in shape.points]
+        pieces = [*zip(points, points, strict=True), *pairwise([*points, points[0]])]
+        for (start, end), (name, other) in product(pieces, permutations(shape.features)):
+            low, high = sorted([start[other], end[other]])
+            if isinstance(shape, Line) and low < high:
+                low, high = _ENDLESS
+            spans = [x.get(other, _ENDLESS) for x in boxes if start[name] in x.get(name, ())]
+            if start[name] == end[name] and any(a <= high and low <= b for a, b in spans):
+                yield from ((name, frozenset(point.items())) for point in (start, end))

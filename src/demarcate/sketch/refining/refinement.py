@@ -19,6 +19,7 @@ from demarcate.sketch.labelling import with_labels_for_fit
 from demarcate.sketch.painting import showing
 from demarcate.sketch.refining.coordinates import Coordinates
 from demarcate.sketch.refining.soft_sketch import SoftSketch
+from demarcate.sketch.shapes import Shape
 from demarcate.sketch.sketch import Sketch
 from demarcate.trainers.functions import minimised
 
@@ -105,8 +106,17 @@ def refined(
         report = Refinement(_assessed(holdout.data, drawn), held_out, is_better)
         if is_better:
             pairs = zip(trainer.stages(data)[stage].shapes, sketch.shapes, strict=True)
-            sketch = sketch.with_shapes(replace(new, label=old.label) for new, old in pairs)
+            sketch = _redrawn(sketch, tuple(replace(new, label=old.label) for new, old in pairs))
     return replace(sketch, report=report)
+
+
+def _redrawn(sketch: Sketch, shapes: tuple[Shape, ...]) -> Sketch:
+    """Return the sketch with new shapes. Its samples get them too, unless they have their own."""
+    samples = (
+        replace(x, gates=x.gates.with_shapes(shapes)) if x.gates.shapes == sketch.shapes else x
+        for x in sketch.samples
+    )
+    return Sketch(shapes, sketch.otherwise, sketch.axes, samples=samples)
 
 
 def _with_classes(sketch: Sketch, positions: Array, y: Any) -> Sketch:
