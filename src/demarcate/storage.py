@@ -61,7 +61,8 @@ ONNX = FileKind("an ONNX model", rb"\A\x08.{,9}demarcate", (".onnx",))
 # No suffix counts, since a user's own script or paper has the same.
 RULES = FileKind(
     "a sketch's rules",
-    rb"\A(CASE\n  WHEN |\(WITH\n  level_0 |import math\n\n\ndef classify|\\\[\n\\text\{class\})"
+    rb"\A(/\* Compensate [^\n]*\n)?CASE\n  WHEN |\A\(WITH\n  level_0 |\A\\\[\n\\text\{class\}"
+    rb"|\Aimport math\n\n\ndef (classify\(row|category\(cell)"
     rb"|\Aif .*\nA test on a missing value",
     (),
 )

@@ -6,11 +6,14 @@ import subprocess
 import cv2
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 
 from demarcate import DemarcateError, Sketch
-from demarcate.export import export_c, to_onnx
+from demarcate.data.axes import FILE
+from demarcate.export import export_c, to_c, to_onnx
 from demarcate.sketch import And, Axis, Box, Line, Polygon, Scale
+from demarcate.storage import RULES, SKETCH
 
 XY = ("x", "y")
 
@@ -87,6 +90,40 @@ def test_a_polygon_of_very_many_vertices_and_whole_numbers_suit_sql(table):
     sketch = Sketch(shapes, 2.5, [Axis("x / y", "x", over="y")])
     X = table.iloc[:60, :2].set_axis(XY, axis=1).dropna().astype(int)
     assert in_sqlite(sketch, X) == in_python(sketch, X) == sketch.predict(X).tolist()
+
+
+@pytest.mark.parametrize("run", [in_sqlite, in_python])
+def test_categories_match_in_any_case_unless_that_tells_them_apart(run):
+    axes = [Axis("category", categories=["Red", "mM", "blue", "MM"]), Axis("n", categories=[*"12"])]
+    sketch = Sketch([Box("a", ["category"], high=[3]), Box("b", ["n"], [1])], "c", axes)
+    X = pd.DataFrame({"category": [" red", "BLUE ", "mM", "MM", None], "n": [1, None, 1, 1, 2]})
+    assert run(sketch, X) == sketch.predict(X).tolist() == [*"aaacb"]
+
+
+def test_code_says_that_it_does_not_compensate_by_a_files_matrix():
+    sketch = Sketch([Box("a", ["x"], [0])], "b", [Axis("x", compensation=FILE)])
+    for code in (sketch.rules("sql"), sketch.rules("python"), to_c(sketch)):
+        assert "Compensate the fluorescence values first" in code
+    X = pd.DataFrame({"x": [1, -1]})
+    assert in_sqlite(sketch, X) == in_python(sketch, X) == ["a", "b"]
+
+
+@pytest.mark.parametrize("language", ["text", "latex", "sql", "python"])
+def test_a_file_of_rules_can_be_written_again(language, tmp_path):
+    axes = [Axis("x", compensation=FILE), Axis("kind", categories=[*"ab"])]
+    (tmp_path / "rules").write_text(
+        Sketch([Box(1, ["x", "kind"], [0, 1])], 0, axes).rules(language)
+    )
+    RULES.check_replaceable(tmp_path / "rules")
+    with pytest.raises(DemarcateError, match="a sketch's rules"):
+        SKETCH.check_replaceable(tmp_path / "rules")
+
+
+def test_latex_has_greek_letters_and_fits_a_page():
+    shapes = [Box("γδ T", ["Hα", "Λ", "CD4⁺", "a longer name"], [0.125] * 4, [0.875] * 4)]
+    latex = Sketch(shapes, "rest").rules("latex")
+    assert latex.isascii() and r"H\ensuremath{\alpha}" in latex and r"\Lambda" in latex
+    assert r"& \quad \text{and}" in latex
 
 
 def test_text_nests_the_cuts_and_states_the_gaps():

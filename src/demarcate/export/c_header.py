@@ -140,7 +140,8 @@ def _header(
 def _sketch_body(sketch: Sketch, real: Precision) -> _Body:
     rules = CRules(sketch, real)
     stack = _FRAME_BYTES + np.dtype(real.dtype).itemsize * len(rules.program.steps)
-    return _Body(rules.functions(), {"description": f"{sketch.summary()}."}, Footprint(0, stack))
+    description = "\n * ".join([f"{sketch.summary()}.", *rules.program.notes])
+    return _Body(rules.functions(), {"description": description}, Footprint(0, stack))
 
 
 def _model_body(fitted: FittedModel, real: Precision, gaps: bool) -> _Body:

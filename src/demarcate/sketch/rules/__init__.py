@@ -1,11 +1,12 @@
-"""A sketch's answers as rules: in `prose` for people, and in `code` for programs.
+"""A sketch's answers as rules: in `prose` and `latex` for people, and in `code` for programs.
 
 `program` turns a sketch into arithmetic `terms` once. SQL, Python, C and ONNX all translate those.
 """
 
 from demarcate.errors import DemarcateError, quoted
 from demarcate.sketch.rules.code import Python, Sql
-from demarcate.sketch.rules.prose import Latex, Text
+from demarcate.sketch.rules.latex import Latex
+from demarcate.sketch.rules.prose import Text
 from demarcate.sketch.sketch import Sketch
 
 _WRITERS: dict[str, type[Text | Sql | Python]] = {

@@ -16,6 +16,21 @@ from demarcate.sketch.sketch import Sketch
 # "and" inside "or" gets brackets too, for readers and for C compilers that warn of it.
 _BINDING = {"or": 1, "and": 1, **dict.fromkeys(COMPARISONS, 2), "+": 3, "-": 3, "*": 4, "/": 4}
 
+_PYTHON_CATEGORY = '''\
+def category(cell, known):
+    """Return the known category that a cell spells, in any case and spacing, or else None."""
+
+    def folded(text):
+        return text.casefold().replace("_", " ").split()
+
+    if cell is None:
+        return None
+    text = str(cell).strip()
+    if text in known:
+        return text
+    text = text.removesuffix(".0") if isinstance(cell, float) else text
+    return next((each for each in known if folded(each) == folded(text)), None)'''
+
 
 class Code:
     """Spells terms in a language with infix operators. A subclass gives that language's words."""
@@ -70,7 +85,8 @@ class Sql(Code):
         cases = [
             f"  WHEN {self.spelt(x)} THEN {self._constant(at)}" for x, at in self.program.cases
         ]
-        lines = ["CASE", *cases, f"  ELSE {self._constant(self.program.otherwise)}", "END"]
+        lines = [f"/* {note} */" for note in self.program.notes]
+        lines += ["CASE", *cases, f"  ELSE {self._constant(self.program.otherwise)}", "END"]
         if not self.program.steps:
             return "\n".join(lines)
         tables = []
@@ -99,8 +115,18 @@ class Sql(Code):
         return name
 
     def among(self, column: str, categories: Sequence[str]) -> str:
-        listed = ", ".join(_in_sql_quotes(category, "'") for category in categories)
-        return f"{self.column(column)} IN ({listed or 'NULL'})"
+        name, exact, in_any_case = self.column(column), [], []
+        known = [category.lower() for category in self.sketch.categories[column]]
+        for category in categories:
+            text = _in_sql_quotes(category, "'")
+            # Case counts if it tells two categories apart. One without letters may be a number.
+            if known.count(category.lower()) > 1 or category.lower() == category.upper():
+                exact.append(text)
+            else:
+                in_any_case.append(text if category.islower() else f"LOWER({text})")
+        lists = {name: exact, f"LOWER(TRIM({name}))": in_any_case}
+        tests = [f"{cell} IN ({', '.join(own)})" for cell, own in lists.items() if own]
+        return f"({' OR '.join(tests)})" if tests[1:] else "".join(tests) or "1 = 0"
 
     def odd(self, *conditions: Term) -> str:
         ones = " + ".join(f"CASE WHEN {self.spelt(x)} THEN 1 ELSE 0 END" for x in conditions)
@@ -144,17 +170,20 @@ class Python(Code):
         """Return the module's text."""
         self._variables = _variables(self.program.columns)
         body = ['"""Return the label of a row: a mapping from names to values. None is a gap."""']
+        body += [f"# {note}" for note in self.program.notes]
         for name, variable in self._variables.items():
             cell = f"row[{name!r}]"
             if name in self.sketch.categories:
-                body.append(f"{variable} = None if {cell} is None else str({cell})")
+                body.append(f"{variable} = category({cell}, {self.sketch.categories[name]!r})")
             else:
                 body.append(f"{variable} = math.nan if {cell} is None else float({cell})")
         body += [f"{self.step(at)} = {self.spelt(x)}" for at, x in enumerate(self.program.steps)]
         for condition, position in self.program.cases:
             body += [f"if {self.spelt(condition)}:", f"    return {self.label(position)!r}"]
         body.append(f"return {self.label(self.program.otherwise)!r}")
-        return "import math\n\n\ndef classify(row):\n" + "\n".join(f"    {x}" for x in body)
+        function = "def classify(row):\n" + "\n".join(f"    {x}" for x in body)
+        helpers = [_PYTHON_CATEGORY] if self.sketch.categories else []
+        return "\n\n\n".join(["import math", *helpers, function])
 
     def number(self, value: float) -> str:
         return re.sub("inf|nan", r"math.\g<0>", repr(value))
@@ -180,7 +209,7 @@ def _in_sql_quotes(text: str, quote: str) -> str:
 
 def _variables(columns: list[str]) -> dict[str, str]:
     """Return a different Python name for each column, as like its own as can be."""
-    taken, names = {"math", "row", "float", "str", "abs", "sum", *keyword.kwlist}, {}
+    taken, names = {"math", "row", "float", "category", "abs", "sum", *keyword.kwlist}, {}
     for column in columns:
         name = "_".join(re.findall("[A-Za-z0-9]+", column))
         name = name if name[:1].isalpha() else f"x{name}"

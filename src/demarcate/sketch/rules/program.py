@@ -26,6 +26,7 @@ _SHORT_POSITION, _SHORT_CONDITION = 6, 150
 # SQLite refuses much longer chains of operators.
 _LONGEST_CHAIN = 100
 _NEWTON_STEPS = 12
+_COMPENSATE_FIRST = "Compensate the fluorescence values first, by their own file's matrix."
 _MIRRORED = {">=": "<=", "<=": ">=", ">": "<", "==": "=="}
 
 
@@ -37,6 +38,8 @@ class Program:
     columns : list of str
         Those that it reads. One that an axis compensates by the table's own matrix is taken to be
         compensated already.
+    notes : list of str
+        What a user of the code must know, for a comment. They have no text of the user's.
     steps : list of Term
         Intermediate results, each of which may refer to earlier ones.
     cases : list of (Term, int)
@@ -48,6 +51,8 @@ class Program:
     def __init__(self, sketch: Sketch) -> None:
         needed = needed_shapes(sketch)
         self.columns = sketch.columns()
+        needs_matrix = any(axis.compensation == FILE for axis in sketch.feature_axes)
+        self.notes = [_COMPENSATE_FIRST] if needs_matrix else []
         self.steps: list[Term] = []
         self._axes, self._positions = sketch.axes_by_name, dict[str, Term]()
         self._named: dict[str, Term] = {}

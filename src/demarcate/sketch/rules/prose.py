@@ -1,4 +1,4 @@
-"""A sketch's rules for people: as plain text, and as LaTeX."""
+"""A sketch's rules for people, as plain text."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +14,7 @@ from demarcate.sketch.sketch import Sketch
 from demarcate.sketch.solids import Box, Ellipsoid
 
 _SLOPE_DIGITS = 6
-_FIRST_CASE = "The first line that holds gives the class."
-_GAPS = "A test on a missing value does not hold."
+GAPS = "A test on a missing value does not hold."
 
 
 class _Condition(NamedTuple):
@@ -62,7 +61,7 @@ class Text:
         lines = list(self._branches([*self._cases, (self._otherwise(), [])]))
         if self._definitions:
             lines += ["where", *(f"  {definition}" for definition in self._definitions)]
-        return "\n".join([*lines, _GAPS])
+        return "\n".join([*lines, GAPS])
 
     def _branches(self, cases: list[tuple[str, list[str]]]) -> Iterator[str]:
         """Yield the lines for cases of which the last has no tests.
@@ -208,52 +207,3 @@ class Text:
 
     def _tuple(self, parts: Iterable[str]) -> str:
         return f"({', '.join(parts)})"
-
-
-class Latex(Text):
-    """The same as a displayed formula, which needs the package amsmath."""
-
-    at_most, at_least, times = r"\le", r"\ge", r"\cdot"
-    most_repeated_tests = 3
-
-    def written(self) -> str:
-        """Return the formula, and the sentences that go with it."""
-        rows = [rf"{label} & \text{{if }} {self._all(tests)}" for label, tests in self._cases]
-        rows.append(rf"{self._otherwise()} & \text{{otherwise}}")
-        lines = [r"\[", r"\text{class} = \begin{cases}", " \\\\\n".join(f"  {x}" for x in rows)]
-        lines += [r"\end{cases}", r"\]", *(f"Here ${x}$." for x in self._definitions)]
-        order = [_FIRST_CASE] if len(self._cases) > 1 else []
-        return "\n".join([*lines, *order, _GAPS])
-
-    def words(self, text: str) -> str:
-        return rf"\text{{{_escaped(text)}}}"
-
-    def name(self, name: str) -> str:
-        text = rf"\textit{{{_escaped(name)}}}"
-        return text if re.fullmatch(r"[\w ]+", name) else f"({text})"
-
-    def quoted(self, text: object) -> str:
-        return self.words(str(text))
-
-    def number(self, value: float) -> str:
-        digits, _, exponent = super().number(value).partition("e")
-        return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
-
-    def _spaced(self, *parts: str) -> str:
-        return r"\ ".join(parts)
-
-
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
-
-def _escaped(text: str) -> str:
-    # Braces keep two hyphens from becoming a dash.
-    return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
