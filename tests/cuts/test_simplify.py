@@ -3,8 +3,11 @@ import pandas as pd
 import pytest
 
 from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, assess, plots
+from demarcate.data.assessment import Assessment
+from demarcate.data.holdout import HeldOutError
 from demarcate.datasets import sample
 from demarcate.errors import DemarcateWarning
+from demarcate.simplification import Simplification
 from demarcate.simplification.splitting import Splitter
 from demarcate.sketch import Box, Line
 from demarcate.trainers import LBFGS
@@ -125,6 +128,41 @@ def test_gates_reach_their_aim_and_report_what_new_rows_get(aim, measure):
     on_new_rows = assess(sketch, *overlapping(20_000, seed=1))
     assert sketch.report_.purity == pytest.approx(on_new_rows.precision[0], abs=0.1)
     assert sketch.report_.completeness == pytest.approx(on_new_rows.recall[0], abs=0.1)
+
+
+def test_a_purity_on_the_training_rows_is_not_reported_as_held_out():
+    def estimate(confusion):
+        assessment = Assessment(["rest", "a"], np.array(confusion), np.zeros(2, int))
+        return HeldOutError(assessment, 3, [], "rows")
+
+    unseen, seen = estimate([[90, 10], [10, 90]]), estimate([[100, 0], [50, 50]])
+    report = Simplification(1, 1.0, "a", (unseen, seen))
+    assert (report.purity, report.completeness, report.error) == (0.9, 0.5, 0.25)
+
+
+def test_the_rest_of_a_table_sorted_by_class_is_no_drift():
+    y = np.repeat([0, 1, 2], 1000)
+    X = np.random.default_rng(0).normal(size=(3000, 2)) + np.array([[0, 0], [2, 2], [20, 20]])[y]
+    sketch = Sketch([Box(0, ["x1", "x2"], high=[1.5, 1.5])], "not 0")
+    assert assess(sketch, X, y).design_effect == 1
+
+
+def test_gates_that_meet_their_aim_only_on_the_rows_that_they_were_fitted_to_warn():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 2)), rng.integers(2, size=90)
+    model = NetworkClassifier((32, 32), l2=0, random_state=0).fit(X, y)
+    with pytest.warns(DemarcateWarning, match="on held-out ones their purity is only"):
+        model.simplify(X, y, cuts=3, target=1, purity=0.9)
+
+
+def test_a_cut_names_no_category_that_an_earlier_one_has_ruled_out():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"grade": rng.choice([*"abcd"], 400), "size": rng.normal(size=400)})
+    y = X.grade.map({"a": 0, "b": 1, "c": 2, "d": 3}).to_numpy()
+    rules = network(drop_leaks=False).fit(X, y).simplify(X, cuts=3).rules()
+    for line in rules.splitlines():
+        if line.endswith(tuple("0123")) and "if" in line:
+            assert "one of" not in line, rules
 
 
 def test_class_weights_carry_over_and_a_rare_class_survives_many_rows():

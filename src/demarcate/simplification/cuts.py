@@ -62,6 +62,12 @@ class Membership(NamedTuple):
         """Return the cut that holds the other categories."""
         return Membership(self.column, self.outside, self.inside)
 
+    def narrowed(self, columns: np.ndarray) -> "Membership":
+        """Return the cut that holds the same of these rows, and no category that they lack."""
+        inside = tuple(np.intersect1d(self.inside, columns[self.column]).astype(int).tolist())
+        outside = tuple(sorted({*self.inside, *self.outside} - {*inside}))
+        return Membership(self.column, inside, outside) if inside else self
+
 
 Cut = Inequality | Membership
 

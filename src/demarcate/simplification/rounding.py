@@ -14,10 +14,11 @@ _NEAR_FRACTION = 0.1
 def rounded(cut: Cut, columns: np.ndarray, advantages: np.ndarray, price: float) -> Cut:
     """Return the nearby cut that gains most, if each significant digit costs `price`.
 
-    `advantages` are what the rows of `columns` gain if the cut holds them.
+    `advantages` are what the rows of `columns` gain if the cut holds them. Of categories, it names
+    only those that the rows have.
     """
     if not isinstance(cut, Inequality):
-        return cut
+        return cut.narrowed(columns)
     exact = advantages @ cut.holds(columns)
     best, highest = cut, -np.inf
     for slope_digits, turned in _with_round_slopes(cut, columns):

@@ -75,9 +75,10 @@ class Simplifier:
         labels = classes.tolist() if aim is None else _rest_and_target(classes, aim.target)
         data = self._pupil(None).imitation
         sketch = TreeDrawing(self._teacher.inputs, data.features, data.columns, labels).sketch(root)
-        if aim:
-            self._warn_of_shortfall(root, aim)
-        return replace(sketch, report=self._report(root, cuts, aim))
+        report = self._report(root, cuts, aim)
+        if aim and (shortfall := self._shortfall(root, aim, report)):
+            warnings.warn(shortfall, DemarcateWarning, stacklevel=3)
+        return replace(sketch, report=report)
 
     def _aim(self, target: Any, purity: float | None, completeness: float | None) -> Aim | None:
         named = {"purity": purity, "completeness": completeness}
@@ -128,22 +129,29 @@ class Simplifier:
             unseen.append(pupil.answers(pupil.tree(cuts, aim, _FEWEST_TRIES), tested))
         # A poor model makes worse cuts than its stand-ins do, and that shows on any rows.
         errors = [_error(holdout, x, aim) for x in (np.concatenate(unseen), answers[holdout.rows])]
-        report = replace(report, held_out=max(errors, key=lambda each: each.assessment.error))
+        report = replace(report, estimates=tuple(errors))
         if aim is None and teacher.held_out_error is not None:
             return replace(report, model_error=teacher.held_out_error, model_error_is_held_out=True)
         wrong = of_model[holdout.rows] != as_labels(holdout.truth)
         return replace(report, model_error=float(wrong.mean()))
 
-    def _warn_of_shortfall(self, root: Node, aim: Aim) -> None:
+    def _shortfall(self, root: Node, aim: Aim, report: Simplification) -> Problem | None:
         whole = self._pupil(None)
         purity, completeness = whole.gate_fitter(aim).scores(whole.answers(root, whole.rows))
         if aim.merit(purity, completeness) < 0:
-            shortfall = Problem(
+            return Problem(
                 f"The aim is out of reach. On these rows the gates have a purity of "
                 f"{percent(purity)} and a completeness of {percent(completeness)}.",
                 Phrase("Lower the aim, or raise {}.", Option("cuts")),
             )
-            warnings.warn(shortfall, DemarcateWarning, stacklevel=4)
+        for name, (reached, (_, highest)) in report.of_target().items():
+            if highest < (getattr(aim, name) or 0):
+                return Problem(
+                    f"The gates meet the aim on these rows, but on held-out ones their {name} is "
+                    f"only {percent(reached)}.",
+                    "Give more labelled rows of that class, or aim higher than you need.",
+                )
+        return None
 
 
 def _rest_and_target(classes: Classes, target: int) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demarcate.simplification.cuts import Cut, Node, is_slanted
+from demarcate.simplification.cuts import Cut, Membership, Node, is_slanted
 from demarcate.simplification.imitation import Imitation
 from demarcate.simplification.rounding import rounded
 
@@ -119,7 +119,8 @@ class Tree:
         if node.cut is None:
             return
         rows = self._rows[node]
-        if not np.isnan(self._data.columns[node.cut.columns].take(rows, axis=1)).any():
+        columns = self._data.columns.take(rows, axis=1)
+        if not np.isnan(columns[node.cut.columns]).any():
 
             def suitability(child: Node) -> tuple[bool, int]:
                 leaves = [x for x in child.nodes() if x.cut is None and x.label == label]
@@ -127,7 +128,8 @@ class Tree:
 
             if suitability(node.children[1]) > suitability(node.children[0]):
                 node.children = node.children[::-1]
-                self._set_cut(node, node.cut.opposite())
+                cut = node.cut.opposite()
+                self._set_cut(node, cut.narrowed(columns) if isinstance(cut, Membership) else cut)
         fails, holds = node.children
         self._orient(fails, label, present)
         present = present.union(node.cut.columns)

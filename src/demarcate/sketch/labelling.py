@@ -69,13 +69,14 @@ def assess_sketch(sketch: Sketch, tables: Sequence[Any], y: Any) -> Assessment:
         )
     positions = np.vstack([sketch.positions(table) for table in tables])
     labels, truth = judged_labels(sketch.classes, y, len(positions))
+    # Before classes are joined, or a table that is sorted by class would seem to drift.
+    groups = dependent_rows(positions, labels, truth)
     if len(sketch.labels) == 2 and sketch.otherwise == rest_label(sketch.labels[0]):
         labels, truth = sketch.classes, np.minimum(truth, 1)
     is_known = (truth != UNLABELLED) & (truth < len(sketch.classes))
     if sketch.classes_are_names and not is_known.any():
         return _named_and_assessed(sketch, positions, y)
     answers = np.concatenate([sketch.predict_index(table) for table in tables])
-    groups = dependent_rows(positions, labels, truth)
     return Assessment.of(labels, truth, answers, len(sketch.classes), groups)
 
 
