@@ -115,7 +115,7 @@ def test_a_file_of_rules_can_be_written_again(language, tmp_path):
         Sketch([Box(1, ["x", "kind"], [0, 1])], 0, axes).rules(language)
     )
     RULES.check_replaceable(tmp_path / "rules")
-    with pytest.raises(DemarcateError, match="a sketch's rules"):
+    with pytest.raises(DemarcateError, match="is not a sketch"):
         SKETCH.check_replaceable(tmp_path / "rules")
 
 
