@@ -29,3 +29,10 @@ def test_refine_holds_out_groups_and_keeps_locks(run, blobs):
     assert "whole groups" in run("refine s.json sites.csv --group site --lock v").out
     u, v = Sketch.load("s-refined.json").shapes[0].low
     assert 1 < u < 3 and v == -9
+
+
+def test_a_sketch_of_one_class_knows_every_other_label(run, blobs):
+    Sketch([Box("hot", ["u"], [9], [None])], otherwise="not hot").save("hot.json")
+    outcome = run("evaluate hot.json blobs.csv --label kind --json")
+    assert outcome.json["error"] == 0
+    assert "not trained" not in outcome.err
