@@ -2,10 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from demarcate import DemarcateError, MixtureClassifier, NetworkClassifier, Sketch, assess, plots
+from demarcate import (
+    AutoClassifier,
+    DemarcateError,
+    MixtureClassifier,
+    NetworkClassifier,
+    Sketch,
+    ask,
+    assess,
+    plots,
+)
 from demarcate.data.assessment import Assessment
 from demarcate.data.holdout import HeldOutError
-from demarcate.datasets import sample
+from demarcate.datasets import catalogue, sample
 from demarcate.errors import DemarcateWarning
 from demarcate.simplification import Simplification
 from demarcate.simplification.splitting import Splitter
@@ -188,3 +197,20 @@ def test_refusals(arguments, message):
     X, y = overlapping(100)
     with pytest.raises(DemarcateError, match=message):
         MixtureClassifier(1).fit(X, y).simplify(X, y, **arguments)
+
+
+@pytest.mark.filterwarnings("ignore:.*usual with few labels")
+def test_the_report_holds_for_the_whole_table_after_a_few_asked_labels():
+    X, truth = catalogue(2000)
+    y, model = np.full(len(X), None), None
+    for _ in range(2):
+        rows = ask(X, y, n=30, model=model, random_state=0)
+        y[rows] = truth[rows]
+        model = AutoClassifier("quick", random_state=0).fit(X, y)
+    cuts = model.simplify(X, y, cuts=2, target="quasar", purity=0.9)
+    passes, is_quasar = cuts.predict(X) == "quasar", truth == "quasar"
+    true = {"purity": is_quasar[passes].mean(), "completeness": passes[is_quasar].mean()}
+    for name, (figure, (low, high)) in cuts.report_.of_target().items():
+        assert low < true[name] < high
+        assert figure == pytest.approx(true[name], abs=0.25)
+    assert "Error on unlabelled rows" in model.model_.to_summary().text()

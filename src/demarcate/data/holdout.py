@@ -219,6 +219,16 @@ class Holdout:
         among = None if importances is None else self.weighted_error(probabilities, importances)
         return HeldOutError(assessment, self.count, stranded, self.data.grouping or "rows", among)
 
+    def error_of_all_rows(self, probabilities: np.ndarray, importances: np.ndarray) -> HeldOutError:
+        """Like `error`, but with the confusion matrix of all rows, by `importance_weights`."""
+        found, rows = self.error(probabilities), len(self.data)
+        confusion = np.zeros(found.assessment.confusion.shape)
+        np.add.at(confusion, (self.truth, self.answers(probabilities)), importances)
+        effective = importances.sum() ** 2 / (importances**2).sum() / found.assessment.design_effect
+        confusion = np.rint(confusion * rows / importances.sum()).astype(int)
+        projected = replace(found.assessment, confusion=confusion, design_effect=rows / effective)
+        return replace(found, assessment=projected)
+
 
 def with_groups(data: TrainingSet) -> TrainingSet:
     """Return the set with groups for the rows that are not independent of one another.

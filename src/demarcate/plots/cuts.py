@@ -24,10 +24,11 @@ _SMALL_MARKERS = 0.6
 def cuts_figure(sketch: Sketch, X: Any, y: Any = None, *, title: str | None = None) -> Figure:
     """Return a figure of a sketch, such as `simplify` makes, over rows coloured by their labels.
 
+    Without `y`, the colours are the sketch's own answers.
     A sketch on two features is drawn as its classes' regions. Any other gets a panel for each
     shape, from the top one down, with the rows that are still open when its turn comes.
     """
-    points = read_points(sketch.positions(X), y)
+    points = read_points(sketch.positions(X), sketch.predict(X) if y is None else y)
     categories = {axis.name: axis.categories for axis in sketch.feature_axes if axis.categories}
     points = replace(points, categories=categories)
     if len(sketch.features) == 2:

@@ -64,7 +64,9 @@ def _error_facts(model: "FittedModel") -> Facts:
         return []
     # That error is of rows like the training rows, and so not of a batch that has moved.
     is_moved = model.adaptation or model.prior_ratios is not None
-    heading = "Held-out error, in training" if is_moved else "Held-out error"
+    heading = "Error on unlabelled rows" if report.is_for_unlabelled else "Held-out error"
+    if is_moved:
+        heading += ", in training"
     return [(heading, with_interval(percent(report.chosen.error), report.chosen.interval))]
 
 

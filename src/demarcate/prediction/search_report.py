@@ -52,6 +52,8 @@ class SearchReport(BaseModel, Displayed):
         The final model, scored on rows that were not used to fit the blend's weights.
     beats_chance : bool
         Whether its held-out probabilities are clearly better than the classes' frequencies.
+    is_for_unlabelled : bool
+        Whether the errors are estimates for the unlabelled rows, because those were the majority.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -59,6 +61,7 @@ class SearchReport(BaseModel, Displayed):
     candidates: list[CandidateScore]
     chosen: CandidateScore
     beats_chance: bool
+    is_for_unlabelled: bool = False
 
     def table(self) -> Table:
         """Return a row for the final model, and then one for each candidate."""
@@ -75,7 +78,10 @@ class SearchReport(BaseModel, Displayed):
             ]
             for score in (self.chosen, *self.candidates)
         ]
-        return Table("On held-out rows", header, rows)
+        title = (
+            "Estimated for the unlabelled rows" if self.is_for_unlabelled else "On held-out rows"
+        )
+        return Table(title, header, rows)
 
     def to_summary(self) -> Summary:
         """Return the `table`."""

@@ -25,6 +25,8 @@ class Simplification(Displayed):
     model_error : float or None
         The model's held-out error if `model_error_is_held_out`, and else its error on the given
         rows, on which it may have been trained.
+    is_for_unlabelled : bool
+        Whether most rows have no label, so that the `estimates` are weighted to stand for those.
     """
 
     cuts: int
@@ -33,6 +35,7 @@ class Simplification(Displayed):
     estimates: tuple[HeldOutError, ...] = ()
     model_error: float | None = None
     model_error_is_held_out: bool = False
+    is_for_unlabelled: bool = False
 
     @property
     def held_out(self) -> HeldOutError | None:
@@ -72,6 +75,11 @@ class Simplification(Displayed):
             ("The model's error", f"{percent(self.model_error)} {rows}"),
             ("Held out by", self.held_out.method()),
         ]
+        if self.is_for_unlabelled:
+            caution = (
+                "for all rows, from few labels. If those were asked for, the cuts may do better"
+            )
+            facts.append(("Estimated", caution))
         tables = [] if self.target is not None else assessment.to_summary().tables[1:]
         return Summary("Simplified", facts, tables)
 

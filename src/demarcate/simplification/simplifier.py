@@ -9,6 +9,7 @@ import numpy as np
 
 from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.holdout import HeldOutError, Holdout, has_many_groups
+from demarcate.data.importance_weights import importance_weights, unlabelled_sample
 from demarcate.data.validation import cross_validation, labelled_rows
 from demarcate.display import percent
 from demarcate.errors import DemarcateError, DemarcateWarning, listed, quoted
@@ -107,7 +108,7 @@ class Simplifier:
             teacher, data = self._teacher, self._data
             if self._holdout and fold is not None:
                 data = self._holdout.training(fold)
-                teacher = teacher.stand_in(data.labelled(), np.random.default_rng(self._seed))
+                teacher = teacher.stand_in(data, np.random.default_rng(self._seed))
             self._pupils[fold] = Pupil(teacher, data, self._seed)
         return self._pupils[fold]
 
@@ -125,11 +126,15 @@ class Simplifier:
             holdout = holdout.first_fold()
         unseen = []
         for fold in range(holdout.count):
-            pupil, tested = self._pupil(fold), whole.rows[holdout.testing(fold).order]
-            unseen.append(pupil.answers(pupil.tree(cuts, aim, _FEWEST_TRIES), tested))
+            pupil, rows = self._pupil(fold), whole.rows[holdout.testing(fold).order]
+            unseen.append(pupil.answers(pupil.tree(cuts, aim, _FEWEST_TRIES), rows))
         # A poor model makes worse cuts than its stand-ins do, and that shows on any rows.
-        errors = [_error(holdout, x, aim) for x in (np.concatenate(unseen), answers[holdout.rows])]
-        report = replace(report, estimates=tuple(errors))
+        tested, importances = (np.concatenate(unseen), answers[holdout.rows]), None
+        if len(others := unlabelled_sample(holdout.data)):
+            parts = (teacher.probabilities(whole.rows[rows]) for rows in (holdout.rows, others))
+            importances = importance_weights(*parts)
+        errors = [_error(holdout, each, aim, importances) for each in tested]
+        report = replace(report, estimates=tuple(errors), is_for_unlabelled=importances is not None)
         if aim is None and teacher.held_out_error is not None:
             return replace(report, model_error=teacher.held_out_error, model_error_is_held_out=True)
         wrong = of_model[holdout.rows] != as_labels(holdout.truth)
@@ -160,14 +165,23 @@ def _rest_and_target(classes: Classes, target: int) -> list[Any]:
     return [labels[1 - target] if len(labels) == 2 else rest_label(labels[target]), labels[target]]
 
 
-def _error(holdout: Holdout, answers: np.ndarray, aim: Aim | None) -> HeldOutError:
+def _error(
+    holdout: Holdout, answers: np.ndarray, aim: Aim | None, importances: np.ndarray | None
+) -> HeldOutError:
     """Score the labels that the tested rows were given. Gates are scored as two classes."""
     classes = holdout.data.classes
+
+    def scored(answers: np.ndarray) -> HeldOutError:
+        one_hot = np.eye(len(classes))[answers]
+        if importances is None:
+            return holdout.error(one_hot)
+        return holdout.error_of_all_rows(one_hot, importances)
+
     if aim is None:
-        return holdout.error(np.eye(len(classes))[answers])
+        return scored(answers)
     # A row that is turned away is right unless it is of the target.
     turned_away = np.where(holdout.truth == aim.target, aim.target - 1, holdout.truth)
-    error = holdout.error(np.eye(len(classes))[np.where(answers, aim.target, turned_away)])
+    error = scored(np.where(answers, aim.target, turned_away))
     sides = np.eye(2, dtype=int)[(np.arange(len(classes)) == aim.target).astype(int)]
     assessment = replace(
         error.assessment,

@@ -42,6 +42,7 @@ def report_of(trials: Sequence[Trial], blend: Blend) -> SearchReport:
     return SearchReport(
         candidates=candidates,
         chosen=chosen,
+        is_for_unlabelled=importances is not None,
         beats_chance=_beats_chance(holdout, probabilities, importances),
     )
 
