@@ -53,12 +53,16 @@ def checked_samples(samples: Iterable[Sample]) -> tuple[Sample, ...]:
     return tuple(kept)
 
 
-def find_sample(samples: Iterable[Sample], file: PathLike) -> Sample | None:
+def find_sample(
+    samples: Iterable[Sample], file: PathLike, keywords: Mapping[str, str] | None = None
+) -> Sample | None:
     """Return the sample whose path ends most like a file's, or else the one of that name.
 
     Cytometers give the same names every day, so one that was recorded at another time is not it.
+    Given the file's `keywords`, it is not opened.
     """
-    parts, began = file_parts(file), _began(file_keywords(Path(file)))
+    parts = file_parts(file)
+    began = _began(file_keywords(Path(file)) if keywords is None else keywords)
 
     def likeness(sample: Sample) -> tuple[int, bool]:
         return shared_parts(parts, sample.path), bool(shared_parts(parts, sample.name))

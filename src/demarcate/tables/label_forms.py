@@ -41,6 +41,18 @@ def write_form(
     **options: Unpack[TextOptions],
 ) -> None:
     """Write some rows of a file, by position, with empty labels. `label` names its own labels."""
+    write_table([empty_form(source, rows, guesses, reasons, label, **options)], output)
+
+
+def empty_form(
+    source: Source,
+    rows: np.ndarray,
+    guesses: Sequence[Any],
+    reasons: Sequence[str],
+    label: str | None = None,
+    **options: Unpack[TextOptions],
+) -> pa.Table:
+    """Return what `write_form` writes: "row", the file's cells, "guess", "why" and "label"."""
     parts, start, order = [], 0, np.argsort(rows)
     with open_table(source, ReadOptions(**options)) as table:
         names = [_CURRENT.format(x) if x == label else _name_in_form(x) for x in table.names]
@@ -52,7 +64,7 @@ def write_form(
     cells = [pa.concat_arrays(each).take(np.argsort(order)) for each in zip(*parts, strict=True)]
     said = [["" if x is None else str(x) for x in guesses], list(reasons), [""] * len(rows)]
     header = [_ROW, *distinct(names), _GUESS, _WHY, _LABEL]
-    write_table([pa.table([pa.array(rows + 1), *cells, *map(pa.array, said)], header)], output)
+    return pa.table([pa.array(rows + 1), *cells, *map(pa.array, said)], header)
 
 
 def _name_in_form(name: str) -> str:

@@ -56,7 +56,7 @@ def membership(predictor: Predictor, X: pd.DataFrame) -> dict[Any, np.ndarray]:
     return {label: index == at for at, label in enumerate(predictor.classes)}
 
 
-def applied_matrix(predictor: Predictor, X: pd.DataFrame) -> Compensation | None:
+def applied_matrix(predictor: Predictor | None, X: pd.DataFrame) -> Compensation | None:
     """Return the matrix that a sketch states, or else the table's own, if there is one."""
     names = feature_names(X)
     for axis in predictor.axes if isinstance(predictor, Sketch) else ():

@@ -50,7 +50,7 @@ def study_sketch(sketch: Sketch, tubes: Sequence[Tube]) -> Sketch:
             gates = with_matrix(gates, FILE, own)
         elif not any(is_stored(axis, table.names) for axis in gates.axes):
             gates = with_matrix(gates, FILE, None)
-        known = find_sample(sketch.samples, tube.name)
+        known = find_sample(sketch.samples, tube.name, channels.keywords if channels else {})
         replaced.add(id(known))
         sample = known or Sample(name, gates)
         path = tube.name if isinstance(tube.source, tuple) else os.path.abspath(tube.name)  # noqa: PTH100

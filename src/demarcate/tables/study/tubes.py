@@ -59,7 +59,11 @@ class Tube:
 
     @classmethod
     def of(
-        cls, source: Source, predictor: Predictor, X: pd.DataFrame, counts: pd.DataFrame
+        cls,
+        source: Source,
+        predictor: Predictor | None,
+        X: pd.DataFrame,
+        counts: pd.DataFrame | None = None,
     ) -> Self:
         """Return a tube with the flags that need no other, given its table of `flagged_counts`."""
         known = X.attrs.get("markers", {})
@@ -67,7 +71,7 @@ class Tube:
         # Instruments write the identity where compensation was not set up.
         matrix = applied_matrix(predictor, X)
         has_matrix = bool(matrix and np.count_nonzero(matrix.matrix) > len(matrix.outputs))
-        return cls(source, len(X), markers, has_matrix, _own_flags(counts))
+        return cls(source, len(X), markers, has_matrix, {} if counts is None else _own_flags(counts))
 
     @property
     def name(self) -> str:
