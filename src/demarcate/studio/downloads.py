@@ -16,15 +16,19 @@ from demarcate.classifiers.loading import classifier_of
 from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
 from demarcate.plots.internals import has_ellipses
+from demarcate.report import write_report
 from demarcate.sketch import Sketch
-from demarcate.studio import repeat
-from demarcate.studio.editing import batches, drawing
+from demarcate.studio import repeat, study
+from demarcate.studio.editing import batches, drawing, labelling, sample_gates
+from demarcate.studio.editing.document import Check, Question
 from demarcate.studio.editing.files import read_like
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.studio.editing.view import View
 from demarcate.tables import write_predictions, write_table
 from demarcate.tables.fcs.channels import write_fcs
+from demarcate.tables.folders import Counts
+from demarcate.tables.study.outputs import study_sketch
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ class Shown:
         if (sketch := self.scene.sketch_for(self.scene.batch)) is None:
             raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
         return sketch
+
+    @property
+    def counted(self) -> Counts:
+        """The counts and medians of the training data and of each batch."""
+        return study.counted(self.scene, self.run, self.snapshot)
 
 
 def make_file(name: str, shown: Shown) -> bytes:
@@ -149,6 +158,38 @@ def _class_counts(shown: Shown, path: Path) -> None:
     write_table([batches.counts(shown.scene, count)], path)
 
 
+def _medians(shown: Shown, path: Path) -> None:
+    write_table([shown.counted.table], path)
+
+
+def _workspace(shown: Shown, path: Path) -> None:
+    opened = sample_gates.study(shown.scene)
+    drawn = replace(shown, scene=shown.scene.but(batch=None)).sketch
+    sketch = replace(drawn, samples=opened.samples if opened else ())
+    study_sketch(sketch, shown.counted.tubes).save(path)
+
+
+def _labels(shown: Shown, path: Path) -> None:
+    scene, labels = shown.scene, shown.scene.sample.labels
+    asked = tuple(Question(row=row, guess=None, reason="") for row in labels)
+    _write_form(scene, asked, labels, None if scene.batch else scene.table.rows.label_name, path)
+
+
+def _check(shown: Shown, path: Path) -> None:
+    check = shown.scene.sample.check or Check(answers="")
+    _write_form(shown.scene, check.questions, check.labels, None, path)
+
+
+def _write_form(
+    scene: Scene, asked: tuple[Question, ...], labels: dict[int, str], own: str | None, path: Path
+) -> None:
+    """Write the form of `demarcate ask`, filled in. `own` names the file's own labels."""
+    if not labels:
+        raise DemarcateError("No such row has been labelled yet.")
+    form = labelling.form(scene, asked, own).drop_columns("label")
+    write_table([form.append_column("label", [[labels.get(x.row, "") for x in asked]])], path)
+
+
 def _gates(shown: Shown, path: Path) -> None:
     plots.save_figure(plots.gating_figure(shown.sketch, View(shown.scene).X), path)
 
@@ -184,7 +225,12 @@ _WRITERS: dict[str, Callable[[Shown, Path], None]] = {
     repeat.MODEL_FILE: lambda shown, path: shown.classifier.save(path),
     repeat.SKETCH_FILE: lambda shown, path: drawing.simplest(shown.sketch).save(path),
     "gates.xml": lambda shown, path: shown.sketch.save(path),
+    "gates.wsp": _workspace,
     "gates.png": _gates,
+    "medians.csv": _medians,
+    "report.html": lambda shown, path: write_report(shown.counted, path),
+    "labels.csv": _labels,
+    "check.csv": _check,
     "shape-counts.csv": _shape_counts,
     "class-counts.csv": _class_counts,
     "predictions.csv": _predictions,

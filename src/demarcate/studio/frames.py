@@ -16,7 +16,7 @@ from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.predictor import Predictor
 from demarcate.sketch import Sketch
 from demarcate.studio import pictures
-from demarcate.studio.editing import batches, drawing, scales
+from demarcate.studio.editing import batches, drawing, labelling, scales
 from demarcate.studio.editing.document import BatchEntry
 from demarcate.studio.editing.files import digest
 from demarcate.studio.editing.run import LiveRun, Snapshot, assess
@@ -64,6 +64,10 @@ def describe(scene: Scene) -> dict[str, Any]:
         "undrawn": undrawn,
         "rows_key": view.key,
         "unlabelled": bool((view.codes == UNLABELLED).any()),
+        "has_labels": bool((view.codes != UNLABELLED).any()),
+        "labelled": len(scene.sample.labels),
+        "checked": len(check.labels) if (check := scene.sample.check) else 0,
+        "asking": labelling.describe(view),
         "shapes": [
             entry | {"parent": ids.get(entry.get("within"))}
             for entry in scene.shapes_for(scene.batch)
@@ -96,7 +100,8 @@ def review_key(scene: Scene, batch: BatchEntry) -> str:
     drawn = (
         [d.shapes, scene.otherwise, d.axes, [*batch.corrections]] if batch.has_own_shapes else []
     )
-    return digest(to_json([d.source, batch.source, batch.follows, drawn]))
+    others = [x.source.key for x in d.batches], d.study
+    return digest(to_json([d.source, batch.source, others, batch.follows, drawn]))
 
 
 def review(scene: Scene, batch: BatchEntry) -> dict[str, Any]:
@@ -108,6 +113,7 @@ def review(scene: Scene, batch: BatchEntry) -> dict[str, Any]:
     return {
         "flags": batches.drawing_flags(scene, batch),
         "warnings": batches.mismatches(scene, batch),
+        "training_warnings": batches.mismatches(scene, None),
         "moves": scene.move_to(batch).sentences(),
         "sheets": sheets,
     }
@@ -132,6 +138,7 @@ def frame(
     found |= {"classes": scene.classes, "colors": class_colors(len(scene.classes))}
     if still:
         found["rescaled"] = pictures.rescaled_shapes(view, box)
+        found["check"] = labelling.checked(scene, run, snapshot)
     if shown is not None:
         summary = shown.summary() if snapshot.classifier else _ONLY_DRAWN
         found["summary"] = summary[0].upper() + summary[1:]
@@ -207,7 +214,7 @@ def _in_batch(
                 "moves": [for_page(x) for x in moves.sentences()] if moves else [],
             }
 
-        key = snapshot, batch.source, batch.adapted, *batch.labels.items()
+        key = snapshot, review_key(scene, batch), batch.adapted, *batch.labels.items()
         report |= scene.files.cached("counted", key, counted)
     if still and (shown := model or sketch) and len(shown.classes):
         scored = assess(shown, scene.classes, *batches.rows(scene, batch.but(labels={})))

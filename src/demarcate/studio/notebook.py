@@ -14,7 +14,7 @@ from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.data.inputs import Inputs
 from demarcate.errors import DemarcateError, import_extra
 from demarcate.sketch import Sketch
-from demarcate.studio.editing import drawing, edits
+from demarcate.studio.editing import batches, drawing, edits
 from demarcate.studio.editing.files import Given
 from demarcate.studio.workspace import Answer, Workspace, encoded
 from demarcate.tables import Dataset
@@ -78,6 +78,13 @@ class Studio(AnyWidget):
         model = deepcopy(self._workspace.shown().classifier.fitted_model())
         classes = Classes(self._as_in_y(Classes(model.classes).tolist())).array()
         return classifier_of(replace(model, classes=classes))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The label of each row of the data, with those given on the page. None marks no label."""
+        scene = self._workspace.scene
+        codes = batches.rows(scene, scene.batch)[1] if scene.batch else scene.table.rows.codes
+        return np.array([*self._as_in_y(scene.classes), None], object)[codes]
 
     def close(self) -> None:
         """Remove the studio from the notebook, and stop its training."""

@@ -6,6 +6,7 @@ any thread, and tells its pages when `Workspace.version` has changed.
 
 import json
 import secrets
+import sys
 import time
 from pathlib import Path
 from threading import RLock
@@ -17,10 +18,10 @@ from pydantic_core import to_json
 
 from demarcate.errors import DemarcateError
 from demarcate.limits import check_limit
-from demarcate.studio import downloads, frames, pins, repeat
+from demarcate.studio import cuts, downloads, frames, pins, repeat
 from demarcate.studio.catalog import catalog
-from demarcate.studio.editing import edits, inventory
-from demarcate.studio.editing.document import Document, Pair, Pin
+from demarcate.studio.editing import drawing, edits, inventory, labelling
+from demarcate.studio.editing.document import Document, Pair, Pin, Purpose
 from demarcate.studio.editing.edits import EDITS, Name, checking, find
 from demarcate.studio.editing.files import Files, Given
 from demarcate.studio.editing.history import History, Moment
@@ -32,12 +33,16 @@ from demarcate.studio.editing.wording import collected_notes, refusal
 from demarcate.studio.saving import SavedWork
 
 Answer = dict[str, Any] | bytes
+_Cuts = Annotated[int, Field(ge=0)]
 
 _MAX_PINS = 12
 _PLOT_POINTS = 300_000
-_REQUESTS = ("catalog", "act", "frame", "points", "cards", "review", "words", "repeat", "download")
+_REQUESTS = {"catalog", "act", "frame", "points", "cards", "review", "words", "repeat", "download"}
+_REQUESTS |= {"rule"}
 _COMMANDS = {"undo", "redo", "play", "pause", "step", "reset", "set_speed", "pin", "open_pin"}
 _COMMANDS |= {"open_given", "rename_class", "adapt_model", "dismiss", "resume_other", "forget"}
+_COMMANDS |= {"ask", "label_row", "draw_cuts", "refine_drawing"}
+_FOLLOWING_SECONDS = 0.4
 _OTHER_DATA = "made on the file as it was before it changed. Restore the file and start again."
 
 
@@ -81,6 +86,7 @@ class Workspace:
         # The group of the action under way, and that of the last step of undo.
         self._group: str | None = None
         self._undo_group: str | None = None
+        self._following: LiveRun | None = None
         self._is_untouched, self._greeting, self._set_aside = True, "", ""
         self._saved = SavedWork(folder, self.files)
         with collected_notes():
@@ -149,10 +155,12 @@ class Workspace:
         box: tuple[Pair, Pair] | None = None,
         draft: dict[str, Any] | None = None,
         has: int | None = None,
+        simplified: _Cuts | None = None,
     ) -> Answer:
         """Train on if that is due. Return the state and its picture, unless the page `has` those.
 
-        A `draft` is an action on shapes that the picture previews.
+        A `draft` is an action on shapes that the picture previews. It may show the model
+        `simplified` to a number of cuts.
         """
         if not draft:
             self._train(patient=has == self.version)
@@ -172,6 +180,8 @@ class Workspace:
                 snapshot = (run := LiveRun(scene, draft=True)).start
         still = not (draft or seen.state["playing"])
         picture = frames.frame(scene, run, snapshot or seen.snapshot, np.array(box), still)
+        if still and simplified is not None:
+            picture |= cuts.frame(scene, seen.snapshot, simplified, np.array(box))
         return seen.state | {"frame": picture | ({} if draft else frames.shape_counts(scene))}
 
     @checking
@@ -206,6 +216,14 @@ class Workspace:
     @checking
     def _repeat(self, version: int) -> Answer:
         return repeat.instructions(self._seen(version).scene)
+
+    @checking
+    def _rule(self, version: int, language: str, simplified: _Cuts | None = None) -> Answer:
+        """Write out the drawing on the plot, or else the model as `simplified` to some cuts."""
+        shown = self.shown(version)
+        if simplified is None:
+            return {"text": drawing.simplest(shown.sketch).rules(language)}
+        return {"text": cuts.simplified(shown.scene, shown.snapshot, simplified).rules(language)}
 
     @checking
     def _download(self, name: str, version: int) -> Answer:
@@ -425,6 +443,39 @@ class Workspace:
         if not (snapshot and snapshot.predictor):
             raise DemarcateError("There is no trained model to adapt. Press Train first.")
         self.edit(edits.batches.with_batch(self.scene, batch, adapted=True))
+
+    @checking
+    def _ask(self, purpose: Purpose) -> None:
+        if purpose == "learn" and not (self.scene.batch or self.run.reached):
+            self._follow()
+        elif purpose == "check":
+            self._pause()
+        self.edit(labelling.asked(self.scene, self.run, self.run.snapshot, purpose))
+
+    @checking
+    def _label_row(self, row: int, label: Name, purpose: Purpose, batch: str | None = None) -> None:
+        run, was_following = self.run, self.run is self._following
+        self.edit(edits.labels.label_row(self.scene, row, label, purpose, batch))
+        if self.run is not run:
+            self._follow()
+        if was_following:  # That model came with a label, and the next one takes its place.
+            self._set_aside = ""
+
+    def _follow(self) -> None:
+        """Train to the end at full speed. A quick run is not shown before it is there."""
+        self._following, self._playing, self._steps_due = self.run, False, sys.maxsize
+        deadline = time.monotonic() + _FOLLOWING_SECONDS
+        while self._steps_due and time.monotonic() < deadline:
+            self._train(patient=True)
+
+    @checking
+    def _refine_drawing(self) -> None:
+        self.edit(edits.shapes.refined(self.scene), is_replaced=True)
+
+    @checking
+    def _draw_cuts(self, simplified: _Cuts) -> None:
+        sketch = cuts.simplified(self.scene, self.run.snapshot, simplified)
+        self.edit(edits.shapes.with_sketch(self.scene, sketch))
 
     @checking
     def _dismiss(self) -> None:

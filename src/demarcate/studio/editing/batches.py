@@ -1,22 +1,25 @@
 """Further files with the same columns: their rows, and the model or the drawing adapted to them."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from demarcate.data.classes import UNLABELLED
-from demarcate.data.columns import find_name
+from demarcate.data.classes import UNLABELLED, Classes
 from demarcate.errors import DemarcateError
 from demarcate.plots.points import Codes
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.following import flagged_counts
+from demarcate.studio.editing import sample_gates
 from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.run import LiveRun, Snapshot
 from demarcate.studio.editing.scene import Scene
 from demarcate.tables import Dataset
-from demarcate.tables.study.tubes import NO_MATRIX, OTHER_MARKERS
+from demarcate.tables.study.tubes import Tube, compare
+
+_CACHED_TUBES = 1000  # They hold no events.
 
 
 def dataset(scene: Scene, source: Source) -> Dataset:
@@ -24,29 +27,31 @@ def dataset(scene: Scene, source: Source) -> Dataset:
     return scene.files.batch(scene.document.source, source)
 
 
-def mismatches(scene: Scene, batch: BatchEntry) -> dict[str, str]:
-    """Return a flag and a warning for each way in which a batch was measured otherwise."""
-    own, usual, found = dataset(scene, batch.source).X.attrs, scene.table.X.attrs, {}
-    if _compensated(own) != _compensated(usual):
-        found["other compensation" if _compensated(own) else NO_MATRIX] = (
-            "This file and the training data do not have a spillover matrix for the same channels, "
-            "so they are not compensated alike."
-        )
-    markers = own.get("markers", {})
-    if others := [
-        f"{channel} is {markers[channel]} here, and not {marker}"
-        for channel, marker in usual.get("markers", {}).items()
-        if find_name(marker, [markers.get(channel, marker)]) is None
-    ]:
-        found[OTHER_MARKERS] = f"The markers differ: {'; '.join(others)}."
-    return found
+def positions(scene: Scene) -> Codes:
+    """Return where each row of the sample on the plot is among all the rows of its file."""
+    return dataset(scene, scene.batch.source).positions if scene.batch else scene.table.positions
 
 
-def _compensated(attrs: Mapping[Any, Any]) -> set[str]:
-    """Return the channels that a file's matrix covers. Instruments write the identity for none."""
-    found = attrs.get("compensation") or {"detectors": [], "matrix": []}
-    has_spillover = np.count_nonzero(found["matrix"]) > len(found["matrix"])
-    return set(found["detectors"]) if has_spillover else set()
+def mismatches(scene: Scene, batch: BatchEntry | None) -> dict[str, str]:
+    """Return a flag and a warning for each way in which a batch or the training data stands out."""
+    document, sketch = scene.document, scene.sketch_for(None)
+
+    def tube(source: Source) -> Tube:
+        def read() -> Tube:
+            X = scene.table.X if source == document.source else dataset(scene, source).X
+            return Tube.of(source.name, sketch, X)
+
+        key = document.source, source, sketch and sketch.axes
+        return replace(scene.files.cached("tube", key, read, _CACHED_TUBES))
+
+    tubes: dict[str | None, Tube] = {None: tube(document.source)}
+    for each in document.batches:
+        with suppress(DemarcateError):  # Its own review says why it cannot be read.
+            tubes[each.id] = tube(each.source)
+    compare(list(tubes.values()))
+    return tubes[batch.id if batch else None].flags | (
+        sample_gates.mismatch(scene, batch) if batch else {}
+    )
 
 
 def drawing_flags(scene: Scene, batch: BatchEntry) -> list[str]:
@@ -56,7 +61,7 @@ def drawing_flags(scene: Scene, batch: BatchEntry) -> list[str]:
 
 
 def rows(scene: Scene, batch: BatchEntry) -> tuple[pd.DataFrame, Codes]:
-    """Return a batch's rows, and their classes' positions: as painted, or else as in the file."""
+    """Return a batch's rows, and their classes' positions: as labelled, or else as in the file."""
     data, renamed = dataset(scene, batch.source), scene.document.renamed
     codes = np.full(len(data.X), UNLABELLED)
     if data.y is not None:
@@ -65,6 +70,13 @@ def rows(scene: Scene, batch: BatchEntry) -> tuple[pd.DataFrame, Codes]:
         codes = np.append(known, UNLABELLED)[found]
     codes[list(batch.labels)] = scene.classes.positions(batch.labels.values())
     return data.X, codes
+
+
+def as_column(labels: dict[int, str], rows: int) -> np.ndarray:
+    """Return some rows' labels as the library takes them, with None for the other rows."""
+    y = np.full(rows, None)
+    y[list(labels)] = list(labels.values())
+    return y
 
 
 def applied(
@@ -81,9 +93,11 @@ def applied(
     def adapted() -> FittedModel:
         assert batch
         X = dataset(scene, batch.source).X
-        y = np.full(len(X), None)
-        y[list(batch.labels)] = list(batch.labels.values())
-        return model.adapt(X, y)
+        # Adapting cannot add a class.
+        known = {
+            row: x for row, x in batch.labels.items() if Classes(model.classes).position(x) >= 0
+        }
+        return model.adapt(X, as_column(known, len(X)))
 
     model = scene.files.cached("summarised", snapshot, summarised)
     if not (batch and batch.adapted):
@@ -102,7 +116,7 @@ def counts(
     joined = pd.concat(tables).set_index("file").reset_index()
     if "rows_unadapted" in joined:
         unadapted = joined.pop("rows_unadapted").fillna(joined["rows"]).astype(int)
-        joined.insert(len(joined.columns) - 1, "rows_unadapted", unadapted)
+        joined.insert(list(joined).index("flag"), "rows_unadapted", unadapted)
     return joined
 
 
@@ -111,7 +125,7 @@ def count_classes(
 ) -> pd.DataFrame:
     """Count a batch's classes with a snapshot's model, adapted if the batch says so."""
     unadapted = applied(scene, run, snapshot, None) if batch and batch.adapted else None
-    flags = list(mismatches(scene, batch)) if batch else []
+    flags = list(mismatches(scene, batch))
     return flagged_counts(applied(scene, run, snapshot, batch), X, unadapted, flags)
 
 
@@ -120,6 +134,6 @@ def count_shapes(scene: Scene, batch: BatchEntry | None, X: pd.DataFrame) -> pd.
     if not (sketch := scene.sketch_for(batch)):
         raise DemarcateError("Nothing is drawn yet. Draw a shape first.")
     if not batch:
-        return flagged_counts(sketch, X)
+        return flagged_counts(sketch, X, flags=list(mismatches(scene, None)))
     unadapted = scene.sketch_for(None) if batch.has_own_shapes else None
     return flagged_counts(sketch, X, unadapted, drawing_flags(scene, batch))

@@ -10,6 +10,7 @@ from demarcate.studio.editing.settings import ClassifierChoice, Strict
 #: A shape's entry in a sketch file, which always has a "name", and an "id" that never changes.
 ShapeEntry = dict[str, Any]
 Pair = tuple[float, float]
+Purpose = Literal["learn", "check", "review"]
 
 
 class Reading(Strict):
@@ -52,6 +53,37 @@ class Stroke(Strict):
     places: tuple[Pair, ...]
 
 
+class Question(Strict):
+    """A row that the user is asked to label, with the model's guess and why it was chosen."""
+
+    row: int
+    guess: str | None
+    reason: str
+
+
+class Round(Strict):
+    """The rows that are being asked for, in the training data or in a `batch`.
+
+    `passed` are those that were answered or skipped, in this round or in those that led to it.
+    """
+
+    purpose: Purpose
+    batch: str | None
+    questions: tuple[Question, ...]
+    passed: tuple[int, ...] = ()
+
+
+class Check(Strict):
+    """A random sample and its labels, from which nothing learns.
+
+    It holds only for a model or a drawing whose answers to all rows have the digest `answers`.
+    """
+
+    answers: str
+    questions: tuple[Question, ...] = ()
+    labels: dict[int, str] = {}
+
+
 class BatchEntry(Strict):
     """Another file with the same columns, to which the model or the drawing is applied.
 
@@ -62,7 +94,7 @@ class BatchEntry(Strict):
     adapted, follows : bool
         Whether the model is adapted to it, and whether the drawing is.
     labels : dict
-        The classes that the user has painted on some rows, by row number, to guide the model.
+        The classes that the user has given to some rows, by row number, to guide the model.
     corrections : dict
         By a shape's id, where the user has put that shape in this batch.
     """
@@ -73,6 +105,7 @@ class BatchEntry(Strict):
     adapted: bool = False
     follows: bool = False
     labels: dict[int, str] = {}
+    check: Check | None = None
     corrections: dict[str, dict[str, Any]] = {}
 
     @property
@@ -102,6 +135,8 @@ class Document(Strict):
         The classes in the order of their colours. The file's other labels follow them.
     renamed : dict
         The class that a label of the file now stands for, or None if it was removed.
+    labels : dict
+        The classes that the user has given to rows of the file, by row number, over their own.
     all_columns : bool
         Whether the model learns from every column, or only from those shown or drawn on.
     left_out : list of str
@@ -110,6 +145,8 @@ class Document(Strict):
         The fraction of each class that is held out from training.
     axes : dict
         The "axes" and "compensations" of a sketch file: those that the table does not bring.
+    study : str
+        The key among the `Files` of the sketch that was opened, if it has gates for each sample.
     drawn : bool
         Whether training starts from the shapes, in place of the classifier's start.
     otherwise : str, optional
@@ -125,11 +162,14 @@ class Document(Strict):
     classes: list[str] = []
     renamed: dict[str, str | None] = {}
     strokes: tuple[Stroke, ...] = ()
+    labels: dict[int, str] = {}
+    check: Check | None = None
     all_columns: bool = True
     left_out: list[str] = []
     held_out: float = Field(default=0.25, ge=0, le=0.99)
     axes: dict[str, Any] = {}
     shapes: list[ShapeEntry] = []
+    study: str = ""
     drawn: bool = False
     otherwise: str | None = None
     classifier: ClassifierChoice = ClassifierChoice()
@@ -137,17 +177,19 @@ class Document(Strict):
     shown: tuple[str, str]
     within: str | None = None
     batch: str | None = None
+    asking: Round | None = None
     pins: list[Pin] = []
     of_lesson: bool = False
 
     @property
     def work(self) -> dict[str, Any]:
         """The fields that do not merely say what the plot shows."""
-        return {name: x for name, x in self if name not in ("shown", "axes", "within", "batch")}
+        of_view = "shown", "axes", "within", "batch", "asking"
+        return {name: x for name, x in self if name not in of_view}
 
     def file_keys(self) -> Iterator[str]:
         """Yield the keys of the `Files` that it refers to."""
         sources = self.source, *(batch.source for batch in self.batches)
-        yield from (source.key for source in sources if source.key)
+        yield from filter(None, [self.study, *(source.key for source in sources)])
         for pin in self.pins:
             yield from (pin.card, pin.run, *pin.document.file_keys())

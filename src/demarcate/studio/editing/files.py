@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -173,6 +173,15 @@ class Files:
         with self._open(source) as table:
             return table.names
 
+    def keywords(self, source: Source) -> Mapping[str, str]:
+        """Return the keywords of a source, if it is an FCS file."""
+
+        def read() -> Mapping[str, str]:
+            with self._open(source) as table:
+                return table.channels.keywords if table.channels else {}
+
+        return self.cached("keywords", source, read) if self.has_file(source) else {}
+
     def words(self, source: Source) -> list[tuple[str, str]]:
         """Return the words among a source's numbers, each after its column's name."""
         with self._open(source) as table:
@@ -203,6 +212,12 @@ class Files:
             return source.name, pd.concat(sample(source.name), axis=1).to_csv(index=False).encode()
         assert self.given
         return str(self.given.path)
+
+    def file_or_rows(self, source: Source) -> tables.Source:
+        """Return a source's `file`, or else its rows as one."""
+        if self.has_file(source):
+            return self.file(source)
+        return source.name, self.table(source).X.to_csv(index=False).encode()
 
     def _table(self, source: Source) -> StudioTable:
         if source.kind == "blank":

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from demarcate.studio.editing.document import Document
+from demarcate.studio.editing.document import BatchEntry, Document
 from demarcate.studio.editing.files import digest
 from demarcate.studio.editing.history import Moment
 from demarcate.studio.editing.run import Snapshot
@@ -53,12 +53,19 @@ def _belongings(document: Document) -> Iterator[tuple[str, Hashable, Any]]:
     yield from (("class", at, label) for at, label in enumerate(document.classes))
     for at, stroke in enumerate(document.strokes):
         yield from (("painted row", (at, place), None) for place in enumerate(stroke.places))
+    yield from _labels(None, document)
     for batch in document.batches:
         yield "batch", batch.id, None
         yield from (("correction", (batch.id, id), x) for id, x in batch.corrections.items())
-        yield from (("painted label", (batch.id, row), x) for row, x in batch.labels.items())
+        yield from _labels(batch.id, batch)
     yield from (("pinned run", pin.id, None) for pin in document.pins if not pin.of_lesson)
     yield from _settings(document)
+
+
+def _labels(id: str | None, sample: Document | BatchEntry) -> Iterator[tuple[str, Hashable, Any]]:
+    yield from (("label", (id, row), x) for row, x in sample.labels.items())
+    if check := sample.check:
+        yield from (("checked row", (id, row), x) for row, x in check.labels.items())
 
 
 def _settings(document: Document) -> Iterator[tuple[str, Hashable, Any]]:

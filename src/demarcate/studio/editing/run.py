@@ -202,8 +202,10 @@ class LiveRun:
 
     def _scored(self, model: Predictor, split: RowSplit) -> dict[str, Any]:
         training, held_out = (assess(model, self.scene.classes, *part) for part in split.parts)
+        # Rows that were asked for are hard ones, so by themselves they say nothing of the table.
+        is_telling = training.answered and (held_out.answered or not self.scene.document.labels)
         return {
-            "training": training.error if training.answered else None,
+            "training": training.error if is_telling else None,
             "held_out": held_out.error if held_out.answered else None,
             "confusion": (held_out if held_out.answered else training).confusion.tolist(),
         }
@@ -231,8 +233,16 @@ class LiveRun:
         if not len(scene.split.X):
             return replace(start, problem="Paint points of two or more classes, then press Train.")
         if not sketch and not (scene.split.codes >= 0).any():
-            advice = "Choose the label's column, or draw a shape around each group of rows."
+            advice = (
+                "Choose the label's column, label some rows, or draw a shape around each group."
+            )
             return replace(start, problem=f"No row has a class. {advice}", is_idle=True)
+        if (
+            not sketch
+            and scene.document.labels
+            and len({*np.unique(scene.split.codes)} - {UNLABELLED}) < 2
+        ):
+            return replace(start, problem="Label a row of a second class.", is_idle=True)
         if sketch and len(scene.classes) < 2:
             return replace(start, problem="A boundary needs two classes. Add another.")
         with collected_notes() as notes:

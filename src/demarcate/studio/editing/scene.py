@@ -30,6 +30,10 @@ class Scene:
 
     def checked(self) -> Self:
         """Return the scene, or refuse it if its parts do not fit together."""
+        d = self.document
+        has_changed = d.source.kind == "given" and d.fingerprint != self.files.fingerprint
+        if has_changed and (d.labels or d.check or d.asking):
+            raise DemarcateError("The rows that were labelled have changed.")
         if len({*self.document.shown} & {*self.axes}) < 2:
             raise DemarcateError("Choose two different columns of numbers for the axes.")
         sketch = self.sketch_for(self.batch)
@@ -48,11 +52,11 @@ class Scene:
 
     @cached_property
     def table(self) -> StudioTable:
-        """The rows, with the user's classes and painted rows."""
+        """The rows, with the user's classes, labels and painted rows."""
         d, read = self.document, self.files.table(self.document.source)
-        key = read, tuple(d.classes), tuple(d.renamed.items()), d.strokes
+        key = read, tuple(d.classes), tuple(d.renamed.items()), tuple(d.labels.items()), d.strokes
         return self.files.cached(
-            "edited", key, lambda: read.edited(d.classes, d.renamed, d.strokes)
+            "edited", key, lambda: read.edited(d.classes, d.renamed, d.labels, d.strokes)
         )
 
     @cached_property
@@ -89,6 +93,11 @@ class Scene:
     def batch(self) -> BatchEntry | None:
         """The batch that the plot shows, if it does not show the training data."""
         return next((x for x in self.document.batches if x.id == self.document.batch), None)
+
+    @property
+    def sample(self) -> Document | BatchEntry:
+        """What holds the source, the labels and the check of the rows on the plot."""
+        return self.batch or self.document
 
     def move_to(self, batch: BatchEntry) -> Move:
         """Return how the shapes that the user has not corrected move to a batch."""
@@ -178,7 +187,8 @@ class Scene:
         """A key that is equal for scenes with the same rows and classes."""
         d = self.document
         rows = self.files.fingerprint if d.source.kind == "given" else ""
-        return digest(to_json([d.source, rows, self.table.classes, d.renamed, d.strokes]))
+        labels = sorted(d.labels.items())  # Without any, the key is that of older saved runs.
+        return digest(to_json([d.source, rows, self.table.classes, d.renamed, d.strokes, *labels]))
 
     @cached_property
     def recipe(self) -> str:

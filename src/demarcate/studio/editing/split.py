@@ -68,6 +68,8 @@ def split_rows(table: StudioTable, features: tuple[str, ...], fraction: float) -
         order = np.argsort(labels, stable=True)
         painted = TrainingSet(np.empty((len(rows), 0)), labels, None, table.classes, order)
         held = np.append(held, _held_out(replace(painted, grouping="rows"), fraction))
+    # A label that was asked for is dear, and its row too hard to stand for the others.
+    held &= ~np.isin(table.groups, table.groups[table.asked])
     y = pd.Series(_labels(table.classes, codes), name=_label_name(table), dtype=object)
     return RowSplit(
         table.columns_for(features), y, codes, np.flatnonzero(~held), np.flatnonzero(held)

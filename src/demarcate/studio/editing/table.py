@@ -41,6 +41,8 @@ class StudioTable:
         The same rows as numbers, on the default axes if they come from an FCS file.
     grouped : TrainingSet
         The same rows with the groups that are held out together, such as copies or stretches.
+    positions : ndarray
+        Where each of them is among the file's rows, of which empty ones were left out.
     typical : mapping
         Each column's median or commonest category, for when it is not plotted.
     leaks : list of str
@@ -53,6 +55,8 @@ class StudioTable:
         Those of `unused` that can be brought back.
     sheets : list of str
         The sheets that can be chosen, if the rows come from a workbook.
+    asked : ndarray
+        The rows that had no label until the user gave them one.
     strokes : tuple of (DataFrame, ndarray), optional
         The painted rows, in columns like those of `X`, and their classes' positions.
     """
@@ -60,6 +64,7 @@ class StudioTable:
     X: pd.DataFrame
     rows: Points
     grouped: TrainingSet
+    positions: Codes
     typical: Held
     leaks: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
@@ -67,6 +72,7 @@ class StudioTable:
     unused: list[str] = field(default_factory=list)
     usable: list[str] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)
+    asked: Codes = field(default_factory=lambda: np.arange(0))
     strokes: tuple[pd.DataFrame, Codes] | None = None
 
     @classmethod
@@ -75,7 +81,7 @@ class StudioTable:
         X = pd.DataFrame(np.empty((0, 2)), columns=["x1", "x2"])
         rows = replace(read_points(X, None), classes=Classes("AB"), label_name="label")
         grouped = TrainingSet(rows.values, rows.codes, None, rows.classes, rows.codes)
-        return cls(X, rows, grouped, dict.fromkeys(rows.features, 0.0))
+        return cls(X, rows, grouped, np.arange(0), dict.fromkeys(rows.features, 0.0))
 
     @classmethod
     def of(cls, dataset: Dataset, name: str, columns: list[str], keep: Sequence[str] = ()) -> Self:
@@ -111,8 +117,10 @@ class StudioTable:
             if axes:
                 notes.append(f"Unless you choose others, the axes are: {axes}.")
         unused, usable = [*dataset.left_out_columns], dataset.usable_columns
-        grouped, sheets = with_groups(data), dataset.sheets
-        return cls(X, rows, grouped, typical, leaks, columns, notes, unused, usable, sheets)
+        grouped, positions, sheets = with_groups(data), dataset.positions, dataset.sheets
+        return cls(
+            X, rows, grouped, positions, typical, leaks, columns, notes, unused, usable, sheets
+        )
 
     @property
     def projection(self) -> Projection | None:
@@ -152,6 +160,13 @@ class StudioTable:
         X.attrs = self.X.attrs
         return X, np.append(self.rows.codes, self.strokes[1])
 
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """The group of each row that was read, and then of each painted one, which is its own."""
+        own = np.arange(len(self.X)) if self.grouped.groups is None else self.grouped.groups
+        painted = np.arange(len(self.with_painted[1]) - len(own))
+        return np.append(own, own.max(initial=0) + 1 + painted)
+
     def columns_for(self, features: Sequence[str]) -> pd.DataFrame:
         """Return some features of all rows, and the channels that compensating them takes."""
         detectors = self.X.attrs.get("compensation", {}).get("detectors", [])
@@ -168,15 +183,21 @@ class StudioTable:
         return x, y
 
     def edited(
-        self, first: Sequence[str], renamed: Mapping[str, str | None], strokes: Sequence[Stroke]
+        self,
+        first: Sequence[str],
+        renamed: Mapping[str, str | None],
+        given: Mapping[int, str],
+        strokes: Sequence[Stroke],
     ) -> Self:
-        """Return the table with the classes `first`, some labels `renamed`, and painted rows."""
+        """Return the table with the classes `first`, labels `renamed` or `given`, and strokes."""
         labels = [renamed.get(label, label) for label in self.classes]
         classes = Classes(first).extended(label for label in labels if label is not None)
         check_limit(len(classes), MAX_CLASSES, "classes", "Use one of the existing classes.")
         moves = [UNLABELLED if label is None else classes.position(label) for label in labels]
         codes = np.array([*moves, UNLABELLED])[self.rows.codes]
-        table = replace(self, rows=replace(self.rows, classes=classes, codes=codes))
+        asked = np.array([row for row in given if codes[row] == UNLABELLED], int)
+        codes[list(given)] = classes.positions(given.values())
+        table = replace(self, rows=replace(self.rows, classes=classes, codes=codes), asked=asked)
         return replace(table, strokes=table._painted(strokes)) if strokes else table
 
     def _painted(self, strokes: Sequence[Stroke]) -> tuple[pd.DataFrame, Codes]:

@@ -143,8 +143,9 @@ class View:
     def points(self, most: int, model: Predictor | None = None) -> Array:
         """Return up to `most` rows, as (rows, 4): x, y, class position, and marks.
 
-        The marks are 1 for a held-out row plus 2 for a painted one. A row without a class gets
-        that of the `model`, and the mark 4. Painted rows come last, and none has a gap.
+        The marks are 1 for a held-out row plus 2 for one that the user has painted or labelled.
+        Those come last. A row without a class gets that of the `model`, and the mark 4. None has
+        a gap.
         """
         scene, marks = self.scene, np.zeros(len(self.X))
         if scene.batch:
@@ -152,6 +153,7 @@ class View:
         else:
             marks[scene.split.held_out] = _HELD_OUT
             marks[len(scene.table.X) :] += _PAINTED
+            marks[list(scene.document.labels)] += _PAINTED
         rows = self.inside[~np.isnan(self.places[self.inside]).any(axis=1)]
         is_painted = marks[rows] >= _PAINTED
         rows = np.append(sampled(rows[~is_painted], most), sampled(rows[is_painted], most))

@@ -113,7 +113,11 @@ function overview({ session }, { doc, reviews }) {
       corrected.length > 0 && note(`${name} keeps its own ${corrected.join(", ")}.`),
     ];
   };
+  const ofTraining = doc.batches
+    .map((it) => reviews[it.review_key]?.training_warnings)
+    .find(Boolean);
   return [
+    Object.values(ofTraining ?? {}).map((text) => warn(`${doc.source.name}: ${text}`)),
     html("div", { class: "entries" }, doc.batches.map(one)),
     waiting > 0 && note(`Adapting the drawing: ${count(waiting)} to go…`),
   ];
@@ -143,8 +147,7 @@ function report({ session }, { frame, dark, doc, reviews }, batch) {
     classes && classCounts(frame, dark),
     error >= 0 && error !== null && note(`Error on this file's own labels: ${percent(error)}.`),
     moves.length > 0 && fold("model-moves", "How the model moved", moves.map(note)),
-    batch.labelled > 0 &&
-      note(`Adapting the model uses ${several(batch.labelled, "painted label")}.`),
+    batch.labelled > 0 && note(`Adapting the model uses ${several(batch.labelled, "label")}.`),
     review.moves.length > 0 &&
       fold("drawing-moves", "How the drawing moved", review.moves.map(note)),
     batch.corrected.length > 0

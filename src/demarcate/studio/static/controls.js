@@ -74,3 +74,14 @@ export function note(text) {
 export function heading(text, aside, tag = "h2") {
   return html(tag, {}, text, html("small", {}, aside));
 }
+
+/** Code under a caption, with a button that copies it. */
+export function listing(name, caption, text) {
+  const copy = async ({ target }) => {
+    await navigator.clipboard.writeText(text);
+    target.textContent = "Copied";
+  };
+  const copier = button(`copy-${name}`, "Copy", copy, { class: "quiet" });
+  const header = html("header", {}, html("h4", {}, caption), copier);
+  return html("div", { class: "listing" }, header, html("pre", { id: name }, text));
+}

@@ -3,6 +3,7 @@ import { button, choice, field, fold, group, note, segments, textbox } from "./c
 import { html, render } from "./dom.js";
 import { count, title } from "./format.js";
 import { icon } from "./icons.js";
+import { startLabelling } from "./labelling.js";
 import { read, readingField, wordFields } from "./opening.js";
 import { question } from "./page.js";
 import { isFile } from "./toolbar.js";
@@ -110,7 +111,7 @@ function fields(app, state) {
     field("Hold out", choice("held-out", shares, doc.held_out, set("held_out"))),
     doc.held_out > 0 && HELD_TOGETHER[table.grouping] && note(HELD_TOGETHER[table.grouping]),
     !doc.classes.length &&
-      note("No label is set. Choose its column, or draw a shape around each group and train."),
+      note("No label is set. Choose its column, label some rows, or draw around each group."),
     table.notes.map(note),
     isFile(doc) &&
       !table.is_fcs &&
@@ -122,10 +123,23 @@ function fields(app, state) {
         button("words", "Words among numbers…", () => askAboutWords(app)),
       ),
     isFile(doc) &&
-      button("add-batches", [icon("plus"), "Add batches"], () => app.part("batch-files").click(), {
-        class: "quiet add",
-        title: "More files with these columns, to adapt to and to count",
-      }),
+      html(
+        "div",
+        { class: "row adding" },
+        button(
+          "add-batches",
+          [icon("plus"), "Add batches"],
+          () => app.part("batch-files").click(),
+          {
+            class: "quiet add",
+            title: "More files with these columns, to adapt to and to count",
+          },
+        ),
+        button("label-rows", [icon("edit"), "Label rows"], () => startLabelling(app), {
+          class: "quiet add",
+          title: "Label a few rows: to learn from, to check a count, or to review your labels",
+        }),
+      ),
   ];
 }
 

@@ -1,5 +1,5 @@
 /** The downloads, and the Python script and the command that repeat the run. */
-import { button } from "./controls.js";
+import { button, listing } from "./controls.js";
 import { html, render, renderIf } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
@@ -10,6 +10,8 @@ function files({ doc, frame }) {
   const [model, drawn] = [Boolean(frame.has_model), doc.shapes.length > 0];
   const gates = (drawn && (!doc.is_unnested || doc.table.is_fcs)) || null;
   const batches = doc.batches.length > 0;
+  const isCounted = drawn || (model && frame.run.step > 0);
+  const isStudy = (isCounted && (batches || doc.table.is_fcs)) || null;
   return [
     ["model.json", "Model", "For demarcate predict, export and load", model],
     ["sketch.json", "Sketch", "The drawing, to start other fits from", drawn],
@@ -23,6 +25,12 @@ function files({ doc, frame }) {
     ["figure.png", "Figure", "The regions over the rows", model],
     ["figure.svg", "Vector figure", "The same, for print", model],
     ["gates.xml", "Gating-ML", "The drawing, for other programs", gates],
+    [
+      "gates.wsp",
+      "FlowJo workspace",
+      "Each file with its own gates",
+      (drawn && doc.table.is_fcs) || null,
+    ],
     ["gates.png", "Figure of the gates", "A panel for each parent", gates],
     [
       "shape-counts.csv",
@@ -36,6 +44,10 @@ function files({ doc, frame }) {
       "By the model, for each file",
       (batches && model && frame.run.step > 0) || null,
     ],
+    ["medians.csv", "Medians", "The counts, with each column's median", isStudy],
+    ["report.html", "Report", "Every file's counts, flags and gates", isStudy],
+    ["labels.csv", "Labels", "Yours, for --label-file", doc.labelled > 0 || null],
+    ["check.csv", "Checked rows", "For demarcate count --checked", doc.checked > 0 || null],
   ].filter(([, , , isReady]) => isReady !== null);
 }
 
@@ -51,16 +63,6 @@ function downloadButton(session, version, name, text, attributes) {
     URL.revokeObjectURL(href);
   };
   return button(name, text, download, attributes);
-}
-
-function listing(name, caption, text) {
-  const copy = async ({ target }) => {
-    await navigator.clipboard.writeText(text);
-    target.textContent = "Copied";
-  };
-  const copier = button(`copy-${name}`, "Copy", copy, { class: "quiet" });
-  const header = html("header", {}, html("h4", {}, caption), copier);
-  return html("div", { class: "listing" }, header, html("pre", { id: name }, text));
 }
 
 function summary({ frame, doc }) {

@@ -8,7 +8,7 @@ function bar(name, amount, help, ...figures) {
   return html("div", { class: "entry bar", amount, title: help }, cells);
 }
 
-function candidateList({ candidates }) {
+function candidateList({ candidates }, { labelled }) {
   const one = ({ name, error, log_loss, share }) => {
     const words = name.replace("cross_entropy", "cross-entropy");
     const help = `${words}. Log loss ${log_loss.toFixed(3)}${share ? `, ${percent(share)} of the blend` : ""}.`;
@@ -16,7 +16,7 @@ function candidateList({ candidates }) {
   };
   const sorted = candidates.toSorted((a, b) => b.share - a.share || a.log_loss - b.log_loss);
   return [
-    heading("Candidates", "cross-validated error"),
+    heading("Candidates", labelled ? "error, also on hard rows" : "cross-validated error"),
     html("div", { class: "entries" }, sorted.map(one)),
   ];
 }
@@ -30,9 +30,9 @@ function importanceList(importances) {
 }
 
 export function mountFindings({ store, part }) {
-  store.watch(["frame"], ({ frame }) => {
+  store.watch(["frame"], ({ frame, doc }) => {
     const { run, importances } = frame && !frame.batch ? frame : {};
-    renderIf(part("candidates"), run?.candidates.length > 0 && candidateList(run));
+    renderIf(part("candidates"), run?.candidates.length > 0 && candidateList(run, doc));
     renderIf(
       part("importances"),
       run?.step > 0 && importances?.length > 0 && importanceList(importances),

@@ -13,23 +13,35 @@ function followFrames({ store, session }, shown) {
     const drawn = frame && { frame: { ...frame, version: state.version, draft }, ...counts };
     session.adopt(state, { ...drawn, invalid });
   };
-  const isDue = ({ version, heard, viewport, draft, playing, stepping, pending }) =>
+  const isDue = ({ version, heard, viewport, draft, simplified, playing, stepping, pending }) =>
     !pending.length &&
     (shown.version < Math.max(version, heard) ||
       shown.viewport !== viewport ||
       shown.draft !== draft ||
+      shown.simplified !== simplified ||
       ((playing || stepping) && !draft));
-  const keys = ["version", "heard", "viewport", "draft", "playing", "stepping", "pending"];
+  const keys = [
+    "version",
+    "heard",
+    "viewport",
+    "draft",
+    "simplified",
+    "playing",
+    "stepping",
+    "pending",
+  ];
   store.watch(keys, async () => {
     if (running) return;
     running = true;
     try {
       while (isDue(store.state)) {
-        const { viewport, draft, version, heard } = store.state;
-        const has = shown.viewport === viewport && shown.draft === draft ? shown.version : null;
-        const answer = await session.ask("frame", { box: viewport.view, draft, has });
+        const { viewport, draft, simplified, version, heard } = store.state;
+        const wanted = { viewport, draft, simplified };
+        const isSame = Object.keys(wanted).every((key) => shown[key] === wanted[key]);
+        const has = isSame ? shown.version : null;
+        const answer = await session.ask("frame", { box: viewport.view, draft, simplified, has });
         Object.assign(shown, { version: answer?.version ?? Math.max(version, heard) });
-        Object.assign(shown, { viewport, draft });
+        Object.assign(shown, wanted);
         if (!answer) break;
         if (answer.version === has) continue;
         if (!answer.playing) paint(answer, draft);

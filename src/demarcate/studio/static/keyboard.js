@@ -1,4 +1,5 @@
 /** The studio's shortcuts, and drawing on the plot without a pointer. */
+import { answer, stopLabelling } from "./labelling.js";
 import { zoomView } from "./plot.js";
 import { newId } from "./session.js";
 import { handles, minus, moved, plus, spanning, withCornerAfter, withHandle } from "./shapes.js";
@@ -51,6 +52,16 @@ function drawWith(app, tool) {
   app.part("overlay").focus();
 }
 
+function labellingKey(app, key, label) {
+  if (label) return () => answer(app, label);
+  const { draft, corners } = app.store.state;
+  return {
+    0: () => answer(app, null),
+    n: () => app.part("labelling").querySelector("input")?.focus(),
+    escape: !draft && !corners.length && (() => stopLabelling(app)),
+  }[key];
+}
+
 function shortcut(app, event) {
   const { store, drawing, part } = app;
   const key = event.key.toLowerCase();
@@ -61,6 +72,8 @@ function shortcut(app, event) {
   const tool = TOOLS.find((it) => it.key === key);
   const label = /^[1-9]$/.test(key) && store.state.doc.classes[key - 1];
   if (tool) return () => drawWith(app, tool.name);
+  const whileAsking = store.state.doc.asking && labellingKey(app, key, label);
+  if (whileAsking) return !event.repeat && whileAsking;
   if (label) return () => store.set({ label });
   if (key === " " && event.target.matches("button, summary")) return null;
   const actions = {

@@ -2,6 +2,7 @@
 import { button, heading, iconButton, note } from "./controls.js";
 import { html, renderIf } from "./dom.js";
 import { count, percent } from "./format.js";
+import { showRule } from "./rules.js";
 import { tintOf } from "./theme.js";
 
 function branches(app, state, parent, depth) {
@@ -64,12 +65,19 @@ export function mountShapeList(app) {
       html("span"),
       insideButton(app, doc, null, "Show all rows"),
     );
+    const hasClasses = doc.shapes.some(({ label }) => label);
+    const canRefine = doc.has_labels && !doc.batch;
+    const refine = button("refine", "Refine", () => app.session.act("refine_drawing"), {
+      title: "Move the unlocked shapes to fit the labelled training rows",
+    });
+    const rule = button("rule", "Copy the rule…", () => showRule(app));
     renderIf(
       app.part("shape-list"),
       doc.shapes.length > 0 && [
         heading("Shapes", "rows, and share of the parent's"),
         html("div", { class: "entries" }, all, branches(app, state, null, 0)),
         doc.table.painted > 0 && !doc.batch && note("Painted rows are not counted."),
+        hasClasses && html("div", { class: "row" }, canRefine && refine, rule),
       ],
     );
   });

@@ -11,6 +11,7 @@ import { mountFindings } from "./findings.js";
 import { mountFrames } from "./frames.js";
 import { mountInternals } from "./internals.js";
 import { mountKeyboard } from "./keyboard.js";
+import { mountLabelling } from "./labelling.js";
 import { mountLessons } from "./lessons.js";
 import { mountModelPanel } from "./model-panel.js";
 import { mountOpening } from "./opening.js";
@@ -19,6 +20,7 @@ import { mountPage } from "./page.js";
 import { mountPlayback } from "./playback.js";
 import { mountPlot } from "./plot.js";
 import { mountPointer } from "./pointer.js";
+import { mountRules } from "./rules.js";
 import { mountScores } from "./scores.js";
 import { Session } from "./session.js";
 import { mountShapeList } from "./shape-list.js";
@@ -56,6 +58,8 @@ const firstState = () => ({
   invalid: null, // why the draft is not a valid drawing
   corners: [], // of the polygon that is being drawn
   unsent: [], // points painted but not yet sent, in pixels
+  labelling: false, // whether the labels' panel is open although there are none
+  simplified: null, // the most cuts to show in place of the model, or 0 for the fewest that do
   lesson: null, // the lesson and the run that this page is playing
   comparing: null, // while the pinned runs are shown: {}, or a lesson whose runs they are
   cards: [], // of the runs that are compared
@@ -77,7 +81,9 @@ const PARTS = [
   mountModelPanel,
   mountTrainingPanel,
   mountPlayback,
+  mountLabelling,
   mountBatches,
+  mountRules,
   mountShapeList,
   mountFindings,
   mountConfusion,

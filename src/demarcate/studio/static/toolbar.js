@@ -29,6 +29,7 @@ function hint({ tool, doc, dense, invalid, draft, corners, frame }, drawing) {
   const marks = [
     hasHeldOut && !doc.batch && !dense && "Hollow points are held out.",
     (doc.table.painted || doc.batch) && tool === "paint" && "Diamonds are painted.",
+    doc.labelled > 0 && tool !== "paint" && "Diamonds have your labels.",
     doc.unlabelled && frame?.run.step > 0 && "Pale points have the model's class.",
     dense && "Shown as a density. Zoom in for points.",
   ];

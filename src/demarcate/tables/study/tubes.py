@@ -71,7 +71,9 @@ class Tube:
         # Instruments write the identity where compensation was not set up.
         matrix = applied_matrix(predictor, X)
         has_matrix = bool(matrix and np.count_nonzero(matrix.matrix) > len(matrix.outputs))
-        return cls(source, len(X), markers, has_matrix, {} if counts is None else _own_flags(counts))
+        return cls(
+            source, len(X), markers, has_matrix, {} if counts is None else _own_flags(counts)
+        )
 
     @property
     def name(self) -> str:

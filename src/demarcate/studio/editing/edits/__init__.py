@@ -4,7 +4,7 @@ They address shapes, stages, batches and pins by id, and change only what they n
 one from a page that is out of date does what its user meant, or is refused.
 """
 
-from demarcate.studio.editing.edits import batches, classes, classifier, data, plot, shapes
+from demarcate.studio.editing.edits import batches, classes, classifier, data, labels, plot, shapes
 from demarcate.studio.editing.edits.base import EDITS, Name, checking, find
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "classifier",
     "data",
     "find",
+    "labels",
     "plot",
     "shapes",
 ]

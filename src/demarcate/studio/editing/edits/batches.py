@@ -3,7 +3,7 @@
 from typing import Any
 
 from demarcate.errors import DemarcateError
-from demarcate.studio.editing import drawing
+from demarcate.studio.editing import drawing, sample_gates
 from demarcate.studio.editing.document import BatchEntry, Reading, Source
 from demarcate.studio.editing.edits.base import AS_IT_IS, Name, edit, find, swapped
 from demarcate.studio.editing.scene import Scene
@@ -25,6 +25,7 @@ def add_batch(
     batch = BatchEntry(
         id=id, name=name, source=Source(kind="upload", name=file, key=key, reading=reading)
     )
+    batch = batch.but(corrections=sample_gates.corrections(scene, batch))
     return _shown_once(scene.but(batches=[*known, batch]), id)
 
 
@@ -32,7 +33,8 @@ def add_batch(
 def choose_batch_sheet(scene: Scene, id: str, sheet: str) -> Scene:
     batch = find(scene.document.batches, id, "batch")
     source = batch.source.but(reading=batch.source.reading.but(sheet=sheet))
-    return _shown_once(with_batch(scene, batch, source=source, labels={}, corrections={}), id)
+    scene = with_batch(scene, batch, source=source, labels={}, check=None, corrections={})
+    return _shown_once(scene.but(asking=None), id)
 
 
 def _shown_once(scene: Scene, id: str) -> Scene:

@@ -1,13 +1,13 @@
 """Edits of the classes, and painting."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 from scipy.spatial import KDTree
 
 from demarcate.errors import DemarcateError
-from demarcate.studio.editing.document import Pair, Stroke
+from demarcate.studio.editing.document import BatchEntry, Document, Pair, Stroke
 from demarcate.studio.editing.edits.base import Name, edit, find
 from demarcate.studio.editing.edits.batches import with_batch
 from demarcate.studio.editing.scene import Scene
@@ -33,6 +33,17 @@ def rename_class(scene: Scene, label: str, to: str | None) -> Scene:
     def new(old: str | None) -> str | None:
         return to if old == label else old
 
+    def relabelled(sample: Document | BatchEntry) -> dict[str, Any]:
+        labels = {row: new(x) for row, x in sample.labels.items() if new(x)}
+        if not (check := sample.check):
+            return {"labels": labels}
+        # Without the rows of one class, the others would be no random sample.
+        if to is None and label in check.labels.values():
+            return {"labels": labels, "check": None}
+        checked = {row: new(x) for row, x in check.labels.items()}
+        questions = [x.but(guess=new(x.guess)) for x in check.questions]
+        return {"labels": labels, "check": check.but(labels=checked, questions=questions)}
+
     read = scene.files.table(document.source).classes
     otherwise = scene.otherwise if label not in scene.table.classes else document.otherwise
     return scene.but(
@@ -42,10 +53,9 @@ def rename_class(scene: Scene, label: str, to: str | None) -> Scene:
         shapes=[x | {"label": new(x.get("label"))} for x in document.shapes],
         otherwise=new(otherwise),
         classifier=document.classifier.with_class_renamed(label, to),
-        batches=[
-            batch.but(labels={row: new(x) for row, x in batch.labels.items() if new(x)})
-            for batch in document.batches
-        ],
+        batches=[batch.but(**relabelled(batch)) for batch in document.batches],
+        asking=None,
+        **relabelled(document),
     )
 
 

@@ -55,12 +55,22 @@ def read_again(scene: Scene, reading: dict[str, Any]) -> Scene:
     old, new = (scene.files.table(x).rows for x in (document.source, source))
     if (old.label_name, old.classes) == (new.label_name, new.classes):
         with suppress(DemarcateError):
-            return _with_batches_read(scene.but(source=source).checked())
+            return _with_batches_read(_read_as(scene, source).checked())
     scene = _opened(scene, source, all_columns=document.all_columns, left_out=document.left_out)
-    batches = [x.but(labels={}, corrections={}) for x in document.batches]
+    batches = [x.but(labels={}, check=None, corrections={}) for x in document.batches]
     with suppress(DemarcateError):
         return _with_batches_read(scene.but(batches=batches))
     return scene
+
+
+def _read_as(scene: Scene, source: Source) -> Scene:
+    """Return the scene with its file read otherwise. Labels stay only if their rows do."""
+    old, new = (
+        (x.reading.sheet, scene.files.table(x).positions.tobytes())
+        for x in (scene.document.source, source)
+    )
+    scene = scene.but(source=source)
+    return scene if old == new else scene.but(labels={}, check=None, asking=None)
 
 
 def _with_batches_read(scene: Scene) -> Scene:
@@ -87,7 +97,7 @@ def use_column(scene: Scene, column: str) -> Scene:
         raise DemarcateError("That column is not left out.")
     is_leak, source = column in scene.table.leaks, scene.document.source
     reading = source.reading.but(keep=[*(source.reading.keep or ()), column])
-    scene = scene.but(source=source.but(reading=reading))
+    scene = _read_as(scene, source.but(reading=reading))
     if is_leak or column in scene.table.leaks:
         values = with_text(scene.document.classifier.values, "drop_leaks", "false")
         scene = with_choice(scene, values=values)

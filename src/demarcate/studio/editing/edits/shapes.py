@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from pydantic_core import to_json
+
 from demarcate.errors import DemarcateError, quoted
 from demarcate.sketch import Sketch, sketch_file
-from demarcate.studio.editing import drawing, scales
+from demarcate.studio.editing import drawing, sample_gates, scales
 from demarcate.studio.editing.document import BatchEntry, ShapeEntry
 from demarcate.studio.editing.edits.base import EDITS, Name, edit, find, swapped
 from demarcate.studio.editing.edits.batches import with_batch
@@ -151,6 +153,20 @@ def remove_shape(scene: Scene, id: str) -> Scene:
     )
 
 
+def refined(scene: Scene) -> Scene:
+    """Fit the shapes to the training rows, so that the held-out error still tests them."""
+    if not ((sketch := scene.sketch_for(None)) and sketch.labels):
+        raise DemarcateError("No shape has a class. Give the shapes theirs first.")
+    table, rows = scene.table, scene.split.training
+    groups = None if table.grouped.groups is None else table.groups[rows]
+    X, y = table.with_painted[0].iloc[rows], scene.split.y.iloc[rows]
+    refined = sketch.refine(X, y, groups=groups, random_state=scene.document.classifier.seed)
+    if not refined.report_.has_moved:
+        raise DemarcateError("The drawing stays: these rows do not show that another is better.")
+    pairs = zip(scene.document.shapes, refined.shapes, strict=True)
+    return scene.but(shapes=[drawing.placed(x, new.to_dict()) for x, new in pairs], drawn=True)
+
+
 @edit
 def open_sketch(scene: Scene, file: str, content: bytes) -> Scene:
     return with_sketch(scene, Sketch.from_bytes(content, file))
@@ -159,6 +175,9 @@ def open_sketch(scene: Scene, file: str, content: bytes) -> Scene:
 def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
     """Return the scene with a sketch's shapes in place of its own, and as the start of training."""
     source, table = scene.document.source, scene.table
+    scene = scene.but(study=scene.files.add(to_json(sketch.to_dict())) if sketch.samples else "")
+    if sketch.samples:
+        sketch = sample_gates.gates_of(scene, sketch, source)
     needed = (name for axis in sketch.feature_axes for name in axis.columns)
     if keep := [name for name in needed if name in table.unused]:  # such as the time of an FCS file
         reading = source.reading.but(keep=[*(source.reading.keep or ()), *keep])
@@ -178,7 +197,10 @@ def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
         otherwise=spelled(sketch.otherwise) or ("" if sketch.is_unnested else None),
         drawn=True,
         shown=scene.table.best_axes(),
-        batches=[batch.but(corrections={}) for batch in scene.document.batches],
+    )
+    batches = scene.document.batches
+    scene = scene.but(
+        batches=[x.but(corrections=sample_gates.corrections(scene, x)) for x in batches]
     )
     first = next(shape for shape in sketch.shapes if shape.features and not shape.within)
     shown = list(dict.fromkeys([*first.features, *scene.document.shown]))
