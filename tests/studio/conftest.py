@@ -108,6 +108,22 @@ class Api:
             pass
         return self.frame()
 
+    def answer(self, purpose, truth, count):
+        """Label so many of the rows that are asked for, and return their labels by row."""
+        given, doc = {}, self.state["doc"]
+        while len(given) < count:
+            asking = doc["asking"]
+            if not (asking and asking["purpose"] == purpose and asking["questions"]):
+                asking = self.act("ask", purpose=purpose)["asking"]
+            row = asking["questions"][0]["row"]
+            given[row] = str(truth[row])
+            doc = self.act(
+                "label_row", row=row, label=given[row], purpose=purpose, batch=doc["batch"]
+            )
+            while self.state["stepping"]:
+                pass
+        return given
+
     def download(self, name):
         content = self.ask("download", name=name, version=self.workspace.version)
         assert isinstance(content, bytes), content

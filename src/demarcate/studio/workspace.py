@@ -553,13 +553,17 @@ class Workspace:
     def _restore(self, last: Moment) -> str:
         """Show the last work on the data as it is now, and return words for what is back."""
         document, fingerprint = last.document, self.files.fingerprint
+        remark, has_changed = "", document.fingerprint != fingerprint
+        rest = document.without_labels().but(fingerprint=fingerprint)
+        if not self._fits(document) and self._fits(rest):
+            self.history.record(last)
+            document, remark = rest, " Any labels come back once the file is as it was."
         if fits := self._fits(document):
             self._show(Scene(document, self.files), last.snapshot)
         else:
             self.history.record(last)
             kept = {"pins": document.pins, "classifier": document.classifier}
             self._show(self.scene.but(**kept), None)
-        remark, has_changed = "", document.fingerprint != fingerprint
         if self.files.given and document.source.kind != "given":
             self._open_given()
             remark = f" You last worked on {document.source.name}. Undo goes back to that."
@@ -572,7 +576,7 @@ class Workspace:
             )
         else:
             if last.recipe not in (None, self.scene.recipe):
-                remark = " The data has changed since."
+                remark = f" The data has changed since.{remark}"
             self.edit(self.scene.but(fingerprint=fingerprint))
             self._begin_run(self.scene, self.run.reached)  # Any other stays with its moment.
         return inventory.greeting(self.scene.document, self.run.reached) + remark

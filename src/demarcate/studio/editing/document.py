@@ -1,7 +1,7 @@
 """The user's work as plain data. It is immutable, and it is all that undo and saving keep."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
@@ -186,6 +186,10 @@ class Document(Strict):
         """The fields that do not merely say what the plot shows."""
         of_view = "shown", "axes", "within", "batch", "asking"
         return {name: x for name, x in self if name not in of_view}
+
+    def without_labels(self) -> Self:
+        """Return the document without all that refers to the training rows by their numbers."""
+        return self.but(labels={}, check=None, asking=None)
 
     def file_keys(self) -> Iterator[str]:
         """Yield the keys of the `Files` that it refers to."""

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +21,7 @@ from demarcate.studio.editing.document import Reading, Source
 from demarcate.studio.editing.table import StudioTable
 from demarcate.studio.editing.wording import reading_choices
 from demarcate.tables import Dataset, read_dataset
+from demarcate.tables.fcs.channels import Channels
 from demarcate.tables.sources import open_table
 from demarcate.tables.table import RawTable, ReadOptions, TextOptions
 from demarcate.tables.words import words_among_numbers
@@ -173,14 +174,14 @@ class Files:
         with self._open(source) as table:
             return table.names
 
-    def keywords(self, source: Source) -> Mapping[str, str]:
-        """Return the keywords of a source, if it is an FCS file."""
+    def channels(self, source: Source) -> Channels | None:
+        """Return what a source says of its channels, if it is an FCS file."""
 
-        def read() -> Mapping[str, str]:
+        def read() -> Channels | None:
             with self._open(source) as table:
-                return table.channels.keywords if table.channels else {}
+                return table.channels
 
-        return self.cached("keywords", source, read) if self.has_file(source) else {}
+        return self.cached("channels", source, read) if self.has_file(source) else None
 
     def words(self, source: Source) -> list[tuple[str, str]]:
         """Return the words among a source's numbers, each after its column's name."""

@@ -136,7 +136,7 @@ def checked(scene: Scene, run: LiveRun, snapshot: Snapshot) -> dict[str, Any] | 
     except DemarcateError as error:
         return {"problem": for_page(error.problem)}
     counts["class"] = scene.classes.positions(counts["class"])
-    return {"classes": counts.to_dict("records")}
+    return {"classes": counts.sort_values("class").to_dict("records")}
 
 
 def form(scene: Scene, asked: tuple[Question, ...], label: str | None = None) -> pa.Table:

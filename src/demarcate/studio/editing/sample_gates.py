@@ -1,8 +1,9 @@
 """The gates that an opened sketch, such as a FlowJo workspace, has for each of its samples."""
 
+from demarcate.data.axes import Compensation
 from demarcate.errors import listed
 from demarcate.sketch import Sketch
-from demarcate.sketch.samples import find_sample
+from demarcate.sketch.samples import find_sample, with_matrix
 from demarcate.studio.editing import drawing
 from demarcate.studio.editing.document import BatchEntry, ShapeEntry, Source
 from demarcate.studio.editing.scene import Scene
@@ -17,9 +18,16 @@ def study(scene: Scene) -> Sketch | None:
 
 
 def gates_of(scene: Scene, opened: Sketch, source: Source) -> Sketch:
-    """Return a file's own gates, or else the common ones."""
-    found = find_sample(opened.samples, source.name, scene.files.keywords(source))
-    return found.gates if found else opened.without_samples()
+    """Return a file's own gates, or else the common ones.
+
+    A matrix that is merely the file's own becomes "each file's own", so that batches keep theirs.
+    """
+    channels = scene.files.channels(source)
+    found = find_sample(opened.samples, source.name, channels.keywords if channels else {})
+    gates = found.gates if found else opened.without_samples()
+    if not (channels and channels.detectors):
+        return gates
+    return with_matrix(gates, Compensation(tuple(channels.detectors), channels.spillover.tolist()))
 
 
 def corrections(scene: Scene, batch: BatchEntry) -> dict[str, ShapeEntry]:

@@ -25,7 +25,7 @@ CAPTIONS = {
     "bias_mean": "Mean bias",
     "GradientDescent": "Gradient descent",
     "LBFGS": "L-BFGS",
-    "k-means": "Clusters",
+    "k-means": "k-means",
     "means,weights": "Means and weights",
     "mce": "MCE",
     "cross_entropy": "Cross-entropy",

@@ -2,6 +2,7 @@
 import { button, field, heading, iconButton, listing, note, segments } from "./controls.js";
 import { html, render, renderIf } from "./dom.js";
 import { percent, several } from "./format.js";
+import { hasAll } from "./toolbar.js";
 
 const MOST_CUTS = 20;
 const LANGUAGES = [
@@ -75,7 +76,7 @@ export function mountRules(app) {
   store.watch(["frame", "playing", "stepping", "simplified"], (state) => {
     const { frame, doc, playing, stepping, simplified } = state;
     const isTrained = frame?.run.step > 0 && frame.has_model && !playing && !stepping;
-    const isOffered = isTrained && !doc.batch && !doc.asking;
+    const isOffered = isTrained && hasAll(doc) && !doc.batch && !doc.asking;
     if (frame && !isOffered && simplified !== null) return store.set({ simplified: null });
     const open = button("simplify", "Simplify to cuts", () => store.set({ simplified: 0 }), {
       class: "quiet add",

@@ -16,6 +16,9 @@ export const TOOLS = [
 
 export const isFile = ({ source }) => source.kind === "upload" || source.kind === "given";
 
+/** The first screen, a sample of two columns with nothing drawn, goes without some controls. */
+export const hasAll = (doc) => isFile(doc) || doc.shapes.length > 0 || doc.table.features > 2;
+
 export function chooseTool({ store, drawing }, tool) {
   drawing.cancel();
   store.set({ tool });
@@ -61,14 +64,13 @@ export function mountToolbar(app) {
     source = shown;
   });
   store.watch(["tool", "doc"], ({ tool, doc }) => {
-    const hasAll = isFile(doc) || doc.shapes.length || doc.table.features > 2;
     const one = ({ name, key }) =>
       button(name, [icon(name), html("span", {}, title(name))], () => chooseTool(app, name), {
         title: `${title(name)} (${key.toUpperCase()})`,
         "aria-label": title(name),
         "aria-pressed": String(name === tool),
       });
-    render(part("tools"), TOOLS.filter((it) => !it.later || hasAll || it.name === tool).map(one));
+    render(part("tools"), TOOLS.filter((it) => !it.later || hasAll(doc) || it.name === tool).map(one));
     part("overlay").dataset.tool = tool;
   });
   store.watch(["tool", "doc", "dense", "invalid", "draft", "frame", "selected"], (state) =>

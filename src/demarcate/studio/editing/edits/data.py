@@ -70,7 +70,7 @@ def _read_as(scene: Scene, source: Source) -> Scene:
         for x in (scene.document.source, source)
     )
     scene = scene.but(source=source)
-    return scene if old == new else scene.but(labels={}, check=None, asking=None)
+    return scene if old == new else Scene(scene.document.without_labels(), scene.files)
 
 
 def _with_batches_read(scene: Scene) -> Scene:

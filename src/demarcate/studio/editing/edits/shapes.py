@@ -174,7 +174,7 @@ def open_sketch(scene: Scene, file: str, content: bytes) -> Scene:
 
 def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
     """Return the scene with a sketch's shapes in place of its own, and as the start of training."""
-    source, table = scene.document.source, scene.table
+    source, table, before = scene.document.source, scene.table, scene.document.shown
     scene = scene.but(study=scene.files.add(to_json(sketch.to_dict())) if sketch.samples else "")
     if sketch.samples:
         sketch = sample_gates.gates_of(scene, sketch, source)
@@ -203,5 +203,5 @@ def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
         batches=[x.but(corrections=sample_gates.corrections(scene, x)) for x in batches]
     )
     first = next(shape for shape in sketch.shapes if shape.features and not shape.within)
-    shown = list(dict.fromkeys([*first.features, *scene.document.shown]))
-    return scene.but(shown=shown[:2], within=None)
+    shown = list(dict.fromkeys([*first.features, *scene.document.shown]))[:2]
+    return scene.but(shown=before if {*before} == {*shown} else shown, within=None)
