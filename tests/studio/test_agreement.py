@@ -18,6 +18,7 @@ from .rows import as_file
 SEED, ACTIONS = 0, 9
 BATCH = sample("spirals")[0] + 0.3
 BATCH_BUTTONS = ["next", "adapt-drawing", "restore"]
+LABELLING = ["learn", "check"]
 # Requests and answers are each held back, so that they overtake one another.
 DELAYS = """
   let state = %d;
@@ -44,6 +45,7 @@ SHOWN = """() => {
     layers: texts(".layers input"),
     activation: texts("[name=activation]")[0],
     pins: Number(texts("#pin-count")[0]),
+    labels: (texts("#labelling h2 small")[0]?.match(/\\d+/g) ?? []).map(Number),
     step: texts("#step-count")[0],
     error: texts("#held-out-error")[0],
   };
@@ -84,6 +86,10 @@ def act(tab, rng, kind):
         tab.set_input_files("#batch-files", as_file(BATCH, "batch.csv"))
     elif kind in BATCH_BUTTONS:  # The other tab may have taken the button away.
         tab.locator(f'#batches [name="{kind}"]').evaluate_all("all => all[0]?.click()")
+    elif kind in LABELLING:  # It may be refused, as for want of a model.
+        for name in "label-rows", f"ask-{kind}":
+            tab.locator(f'[name="{name}"]').evaluate_all("all => all[0]?.click()")
+        tab.settled().keyboard.type("".join(rng.choices("12", k=3)))
     elif kind == "pin":
         tab.locator("#pin").click()
     elif kind != "draw":
@@ -111,16 +117,19 @@ def agreed(tabs, folder):
         "layers": doc["classifier"]["layers"],
         "activation": doc["classifier"]["values"].get("activation", "tanh"),
         "pins": len(doc["pins"]),
+        "labels": [rows for rows in (doc["labelled"], doc["checked"]) if rows],
         "step": f"Step {frame['run']['step']}",
         "error": f"{frame['scores']['held_out']:.1%}",
     }
     names = ["model.json", "predictions.csv", "held-out.csv"]
     if doc["shapes"]:
         names += ["sketch.json", "shape-counts.csv"] if doc["batches"] else ["sketch.json"]
+    forms = {"labels.csv": doc["labelled"], "check.csv": doc["checked"]}
+    names += [name for name, rows in forms.items() if rows]
     for tab in tabs:
         expect(tab.locator("body")).to_have_attribute("data-version", str(state["version"]))
         assert tab.evaluate(SHOWN) == expected
-    for name, tab in zip(names, tabs * 3, strict=False):
+    for name, tab in zip(names, tabs * 4, strict=False):
         with tab.expect_download() as arrival:
             tab.locator(f'#files [name="{name}"]').click()
         arrival.value.save_as(folder / name)
@@ -131,6 +140,8 @@ def agreed(tabs, folder):
     assert (model.activation, len(rows)) == (expected["activation"], 400)
     assert list(map(str, model.hidden)) == expected["layers"]
     np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows.p_1, atol=1e-9)
+    for name in forms.keys() & names:
+        assert pd.read_csv(folder / name).label.count() == forms[name]
     unseen = pd.read_csv(folder / "held-out.csv")
     answers = unseen.prediction
     if doc["shapes"]:
@@ -168,8 +179,10 @@ def test_the_pages_the_document_and_the_downloads_agree(
         act(tabs[0], rng, "add batch")
         for tab in tabs:
             expect(tab.locator("#batches")).to_be_visible()
-        kinds = [*BATCH_BUTTONS, *rng.choices(edits + 2 * others, k=ACTIONS)]
-        shown = play(tabs, kinds, last=["step", "step", "adapt-drawing", "next"])
+        kinds = [*BATCH_BUTTONS, *LABELLING, *rng.choices(edits + 2 * others, k=ACTIONS)]
+        play(tabs, kinds, last=["step", "step", "adapt-drawing", "next"])
+        shown = play(tabs, LABELLING)
+        assert shown["labels"]
     for tab in tabs:
         expect(tab.locator("#away")).to_contain_text("Your work until then is saved")
         tab.close()
@@ -178,7 +191,8 @@ def test_the_pages_the_document_and_the_downloads_agree(
     tabs = [new_tab(url, DELAYS % (SEED + number)) for number in (3, 4)]
     expect(tabs[0].locator("#greeting")).to_contain_text("Your earlier work is back")
     assert agreed(tabs, tmp_path) == shown
-    play(tabs, [*others, *BATCH_BUTTONS, *rng.choices(edits + others, k=ACTIONS - len(others))])
+    more = rng.choices(edits + others, k=ACTIONS - len(others))
+    play(tabs, [*others, *BATCH_BUTTONS, *LABELLING, *more])
     tabs[0].press_button("Take away")
     tabs[0].locator("#saving [name=forget]").click()
     tabs[0].press_button("Forget it")

@@ -94,6 +94,33 @@ def test_after_any_actions_the_page_and_the_table_count_as_the_library_does(stud
             assert before == drawn.members(rows).sum().tolist()
 
 
+def test_after_any_actions_a_check_is_the_librarys_for_the_gates_that_drew_it_or_none(study):
+    api, rng, drawn_for, outcomes = study, random.Random(1), {}, set()
+    api.draw(box(CENTRES[0]) | {"label": "0"})
+    for _ in range(10):
+        id = rng.choice([None, "b"])
+        rows, gates = SAMPLES[id], sketch_in(api, id)
+        if id not in drawn_for or rng.random() < 0.4:
+            api.act("stop_asking")
+            api.answer("check", rows.label, 2)
+            drawn_for[id, api.scene.sample.check.answers] = drawn_for[id] = gates.predict(rows)
+        name, details = random_action(api, rng)
+        api.attempt(name, **details)
+        if not api.scene.document.shapes:
+            api.act("redo")
+        gates, check = sketch_in(api, id), api.scene.sample.check
+        assert not api.scene.sample.labels
+        if check and check.labels:
+            shown = api.frame()["check"]
+            holds = (gates.predict(rows) == drawn_for[id, check.answers]).all()
+            outcomes.add(holds)
+            assert ("classes" in shown) == holds
+            if holds:
+                counts = gates.count(rows, checked=pd.Series(check.labels).reindex(rows.index))
+                assert sorted(x["high"] for x in shown["classes"]) == sorted(counts.high)
+    assert outcomes == {True, False}
+
+
 def test_a_gate_drawn_on_a_batch_stays_there_and_finds_its_cluster_in_the_others(study):
     drawn = box(CENTRES[1] + 2) | {"id": "gate"}
     study.act("show_batch", id="b")

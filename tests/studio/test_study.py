@@ -51,6 +51,9 @@ def test_a_workspace_goes_out_and_comes_in_with_each_files_gates(api, tubes, tmp
     assert [x["corrected"] for x in add(tubes[2])["batches"]] == [["Box 1"]] * 2
     again = api.table("shape-counts.csv")
     assert again.rows.tolist() == table.rows.tolist()
+    api.act("show_scale", side=0, kind="log")
+    (workspace := tmp_path / "again.wsp").write_bytes(api.download("gates.wsp"))
+    assert count_files(Sketch.load(workspace), tubes, n_jobs=1).table.rows.equals(table.rows)
     assert "other gates" not in "".join(again.flag.dropna())
 
 

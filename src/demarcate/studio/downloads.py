@@ -172,7 +172,8 @@ def _workspace(shown: Shown, path: Path) -> None:
 def _labels(shown: Shown, path: Path) -> None:
     scene, labels = shown.scene, shown.scene.sample.labels
     asked = tuple(Question(row=row, guess=None, reason="") for row in labels)
-    _write_form(scene, asked, labels, None if scene.batch else scene.table.rows.label_name, path)
+    own = None if scene.batch else scene.table.rows.label_name
+    _write_form(scene, asked, labels, None if own is None else str(own), path)
 
 
 def _check(shown: Shown, path: Path) -> None:

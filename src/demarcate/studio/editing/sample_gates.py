@@ -1,11 +1,13 @@
 """The gates that an opened sketch, such as a FlowJo workspace, has for each of its samples."""
 
-from demarcate.data.axes import Compensation
+from dataclasses import replace
+
+from demarcate.data.axes import Axis, Compensation
 from demarcate.errors import listed
-from demarcate.sketch import Sketch
+from demarcate.sketch import Shape, Sketch, sketch_file
 from demarcate.sketch.samples import find_sample, with_matrix
 from demarcate.studio.editing import drawing
-from demarcate.studio.editing.document import BatchEntry, ShapeEntry, Source
+from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.scene import Scene
 
 
@@ -30,41 +32,52 @@ def gates_of(scene: Scene, opened: Sketch, source: Source) -> Sketch:
     return with_matrix(gates, Compensation(tuple(channels.detectors), channels.spillover.tolist()))
 
 
-def corrections(scene: Scene, batch: BatchEntry) -> dict[str, ShapeEntry]:
-    """Return where a batch has those shapes that lie elsewhere than in the training data."""
-    if not (opened := study(scene)):
-        return {}
-    usual, own = (gates_of(scene, opened, x.source) for x in (scene.document, batch))
-    ids = {entry["name"]: entry["id"] for entry in scene.document.shapes}
-    return {
-        ids[name]: drawing.geometry(own.named[name].to_dict())
-        for name in _alike(usual, own)
-        if name in ids and own.named[name] != usual.named[name]
-    }
+def with_own_gates(scene: Scene, batch: BatchEntry) -> Scene:
+    """Make a batch's corrections those of its gates that differ from the training data's."""
+    corrections, axes = {}, dict(scene.axes)
+    if opened := study(scene):
+        usual, own = (gates_of(scene, opened, x.source) for x in (scene.document, batch))
+        ids = {entry["name"]: entry["id"] for entry in scene.document.shapes}
+        for name in _alike(usual, own) & ids.keys():
+            shape, on = own.named[name], own.axes_by_name
+            features = [_name_among(axes, on[x]) for x in shape.features]
+            if shape != usual.named[name] or features != list(shape.features):
+                corrections[ids[name]] = drawing.geometry(shape.to_dict()) | {"features": features}
+    added = [axis for name, axis in axes.items() if name not in scene.axes]
+    changed = batch.but(corrections=corrections)
+    return scene.but(
+        axes=sketch_file.axes_to_dict([*added, *scene.own_axes]),  # The page offers the last.
+        batches=[changed if x.id == batch.id else x for x in scene.document.batches],
+    )
+
+
+def _name_among(axes: dict[str, Axis], axis: Axis) -> str:
+    """Return what an axis is called among others. If they lack it, add it under a free name."""
+    known = (x for x in [axis.name, *axes] if axes.get(x) == replace(axis, name=x))
+    if (name := next(known, None)) is None:
+        name = drawing.free_name(axis.name, axes, numbered=False)
+        axes[name] = replace(axis, name=name)
+    return name
 
 
 def mismatch(scene: Scene, batch: BatchEntry) -> dict[str, str]:
-    """Return a flag and a warning if `corrections` cannot give a batch all of its own gates."""
+    """Return a flag and a warning if a batch's own gates are not all those of the training data."""
     if not (opened := study(scene)):
         return {}
     usual, own = (gates_of(scene, opened, x.source) for x in (scene.document, batch))
-    if not (others := sorted({*usual.named, *own.named} - {*_alike(usual, own)})):
+    if not (names := sorted({*usual.named, *own.named} - _alike(usual, own))):
         return {}
     return {
-        "other gates": f"The workspace has other parents, axes or gates for this file: "
-        f"{listed(others)}. Here it gets the training data's. demarcate count uses its own."
+        "other gates": "In the workspace, this file has, lacks or nests these gates otherwise: "
+        f"{listed(names)}. Here it gets the training data's. demarcate count uses its own."
     }
 
 
-def _alike(usual: Sketch, own: Sketch) -> list[str]:
+def _alike(usual: Sketch, own: Sketch) -> set[str]:
     """Return the names of the shapes that differ at most in where they lie."""
 
-    def meanings(gates: Sketch) -> dict[str, object]:
-        axes = gates.axes_by_name
-        return {
-            name: (shape.references, [axes[x] for x in shape.features])
-            for name, shape in gates.named.items()
-        }
+    def role(shape: Shape) -> object:
+        return shape.within if shape.features else shape  # A combination lies nowhere.
 
-    known = meanings(usual)
-    return [name for name, meaning in meanings(own).items() if known.get(name) == meaning]
+    shared = usual.named.keys() & own.named.keys()
+    return {name for name in shared if role(usual.named[name]) == role(own.named[name])}

@@ -6,7 +6,7 @@ import { icon } from "./icons.js";
 import { startLabelling } from "./labelling.js";
 import { read, readingField, wordFields } from "./opening.js";
 import { question } from "./page.js";
-import { isFile } from "./toolbar.js";
+import { hasAll, isFile } from "./toolbar.js";
 
 const HELD_OUT = [0, 0.1, 0.25, 0.5, 0.9, 0.99];
 const HELD_TOGETHER = {
@@ -122,19 +122,20 @@ function fields(app, state) {
         options.map((name) => readingField(name, source.reading[name], reread(name))),
         button("words", "Words among numbers…", () => askAboutWords(app)),
       ),
-    isFile(doc) &&
+    hasAll(doc) &&
       html(
         "div",
         { class: "row adding" },
-        button(
-          "add-batches",
-          [icon("plus"), "Add batches"],
-          () => app.part("batch-files").click(),
-          {
-            class: "quiet add",
-            title: "More files with these columns, to adapt to and to count",
-          },
-        ),
+        isFile(doc) &&
+          button(
+            "add-batches",
+            [icon("plus"), "Add batches"],
+            () => app.part("batch-files").click(),
+            {
+              class: "quiet add",
+              title: "More files with these columns, to adapt to and to count",
+            },
+          ),
         button("label-rows", [icon("edit"), "Label rows"], () => startLabelling(app), {
           class: "quiet add",
           title: "Label a few rows: to learn from, to check a count, or to review your labels",

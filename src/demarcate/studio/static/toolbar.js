@@ -70,7 +70,10 @@ export function mountToolbar(app) {
         "aria-label": title(name),
         "aria-pressed": String(name === tool),
       });
-    render(part("tools"), TOOLS.filter((it) => !it.later || hasAll(doc) || it.name === tool).map(one));
+    render(
+      part("tools"),
+      TOOLS.filter((it) => !it.later || hasAll(doc) || it.name === tool).map(one),
+    );
     part("overlay").dataset.tool = tool;
   });
   store.watch(["tool", "doc", "dense", "invalid", "draft", "frame", "selected"], (state) =>

@@ -25,8 +25,7 @@ def add_batch(
     batch = BatchEntry(
         id=id, name=name, source=Source(kind="upload", name=file, key=key, reading=reading)
     )
-    batch = batch.but(corrections=sample_gates.corrections(scene, batch))
-    return _shown_once(scene.but(batches=[*known, batch]), id)
+    return _shown_once(sample_gates.with_own_gates(scene.but(batches=[*known, batch]), batch), id)
 
 
 @edit

@@ -21,10 +21,9 @@ def show_axis(scene: Scene, side: Side, axis: str) -> Scene:
 def show_scale(scene: Scene, side: Side, kind: str, width: float | None = None) -> Scene:
     """Show an axis on another scale. That is a new axis, so no shape changes its meaning."""
     axis = scales.with_scale(scene, scene.axes[scene.document.shown[side]], kind, width)
-    used = {
-        *scene.document.shown,
-        *(x for s in scene.document.shapes for x in s.get("features", ())),
-    }
+    document = scene.document
+    shapes = [*document.shapes, *(x for own in document.batches for x in own.corrections.values())]
+    used = {*document.shown, *(x for shape in shapes for x in shape.get("features", ()))}
     kept = [x for x in scene.own_axes if x != axis and (x.name in used or not scales.is_variant(x))]
     return show_axis(scene.but(axes=sketch_file.axes_to_dict([*kept, axis])), side, axis.name)
 
@@ -32,7 +31,7 @@ def show_scale(scene: Scene, side: Side, kind: str, width: float | None = None) 
 @edit
 def show_shape(scene: Scene, id: str) -> Scene:
     """Show a shape on its own axes, among its parent's rows."""
-    shapes, shown = scene.document.shapes, scene.document.shown
+    shapes, shown = scene.shapes_for(scene.batch), scene.document.shown
     shape = find(shapes, id, "shape")
     if not {*shape.get("features", ())} <= {*shown}:
         x, y, *_ = dict.fromkeys([*shape["features"], *shown])

@@ -198,10 +198,8 @@ def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
         drawn=True,
         shown=scene.table.best_axes(),
     )
-    batches = scene.document.batches
-    scene = scene.but(
-        batches=[x.but(corrections=sample_gates.corrections(scene, x)) for x in batches]
-    )
+    for batch in scene.document.batches:
+        scene = sample_gates.with_own_gates(scene, batch)
     first = next(shape for shape in sketch.shapes if shape.features and not shape.within)
     shown = list(dict.fromkeys([*first.features, *scene.document.shown]))[:2]
     return scene.but(shown=before if {*before} == {*shown} else shown, within=None)
