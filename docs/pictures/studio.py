@@ -9,7 +9,7 @@ from threading import Thread
 from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
-from demarcate.datasets import write_blood_fcs
+from demarcate.datasets import catalogue, write_blood_fcs
 from demarcate.studio import StudioServer
 
 
@@ -57,6 +57,21 @@ def gates(page: Page) -> None:
     expect(page.locator("#batches")).to_contain_text("How the drawing moved")
 
 
+def labels(page: Page) -> None:
+    X, truth = catalogue(5000)
+    content = X.to_csv(index=False).encode()
+    page.set_input_files(
+        "#file", {"name": "catalogue.csv", "mimeType": "text/csv", "buffer": content}
+    )
+    page.locator("#set-aside [name=dismiss]").click()
+    page.get_by_role("button", name="Label rows").click()
+    for _ in range(22):
+        text = page.locator("#asked-row").inner_text()
+        page.keyboard.type(f"n{truth[int(text[4:].replace(',', '')) - 1]}\n")
+        expect(page.locator("#asked-row")).not_to_have_text(text)
+    expect(page.locator("#run-state")).to_have_text("converged")
+
+
 def make(folder: Path) -> None:
     Thread(target=(studio := StudioServer()).run, daemon=True).start()
     program = shutil.which(os.environ.get("DEMARCATE_CHROMIUM", "chromium"))
@@ -65,7 +80,8 @@ def make(folder: Path) -> None:
         browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 1280, "height": 720}, device_scale_factor=1.5)
         page.goto(studio.url)
-        for name, prepare in ("studio.png", spirals), ("studio-gates.png", gates):
+        pictures = {"studio.png": spirals, "studio-gates.png": gates, "studio-labels.png": labels}
+        for name, prepare in pictures.items():
             prepare(page)
             settle(page)
             page.screenshot(path=(path := folder / name))

@@ -50,7 +50,7 @@ def test_a_batch_is_settled_and_then_checked_as_the_command_line_does(api, tmp_p
     api.act("add_batch", (tmp_path / "b.csv").read_text(), id="b", file="b.csv")
     api.act("show_batch", id="b")
     settling = api.answer("learn", BATCH.label, 5)
-    checked = api.answer("check", BATCH.label, 12)
+    checked = api.answer("check", BATCH.label.replace("c", "new"), 12)
     assert "no row is skipped" in api.attempt("skip_row", row=0, purpose="check")["refusal"]
     assert api.scene.batch.labels == settling and api.scene.batch.check.labels == checked
 
@@ -59,6 +59,7 @@ def test_a_batch_is_settled_and_then_checked_as_the_command_line_does(api, tmp_p
     assert load(tmp_path / "model.json").score(BATCH, BATCH.label) > 0.95
     run_command("demarcate count model.json b.csv --checked check.csv -o counts.csv")
     shown, figures = pd.DataFrame(api.frame()["check"]["classes"]), ["share", "low", "error_high"]
+    assert shown.label.tolist() == ["a", "b", "c", "new"]
     np.testing.assert_allclose(shown[figures], pd.read_csv(tmp_path / "counts.csv")[figures])
     assert shown.checked.sum() == 12
 
@@ -95,6 +96,8 @@ def test_labels_wait_for_the_rows_that_they_were_given_to(api, tmp_path):
     api.open(rows, tmp_path / "work", str(path))
     given = api.answer("learn", ROWS.label, 3)
     api.draw({"kind": "box", "features": ["i"], "low": [3]})
+    UNLABELLED[:2].to_csv(path, index=False)
+    np.testing.assert_allclose(api.table("labels.csv").i, ROWS.i[list(given)])
     doc = api.open(rows[::-1].reset_index(drop=True), tmp_path / "work", str(path))
     assert (doc["labelled"], len(doc["shapes"])) == (0, 1)
     assert "labels come back" in api.state["greeting"]
@@ -128,4 +131,5 @@ def test_in_the_browser_a_review_finds_the_wrong_label(page, tmp_path):
     page.press_button("Review")
     expect(page.locator("#labelling")).to_contain_text("Labelled b · Guess: a")
     assert label_on_page(page, page, ROWS.label, 1) == [wrong]
-    assert "label (current label)" in page.download("labels.csv", tmp_path).read_text()
+    form = pd.read_csv(page.download("labels.csv", tmp_path))
+    assert form[["label (current label)", "label"]].to_numpy().tolist() == [["b", "a"]]

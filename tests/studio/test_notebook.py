@@ -19,6 +19,7 @@ from demarcate.sketch import Polygon
 from demarcate.studio import Studio
 
 from .jupyter_lab import FOLDERS, command, open_notebook, run_cell, serving, settled
+from .rows import label_on_page
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "drawing-to-counts.ipynb"
 RIGHT = [(0, -9), (9, -9), (9, 9), (0, 9)]
@@ -101,6 +102,8 @@ CELLS = [
     "print([studio.sketch.to_dict(), studio.classifier.predict_proba(X[:50]).tolist()])",
     "large = Studio(X, y)\nlarge",
     "large.sketch = studio.sketch",
+    "bare = Studio(X[:400])\nbare",
+    "print([(row, label) for row, label in enumerate(bare.labels) if label])",
 ]
 
 
@@ -167,6 +170,14 @@ def test_in_jupyterlab(browser, tmp_path, state_folder):
             expect(studio.locator("#rows")).to_have_text(rows)
         expect(studio.locator("#shapes [data-shape]").first).to_be_attached()
         expect(studio.locator("#step-count")).to_have_text(step)
+
+        bare = settled(run_cell(page, 4))
+        bare.locator("[name=label-rows]").click()
+        truth = np.where(np.random.default_rng(0).normal(size=(400, 2))[:, 0] > 0, "yes", "no")
+        rows = label_on_page(page, bare, truth, 3)
+        settled(bare)
+        printed = run_cell(page, 5).locator('[data-mime-type$="stdout"]').inner_text()
+        assert dict(literal_eval(printed)) == {row: truth[row] for row in rows}
 
         command(page, "docmanager:save")
         saved = (tmp_path / "work.ipynb").read_text()

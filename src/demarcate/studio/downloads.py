@@ -172,8 +172,15 @@ def _workspace(shown: Shown, path: Path) -> None:
 def _labels(shown: Shown, path: Path) -> None:
     scene, labels = shown.scene, shown.scene.sample.labels
     asked = tuple(Question(row=row, guess=None, reason="") for row in labels)
-    own = None if scene.batch else scene.table.rows.label_name
-    _write_form(scene, asked, labels, None if own is None else str(own), path)
+    own = None
+    if not scene.batch and scene.table.rows.label_name is not None:
+        # They go on top of the file's own labels, so a renamed class is spelt as it is there.
+        own, spelt = (
+            str(scene.table.rows.label_name),
+            {y: x for x, y in scene.document.renamed.items()},
+        )
+        labels = {row: spelt.get(label, label) for row, label in labels.items()}
+    _write_form(scene, asked, labels, own, path)
 
 
 def _check(shown: Shown, path: Path) -> None:

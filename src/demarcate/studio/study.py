@@ -29,7 +29,7 @@ def counted(scene: Scene, run: LiveRun, snapshot: Snapshot) -> Counts:
         else:
             table = batches.count_classes(scene, run, snapshot, batch, X)
         source = read_like(training, batch.source) if batch else training
-        file = files.file_or_rows(source)
+        file = files.file(source) if files.has_file(source) else files.rows_as_file(source)
         if batch and batch.name != source.name:  # A folder tells apart files of one name.
             file = f"{batch.name}/{source.name}", files.contents[source.key]
         tube = Tube.of(file, predictor, X, table)

@@ -55,6 +55,12 @@ class Given:
         return self.path is not None and (self.path in SAMPLES or Path(self.path).is_file())
 
     @property
+    def saved_at(self) -> int | None:
+        """When its file was last changed, if it has one."""
+        path = Path(self.path or "")
+        return path.stat().st_mtime_ns if path.is_file() else None
+
+    @property
     def identity(self) -> str:
         """A key for the work on this data: its file and label, or else its rows."""
         if not (self.path and self.is_readable):
@@ -78,7 +84,7 @@ class Files:
     """
 
     def __init__(self, given: Given | None = None) -> None:
-        self.given = given
+        self.given, self._saved_at = given, given and given.saved_at
         self.contents: dict[str, bytes] = {}
         self._results: dict[str, dict[Hashable, Any]] = defaultdict(dict)
         self._lock = threading.Lock()
@@ -214,11 +220,16 @@ class Files:
         assert self.given
         return str(self.given.path)
 
-    def file_or_rows(self, source: Source) -> tables.Source:
-        """Return a source's `file`, or else its rows as one."""
-        if self.has_file(source):
-            return self.file(source)
-        return source.name, self.table(source).X.to_csv(index=False).encode()
+    def is_as_read(self, source: Source) -> bool:
+        """Tell whether a source has a `file` that has not been saved anew since the launch."""
+        is_newer = source.kind == "given" and self.given and self.given.saved_at != self._saved_at
+        return self.has_file(source) and not is_newer
+
+    def rows_as_file(self, source: Source) -> tables.Source:
+        """Return the rows that were read as a file, in which each has its old number."""
+        table = self.table(source)
+        rows = table.X.set_axis(table.positions).reindex(range(table.positions.max(initial=-1) + 1))
+        return "rows.csv", rows.to_csv(index=False, na_rep="NA").encode()
 
     def _table(self, source: Source) -> StudioTable:
         if source.kind == "blank":

@@ -11,7 +11,7 @@ from demarcate.errors import DemarcateError
 from demarcate.prediction.predictor import Predictor
 from demarcate.studio.editing import batches
 from demarcate.studio.editing.document import Check, Purpose, Question, Round
-from demarcate.studio.editing.edits.labels import with_sample
+from demarcate.studio.editing.edits.labels import offered_classes, with_sample
 from demarcate.studio.editing.files import digest, read_like
 from demarcate.studio.editing.run import LiveRun, Snapshot, answers
 from demarcate.studio.editing.scene import Scene
@@ -125,18 +125,25 @@ def checked(scene: Scene, run: LiveRun, snapshot: Snapshot) -> dict[str, Any] | 
     """Return the table of the check for the rows on the plot, or why it does not hold."""
     if not ((check := scene.sample.check) and check.labels):
         return None
-    try:
+
+    def table() -> dict[str, Any]:
         predictor, X = _counting(scene, run, snapshot), _rows(scene)
         if _answers_key(scene, predictor) != check.answers:
             raise DemarcateError(
                 "This check was drawn for another model or drawing, and holds only for that. "
                 "Go back to it, or press Check to begin anew."
             )
-        counts = predictor.count(X, checked=batches.as_column(check.labels, len(X))).reset_index()
+        counts = predictor.count(X, checked=batches.as_column(check.labels, len(X)))
+        classes = scene.classes.extended(check.labels.values())
+        counts = counts.set_axis(classes.positions(counts.index)).sort_index()
+        return {
+            "classes": counts.assign(label=[classes[at] for at in counts.index]).to_dict("records")
+        }
+
+    try:
+        return scene.files.cached("checked", (scene, snapshot), table)
     except DemarcateError as error:
         return {"problem": for_page(error.problem)}
-    counts["class"] = scene.classes.positions(counts["class"])
-    return {"classes": counts.sort_values("class").to_dict("records")}
 
 
 def form(scene: Scene, asked: tuple[Question, ...], label: str | None = None) -> pa.Table:
@@ -144,12 +151,12 @@ def form(scene: Scene, asked: tuple[Question, ...], label: str | None = None) ->
     files, source = scene.files, scene.document.source
     if scene.batch:
         source = read_like(source, scene.batch.source)
-    rows = np.array([x.row for x in asked])
-    if files.has_file(source):
-        rows = batches.positions(scene)[rows]
+    rows = batches.positions(scene)[[x.row for x in asked]]
     guesses, reasons = [x.guess for x in asked], [x.reason for x in asked]
-    file, options = files.file_or_rows(source), files.text_options(source)
-    return empty_form(file, rows, guesses, reasons, label, **options)
+    if not files.is_as_read(source):
+        return empty_form(files.rows_as_file(source), rows, guesses, reasons)
+    options = files.text_options(source)
+    return empty_form(files.file(source), rows, guesses, reasons, label, **options)
 
 
 def describe(view: View) -> dict[str, Any] | None:
@@ -163,7 +170,10 @@ def describe(view: View) -> dict[str, Any] | None:
         names, passed = [*scene.classes, None], {*asking.passed}
         for at in [at for at, x in enumerate(asked) if x.row not in passed][: _ROUND["learn"]]:
             (cells,), row = table.slice(at, 1).to_pylist(), asked[at].row
-            about = {"place": view.places[row].tolist(), "label": names[view.codes[row]]}
-            about |= {"number": cells["row"], "cells": [*cells.items()][1:-3]}
-            found.append(asked[at].model_dump() | about)
-    return {"purpose": asking.purpose, "questions": found, "is_over": not asked}
+            found.append(
+                asked[at].model_dump()
+                | {"place": view.places[row].tolist(), "label": names[view.codes[row]]}
+                | {"number": cells["row"], "cells": [*cells.items()][1:-3]}
+            )
+    about = {"purpose": asking.purpose, "classes": offered_classes(scene), "is_over": not asked}
+    return about | {"questions": found}

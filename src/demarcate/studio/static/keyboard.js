@@ -52,9 +52,10 @@ function drawWith(app, tool) {
   app.part("overlay").focus();
 }
 
-function labellingKey(app, key, label) {
+function labellingKey(app, key) {
+  const { doc, draft, corners } = app.store.state;
+  const label = /^[1-9]$/.test(key) && doc.asking.classes[key - 1];
   if (label) return () => answer(app, label);
-  const { draft, corners } = app.store.state;
   return {
     0: () => answer(app, null),
     n: () => app.part("labelling").querySelector("input")?.focus(),
@@ -72,7 +73,7 @@ function shortcut(app, event) {
   const tool = TOOLS.find((it) => it.key === key);
   const label = /^[1-9]$/.test(key) && store.state.doc.classes[key - 1];
   if (tool) return () => drawWith(app, tool.name);
-  const whileAsking = store.state.doc.asking && labellingKey(app, key, label);
+  const whileAsking = store.state.doc.asking && labellingKey(app, key);
   if (whileAsking) return !event.repeat && whileAsking;
   if (label) return () => store.set({ label });
   if (key === " " && event.target.matches("button, summary")) return null;

@@ -81,11 +81,12 @@ function questionFields(app, state) {
     html(
       "div",
       { class: "row wrapping" },
-      doc.classes.map(chip),
-      textbox("answer-new", "", (name) => name && answer(app, name), {
-        placeholder: "New class (N)",
-        "aria-label": "A new class for this row",
-      }),
+      doc.asking.classes.map(chip),
+      (!doc.batch || doc.asking.purpose === "check") &&
+        textbox("answer-new", "", (name) => name && answer(app, name), {
+          placeholder: "New class (N)",
+          "aria-label": "A new class for this row",
+        }),
       doc.asking.purpose !== "check" &&
         button("skip-row", ["Skip", key(0)], () => answer(app, null), { class: "quiet" }),
     ),
@@ -104,8 +105,7 @@ function checkTable({ frame, dark }) {
       html("span", {}, percent(share)),
       html("span", { class: "interval" }, `${percent(low)} to ${percent(high)}`),
     );
-  const one = ({ class: code, share, low, high }) => {
-    const label = frame.classes[code];
+  const one = ({ label, share, low, high }) => {
     const name = html("span", { class: "dot", tint: tintOf(label, frame, dark) }, label);
     return row(name, share, low, high);
   };

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from demarcate.data.classes import Classes
 from demarcate.errors import DemarcateError
 from demarcate.studio.editing.document import Purpose, Round
 from demarcate.studio.editing.edits.base import edit
@@ -12,6 +13,13 @@ from demarcate.studio.editing.scene import Scene
 def with_sample(scene: Scene, **changes: Any) -> Scene:
     """Return the scene with fields changed in the batch on the plot, or else in the document."""
     return with_batch(scene, scene.batch, **changes) if scene.batch else scene.but(**changes)
+
+
+def offered_classes(scene: Scene) -> Classes:
+    """Return the classes to label with. One that a check has found stays out of the model's."""
+    check, asking = scene.sample.check, scene.document.asking
+    is_checking = asking and asking.purpose == "check"
+    return scene.classes.extended(check.labels.values() if check and is_checking else ())
 
 
 def _passed(scene: Scene, row: int, purpose: Purpose, batch: str | None) -> Round:
@@ -25,16 +33,17 @@ def _passed(scene: Scene, row: int, purpose: Purpose, batch: str | None) -> Roun
 
 def label_row(scene: Scene, row: int, label: str, purpose: Purpose, batch: str | None) -> Scene:
     """Give a row that is asked for its class, which may be a new one."""
-    scene, classes = scene.but(asking=_passed(scene, row, purpose, batch)), scene.classes
-    if classes.position(label) < 0 or (label not in scene.table.classes and purpose != "check"):
-        scene = scene.but(classes=(classes := classes.extended([label])))
-    given, sample = {row: classes[classes.position(label)]}, scene.sample
+    scene, sample = scene.but(asking=_passed(scene, row, purpose, batch)), scene.sample
+    classes = offered_classes(scene).extended([label])
+    given = {row: classes[classes.position(label)]}
     if purpose == "check":
         assert sample.check
         return with_sample(scene, check=sample.check.but(labels=sample.check.labels | given))
-    if scene.batch:
-        return with_sample(scene, labels=sample.labels | given, adapted=True)
-    return scene.but(labels=sample.labels | given)
+    if not scene.batch:
+        return scene.but(classes=classes, labels=sample.labels | given)
+    if classes != scene.classes:
+        raise DemarcateError("Adapting cannot add a class. Skip this row, and count it by a check.")
+    return with_sample(scene, labels=sample.labels | given, adapted=True)
 
 
 @edit
