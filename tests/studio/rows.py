@@ -28,7 +28,7 @@ def label_on_page(page, root, truth, count):
         rows.append(int(text.removeprefix("Row ").replace(",", "")) - 1)
         label, known = str(truth[rows[-1]]), root.locator("#labelling .chip span").all_inner_texts()
         if label in known:
-            page.keyboard.press(str(known.index(label) + 1))
+            page.keyboard.press(root.locator("#labelling kbd").nth(known.index(label)).inner_text())
         else:
             page.keyboard.type(f"n{label}\n")
             expect(root.locator("#labelling .chip")).to_have_count(len(known) + 1)

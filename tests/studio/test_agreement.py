@@ -89,7 +89,7 @@ def act(tab, rng, kind):
     elif kind in LABELLING:  # It may be refused, as for want of a model.
         for name in "label-rows", f"ask-{kind}":
             tab.locator(f'[name="{name}"]').evaluate_all("all => all[0]?.click()")
-        tab.settled().keyboard.type("".join(rng.choices("12", k=3)))
+        tab.settled().keyboard.type("1" + rng.choice(["0", "01", "11"]))
     elif kind == "pin":
         tab.locator("#pin").click()
     elif kind != "draw":

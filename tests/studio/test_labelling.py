@@ -98,6 +98,7 @@ def test_labels_wait_for_the_rows_that_they_were_given_to(api, tmp_path):
     api.draw({"kind": "box", "features": ["i"], "low": [3]})
     UNLABELLED[:2].to_csv(path, index=False)
     np.testing.assert_allclose(api.table("labels.csv").i, ROWS.i[list(given)])
+    UNLABELLED.to_csv(path, index=False)
     doc = api.open(rows[::-1].reset_index(drop=True), tmp_path / "work", str(path))
     assert (doc["labelled"], len(doc["shapes"])) == (0, 1)
     assert "labels come back" in api.state["greeting"]
@@ -124,12 +125,16 @@ def test_in_the_browser_keys_label_a_table_without_classes_and_check_the_result(
 
 
 def test_in_the_browser_a_review_finds_the_wrong_label(page, tmp_path):
-    wrong = ROWS.index[ROWS.label == "a"][3]
-    page.open_rows(as_file(ROWS.assign(label=ROWS.label.mask(ROWS.index == wrong, "b"))), 300)
+    rows = clouds(0, rows=300)
+    wrong = rows.index[rows.label == 0][3]
+    page.open_rows(as_file(rows.assign(label=rows.label.mask(rows.index == wrong, 1))), 300)
     page.press_button("Gaussians")
+    page.settled().step_to(1)
     page.press_button("Label rows")
     page.press_button("Review")
-    expect(page.locator("#labelling")).to_contain_text("Labelled b · Guess: a")
-    assert label_on_page(page, page, ROWS.label, 1) == [wrong]
+    expect(page.locator("#labelling")).to_contain_text("Labelled 1 · Guess: 0")
+    page.keyboard.press("0")
     form = pd.read_csv(page.download("labels.csv", tmp_path))
-    assert form[["label (current label)", "label"]].to_numpy().tolist() == [["b", "a"]]
+    assert form[["row", "label (current label)", "label"]].to_numpy().tolist() == [
+        [wrong + 1, 1, 0]
+    ]

@@ -1,5 +1,5 @@
 /** The studio's shortcuts, and drawing on the plot without a pointer. */
-import { answer, stopLabelling } from "./labelling.js";
+import { answer, classKeys, stopLabelling } from "./labelling.js";
 import { zoomView } from "./plot.js";
 import { newId } from "./session.js";
 import { handles, minus, moved, plus, spanning, withCornerAfter, withHandle } from "./shapes.js";
@@ -54,10 +54,10 @@ function drawWith(app, tool) {
 
 function labellingKey(app, key) {
   const { doc, draft, corners } = app.store.state;
-  const label = /^[1-9]$/.test(key) && doc.asking.classes[key - 1];
+  const label = doc.asking.classes[classKeys(doc.asking).indexOf(key)];
   if (label) return () => answer(app, label);
   return {
-    0: () => answer(app, null),
+    s: () => answer(app, null),
     n: () => app.part("labelling").querySelector("input")?.focus(),
     escape: !draft && !corners.length && (() => stopLabelling(app)),
   }[key];

@@ -17,6 +17,12 @@ export function openQuestion({ doc, pending }) {
   return doc.asking?.questions.find(({ row }) => !answered.includes(row));
 }
 
+/** The key of each class, if it has one. Classes that are all digits are their own keys. */
+export function classKeys({ classes }) {
+  const areDigits = classes.every((name) => /^\d$/.test(name));
+  return areDigits ? classes : classes.slice(0, 9).map((_, i) => String(i + 1));
+}
+
 /** Give the open question's row a class, or with null skip it. */
 export function answer({ store, session, part }, label) {
   const { asking, batch } = store.state.doc;
@@ -56,11 +62,12 @@ function questionFields(app, state) {
     return button("ask-more", "More rows", () => ask(app, doc.asking.purpose));
   }
   const { number, label, guess, reason, cells, place } = question;
+  const keys = classKeys(doc.asking);
   const key = (text) => html("kbd", {}, text);
   const chip = (name, i) =>
     button(
       `answer-${name}`,
-      [html("span", {}, name), i < 9 && key(i + 1)],
+      [html("span", {}, name), keys[i] && key(keys[i])],
       () => answer(app, name),
       {
         class: "chip",
@@ -88,7 +95,7 @@ function questionFields(app, state) {
           "aria-label": "A new class for this row",
         }),
       doc.asking.purpose !== "check" &&
-        button("skip-row", ["Skip", key(0)], () => answer(app, null), { class: "quiet" }),
+        button("skip-row", ["Skip", key("S")], () => answer(app, null), { class: "quiet" }),
     ),
     html("div", { class: "entries cells" }, cells.map(cell)),
   ];
