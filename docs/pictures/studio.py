@@ -1,6 +1,7 @@
 """The screenshots of studio.md and the README."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -69,7 +70,7 @@ def labels(page: Page) -> None:
         text = page.locator("#asked-row").inner_text()
         page.keyboard.type(f"n{truth[int(text[4:].replace(',', '')) - 1]}\n")
         expect(page.locator("#asked-row")).not_to_have_text(text)
-    expect(page.locator("#run-state")).to_have_text("converged")
+    expect(page.locator("#run-state")).to_have_text(re.compile("finished|converged"))
 
 
 def make(folder: Path) -> None:
@@ -85,5 +86,7 @@ def make(folder: Path) -> None:
             prepare(page)
             settle(page)
             page.screenshot(path=(path := folder / name))
-            Image.open(path).quantize(dither=Image.Dither.NONE).save(path, optimize=True)
+            Image.open(path).quantize(
+                method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+            ).save(path, optimize=True)
     studio.stop()

@@ -179,9 +179,8 @@ def test_the_pages_the_document_and_the_downloads_agree(
         act(tabs[0], rng, "add batch")
         for tab in tabs:
             expect(tab.locator("#batches")).to_be_visible()
-        kinds = [*BATCH_BUTTONS, *LABELLING, *rng.choices(edits + 2 * others, k=ACTIONS)]
-        play(tabs, kinds, last=["step", "step", "adapt-drawing", "next"])
-        shown = play(tabs, LABELLING)
+        kinds = [*BATCH_BUTTONS, *rng.choices(edits + 2 * others, k=ACTIONS)]
+        shown = play(tabs, kinds, last=["step", "step", "adapt-drawing", "next", "check"])
         assert shown["labels"]
     for tab in tabs:
         expect(tab.locator("#away")).to_contain_text("Your work until then is saved")
