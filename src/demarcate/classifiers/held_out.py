@@ -76,7 +76,7 @@ def held_out_probabilities(
     holdout = Holdout.k_fold(data, _FOLDS, rng)
     if data.counts.sum() > _MANY_ROWS and has_many_groups(holdout.data) and not every_row:
         holdout = holdout.first_fold()
-    probabilities, unlabelled = [], []
+    answers = []
     others = np.array_split(unlabelled_sample(data), holdout.count)
     for fold in range(holdout.count):
         train = np.sort(holdout.training(fold).thinned(_MOST_TRAINING_ROWS, rng).order)
@@ -88,11 +88,15 @@ def held_out_probabilities(
                 on_progress(fold + 1, holdout.count, progress)
             tested = holdout.testing(fold).order
             own = copy.predict_proba(X.iloc[np.append(tested, others[fold])])
-        # A sketch may have added classes that y lacks. Such an answer is a mistake like any other.
-        classes = data.classes.extended(copy.classes_)
-        own = own @ np.eye(len(classes))[classes.positions(copy.classes_)]
-        probabilities.append(own[: len(tested)])
-        unlabelled.append(own[len(tested) :])
+        answers.append((own, copy.classes_, len(tested)))
+    # A sketch may have added classes that y lacks, and not the same in each fold. Such an answer
+    # is a mistake like any other.
+    classes = data.classes.extended(label for _, labels, _ in answers for label in labels)
+    probabilities, unlabelled = [], []
+    for own, labels, size in answers:
+        spread = own @ np.eye(len(classes))[classes.positions(labels)]
+        probabilities.append(spread[:size])
+        unlabelled.append(spread[size:])
     held_out, unseen = np.vstack(probabilities), np.vstack(unlabelled)
     importances = importance_weights(held_out, unseen) if len(unseen) else None
     return replace(holdout, data=replace(holdout.data, classes=classes)), held_out, importances
