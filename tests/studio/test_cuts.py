@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -42,6 +43,15 @@ def test_the_cuts_are_scored_on_rows_that_they_have_not_seen_and_change_no_work(
     answers = [drawing(api).predict(rows).astype(int) for rows in (training, held_out)]
     assert shown["agreement"] == pytest.approx(np.mean(answers[0] == model.predict(training)))
     assert shown["held_out"] == pytest.approx(np.mean(answers[1] != held_out.label))
+
+
+def test_cuts_on_categories_have_a_rule_but_do_not_replace_the_drawing(api):
+    kind = pd.Categorical(np.where(ROWS.index % 2, "odd", "even"))
+    api.open(ROWS.assign(kind=kind, label=(ROWS.index % 2 == 1) ^ (ROWS.index % 9 == 0)))
+    api.act("choose_model", model="mixture")
+    api.train()
+    assert "kind is" in api.frame(simplified=1)["cuts"]["rule"]
+    assert "categories" in api.attempt("draw_cuts", simplified=1)["refusal"]
 
 
 def test_in_the_browser_a_slider_sets_the_cuts_whose_rule_runs_and_which_can_be_refined(page):

@@ -129,7 +129,6 @@ def test_in_the_browser_a_review_finds_the_wrong_label(page, tmp_path):
     wrong = rows.index[rows.label == 0][3]
     page.open_rows(as_file(rows.assign(label=rows.label.mask(rows.index == wrong, 1))), 300)
     page.press_button("Gaussians")
-    page.settled().step_to(1)
     page.press_button("Label rows")
     page.press_button("Review")
     expect(page.locator("#labelling")).to_contain_text("Labelled 1 · Guess: 0")

@@ -446,10 +446,13 @@ class Workspace:
 
     @checking
     def _ask(self, purpose: Purpose) -> None:
-        if purpose == "learn" and not (self.scene.batch or self.run.reached):
-            self._follow()
-        elif purpose == "check":
+        if purpose == "check":
             self._pause()
+        elif not (self.scene.batch or self.run.reached):
+            # Without the user's model, the library would search for one, which takes far longer.
+            self._follow()
+            self.run.wait(None)
+            self._train(patient=True)
         self.edit(labelling.asked(self.scene, self.run, self.run.snapshot, purpose))
 
     @checking

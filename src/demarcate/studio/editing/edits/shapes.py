@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic_core import to_json
 
-from demarcate.errors import DemarcateError, quoted
+from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.sketch import Sketch, sketch_file
 from demarcate.studio.editing import drawing, sample_gates, scales
 from demarcate.studio.editing.document import BatchEntry, ShapeEntry
@@ -174,6 +174,10 @@ def open_sketch(scene: Scene, file: str, content: bytes) -> Scene:
 
 def with_sketch(scene: Scene, sketch: Sketch) -> Scene:
     """Return the scene with a sketch's shapes in place of its own, and as the start of training."""
+    if sketch.categories:
+        raise DemarcateError(
+            f"The plot cannot show a shape on the categories of {listed(sketch.categories)}."
+        )
     source, table, before = scene.document.source, scene.table, scene.document.shown
     scene = scene.but(study=scene.files.add(to_json(sketch.to_dict())) if sketch.samples else "")
     if sketch.samples:
