@@ -87,6 +87,6 @@ def make(folder: Path) -> None:
             settle(page)
             page.screenshot(path=(path := folder / name))
             Image.open(path).quantize(
-                method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+                method=Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE
             ).save(path, optimize=True)
     studio.stop()

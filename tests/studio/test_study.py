@@ -71,6 +71,12 @@ def test_gates_that_a_batch_cannot_be_given_are_flagged_and_no_name_opens_a_file
     assert api.table("medians.csv").flag.fillna("").tolist() == ["", "other gates", "other gates"]
 
 
+def test_a_file_without_a_header_has_a_report(api):
+    api.upload(clouds(0, rows=100).to_csv(index=False, header=False))
+    api.draw({"kind": "box", "features": ["x2"], "low": [-4]})
+    assert b"x2+ in rows.csv" in api.download("report.html")
+
+
 def test_in_the_browser_a_study_leaves_as_a_workspace_medians_and_a_report(page, tubes, tmp_path):
     page.set_input_files("#file", tubes[:2])
     expect(page.locator("#batches")).to_contain_text("b.fcs")

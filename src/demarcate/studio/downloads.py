@@ -100,11 +100,9 @@ def _predictions(shown: Shown, path: Path) -> None:
     if not files.has_file(source):
         _write_answers(shown, scene.table.with_painted[0], scene.split.y, path)
         return
-    classifier, own = shown.classifier, list(scene.table.X.columns)
-    names = dict(zip(own, scene.table.file_columns(files.columns(source)), strict=False))
-    is_by_place = len(names) == len(own) and list(names.values()) != own
-    features = [names[x] for x in classifier.fitted_model().columns()] if is_by_place else None
-    write_predictions(files.file(source), classifier, path, features, **files.text_options(source))
+    classifier = shown.classifier
+    reading = batches.reading(scene, source, classifier.fitted_model())
+    write_predictions(files.file(source), classifier, path, **reading)
 
 
 def _held_out(shown: Shown, path: Path) -> None:

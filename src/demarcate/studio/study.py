@@ -39,7 +39,7 @@ def counted(scene: Scene, run: LiveRun, snapshot: Snapshot) -> Counts:
             gates = replace(gates, adaptation=move.adaptation)
             flags |= {"not adapted": move.problem} if move.problem else {}
             flags |= {"corrected": _CORRECTED} if batch.corrections else {}
-        reading = files.text_options(source)
+        reading = batches.reading(scene, source, predictor) if files.has_file(source) else {}
         tubes.append(replace(tube, flags=flags, drawn=drawn, gates=gates, reading=reading))
         return pd.concat([table, medians(predictor, X).set_axis(table.index)], axis=1)
 

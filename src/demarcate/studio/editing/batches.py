@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from demarcate.errors import DemarcateError
 from demarcate.plots.points import Codes
 from demarcate.prediction.fitted_model import FittedModel
 from demarcate.prediction.following import flagged_counts
+from demarcate.prediction.predictor import Predictor
 from demarcate.studio.editing import sample_gates
 from demarcate.studio.editing.document import BatchEntry, Source
 from demarcate.studio.editing.run import LiveRun, Snapshot
@@ -25,6 +27,15 @@ _CACHED_TUBES = 1000  # They hold no events.
 def dataset(scene: Scene, source: Source) -> Dataset:
     """Return a batch as it is read beside the scene's training data."""
     return scene.files.batch(scene.document.source, source)
+
+
+def reading(scene: Scene, source: Source, predictor: Predictor) -> dict[str, Any]:
+    """Return the options with which the library reads a predictor's columns from a file."""
+    own, files = list(scene.table.X.columns), scene.files
+    names = dict(zip(own, scene.table.file_columns(files.columns(source)), strict=False))
+    is_by_place = len(names) == len(own) and list(names.values()) != own
+    features = [names[x] for x in predictor.columns()] if is_by_place else None
+    return files.text_options(source) | {"features": features}
 
 
 def positions(scene: Scene) -> Codes:
