@@ -21,6 +21,7 @@ from demarcate.studio.editing.document import Reading, Source
 from demarcate.studio.editing.table import StudioTable
 from demarcate.studio.editing.wording import reading_choices
 from demarcate.tables import Dataset, read_dataset
+from demarcate.tables.fcs.channels import Channels
 from demarcate.tables.sources import open_table
 from demarcate.tables.table import RawTable, ReadOptions, TextOptions
 from demarcate.tables.words import words_among_numbers
@@ -54,6 +55,12 @@ class Given:
         return self.path is not None and (self.path in SAMPLES or Path(self.path).is_file())
 
     @property
+    def saved_at(self) -> int | None:
+        """When its file was last changed, if it has one."""
+        path = Path(self.path or "")
+        return path.stat().st_mtime_ns if path.is_file() else None
+
+    @property
     def identity(self) -> str:
         """A key for the work on this data: its file and label, or else its rows."""
         if not (self.path and self.is_readable):
@@ -77,7 +84,7 @@ class Files:
     """
 
     def __init__(self, given: Given | None = None) -> None:
-        self.given = given
+        self.given, self._saved_at = given, given and given.saved_at
         self.contents: dict[str, bytes] = {}
         self._results: dict[str, dict[Hashable, Any]] = defaultdict(dict)
         self._lock = threading.Lock()
@@ -173,6 +180,15 @@ class Files:
         with self._open(source) as table:
             return table.names
 
+    def channels(self, source: Source) -> Channels | None:
+        """Return what a source says of its channels, if it is an FCS file."""
+
+        def read() -> Channels | None:
+            with self._open(source) as table:
+                return table.channels
+
+        return self.cached("channels", source, read) if self.has_file(source) else None
+
     def words(self, source: Source) -> list[tuple[str, str]]:
         """Return the words among a source's numbers, each after its column's name."""
         with self._open(source) as table:
@@ -203,6 +219,17 @@ class Files:
             return source.name, pd.concat(sample(source.name), axis=1).to_csv(index=False).encode()
         assert self.given
         return str(self.given.path)
+
+    def is_as_read(self, source: Source) -> bool:
+        """Tell whether a source has a `file` that has not been saved anew since the launch."""
+        is_newer = source.kind == "given" and self.given and self.given.saved_at != self._saved_at
+        return self.has_file(source) and not is_newer
+
+    def rows_as_file(self, source: Source) -> tables.Source:
+        """Return the rows that were read as a file, in which each has its old number."""
+        table = self.table(source)
+        rows = table.X.set_axis(table.positions).reindex(range(table.positions.max(initial=-1) + 1))
+        return "rows.csv", rows.to_csv(index=False, na_rep="NA").encode()
 
     def _table(self, source: Source) -> StudioTable:
         if source.kind == "blank":

@@ -1,4 +1,5 @@
 /** The studio's shortcuts, and drawing on the plot without a pointer. */
+import { answer, classKeys, stopLabelling } from "./labelling.js";
 import { zoomView } from "./plot.js";
 import { newId } from "./session.js";
 import { handles, minus, moved, plus, spanning, withCornerAfter, withHandle } from "./shapes.js";
@@ -51,6 +52,17 @@ function drawWith(app, tool) {
   app.part("overlay").focus();
 }
 
+function labellingKey(app, key) {
+  const { doc, draft, corners } = app.store.state;
+  const label = doc.asking.classes[classKeys(doc.asking).indexOf(key)];
+  if (label) return () => answer(app, label);
+  return {
+    s: () => answer(app, null),
+    n: () => app.part("labelling").querySelector("input")?.focus(),
+    escape: !draft && !corners.length && (() => stopLabelling(app)),
+  }[key];
+}
+
 function shortcut(app, event) {
   const { store, drawing, part } = app;
   const key = event.key.toLowerCase();
@@ -61,6 +73,8 @@ function shortcut(app, event) {
   const tool = TOOLS.find((it) => it.key === key);
   const label = /^[1-9]$/.test(key) && store.state.doc.classes[key - 1];
   if (tool) return () => drawWith(app, tool.name);
+  const whileAsking = store.state.doc.asking && labellingKey(app, key);
+  if (whileAsking) return !event.repeat && whileAsking;
   if (label) return () => store.set({ label });
   if (key === " " && event.target.matches("button, summary")) return null;
   const actions = {
