@@ -48,8 +48,8 @@ def automatic_l2(data: TrainingSet, transform: Inputs, rng: np.random.Generator)
 
 def _vote_error(distances: np.ndarray, labels: np.ndarray) -> float:
     """Return the error of a majority vote among each row's neighbours. A tie counts as right."""
-    rows = np.arange(len(distances))
-    voters = labels[distances.argpartition(_VOTERS, axis=1)[:, :_VOTERS]]
-    votes = np.zeros((len(rows), labels.max() + 1))
-    np.add.at(votes, (rows[:, None], voters), 1)
-    return float(np.mean(votes[rows, labels[rows]] < votes.max(axis=1)))
+    is_voter = distances <= np.partition(distances, _VOTERS - 1, axis=1)[:, _VOTERS - 1, None]
+    (rows, voters), classes = np.nonzero(is_voter), labels.max() + 1
+    votes = np.bincount(rows * classes + labels[voters], minlength=len(distances) * classes)
+    votes = votes.reshape(-1, classes)
+    return float(np.mean(votes[range(len(votes)), labels[: len(votes)]] < votes.max(axis=1)))

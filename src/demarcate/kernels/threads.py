@@ -3,7 +3,7 @@
 import ctypes
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -62,12 +62,12 @@ class ThreadPool:
         self._unfinished: dict[Future[Any], Callable[[], None] | None] = {}
         self._errors: list[BaseException] = []
 
-    def map(self, job: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[Output]:
+    def map(self, job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
         """Yield the job's results in the order of the items."""
         if self.threads == 1:
             return map(job, items)
         futures = [self._submit(partial(job, item)) for item in items][::-1]
-        return (futures.pop().result() for _ in items)
+        return (futures.pop().result() for _ in range(len(futures)))
 
     def start(
         self, job: Callable[..., object], *arguments: object, stop: Callable[[], None] | None = None

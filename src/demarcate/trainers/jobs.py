@@ -94,7 +94,8 @@ def started(
     block drops the queued jobs and cancels the running ones. It waits for those on local threads.
     """
     backend, configured_jobs = get_active_backend(prefer="threads")
-    calls: list[_Call] = [partial(job, *each) for each in arguments]
+    # One by one, so that the first jobs run while the arguments of later ones are being made.
+    calls: Iterable[_Call] = (partial(job, *each) for each in arguments)
     # joblib neither joins its threads nor cancels Dask tasks, and skips a cluster of one thread.
     if isinstance(backend, ThreadingBackend):
         running = _on_threads(calls, local_threads(n_jobs or configured_jobs))
@@ -107,7 +108,7 @@ def started(
 
 
 @contextmanager
-def _on_threads(calls: list[_Call], threads: int) -> Iterator[Iterator[Any]]:
+def _on_threads(calls: Iterable[_Call], threads: int) -> Iterator[Iterator[Any]]:
     cancellation = Cancellation()
     with ThreadPool(threads) as pool:
         try:
@@ -119,7 +120,7 @@ def _on_threads(calls: list[_Call], threads: int) -> Iterator[Iterator[Any]]:
 
 
 @contextmanager
-def _on_dask(calls: list[_Call], backend: Any) -> Iterator[Iterator[Any]]:
+def _on_dask(calls: Iterable[_Call], backend: Any) -> Iterator[Iterator[Any]]:
     # This raises if no worker appears, where waiting for a result would hang.
     backend.effective_n_jobs(-1)
     client, futures = backend.client, deque[Any]()
@@ -153,7 +154,7 @@ def _run_on_worker(call: _Call) -> Any:
 
 
 @contextmanager
-def _on_joblib(calls: list[_Call], n_jobs: int | None) -> Iterator[Iterator[Any]]:
+def _on_joblib(calls: Iterable[_Call], n_jobs: int | None) -> Iterator[Iterator[Any]]:
     cancellation = Cancellation()
     parallel = Parallel(n_jobs or None, return_as="generator", pre_dispatch="all", batch_size=1)
     results = parallel(delayed(call)(cancellation) for call in calls)

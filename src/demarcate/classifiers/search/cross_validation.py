@@ -158,9 +158,8 @@ class CrossValidation:
         lanes = [_Lane(chain, previous, (*seed, n)) for n, (chain, previous) in enumerate(chains)]
         for holdout in self._stages:
             is_last, by_lane = holdout is self.holdout, []
-            jobs = [
-                (self._job(lane, fold),) for lane in lanes for fold in lane.folds_to_run(holdout)
-            ]
+            todo = [(lane, fold) for lane in lanes for fold in lane.folds_to_run(holdout)]
+            jobs = ((self._job(lane, fold),) for lane, fold in todo)
             with started(_run, jobs, self.n_jobs) as results:
                 for lane in lanes:
                     lane.by_fold += islice(results, len(lane.folds_to_run(holdout)))
