@@ -42,7 +42,7 @@ class Aim(NamedTuple):
         return 2 * purity * completeness / (purity + completeness or 1)
 
 
-class Gates(NamedTuple):
+class NestedCuts(NamedTuple):
     """A chain of cuts, with the bar that it was fitted for and its merit."""
 
     cuts: tuple[Cut, ...]
@@ -74,7 +74,7 @@ class GateFitter:
     columns: np.ndarray
     membership: np.ndarray
 
-    def best(self, cuts: int) -> Gates:
+    def best(self, cuts: int) -> NestedCuts:
         """Return the gates of the highest merit, with at most so many cuts."""
         best = max(self._path(cuts), key=lambda gates: gates.merit)
         for halving in range(1, _HALVINGS + 1):
@@ -88,7 +88,7 @@ class GateFitter:
         found = float(self.membership @ passing)
         return found / max(passing.sum(), 1), found / (self.membership.sum() or 1)
 
-    def _path(self, cuts: int) -> Iterator[Gates]:
+    def _path(self, cuts: int) -> Iterator[NestedCuts]:
         prevalence = self.data.gains[self.aim.target].sum() / self.data.gains.sum()
         lowest = min(logit(prevalence + 1e-9), 0) - _LOWER_BY
         chain: tuple[Cut, ...] = ()
@@ -96,7 +96,7 @@ class GateFitter:
             yield (gates := self._refitted(chain, cuts, bar))
             chain = gates.cuts
 
-    def _refitted(self, start: tuple[Cut, ...], cuts: int, bar: float) -> Gates:
+    def _refitted(self, start: tuple[Cut, ...], cuts: int, bar: float) -> NestedCuts:
         """Refit each cut in turn, on the rows that pass the others. A vacant place may get one."""
         gains = self.data.gains[self.aim.target] - expit(bar) * self.data.gains.sum(axis=0)
         data = replace(self.data, gains=np.array([np.zeros_like(gains), gains]))
@@ -107,7 +107,9 @@ class GateFitter:
             chain[place] = _best_cut(data, rows, present)
         # The cut that turns most rows away comes first, as it would on a sorter.
         kept = sorted(filter(None, chain), key=lambda cut: cut.holds(self.columns).sum())
-        return Gates(tuple(kept), bar, self.aim.merit(*self.scores(_passing(kept, self.columns))))
+        return NestedCuts(
+            tuple(kept), bar, self.aim.merit(*self.scores(_passing(kept, self.columns)))
+        )
 
 
 def _merit(reached: float, wanted: float, other: float) -> float:

@@ -22,7 +22,7 @@ from demarcate.simplification.pupils import Pupil
 from demarcate.simplification.report import Simplification
 from demarcate.simplification.teachers import Teacher
 from demarcate.sketch import Sketch
-from demarcate.sketch.labelling import rest_label
+from demarcate.sketch.sketch import rest_label
 
 _FOLDS = 3
 # From this many labelled rows on, one fold is enough to test a tree. Gates need all.

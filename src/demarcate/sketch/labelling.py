@@ -53,18 +53,6 @@ def held_out_labels(
     return np.append(classes.positions(named.labels), -1)[named.predict_index(X, features)]
 
 
-def rest_label(label: Label) -> str:
-    """Return the `otherwise` that stands for all classes but one."""
-    return f"not {label}"
-
-
-def is_one_against_the_rest(predictor: object) -> bool:
-    """Tell whether it is a sketch of one class, whose `otherwise` stands for any other label."""
-    if not isinstance(predictor, Sketch) or len(predictor.labels) != 2:
-        return False
-    return predictor.otherwise == rest_label(predictor.labels[0])
-
-
 def assess_sketch(sketch: Sketch, tables: Sequence[Any], y: Any) -> Assessment:
     """Compare a sketch's answers to the rows of some tables with their labels.
 
@@ -78,7 +66,7 @@ def assess_sketch(sketch: Sketch, tables: Sequence[Any], y: Any) -> Assessment:
     labels, truth = judged_labels(sketch.classes, y, len(positions))
     # Before classes are joined, or a table that is sorted by class would seem to drift.
     groups = dependent_rows(positions, labels, truth)
-    if is_one_against_the_rest(sketch):
+    if sketch.is_one_against_the_rest:
         labels, truth = sketch.classes, np.minimum(truth, 1)
     is_known = (truth != UNLABELLED) & (truth < len(sketch.classes))
     if sketch.classes_are_names and not is_known.any():

@@ -125,6 +125,11 @@ class Sketch(Displayed):
         return all(shape.label in (None, shape.name) for shape in self.shapes)
 
     @property
+    def is_one_against_the_rest(self) -> bool:
+        """Whether it has one class, and an `otherwise` that stands for any other label."""
+        return len(self.labels) == 2 and self.otherwise == rest_label(self.labels[0])
+
+    @property
     def categories(self) -> dict[str, list[str]]:
         """The categories of each text column that an axis reads."""
         found: dict[str, list[str]] = {}
@@ -510,3 +515,8 @@ def refuse_for_sketch(option: Option) -> NoReturn:
         Phrase("{} needs a fitted model, and this is a sketch.", option),
         "Leave it out, or fit a model that starts from the sketch.",
     )
+
+
+def rest_label(label: Label) -> str:
+    """Return the `otherwise` that stands for all classes but one."""
+    return f"not {label}"

@@ -15,7 +15,7 @@ from demarcate.data.columns import ColumnRef, default_features, find_name
 from demarcate.errors import DemarcateError, listed, quoted
 from demarcate.prediction.predictor import as_predictor
 from demarcate.problems import Option, Phrase, Problem
-from demarcate.sketch.labelling import is_one_against_the_rest
+from demarcate.sketch import Sketch
 from demarcate.tables.classes import NAME_THE_LABEL, find_gaps, model_classes, own_classes
 from demarcate.tables.columns import Column, Columns, Kind
 from demarcate.tables.dataset import Dataset, assemble, read_labels
@@ -166,7 +166,7 @@ def read_for_model(
 
     def classify(counts: dict[str, int]) -> list[Any]:
         classes, known = model_classes(list(counts), model.classes), set(map(str, model.classes))
-        if is_one_against_the_rest(model):
+        if isinstance(model, Sketch) and model.is_one_against_the_rest:
             return classes
         unknown = [str(c) for c in classes if c is not None and str(c) not in known]
         if unknown and len(unknown) == sum(c is not None for c in classes):

@@ -32,7 +32,7 @@ def category(cell, known):
     return next((each for each in known if folded(each) == folded(text)), None)'''
 
 
-class Code:
+class CodeWriter:
     """Spells terms in a language with infix operators. A subclass gives that language's words."""
 
     #: The operators that are not spelt as they are named.
@@ -68,7 +68,7 @@ class Code:
         return None if position == UNLABELLED else self.sketch.labels[position]
 
 
-class Sql(Code):
+class Sql(CodeWriter):
     """One expression of standard SQL on a table's columns. NULL is a gap, and no label."""
 
     spellings: ClassVar = {"==": "=", "and": "AND", "or": "OR"}
@@ -154,7 +154,7 @@ class Sql(Code):
         return [[at for at, x in enumerate(levels) if x == own] for own in range(max(levels) + 1)]
 
 
-class Python(Code):
+class Python(CodeWriter):
     """A module that defines ``classify(row)``, and needs only the standard library."""
 
     spellings: ClassVar = {}
