@@ -33,7 +33,7 @@ static inline int ${name}_predict(const $real *x, $real *probabilities)
 """
 
 
-class CRules(code.Code):
+class CRules(code.CodeWriter):
     """A sketch's program in C. A category is its position among the sketch's for that column."""
 
     spellings: ClassVar = {"and": "&&", "or": "||"}
