@@ -294,7 +294,7 @@ class AutoSettings(CommonSettings):
     _: KW_ONLY
     single: bool = setting(False, "Choose one small model instead of a blend of several.")
     race: bool = setting(
-        True, "Drop the candidates that the first folds rule out, which about halves the time."
+        True, "Drop the candidates that the first folds rule out, which saves much of the time."
     )
     max_parameters: int | None = setting(
         None,
