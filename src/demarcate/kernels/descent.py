@@ -37,11 +37,8 @@ class Descent(NamedTuple):
     parameters : ndarray of shape (size,)
         The last accepted point.
     vectors : ndarray of shape (5, size)
-    averages : ndarray of shape (2, size)
-        Adam's, of the gradient and of its square.
-    history : ndarray of float32, shape (2, memory, size)
-        Ring buffers of L-BFGS's moves and of their changes of gradient. They only shape a
-        direction, and reading them takes most of a wide model's step, so they are single precision.
+    history : ndarray of shape (2, memory, size)
+        Adam's two averages, or ring buffers of L-BFGS's moves and of their changes of gradient.
     products : ndarray of shape (2, memory)
         For L-BFGS, the dot product of each such pair, and room for a coefficient.
     decay, anchor, free : ndarray of shape (size,)
@@ -51,7 +48,6 @@ class Descent(NamedTuple):
     state: np.ndarray
     parameters: np.ndarray
     vectors: np.ndarray
-    averages: np.ndarray
     history: np.ndarray
     products: np.ndarray
     decay: np.ndarray
@@ -61,22 +57,19 @@ class Descent(NamedTuple):
 
     @classmethod
     def of(
-        cls, objective: Any, parameters: np.ndarray, memory: dict[str, np.ndarray], **fields: float
+        cls,
+        objective: Any,
+        parameters: np.ndarray,
+        history: np.ndarray,
+        products: np.ndarray,
+        **fields: float,
     ) -> Self:
-        """Begin a run, with the arrays that the trainer keeps, and the state's non-zero fields."""
-        state = np.zeros(1, _STATE)
+        """Begin a run. `fields` are those of the state that do not start at zero."""
+        state, penalty = np.zeros(1, _STATE), objective.penalty
         for name, value in fields.items():
             state[name] = value
-        return cls(*IDLE)._replace(
-            state=state,
-            parameters=parameters,
-            vectors=np.empty((5, len(parameters))),
-            decay=objective.penalty.decay,
-            anchor=objective.penalty.anchor,
-            free=objective.free,
-            losses=np.empty(_LONGEST_BURST),
-            **memory,
-        )
+        arrays = state, parameters, np.empty((5, len(parameters))), history, products
+        return cls(*arrays, penalty.decay, penalty.anchor, objective.free, np.empty(_LONGEST_BURST))
 
     def want(self, steps: int) -> None:
         """Let the next call take so many steps."""
@@ -93,15 +86,11 @@ class Descent(NamedTuple):
 
 
 #: For a call that wants no step.
-IDLE = Descent(
-    state=np.zeros(1, _STATE),
-    parameters=np.empty(0),
-    vectors=np.empty((0, 0)),
-    averages=np.empty((0, 0)),
-    history=np.empty((0, 0, 0), np.float32),
-    products=np.empty((0, 0)),
-    decay=np.empty(0),
-    anchor=np.empty(0),
-    free=np.empty(0, bool),
-    losses=np.empty(0),
+IDLE = Descent._make(
+    [
+        np.zeros(1, _STATE),
+        *(np.empty((0,) * axes) for axes in (1, 2, 3, 2, 1, 1)),
+        np.empty(0, bool),
+        np.empty(0),
+    ]
 )

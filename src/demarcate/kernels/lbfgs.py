@@ -92,8 +92,8 @@ def _remember_step(descent: Descent) -> None:
         curvature += (point[i] - parameters[i]) * (new[i] - old[i])
     if curvature > 1e-30:
         move = scalars(descent.history) + k * size
-        _store_difference(move, point, parameters, size)
-        _store_difference(move + memory * size, new, old, size)
+        _set_sum(move, point, 1.0, parameters, -1.0, size)
+        _set_sum(move + memory * size, new, 1.0, old, -1.0, size)
         descent.products[0, k] = curvature
         state.stored += 1
     _set_sum(old, new, 1.0, new, 0.0, size)
@@ -121,13 +121,6 @@ def _set_direction(descent: Descent) -> float:
     for i in range(size):
         direction[i] = direction[i] if descent.free[i] else 0.0
     return _inner(gradient, direction, size)
-
-
-@routine
-def _store_difference(target: Pointer, x: Pointer, y: Pointer, size: int) -> None:
-    """Tiny differences become 0, as subnormal numbers are slow."""
-    for i in range(size):
-        target[i] = 0.0 if abs(x[i] - y[i]) < 1e-18 else x[i] - y[i]
 
 
 @routine

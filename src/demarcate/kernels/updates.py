@@ -86,7 +86,7 @@ def _first_order_step(descent: Descent) -> None:
     if state.corrects_bias:
         root = math.sqrt(1 - beta2 ** (state.taken + 1.0))
         rate, epsilon = rate * root / (1 - beta1 ** (state.taken + 1.0)), epsilon * root
-    mean, square = scalars(descent.averages), scalars(descent.averages) + size
+    mean, square = scalars(descent.history), scalars(descent.history) + size
     for i in range(size):
         m = beta1 * mean[i] + (1 - beta1) * gradient[i]
         v = beta2 * square[i] + (1 - beta2) * gradient[i] * gradient[i]

@@ -44,10 +44,12 @@ class FirstOrderTrainer(GradientTrainer):
         batches = self._batches(objective, per_epoch, state) if per_epoch > 1 else repeat(objective)
         value, gradient = next(batches).value_and_gradient(parameters)
         yield value, {}
-        memory = {"averages": state.setdefault("averages", np.zeros((2, len(parameters))))}
+        averages = state.setdefault("averages", np.zeros((2, 1, len(parameters))))
         fields = {"rate": self.learning_rate, "schedule": SCHEDULES.index(self.schedule)}
         fields |= {"period": self.period, "steps": self.steps, "taken": state["taken"]}
-        descent = Descent.of(objective, parameters, memory, **fields, **self._rule())
+        descent = Descent.of(
+            objective, parameters, averages, np.empty((2, 0)), **fields, **self._rule()
+        )
         descent.vectors[GRADIENT] = gradient
         step, lowest, lowest_at, epoch_total = 0, math.inf, 0, 0.0
         while step < self.steps:

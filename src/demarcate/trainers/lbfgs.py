@@ -42,9 +42,8 @@ class LBFGS(GradientTrainer):
     def run(self, objective: Objective, parameters: np.ndarray, state: State) -> Steps:
         """Move `parameters` in place, yielding the loss after each step."""
         shape = 2, self.memory, len(parameters)
-        if "memory" not in state or state["memory"]["history"].shape != shape:
-            arrays = {"history": np.zeros(shape, np.float32), "products": np.zeros(shape[:2])}
-            state.update(memory=arrays, stored=0)
+        if "history" not in state or state["history"][0].shape != shape:
+            state.update(history=(np.zeros(shape), np.zeros(shape[:2])), stored=0)
         value, gradient = objective.value_and_gradient(parameters)
         yield value, {}
         fields = {
@@ -53,7 +52,7 @@ class LBFGS(GradientTrainer):
             "value": value,
             "stored": state["stored"],
         }
-        descent = Descent.of(objective, parameters, state["memory"], **fields)
+        descent = Descent.of(objective, parameters, *state["history"], **fields)
         descent.vectors[LAST_GRADIENT] = gradient
         while (left := self.steps - descent.get("step")) and not descent.get("is_over"):
             losses, state["stored"] = objective.descend(descent, left), descent.get("stored")
