@@ -50,12 +50,10 @@ def ask(
     sheet: arguments.Sheet = None,
 ) -> None:
     """Write the rows that are most worth labelling to a small file, for you to fill in."""
-    import numpy as np
-
     from demarcate.asking import questions
     from demarcate.tables import read_dataset, read_for_model
     from demarcate.tables.label_forms import is_blank, write_form
-    from demarcate.tables.labelled_counts import check_guesses, drawn_to_check
+    from demarcate.tables.labelled_counts import check_guesses, is_drawn_to_check
     from demarcate.tables.writers import output_format
 
     output = output or free_name(Path("todo.csv"))
@@ -90,7 +88,7 @@ def ask(
     y = data.y
     if purpose is Purpose.CHECK and predictor and y is not None:
         check_guesses(data, predictor)
-        y = y.astype(object).where(np.isin(data.positions, drawn_to_check(data).index), None)
+        y = y.astype(object).where(is_drawn_to_check(data), None)
     found = questions(
         data.X, y, n, model=predictor, purpose=purpose, groups=data.groups, random_state=seed
     )

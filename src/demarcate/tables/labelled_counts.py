@@ -37,7 +37,7 @@ def count_with_labels(
     """
     data = read_for_model(source, predictor, label_file=[*checked, *label_file], **reading)
     assert data.y is not None
-    is_checked = np.isin(data.positions, drawn_to_check(data).index)
+    is_checked = is_drawn_to_check(data)
     if checked and data.answers is None and not label_file:
         # A file with a line for each row does not say how they were chosen, so the user does.
         is_checked = data.y.notna().to_numpy()
@@ -76,7 +76,12 @@ def count_with_labels(
     return Counts(CountTable(table), {}, {name: data.notes}, [])
 
 
-def drawn_to_check(data: Dataset) -> pd.Series:
+def is_drawn_to_check(data: Dataset) -> np.ndarray:
+    """Mask the labelled rows of X that `ask` drew for a check."""
+    return np.isin(data.positions, _guesses_of_check(data).index)
+
+
+def _guesses_of_check(data: Dataset) -> pd.Series:
     """Return the model's guess for each labelled row of a check, by position among all rows."""
     if data.answers is None:
         return pd.Series([], pd.Index([], int), object)
@@ -86,7 +91,7 @@ def drawn_to_check(data: Dataset) -> pd.Series:
 
 def check_guesses(data: Dataset, predictor: Predictor) -> None:
     """Refuse the rows of a check that was stratified by the answers of another predictor."""
-    if (guesses := drawn_to_check(data)).empty:
+    if (guesses := _guesses_of_check(data)).empty:
         return
     guessed = np.where(guesses == "", UNLABELLED, Classes(predictor.classes).positions(guesses))
     rows = data.X.iloc[np.searchsorted(data.positions, guesses.index)]
